@@ -1,0 +1,1 @@
+"""The commands, a module for each group. Heavy imports stay inside the commands, so `--help` is quick."""
