@@ -1,0 +1,121 @@
+"""The control log: everything about a crawl that is not a visit, such as seeds, blocks and the roster.
+
+Events form a set that only grows. Every instance copies the events that it learns of into its own log, so any
+one folder can restore them all. They apply in order of time, whatever order they arrived in.
+"""
+
+import fcntl
+import os
+import secrets
+import time
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgpack
+
+from checkpoint.frames import HEADER, OnDamage, frame, ignore_damage, read_frames, sync_folder, write_synced
+
+
+class EventKind(StrEnum):
+    SEEDS = "seeds"  # urls, trusted (false when they came over HTTP)
+    UNSEED = "unseed"  # urls
+    WIDEN = "widen"  # seed, url: a seed redirected there
+    SETTINGS = "settings"  # the settings that all instances share
+    JOINED = "joined"  # instance, count
+    RETIRED = "retired"  # instance
+    BLOCK = "block"  # site
+    UNBLOCK = "unblock"  # site
+    PAUSE = "pause"
+    RESUME = "resume"
+    GENERATION = "generation"  # number
+    FINISHED = "finished"  # number: this generation came to its end
+    REBUILD = "rebuild"  # reason: Redis holds marks that the logs no longer back
+
+
+class Event(NamedTuple):
+    time: float
+    id: str
+    kind: EventKind
+    data: dict[str, Any]
+
+    def packed(self) -> bytes:
+        packed: bytes = msgpack.packb(self)
+        return packed
+
+    @classmethod
+    def unpacked(cls, payload: bytes) -> "Event":
+        moment, event_id, kind, data = msgpack.unpackb(payload)
+        return cls(moment, event_id, EventKind(kind), data)
+
+
+class ControlLog:
+    """The events of one `pages` folder. Any number of processes may read and append at once."""
+
+    def __init__(self, folder: Path, on_damage: OnDamage = ignore_damage) -> None:
+        self.path = folder / "control.events"
+        self.events: list[Event] = []  # in order of arrival
+        self.ids: set[str] = set()
+        self._end = len(HEADER)
+        self._on_damage = on_damage
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Read what other processes have appended."""
+        if not self.path.exists() or self.path.stat().st_size <= self._end:
+            return
+        for _, end, payload in read_frames(self.path, self._end, None, self._on_damage):
+            event = Event.unpacked(payload)
+            self._end = end
+            self.events.append(event)
+            self.ids.add(event.id)
+
+    def record(self, kind: EventKind, **data: Any) -> None:
+        """Append a new event. It sorts after every known one, even if this machine's clock is behind."""
+        self.refresh()
+        moment = max([time.time(), *(event.time + 0.001 for event in self.events[-100:])])
+        self.merge([Event(moment, secrets.token_hex(8), kind, data)])
+
+    def merge(self, events: Iterable[Event]) -> None:
+        """Durably append those of `events` that are new here."""
+        fresh = {event.id: event for event in events if event.id not in self.ids}
+        if not fresh:
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("ab"), self.path.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            self.refresh()
+            if not self.events:
+                write_synced(file.fileno(), HEADER, 0)
+                sync_folder(self.path.parent)
+            os.ftruncate(file.fileno(), self._end)  # a torn tail
+            frames = [frame(event.packed()) for event in fresh.values() if event.id not in self.ids]
+            write_synced(file.fileno(), b"".join(frames), self._end)
+        self.refresh()
+
+
+class Blocklist:
+    """Blocked sites. A name covers its subdomains, and every port unless it names one."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.sites: set[str] = set()
+        for event in sorted(event for event in events if event.kind in (EventKind.BLOCK, EventKind.UNBLOCK)):
+            if event.kind is EventKind.BLOCK:
+                self.sites.add(event.data["site"])
+            else:
+                self.sites.discard(event.data["site"])
+
+    def covers_host(self, host: str) -> bool:
+        while self.sites and host:
+            if host in self.sites or host.rpartition(":")[0] in self.sites:
+                return True
+            host = host.partition(".")[2]
+        return False
+
+    def covers_url(self, url: str) -> bool:
+        return bool(self.sites) and self.covers_host(url.split("/", 3)[2])
+
+
+def blocklist_of(folders: Iterable[Path]) -> Blocklist:
+    return Blocklist({event.id: event for folder in folders for event in ControlLog(folder).events}.values())

@@ -1,0 +1,171 @@
+"""The current page of each URL, over any number of instances' logs.
+
+The newest conclusive visit of a URL decides. If that found the page unchanged, the page is the newest stored
+one with the same digest. Choosing takes 41 bytes of memory a visit, and reads no bodies.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from checkpoint.control import Blocklist, blocklist_of
+from checkpoint.frames import Damage, OnDamage, ignore_damage, payload_at
+from checkpoint.outcome import CONCLUSIVE, Outcome
+from checkpoint.records import Page, Visit, unpack
+from checkpoint.segment import Segment, segments_in, stored_body, visits_in
+
+NO_PAGE, STORED, UNCHANGED = range(3)
+_STATES = {Outcome.PAGE: STORED, Outcome.UNCHANGED: UNCHANGED}
+_ROW = np.dtype(
+    [
+        ("fingerprint", "i8"),
+        ("digest", "i8"),
+        ("time", "f8"),
+        ("offset", "i8"),
+        ("generation", "i4"),
+        ("segment", "i4"),
+        ("state", "i1"),
+    ]
+)
+Rows = NDArray[np.void]
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Some pages of one segment, in the order of the file."""
+
+    segment: Segment
+    offsets: NDArray[np.int64]
+    fingerprints: NDArray[np.int64]
+    digests: NDArray[np.int64]  # the first 8 bytes of each digest
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def take(self, which: Any) -> "Shelf":
+        """The pages picked by a slice, a mask or an array of indices."""
+        return Shelf(self.segment, self.offsets[which], self.fingerprints[which], self.digests[which])
+
+
+class Cataloguer:
+    """Works out the current pages. One that is kept reads only what was appended since its last call."""
+
+    def __init__(self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> None:
+        self._folders = folders
+        self._on_damage = on_damage
+        self._blocked = Blocklist()
+        self._read: dict[Segment, tuple[int, Rows]] = {}
+
+    def conclusive(self) -> tuple[list[Segment], Rows]:
+        """A row for each conclusive visit outside blocked sites, sorted by URL and then from old to new."""
+        blocked = blocklist_of(self._folders)
+        if blocked.sites != self._blocked.sites:
+            self._blocked, self._read = blocked, {}
+        segments = segments_in(self._folders)
+        self._read = {segment: self._read_on(segment) for segment in segments}
+        for number, (_, rows) in enumerate(self._read.values()):
+            rows["segment"] = number
+        rows = np.concatenate([np.empty(0, _ROW), *(rows for _, rows in self._read.values())])
+        return segments, rows[np.lexsort((rows["time"], rows["generation"], rows["fingerprint"]))]
+
+    def catalog(self) -> list[Shelf]:
+        segments, rows = self.conclusive()
+        return shelve(segments, rows[current_rows(rows)])
+
+    def _read_on(self, segment: Segment) -> tuple[int, Rows]:
+        end, known = self._read.get(segment, (0, np.empty(0, _ROW)))
+        rows = []
+        for offset, record_end, visit in segment.records(end, self._on_damage):
+            end = record_end
+            if isinstance(visit, Visit) and visit.outcome in CONCLUSIVE:
+                if self._blocked.covers_url(visit.url):
+                    continue
+                digest = int.from_bytes(visit.digest[:8], "little", signed=True)
+                state = _STATES.get(visit.outcome, NO_PAGE)
+                rows.append((visit.fingerprint, digest, visit.time, offset, segment.generation, 0, state))
+        return end, np.concatenate([known, np.array(rows, _ROW)]) if rows else known
+
+
+def last_of_each(fingerprints: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Marks the last of each run of equal values."""
+    return np.append(fingerprints[1:] != fingerprints[:-1], True)[: len(fingerprints)]
+
+
+def current_rows(rows: Rows) -> NDArray[np.intp]:
+    """The indices of the rows, sorted as `Cataloguer.conclusive` gives them, that hold current pages."""
+    is_last = last_of_each(rows["fingerprint"])
+    deciding = np.flatnonzero(is_last)[np.cumsum(is_last) - is_last]
+    fits = (rows["state"] == STORED) & (rows["state"][deciding] != NO_PAGE)
+    candidates = np.flatnonzero(fits & (rows["digest"] == rows["digest"][deciding]))
+    return candidates[last_of_each(rows["fingerprint"][candidates])]
+
+
+def shelve(segments: Sequence[Segment], rows: Rows) -> list[Shelf]:
+    rows = rows[np.lexsort((rows["offset"], rows["segment"]))]
+    groups = np.split(rows, np.flatnonzero(np.diff(rows["segment"])) + 1)
+    return [
+        Shelf(
+            segments[group["segment"][0]],
+            *(group[name].copy() for name in ("offset", "fingerprint", "digest")),
+        )
+        for group in groups
+        if len(group)
+    ]
+
+
+def catalog(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> list[Shelf]:
+    """The current page of every URL in some `pages` folders, less blocked sites. Safe while a crawl runs."""
+    return Cataloguer(folders, on_damage).catalog()
+
+
+def read_pages(shelf: Shelf, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
+    """The pages of a shelf. A damaged one is reported and left out, and the next crawl fetches it again."""
+    segment = shelf.segment
+    log = segment.log_path.read_bytes()
+    decompressor = zstandard.ZstdDecompressor()
+    with segment.open_bodies() as bodies:
+        for offset in shelf.offsets.tolist():
+            payload = payload_at(log, offset)
+            visit = unpack(payload) if payload else None
+            if not isinstance(visit, Visit):
+                damage = Damage(segment.log_path, offset)
+            elif (packed := stored_body(bodies, visit)) is None:
+                damage = Damage(segment.bodies_path, visit.body_at[0], visit.url)
+            else:
+                body = decompressor.decompress(packed)
+                content_type = visit.header("Content-Type")
+                yield Page(
+                    visit.url,
+                    visit.status,
+                    visit.headers,
+                    content_type,
+                    visit.time,
+                    visit.depth,
+                    visit.digest,
+                    body,
+                )
+                continue
+            segment.mark_suspect()
+            on_damage(damage)
+
+
+def current_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
+    """Each current page once."""
+    for shelf in catalog(folders, on_damage):
+        yield from read_pages(shelf, on_damage)
+
+
+def redirects(folders: Sequence[Path]) -> dict[str, str]:
+    """Where each URL that redirects now leads, one hop."""
+    targets: dict[str, str] = {}
+    for visit in visits_in(folders):
+        if visit.outcome in (Outcome.MOVED, Outcome.REDIRECT):
+            targets[visit.url] = visit.location
+        elif visit.outcome in CONCLUSIVE:
+            targets.pop(visit.url, None)
+    return targets

@@ -1,0 +1,30 @@
+"""When two URLs are one page, and when two bodies are one content."""
+
+import re
+import string
+
+from xxhash import xxh3_64_intdigest, xxh3_128_digest
+
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+
+
+def _plain_escape(match: re.Match[str]) -> str:
+    character = chr(int(match[0][1:], 16))
+    return character if character in _UNRESERVED else match[0].upper()
+
+
+def fingerprint(url: str) -> int:
+    """The signed 64-bit key of a normalised URL.
+
+    Spellings that RFC 3986 6.2.2 calls equivalent (`%7e`, `%7E`, `~`) share a key; the URL that is sent keeps
+    its own spelling. The key is signed because Redis packs only signed integers.
+    """
+    if "%" in url:
+        url = _ESCAPE.sub(_plain_escape, url)
+    return xxh3_64_intdigest(url.encode()) - (1 << 63)
+
+
+def digest_of(body: bytes) -> bytes:
+    """The 16-byte XXH3 hash that tells whether a page changed."""
+    return xxh3_128_digest(body)

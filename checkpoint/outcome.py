@@ -1,0 +1,71 @@
+"""The names of everything that can happen to a URL."""
+
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    PAGE = "page"
+    UNCHANGED = "unchanged"
+    MOVED = "moved"
+    REDIRECT = "redirect"
+    GONE = "gone"
+    NOINDEX = "noindex"
+    DISALLOWED = "disallowed"
+    EXCLUDED = "excluded"
+    UNSUPPORTED = "unsupported"
+    LISTING = "listing"
+    ROBOTS_FILE = "robots-file"
+    TOO_LARGE = "too-large"
+    UNREADABLE = "unreadable"
+    REDIRECT_LOOP = "redirect-loop"
+    CLIENT_ERROR = "client-error"
+    LOGIN = "login"
+    SERVER_ERROR = "server-error"
+    NETWORK_ERROR = "network-error"
+    TIMEOUT = "timeout"
+    SUPERSEDED = "superseded"
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Outcome.PAGE: "stored",
+    Outcome.UNCHANGED: "the same as the stored page",
+    Outcome.MOVED: "redirects for good",
+    Outcome.REDIRECT: "redirects for now",
+    Outcome.GONE: "not found (404 or 410)",
+    Outcome.NOINDEX: "asks not to be indexed",
+    Outcome.DISALLOWED: "forbidden by robots.txt",
+    Outcome.EXCLUDED: "no longer in scope",
+    Outcome.UNSUPPORTED: "not HTML, text or PDF",
+    Outcome.LISTING: "sitemap or feed",
+    Outcome.ROBOTS_FILE: "robots.txt",
+    Outcome.TOO_LARGE: "over the size limit",
+    Outcome.UNREADABLE: "could not be parsed",
+    Outcome.REDIRECT_LOOP: "redirects in a loop, or more than 10 times",
+    Outcome.CLIENT_ERROR: "refused by the server (4xx)",
+    Outcome.LOGIN: "needs a login, or is forbidden",
+    Outcome.SERVER_ERROR: "server error (5xx or 429)",
+    Outcome.NETWORK_ERROR: "connection failed",
+    Outcome.TIMEOUT: "took too long",
+    Outcome.SUPERSEDED: "an old visit, kept for its links",
+}
+
+#: The URL holds a page.
+HAS_PAGE = frozenset({Outcome.PAGE, Outcome.UNCHANGED})
+
+#: These say what the URL is now, so they replace what an earlier visit found. No other outcome costs a page.
+CONCLUSIVE = HAS_PAGE | {
+    Outcome.MOVED,
+    Outcome.GONE,
+    Outcome.NOINDEX,
+    Outcome.DISALLOWED,
+    Outcome.EXCLUDED,
+    Outcome.UNSUPPORTED,
+    Outcome.LISTING,
+}
+
+#: The site did not give us the page, for a reason that may pass.
+FAILURES = frozenset({Outcome.LOGIN, Outcome.SERVER_ERROR, Outcome.NETWORK_ERROR, Outcome.TIMEOUT})

@@ -1,0 +1,152 @@
+"""Reading segments.
+
+A segment is two files. NAME.log holds the records and NAME.bodies the compressed pages, so replay, `why` and
+the catalogue read a few percent of the bytes, and bodies can move to object storage while records stay.
+"""
+
+import os
+import re
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+from zlib import crc32
+
+from checkpoint.frames import HEADER, OnDamage, frame, ignore_damage, payload_at, read_frames
+from checkpoint.records import Record, Visit, unpack
+
+_NAME = re.compile(r"(g(\d+)-\d+-i(\d+)-w(\d+)-[0-9a-f]+)-r(\d+)")
+_SEAL = struct.Struct("<4sQQ")
+_SEAL_TAG = b"\xc1end"  # 0xC1 starts no msgpack value
+
+
+class Seal(NamedTuple):
+    """The last frame of a finished segment."""
+
+    bodies_bytes: int
+    stamp: int  # the modification time that both files were given; any later write shows against it
+
+    def framed(self) -> bytes:
+        return frame(_SEAL.pack(_SEAL_TAG, *self))
+
+
+_SEAL_BYTES = len(Seal(0, 0).framed())
+
+
+@dataclass(frozen=True, order=True)
+class Segment:
+    """One worker's records from one generation. Segments sort by generation, then by age."""
+
+    generation: int
+    stem: str  # unique across machines
+    revision: int  # a rewrite (repair, compaction) keeps the stem and counts this up
+    instance: int
+    worker: int
+    folder: Path
+
+    @classmethod
+    def named(cls, name: str, folder: Path) -> "Segment | None":
+        if found := _NAME.fullmatch(name):
+            return cls(int(found[2]), found[1], int(found[5]), int(found[3]), int(found[4]), folder)
+        return None
+
+    @property
+    def name(self) -> str:
+        return f"{self.stem}-r{self.revision}"
+
+    @property
+    def log_path(self) -> Path:
+        return self.folder / f"{self.name}.log"
+
+    @property
+    def bodies_path(self) -> Path:
+        return self.folder / f"{self.name}.bodies"
+
+    def seal(self) -> Seal | None:
+        with self.log_path.open("rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _SEAL_BYTES))
+            payload = payload_at(file.read(), 0)
+        if payload is None or not payload.startswith(_SEAL_TAG):
+            return None
+        return Seal(*_SEAL.unpack(payload)[1:])
+
+    def sealed_end(self) -> int | None:
+        """Where the records of a sealed segment end."""
+        return self.log_path.stat().st_size - _SEAL_BYTES if self.seal() else None
+
+    def records(
+        self, start: int = 0, on_damage: OnDamage = ignore_damage
+    ) -> Iterator[tuple[int, int, Record]]:
+        """Yield (offset, end, record), also while a worker appends."""
+        for offset, end, payload in read_frames(self.log_path, start, self.sealed_end(), on_damage):
+            if not payload.startswith(_SEAL_TAG):
+                yield offset, end, unpack(payload)
+
+    def visits(self, on_damage: OnDamage = ignore_damage) -> Iterator[Visit]:
+        return (record for _, _, record in self.records(0, on_damage) if isinstance(record, Visit))
+
+    def open_bodies(self) -> BinaryIO:
+        """The bodies file. One that is lost reads as empty, so each of its pages shows as damaged."""
+        try:
+            return self.bodies_path.open("rb")
+        except FileNotFoundError:
+            if not self.log_path.exists():
+                raise
+            return open(os.devnull, "rb")
+
+    def looks_untouched(self) -> bool:
+        """Whether a sealed segment still has the sizes and times that it was sealed with."""
+        seal = self.seal()
+        if seal is None or self.log_path.stat().st_mtime != seal.stamp or not self.bodies_path.exists():
+            return False
+        bodies = self.bodies_path.stat()
+        return (bodies.st_size, bodies.st_mtime) == seal
+
+    def mark_suspect(self) -> None:
+        """Have the next crawl check and repair this segment. A read-only copy has no next crawl."""
+        with suppress(OSError):
+            os.utime(self.log_path)
+
+    def delete(self) -> None:
+        self.log_path.unlink(missing_ok=True)
+        self.bodies_path.unlink(missing_ok=True)
+
+
+#: Where the first record of a segment lies.
+FIRST_OFFSET = len(HEADER)
+
+
+def stored_body(bodies: BinaryIO, visit: Visit) -> bytes | None:
+    """The compressed body of a visit, or None when it is damaged."""
+    offset, length, checksum = visit.body_at
+    bodies.seek(offset)
+    packed = bodies.read(length)
+    return packed if len(packed) == length and crc32(packed) == checksum else None
+
+
+def all_revisions(folder: Path) -> list[Segment]:
+    named = (Segment.named(path.stem, folder) for path in folder.glob("*.log"))
+    return sorted(segment for segment in named if segment)
+
+
+def segments_in(folders: Iterable[Path]) -> list[Segment]:
+    """The segments of some `pages` folders, oldest first. Of copies or revisions, the fullest counts."""
+    found = [segment for folder in folders for segment in all_revisions(folder)]
+    newest: dict[str, Segment] = {}
+    for segment in found:
+        rival = newest.setdefault(segment.stem, segment)
+        if rival is not segment and _fullness(segment) > _fullness(rival):
+            newest[segment.stem] = segment
+    return sorted(newest.values())
+
+
+def _fullness(segment: Segment) -> tuple[int, int]:
+    return segment.revision, segment.log_path.stat().st_size
+
+
+def visits_in(folders: Iterable[Path], on_damage: OnDamage = ignore_damage) -> Iterator[Visit]:
+    """Every visit of every generation, oldest segment first."""
+    for segment in segments_in(folders):
+        yield from segment.visits(on_damage)

@@ -1,0 +1,154 @@
+"""Checking, repairing and compacting the log. Repair and compaction need the folder to themselves."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from checkpoint.control import Blocklist, ControlLog, blocklist_of
+from checkpoint.current import STORED, Cataloguer, current_rows, last_of_each, shelve
+from checkpoint.frames import Damage, OnDamage, ignore_damage
+from checkpoint.identity import fingerprint
+from checkpoint.outcome import Outcome
+from checkpoint.records import Record, Visit
+from checkpoint.segment import Segment, all_revisions, segments_in, stored_body, visits_in
+from checkpoint.writer import SegmentWriter, seal_abandoned
+
+
+@dataclass
+class Verdict:
+    segments: int = 0
+    visits: int = 0
+    pages: int = 0  # current and readable
+    duplicates: int = 0  # pages stored more than once in one generation; readers return one
+    damage: list[Damage] = field(default_factory=list)
+
+
+def _sound_records(segment: Segment, on_damage: OnDamage) -> Iterator[tuple[int, Record, bytes]]:
+    """(offset, record, compressed body) for the records that can be read whole."""
+    with segment.open_bodies() as bodies:
+        for offset, _, record in segment.records(0, on_damage):
+            if not isinstance(record, Visit) or not record.body_at:
+                yield offset, record, b""
+            elif (body := stored_body(bodies, record)) is not None:
+                yield offset, record, body
+            else:
+                on_damage(Damage(segment.bodies_path, record.body_at[0], record.url))
+
+
+def verify(folders: Sequence[Path]) -> Verdict:
+    """Read every byte. Damaged segments are marked, so that the next crawl fetches their pages again."""
+    verdict = Verdict()
+    for folder in folders:
+        ControlLog(folder, verdict.damage.append)
+    segments, rows = Cataloguer(folders).conclusive()
+    current = {shelf.segment: shelf.offsets for shelf in shelve(segments, rows[current_rows(rows)])}
+    for segment in segments:
+        damage_before = len(verdict.damage)
+        records = _sound_records(segment, verdict.damage.append)
+        sound = [offset for offset, record, _ in records if isinstance(record, Visit)]
+        verdict.visits += len(sound)
+        verdict.pages += int(np.isin(current.get(segment, []), sound).sum())
+        if len(verdict.damage) > damage_before:
+            segment.mark_suspect()
+    stored = rows[rows["state"] == STORED]
+    repeats = ~last_of_each(stored["fingerprint"]) & ~last_of_each(stored["generation"])
+    verdict.segments, verdict.duplicates = len(segments), int(repeats.sum())
+    return verdict
+
+
+def _rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) -> None:
+    """Replace a segment by its sound records as `revise` returns them. A kill leaves the old or the new."""
+    batch = [
+        (revised, body if revised is record else b"")
+        for offset, record, body in _sound_records(segment, ignore_damage)
+        if (revised := revise(offset, record)) is not None
+    ]
+    if batch:
+        writer = SegmentWriter.revise(segment)
+        writer.append(batch)
+        writer.seal()
+    segment.delete()
+
+
+def repair(folder: Path, on_damage: OnDamage) -> None:
+    """Check the segments that changed after they were sealed, and drop their damaged records.
+
+    Redis then knows a segment that is not on disk, which makes the crawl rebuild its frontier from the log
+    and so fetch the lost pages again.
+    """
+    live = segments_in([folder])
+    for superseded in set(all_revisions(folder)).difference(live):
+        superseded.delete()
+    for segment in live:
+        if segment.looks_untouched():
+            continue
+        damage: list[Damage] = []
+        seal_abandoned(segment)
+        for _ in _sound_records(segment, damage.append):
+            pass
+        for found in damage:
+            on_damage(found)
+        if damage:
+            _rewrite(segment, lambda _, record: record)
+        elif seal := segment.seal():
+            for path in filter(Path.exists, (segment.log_path, segment.bodies_path)):
+                os.utime(path, (seal.stamp, seal.stamp))
+
+
+@dataclass(frozen=True)
+class _Compaction:
+    """Decides what stays of each record."""
+
+    blocked: Blocklist
+    visited: np.ndarray  # sorted fingerprints of the URLs that have a visit
+    generation: int  # the newest; the frontier is rebuilt from its records, so they all stay
+
+    def revise(self, segment: Segment, needed: set[int], offset: int, record: Record) -> Record | None:
+        if not isinstance(record, Visit):
+            return record if segment.generation == self.generation else None
+        if self.blocked.covers_url(record.url):
+            return None
+        if offset in needed or segment.generation == self.generation:
+            return record
+        # A superseded visit may hold the only mention of a link that was never followed.
+        links = [url for url in record.links if not self._was_visited(url)]
+        cuts = [cut for cut in record.cuts if not self._was_visited(cut[0])]
+        if not links and not cuts:
+            return None
+        if record.outcome is Outcome.SUPERSEDED and len(links) + len(cuts) == len(record.links) + len(
+            record.cuts
+        ):
+            return record
+        return Visit(*record[:2], Outcome.SUPERSEDED, record.time, record.depth, links=links, cuts=cuts)
+
+    def _was_visited(self, url: str) -> bool:
+        key = fingerprint(url)
+        index = int(self.visited.searchsorted(key))
+        return index < len(self.visited) and bool(self.visited[index] == key)
+
+
+def compact(folder: Path, on_damage: OnDamage) -> int:
+    """Drop superseded visits and blocked sites. Returns how many records were dropped or cut down.
+
+    The newest conclusive visit of a URL always stays, even a 404: it may overrule a page in another
+    instance's log.
+    """
+    repair(folder, on_damage)
+    segments, rows = Cataloguer([folder]).conclusive()
+    keep = last_of_each(rows["fingerprint"])
+    keep[current_rows(rows)] = True
+    needed = {shelf.segment: shelf.offsets for shelf in shelve(segments, rows[keep])}
+    visited = np.unique(np.fromiter((visit.fingerprint for visit in visits_in([folder])), np.int64))
+    newest = max((segment.generation for segment in segments), default=0)
+    compaction = _Compaction(blocklist_of([folder]), visited, newest)
+    changed = 0
+    for segment in segments:
+        revise = partial(compaction.revise, segment, set(map(int, needed.get(segment, ()))))
+        if changes := sum(revise(offset, record) is not record for offset, _, record in segment.records()):
+            _rewrite(segment, revise)
+            changed += changes
+    return changed
