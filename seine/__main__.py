@@ -1,0 +1,5 @@
+"""`python -m seine`."""
+
+from seine.cli.main import main
+
+main()

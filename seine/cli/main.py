@@ -1,0 +1,60 @@
+"""The `seine` command."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from seine.terminal import say
+
+# In the order of `--help`.
+_MODULES = ("serve", "crawl", "keepalive", "inspect", "steer", "index", "search", "export")
+
+app = typer.Typer(
+    help="Crawl sites, index them and search them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for _name in _MODULES:
+    if find_spec(f"seine.cli.{_name}"):
+        app.add_typer(import_module(f"seine.cli.{_name}").app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"seine {version('seine')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    """Run a command. An error that is not a bug becomes one line and an exit code."""
+    try:
+        sys.exit(app(prog_name="seine", args=sys.argv[1:] or ["--help"], standalone_mode=False))
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Keep the interpreter from flushing into the pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        say(f"seine: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(1)
+    except Exception as error:
+        if not hasattr(error, "exit_code"):
+            raise
+        say(f"seine: {error.format_message() if hasattr(error, 'format_message') else error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,78 @@
+"""Options that several commands share."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from seine.folder import Folder
+
+_DIR_HELP = "The crawl folder (SEINE_DIR; ./seine-data)."
+Dir = Annotated[Path | None, typer.Option("--dir", metavar="DIR", help=_DIR_HELP)]
+Dirs = Annotated[
+    list[Path] | None, typer.Option("--dir", metavar="DIR", help=f"{_DIR_HELP} Repeat for several.")
+]
+Chunks = Annotated[
+    list[Path] | None,
+    typer.Option("--chunks", metavar="DIR", help="A chunk folder, in place of the crawl folder's own."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Seeds = Annotated[list[str] | None, typer.Argument(metavar="[URL]...", help="Seeds, added to earlier ones.")]
+
+#: Crawl flags by setting name, as typed; None where one was not given. Settings checks the values.
+CrawlFlags = dict[str, Any]
+
+_CRAWL_FLAGS = {
+    "seeds": ("FILE", "A list of seeds: text or CSV, plain or gzip."),
+    "workers": ("N", "Worker processes (1)."),
+    "delay": ("SECONDS", "The pause between requests to a host (1; 10 with --scope web)."),
+    "per_host": ("N", "Requests at once to a host (1)."),
+    "scope": ("path|host|domain|web", "How far from the seeds to go (host)."),
+    "include": ("GLOB", "Follow only links that match one of these."),
+    "exclude": ("GLOB", "Skip URLs that match."),
+    "max_pages": ("N", "Stop at this many pages; `none` lifts the limit."),
+    "max_pages_per_host": ("N", "The same for each host (10,000 a site with --scope web)."),
+    "max_depth": ("N", "Links to follow from a seed, which is at depth 0."),
+    "contact": ("URL-or-EMAIL", "How site owners can reach you; sent in the User-Agent."),
+    "allow_private": ("HOST-or-RANGE", "Allow a private address that is not a seed's."),
+    "proxy": ("URL", "An HTTP proxy for all requests."),
+    "timeout": ("SECONDS", "The time allowed for one response (30)."),
+    "max_page_mb": ("MB", "The largest page or document (64)."),
+    "redis": ("URL", "A shared Redis, in place of a private one."),
+    "name": ("NAME", "The crawl's name on a shared Redis (default)."),
+    "instance_file": ("FILE", "A file with numInstances=N and instanceId=I."),
+}
+_REPEATABLE = ("include", "exclude", "allow_private")
+
+
+def folder_of(given: Path | None) -> Folder:
+    return Folder.find(given)
+
+
+def folders_of(given: Sequence[Path] | None) -> list[Folder]:
+    return [Folder.find(path) for path in given or [None]]
+
+
+def with_crawl_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command every crawl flag. It receives them together, in its parameter `flags: CrawlFlags`."""
+
+    @wraps(command)
+    def gathering(**arguments: Any) -> None:
+        flags = {name: arguments.pop(name) for name in _CRAWL_FLAGS}
+        command(flags=flags, **arguments)
+
+    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
+    for name, (metavar, text) in _CRAWL_FLAGS.items():
+        option = typer.Option(
+            "--" + name.replace("_", "-"), metavar=metavar, help=text, rich_help_panel="Crawl"
+        )
+        annotation: Any = Annotated[(list[str] if name in _REPEATABLE else str) | None, option]
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+    gathering.__dict__["__signature__"] = inspect.Signature(parameters)
+    gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+    return gathering

@@ -1,0 +1,106 @@
+"""The layout of a crawl folder. Nothing in it depends on where it lies, so it can be moved or copied."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from seine.errors import BadInput
+
+DEFAULT_NAME = "seine-data"
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    @classmethod
+    def find(cls, given: str | os.PathLike[str] | None = None) -> "Folder":
+        """The folder given, else `SEINE_DIR` from the environment or `./.env`, else the default."""
+        if given is None:
+            given = (
+                os.environ.get("SEINE_DIR") or read_env_file(Path(".env")).get("SEINE_DIR") or DEFAULT_NAME
+            )
+        root = Path(given).expanduser().absolute()
+        if root.exists() and not root.is_dir():
+            raise BadInput(f"{root} is a file, not a crawl folder")
+        return cls(root)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "seine.toml"
+
+    @property
+    def env_file(self) -> Path:
+        return self.root / ".env"
+
+    @property
+    def pages(self) -> Path:
+        return self.root / "pages"
+
+    @property
+    def chunks(self) -> Path:
+        return self.root / "chunks"
+
+    @property
+    def redis(self) -> Path:
+        return self.root / "redis"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
+
+    @property
+    def run(self) -> Path:
+        return self.root / "run"
+
+    def create(self) -> None:
+        try:
+            for path in (self.pages, self.logs, self.run):
+                path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"cannot use {self.root} as the crawl folder: {error.strerror}") from error
+
+    def require_crawl(self) -> None:
+        if not self.pages.is_dir():
+            raise BadInput(
+                f"no crawl in {self.root}: run `seine crawl URL` first, or name its folder with --dir"
+            )
+
+
+def read_text(path: Path) -> str:
+    """A text file that the user wrote."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path} is not UTF-8 text: save it as UTF-8") from error
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    from io import StringIO
+
+    from dotenv import dotenv_values
+
+    # No interpolation: a password may hold `${`.
+    values = dotenv_values(stream=StringIO(read_text(path)), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def replace_file(path: Path, text: str, *, durable: bool = True, mode: int = 0o666) -> None:
+    """Write a small file so that a reader, or a crash, finds the old text or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
+    try:
+        with open(
+            draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)
+        ) as file:
+            file.write(text)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

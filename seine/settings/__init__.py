@@ -1,0 +1,5 @@
+"""Settings: a flag, then a `SEINE_*` variable or `.env`, then `seine.toml`, then the default."""
+
+from seine.settings.load import Settings, environment, load_settings, remember
+
+__all__ = ["Settings", "environment", "load_settings", "remember"]

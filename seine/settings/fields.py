@@ -1,0 +1,28 @@
+"""What the groups of settings are built from."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+def _split(value: Any) -> Any:
+    items = value.replace(",", " ").split() if isinstance(value, str) else value
+    return [item for item in items if item != ""] if isinstance(items, list | tuple) else items
+
+
+def _none_by_name(value: Any) -> Any:
+    return None if isinstance(value, str) and value.strip().lower() in ("", "none") else value
+
+
+#: A list, or one string with commas or spaces between its items, as a variable has to be.
+Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+
+#: Lets `none` lift a setting that the folder remembers.
+OrNone = BeforeValidator(_none_by_name)
+
+#: Takes a choice in any letter case.
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

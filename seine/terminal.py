@@ -1,0 +1,59 @@
+"""Messages and progress on stderr."""
+
+import os
+import re
+import sys
+import time
+from typing import Self
+
+# C0 and C1 controls, bidirectional overrides, and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_EVERY_S = 5.0
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def printable(text: str) -> str:
+    """Text from a page or a server as one line that cannot steer a terminal."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def _is_live() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def say(message: str) -> None:
+    """One line for the user, above any progress line."""
+    print(_CLEAR_LINE * _is_live() + printable(message), file=sys.stderr, flush=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def duration(seconds: float) -> str:
+    for limit, unit, size in ((100, "s", 1), (6000, "min", 60), (172_800, "h", 3600)):
+        if seconds < limit:
+            return f"{seconds / size:.{1 if seconds / size < 10 else 0}f} {unit}"
+    return f"{seconds / 86_400:,.0f} days"
+
+
+class Progress:
+    """A line that is redrawn on a terminal, and printed every few seconds anywhere else."""
+
+    def __init__(self) -> None:
+        self._logged_at = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if _is_live():
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+
+    def show(self, line: str) -> None:
+        if _is_live():
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(_CLEAR_LINE + printable(line)[: width - 1], end="", file=sys.stderr, flush=True)
+        elif time.monotonic() - self._logged_at >= _LOG_EVERY_S:
+            self._logged_at = time.monotonic()
+            say(f"{time.strftime('%H:%M:%S')} {line}")
