@@ -1,0 +1,5 @@
+"""Seine measured beside its peers, through the commands that users type. Linux only.
+
+`python -m benchmarks` runs everything and `python -m benchmarks.NAME` one subject. `timing.py` is the method,
+`figures.py` the output, and `corpus.py` and `web/` are the inputs.
+"""
