@@ -1,0 +1,109 @@
+"""Which of the formats we read a response is in, after the WHATWG MIME Sniffing standard."""
+
+import re
+from enum import Enum
+from functools import lru_cache
+
+GZIP_MAGIC = b"\x1f\x8b"
+UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
+XHTML = "application/xhtml+xml"
+SNIFFED_BYTES = 1445  # the standard's "resource header"
+
+
+class Format(Enum):
+    HTML = "html"
+    TEXT = "text"
+    PDF = "pdf"
+    XML = "xml"  # perhaps a sitemap or feed: ask `read_listing`
+    GZIP = "gzip"  # perhaps a compressed sitemap: likewise
+
+
+def _types(kind: Format, names: str) -> dict[str, Format]:
+    return dict.fromkeys(names.split(), kind)
+
+
+_BY_TYPE = {
+    **_types(Format.HTML, f"text/html {XHTML}"),
+    **_types(Format.TEXT, "text/plain text/markdown text/x-markdown text/x-rst text/prs.fallenstein.rst"),
+    **_types(Format.TEXT, "text/asciidoc text/x-asciidoc text/org text/x-org"),
+    **_types(Format.PDF, "application/pdf application/x-pdf application/acrobat text/pdf"),
+    **_types(Format.XML, "text/xml application/xml application/rss+xml application/atom+xml"),
+    **_types(Format.XML, "application/rdf+xml application/x-rss+xml"),
+    **_types(Format.GZIP, "application/gzip application/x-gzip"),
+}
+# What a server says when it does not know, or wants the browser to save the file.
+_GENERIC_TYPES = frozenset(
+    {"", "*/*", "unknown/unknown", "application/unknown", "application/octet-stream", "binary/octet-stream"}
+    | {"application/download", "application/x-download", "application/force-download"}
+)
+_BY_EXTENSION = {
+    **_types(Format.HTML, "html htm xhtml shtml"),
+    **_types(Format.TEXT, "txt text md markdown rst adoc"),
+    **_types(Format.PDF, "pdf"),
+    **_types(Format.XML, "xml rss atom rdf"),
+    **_types(Format.GZIP, "gz"),
+}
+_USELESS_FILE = re.compile(
+    r"\.(?:7z|apk|avi|avif|bin|bmp|bz2|class|css|deb|dll|dmg|docx?|eot|epub|exe|flac|gif|ico|img|iso|jar"
+    r"|jpe?g|js|json|m4[av]|map|mjs|mkv|mov|mp[34]|msi|od[pst]|og[gv]|otf|png|pptx?|rar|rpm|so|svgz?|tar"
+    r"|(?:tar|ps|svg|diff|patch|sql|csv|json)\.gz|tgz|tiff?|ttf|wasm|wav|web[mp]|whl|woff2?|xlsx?|xz|zip|zst)$"
+)
+
+_CHARSET = re.compile(r""";\s*charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+_ESSENCE = re.compile(r"\s*([^\s;,/]+/[^\s;,]+)")
+# The first element's name, past any BOM, XML declaration and comments; for a doctype, the name it gives.
+_FIRST_TAG = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?(?:\w+:)?(\w+)",
+    re.IGNORECASE | re.DOTALL,
+)
+_HTML_TAGS = frozenset(b"html head script iframe h1 div font table a style title b body br p meta".split())
+_LISTING_TAGS = frozenset(b"urlset sitemapindex rss feed rdf".split())
+_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+
+
+@lru_cache(maxsize=256)
+def media_type(content_type: str) -> tuple[str, str | None]:
+    """A Content-Type's lower-case type ("" if it has none) and its charset label."""
+    essence, charset = _ESSENCE.match(content_type), _CHARSET.search(content_type)
+    return essence[1].lower() if essence else "", charset[1] if charset else None
+
+
+def format_of(content_type: str, url: str, head: bytes | None = None) -> Format | None:
+    """The format of a response, or None if we cannot use it.
+
+    Without `head`, the body or its first bytes, None means surely useless and the rest is a guess.
+    """
+    essence = media_type(content_type)[0]
+    declared = _BY_TYPE.get(essence)
+    if declared is Format.HTML:
+        # Scripts that send a file often leave their default type in place.
+        return Format.PDF if head is not None and head.startswith(b"%PDF-") else declared
+    if declared is None and essence not in _GENERIC_TYPES:
+        return None
+    name = url.partition("?")[0].rpartition("/")[2].lower()
+    if declared in (None, Format.GZIP) and _USELESS_FILE.search(name):
+        return None
+    named = _BY_EXTENSION.get(name.rpartition(".")[2]) if "." in name else None
+    if head is None:
+        return declared or named or Format.HTML
+    return _sniff(head[:SNIFFED_BYTES], declared, named, untyped=not essence)
+
+
+def _sniff(head: bytes, declared: Format | None, named: Format | None, *, untyped: bool) -> Format | None:
+    if head.startswith(b"%PDF-") or declared is Format.PDF:
+        return Format.PDF
+    if head.startswith(GZIP_MAGIC):
+        return Format.GZIP
+    if not head.startswith(UTF16_BOMS) and _BINARY_BYTE.search(head):
+        return None
+    first = _FIRST_TAG.match(head)
+    tag = first[1].lower() if first else b""
+    if tag in _LISTING_TAGS:
+        return Format.XML
+    if declared is Format.XML:
+        return Format.HTML if tag == b"html" else declared
+    if declared:
+        return declared
+    if tag in _HTML_TAGS and named is not Format.TEXT:
+        return Format.HTML
+    return named or (Format.TEXT if untyped else None)

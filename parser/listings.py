@@ -1,0 +1,144 @@
+"""Files that list pages: sitemaps (XML, index, text, any of them gzipped), RSS and Atom."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from parser.dom import decode_text
+from parser.errors import ParseError
+from parser.formats import GZIP_MAGIC, UTF16_BOMS
+from parser.urls import normalize, resolve
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element
+
+# sitemaps.org allows 50 MiB and 50,000 URLs. Real sitemaps overstep both, so we allow more.
+MAX_LISTING_BYTES = 100 * 2**20
+MAX_LISTING_URLS = 1_000_000
+
+_ROOT = re.compile(
+    rb"(?:\s|<\?[^>]*>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>)*+"
+    rb"<(?:[\w.-]+:)?(urlset|sitemapindex|rss|RDF|feed)[\s/>]",
+    re.DOTALL,
+)
+_ENTRY_TAGS = {b"urlset": "url", b"sitemapindex": "sitemap", b"rss": "item", b"RDF": "item", b"feed": "entry"}
+# An ampersand that starts none of XML's own references. CDATA is matched so as to be passed over.
+_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x\w+);)", re.S)
+_URL_LINE = re.compile(r"https?://\S+", re.IGNORECASE)
+_MAX_TITLE_LINES = 3
+_SNIFFED_BYTES = 65_536
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    pages: list[str]
+    listings: list[str]  # the sitemaps of an index, or the next page of a feed
+
+
+def read_listing(body: bytes, url: str) -> Listing | None:
+    """The normalised, distinct URLs in a sitemap or feed; None if the content is neither.
+
+    Names and headers often misstate these files, so only the content counts.
+    """
+    if body.startswith(GZIP_MAGIC):
+        start = _unpack(body, _SNIFFED_BYTES)
+        if not _ROOT.match(_from_first_sign(start)) and not _url_lines(start):
+            return None
+        body = _unpack(body, MAX_LISTING_BYTES + 1)
+    if len(body) > MAX_LISTING_BYTES:
+        raise ParseError(f"the sitemap or feed is larger than {MAX_LISTING_BYTES >> 20} MiB")
+    markup = _from_first_sign(body)
+    if root := _ROOT.match(markup):
+        return _collect(_xml_entries(markup, _ENTRY_TAGS[root[1]], url))
+    if not _url_lines(body[:_SNIFFED_BYTES]):
+        return None
+    return _collect((normalize(line), False) for line in _url_lines(body))
+
+
+def _unpack(body: bytes, max_bytes: int) -> bytes:
+    try:
+        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(max_bytes)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ParseError("the gzip file is damaged or cut short") from error
+
+
+def _from_first_sign(body: bytes) -> bytes:
+    """The body without the BOM and blank lines that scripts print before an XML declaration."""
+    if body.startswith(UTF16_BOMS):
+        return re.sub(r"^\s*<\?xml[^>]*>", "", decode_text(body, "")).encode()
+    return body.lstrip(b"\xef\xbb\xbf \t\r\n")
+
+
+def _url_lines(body: bytes) -> list[str]:
+    """The lines that are URLs, or none if the text is prose that only mentions some."""
+    lines = [line for line in map(str.strip, decode_text(body, "").splitlines()) if line and line[0] != "#"]
+    urls = [line for line in lines if _URL_LINE.match(line)]
+    others = len(lines) - len(urls)
+    return urls if others <= max(min(_MAX_TITLE_LINES, len(urls) - 1), len(urls) // 10) else []
+
+
+def _collect(entries: Iterable[tuple[str | None, bool]]) -> Listing:
+    pages: dict[str, None] = {}
+    listings: dict[str, None] = {}
+    for url, is_listing in entries:
+        if url:
+            (listings if is_listing else pages)[url] = None
+            if len(pages) + len(listings) > MAX_LISTING_URLS:
+                raise ParseError(f"the sitemap or feed has more than {MAX_LISTING_URLS:,} URLs")
+    return Listing(list(pages), list(listings))
+
+
+def _xml_entries(markup: bytes, entry_tag: str, url: str) -> Iterator[tuple[str | None, bool]]:
+    """Each URL, and whether it is another listing. Entries are dropped as they are read."""
+    from lxml import etree
+
+    # Recovery would silently turn "?a=1&b=2" into "?a=1=2", so ampersands are mended first.
+    markup = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", markup)
+    tags = [f"{{*}}{entry_tag}", "{*}link"]
+    events = etree.iterparse(
+        io.BytesIO(markup), tag=tags, recover=True, resolve_entities=False, remove_comments=True
+    )
+    try:
+        for _, element in events:
+            parent = element.getparent()
+            if _name(element) == entry_tag:
+                yield _resolve_at(url, _address_of(element)), entry_tag == "sitemap"
+                element.clear()
+                while parent is not None and element.getprevious() is not None:
+                    del parent[0]
+            elif element.get("rel") == "next" and parent is not None and _name(parent) != entry_tag:
+                yield _resolve_at(url, element), True  # a paged feed, RFC 5005
+    except etree.XMLSyntaxError as error:
+        raise ParseError(f"the sitemap or feed is not readable XML (line {error.lineno})") from error
+
+
+def _name(element: "_Element") -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def _address_of(entry: "_Element") -> "_Element | None":
+    """The child that holds an entry's page. Only its own namespace counts: `image:loc` is no page."""
+    namespace = entry.tag[: entry.tag.find("}") + 1]
+    for child in entry.iterchildren(namespace + "loc", namespace + "link"):
+        if child.get("rel", "alternate") == "alternate" and _href(child):
+            return child
+    guid = entry.find("guid")
+    if guid is not None and guid.get("isPermaLink", "").lower() != "false" and _URL_LINE.match(_href(guid)):
+        return guid
+    return None
+
+
+def _href(element: "_Element") -> str:
+    return (element.get("href") or element.text or "").strip()
+
+
+def _resolve_at(url: str, element: "_Element | None") -> str | None:
+    if element is None:
+        return None
+    # With no file name given to lxml, `base` is what xml:base attributes say, or nothing.
+    base = resolve(url, element.base) if element.get("href") and element.base else url
+    return resolve(base or url, _href(element))

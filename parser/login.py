@@ -1,0 +1,46 @@
+"""Tell a login wall from a page, so that an expired session never replaces what was indexed."""
+
+import re
+
+from parser.content import one_line
+from parser.dom import Dom
+from parser.formats import Format, format_of
+
+_LOGIN_PATH = re.compile(
+    r"/(?:(?:wp-|user[_-]?|service|do)?(?:log[_-]?[io]n|sign[_-]?[io]n)(?:\.\w+)?(?:/(?:index\.\w+)?)?$"
+    r"|(?:sso|auth|authenticate|authorize|sessions?/new|special:userlogin|adfs/ls)/?$"
+    r"|(?:oauth2?|saml2?|openid-connect)/(?:[^/]+/)*(?:authorize|auth|sso|start)\b"
+    r"|(?:cdn-cgi/access|u)/login/)",
+    re.IGNORECASE,
+)
+_LOGIN_HOST = re.compile(r"(?:login|signin|sso)\.[^.]+\.")
+_PROMPT = re.compile(
+    r"(?:^|[|:·–—-] |please |must |need to )(?:log|sign)[ -]?[io]n(?: (?:to|with|required)\b| ?[|:·–—.!-]|$)"
+    r"|\b(?:authentication required|session (?:has )?expired)"
+    r"|^(?:anmelden|anmeldung|connexion|se connecter|iniciar sesión|accedi|inloggen|вход|ログイン|登录)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+# Words outside navigation, links and the form's own controls, above which a page has content of its own.
+_MAX_WORDS_BY_EVIDENCE = {(True, True): 200, (True, False): 25, (False, True): 25}
+_NOT_CONTENT = "nav, a, label, button, select"
+_PASSWORD = "input[type=password i]:not(:is(nav, header, footer, aside, dialog, [hidden]) *)"
+
+
+def is_login_url(url: str) -> bool:
+    """Whether a normalised URL is named like a place to sign in. A hint, meant for a redirect's target."""
+    _, _, host, path = url.partition("?")[0].split("/", 3)
+    return bool(_LOGIN_HOST.match(host) or _LOGIN_PATH.search("/" + path))
+
+
+def is_login_page(body: bytes, content_type: str, url: str) -> bool:
+    """Whether a page is little more than a login form or a prompt to sign in."""
+    if format_of(content_type, url, body) is not Format.HTML:
+        return False
+    dom = Dom(body, content_type)
+    has_password = dom.has(_PASSWORD)
+    text = dom.text_without(_NOT_CONTENT)
+    prompts = _PROMPT.search(f"{one_line(dom.title or '')}\n{text[:2000]}") is not None
+    limit = _MAX_WORDS_BY_EVIDENCE.get((has_password, prompts))
+    # Scripts without spaces have few words by `split`, so characters count too.
+    return limit is not None and max(len(text.split()), len(text) // 8) <= limit

@@ -1,0 +1,45 @@
+"""Take tracking and session parameters out of a URL, and leave every other byte as it is.
+
+Removing a real parameter loses pages, while keeping a useless one only repeats them. So a name that
+could mean something else, such as `sid`, goes only when its value looks like a random token.
+"""
+
+import re
+
+_TRACKING = (
+    r"utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|gad_source|gad_campaignid|srsltid|_ga|_gl|fbclid|igshid"
+    r"|msclkid|yclid|ysclid|twclid|ttclid|li_fat_id|mc_cid|mc_eid|mkt_tok|_hsenc|_hsmi|__hstc|__hssc|__hsfp"
+    r"|hsctatracking|(?:pk|mtm)_(?:campaign|source|medium|content|kwd|keyword|cid)|s_kwcid|vero_id"
+    r"|oly_anon_id|oly_enc_id|_openstat"
+)
+_SESSION = r"jsessionid|phpsessid|aspsessionid[a-z]*|asp\.net_sessionid|cfid|cftoken|oscsid|zenid|cgisessid"
+_MAYBE_SESSION = r"sid|sess|sessid|session|session[_-]?id|sessionkey"
+# 96 bits of hex or more, with a letter among the digits, or PHP's 26 characters. A UUID does not count:
+# it names a conference session or a story as often as a visit.
+_TOKEN = r"(?=\d*[a-z])(?=[a-z]*\d)(?:[0-9a-f]{24,}|[0-9a-z]{26,})"
+
+_USELESS = rf"(?:(?:{_TRACKING}|{_SESSION})(?:=[^&;]*)?|(?:{_MAYBE_SESSION})={_TOKEN})"
+_is_useless = re.compile(_USELESS, re.IGNORECASE).fullmatch
+_PATH_SESSION = re.compile(
+    rf";(?:(?:{_SESSION})=[^;/]*|(?:{_MAYBE_SESSION})={_TOKEN}(?![^;/]))", re.IGNORECASE
+)
+# ASP.NET without cookies: /(S(24 characters))/page, with more such groups for other tickets.
+_COOKIELESS = re.compile(r"/\((?:[A-Z]\([\w-]+\))*[SAF]\([\w-]{24,}\)(?:[A-Z]\([\w-]+\))*\)(?=/)")
+_PARAMETER = re.compile(r"([&;]?)([^&;]*)")
+
+
+def without_tracking(url: str) -> str:
+    """A serialised URL without tracking and session parameters, or a "?" that nothing follows."""
+    path, _, query = url.partition("?")
+    if ";" in path:
+        path = _PATH_SESSION.sub("", path)
+    if "/(" in path:
+        path = _COOKIELESS.sub("", path)
+    if query and any(map(_is_useless, query.replace(";", "&").split("&"))):
+        query = _useful_part(query)
+    return f"{path}?{query}" if query else path
+
+
+def _useful_part(query: str) -> str:
+    kept = [(mark, pair) for mark, pair in _PARAMETER.findall(query) if pair and not _is_useless(pair)]
+    return "".join(mark + pair if place else pair for place, (mark, pair) in enumerate(kept))
