@@ -36,7 +36,7 @@ class Content:
 
 def one_line(text: str) -> str:
     """The text with single spaces for white space, and without control or invisible characters."""
-    line = " ".join(text.split())
+    line = " ".join(text.replace("\u200b", "").split())  # Javadoc has one in every signature
     if line.isprintable():
         return line
     return " ".join(_CONTROL.sub(" ", _UNSEEN.sub("", line)).split())

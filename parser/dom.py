@@ -5,8 +5,8 @@ them so that one native pass (an XPath for links, the text renderer for text) gi
 """
 
 import re
-from collections.abc import Iterator
-from typing import cast
+from operator import attrgetter
+from typing import NamedTuple, cast
 
 import turbohtml
 from turbohtml import Document, Element, Node, Text, XPath
@@ -26,44 +26,24 @@ _SELF_CLOSED = re.compile(rb"<(a|script|style|title|textarea|iframe|div|span|vid
 _DECLARING = ("base", "meta", "link", "title", "template", "area", "frame", "iframe")
 _HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _LANDMARKS = frozenset({"nav", "header", "footer", "aside"})
+_KEEP_THEIR_TAG = _HEADINGS | {"html", "body", "a"}
 _LANDMARK_ROLES = frozenset({"navigation", "banner", "contentinfo", "complementary", "search"})
 # Fallbacks that no browser shows, and pronunciation notes, which would break up the word they annotate.
 _UNRENDERED = frozenset({"iframe", "video", "audio", "datalist", "noembed", "noframes", "rt"})
 # Boxes that the renderer would run into their neighbours, or lay out with bullets, indents and padding.
 _BOXES = frozenset(
-    [
-        "table",
-        "caption",
-        "thead",
-        "tbody",
-        "tfoot",
-        "tr",
-        "td",
-        "th",
-        "ul",
-        "ol",
-        "menu",
-        "dir",
-        "blockquote",
-        "pre",
-        "listing",
-        "xmp",
-        "plaintext",
-        "center",
-        "form",
-        "fieldset",
-        "legend",
-        "dialog",
-        "hgroup",
-        "search",
-        "select",
-        "optgroup",
-        "option",
-        "button",
-        "textarea",
-    ]
+    {"table", "caption", "tr", "td", "th", "thead", "tbody", "tfoot", "ul", "ol", "menu", "dir", "center"}
+    | {"blockquote", "pre", "listing", "xmp", "plaintext", "dialog", "hgroup", "search", "form"}
+    | {"fieldset", "legend", "select", "optgroup", "option", "button", "textarea"}
 )
 _RESHAPED = (*_HEADINGS, *_LANDMARKS, *_UNRENDERED, *_BOXES, "noscript", "text")
+# The blocks that are left after reshaping.
+_BLOCKS = (
+    *("div", "p", "li", "dl", "dt", "dd", "h1", "nav", "hr", "section", "article", "main", "address"),
+    *("figure", "figcaption", "details", "summary"),
+)
+_BLOCK_PARENTS = frozenset({*_BLOCKS, "html", "body"})
+_parent_tag = attrgetter("parent.tag")
 _MARKED = "[hidden], [role], [style*=none i]"
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 _SPANS = {"h1": [HEADING], "nav": [LANDMARK]}
@@ -73,6 +53,13 @@ _MAX_WRAPPERS = 5  # DocBook puts a heading four elements below the section that
 
 _HREFS = XPath("//a/@href")
 _RELS = XPath("//a/@rel")
+
+
+class Rendering(NamedTuple):
+    text: str  # ASCII white space is collapsed, but lines may be empty
+    spans: list[tuple[int, int, str]]  # HEADING and LANDMARK; they end between blocks and may nest
+    heading_ids: list[str]  # one for each HEADING span, in document order
+    anchors: list[tuple[str, str, bool]]  # href, text and nofollow of the links that leave the page
 
 
 def decode_text(body: bytes, content_type: str) -> str:
@@ -110,7 +97,7 @@ def _parse_as(body: bytes, label: str | None) -> Document:
 class Dom:
     """A parsed page. Its attributes are what the page declares; hrefs are as written.
 
-    The methods change the tree, so ask for links before text, and for each once.
+    `render` and `text_without` change the tree, so one of them is the last thing to ask for.
     """
 
     def __init__(self, body: bytes, content_type: str) -> None:
@@ -182,54 +169,56 @@ class Dom:
             return [anchor.attr("href") or "" for anchor in anchors]
         return cast("list[str]", _HREFS(self._document))
 
-    def anchors(self) -> Iterator[tuple[str, str, bool]]:
-        """The href, raw text and nofollow flag of each link that leaves the page."""
+    def render(self) -> Rendering:
+        hidden = self._reshape()
+        anchors = self._anchors()  # a menu that opens on a click is hidden, but its links count
+        for element in hidden:
+            element.extract()
+        text, spans = self._document.to_annotated_text(_SPANS)
+        ids = [_anchor_of(heading) for heading in self._document.iter_elements("h1") if heading.to_text()]
+        return Rendering(text, spans, ids, anchors)
+
+    def _anchors(self) -> list[tuple[str, str, bool]]:
+        anchors = []
         for anchor in self._document.iter_elements("a"):
             href = anchor.attr("href")
             if href is None:
                 continue
-            following = anchor.next_sibling
-            if type(following) is Element and following.tag == "a" and following.text[:1].isalnum():
-                anchor.insert_after(Text(" "))  # a row of links that only a style sheet sets apart
-            if not href.startswith("#"):
-                rel = anchor.attr("rel")
-                yield href, anchor.to_text() or _label(anchor), bool(rel and "nofollow" in rel.lower())
-            elif anchor.text.strip() in _PERMALINK_SIGNS:
+            text = anchor.to_text()
+            if text in _PERMALINK_SIGNS and "#" in href:
                 anchor.clear()
-
-    def render(self) -> tuple[str, list[tuple[int, int, str]], list[str]]:
-        """The visible text, its HEADING and LANDMARK spans, and the anchor of each heading span in order.
-
-        Spans start and end between blocks, may nest, and are in no particular order.
-        """
-        headings = self._reshape()
-        text, spans = self._document.to_annotated_text(_SPANS)
-        return text, spans, [_anchor_of(heading) for heading in headings if heading.to_text()]
+                continue
+            before = anchor.previous_sibling
+            if type(before) is Element and before.tag == "a" and text[:1].isalnum() and before.attr("href"):
+                anchor.insert_before(Text(" "))  # a row of links that only a style sheet sets apart
+            if href[:1] != "#":
+                rel = anchor.attr("rel")
+                anchors.append((href, text or _label(anchor), rel is not None and "nofollow" in rel.lower()))
+        return anchors
 
     def has(self, selector: str) -> bool:
         return self._document.select_one(selector) is not None
 
     def text_without(self, selector: str) -> str:
         """The visible text outside what the selector matches. Every landmark counts as `nav`."""
-        self._document.remove(selector)
-        self._reshape()
+        for element in self._reshape():
+            element.extract()
         return self._document.remove(selector).to_text()
 
     def _reshape(self) -> list[Element]:
-        """Drop what is not shown, make every box a div, heading an h1 and landmark a nav; give the h1s."""
+        """Make every box a div, heading an h1 and landmark a nav. Gives the elements that are hidden."""
+        hidden = []
         for element in self._document.select(_MARKED):
             if _is_hidden(element):
-                element.extract()
-            elif element.attr("role") in _LANDMARK_ROLES and element.tag not in _HEADINGS:
+                hidden.append(element)
+            elif element.attr("role") in _LANDMARK_ROLES and element.tag not in _KEEP_THEIR_TAG:
                 element.tag = "nav"
-        headings = []
         for element in self._document.iter_elements(_RESHAPED):
             tag = element.tag
             if tag in _BOXES:
                 element.tag = "div"
             elif tag in _HEADINGS:
                 element.tag = "h1"
-                headings.append(element)
             elif tag in _LANDMARKS:
                 # Within the content, a header or aside belongs to it (HTML Accessibility API Mappings).
                 is_content = tag != "nav" and element.closest("article, main, section, [role=main]")
@@ -239,8 +228,18 @@ class Dom:
             elif tag == "noscript" and not _is_notice(element.text):
                 element.tag = "div"
             else:
-                element.clear()
-        return headings
+                hidden.append(element)
+        self._break_around_stray_blocks(set(hidden))
+        return hidden
+
+    def _break_around_stray_blocks(self, hidden: set[Element]) -> None:
+        """The renderer runs a block into its neighbours when its parent is a link, span or custom element."""
+        if _BLOCK_PARENTS.issuperset(map(_parent_tag, self._document.iter_elements(_BLOCKS))):
+            return
+        for block in self._document.iter_elements(_BLOCKS):
+            if _parent_tag(block) not in _BLOCK_PARENTS and block not in hidden:
+                block.insert_before(Element("br"))
+                block.insert_after(Element("br"))
 
 
 def _settle_template(template: Element) -> None:

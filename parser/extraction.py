@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from threading import get_ident
 
 from parser.content import Content, Heading, Link, one_line, tidy_lines
 from parser.directives import robots_directives
@@ -11,7 +12,8 @@ from parser.formats import Format, format_of, media_type
 from parser.urls import base_url, depends_on_page, directory_of, resolve
 
 _MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
-_MAX_CACHED_CHARS = 300  # keeps the link cache under 20 MB
+# Together these keep the link caches under about 30 MB.
+_MAX_CACHED_DIRECTORIES, _MAX_CACHED_LINKS, _MAX_CACHED_CHARS = 32, 1000, 300
 
 
 def extract(body: bytes, content_type: str, url: str) -> Content:
@@ -40,8 +42,11 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
     dom = Dom(body, content_type)
     base = base_url(url, dom.base, dom.encoding)
     rules = robots_directives(dom.robots)
-    links = _links(dom, base, rules.nofollow)
-    text, headings, chrome = _layout(*dom.render())
+    rendering = dom.render()
+    links = _links(rendering.anchors, base, dom.encoding)
+    if rules.nofollow:
+        links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
+    text, headings, chrome = _layout(rendering.text, rendering.spans, rendering.heading_ids)
     title = one_line(dom.title or "") or one_line(dom.metas.get("og:title", ""))
     return Content(
         title=title or (headings[0].text if headings else ""),
@@ -55,23 +60,31 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
     )
 
 
-def _links(dom: Dom, base: str, page_nofollow: bool) -> tuple[Link, ...]:
-    directory, encoding = directory_of(base), dom.encoding
-    links = []
-    for href, text, nofollow in dict.fromkeys(dom.anchors()):
-        if depends_on_page(href) or len(href) + len(text) > _MAX_CACHED_CHARS:
-            links.append(_link(base, href, encoding, text, nofollow or page_nofollow))
-        else:
-            links.append(_cached_link(directory, href, encoding, text, nofollow or page_nofollow))
-    return tuple(filter(None, dict.fromkeys(links)))
+class _LinkCache(dict[tuple[str, str, bool], Link | None]):
+    """The links already made from the anchors of one directory, whose pages share most of theirs."""
+
+    base, encoding = "", ""
+
+    def __missing__(self, anchor: tuple[str, str, bool]) -> Link | None:
+        href, text, nofollow = anchor
+        url = resolve(self.base, href, self.encoding)
+        link = Link(url, text if text.isidentifier() else one_line(text), nofollow) if url else None
+        if not depends_on_page(href) and len(href) + len(text) <= _MAX_CACHED_CHARS:
+            if len(self) >= _MAX_CACHED_LINKS:
+                self.clear()
+            self[anchor] = link
+        return link
 
 
-def _link(base: str, href: str, encoding: str, text: str, nofollow: bool) -> Link | None:
-    url = resolve(base, href, encoding)
-    return Link(url, one_line(text), nofollow) if url else None
+@lru_cache(maxsize=_MAX_CACHED_DIRECTORIES)
+def _cache_for(directory: str, encoding: str, thread: int) -> _LinkCache:
+    return _LinkCache()
 
 
-_cached_link = lru_cache(maxsize=16_384)(_link)
+def _links(anchors: list[tuple[str, str, bool]], base: str, encoding: str) -> tuple[Link, ...]:
+    cache = _cache_for(directory_of(base), encoding, get_ident())
+    cache.base, cache.encoding = base, encoding
+    return tuple(filter(None, dict.fromkeys(map(cache.__getitem__, anchors))))
 
 
 def _layout(
@@ -106,6 +119,9 @@ def _layout(
 
 def _tidy(rendered: str) -> str:
     """`tidy_lines` for the renderer's output, in which ASCII white space is already collapsed."""
-    return "\n".join(
-        filter(None, [line if line.isascii() else one_line(line) for line in rendered.split("\n")])
-    )
+    lines = filter(None, rendered.split("\n"))
+    if not rendered.isascii():
+        lines = filter(
+            None, [line if line.isascii() or line.isprintable() else one_line(line) for line in lines]
+        )
+    return "\n".join(lines)
