@@ -1,0 +1,117 @@
+"""From text to terms. Pages and queries take the same path: find words, fold them, stem them."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import Stemmer
+
+from indexer.errors import Refused
+from indexer.scanning import find_words
+from indexer.stopwords import STOP_WORDS
+from indexer.strings import encode
+
+NO_LANGUAGE = "none"
+PART_BREAK = "\x01"
+
+_LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+# Letters that English writes another way, but that Unicode does not take apart.
+_LATIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"})
+# Soft hyphens, joiners, direction marks and variation selectors (Unicode's Default_Ignorable_Code_Point).
+_INVISIBLE = re.compile(
+    "[\xad\u034f\u061c\u180b-\u180f\u200c-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]"
+)
+_IDENTIFIER_SYMBOLS = bytes.maketrans(b"_+#", PART_BREAK.encode() * 3)
+_CODES = {
+    "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english",
+    "es": "spanish", "fi": "finnish", "fr": "french", "hi": "hindi", "hu": "hungarian", "it": "italian",
+    "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ro": "romanian", "ru": "russian",
+    "sv": "swedish", "tr": "turkish",
+}  # fmt: skip
+_WITHOUT_STEMS = {"zh", "chinese", "ja", "japanese", "ko", "korean", "th", "thai", NO_LANGUAGE}
+
+
+class Token(NamedTuple):
+    """One word of a text, which takes one position."""
+
+    word: str  # as written, folded
+    term: str
+    stop: bool
+    start: int  # in characters
+    end: int
+
+
+def language_named(name: str) -> str:
+    """The Snowball name of a language that is given by name or by its two-letter code."""
+    language = name.strip().lower()
+    if language in _WITHOUT_STEMS:
+        return NO_LANGUAGE
+    language = _CODES.get(language, language)
+    if language not in Stemmer.algorithms():
+        known = ", ".join([*Stemmer.algorithms(), NO_LANGUAGE])
+        raise Refused(f"There is no stemmer for the language {name!r}. Choose from: {known}.")
+    return language
+
+
+def break_identifiers(words: bytes) -> bytes:
+    """Put PART_BREAK for underscores and symbols, and between the humps of HashMap and HTTPServer."""
+    data = np.frombuffer(b"\n" + words.translate(_IDENTIFIER_SYMBOLS) + b"\n\n", np.uint8)
+    lower, upper, digit = data - ord("a") < 26, data - ord("A") < 26, data - ord("0") < 10
+    # After a capital or a digit a part needs two small letters, which keeps URLs, IPv6 and 3D whole.
+    humps = upper[1:-2] & (lower[:-3] | ((upper | digit)[:-3] & lower[2:-1] & lower[3:]))
+    return np.insert(data[1:-2], np.flatnonzero(humps), ord(PART_BREAK)).tobytes()
+
+
+class _Stemmers(threading.local):
+    """A Snowball stemmer keeps state, so each thread has its own."""
+
+    def __init__(self, language: str) -> None:
+        self.stem = list if language == NO_LANGUAGE else Stemmer.Stemmer(language, 0).stemWords
+
+
+class Analyzer:
+    def __init__(self, language: str = "english") -> None:
+        self.language = language_named(language)
+        self.stop_words = STOP_WORDS.get(self.language, frozenset())
+        self._stemmers = _Stemmers(self.language)
+
+    def fold(self, word: str) -> str:
+        """Without case and compatibility forms. English also drops accents, which it treats as optional."""
+        if word.isascii():
+            return word.lower()
+        word = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
+        word = _INVISIBLE.sub("", word).replace("i\u0307", "i")
+        if self.language == "english":
+            word = _LATIN_ACCENTS.sub("", word.translate(_LATIN_LETTERS))
+        return unicodedata.normalize("NFC", word)
+
+    def terms(self, words: Sequence[str]) -> list[str]:
+        """The stem of each folded word."""
+        return self._stemmers.stem(words)
+
+    def term(self, word: str) -> str:
+        return self.terms([word])[0]
+
+    def tokens(self, text: str) -> list[Token]:
+        data = encode(text)
+        edges = find_words(data).reshape(-1)
+        if len(data) != len(text):
+            characters = np.frombuffer(data + b" ", np.uint8) & 0xC0 != 0x80
+            edges = np.cumsum(characters, dtype=np.int32)[edges] - 1
+        spans = edges.reshape(-1, 2).tolist()
+        words = [self.fold(text[start:end]) for start, end in spans]
+        return [
+            Token(word, term, word in self.stop_words, start, end)
+            for word, term, (start, end) in zip(words, self.terms(words), spans, strict=True)
+        ]
+
+    def words_of(self, raw_word: str) -> list[str]:
+        """The folded words under which a page's word is indexed: itself, then an identifier's parts."""
+        parts = self.fold(break_identifiers(encode(raw_word)).decode()).split(PART_BREAK)
+        return list(dict.fromkeys([self.fold(raw_word), *filter(None, parts)]))
+
+    def terms_of(self, raw_word: str) -> list[str]:
+        return list(dict.fromkeys(self.terms(self.words_of(raw_word))))

@@ -1,0 +1,64 @@
+"""Names for array types, and the operations on runs of rows that numpy lacks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+
+
+def offsets_of(sizes: Array | Sequence[int]) -> Int64s:
+    """Where each run starts when runs of these sizes lie end to end, and last where they end."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def owners_of(offsets: Array) -> Int32s:
+    """For each row, the number of the run that holds it."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def rows_of(starts: Array, sizes: Array) -> Int64s:
+    """The row numbers of the given runs, end to end."""
+    offsets = offsets_of(sizes)
+    rows: Int64s = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+    return rows
+
+
+def run_starts(*columns: Array) -> Flags:
+    """Which rows differ from the row before them, in any column."""
+    starts = np.zeros(len(columns[0]), np.bool_)
+    starts[:1] = True
+    for column in columns:
+        starts[1:] |= column[1:] != column[:-1]
+    return starts
+
+
+def joined(arrays: Iterable[Array], dtype: type[np.generic]) -> Array:
+    """The arrays end to end; there may be none."""
+    return np.concatenate([np.zeros(0, dtype), *arrays], dtype=dtype, casting="unsafe")
+
+
+def places_in(keys: Array, wanted: Array) -> Int64s:
+    """Where each wanted key first stands among the sorted `keys`, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where(keys[places] == wanted, places, -1)
+
+
+def cuts_of(sizes: Array, limit: int) -> Iterator[slice]:
+    """Cut rows into the fewest slices of about equal size that are each near `limit` or under it."""
+    offsets = offsets_of(sizes)
+    count = max(1, -(-int(offsets[-1]) // limit))
+    starts = np.unique(np.searchsorted(offsets, np.arange(count) * (offsets[-1] / count))).tolist()
+    for start, end in zip(starts, [*starts[1:], len(sizes)], strict=True):
+        if start < end:
+            yield slice(start, end)

@@ -1,0 +1,142 @@
+"""One chunk, opened for reading. Its documents are numbered from 0."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.arrays import Int32s, Int64s, offsets_of
+from indexer.chunk_writer import MARK_EVERY
+from indexer.document import Document
+from indexer.inversion import PARTS
+from indexer.postings import GAP
+from indexer.scanning import find_words
+from indexer.sections import Sections
+from indexer.spellings import Spellings
+from indexer.strings import Frames, Strings
+from parser import Heading, Link
+
+SUFFIX = ".chunk"
+_BODY, _DESCRIPTION = 1, 2  # parts of a document
+
+
+class Passage(NamedTuple):
+    text: bytes  # UTF-8, from the first word up to the word after the last
+    spans: Int32s  # the start and end in `text` of the word at each position
+    first: int  # the position of the first word
+
+
+class Chunk:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.sections = sections = Sections.open(path)
+        self.language: str = sections.notes["language"]
+        self.set_aside: dict[int, str] = dict(sections.notes["set_aside"])
+        self.items: Int64s = sections["items"]
+        self.urls, self.titles = Strings(sections, "urls"), Strings(sections, "titles")
+        self.size = len(self.urls)
+        self._text, self._headings = Frames(sections, "text"), Strings(sections, "headings", framed=True)
+        # Memory views, which give plain integers several times faster than arrays do.
+        self._bounds, self._firsts, self._marks, self._heading_starts, self._heading_words = (
+            sections[name].data for name in ("bounds", "firsts", "marks", "heading_starts", "heading_words")
+        )
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.sections)
+
+    @cached_property
+    def paths(self) -> Strings:
+        return Strings(self.sections, "paths", framed=True)
+
+    def doc_items(self) -> Int64s:
+        """The key of the item that each document came from."""
+        return self.items.take(self.sections["doc_items"])
+
+    def text_bytes(self) -> Int64s:
+        """How much text each document has."""
+        return np.diff(self.sections["bounds"][::PARTS]).astype(np.int64)
+
+    def lengths(self) -> Int32s:
+        """Words in each document, a row for each field, in the order of the columns of a block."""
+        title, body, description, url = np.diff(self.sections["firsts"]).reshape(-1, PARTS).T
+        return np.array([title + body, title, self.sections["heading_lengths"], description, url], np.int32)
+
+    def _part(self, doc: int, part: int) -> bytes:
+        return self._text[self._bounds[doc * PARTS + part] : self._bounds[doc * PARTS + part + 1] - 1]
+
+    def text(self, doc: int) -> str:
+        return self._part(doc, _BODY).decode()
+
+    def description(self, doc: int) -> str:
+        return self._part(doc, _DESCRIPTION).decode()
+
+    def passage(self, doc: int, first: int, last: int) -> Passage:
+        """The body's words at positions `first` to `last`, without unpacking the rest of the page."""
+        body = doc * PARTS + _BODY
+        origin, body_first, body_end = (
+            self._firsts[body - 1] - GAP,
+            self._firsts[body],
+            self._firsts[body + 1],
+        )
+        if body_first == body_end:
+            return Passage(b"", np.zeros((0, 2), np.int32), body_first - origin)
+        start = min(max(first + origin, body_first), body_end - 1)
+        end = min(max(last + origin, start) + 1, body_end)
+        mark = start // MARK_EVERY
+        low, skipped = self._marks[mark], start - mark * MARK_EVERY
+        if mark * MARK_EVERY <= body_first:
+            low, skipped = self._bounds[body], start - body_first
+        data = self._text[low : min(self._marks[-(-end // MARK_EVERY)], self._bounds[body + 1] - 1)]
+        spans, following = find_words(data), skipped + end - start
+        begin = spans[skipped, 0] if start > body_first else 0
+        stop = spans[following, 0] if following < len(spans) else len(data)
+        return Passage(data[begin:stop], spans[skipped:following] - begin, start - origin)
+
+    def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:
+        """The text and anchor of the last heading that starts at `position` or before."""
+        word, first = self._firsts[doc * PARTS] + position - GAP, self._heading_starts[doc]
+        following = bisect_right(self._heading_words, word, first, self._heading_starts[doc + 1])
+        if following == first:
+            return None
+        anchor, _, text = self._headings[following - 1].partition("\0")
+        return text, anchor
+
+    def links(self) -> tuple[list[str], list[str], Int64s, Int32s]:
+        """The address and text of each distinct link; and those of each document, as offsets and numbers."""
+        urls, texts = (
+            Strings(self.sections, name, framed=True).all() for name in ("link_urls", "link_texts")
+        )
+        return urls, texts, offsets_of(self.sections["link_counts"]), self.sections["links"].astype(np.int32)
+
+    def canonicals(self) -> list[str]:
+        return Strings(self.sections, "canonicals", framed=True).all()
+
+    def documents(self, docs: Iterable[int]) -> Iterator[Document]:
+        """The documents as they were given, less their nofollow links. Meant for many at a time."""
+        urls, texts, link_starts, link_numbers = self.links()
+        links, canonicals, times = list(map(Link, urls, texts)), self.canonicals(), self.sections["times"]
+        chrome_counts, chrome = self.sections["chrome_counts"], self.sections["chrome"]
+        chrome_starts, offsets = offsets_of(np.maximum(chrome_counts, 0)), self.sections["heading_offsets"]
+        for doc in docs:
+            first, end = self._heading_starts[doc], self._heading_starts[doc + 1]
+            headings = (heading.partition("\0") for heading in self._headings.between(first, end))
+            edges = chrome[chrome_starts[doc] : chrome_starts[doc + 1]].tolist()
+            yield Document(
+                self.urls[doc],
+                self.titles[doc],
+                self.text(doc),
+                self.description(doc),
+                tuple(
+                    Heading(text, anchor, int(offsets[n]))
+                    for n, (anchor, _, text) in enumerate(headings, first)
+                ),
+                tuple(map(links.__getitem__, link_numbers[link_starts[doc] : link_starts[doc + 1]].tolist())),
+                canonicals[doc] or None,
+                tuple(zip(edges[::2], edges[1::2], strict=True)) if chrome_counts[doc] >= 0 else None,
+                float(times[doc]),
+                self.paths[doc],
+            )

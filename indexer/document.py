@@ -1,0 +1,32 @@
+"""What every source turns its pages into."""
+
+from typing import NamedTuple
+
+from parser import Format, Heading, Link, extract, format_of
+
+# A position count must fit 26 bits. Text this long has at most half as many words.
+MAX_TEXT_CHARS = 64_000_000
+
+
+class Document(NamedTuple):
+    url: str
+    title: str
+    text: str
+    description: str = ""
+    headings: tuple[Heading, ...] = ()
+    links: tuple[Link, ...] = ()
+    canonical: str | None = None
+    # The navigation landmarks of an HTML page, as ranges of `text`. Only such pages have boilerplate.
+    chrome: tuple[tuple[int, int], ...] | None = None
+    time: float = 0.0  # when it was fetched or written; the newest copy of a URL wins between folders
+    path: str = ""  # of a local file: "<folder name>/<path>"
+
+
+def parse_document(body: bytes, content_type: str, url: str, time: float, path: str = "") -> Document | None:
+    """The document in a page's body, or None if it asks not to be indexed. Raises `ParseError`."""
+    content = extract(body, content_type, url)
+    if content.noindex:
+        return None
+    chrome = content.chrome if format_of(content_type, url, body[:2048]) is Format.HTML else None
+    fields = content.description, content.headings, content.links, content.canonical
+    return Document(url, content.title, content.text, *fields, chrome, time, path)

@@ -1,0 +1,113 @@
+"""Grouping pages that are copies of one another.
+
+Nothing is hidden here. A search shows one of a group's matching pages, so every page can still be found
+by the words that only it has.
+"""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+
+from indexer.addresses import Addresses
+from indexer.arrays import Array, Flags, Int32s, Int64s, joined, owners_of, run_starts
+from indexer.boilerplate import Boilerplate
+from indexer.collection import Collection
+from indexer.hashing import BANDS, hash_words
+from indexer.postings import GAP, TEXT, TITLE
+
+_RESEMBLANCE = 0.9  # of word pairs, boilerplate aside; the usual threshold since Broder and Henzinger
+_MIN_WORDS = 20  # below this, one changed word is already too many
+_MIN_WORDS_UNTITLED = 100  # from this size on, copies may differ in their titles
+_MAX_CANONICAL_TITLES = 10  # more titles than this under one canonical is a template's mistake
+_MIX = 0x2545F4914F6CDD1D
+
+Pairs = Int64s  # rows of two documents
+
+
+def _sharing(docs: Int64s, keys: Int64s) -> Pairs:
+    """Pair each of `docs` with the first one that has its key."""
+    order = np.argsort(keys[docs], kind="stable")
+    docs, first = docs[order], run_starts(keys[docs[order]])
+    return np.stack([docs[first][np.cumsum(first) - 1], docs], axis=1)[~first]
+
+
+def _canonical_pairs(pages: Collection, live: Flags, addresses: Addresses, titles: Int64s) -> Pairs:
+    """Rows of (canonical page, page that names it). A canonical that is not indexed folds nothing."""
+    named = [
+        (doc, url)
+        for chunk, span in pages.spans()
+        for doc, url in enumerate(chunk.canonicals(), span.start)
+        if url
+    ]
+    docs, targets = np.array([doc for doc, _ in named], np.int64), addresses.find(url for _, url in named)
+    pairs = np.stack([targets, docs], axis=1)[live[docs] & (targets >= 0) & (targets != docs)]
+    claims = np.unique(np.stack([pairs[:, 0], titles[pairs[:, 1]]], axis=1), axis=0)[:, 0]
+    sound: Pairs = pairs[np.bincount(claims, minlength=pages.size)[pairs[:, 0]] <= _MAX_CANONICAL_TITLES]
+    return sound
+
+
+def _word_pairs(pages: Collection, boilerplate: Boilerplate, doc: int) -> Int64s:
+    """Sorted hashes of the pairs of neighbouring words in a page's own text."""
+    edges = [pages.lengths[TITLE, doc] + GAP, *boilerplate.of(doc).flat, pages.lengths[TEXT, doc] + GAP]
+    runs = [(first, end) for first, end in zip(edges[::2], edges[1::2], strict=True) if first < end]
+    hashes = hash_words(b" ".join(pages.passage(doc, first, end - 1).text for first, end in runs))
+    pairs = np.sort(hashes[:-1] * _MIX + hashes[1:])
+    return pairs[run_starts(pairs)]
+
+
+def _similar_pairs(
+    pages: Collection, docs: Int64s, titles: Int64s, boilerplate: Boilerplate
+) -> Iterator[Array]:
+    """Sketches propose the pairs, and the stored text decides."""
+    repeated = np.bincount(owners_of(boilerplate.starts), np.diff(boilerplate.ranges)[:, 0], pages.size)
+    own = pages.lengths[TEXT] - pages.lengths[TITLE] - repeated
+    docs = docs[own[docs] >= _MIN_WORDS]
+    sketches = pages.column("sketches", np.int32).reshape(-1, BANDS)
+    salt = np.where(own < _MIN_WORDS_UNTITLED, titles, 0)
+    proposed = np.concatenate([_sharing(docs, salt + sketches[:, band]) for band in range(BANDS)])
+    proposed = proposed[own[proposed].min(axis=1) >= _RESEMBLANCE * own[proposed].max(axis=1)]
+    word_pairs = functools.lru_cache(maxsize=1)(functools.partial(_word_pairs, pages, boilerplate))
+    for pair in np.unique(proposed, axis=0):
+        first, second = word_pairs(int(pair[0])), _word_pairs(pages, boilerplate, int(pair[1]))
+        shared = len(np.intersect1d(first, second, assume_unique=True))
+        if shared >= _RESEMBLANCE * (len(first) + len(second) - shared):
+            yield pair
+
+
+def _components(pairs: Pairs, ranks: Int64s) -> Int32s:
+    """For each document in a pair, the lowest-ranked one that pairs join it to; -1 for the others."""
+    docs = np.argsort(ranks)
+    parents: dict[int, int] = {}
+
+    def root(rank: int) -> int:
+        while (parent := parents.setdefault(rank, rank)) != rank:
+            parents[rank] = parents[parent]
+            rank = parent
+        return rank
+
+    places = np.argsort(docs)
+    for pair in places[pairs].tolist():
+        low, high = sorted(map(root, pair))
+        parents[high] = low
+    groups = np.full(len(ranks), -1, np.int32)
+    groups[docs[list(parents)]] = docs[[root(rank) for rank in parents]]
+    return groups
+
+
+def find_groups(
+    pages: Collection, live: Flags, seniority: Int32s, addresses: Addresses, boilerplate: Boilerplate
+) -> Int32s:
+    """The leader of each document's group, or -1. A canonical page leads, or else the most senior."""
+    titles, bodies = pages.column("title_keys", np.int64), pages.column("body_keys", np.int64)
+    docs = np.flatnonzero(live & (bodies != 0))
+    docs = docs[np.argsort(seniority[docs])]
+    identical = _sharing(docs, titles * _MIX + bodies)
+    similar = _similar_pairs(pages, docs[~np.isin(docs, identical[:, 1])], titles, boilerplate)
+    canonical = _canonical_pairs(pages, live, addresses, titles)
+    ranks = seniority.astype(np.int64)
+    ranks[canonical[:, 0]] -= pages.size
+    ranks[canonical[:, 1]] += 2 * pages.size
+    return _components(
+        np.concatenate([identical, joined(similar, np.int64).reshape(-1, 2), canonical]), ranks
+    )

@@ -1,0 +1,17 @@
+"""Errors that are meant for the user."""
+
+
+class IndexFailure(Exception):
+    """An index cannot be built or read."""
+
+    exit_code = 1
+
+
+class Damaged(IndexFailure):
+    """A file of the index is missing or does not match its checksum."""
+
+
+class Refused(IndexFailure):
+    """A source, a language or a folder that cannot be used as it was given."""
+
+    exit_code = 2

@@ -1,0 +1,163 @@
+"""An open index: the chunks of one or more folders and their sidecar, as one numbered set of documents."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from indexer.analysis import Analyzer
+from indexer.arrays import Flags, Int32s, Int64s
+from indexer.chunk import Chunk
+from indexer.collection import Collection
+from indexer.dictionary import Dictionary
+from indexer.hashing import hash_runs
+from indexer.manifest import Stamp, stamp_of
+from indexer.postings import BLOCK, DESCRIPTION, LAST, TEXT, URL, WANTED, Postings, count_pages, spread_counts
+from indexer.reader import StreamReader
+from indexer.sections import Sections
+from indexer.sidecar import open_lists
+from indexer.vocabulary import form_keys
+
+_REMEMBER_FROM_BLOCKS = 8  # a shorter list is counted again faster than it is worth keeping the count
+
+
+class Index(Collection):
+    """A snapshot that never changes, and that any number of threads may read. Made by `open_index`.
+
+    Arrays have a value for every document, dead or live. Statistics count live ones only.
+    """
+
+    def __init__(
+        self,
+        chunks: Sequence[Chunk],
+        sidecar: Sections,
+        analyzer: Analyzer,
+        stamps: Mapping[Path, Stamp],
+        roots: Mapping[str, Path],
+        version: str,
+    ) -> None:
+        super().__init__(chunks)
+        self.analyzer, self.roots, self.version = analyzer, roots, version
+        self.built = any(stamps.values())
+        self._stamps = stamps
+        # Copies, because numba would compile every kernel again for read-only arrays.
+        self.live: Flags = sidecar["live"].copy()
+        self.groups: Int32s = sidecar["groups"].copy()
+        self.pagerank = sidecar["pagerank"].copy()
+        self.anchor_lengths: Int32s = sidecar["anchor_lengths"].copy()
+        self.templates: Int32s = sidecar["templates"].copy()
+        self.template_count: int = sidecar.notes["templates"]
+        self.boilerplate: Int32s = sidecar["boilerplate"].reshape(-1, 2).copy()
+        self.boilerplate_starts: Int32s = sidecar["boilerplate_starts"].copy()
+        self.by_url: Int32s = sidecar["by_url"].copy()  # the live documents
+        self.pages = len(self.by_url)
+        self.order = np.full(self.size, self.pages, np.int32)
+        self.order[self.by_url] = np.arange(self.pages)
+        self.average_lengths = self.lengths.sum(axis=1, where=self.live) / max(self.pages, 1)
+        self.max_positions = int(self.lengths[[TEXT, DESCRIPTION, URL]].sum(axis=0).max(initial=1))
+
+        self._by_title, self._title_keys = sidecar["by_title"], sidecar["title_keys"]
+        self._terms = Dictionary((chunk.sections, span.start) for chunk, span in self.spans())
+        self._anchors, self._repeats = open_lists(sidecar, "anchors"), open_lists(sidecar, "repeats")
+        self._no_repeats = np.zeros(self.template_count, np.uint16)
+        self._live_counts: dict[str, int] = {}
+
+    def is_stale(self) -> bool:
+        """Whether any folder has a newer index than this one."""
+        return any(stamp_of(folder) != stamp for folder, stamp in self._stamps.items())
+
+    def postings(self, term: str) -> Postings:
+        blocks, pages = self._terms.find(term)
+        if self.pages < self.size and pages:
+            pages = self._live_counts.get(term) or self._count(blocks)
+            if len(blocks) >= _REMEMBER_FROM_BLOCKS:
+                self._live_counts[term] = pages
+        repeats = self._no_repeats
+        if self.template_count > 1 and len(repeated := self._repeats.find(term)[0]):
+            repeats = np.zeros_like(repeats)
+            spread_counts(repeated, repeats, np.empty(BLOCK, np.int32))
+        return Postings(term, pages, blocks, repeats)
+
+    def anchors(self, term: str) -> Postings:
+        """The pages that other pages link to with this term."""
+        blocks, pages = self._anchors.find(term)
+        return Postings(term, pages, blocks, self._no_repeats)
+
+    def reader(self, term: str) -> StreamReader:
+        return StreamReader(self._terms.find(term)[0], self.live, self.max_positions, self)
+
+    def _count(self, blocks: Int64s) -> int:
+        return count_pages(blocks, self.live, np.empty(BLOCK, np.int32))
+
+    def words(self, prefix: str = "") -> dict[str, int]:
+        """The folded words that start with `prefix`, and about how many pages, dead or live, have each."""
+        found: Counter[str] = Counter()
+        for chunk in self.chunks:
+            span = chunk.spellings.starting_with(prefix)
+            found.update(
+                dict(zip(chunk.spellings.words(span), chunk.spellings.pages[span].tolist(), strict=True))
+            )
+        return found
+
+    def terms(self) -> list[str]:
+        """Every term, sorted. Some may be on dead pages only."""
+        return sorted(set(self.analyzer.terms(list(self.words()))))
+
+    def written(self, words: Iterable[str]) -> list[Postings]:
+        """The lists of the words' stems, with WANTED set to pick out just these spellings."""
+        wanted = sorted(set(words))
+        terms = dict(zip(wanted, self.analyzer.terms(wanted), strict=True))
+        masks: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(self.chunks))
+        for _, group in groupby(wanted, key=lambda word: word[:2]):
+            near = list(group)
+            for number, chunk in enumerate(self.chunks):
+                span = chunk.spellings.between(near[0], near[-1])
+                for word, bit in zip(
+                    chunk.spellings.words(span), chunk.spellings.bits[span].tolist(), strict=True
+                ):
+                    if word in terms:
+                        masks[terms[word]][number] |= 1 << bit
+        lists, ends = [], np.array(self.bases[1:])
+        for term in sorted(masks):
+            _, _, blocks, repeats = self.postings(term)
+            blocks[:, WANTED] = np.array(masks[term])[ends.searchsorted(blocks[:, LAST], "right")]
+            blocks = blocks[blocks[:, WANTED] != 0]
+            lists.append(Postings(term, self._count(blocks), blocks, repeats))
+        return lists
+
+    def word_pages(self, word: str) -> int:
+        """How many live pages have this folded word, spelled just so."""
+        return sum(postings.pages for postings in self.written([word]))
+
+    def find(self, url: str) -> int | None:
+        """The live document with exactly this URL."""
+        place = bisect_left(self.by_url, url, key=self.url)
+        return int(self.by_url[place]) if place < self.pages and self.url(self.by_url[place]) == url else None
+
+    def titled(self, text: str) -> Int32s:
+        """The live documents whose title has exactly the words of `text`."""
+        return self.titled_words([token.word for token in self.analyzer.tokens(text)])
+
+    def titled_words(self, words: list[str]) -> Int32s:
+        """The same for words that are already folded."""
+        ends = np.array([0, len(words)])
+        key = hash_runs(np.arange(len(words), dtype=np.int32), form_keys(words), ends[:1], ends[1:])[0]
+        first = self._title_keys.searchsorted(key)
+        return self._by_title[first : self._title_keys.searchsorted(key, "right") if words else first].copy()
+
+    @cached_property
+    def _local_paths(self) -> frozenset[str]:
+        paths = (path for chunk in self.chunks for path in chunk.paths.all())
+        return frozenset(path for path, live in zip(paths, self.live.tolist(), strict=True) if path and live)
+
+    def local_file(self, path: str) -> Path | None:
+        """The file behind a `local_path`. None unless it is an indexed document inside its folder."""
+        name, _, rest = path.partition("/")
+        if path not in self._local_paths or name not in self.roots:
+            return None
+        file = (self.roots[name] / rest).resolve()
+        return file if file.is_relative_to(self.roots[name]) and file.is_file() else None

@@ -1,0 +1,91 @@
+"""What links say about the pages they lead to: anchor text and PageRank."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from indexer.addresses import Addresses
+from indexer.arrays import Array, Flags, Int32s, Int64s, joined, offsets_of, owners_of, run_starts
+from indexer.collection import Collection
+from indexer.jit import leaf
+from indexer.vocabulary import form_keys
+
+_DAMPING = 0.85  # Brin and Page
+_ROUNDS = 40  # the error shrinks by the damping each round, to about 0.1%
+_UNIT = 1 << 30  # ranks are summed as integers, so the order of the documents cannot change them
+_MAX_TEXTS = 32  # distinct anchor texts kept for a page, the commonest first
+_MAX_TEXT_CHARS = 200  # longer ones are cards and teasers, not names
+_MAX_REPEATS = 4  # a text counts once more for each fourfold rise in the pages that use it
+
+
+@dataclass(frozen=True)
+class LinkSignals:
+    pagerank: Array  # float32, with a mean of 1 over live documents
+    anchor_texts: list[str]  # by document
+
+
+@leaf
+def _pass_on(shares: Int64s, starts: Int64s, targets: Int32s, received: Int64s) -> None:
+    for doc in range(len(shares)):
+        for link in range(starts[doc], starts[doc + 1]):
+            received[targets[link]] += shares[doc]
+
+
+def pagerank(degrees: Int64s, targets: Int32s, live: Flags) -> Array:
+    """`targets` holds each document's links in turn. A page with none passes its rank to all."""
+    ranks, starts = live * _UNIT, offsets_of(degrees)
+    for _ in range(_ROUNDS if len(targets) else 0):
+        received = np.zeros(len(live), np.int64)
+        _pass_on((ranks * _DAMPING / np.maximum(degrees, 1)).astype(np.int64), starts, targets, received)
+        ranks = received + live * (_UNIT - int(received.sum()) // int(live.sum()))
+    return (ranks / _UNIT).astype(np.float32)
+
+
+class _Anchors:
+    """Counts, for each page, how many other pages call it by each text."""
+
+    def __init__(self) -> None:
+        self._texts: dict[int, str] = {}
+        self._targets: list[Array] = []
+        self._keys: list[Array] = []
+        self._counts: list[Array] = []
+
+    def add(self, targets: Int32s, texts: list[str], counts: Int64s) -> None:
+        used = [number for number in np.flatnonzero(counts).tolist() if texts[number]]
+        names = [texts[number][:_MAX_TEXT_CHARS] for number in used]
+        keys = form_keys(names)
+        self._texts.update(zip(keys.tolist(), names, strict=True))
+        self._targets.append(targets[used])
+        self._keys.append(keys)
+        self._counts.append(counts[used].astype(np.int32))
+
+    def texts(self, size: int) -> list[str]:
+        targets, keys = joined(self._targets, np.int32), joined(self._keys, np.int64)
+        order = np.lexsort((keys, targets))
+        first = run_starts(targets[order], keys[order])
+        counts = np.bincount(np.cumsum(first) - 1, joined(self._counts, np.int32)[order])
+        targets, keys = targets[order][first], keys[order][first]
+        order = np.lexsort((-counts, targets))
+        order = order[np.arange(len(order)) - np.searchsorted(targets, targets) < _MAX_TEXTS]
+        repeats = np.minimum(1 + np.log2(counts[order]) // 2, _MAX_REPEATS).astype(np.int64)
+        texts = [""] * size
+        for doc, key, times in zip(
+            targets[order].tolist(), keys[order].tolist(), repeats.tolist(), strict=True
+        ):
+            texts[doc] += (self._texts[key] + "\n") * times
+        return texts
+
+
+def follow_links(pages: Collection, live: Flags, addresses: Addresses) -> LinkSignals:
+    anchors, degrees, edges = _Anchors(), np.zeros(pages.size, np.int64), []
+    for chunk, span in pages.spans():
+        urls, texts, starts, numbers = chunk.links()
+        found = addresses.find(urls)
+        sources, targets = owners_of(starts).astype(np.int64) + span.start, found[numbers]
+        counted = live[sources] & (targets >= 0) & (targets != sources)
+        anchors.add(found, texts, np.bincount(numbers[counted], minlength=len(urls)))
+        pairs = np.sort((sources << 32 | targets)[counted])
+        pairs = pairs[run_starts(pairs)]
+        degrees[span] = np.bincount((pairs >> 32) - span.start, minlength=chunk.size)
+        edges.append(pairs.astype(np.int32))
+    return LinkSignals(pagerank(degrees, joined(edges, np.int32), live), anchors.texts(pages.size))

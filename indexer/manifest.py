@@ -1,0 +1,64 @@
+"""The one file that says which chunks and sidecar make up a folder's index. It is replaced atomically."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import xxhash
+
+from indexer.errors import Damaged
+from indexer.sections import VERSION, check_version, checksum_of, write_whole
+
+NAME = "manifest.json"
+Stamp = tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    language: str
+    chunks: list[str]  # file names, in the order that numbers the documents
+    sidecar: str
+    covers: str = ""  # a digest of the items and redirects that were indexed
+    pages: int = 0
+    roots: dict[str, str] = dataclasses.field(default_factory=dict)  # local folders, by the name they go by
+
+    def write(self, folder: Path) -> None:
+        fields = dataclasses.asdict(self)
+        contents = {"version": VERSION, "checksum": _checksum(fields), **fields}
+        write_whole(folder / NAME, json.dumps(contents, indent=1).encode() + b"\n")
+
+
+def _checksum(fields: object) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps(fields, sort_keys=True).encode())
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """None if no index has been built there."""
+    path = folder / NAME
+    try:
+        fields = json.loads(path.read_bytes())
+        check_version(fields.pop("version"), path)
+        if fields.pop("checksum") == _checksum(fields):
+            return Manifest(**fields)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        pass
+    raise Damaged(f"{path} does not match its checksum")
+
+
+def stamp_of(folder: Path) -> Stamp:
+    """A value that changes whenever the manifest is replaced."""
+    try:
+        status = (folder / NAME).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def store(folder: Path, data: bytes, suffix: str) -> Path:
+    """Write a chunk or a sidecar under the name that its contents give it."""
+    path = folder / (checksum_of(data) + suffix)
+    write_whole(path, data)
+    return path

@@ -1,0 +1,98 @@
+"""Opening and checking chunk folders while a builder may be replacing their files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from indexer.analysis import Analyzer
+from indexer.arrays import joined
+from indexer.chunk import Chunk
+from indexer.collection import Collection
+from indexer.errors import Damaged, Refused
+from indexer.index import Index
+from indexer.manifest import Manifest, Stamp, read_manifest, stamp_of
+from indexer.sections import Sections
+from indexer.sidecar import DEAD, pack_sidecar
+
+
+@dataclass(frozen=True)
+class _Part:
+    manifest: Manifest
+    chunks: list[Chunk]
+    sidecar: Sections
+
+
+@dataclass(frozen=True)
+class Verdict:
+    chunks: int
+    pages: int
+    damaged: list[str]  # a sentence about each damaged file
+
+
+def _open_part(folder: Path) -> tuple[Stamp, _Part | None]:
+    while True:
+        stamp = stamp_of(folder)
+        try:
+            manifest = read_manifest(folder)
+            if manifest is None:
+                return None, None
+            chunks = [Chunk(folder / name) for name in manifest.chunks]
+            return stamp or stamp_of(folder), _Part(
+                manifest, chunks, Sections.open(folder / manifest.sidecar)
+            )
+        except Damaged as damage:
+            # A file that went missing under a new manifest was only swept away.
+            if stamp_of(folder) == stamp:
+                raise Damaged(f"{damage}. Run `seine index` to rebuild it.") from None
+
+
+def _joint_sidecar(parts: Sequence[_Part], chunks: Sequence[Chunk], analyzer: Analyzer) -> Sections:
+    """Links, copies and boilerplate cross folders, so several folders need a sidecar of their own."""
+    pages = Collection(chunks)
+    live = joined((part.sidecar["live"] for part in parts), np.bool_)
+    redirects = joined((part.sidecar["redirects"] for part in parts), np.int64).reshape(-1, 2)
+    precedence = np.where(live, np.maximum(pages.column("times", np.float64), 0), DEAD)
+    return Sections(pack_sidecar(pages, precedence, redirects, analyzer))
+
+
+def open_index(folders: Sequence[Path]) -> Index:
+    """The index in some chunk folders, with the newest copy of each URL. An unbuilt folder adds nothing."""
+    opened = {
+        folder: _open_part(folder) for folder in dict.fromkeys(Path(path).resolve() for path in folders)
+    }
+    parts = [part for _, part in opened.values() if part]
+    languages = sorted({part.manifest.language for part in parts})
+    if len(languages) > 1:
+        raise Refused(f"These indexes cannot be searched together: they are in {' and '.join(languages)}.")
+    analyzer, chunks = Analyzer(*languages), [chunk for part in parts for chunk in part.chunks]
+    return Index(
+        chunks,
+        parts[0].sidecar if len(parts) == 1 else _joint_sidecar(parts, chunks, analyzer),
+        analyzer,
+        stamps={folder: stamp for folder, (stamp, _) in opened.items()},
+        roots={name: Path(root) for part in parts for name, root in part.manifest.roots.items()},
+        version=xxhash.xxh3_64_hexdigest(repr([part.manifest for part in parts]).encode()),
+    )
+
+
+def verify(folder: Path) -> Verdict:
+    """Check every file of a folder's index against its checksum."""
+    while True:
+        stamp = stamp_of(folder)
+        try:
+            manifest = read_manifest(folder)
+        except Damaged as damage:
+            return Verdict(0, 0, [str(damage)])
+        if manifest is None:
+            return Verdict(0, 0, [])
+        damaged = []
+        for name in [*manifest.chunks, manifest.sidecar]:
+            try:
+                Sections.open(folder / name)
+            except Damaged as damage:
+                damaged.append(str(damage))
+        if not damaged or stamp_of(folder) == stamp:
+            return Verdict(len(manifest.chunks), manifest.pages, damaged)

@@ -1,0 +1,187 @@
+"""Writing posting lists and their dictionary: the kernels that `postings` and `dictionary` undo."""
+
+import numpy as np
+
+from indexer.arrays import Array, Bytes, Flags, Int32s, Int64s
+from indexer.bits import bit_width, store, write_varint
+from indexer.jit import inner, leaf
+from indexer.postings import (
+    BLOCK,
+    COLUMNS,
+    DESCRIPTION,
+    DOC_GAP,
+    FIELDS,
+    FORMS,
+    GAP,
+    HEADING,
+    POSITION_WIDTH,
+    RATIO_UNIT,
+    TEXT,
+    TITLE,
+    URL,
+    WIDTH_BITS,
+)
+
+# An occurrence is one integer: document, position, the field's column (TEXT for the body), written form.
+_DOC_SHIFT, _POSITION_SHIFT, _FIELD_SHIFT = 40, 8, 5
+_POSITION_MASK = (1 << 32) - 1
+MAX_FORM = 30  # the last bit of the FORMS column, shared by any further spellings of a stem
+GROUP = 16  # terms between two restarts of the dictionary's front coding
+
+# Rows of the scratch table, after the columns.
+_DOC, _OCCURRENCES = COLUMNS, COLUMNS + 1
+SCRATCH = (COLUMNS + 2, BLOCK)
+
+
+@leaf
+def sort_occurrences(
+    words: Int32s, in_heading: Flags, firsts: Int64s, entries: Array, cursors: Int64s, out: Int64s
+) -> None:
+    """Counting sort: put each word's occurrences at the cursors of its terms.
+
+    `firsts` has the first word of each document's title, body, description and URL. Row w of `entries` is
+    the first (term << 5 | form) of word w, and the row that holds its next one, or 0.
+    """
+    for run in range(len(firsts) - 1):
+        doc, part = run >> 2, run & 3
+        field = TITLE if part == 0 else TEXT if part == 1 else DESCRIPTION if part == 2 else URL
+        base = (doc << _DOC_SHIFT) + ((part * GAP - firsts[doc * 4]) << _POSITION_SHIFT)
+        for token in range(firsts[run], firsts[run + 1]):
+            at = np.uint64(token)
+            occurrence = (
+                base + (token << _POSITION_SHIFT) + ((field + HEADING * in_heading[at]) << _FIELD_SHIFT)
+            )
+            row = np.uint32(words[at])
+            while True:
+                term = np.uint64(entries[row, 0] >> _FIELD_SHIFT)
+                out[np.uint64(cursors[term])] = occurrence | (entries[row, 0] & 31)
+                cursors[term] += 1
+                row = np.uint32(entries[row, 1])
+                if row == 0:
+                    break
+
+
+@inner
+def _gather(occurrences: Int64s, at: int, end: int, table: Int64s) -> tuple[int, int]:
+    """Fill `table` with the next block's postings. Returns their number and the next occurrence.
+
+    The gaps between positions replace the block's first occurrences, end to end.
+    """
+    size, gaps = 0, at
+    while at < end and size < BLOCK:
+        doc, first, previous = occurrences[at] >> _DOC_SHIFT, gaps, -1
+        forms = widest = 0
+        for column in range(TITLE, FORMS):
+            table[column, size] = 0
+        while at < end and occurrences[np.uint64(at)] >> _DOC_SHIFT == doc:
+            occurrence = occurrences[np.uint64(at)]
+            position = (occurrence >> _POSITION_SHIFT) & _POSITION_MASK
+            forms |= 1 << (occurrence & 31)
+            at += 1
+            if position != previous:  # two parts of one identifier may share a stem
+                field = (occurrence >> _FIELD_SHIFT) & 7
+                if field != TEXT:
+                    table[field, size] += 1
+                occurrences[np.uint64(gaps)] = position - previous - 1
+                widest |= position - previous - 1
+                previous = position
+                gaps += 1
+        table[TEXT, size] = gaps - first - table[DESCRIPTION, size] - table[URL, size]
+        table[FORMS, size], table[POSITION_WIDTH, size] = forms, bit_width(widest)
+        table[_DOC, size], table[_OCCURRENCES, size] = doc, gaps - first
+        size += 1
+    table[DOC_GAP, 0] = 0
+    for back in range(1, size):
+        table[DOC_GAP, back] = table[_DOC, size - back] - table[_DOC, size - back - 1] - 1
+    return size, at
+
+
+@inner
+def _append(out: Bytes, bit: int, pending: int, value: int, width: int) -> tuple[int, int]:
+    """Add a value to a bit stream whose unfinished byte is `pending`."""
+    pending |= value << (bit & 7)
+    store(out, bit >> 3, pending)
+    return bit + width, pending >> (((bit & 7) + width) & ~7)
+
+
+@inner
+def _write_block(table: Int64s, size: int, gaps: Int64s, gap: int, out: Bytes, at: int) -> tuple[int, int]:
+    """Write the columns and the positions. Returns the columns' widths and where the block ends."""
+    bit, pending, widths = at * 8, 0, 0
+    for column in range(COLUMNS):
+        widest = 0
+        for posting in range(size):
+            widest |= table[column, posting]
+        width = bit_width(widest)
+        widths |= width << (column * WIDTH_BITS)
+        for posting in range(size if width else 0):
+            bit, pending = _append(out, bit, pending, table[column, posting], width)
+    for posting in range(size):
+        width = table[POSITION_WIDTH, posting]
+        for _ in range(table[_OCCURRENCES, posting]):
+            bit, pending = _append(out, bit, pending, gaps[np.uint64(gap)], width)
+            gap += 1
+    return widths, (bit + 7) >> 3
+
+
+@leaf
+def pack_terms(
+    occurrences: Int64s,
+    starts: Int64s,
+    terms: Bytes,
+    term_starts: Int64s,
+    lengths: Int64s,
+    table: Int64s,
+    postings: Bytes,
+    dictionary: Bytes,
+    groups: Int64s,
+    pages: Int32s,
+) -> tuple[int, int, int]:
+    """Write every term's blocks and dictionary entry, and count its `pages`. Spoils `occurrences`.
+
+    `terms` are sorted, each followed by one separator. Returns how much of `postings`, `dictionary`
+    and `groups` was used.
+    """
+    written = entry = group_count = 0
+    in_group = GROUP
+    for term in range(len(starts) - 1):
+        first, shared = term_starts[term], 0
+        length = term_starts[term + 1] - 1 - first
+        if in_group >= GROUP:
+            groups[group_count, 0], groups[group_count, 1] = entry, written
+            group_count += 1
+            in_group = 0
+        else:
+            while shared < length and terms[first + shared] == terms[term_starts[term - 1] + shared]:
+                shared += 1
+        entry = write_varint(dictionary, entry, shared)
+        entry = write_varint(dictionary, entry, length - shared)
+        for byte in range(shared, length):
+            dictionary[entry] = terms[first + byte]
+            entry += 1
+        at, end, last = starts[term], starts[term + 1], 0
+        while at < end:
+            size, following = _gather(occurrences, at, end, table)
+            most, outside, ratio = 0, 0, np.inf
+            for posting in range(size):
+                count = table[TEXT, posting]
+                most = max(most, count)
+                outside += count == 0
+                if count:
+                    ratio = min(ratio, lengths[table[_DOC, posting]] / count)
+            widths, block_end = _write_block(table, size, occurrences, at, postings, written)
+            flags = (following < end) * 2 + (outside > 0)
+            entry = write_varint(dictionary, entry, (size - 1) * 4 + flags)
+            if outside:
+                entry = write_varint(dictionary, entry, outside)
+            entry = write_varint(dictionary, entry, table[_DOC, size - 1] - last)
+            entry = write_varint(dictionary, entry, block_end - written)
+            entry = write_varint(dictionary, entry, widths & ((1 << FIELDS * WIDTH_BITS) - 1))
+            entry = write_varint(dictionary, entry, widths >> FIELDS * WIDTH_BITS)
+            if size > 1:
+                entry = write_varint(dictionary, entry, most)
+                entry = write_varint(dictionary, entry, int(ratio * RATIO_UNIT) if most else 0)
+            pages[term] += size - outside
+            at, last, written = following, table[_DOC, size - 1], block_end
+            in_group += 1  # each block counts, so that no look-up walks over a long list
+    return written, entry, group_count

@@ -1,0 +1,131 @@
+"""Reading posting lists, from Python or from other kernels.
+
+A list is a table with a row for each block of up to BLOCK postings. A row says where its block lies in
+memory, so lists of many chunks make one table, and any block can be read without the ones before it.
+docs/chunk-format.md has the bytes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.arrays import Flags, Int32s, Int64s
+from indexer.bits import read_bits, view
+from indexer.jit import inner, kernel, leaf
+
+BLOCK = 128  # as in Lucene and tantivy: short enough to skip, long enough to decode in a tight loop
+GAP = 8  # unused positions between fields, so that no phrase crosses them
+RATIO_UNIT = 4  # MIN_RATIO counts quarters
+
+# The columns of a block. TEXT counts the title and the body together; HEADING is a part of the body.
+TEXT, TITLE, HEADING, DESCRIPTION, URL, FORMS, POSITION_WIDTH, DOC_GAP = range(8)
+FIELDS = 5
+COLUMNS = 8
+WIDTH_BITS = 5  # a column is at most 31 bits wide
+
+# The fields of a row.
+LAST, SIZE, MAX_COUNT, MIN_RATIO, WANTED, ADDRESS, BYTES, WIDTHS = range(8)
+ROW = 8
+EVERY_FORM = -1
+
+
+class Postings(NamedTuple):
+    """Where a term occurs. The rows hold addresses, so they are valid only while their index is open."""
+
+    term: str
+    pages: int  # live pages with the term in their title or body
+    blocks: Int64s
+    repeats: NDArray[np.uint16]  # by template: how often the term is in that boilerplate
+
+
+@inner
+def _column(blocks: Int64s, block: int, column: int) -> tuple[int, int]:
+    """The first bit and the width of a column. Positions start where a ninth column would."""
+    widths, before = blocks[block, WIDTHS], 0
+    for _ in range(column):
+        before += widths & 31
+        widths >>= WIDTH_BITS
+    return before * blocks[block, SIZE], widths & 31
+
+
+@leaf
+def read_docs(blocks: Int64s, block: int, out: Int32s) -> int:
+    """Put the block's documents in `out`, ascending, dead ones too. Returns how many there are."""
+    data, size, doc = (
+        view(blocks[block, ADDRESS], blocks[block, BYTES]),
+        blocks[block, SIZE],
+        blocks[block, LAST],
+    )
+    bit, width = _column(blocks, block, DOC_GAP)
+    for back in range(size):
+        doc -= read_bits(data, bit + back * width, width)
+        out[np.uint64(size - 1 - back)] = doc - back
+    return int(size)
+
+
+@leaf
+def read_column(blocks: Int64s, block: int, column: int, out: Int32s) -> None:
+    """Put one column of every posting of the block in `out`."""
+    data = view(blocks[block, ADDRESS], blocks[block, BYTES])
+    bit, width = _column(blocks, block, column)
+    for posting in range(blocks[block, SIZE]):
+        out[posting] = read_bits(data, bit + posting * width, width)
+
+
+@inner
+def read_value(blocks: Int64s, block: int, column: int, posting: int) -> int:
+    """One column of one posting. For kernels only."""
+    bit, width = _column(blocks, block, column)
+    return read_bits(view(blocks[block, ADDRESS], blocks[block, BYTES]), bit + posting * width, width)
+
+
+@leaf
+def locate_positions(blocks: Int64s, block: int, places: Int64s) -> None:
+    """Note in `places` where the positions of each posting lie, for `read_positions`."""
+    data = view(blocks[block, ADDRESS], blocks[block, BYTES])
+    text, text_width = _column(blocks, block, TEXT)
+    description, description_width = _column(blocks, block, DESCRIPTION)
+    url, url_width = _column(blocks, block, URL)
+    widths, widths_width = _column(blocks, block, POSITION_WIDTH)
+    bit, _ = _column(blocks, block, COLUMNS)
+    for posting in range(blocks[block, SIZE]):
+        count = read_bits(data, text + posting * text_width, text_width)
+        if description_width | url_width:
+            count += read_bits(data, description + posting * description_width, description_width)
+            count += read_bits(data, url + posting * url_width, url_width)
+        width = read_bits(data, widths + posting * widths_width, widths_width)
+        places[posting] = bit << 31 | count << WIDTH_BITS | width
+        bit += count * width
+
+
+@leaf
+def read_positions(blocks: Int64s, block: int, places: Int64s, posting: int, out: Int32s) -> int:
+    """Put the positions of one posting in `out`, ascending. Returns how many there are."""
+    data, place = view(blocks[block, ADDRESS], blocks[block, BYTES]), places[posting]
+    bit, count, width = place >> 31, (place & 0x7FFFFFFF) >> WIDTH_BITS, place & 31
+    position = -1
+    for number in range(count):
+        position += read_bits(data, bit + number * width, width) + 1
+        out[number] = position
+    return int(count)
+
+
+@kernel
+def count_pages(blocks: Int64s, live: Flags, docs: Int32s) -> int:
+    """How many live pages have a wanted form of the term in their title or body. `docs` is scratch."""
+    pages = 0
+    for block in range(len(blocks)):
+        for posting in range(read_docs(blocks, block, docs)):
+            if live[docs[posting]] and read_value(blocks, block, TEXT, posting):
+                wanted = blocks[block, WANTED]
+                pages += wanted == EVERY_FORM or read_value(blocks, block, FORMS, posting) & wanted != 0
+    return pages
+
+
+@kernel
+def spread_counts(blocks: Int64s, out: NDArray[np.uint16], docs: Int32s) -> None:
+    """Set `out[doc]` to the term's count in each document that has it. `docs` is scratch."""
+    for block in range(len(blocks)):
+        for posting in range(read_docs(blocks, block, docs)):
+            out[docs[posting]] = min(read_value(blocks, block, TEXT, posting), 0xFFFF)

@@ -1,0 +1,116 @@
+"""The file format under chunks and sidecars: named arrays behind a version and a checksum."""
+
+import json
+import mmap
+import os
+import struct
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+import zstandard
+
+from indexer.arrays import Array
+from indexer.bits import PADDING
+from indexer.errors import Damaged, Refused
+
+VERSION = 1
+_MAGIC = b"SEINEIDX"
+_HEADER = struct.Struct("<8sQQ")  # magic, version, checksum of all that follows
+_TABLE_SIZE = struct.Struct("<Q")
+PARTIAL = ".partial"
+
+
+def pack_sections(arrays: Mapping[str, Array], compressed: Collection[str] = (), **notes: Any) -> bytes:
+    """A whole file. Arrays named in `compressed` take less room, and are unpacked at each reading."""
+    table, pieces, offset = {}, list[Any](), _HEADER.size
+    for name, array in arrays.items():
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+        if name in compressed:
+            data = memoryview(zstandard.compress(data, 1))
+        table[name] = (array.dtype.str, offset, len(data), name in compressed)
+        padding = bytes(PADDING + -len(data) % 8)
+        pieces += (data, padding)
+        offset += len(data) + len(padding)
+    contents = json.dumps({"sections": table, "notes": notes}).encode()
+    pieces += (contents, _TABLE_SIZE.pack(len(contents)))
+    checksum = xxhash.xxh3_64()
+    for piece in pieces:
+        checksum.update(piece)
+    return b"".join([_HEADER.pack(_MAGIC, VERSION, checksum.intdigest()), *pieces])
+
+
+def checksum_of(data: bytes | mmap.mmap) -> str:
+    """The checksum in a file's header, which also serves as its name."""
+    return f"{_HEADER.unpack_from(data)[2]:016x}"
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Make `path` hold `data`, durably. At no moment does it hold a part of it."""
+    partial = path.with_name(path.name + PARTIAL)
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def check_version(version: int, path: object) -> None:
+    if version > VERSION:
+        raise Refused(f"{path} has format {version}, and this Seine reads format {VERSION}. Upgrade Seine.")
+
+
+class Sections:
+    """The arrays of one file, by name. Kernels trust them, so a file is checked before it is used."""
+
+    def __init__(self, data: bytes | mmap.mmap, prefix: str = "") -> None:
+        self._data, self._prefix = data, prefix
+        end = len(data) - _TABLE_SIZE.size
+        contents = json.loads(data[end - _TABLE_SIZE.unpack_from(data, end)[0] : end])
+        self._table = contents["sections"]
+        self.notes: dict[str, Any] = contents["notes"]
+
+    @classmethod
+    def open(cls, path: Path) -> "Sections":
+        """Check and map a file. The map outlives the file's name, so an open index survives an update."""
+        try:
+            with path.open("rb") as file:
+                if os.fstat(file.fileno()).st_size < _HEADER.size:
+                    raise Damaged(f"{path} is cut short")
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except FileNotFoundError:
+            raise Damaged(f"{path} is missing") from None
+        magic, version, checksum = _HEADER.unpack_from(data)
+        if magic != _MAGIC or version < 1:
+            raise Damaged(f"{path} has a damaged header")
+        check_version(version, path)
+        if _checksum(data) != checksum:
+            raise Damaged(f"{path} does not match its checksum")
+        return cls(data)
+
+    def under(self, prefix: str) -> "Sections":
+        """The arrays whose names start with `prefix`, by the rest of their names."""
+        return Sections(self._data, self._prefix + prefix)
+
+    def __getitem__(self, name: str) -> Array:
+        dtype, offset, size, compressed = self._table[self._prefix + name]
+        data = memoryview(self._data)[offset : offset + size]
+        return np.frombuffer(zstandard.decompress(data) if compressed else data, dtype)
+
+    def release(self) -> None:
+        """Give the mapped pages back to the system. They are read again when they are needed."""
+        if isinstance(self._data, mmap.mmap):
+            self._data.madvise(mmap.MADV_DONTNEED)
+
+
+def _checksum(data: mmap.mmap) -> int:
+    checksum = xxhash.xxh3_64_intdigest(memoryview(data)[_HEADER.size :])
+    data.madvise(mmap.MADV_DONTNEED)  # so that checking an index does not make all of it resident
+    return checksum

@@ -1,0 +1,90 @@
+"""What depends on other pages. It is worked out again after each change, without touching the chunks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from indexer.addresses import Addresses, keys_of
+from indexer.analysis import Analyzer
+from indexer.arrays import Array, Int32s, Int64s, cuts_of, run_starts
+from indexer.boilerplate import find_boilerplate
+from indexer.collection import Collection
+from indexer.dictionary import Dictionary
+from indexer.duplicates import find_groups
+from indexer.inversion import invert_texts
+from indexer.links import follow_links
+from indexer.sections import Sections, pack_sections
+
+SUFFIX = ".sidecar"
+DEAD = -1
+_PIECE_CHARS = 32_000_000  # of anchor text or boilerplate inverted at once, which bounds memory
+_COMPRESSED = frozenset(
+    "live by_url groups pagerank anchor_lengths templates boilerplate boilerplate_starts redirects".split()  # noqa: SIM905
+)
+
+
+def _survivors(keys: Int64s, precedence: Array) -> Array:
+    """Of the documents with one URL, only that of the highest precedence lives."""
+    docs = np.flatnonzero(precedence != DEAD)[::-1]
+    docs = docs[np.lexsort((-precedence[docs], keys[docs]))]
+    live = np.zeros(len(keys), np.bool_)
+    live[docs[run_starts(keys[docs])]] = True
+    return live
+
+
+def _seniority(pages: Collection, by_url: Int32s, urls: list[str]) -> Int32s:
+    """Ranks that put short, shallow addresses first, however the pages lie in chunks."""
+    sizes = np.fromiter(map(len, urls), np.int32, len(urls))
+    seniority = np.full(pages.size, len(by_url), np.int32)
+    seniority[by_url[np.lexsort((sizes[by_url], pages.url_depths[by_url]))]] = np.arange(len(by_url))
+    return seniority
+
+
+def _pack_lists(name: str, texts: Sequence[str], analyzer: Analyzer) -> tuple[dict[str, Array], Int32s]:
+    """The sections that `open_lists` reads, and the number of words in each text."""
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts))
+    sections, bases, lengths = dict[str, Array](), list[int](), np.zeros(len(texts), np.int32)
+    for cut in cuts_of(sizes + 16, _PIECE_CHARS):
+        if sizes[cut].any():
+            lists, lengths[cut] = invert_texts(texts[cut], analyzer)
+            sections |= {f"{name}.{len(bases)}.{key}": array.copy() for key, array in lists.items()}
+            bases.append(cut.start)
+    return {**sections, f"{name}.bases": np.array(bases, np.int64)}, lengths
+
+
+def open_lists(sidecar: Sections, name: str) -> Dictionary:
+    bases = sidecar[f"{name}.bases"].tolist()
+    return Dictionary((sidecar.under(f"{name}.{number}."), base) for number, base in enumerate(bases))
+
+
+def pack_sidecar(pages: Collection, precedence: Array, redirects: Int64s, analyzer: Analyzer) -> bytes:
+    """`precedence` is DEAD for removed documents, and decides between those that share a URL."""
+    urls = [url for chunk in pages.chunks for url in chunk.urls.all()]
+    keys = keys_of(urls)
+    live = _survivors(keys, precedence)
+    by_url = np.array(sorted(np.flatnonzero(live).tolist(), key=urls.__getitem__), np.int32)
+    seniority, addresses = _seniority(pages, by_url, urls), Addresses(keys, live, redirects)
+    del urls
+
+    boilerplate = find_boilerplate(pages, live, seniority)
+    groups = find_groups(pages, live, seniority, addresses, boilerplate)
+    signals = follow_links(pages, live, addresses)
+    anchors, anchor_lengths = _pack_lists("anchors", signals.anchor_texts, analyzer)
+    titles = pages.column("title_keys", np.int64)
+    by_title = by_url[np.argsort(titles[by_url], kind="stable")]
+    sections = {
+        "live": live,
+        "by_url": by_url,
+        "by_title": by_title,
+        "title_keys": titles[by_title],
+        "groups": groups,
+        "pagerank": signals.pagerank,
+        "anchor_lengths": anchor_lengths,
+        "templates": boilerplate.templates,
+        "boilerplate": boilerplate.ranges,
+        "boilerplate_starts": boilerplate.starts,
+        "redirects": redirects,
+        **anchors,
+        **_pack_lists("repeats", boilerplate.texts, analyzer)[0],
+    }
+    return pack_sections(sections, _COMPRESSED, templates=len(boilerplate.texts))
