@@ -23,7 +23,7 @@ _LINE = re.compile(
     rb"|(?P<delay>crawl[ _-]?delay)|(?P<sitemap>site-?maps?))(?:\s*:|\s)",
     re.IGNORECASE,
 )
-_PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[\w-]*")
+_PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[a-z_-]*")  # 2.2.1: "seinebot/1.0" names seinebot
 _SECONDS = re.compile(r"\+?(\d+(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?", re.IGNORECASE)
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
@@ -127,8 +127,8 @@ def _records(body: bytes) -> Iterator[tuple[str, str]]:
         body = body[: max(body.rfind(end, 0, Robots.MAX_BYTES + 1) for end in (b"\n", b"\r")) + 1]
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):  # saved as "Unicode" on Windows
         body = body.decode("utf-16", "replace").encode()
-    for line in body.splitlines():
-        line = line.lstrip(b"\xef\xbb\xbf").partition(b"#")[0]
+    for line in body.lstrip(b"\xef\xbb\xbf").splitlines():  # a BOM, even a damaged one
+        line = line.partition(b"#")[0]
         if (found := _LINE.match(line)) and found.lastgroup:
             yield found.lastgroup, quote_from_bytes(line[found.end() :].strip(), _PRINTABLE)
 

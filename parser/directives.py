@@ -8,7 +8,7 @@ ROBOTS_TOKEN = "seinebot"
 
 # A word before a colon names the agent that what follows is for, unless it is one of these.
 _TAKE_A_VALUE = frozenset({"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"})
-_WORD = re.compile(r"([a-z*][\w*/.-]*)(\s*:)?")
+_WORD = re.compile(r"([\w*/.-]+)(\s*:(?!\d))?")
 # The HTML standard's "shared declarative refresh steps", up to the URL.
 _REFRESH = re.compile(
     r"\s*(?=[\d.])(\d*)[\d.]*(?:$|(?=[;,\s])\s*[;,]?\s*(?:url\s*=\s*)?(.*))",
@@ -41,7 +41,7 @@ def robots_directives(values: Iterable[str]) -> Directives:
 
 def _words_for_us(value: str) -> Iterable[str]:
     ours, is_value = True, False
-    for word, colon in _WORD.findall(re.sub(r":\s*-?\d+", ": n", value.lower())):
+    for word, colon in _WORD.findall(value.lower()):
         if colon and word not in _TAKE_A_VALUE:
             ours = word in (ROBOTS_TOKEN, "robots", "*")
         elif ours and not is_value:

@@ -36,7 +36,7 @@ _BOXES = frozenset(
     | {"blockquote", "pre", "listing", "xmp", "plaintext", "dialog", "hgroup", "search", "form"}
     | {"fieldset", "legend", "select", "optgroup", "option", "button", "textarea"}
 )
-_RESHAPED = (*_HEADINGS, *_LANDMARKS, *_UNRENDERED, *_BOXES, "noscript", "text")
+_RESHAPED = (*_HEADINGS, *_LANDMARKS, *_UNRENDERED, *_BOXES, "noscript", "svg", "math")
 # The blocks that are left after reshaping.
 _BLOCKS = (
     *("div", "p", "li", "dl", "dt", "dd", "h1", "nav", "hr", "section", "article", "main", "address"),
@@ -48,6 +48,8 @@ _MARKED = "[hidden], [role], [style*=none i]"
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 _SPANS = {"h1": [HEADING], "nav": [LANDMARK]}
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1"})
+_ANCHOR_TAGS = ("a", "span")
+_MAX_LINK_CHARS = 500  # an unclosed link can hold the rest of the page
 _MAX_NOTICE_CHARS = 400  # "This site needs JavaScript", at its wordiest
 _MAX_WRAPPERS = 5  # DocBook puts a heading four elements below the section that has its id
 
@@ -71,7 +73,7 @@ def decode_text(body: bytes, content_type: str) -> str:
             return body.decode(f"whatwg-{label}")
         except LookupError:
             pass  # the standard ignores an unknown label
-    return body.decode(detected.codec or "utf-8")
+    return body.decode(detected.codec or "utf-8").removeprefix("\ufeff")
 
 
 def _parse(body: bytes, content_type: str) -> Document:
@@ -184,7 +186,7 @@ class Dom:
             href = anchor.attr("href")
             if href is None:
                 continue
-            text = anchor.to_text()
+            text = anchor.to_text()[:_MAX_LINK_CHARS]
             if text in _PERMALINK_SIGNS and "#" in href:
                 anchor.clear()
                 continue
@@ -223,8 +225,8 @@ class Dom:
                 # Within the content, a header or aside belongs to it (HTML Accessibility API Mappings).
                 is_content = tag != "nav" and element.closest("article, main, section, [role=main]")
                 element.tag = "div" if is_content else "nav"
-            elif tag == "text":  # an SVG label
-                element.append(Text(" "))
+            elif tag in ("svg", "math"):
+                _reshape_foreign(element)
             elif tag == "noscript" and not _is_notice(element.text):
                 element.tag = "div"
             else:
@@ -248,6 +250,13 @@ def _settle_template(template: Element) -> None:
         for content in template.children:
             template.insert_after(*content.children)
     template.extract()
+
+
+def _reshape_foreign(element: Element) -> None:
+    """Of a drawing or formula, keep only what is drawn, with its labels apart."""
+    element.remove("title, desc, metadata, style, script, annotation, annotation-xml")
+    for label in element.iter_elements("text"):
+        label.append(Text(" "))
 
 
 def _stand_in_anchor(element: Element) -> None:
@@ -286,7 +295,7 @@ def _anchor_of(heading: Element) -> str:
     """The id of a heading, of what it opens, of an anchor in it, or of an empty anchor just before it."""
     if own := heading.attr("id"):
         return own
-    inner = next(filter(None, map(_id_of, heading.iter_elements(("a", "span")))), None)
+    inner = next(filter(None, map(_id_of, heading.iter_elements(_ANCHOR_TAGS))), None)
     if inner:
         return inner
     node, before = heading, ""
@@ -295,7 +304,7 @@ def _anchor_of(heading: Element) -> str:
         while sibling is not None:
             if sibling.text.strip():
                 return before
-            if not before and isinstance(sibling, Element):
+            if not before and isinstance(sibling, Element) and sibling.tag in _ANCHOR_TAGS:
                 before = _id_of(sibling) or ""
             sibling = sibling.previous_sibling
         parent = node.parent

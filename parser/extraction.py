@@ -11,6 +11,7 @@ from parser.errors import ParseError
 from parser.formats import Format, format_of, media_type
 from parser.urls import base_url, depends_on_page, directory_of, resolve
 
+_MAX_HEADING_CHARS = 500  # an unclosed heading can hold the rest of the page
 _MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
 # Together these keep the link caches under about 30 MB.
 _MAX_CACHED_DIRECTORIES, _MAX_CACHED_LINKS, _MAX_CACHED_CHARS = 32, 1000, 300
@@ -109,7 +110,9 @@ def _layout(
         if start >= end:
             continue
         if label == HEADING:
-            headings.append(Heading(text[start:end].replace("\n", " "), anchor, start))
+            headings.append(
+                Heading(text[start : min(end, start + _MAX_HEADING_CHARS)].replace("\n", " "), anchor, start)
+            )
         elif chrome and start <= chrome[-1][1] + 1:
             chrome[-1] = (chrome[-1][0], max(end, chrome[-1][1]))
         else:
@@ -119,9 +122,5 @@ def _layout(
 
 def _tidy(rendered: str) -> str:
     """`tidy_lines` for the renderer's output, in which ASCII white space is already collapsed."""
-    lines = filter(None, rendered.split("\n"))
-    if not rendered.isascii():
-        lines = filter(
-            None, [line if line.isascii() or line.isprintable() else one_line(line) for line in lines]
-        )
-    return "\n".join(lines)
+    lines = [line if line.isprintable() else one_line(line) for line in rendered.split("\n") if line]
+    return "\n".join(filter(None, lines))

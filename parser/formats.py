@@ -53,10 +53,14 @@ _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE
 _ESSENCE = re.compile(r"\s*([^\s;,/]+/[^\s;,]+)")
 # The first element's name, past any BOM, XML declaration and comments; for a doctype, the name it gives.
 _FIRST_TAG = re.compile(
-    rb"(?:\xef\xbb\xbf)?(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?(?:\w+:)?(\w+)",
+    rb"(?:\xef\xbb\xbf)?(?:\s|<\?[^>]*>|<!--.*?-->)*+<(?:!doctype\s+)?(?:\w+:)?([\w-]+)",
     re.IGNORECASE | re.DOTALL,
 )
-_HTML_TAGS = frozenset(b"html head script iframe h1 div font table a style title b body br p meta".split())
+# The standard's list, and other tags that hand-written pages start with.
+_HTML_TAGS = frozenset(
+    b"html head script iframe h1 div font table a style title b body br p".split()
+    + b"meta link base h2 h3 ul ol center span main nav header section article frameset".split()
+)
 _LISTING_TAGS = frozenset(b"urlset sitemapindex rss feed rdf".split())
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
@@ -73,20 +77,33 @@ def format_of(content_type: str, url: str, head: bytes | None = None) -> Format 
 
     Without `head`, the body or its first bytes, None means surely useless and the rest is a guess.
     """
-    essence = media_type(content_type)[0]
+    essence, charset = media_type(content_type)
     declared = _BY_TYPE.get(essence)
     if declared is Format.HTML:
-        # Scripts that send a file often leave their default type in place.
-        return Format.PDF if head is not None and head.startswith(b"%PDF-") else declared
+        return declared if head is None else _unless_mistyped(head)
     if declared is None and essence not in _GENERIC_TYPES:
         return None
     name = url.partition("?")[0].rpartition("/")[2].lower()
     if declared in (None, Format.GZIP) and _USELESS_FILE.search(name):
         return None
     named = _BY_EXTENSION.get(name.rpartition(".")[2]) if "." in name else None
-    if head is None:
+    if head is None or (charset and charset.lower().startswith("utf-16")):
         return declared or named or Format.HTML
     return _sniff(head[:SNIFFED_BYTES], declared, named, untyped=not essence)
+
+
+def _first_tag(head: bytes) -> bytes:
+    first = _FIRST_TAG.match(head, 0, SNIFFED_BYTES)
+    return first[1].lower() if first else b""
+
+
+def _unless_mistyped(head: bytes) -> Format:
+    """Scripts that send a PDF, sitemap or feed often leave their default type, HTML, in place."""
+    if head.startswith(b"%PDF-"):
+        return Format.PDF
+    if head.startswith(GZIP_MAGIC):
+        return Format.GZIP
+    return Format.XML if _first_tag(head) in _LISTING_TAGS else Format.HTML
 
 
 def _sniff(head: bytes, declared: Format | None, named: Format | None, *, untyped: bool) -> Format | None:
@@ -96,8 +113,7 @@ def _sniff(head: bytes, declared: Format | None, named: Format | None, *, untype
         return Format.GZIP
     if not head.startswith(UTF16_BOMS) and _BINARY_BYTE.search(head):
         return None
-    first = _FIRST_TAG.match(head)
-    tag = first[1].lower() if first else b""
+    tag = _first_tag(head)
     if tag in _LISTING_TAGS:
         return Format.XML
     if declared is Format.XML:

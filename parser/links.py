@@ -101,7 +101,10 @@ def _resolve_all(hrefs: list[str], base: str, encoding: str) -> list[str]:
 def _is_shell(dom: Dom) -> bool:
     if not dom.has("script:not([type*=json i])") or dom.has("frameset"):
         return False
-    mounts, shows_media = dom.has(_MOUNT_POINTS), dom.has("body > :not(noscript) img, body > img, video")
+    mounts, shows_media = (
+        dom.has(_MOUNT_POINTS),
+        dom.has("body > :not(noscript) img, body > img, video, iframe"),
+    )
     text = dom.text_without("nav")
     if len(text.split(maxsplit=_MAX_SHELL_WORDS)) > _MAX_SHELL_WORDS:
         return False

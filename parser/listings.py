@@ -1,6 +1,7 @@
 """Files that list pages: sitemaps (XML, index, text, any of them gzipped), RSS and Atom."""
 
 import gzip
+import html
 import io
 import re
 import zlib
@@ -26,8 +27,14 @@ _ROOT = re.compile(
     re.DOTALL,
 )
 _ENTRY_TAGS = {b"urlset": "url", b"sitemapindex": "sitemap", b"rss": "item", b"RDF": "item", b"feed": "entry"}
-# An ampersand that starts none of XML's own references. CDATA is matched so as to be passed over.
-_BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x\w+);)", re.S)
+# An "&" or "<" that is not a numeric reference or a tag. CDATA is matched so as to be passed over.
+_FRAGILE = re.compile(
+    rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(?:(?:amp|lt|gt|quot|apos);|(?!#\w+;))|<(?=[\s\d=])", re.S
+)
+_NUMERIC = {
+    written: b"&#%d;" % ord(html.unescape(written.decode()))
+    for written in (b"&", b"<", b"&amp;", b"&lt;", b"&gt;", b"&quot;", b"&apos;")
+}
 _URL_LINE = re.compile(r"https?://\S+", re.IGNORECASE)
 _MAX_TITLE_LINES = 3
 _SNIFFED_BYTES = 65_536
@@ -53,17 +60,23 @@ def read_listing(body: bytes, url: str) -> Listing | None:
         raise ParseError(f"the sitemap or feed is larger than {MAX_LISTING_BYTES >> 20} MiB")
     markup = _from_first_sign(body)
     if root := _ROOT.match(markup):
-        return _collect(_xml_entries(markup, _ENTRY_TAGS[root[1]], url))
+        return _collect(_xml_entries(_mend(markup, root[1]), _ENTRY_TAGS[root[1]], url))
     if not _url_lines(body[:_SNIFFED_BYTES]):
         return None
     return _collect((normalize(line), False) for line in _url_lines(body))
 
 
 def _unpack(body: bytes, max_bytes: int) -> bytes:
+    unpacked = io.BytesIO()
     try:
-        return gzip.GzipFile(fileobj=io.BytesIO(body)).read(max_bytes)
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as packed:
+            while piece := packed.read1(min(_SNIFFED_BYTES, max_bytes - unpacked.tell())):
+                unpacked.write(piece)
     except (OSError, EOFError, zlib.error) as error:
-        raise ParseError("the gzip file is damaged or cut short") from error
+        # Scripts often print a blank line or a comment after the last byte of a whole file.
+        if not str(error).startswith("Not a gzipped file"):
+            raise ParseError("the gzip file is damaged or cut short") from error
+    return unpacked.getvalue()
 
 
 def _from_first_sign(body: bytes) -> bytes:
@@ -92,28 +105,44 @@ def _collect(entries: Iterable[tuple[str | None, bool]]) -> Listing:
     return Listing(list(pages), list(listings))
 
 
+def _mend(markup: bytes, root: bytes) -> bytes:
+    """Remove the two ways in which lxml's recovery from an error would silently change a URL.
+
+    It closes the entry in which a file is cut off. And it drops a bare "&", and every "&amp;" after any
+    earlier error, but no numeric reference.
+    """
+    entry_end = _ENTRY_TAGS[root].encode() + b">"
+    last_entry = markup.rfind(entry_end)
+    if markup.rfind(root + b">") < last_entry:
+        markup = markup[: last_entry + len(entry_end)]
+    return _FRAGILE.sub(lambda found: _NUMERIC.get(found[0], found[0]), markup)
+
+
 def _xml_entries(markup: bytes, entry_tag: str, url: str) -> Iterator[tuple[str | None, bool]]:
     """Each URL, and whether it is another listing. Entries are dropped as they are read."""
     from lxml import etree
 
-    # Recovery would silently turn "?a=1&b=2" into "?a=1=2", so ampersands are mended first.
-    markup = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", markup)
     tags = [f"{{*}}{entry_tag}", "{*}link"]
     events = etree.iterparse(
         io.BytesIO(markup), tag=tags, recover=True, resolve_entities=False, remove_comments=True
     )
+    unread = markup.count(f"</{entry_tag}>".encode())
     try:
         for _, element in events:
             parent = element.getparent()
             if _name(element) == entry_tag:
                 yield _resolve_at(url, _address_of(element)), entry_tag == "sitemap"
                 element.clear()
-                while parent is not None and element.getprevious() is not None:
-                    del parent[0]
+                unread -= 1
+                previous = element.getprevious()
+                if parent is not None and previous is not None and previous.tag == element.tag:
+                    parent.remove(previous)
             elif element.get("rel") == "next" and parent is not None and _name(parent) != entry_tag:
                 yield _resolve_at(url, element), True  # a paged feed, RFC 5005
     except etree.XMLSyntaxError as error:
         raise ParseError(f"the sitemap or feed is not readable XML (line {error.lineno})") from error
+    if unread > 0 and events.error_log:  # recovery gave up part of the way through
+        raise ParseError(f"the sitemap or feed is not readable XML (line {events.error_log[0].line})")
 
 
 def _name(element: "_Element") -> str:

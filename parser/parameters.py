@@ -24,7 +24,7 @@ _PATH_SESSION = re.compile(
     rf";(?:(?:{_SESSION})=[^;/]*|(?:{_MAYBE_SESSION})={_TOKEN}(?![^;/]))", re.IGNORECASE
 )
 # ASP.NET without cookies: /(S(24 characters))/page, with more such groups for other tickets.
-_COOKIELESS = re.compile(r"/\((?:[A-Z]\([\w-]+\))*[SAF]\([\w-]{24,}\)(?:[A-Z]\([\w-]+\))*\)(?=/)")
+_COOKIELESS = re.compile(r"/\((?:[A-Z]\([\w-]+\)){0,3}[SAF]\([\w-]{24,}\)(?:[A-Z]\([\w-]+\)){0,3}\)(?=/)")
 _PARAMETER = re.compile(r"([&;]?)([^&;]*)")
 
 

@@ -23,17 +23,22 @@ _PDFIUM = threading.Lock()  # PDFium may not be entered by two threads, even for
 def read_pdf(body: bytes) -> Content:
     try:
         with _PDFIUM, closing(pypdfium2.PdfDocument(body)) as document:
-            title = one_line(document.get_metadata_value("Title"))
+            title = _field(document, "Title")
             return Content(
                 title="" if _NO_TITLE.fullmatch(title) else title,
-                description=one_line(document.get_metadata_value("Subject")),
+                description=_field(document, "Subject"),
                 text=_text_of(document),
             )
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY)
         raise ParseError("the PDF needs a password" if locked else "the PDF is damaged") from error
-    except UnicodeDecodeError as error:
-        raise ParseError("the PDF's title or subject is damaged") from error
+
+
+def _field(document: pypdfium2.PdfDocument, name: str) -> str:
+    try:
+        return one_line(document.get_metadata_value(name))
+    except UnicodeDecodeError:
+        return ""  # the text may still be whole
 
 
 def _text_of(document: pypdfium2.PdfDocument) -> str:

@@ -8,7 +8,7 @@ import can_ada
 
 from parser.parameters import without_tracking
 
-C0_OR_SPACE = "".join(map(chr, range(0x21)))
+_MAX_BASE_CHARS = 2048  # every link of the page repeats it
 
 # Where Python's codec of the same name is narrower than the Encoding standard's, or missing.
 _CODECS = {
@@ -26,6 +26,8 @@ _PLAIN_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _CHARACTER_REFERENCE = re.compile(r"&%23(\d+);")
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_keeps_path = re.compile(r"[htps\t\n\r]+:[\x00- ]*(?:[?#]|$)", re.IGNORECASE).match
+_parse_base = lru_cache(maxsize=64)(can_ada.parse)
 
 
 def normalize(text: str) -> str | None:
@@ -57,7 +59,9 @@ def resolve(base: str, href: str, encoding: str = "utf-8", *, clean: bool = True
         path, mark, query = url.partition("?")
         url = path.replace("^", "%5E") + mark + query
     if clean and ("?" in url or ";" in url or "(" in url):
-        return without_tracking(url)
+        cleaned = without_tracking(url)
+        # Parsed again, because "/..;jsessionid=1/" has just become a step up.
+        return url if cleaned == url else resolve(base, cleaned, clean=False)
     return url
 
 
@@ -69,7 +73,7 @@ def base_url(url: str, href: str | None, encoding: str) -> str:
         base = _parse_base(url) + _encode_for_sending(href, encoding)
     except (ValueError, TypeError):
         return url
-    return url if base.protocol in ("data:", "javascript:") else base.href
+    return url if base.protocol in ("data:", "javascript:") or len(base.href) > _MAX_BASE_CHARS else base.href
 
 
 def directory_of(base: str) -> str:
@@ -81,10 +85,6 @@ def directory_of(base: str) -> str:
 def depends_on_page(href: str) -> bool:
     """Whether an href may keep the last segment of its base, as "", "?x", "#x" and "http:?x" do."""
     return href[:1] in "?#" or href[0] <= " " or (href[0] in "hH" and _keeps_path(href) is not None)
-
-
-_keeps_path = re.compile(r"[htps\t\n\r]+:[\x00- ]*(?:[?#]|$)", re.IGNORECASE).match
-_parse_base = lru_cache(maxsize=64)(can_ada.parse)
 
 
 def _encode_for_sending(href: str, encoding: str) -> str:

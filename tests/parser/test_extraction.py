@@ -1,0 +1,163 @@
+import pytest
+
+from parser import Heading, Link, ParseError, extract
+
+SITE = "http://site.test"
+
+
+def read(markup, content_type="text/html; charset=utf-8", path="/d/page"):
+    return extract(markup if isinstance(markup, bytes) else markup.encode(), content_type, SITE + path)
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<ul><li>otter</li><li>heron</li></ul><p>reed<br>marsh</p>", "otter|heron|reed|marsh"),
+        ("<p><b>K</b>ingfisher</p>", "Kingfisher"),
+        ("<table><tr><th>a<td>b<tr><td>c</table><ol><li>d</ol>", "a|b|c|d"),
+        ("<p>keep pH<7 always</p>", "keep pH<7 always"),
+        ("<a href=/x><h3>card</h3><p>blurb</p></a>after", "card|blurb|after"),
+        ("<a href=/>Home</a><a href=/about>About</a>", "Home About"),
+        ("<select><option>red<option>blue</select><button>go</button>", "red|blue|go"),
+        ("<pre>if a:\n    b</pre>", "if a: b"),
+        ("<p>a&nbsp; b\u2003c</p><p>&nbsp;</p><p>hy&shy;phen wr<wbr>ap</p>", "a b c|hyphen wrap"),
+        ("a<script>no</script><style>no</style><!-- no --><template>no</template>b", "ab"),
+        ("a<p hidden>no</p><p style='color:red; DISPLAY : none'>no</p><p style='float:none'>b", "a|b"),
+        ("<body style='display:none'><p hidden=until-found>a</p><div hidden id='S:0'>b</div>", "a|b"),
+        ("a<noscript>Please enable JavaScript.</noscript><noscript>the posts</noscript>", "a|the posts"),
+        ("a <iframe>no</iframe><video>no</video><svg><title>no</title><text>b</text><text>c</text>", "a b c"),
+        ("<ruby>図<rp>(</rp><rt>と</rt><rp>)</rp></ruby><ruby>書<rt>しょ</rt></ruby>", "図書"),
+        ("<div><template shadowrootmode=open>shadow </template>light</div>", "shadow light"),
+        ("<p>red\x1b[31m\x07 alert</p>", "red [31m alert"),
+        ("", ""),
+    ],
+)
+def test_the_text_is_what_a_reader_sees(markup, text):
+    assert read(markup).text == text.replace("|", "\n")
+
+
+@pytest.mark.parametrize(
+    ("charset", "body", "text"),
+    [
+        ("iso-8859-1", b"\xef\xbb\xbf<p>cr\xc3\xa8me</p>", "crème"),
+        ("utf8mb4", b"<meta charset=utf-8><p>na\xc3\xafve</p>", "naïve"),
+        ("x-sjis", b"<p>\x94\x4c</p>", "猫"),
+        ('"GB2312"', b"<p>\x95\xf8</p>", "書"),
+        ("iso-8859-1", b"<meta charset=utf-8><p>c\x9cur</p>", "cœur"),
+        ("utf-8", b"<p>one \xff bad byte \xc3\xa9", "one \ufffd bad byte é"),
+        ("", "<p>crème</p>".encode("utf-16"), "crème"),
+        ("", "<p>crème</p>".encode(), "crème"),
+        ("", b"<!--" + b" " * 2000 + b"--><meta charset=koi8-r>\xcb\xcf\xd4", "кот"),
+        ("", b'<?xml version="1.0" encoding="koi8-r"?><p>\xcb\xcf\xd4', "кот"),
+        (
+            "",
+            "<p>Это страница без указания кодировки".encode("cp1251"),
+            "Это страница без указания кодировки",
+        ),
+    ],
+    ids=range(11),
+)
+def test_the_bom_outranks_the_header_which_outranks_the_page(charset, body, text):
+    assert read(body, f"text/html; charset={charset}").text == text
+
+
+def test_xhtml_elements_may_close_themselves():
+    markup = '<html><head><title/><script src="/a.js"/></head><body><a href="/x"/>one&nbsp;two</body></html>'
+    content = read(markup, "application/xhtml+xml")
+    assert (content.text, content.links) == ("one two", (Link(SITE + "/x", ""),))
+
+
+def test_title_description_canonical_and_noindex():
+    content = read(
+        "<title> Kiln\n &amp; clay\x1b</title><title>second</title><meta property=og:description content=no>"
+        "<meta name=Description content=' How  to fire '><meta name=robots content=noindex>"
+        "<link rel=canonical href='kiln?utm_source=x'><link rel=canonical href=/second>"
+    )
+    assert (content.title, content.description) == ("Kiln & clay", "How to fire")
+    assert (content.canonical, content.noindex, content.text) == (SITE + "/d/kiln", True, "")
+
+
+def test_a_page_without_a_title_borrows_one():
+    assert read("<meta property=og:title content=Shared><h1>Kilns</h1>").title == "Shared"
+    assert read("<svg><title>icon</title></svg><h1>Kilns</h1>").title == "Kilns"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<h2 id=here>Kilns</h2>",
+        "<section id=here><span id=id1></span>\n<h2>Kilns<a class=headerlink href=#here>¶</a></h2></section>",
+        "<div id=here><div><div><div><h2>Kilns</h2></div></div></div></div>",
+        "<div id=outer><h2><a name=here></a>Kilns</h2></div>",
+        "<h2><span id=here>Kilns</span> <a href='/d/page#here'>#</a></h2>",
+        "<a name=here></a>\n<h2>Kilns</h2>",
+        "<table><tr><td><h2 id=here>Kilns</h2></table>",
+        "<h1 id=logo><img></h1><h1 id=blank>&nbsp;</h1><h1 id=no hidden>x</h1><h2 id=here>Kilns</h2>",
+    ],
+)
+def test_a_heading_has_its_anchor_and_offset_but_no_permalink_sign(markup):
+    content = read(f"<p>𝄞&nbsp; intro</p>{markup}<p>text</p>")
+    assert content.text == "𝄞 intro\nKilns\ntext"
+    assert content.headings == (Heading("Kilns", "here", 8),)
+
+
+def test_a_heading_does_not_take_the_id_of_a_section_it_does_not_open():
+    assert read("<div id=all><p>intro</p><h2>Kilns</h2></div>").headings[0].anchor == ""
+
+
+def test_landmarks_are_chrome_but_the_header_of_an_article_is_not():
+    content = read(
+        "<header>logo<nav>menu</nav></header><ul role=navigation><li>crumb</ul>"
+        "<article><header><h1>title</h1></header>story<aside>note</aside></article><footer>legal</footer>"
+    )
+    assert [content.text[start:end] for start, end in content.chrome] == ["logo\nmenu\ncrumb", "legal"]
+
+
+def test_links_carry_their_text_or_what_stands_for_it():
+    assert read(
+        "<a href=a#1>the <b>k</b>iln</a><a href=a#2>the kiln</a><a href=b><img alt=Logo></a>"
+        "<a href=c rel=nofollow><div>card</div>blurb</a><area href=d alt=North><a href=#top>up</a>"
+        "<p hidden><a href=e aria-label=Close></a></p><a href=mailto:a@b.test>mail</a>"
+    ).links == (
+        Link(SITE + "/d/a", "the kiln"),
+        Link(SITE + "/d/b", "Logo"),
+        Link(SITE + "/d/c", "card blurb", nofollow=True),
+        Link(SITE + "/d/d", "North"),
+        Link(SITE + "/d/e", "Close"),
+    )
+
+
+def test_links_shared_with_a_neighbour_still_depend_on_their_own_page():
+    markup = "<a href=?p=2>next</a> <a href=near>near</a>"
+    assert [link.nofollow for link in read("<meta name=robots content=nofollow>" + markup).links] == [
+        True
+    ] * 2
+    assert read(markup, path="/d/other").links == (
+        Link(SITE + "/d/other?p=2", "next"),
+        Link(SITE + "/d/near", "near"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("content_type", "encoding"),
+    [
+        ("text/plain", "utf-8"),
+        ("text/plain; charset=iso-8859-1", "utf-8-sig"),
+        ("text/plain; charset=utf-8", "utf-16"),
+        ("text/plain; charset=UTF-16LE", "utf-16-le"),
+        ("TEXT/Markdown; charset=Latin1", "cp1252"),
+        ("text/plain; charset=utf8mb4", "utf-8"),
+    ],
+)
+def test_plain_text_reads_the_same_however_it_was_saved(content_type, encoding):
+    content = read("\r\n# Crème  brûlée\r\n\r\n\tuse <b>œufs\rnow\r\n".encode(encoding), content_type)
+    assert (content.title, content.text) == ("Crème brûlée", "# Crème brûlée\nuse <b>œufs\nnow")
+
+
+def test_an_empty_text_file_is_empty():
+    assert read("", "text/plain").text == ""
+
+
+def test_another_format_is_refused_by_name():
+    with pytest.raises(ParseError, match="image/png"):
+        read(b"\x89PNG", "image/png")

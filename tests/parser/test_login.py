@@ -1,0 +1,49 @@
+import pytest
+
+from parser import is_login_page, is_login_url
+
+FORM = "<form><label>Name</label><input name=u><input type=PASSWORD><button>Go</button></form>"
+ARTICLE = "<p>" + "Otters live by rivers. " * 60
+
+
+@pytest.mark.parametrize(
+    ("markup", "verdict"),
+    [
+        (FORM, True),
+        (f"<nav>{'menu ' * 300}</nav><h1>Kirjaudu</h1>{FORM}<footer>{'legal ' * 300}</footer>", True),
+        (f"<title>Sign in | Intranet</title>{FORM}<p>{'For staff only. ' * 30}", True),
+        ("<p>Please log in to continue.</p><a href=/sso>Company account</a>", True),
+        ("<h1>Your session has expired</h1>", True),
+        (f"<title>Otters</title>{ARTICLE}{FORM}", False),
+        (f"<title>Log in to the VPN</title>{ARTICLE}", False),
+        (f"<header>{FORM}</header><p>acorn</p>", False),
+        ("<a href=/login>Log in</a><p>acorn</p>", False),
+        ("<title>Logging in Python</title><p>Keep a log in a file.</p>", False),
+    ],
+    ids=range(10),
+)
+def test_a_login_page_has_little_besides_its_form_or_prompt(markup, verdict):
+    assert is_login_page(markup.encode(), "text/html", "http://site.test/page") is verdict
+
+
+def test_only_html_is_a_login_page():
+    assert not is_login_page(b"Please log in.", "text/plain", "http://site.test/")
+
+
+@pytest.mark.parametrize(
+    ("address", "verdict"),
+    [
+        ("site.test/login?next=/a", True),
+        ("site.test/users/sign_in", True),
+        ("site.test/Account/LogOn.aspx", True),
+        ("site.test/wp-login.php", True),
+        ("site.test/realms/a/protocol/openid-connect/auth?x=1", True),
+        ("login.site.test/", True),
+        ("login.gov/help", False),
+        ("site.test/blog/login-tips", False),
+        ("site.test/authors/", False),
+        ("site.test/page?from=/login", False),
+    ],
+)
+def test_a_login_url_is_known_by_its_host_or_last_segment(address, verdict):
+    assert is_login_url("https://" + address) is verdict
