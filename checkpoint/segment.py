@@ -2,6 +2,7 @@
 
 A segment is two files. NAME.log holds the records and NAME.bodies the compressed pages, so replay, `why` and
 the catalogue read a few percent of the bytes, and bodies can move to object storage while records stay.
+NAME.stored then says where they went.
 """
 
 import os
@@ -15,6 +16,7 @@ from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
 from checkpoint.frames import HEADER, OnDamage, frame, ignore_damage, payload_at, read_frames
+from checkpoint.receipt import Receipt
 from checkpoint.records import Record, Visit, unpack
 
 _NAME = re.compile(r"(g(\d+)-\d+-i(\d+)-w(\d+)-[0-9a-f]+)-r(\d+)")
@@ -64,6 +66,18 @@ class Segment:
     def bodies_path(self) -> Path:
         return self.folder / f"{self.name}.bodies"
 
+    @property
+    def receipt_path(self) -> Path:
+        return self.folder / f"{self.name}.stored"
+
+    def moved_to(self) -> Receipt | None:
+        """Where the bodies are, if they have left this disk and no whole copy was put back."""
+        receipt = Receipt.read(self.receipt_path)
+        with suppress(FileNotFoundError):
+            if receipt and self.bodies_path.stat().st_size == receipt.bodies_bytes:
+                return None
+        return receipt
+
     def seal(self) -> Seal | None:
         with self.log_path.open("rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _SEAL_BYTES))
@@ -88,10 +102,17 @@ class Segment:
         return (record for _, _, record in self.records(0, on_damage) if isinstance(record, Visit))
 
     def open_bodies(self) -> BinaryIO:
-        """The bodies file. One that is lost reads as empty, so each of its pages shows as damaged."""
+        """The bodies file. One that is lost reads as empty, so each of its pages shows as damaged.
+
+        Bodies that a store cannot give raise `StoreError`: nothing says that they are lost.
+        """
+        if receipt := self.moved_to():
+            return receipt.open_bodies()
         try:
             return self.bodies_path.open("rb")
         except FileNotFoundError:
+            if receipt := self.moved_to():  # they moved just now
+                return receipt.open_bodies()
             if not self.log_path.exists():
                 raise
             return open(os.devnull, "rb")
@@ -99,9 +120,12 @@ class Segment:
     def looks_untouched(self) -> bool:
         """Whether a sealed segment still has the sizes and times that it was sealed with."""
         seal = self.seal()
-        if seal is None or self.log_path.stat().st_mtime != seal.stamp or not self.bodies_path.exists():
+        if seal is None or self.log_path.stat().st_mtime != seal.stamp:
             return False
-        bodies = self.bodies_path.stat()
+        try:
+            bodies = self.bodies_path.stat()
+        except FileNotFoundError:
+            return self.receipt_path.exists()
         return (bodies.st_size, bodies.st_mtime) == seal
 
     def mark_suspect(self) -> None:
@@ -110,8 +134,12 @@ class Segment:
             os.utime(self.log_path)
 
     def delete(self) -> None:
+        """Remove the segment from the disk and from its store. The log goes first, and readers with it."""
+        receipt = Receipt.read(self.receipt_path)
         self.log_path.unlink(missing_ok=True)
         self.bodies_path.unlink(missing_ok=True)
+        if receipt:
+            receipt.delete_with_objects()
 
 
 #: Where the first record of a segment lies.

@@ -9,12 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from checkpoint.control import Blocklist, ControlLog, blocklist_of
-from checkpoint.current import STORED, Cataloguer, current_rows, last_of_each, shelve
+from checkpoint.current import STORED, Cataloguer, current_rows, holds, last_of_each, shelve
 from checkpoint.frames import Damage, OnDamage, ignore_damage
 from checkpoint.identity import fingerprint
+from checkpoint.offload import move_to_store
 from checkpoint.outcome import Outcome
+from checkpoint.receipt import Receipt
 from checkpoint.records import Record, Visit
-from checkpoint.segment import Segment, all_revisions, segments_in, stored_body, visits_in
+from checkpoint.segment import Segment, all_revisions, segments_in, stored_body
 from checkpoint.writer import SegmentWriter, seal_abandoned
 
 
@@ -71,6 +73,8 @@ def _rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) -
         writer = SegmentWriter.revise(segment)
         writer.append(batch)
         writer.seal()
+        if receipt := Receipt.read(segment.receipt_path):
+            move_to_store(writer.segment, receipt.store())
     segment.delete()
 
 
@@ -104,7 +108,7 @@ class _Compaction:
     """Decides what stays of each record."""
 
     blocked: Blocklist
-    visited: np.ndarray  # sorted fingerprints of the URLs that have a visit
+    visited: np.ndarray  # sorted fingerprints of the URLs that have a conclusive visit
     generation: int  # the newest; the frontier is rebuilt from its records, so they all stay
 
     def revise(self, segment: Segment, needed: set[int], offset: int, record: Record) -> Record | None:
@@ -126,9 +130,7 @@ class _Compaction:
         return Visit(*record[:2], Outcome.SUPERSEDED, record.time, record.depth, links=links, cuts=cuts)
 
     def _was_visited(self, url: str) -> bool:
-        key = fingerprint(url)
-        index = int(self.visited.searchsorted(key))
-        return index < len(self.visited) and bool(self.visited[index] == key)
+        return holds(self.visited, fingerprint(url))
 
 
 def compact(folder: Path, on_damage: OnDamage) -> int:
@@ -142,7 +144,7 @@ def compact(folder: Path, on_damage: OnDamage) -> int:
     keep = last_of_each(rows["fingerprint"])
     keep[current_rows(rows)] = True
     needed = {shelf.segment: shelf.offsets for shelf in shelve(segments, rows[keep])}
-    visited = np.unique(np.fromiter((visit.fingerprint for visit in visits_in([folder])), np.int64))
+    visited = np.unique(rows["fingerprint"])
     newest = max((segment.generation for segment in segments), default=0)
     compaction = _Compaction(blocklist_of([folder]), visited, newest)
     changed = 0

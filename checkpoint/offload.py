@@ -1,0 +1,123 @@
+"""Moving a `pages` folder to a store, and making one from a store.
+
+pages/NAME.bodies   written first
+pages/NAME.log      so a log in the store always has its bodies
+events/ID           one control event each, so instances never write over one another
+"""
+
+import os
+import shutil
+from io import BytesIO
+from pathlib import Path
+
+from checkpoint.control import ControlLog, Event
+from checkpoint.frames import HEADER, frame, payload_at
+from checkpoint.receipt import PAGES, Receipt, UnreadableReceipt, object_name
+from checkpoint.segment import Segment, all_revisions, segments_in
+from checkpoint.store import Store, StoreError, durable_file
+
+_EVENTS = "events"
+
+
+def move_to_store(segment: Segment, store: Store) -> None:
+    """Move a sealed segment's bodies and copy its log. A kill at any point leaves the bodies readable."""
+    size = segment.bodies_path.stat().st_size
+    for path in (segment.bodies_path, segment.log_path):
+        with path.open("rb") as file:
+            store.put(object_name(path), file)
+    Receipt(segment.receipt_path, store.url, store.endpoint, size).write()
+    segment.bodies_path.unlink(missing_ok=True)
+
+
+class Uploader:
+    """Keeps a store up to date with one `pages` folder. It makes no request when there is nothing to send."""
+
+    def __init__(self, folder: Path, store: Store) -> None:
+        self._folder = folder
+        self._store = store
+        self._control = ControlLog(folder)
+        self._events_there: set[str] | None = None
+
+    def push(self) -> int:
+        """Send new events and sealed segments. Returns how many segments moved."""
+        self._push_events()
+        # One that changed since it was sealed waits for repair.
+        ready = [segment for segment in self.on_disk() if segment.looks_untouched()]
+        for segment in ready:
+            move_to_store(segment, self._store)
+        return len(ready)
+
+    def on_disk(self) -> list[Segment]:
+        """The segments whose bodies are still here."""
+        here = {path.stem for path in self._folder.glob("*.bodies")}
+        return [each for each in segments_in([self._folder]) if each.name in here and not each.moved_to()]
+
+    def _push_events(self) -> None:
+        self._control.refresh()
+        if self._events_there is None:
+            self._events_there = self._store.names(_EVENTS)
+        for event in self._control.events:
+            if event.id not in self._events_there:
+                self._store.put(f"{_EVENTS}/{event.id}", BytesIO(HEADER + frame(event.packed())))
+                self._events_there.add(event.id)
+
+
+def pull(store: Store, folder: Path) -> int:
+    """Fetch the logs and events that `folder` lacks, of every instance. Returns how many segments came.
+
+    Bodies stay in the store. A segment that compaction replaced or dropped there is dropped here too.
+    """
+    # Found before the listing, so a segment that a running crawl moves meanwhile is not taken for dropped.
+    moved = [
+        segment for segment in all_revisions(folder) if _points_at(segment, store) and segment.moved_to()
+    ]
+    names = store.names(PAGES)
+    named = (Segment.named(name.removesuffix(".log"), folder) for name in names if name.endswith(".log"))
+    newest = {segment.stem: segment for segment in sorted(filter(None, named))}
+    if not newest:
+        return 0
+    folder.mkdir(parents=True, exist_ok=True)
+    _pull_events(store, ControlLog(folder))
+    held = {segment.stem: segment for segment in segments_in([folder])}
+    fetched = 0
+    for segment in newest.values():
+        if segment.stem not in held or held[segment.stem].revision <= segment.revision:
+            fetched += _pull_segment(store, segment)
+    for segment in moved:
+        if segment.bodies_path.name not in names:
+            segment.log_path.unlink()
+            segment.receipt_path.unlink()
+    return fetched
+
+
+def _pull_segment(store: Store, segment: Segment) -> bool:
+    """Whether its log had to be fetched."""
+    if segment.log_path.exists() and segment.bodies_path.exists() and not segment.receipt_path.exists():
+        return False
+    if segment.log_path.exists() and _points_at(segment, store):
+        return False
+    size = store.size(object_name(segment.bodies_path))
+    Receipt(segment.receipt_path, store.url, store.endpoint, size).write()
+    with store.open(object_name(segment.log_path)) as source, durable_file(segment.log_path) as target:
+        shutil.copyfileobj(source, target)
+    if seal := segment.seal():
+        os.utime(segment.log_path, (seal.stamp, seal.stamp))
+    return True
+
+
+def _points_at(segment: Segment, store: Store) -> bool:
+    try:
+        receipt = Receipt.read(segment.receipt_path)
+    except UnreadableReceipt:
+        return False
+    return receipt is not None and (receipt.url, receipt.endpoint) == (store.url, store.endpoint)
+
+
+def _pull_events(store: Store, control: ControlLog) -> None:
+    events = []
+    for name in sorted(store.names(_EVENTS) - control.ids):
+        data = store.read(f"{_EVENTS}/{name}")
+        if not data.startswith(HEADER) or (payload := payload_at(data, len(HEADER))) is None:
+            raise StoreError(f"{_EVENTS}/{name} in the store {store} is damaged, or from a newer Seine")
+        events.append(Event.unpacked(payload))
+    control.merge(sorted(events))

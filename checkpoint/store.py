@@ -1,0 +1,200 @@
+"""An object store: named blobs under `s3://BUCKET/PREFIX`, or under `file:///FOLDER` on a mounted disk.
+
+Every failure is a `StoreError`, never an `OSError`, so no caller can take a store that is down for a file
+that is lost.
+"""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, BinaryIO
+
+from xxhash import xxh3_128
+
+from checkpoint.frames import CheckpointError, sync_folder
+
+# One request brings about a thousand pages, and takes far longer to transfer than to start.
+_WINDOW_BYTES = 4 << 20
+_ADDRESS = re.compile(r"s3://[a-z0-9][a-z0-9._-]*(/[^?*\[]*)?|file:///[^?*\[]+")
+_FILE_SYSTEMS = {"s3": "s3fs:S3FileSystem", "file": "fsspec.implementations.local:LocalFileSystem"}
+_KEYS = {"key": "AWS_ACCESS_KEY_ID", "secret": "AWS_SECRET_ACCESS_KEY", "token": "AWS_SESSION_TOKEN"}
+
+
+class StoreError(CheckpointError):
+    """The store could not be reached, or refused."""
+
+
+class MissingObject(StoreError):
+    """The store answered that it has nothing of that name."""
+
+
+class BadStoreAddress(StoreError):
+    exit_code = 2
+
+
+@dataclass(frozen=True)
+class Store:
+    url: str
+    endpoint: str  # of an S3-compatible server; empty for AWS's own
+    variables: dict[str, str] = field(repr=False, compare=False)
+
+    @classmethod
+    def at(cls, url: str, crawl_folder: Path, endpoint: str = "") -> "Store":
+        """The store at `url`. Its keys are the usual `AWS_*` variables, which a `.env` file may hold."""
+        from dotenv import dotenv_values
+
+        if not _ADDRESS.fullmatch(url) or "::" in url:
+            raise BadStoreAddress(
+                "a store is s3://BUCKET/PREFIX or file:///FOLDER; its server goes in AWS_ENDPOINT_URL, "
+                "and its keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            )
+        files = filter(Path.is_file, (Path(".env"), crawl_folder / ".env"))
+        layers = [
+            *(dotenv_values(path, interpolate=False, encoding="utf-8-sig") for path in files),
+            dict(os.environ),
+        ]
+        variables = {
+            name: value
+            for layer in layers
+            for name, value in layer.items()
+            if value and name.startswith("AWS_")
+        }
+        endpoint = variables.get("AWS_ENDPOINT_URL_S3") or variables.get("AWS_ENDPOINT_URL") or endpoint
+        if endpoint and not re.fullmatch(r"https?://[^@]+", endpoint):
+            raise BadStoreAddress("AWS_ENDPOINT_URL should be http://HOST or https://HOST, without keys")
+        return cls(url.rstrip("/"), endpoint if url.startswith("s3:") else "", variables)
+
+    def __str__(self) -> str:
+        return self.url + (f" at {self.endpoint}" if self.endpoint else "")
+
+    def names(self, folder: str) -> set[str]:
+        """The names of the objects in a folder."""
+        with suppress(MissingObject), self._using(folder) as (files, path):
+            names = (found.rpartition("/")[2] for found in files.ls(path, detail=False))
+            return {name for name in names if name and not name.startswith(".")}
+        return set()
+
+    def read(self, name: str, start: int | None = None, end: int | None = None) -> bytes:
+        with self._using(name) as (files, path):
+            return bytes(files.cat_file(path, start=start, end=end))
+
+    def size(self, name: str) -> int:
+        with self._using(name) as (files, path):
+            return int(files.size(path))
+
+    def open(self, name: str) -> BinaryIO:
+        """An object as a seekable file that reads ahead."""
+        return io.BufferedReader(_Object(self, name, self.size(name)), _WINDOW_BYTES)
+
+    def put(self, name: str, source: BinaryIO) -> None:
+        """Store all of `source` and read it back. An object appears whole or not at all."""
+        written = xxh3_128()
+        with self._using(name) as (files, path), self._creating(files, path) as target:
+            while block := source.read(_WINDOW_BYTES):
+                written.update(block)
+                target.write(block)
+        with self.open(name) as stored:
+            found = xxh3_128()
+            while block := stored.read(_WINDOW_BYTES):
+                found.update(block)
+        if found.digest() != written.digest():
+            self.delete(name)
+            raise StoreError(f"the store {self} returned other bytes for {name} than it was given")
+
+    def delete(self, name: str) -> None:
+        with suppress(MissingObject), self._using(name) as (files, path):
+            files.rm_file(path)
+
+    @contextmanager
+    def _creating(self, files: Any, path: str) -> Iterator[Any]:
+        if self.url.startswith("file:"):
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            with durable_file(Path(path)) as file:
+                yield file
+            return
+        upload = files.open(path, "wb", block_size=4 * _WINDOW_BYTES)
+        try:
+            yield upload
+            upload.close()
+        except BaseException:
+            # Closing, even by the garbage collector, would publish the part that was written.
+            upload.closed = True
+            with suppress(Exception):
+                upload.discard()
+            raise
+
+    @contextmanager
+    def _using(self, name: str) -> Iterator[tuple[Any, str]]:
+        """The fsspec file system, and the path of `name` in it."""
+        protocol, _, root = self.url.partition("://")
+        file_system = resolve_name(_FILE_SYSTEMS[protocol])
+        try:
+            yield file_system(**self._options()), f"{root}/{name}"
+        except StoreError:
+            raise
+        except FileNotFoundError as error:
+            if "NoSuchBucket" in str(error.__cause__):
+                raise StoreError(f"cannot use the store {self}: there is no such bucket") from error
+            raise MissingObject(f"the store {self} has no {name}") from error
+        except Exception as error:  # botocore, aiohttp and the system each have their own kinds
+            raise StoreError(f"cannot use the store {self}: {str(error) or type(error).__name__}") from error
+
+    def _options(self) -> dict[str, Any]:
+        if self.url.startswith("file:"):
+            return {}
+        region = self.variables.get("AWS_REGION") or self.variables.get("AWS_DEFAULT_REGION")
+        return {option: self.variables.get(variable) for option, variable in _KEYS.items()} | {
+            "endpoint_url": self.endpoint or None,
+            "client_kwargs": {"region_name": region},
+            "config_kwargs": {"retries": {"mode": "standard", "total_max_attempts": 2}},
+            "use_listings_cache": False,
+        }
+
+
+class _Object(io.RawIOBase):
+    """Reads an object by ranges."""
+
+    def __init__(self, store: Store, name: str, size: int) -> None:
+        self._store, self._name, self._size = store, name, size
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        length = min(len(buffer), self._size - self._position)
+        if length <= 0:
+            return 0
+        data = self._store.read(self._name, self._position, self._position + length)
+        if len(data) != length:
+            raise StoreError(f"the store {self._store} sent {len(data)} of {length} bytes of {self._name}")
+        buffer[:length] = data
+        self._position += length
+        return length
+
+
+@contextmanager
+def durable_file(path: Path) -> Iterator[BinaryIO]:
+    """A file that appears under its name only once it is whole and synced."""
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+        sync_folder(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,223 @@
+import io
+import os
+import random
+import shutil
+
+import pytest
+
+from checkpoint import CheckpointError, ControlLog, EventKind, SegmentWriter, current_pages, segments_in
+from checkpoint.offload import Uploader, pull
+from checkpoint.store import BadStoreAddress, Store, StoreError
+from checkpoint.upkeep import compact, repair, verify
+from tests.support.logs import page, write_pages
+from tests.support.stores import KEY, SECRET, serve_s3, using_s3
+
+PAGES = {f"http://site.test/{number}": f"<p>page {number}</p>" for number in range(20)}
+
+
+@pytest.fixture
+def store(server, tmp_path):
+    return Store.at(server.new_store(), tmp_path)
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    with using_s3(monkeypatch, tmp_path) as s3:
+        yield s3
+
+
+@pytest.fixture
+def pages(tmp_path):
+    write_pages(tmp_path / "crawl/pages", PAGES)
+    return tmp_path / "crawl/pages"
+
+
+def read(folder):
+    return {each.url: each.body.decode() for each in current_pages([folder], pytest.fail)}
+
+
+def contents(folder):
+    return {path.name: (path.read_bytes(), path.stat().st_mtime) for path in folder.iterdir()}
+
+
+def test_bodies_leave_the_disk_and_readers_follow_them(pages, store):
+    assert Uploader(pages, store).push() == 1
+    assert sorted(path.suffix for path in pages.iterdir()) == [".log", ".stored"]
+    assert read(pages) == PAGES
+    verdict = verify([pages])
+    assert (verdict.pages, verdict.damage) == (20, [])
+
+
+def test_a_mounted_disk_is_a_store_too(pages, tmp_path):
+    Uploader(pages, Store.at((tmp_path / "disk").as_uri(), tmp_path)).push()
+    assert not list(pages.glob("*.bodies"))
+    assert read(pages) == PAGES
+
+
+def test_open_and_suspect_segments_stay(pages, store):
+    segments_in([pages])[0].mark_suspect()
+    writer = SegmentWriter.create(pages)
+    writer.append([page("http://site.test/new", "new")])
+    uploader = Uploader(pages, store)
+    assert uploader.push() == 0
+    writer.seal()
+    repair(pages, pytest.fail)
+    assert uploader.push() == 2
+
+
+def test_an_idle_push_and_the_start_of_a_crawl_ask_nothing_of_the_store(pages, store, server):
+    ControlLog(pages).record(EventKind.PAUSE)
+    uploader = Uploader(pages, store)
+    uploader.push()
+    server.requests.clear()
+    uploader.push()
+    repair(pages, pytest.fail)
+    assert server.requests == []
+
+
+def test_a_large_segment_is_read_in_a_few_requests(tmp_path, store, server):
+    rng = random.Random(1)
+    many = {f"http://site.test/{number}": rng.randbytes(10_000) for number in range(1800)}
+    write_pages(tmp_path / "pages", many)
+    Uploader(tmp_path / "pages", store).push()
+    server.requests.clear()
+    assert {each.url: each.body for each in current_pages([tmp_path / "pages"])} == many
+    assert len(server.requests) <= 7
+
+
+@pytest.mark.parametrize("suffix", [".bodies", ".log"])
+def test_a_refused_upload_loses_nothing_and_is_made_again(pages, store, server, suffix):
+    before = contents(pages)
+    server.refuse = lambda method, path: method == "PUT" and path.endswith(suffix)
+    uploader = Uploader(pages, store)
+    with pytest.raises(StoreError, match="Access Denied"):
+        uploader.push()
+    assert contents(pages) == before
+    server.refuse = lambda method, path: False
+    assert uploader.push() == 1
+    assert read(pages) == PAGES
+
+
+def test_bodies_stay_when_the_store_returns_other_bytes(pages, store, server):
+    before = contents(pages)
+    server.garble = True
+    with pytest.raises(StoreError, match="other bytes"):
+        Uploader(pages, store).push()
+    assert contents(pages) == before
+
+
+def test_an_upload_that_fails_half_way_leaves_no_object(store):
+    class Failing(io.BytesIO):
+        def read(self, size):
+            return super().read(size) or 1 / 0
+
+    with pytest.raises(StoreError):
+        store.put("pages/half", Failing(b"the first half"))
+    assert store.names("pages") == set()
+
+
+def test_an_unreachable_store_is_an_error_and_never_damage(pages, server, monkeypatch, tmp_path):
+    with serve_s3() as doomed:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", doomed.endpoint)
+        Uploader(pages, Store.at(doomed.new_store(), tmp_path)).push()
+    segments_in([pages])[0].mark_suspect()
+    before = contents(pages)
+    for reader in (read, lambda folder: verify([folder]), lambda folder: repair(folder, pytest.fail)):
+        with pytest.raises(StoreError, match=f"cannot use the store s3://.* at {doomed.endpoint}"):
+            reader(pages)
+    assert contents(pages) == before
+
+
+def test_a_lost_object_counts_as_damage_only_once_the_user_says_so(pages, store):
+    Uploader(pages, store).push()
+    (segment,) = segments_in([pages])
+    store.delete(f"pages/{segment.name}.bodies")
+    with pytest.raises(StoreError, match=f"delete {segment.receipt_path}"):
+        verify([pages])
+    segment.receipt_path.unlink()
+    assert len(verify([pages]).damage) == 20
+
+
+def test_damage_inside_a_stored_segment_costs_one_page(pages, store):
+    Uploader(pages, store).push()
+    (name,) = (f"pages/{name}" for name in store.names("pages") if name.endswith(".bodies"))
+    store.put(name, io.BytesIO(store.read(name)[:-1]))
+    assert [damage.url for damage in verify([pages]).damage] == ["http://site.test/19"]
+    repair(pages, lambda damage: None)
+    assert len(read(pages)) == 19
+    assert all("-r1." in name for name in store.names("pages"))
+
+
+def test_a_torn_seal_does_not_hide_or_overwrite_stored_bodies(pages, store):
+    Uploader(pages, store).push()
+    (segment,) = segments_in([pages])
+    os.truncate(segment.log_path, segment.log_path.stat().st_size - 3)
+    repair(pages, pytest.fail)
+    Uploader(pages, store).push()
+    assert read(pages) == PAGES
+
+
+def test_compaction_happens_in_the_store_and_a_copy_catches_up(pages, store, tmp_path):
+    write_pages(pages, {"http://site.test/0": "<p>second</p>"}, generation=2)
+    write_pages(pages, {"http://site.test/0": "<p>third</p>"}, generation=3)
+    Uploader(pages, store).push()
+    copy = shutil.copytree(pages, tmp_path / "copy/pages")
+    assert compact(pages, pytest.fail) == 2
+    assert not list(pages.glob("*.bodies"))
+    assert len(store.names("pages")) == 4
+    with pytest.raises(StoreError, match="seine pull"):
+        read(copy)
+    assert pull(store, copy) == 1
+    assert read(copy) == read(pages) == PAGES | {"http://site.test/0": "<p>third</p>"}
+    assert contents(copy).keys() == contents(pages).keys()
+
+
+def test_the_store_alone_restores_every_instance(pages, store, tmp_path):
+    other = tmp_path / "other/pages"
+    write_pages(other, {"http://other.test/": "kept", "http://blocked.test/": "hidden"}, instance=1)
+    ControlLog(other).record(EventKind.BLOCK, site="blocked.test")
+    for folder in (pages, other):
+        Uploader(folder, store).push()
+    restored = tmp_path / "restored/pages"
+    assert (pull(store, restored), pull(store, restored)) == (2, 0)
+    assert read(restored) == PAGES | {"http://other.test/": "kept"}
+    assert all(segment.looks_untouched() for segment in segments_in([restored]))
+
+
+def test_an_unreadable_or_newer_receipt_is_refused(pages, store):
+    Uploader(pages, store).push()
+    (receipt,) = pages.glob("*.stored")
+    receipt.write_text("{")
+    with pytest.raises(CheckpointError, match="seine pull"):
+        read(pages)
+    pull(store, pages)
+    assert read(pages) == PAGES
+    receipt.write_text('{"version": 2}')
+    with pytest.raises(CheckpointError, match="newer Seine"):
+        read(pages)
+
+
+def test_keys_may_be_in_the_folders_env_file_and_never_reach_its_pages(pages, store, server, monkeypatch):
+    (pages.parent / ".env").write_text(
+        f"\ufeffAWS_ACCESS_KEY_ID={KEY}\r\nAWS_SECRET_ACCESS_KEY='{SECRET}'\r\n"
+    )
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
+    store = Store.at(store.url, pages.parent)
+    Uploader(pages, store).push()
+    assert read(pages) == PAGES
+    written = repr((contents(pages), store))
+    assert KEY not in written
+    assert SECRET not in written
+
+
+def test_a_missing_bucket_is_named(pages, server, tmp_path):
+    with pytest.raises(StoreError, match="no such bucket"):
+        Uploader(pages, Store.at("s3://not-made/crawl", tmp_path)).push()
+
+
+@pytest.mark.parametrize("url", ["bucket", "s3://", "s3://key:hunter2@bucket/x", "http://127.0.0.1/bucket"])
+def test_a_bad_address_is_refused_without_being_repeated(url, tmp_path):
+    with pytest.raises(BadStoreAddress) as refusal:
+        Store.at(url, tmp_path)
+    assert "hunter2" not in str(refusal.value)
