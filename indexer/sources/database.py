@@ -1,0 +1,150 @@
+"""The SQL database that `seine export sql` writes and `seine index` reads: its address and its tables."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mssql, mysql
+from sqlalchemy.types import TypeEngine
+
+from indexer.errors import IndexFailure, Refused
+
+VERSION = 1
+
+#: Longer "words" are encoded data. MySQL and SQL Server cannot index a column without a bound.
+MAX_WORD_CHARS = 100
+MAX_SITE_CHARS = 260  # a DNS name and a port
+
+MYSQL = ("mysql", "mariadb")
+_CONNECT_TIMEOUT_S = 10
+# For each scheme, the driver that Seine's extras bring.
+_DRIVERS = {
+    "sqlite": "sqlite",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mariadb+pymysql",
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mssql": "mssql+pymssql",
+    "sqlserver": "mssql+pymssql",
+}
+
+_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), *MYSQL).with_variant(mssql.NVARCHAR(), "mssql")
+
+
+def _key(chars: int) -> TypeEngine[str]:
+    """Text that can be indexed and is compared exactly. By default MySQL takes `cafe` and `café` for one."""
+    return (
+        sa.String(chars)
+        .with_variant(mysql.VARCHAR(chars, collation="utf8mb4_bin"), *MYSQL)
+        .with_variant(sa.String(chars, collation="C"), "postgresql")
+        # SQL Server counts UTF-16 units.
+        .with_variant(mssql.NVARCHAR(2 * chars, collation="Latin1_General_100_BIN2"), "mssql")
+    )
+
+
+TABLES = sa.MetaData()
+
+
+def _table(name: str, *parts: Any, **options: Any) -> sa.Table:
+    for part in parts:
+        if isinstance(part, sa.Column):
+            part.nullable = False
+    return sa.Table(name, TABLES, *parts, mysql_charset="utf8mb4", mariadb_charset="utf8mb4", **options)
+
+
+FORMAT = _table("seine_format", sa.Column("version", sa.Integer, primary_key=True, autoincrement=False))
+PAGES = _table(
+    "seine_pages",
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    # A URL can be too long for an index, so its fingerprint stands for it.
+    sa.Column("fingerprint", sa.BigInteger, unique=True),
+    sa.Column("url", _TEXT),
+    sa.Column("site", _key(MAX_SITE_CHARS), index=True),
+    sa.Column("fetched_at", sa.DateTime().with_variant(mssql.DATETIME2(), "mssql")),  # UTC
+    sa.Column("status", sa.Integer),
+    sa.Column("content_type", _TEXT),
+    sa.Column("depth", sa.Integer),
+    sa.Column("digest", _key(32)),
+    sa.Column("title", _TEXT),
+    sa.Column("description", _TEXT),
+    sa.Column("word_count", sa.Integer),
+    sa.Column("outline", _TEXT),  # JSON: what else the indexer takes from a page
+    sa.Column("text", _TEXT),
+)
+WORDS = _table(
+    "seine_words",
+    sa.Column("page_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("word", _key(MAX_WORD_CHARS), primary_key=True, index=True),
+    sa.Column("occurrences", sa.Integer),
+    sqlite_with_rowid=False,
+)
+LINKS = _table(
+    "seine_links",
+    sa.Column("page_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("ordinal", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("target_fingerprint", sa.BigInteger, index=True),
+    sa.Column("target", _TEXT),
+    sa.Column("text", _TEXT),
+    sa.Column("nofollow", sa.Boolean),
+    sqlite_with_rowid=False,
+)
+
+
+def database_url(text: str) -> sa.URL:
+    """The URL in `text`, with a driver if it names none. Text without a scheme is a SQLite file."""
+    if "://" not in text:
+        return sa.URL.create("sqlite", database=text)
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if url is None or "@" in (url.host or ""):
+        raise Refused(
+            "A database URL looks like mysql://USER:PASSWORD@HOST/DATABASE, with %40 for a password's @."
+        )
+    scheme = url.drivername.lower()
+    if scheme.partition("+")[0] not in _DRIVERS:
+        raise Refused(f"{scheme} is not a known kind of database. Choose from: {', '.join(_DRIVERS)}.")
+    if scheme.startswith("sqlite") and (url.host or url.database in (None, "", ":memory:")):
+        raise Refused("A SQLite URL looks like sqlite:///RELATIVE/FILE or sqlite:////ABSOLUTE/FILE.")
+    return url.set(drivername=_DRIVERS.get(scheme, scheme))
+
+
+def shown(url: sa.URL) -> str:
+    """The URL without its password, which may also stand in the query."""
+    return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
+
+
+@contextmanager
+def connected(url: sa.URL) -> Iterator[sa.Connection]:
+    """A connection whose errors are one line, without the password or the statement."""
+    options = {
+        "pymysql": {"charset": "utf8mb4", "connect_timeout": _CONNECT_TIMEOUT_S},
+        "psycopg": {"client_encoding": "utf8", "connect_timeout": _CONNECT_TIMEOUT_S},
+    }.get(url.drivername.partition("+")[2], {})
+    unset = {name: value for name, value in options.items() if name not in url.query}
+    try:
+        engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=unset)
+    except sa.exc.ArgumentError as error:
+        raise Refused(f"Cannot use the database {shown(url)}: {error}") from None
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except (sa.exc.DBAPIError, engine.dialect.loaded_dbapi.Error) as error:
+        cause = getattr(error, "orig", error)
+        reason = str(cause.args[-1] if cause.args else cause).partition("\n")[0]
+        raise IndexFailure(f"Cannot use the database {shown(url)}: {reason}") from None
+
+
+def has_tables(connection: sa.Connection) -> bool:
+    """Whether Seine has written here. Tables from a later release are refused."""
+    if not sa.inspect(connection).has_table(FORMAT.name):
+        return False
+    version = connection.scalar(sa.select(sa.func.max(FORMAT.c.version)))
+    if version is not None and version > VERSION:
+        raise Refused(
+            f"{shown(connection.engine.url)} has format {version}, from a newer Seine. "
+            f"This one reads up to {VERSION}."
+        )
+    return version is not None

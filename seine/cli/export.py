@@ -1,0 +1,67 @@
+"""`seine export`."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from seine.cli.options import Chunks, Dirs, folders_of
+from seine.errors import BadInput, Failure
+from seine.exports.formats import BROKEN_LINKS, FORMATS
+from seine.extras import explaining_extras
+from seine.terminal import count, say
+
+app = typer.Typer()
+
+# One process reads the log and writes the file; it cannot keep more than these busy.
+_MAX_USEFUL_WORKERS = 8
+_FORMAT_HELP = "\b\nFormats:\n" + "\n".join(f"  {name:9}{each.summary}" for name, each in FORMATS.items())
+
+
+@app.command(epilog=_FORMAT_HELP)
+def export(
+    format_name: Annotated[str, typer.Argument(metavar="FORMAT", help=", ".join(FORMATS) + ".")],
+    out: Annotated[
+        str | None, typer.Argument(metavar="[OUT]", help="A file (stdout); .gz compresses. For sql, a URL.")
+    ] = None,
+    dirs: Dirs = None,
+    chunks: Chunks = None,
+    site: Annotated[
+        list[str] | None, typer.Option(metavar="HOST", help="Only this site, with its subdomains.")
+    ] = None,
+    broken: Annotated[bool, typer.Option("--broken", help=f"With links: {BROKEN_LINKS.summary}.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=64, metavar="N", help="Processes (one for each core).")
+    ] = None,
+) -> None:
+    """Write the crawl's current pages in another format."""
+    from seine.exports.selection import Selection, site_named
+
+    chosen = FORMATS.get(format_name.lower())
+    if chosen is None:
+        raise BadInput(f"{format_name!r} is not a format: choose one of {', '.join(FORMATS)}")
+    if broken and chosen is not FORMATS["links"]:
+        raise BadInput("--broken goes only with `seine export links`")
+    if chunks and chosen not in (FORMATS["index"], FORMATS["counts"]):
+        raise BadInput(f"{format_name} is written from the crawl's pages: give --dir, not --chunks")
+    chosen = BROKEN_LINKS if broken else chosen
+    folders = folders_of(dirs)
+    selection = Selection(
+        folders,
+        sites=[site_named(each) for each in site or ()],
+        chunks=chunks or [folder.chunks for folder in folders],
+        workers=workers or min(os.cpu_count() or 1, _MAX_USEFUL_WORKERS),
+    )
+    # Unwind, so that the unfinished file is removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with explaining_extras():
+        written = chosen.load()(selection, out)
+    unparsed = f"; {count(selection.unparsed, 'page')} could not be parsed" if selection.unparsed else ""
+    say(f"Exported {count(written, chosen.item)}{unparsed}.")
+    if selection.damaged:
+        raise Failure(
+            f"the export lacks {count(len(selection.damaged), 'damaged record')}: "
+            "`seine crawl` fetches them again"
+        )

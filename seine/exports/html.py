@@ -1,0 +1,65 @@
+"""A folder with each page's body in a numbered file, and a listing of id, URL and depth."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from checkpoint import Page
+from parser import Format, format_of
+from seine.errors import BadInput
+from seine.exports.output import csv_bytes, draft_of, file_path, text_cell
+from seine.exports.selection import Selection
+
+_LISTING = "listing.csv"
+_HEADER = csv_bytes([("id", "url", "depth", "file", "content_type")])
+_SUFFIXES = {Format.TEXT: "txt", Format.PDF: "pdf"}
+_OUR_NAMES = re.compile(rf"\d+\.(html|txt|pdf)|{re.escape(_LISTING)}")
+
+
+def export(selection: Selection, out: str | None) -> int:
+    if (folder := file_path(out)) is None:
+        raise BadInput("this format is a folder of files: name one, as in `seine export html pages-html`")
+    _require_replaceable(folder)
+    shelves = selection.shelves()
+    selection.workers = 1  # nothing is computed
+    draft, retired = draft_of(folder), draft_of(folder)
+    number = 0
+    try:
+        draft.mkdir()
+        with (draft / _LISTING).open("wb") as listing:
+            listing.write(_HEADER)
+            for number, (page, suffix) in enumerate(selection.map_pages(_with_suffix, shelves), 1):
+                name = f"{number}.{suffix}"
+                (draft / name).write_bytes(page.body)
+                listing.write(csv_bytes([(number, page.url, page.depth, name, text_cell(page.content_type))]))
+        _require_replaceable(folder)
+        if folder.exists():
+            shutil.copymode(folder, draft)
+            folder.rename(retired)
+        draft.rename(folder)
+        shutil.rmtree(retired, ignore_errors=True)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return number
+
+
+def _with_suffix(page: Page) -> tuple[Page, str]:
+    return page, _SUFFIXES.get(
+        format_of(page.content_type, page.url, page.body[:1024]) or Format.HTML, "html"
+    )
+
+
+def _require_replaceable(folder: Path) -> None:
+    """Only an empty folder or an earlier export is replaced, never a user's own files."""
+    if folder.is_file():
+        raise BadInput(f"{folder} is a file: name a folder")
+    if folder == Path.cwd():
+        raise BadInput("the export would replace the working folder: name a folder inside it")
+    if not folder.exists() or not (names := os.listdir(folder)):
+        return
+    if _LISTING in names and all(map(_OUR_NAMES.fullmatch, names)):
+        with (folder / _LISTING).open("rb") as listing:
+            if listing.readline() == _HEADER:
+                return
+    raise BadInput(f"{folder} holds files that are not from an export: name a new or empty folder")

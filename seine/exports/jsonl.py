@@ -1,0 +1,15 @@
+"""JSON Lines: an object for each page."""
+
+from seine.exports.output import json_bytes, text_output, write_all
+from seine.exports.parsed import ParsedPage
+from seine.exports.selection import Selection
+
+
+def export(selection: Selection, out: str | None) -> int:
+    shelves = selection.shelves()
+    with text_output(out) as file:
+        return write_all(file, selection.map_parsed(_line, shelves))
+
+
+def _line(page: ParsedPage) -> bytes:
+    return json_bytes(page.row() | {"time": f"{page.time:%Y-%m-%dT%H:%M:%SZ}"}) + b"\n"

@@ -1,0 +1,127 @@
+"""Where an export goes: stdout, or a file that is replaced only when the new one is complete."""
+
+import csv
+import gzip
+import io
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+from seine.errors import BadInput
+from seine.terminal import printable
+
+#: zlib's own default. On HTML, level 9 takes twice the time to save a hundredth.
+GZIP_LEVEL = 6
+
+# JSON allows these raw, but a terminal obeys the controls and some readers end a line at the separators.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def file_path(out: str | None) -> Path | None:
+    """The regular file or folder that OUT names, if it does not name stdout, a pipe or a device."""
+    if out is None or out in ("-", "/dev/stdout"):
+        return None
+    if "://" in out:
+        raise BadInput("OUT must be a file on this machine, not a URL")
+    path = Path(out).expanduser()
+    return None if path.exists() and not (path.is_file() or path.is_dir()) else path.resolve()
+
+
+def draft_of(path: Path) -> Path:
+    """A name beside `path` to write under. Missing folders are made."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot make the folder {path.parent}: {error.strerror}") from error
+    if not os.access(path.parent, os.W_OK):
+        raise BadInput(f"cannot write to the folder {path.parent}")
+    return path.with_name(f".seine-export-{os.urandom(4).hex()}")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder: name a file")
+    draft = draft_of(path)
+    try:
+        with draft.open("xb", buffering=1 << 20) as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _opened(out: str | None) -> Iterator[IO[bytes]]:
+    if path := file_path(out):
+        with replacing(path) as file:
+            yield file
+    elif out is None or out in ("-", "/dev/stdout"):
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with open(out, "wb") as device:
+            yield device
+
+
+@contextmanager
+def binary_output(out: str | None) -> Iterator[IO[bytes]]:
+    with _opened(out) as file:
+        if file.isatty():
+            raise BadInput("this format is not text: name a file, or redirect the output")
+        yield file
+
+
+@contextmanager
+def text_output(out: str | None) -> Iterator[IO[bytes]]:
+    """A file for UTF-8 text, compressed if its name ends in `.gz`."""
+    with _opened(out) as file:
+        if out and out.lower().endswith(".gz"):
+            with gzip.GzipFile("", "wb", GZIP_LEVEL, file) as packed:
+                yield cast(IO[bytes], packed)
+        else:
+            yield file
+
+
+def write_all(file: IO[bytes], pieces: Iterable[bytes]) -> int:
+    """Returns how many pieces there were."""
+    written = 0
+    for piece in pieces:
+        file.write(piece)
+        written += 1
+    return written
+
+
+def json_bytes(value: Any) -> bytes:
+    """JSON on one line, with letters of every script as they are."""
+    text = json.dumps(value, ensure_ascii=False)
+    if not text.isascii() or "\x7f" in text:
+        text = _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return text.encode()
+
+
+def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """Rows of RFC 4180 CSV."""
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
+
+
+def text_cell(text: str) -> str:
+    """Text from a page or a server, with an apostrophe before what a spreadsheet would run as a formula.
+
+    A spreadsheet that expects semicolons starts a new cell at each one, so those count as starts too.
+    """
+    pieces = printable(text).split(";")
+    return ";".join("'" * piece.lstrip(' "').startswith(_FORMULA_STARTS) + piece for piece in pieces)

@@ -1,0 +1,61 @@
+"""A page together with its text."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from checkpoint import Page
+from parser import Content, Link, ParseError, extract
+
+
+@dataclass(frozen=True)
+class ParsedPage:
+    """A current page of a crawl. If it could not be parsed, `error` says why, and its text is empty."""
+
+    page: Page
+    content: Content
+    error: str = ""
+
+    @classmethod
+    def of(cls, page: Page) -> "ParsedPage":
+        try:
+            return cls(page, extract(page.body, page.content_type, page.url))
+        except ParseError as error:
+            return cls(page, Content(), str(error))
+
+    @property
+    def url(self) -> str:
+        return self.page.url
+
+    @property
+    def time(self) -> datetime:
+        """When this body was fetched."""
+        return datetime.fromtimestamp(self.page.time, UTC)
+
+    @property
+    def title(self) -> str:
+        return self.content.title
+
+    @property
+    def text(self) -> str:
+        """The visible text, with a line break between blocks."""
+        return self.content.text
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """Each distinct link, in the order of the page."""
+        return self.content.links
+
+    def row(self) -> dict[str, Any]:
+        """The columns of the `jsonl` and `parquet` exports."""
+        return {
+            "url": self.url,
+            "time": self.time,
+            "status": self.page.status,
+            "content_type": self.page.content_type,
+            "title": self.title,
+            "description": self.content.description,
+            "text": self.text,
+            "digest": self.page.digest.hex(),
+            "depth": self.page.depth,
+        }

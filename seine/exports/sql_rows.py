@@ -1,0 +1,50 @@
+"""A page as rows of the SQL tables. Worker processes make them."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from checkpoint import fingerprint
+from indexer import Analyzer
+from indexer.analysis import NO_LANGUAGE
+from indexer.sources.database import MAX_SITE_CHARS, MAX_WORD_CHARS
+from parser import Format, format_of, host_of
+from seine.exports.parsed import ParsedPage
+from seine.exports.words import numbered_words
+
+# Folds case and keeps accents, whatever the index's language.
+_ANALYZER = Analyzer(NO_LANGUAGE)
+
+
+class PageRows(NamedTuple):
+    """Each row lacks the page's id, which is its first column."""
+
+    page: dict[str, Any]
+    words: list[tuple[str, int]]
+    links: list[tuple[int, int, str, str, bool]]
+
+
+def rows_of(parsed: ParsedPage) -> PageRows:
+    page, content = parsed.page, parsed.content
+    words, numbers = numbered_words(parsed.title, parsed.text, _ANALYZER)
+    counts = zip(words, np.bincount(numbers).tolist(), strict=True)
+    is_html = format_of(page.content_type, page.url, page.body) is Format.HTML
+    outline = {
+        "headings": content.headings,
+        "canonical": content.canonical,
+        "chrome": content.chrome if is_html else None,
+    }
+    row = parsed.row()
+    row |= {
+        "fingerprint": fingerprint(page.url),
+        "site": host_of(page.url)[:MAX_SITE_CHARS],
+        "fetched_at": row.pop("time").replace(tzinfo=None, microsecond=0),
+        "word_count": len(numbers),
+        "outline": json.dumps(outline),
+    }
+    return PageRows(
+        row,
+        sorted(pair for pair in counts if 0 < len(pair[0]) <= MAX_WORD_CHARS),
+        [(ordinal, fingerprint(link.url), *link) for ordinal, link in enumerate(parsed.links)],
+    )

@@ -1,0 +1,53 @@
+"""Saying how to install an optional dependency."""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from seine.errors import Failure
+
+_EXTRA_OF_MODULE = {
+    "pyarrow": "parquet",
+    "sqlalchemy": "sql",
+    "pymysql": "mysql",
+    "psycopg": "postgresql",
+    "pymssql": "mssql",
+    "fsspec": "s3",
+    "s3fs": "s3",
+    "distributed": "cluster",
+}
+
+
+@contextmanager
+def explaining_extras() -> Iterator[None]:
+    """Turn a failed import of an optional dependency into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        module = (error.name or "").partition(".")[0]
+        if module not in _EXTRA_OF_MODULE:
+            raise
+        command = install_command(_EXTRA_OF_MODULE[module])
+        raise Failure(f"this needs {module}, which is not installed: run {command}") from error
+
+
+def install_command(extra: str) -> str:
+    """Seine is on no package registry, so the command names the folder or URL that it came from (PEP 610)."""
+    from importlib.metadata import distributions
+
+    records = (each.read_text("direct_url.json") for each in distributions(name="seine"))
+    origin = json.loads(next(filter(None, records), "{}"))
+    url = origin.get("url", "file:///PATH/TO/SEINE")
+    if checkout := origin.get("vcs_info"):
+        url = f"{checkout['vcs']}+{url}@{checkout['commit_id']}"
+    installer = (
+        [sys.executable, "-m", "pip", "install"]
+        if find_spec("pip")
+        else ["uv", "pip", "install", "--python", sys.executable]
+    )
+    if origin.get("dir_info", {}).get("editable"):
+        return shlex.join([*installer, "-e", f"{url}[{extra}]"])
+    return shlex.join([*installer, f"seine[{extra}] @ {url}"])

@@ -1,0 +1,191 @@
+"""Against real SQLite, MariaDB and PostgreSQL."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from sqlalchemy.dialects import mssql
+
+from checkpoint import ControlLog, EventKind
+from indexer import IndexFailure, Refused
+from indexer.sources.database import LINKS, PAGES, TABLES, WORDS, connected, database_url
+from seine.errors import BadInput
+from seine.exports import sql
+from seine.exports.selection import Selection
+from seine.folder import Folder
+from tests.support.commands import seine
+from tests.support.databases import PASSWORD, serve_mariadb, serve_postgresql
+from tests.support.logs import write_pages
+
+LONG = "http://site.test/" + "long/" * 1500
+SITE = {
+    "http://site.test/": "<title>Otter 🦦</title>cafe Café CAFÉ 𠮷 𠀋 ёж еж "
+    f"<a href='{LONG}a'>it's 100% 🐟\\</a>",
+    "http://site.test/A": "<p>upper " + "x" * 5000,
+    "http://site.test/a": "<p>lower " + "filler " * 20_000,
+    LONG + "a": "<h1 id=top>First</h1>",
+    LONG + "b": "",
+}
+
+
+@pytest.fixture(scope="module")
+def mariadb():
+    with serve_mariadb() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def postgresql():
+    with serve_postgresql() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "mariadb", "postgresql"])
+def url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/crawl.db"
+    return request.getfixturevalue(request.param).new_database()
+
+
+@pytest.fixture
+def crawl(tmp_path):
+    write_pages(tmp_path / "crawl/pages", SITE)
+    return Folder(tmp_path / "crawl")
+
+
+def export(folder, url, **options):
+    return sql.export(Selection([folder], **options), url)
+
+
+def select(url, statement):
+    with connected(database_url(url)) as connection:
+        return sorted(map(tuple, connection.execute(statement)))
+
+
+def urls_in(url):
+    return {page_url for (page_url,) in select(url, sa.select(PAGES.c.url))}
+
+
+def test_long_urls_emoji_case_and_accents_survive(crawl, url):
+    assert export(crawl, url) == 5
+    assert urls_in(url) == set(SITE)
+    assert select(url, sa.select(PAGES.c.title, PAGES.c.word_count).where(PAGES.c.id == 1)) == [
+        ("Otter 🦦", 11)
+    ]
+    assert max(len(text) for (text,) in select(url, sa.select(PAGES.c.text))) == 140_005
+    words = dict(select(url, sa.select(WORDS.c.word, WORDS.c.occurrences).where(WORDS.c.page_id == 1)))
+    assert words == {"café": 2} | dict.fromkeys(
+        ["otter", "cafe", "𠮷", "𠀋", "ёж", "еж", "it", "s", "100"], 1
+    )
+    assert select(url, sa.select(WORDS.c.occurrences).where(WORDS.c.word == "cafe")) == [(1,)]
+    targets = sa.select(LINKS.c.text, PAGES.c.url).join(
+        PAGES, LINKS.c.target_fingerprint == PAGES.c.fingerprint
+    )
+    assert select(url, targets) == [("it's 100% 🐟\\", LONG + "a")]
+    with connected(database_url(url)) as connection:
+        assert [each["column_names"] for each in sa.inspect(connection).get_indexes(WORDS.name)] == [["word"]]
+
+
+def test_a_later_run_writes_only_what_changed(crawl, url):
+    write_pages(crawl.pages, {"http://blocked.test/": "hidden"})
+    export(crawl, url)
+    assert export(crawl, url) == 0
+    changes = {"http://site.test/": "<p>heron</p>", "http://site.test/A": None, "http://site.test/new": "new"}
+    write_pages(crawl.pages, changes, generation=2)
+    ControlLog(crawl.pages).record(EventKind.BLOCK, site="blocked.test")
+    assert export(crawl, url) == 2
+    assert urls_in(url) == set(SITE) - {"http://site.test/A"} | {"http://site.test/new"}
+    assert select(url, sa.select(WORDS.c.word).where(WORDS.c.page_id == 1)) == [("heron",)]
+    assert select(url, sa.select(WORDS).where(WORDS.c.word.in_(["upper", "hidden"]))) == []
+    assert select(url, sa.select(LINKS)) == []
+
+
+def test_instances_share_a_database_even_at_the_same_time(crawl, url, tmp_path, monkeypatch):
+    monkeypatch.setattr(sql, "_BATCH_PAGES", 2)
+    export(crawl, url)
+    folders = [Folder(tmp_path / name) for name in "ab"]
+    for folder in folders:
+        write_pages(folder.pages, {f"http://{folder.root.name}.test/{n}": "word" for n in range(30)})
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(export, folders, [url, url])) == [30, 30]
+    assert len(urls_in(url)) == 65
+
+
+def test_a_run_that_was_cut_short_leaves_whole_pages_and_is_continued(crawl, url, monkeypatch):
+    insert = sql._insert
+
+    def fail_in_second_batch(connection, table, rows):
+        if rows and rows[0][0] > 2:
+            raise KeyboardInterrupt
+        insert(connection, table, rows)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sql, "_BATCH_PAGES", 2)
+        patch.setattr(sql, "_insert", fail_in_second_batch)
+        export(crawl, url)
+    assert len(urls_in(url)) == 2
+    assert export(crawl, url) == 3
+
+
+def test_without_a_url_the_mysql_variables_are_read_from_the_env_file(crawl, mariadb, tmp_path):
+    url = database_url(text := mariadb.new_database())
+    settings = f"MYSQL_USERNAME=seine\nMYSQL_HOST=127.0.0.1:{url.port}\nMYSQL_DATABASE={url.database}\n"
+    (tmp_path / ".env").write_text(f"{settings}MYSQL_PASSWORD='{PASSWORD}'\n")
+    seine("export", "sql", "--dir", crawl.root, cwd=tmp_path)
+    assert urls_in(text) == set(SITE)
+
+
+def test_without_a_url_or_variables_the_message_names_them(crawl, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MYSQL_USERNAME", raising=False)
+    with pytest.raises(BadInput, match="MYSQL_USERNAME"):
+        export(crawl, None)
+
+
+def test_a_text_above_mysqls_packet_size_is_cut_and_reported(mariadb, tmp_path, capsys):
+    write_pages(tmp_path / "pages", {"http://site.test/": "'' " * 400_000})
+    mariadb.execute("SET GLOBAL max_allowed_packet = 1048576")
+    try:
+        assert export(Folder(tmp_path), mariadb.new_database()) == 1
+    finally:
+        mariadb.execute("SET GLOBAL max_allowed_packet = DEFAULT")
+    assert "http://site.test/ was cut" in capsys.readouterr().err
+
+
+def test_a_refused_login_is_one_line_without_the_password(crawl, mariadb):
+    url = database_url(mariadb.new_database()).set(password="hunter2").render_as_string(False)
+    with pytest.raises(IndexFailure, match=r"^[^\n]*Access denied[^\n]*$") as failure:
+        export(crawl, url)
+    assert "hunter2" not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    "text", ["mysql://me:hunter2@x@db/a", "mysql://me:hunter2@db:port/a", "redis://db", "sqlite://a.db"]
+)
+def test_a_bad_url_is_refused_without_being_repeated(text):
+    with pytest.raises(Refused) as refusal:
+        database_url(text)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_newer_database_and_a_file_that_is_none_are_left_alone(crawl, tmp_path):
+    export(crawl, str(newer := tmp_path / "newer.db"))
+    with sqlite3.connect(newer) as connection:
+        connection.execute("UPDATE seine_format SET version = 2")
+    (notes := tmp_path / "notes.txt").write_text("my notes\n" * 100)
+    for path, cause in ((newer, "newer Seine"), (notes, "not a database")):
+        before = path.read_bytes()
+        with pytest.raises(IndexFailure, match=cause):
+            export(crawl, str(path))
+        assert path.read_bytes() == before
+
+
+def test_sql_server_gets_unicode_columns_and_keys_that_it_can_index():
+    statements = [sa.schema.CreateTable(table) for table in TABLES.sorted_tables]
+    statements += [sa.schema.CreateIndex(index) for table in TABLES.sorted_tables for index in table.indexes]
+    statements += [each for table in TABLES.sorted_tables for each in (table.insert(), table.delete())]
+    script = "\n".join(str(each.compile(dialect=mssql.pymssql.dialect())) for each in statements)
+    assert "word NVARCHAR(200) COLLATE Latin1_General_100_BIN2 NOT NULL" in script
+    assert "url NVARCHAR(max)" in script
+    assert not any(unwanted in script for unwanted in (" VARCHAR", " TEXT", "IDENTITY"))
