@@ -5,6 +5,7 @@ docs/chunk-format.md has the bytes.
 """
 
 from indexer.analysis import Analyzer, Token
+from indexer.builder import Builder, Observer, Update
 from indexer.chunk import Passage
 from indexer.document import Document
 from indexer.errors import Damaged, IndexFailure, Refused
@@ -17,6 +18,7 @@ from parser import Heading, Link
 
 __all__ = [
     "Analyzer",
+    "Builder",
     "Damaged",
     "Document",
     "Heading",
@@ -24,11 +26,13 @@ __all__ = [
     "IndexFailure",
     "Link",
     "Location",
+    "Observer",
     "Passage",
     "Postings",
     "Refused",
     "StreamReader",
     "Token",
+    "Update",
     "Verdict",
     "open_index",
     "verify",

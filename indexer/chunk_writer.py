@@ -53,10 +53,15 @@ def _url_words(document: Document) -> str:
     return unquote(address) if "%" in address else address
 
 
-def _address_sections(urls: Sequence[str]) -> dict[str, Array]:
-    names: dict[str, int] = {}
-    hosts = (host_of(url) if url.startswith(("http://", "https://")) else "" for url in urls)
-    sites = [names.setdefault(host, len(names)) for host in hosts]
+def _site(document: Document) -> str:
+    """The host; for a local file without a web address, its folder's name."""
+    is_web = document.url.startswith(("http://", "https://"))
+    return host_of(document.url).lower() if is_web else document.path.partition("/")[0]
+
+
+def _address_sections(documents: Sequence[Document]) -> dict[str, Array]:
+    urls, names = [doc.url for doc in documents], dict[str, int]()
+    sites = [names.setdefault(site, len(names)) for site in map(_site, documents)]
     depths = [url.count("/") - url.endswith("/") + ("?" in url) - 2 for url in urls]
     return {
         **pack_strings("urls", urls),
@@ -135,7 +140,7 @@ def pack_chunk(draft: Draft, analyzer: Analyzer) -> bytes:
     sections |= lists
     sections |= _form_sections(words.vocabulary, term_pages)
     sections |= _stored_sections(words, draft)
-    sections |= _address_sections([doc.url for doc in documents])
+    sections |= _address_sections(documents)
     sections |= _link_sections(documents)
     sections |= _likeness_sections(words)
     notes = {"language": analyzer.language, "set_aside": list(draft.set_aside.items())}

@@ -22,11 +22,11 @@ class Document(NamedTuple):
     path: str = ""  # of a local file: "<folder name>/<path>"
 
 
-def parse_document(body: bytes, content_type: str, url: str, time: float, path: str = "") -> Document | None:
-    """The document in a page's body, or None if it asks not to be indexed. Raises `ParseError`."""
+def parse_documents(body: bytes, content_type: str, url: str, time: float) -> list[Document]:
+    """The document in a page's body, or none if it asks not to be indexed. Raises `ParseError`."""
     content = extract(body, content_type, url)
     if content.noindex:
-        return None
-    chrome = content.chrome if format_of(content_type, url, body[:2048]) is Format.HTML else None
+        return []
+    chrome = content.chrome if format_of(content_type, url, body) is Format.HTML else None
     fields = content.description, content.headings, content.links, content.canonical
-    return Document(url, content.title, content.text, *fields, chrome, time, path)
+    return [Document(url, content.title, content.text, *fields, chrome, time)]

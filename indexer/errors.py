@@ -15,3 +15,10 @@ class Refused(IndexFailure):
     """A source, a language or a folder that cannot be used as it was given."""
 
     exit_code = 2
+
+    @classmethod
+    def missing(cls, source: object) -> "Refused":
+        return cls(
+            f"The source {source} is missing, so the index was left as it is. "
+            "Put it back, or drop its pages with `seine index --forget PATH`."
+        )

@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from indexer.errors import Damaged
 from indexer.sections import VERSION, check_version, checksum_of, write_whole
 
 NAME = "manifest.json"
+FILE_NAME = re.compile(r"[0-9a-f]{16}\.(chunk|sidecar)")
 Stamp = tuple[int, int] | None
 
 
@@ -21,7 +24,13 @@ class Manifest:
     sidecar: str
     covers: str = ""  # a digest of the items and redirects that were indexed
     pages: int = 0
+    sources: list[str] = dataclasses.field(default_factory=list)
     roots: dict[str, str] = dataclasses.field(default_factory=dict)  # local folders, by the name they go by
+
+    @property
+    def files(self) -> list[str]:
+        """All that it names. A name comes from a file's checksum, so it is never used for other contents."""
+        return [*self.chunks, self.sidecar]
 
     def write(self, folder: Path) -> None:
         fields = dataclasses.asdict(self)
@@ -33,19 +42,23 @@ def _checksum(fields: object) -> str:
     return xxhash.xxh3_64_hexdigest(json.dumps(fields, sort_keys=True).encode())
 
 
+def parse_manifest(data: bytes, origin: object) -> Manifest:
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        fields = json.loads(data)
+        check_version(fields.pop("version"), origin)
+        if fields.pop("checksum") == _checksum(fields):
+            manifest = Manifest(**fields)
+            if all(map(FILE_NAME.fullmatch, manifest.files)):
+                return manifest
+    raise Damaged(f"{origin} does not match its checksum")
+
+
 def read_manifest(folder: Path) -> Manifest | None:
     """None if no index has been built there."""
-    path = folder / NAME
     try:
-        fields = json.loads(path.read_bytes())
-        check_version(fields.pop("version"), path)
-        if fields.pop("checksum") == _checksum(fields):
-            return Manifest(**fields)
+        return parse_manifest((folder / NAME).read_bytes(), folder / NAME)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (ValueError, KeyError, TypeError, AttributeError):
-        pass
-    raise Damaged(f"{path} does not match its checksum")
 
 
 def stamp_of(folder: Path) -> Stamp:

@@ -89,7 +89,7 @@ def verify(folder: Path) -> Verdict:
         if manifest is None:
             return Verdict(0, 0, [])
         damaged = []
-        for name in [*manifest.chunks, manifest.sidecar]:
+        for name in manifest.files:
             try:
                 Sections.open(folder / name)
             except Damaged as damage:

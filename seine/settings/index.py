@@ -1,7 +1,26 @@
 """The settings of the indexer."""
 
-from seine.settings.fields import Fields
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from seine.settings.fields import AnyCase, Fields, OrNone
+
+
+class SourceFields(Fields):
+    path: str  # relative to the folder that holds seine.toml
+    url_prefix: str | None = None
+    crawl: bool = False  # another crawl folder
+
+
+#: A table, or just a path.
+_Source = Annotated[
+    SourceFields, BeforeValidator(lambda value: {"path": value} if isinstance(value, str) else value)
+]
 
 
 class IndexFields(Fields):
-    pass
+    sources: tuple[_Source, ...] = ()
+    language: Annotated[str, AnyCase] = "english"
+    # None: one for each core. The limit is far above any machine, and catches a slip of the finger.
+    index_workers: Annotated[Annotated[int, Field(ge=1, le=1024)] | None, OrNone] = None

@@ -1,0 +1,73 @@
+"""The files of a chunk folder, as its one builder sees them."""
+
+import fcntl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from indexer.arrays import Int64s, joined
+from indexer.chunk import SUFFIX, Chunk
+from indexer.errors import Damaged
+from indexer.manifest import FILE_NAME, Manifest, read_manifest, store
+from indexer.sections import PARTIAL, Sections
+from indexer.sources import Report
+
+_LOCK = "builder.lock"
+
+
+class ChunkFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.chunks: dict[str, Chunk] = {}  # sound ones, in the manifest or not; each is checked once
+
+    @contextmanager
+    def locked(self, on_wait: Callable[[], None]) -> Iterator[None]:
+        """Wait for any other builder. The system releases the lock of one that is killed."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / _LOCK).open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                on_wait()
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def survey(self, report: Report) -> Manifest | None:
+        """Open every sound chunk. Returns the manifest, unless it or its sidecar is damaged."""
+        manifest = None
+        names = {path.name for path in self.path.glob(f"*{SUFFIX}") if FILE_NAME.fullmatch(path.name)}
+        self.chunks = {name: chunk for name, chunk in self.chunks.items() if name in names}
+        try:
+            if found := read_manifest(self.path):
+                names.update(found.chunks)
+                Sections.open(self.path / found.sidecar)
+                manifest = found
+        except Damaged as damage:
+            report(f"{damage}; rebuilding it")
+        for name in sorted(names - self.chunks.keys()):
+            try:
+                self.chunks[name] = Chunk(self.path / name)
+            except Damaged as damage:
+                report(f"{damage}; rebuilding it")
+        return manifest
+
+    def live_items(self, manifest: Manifest | None) -> Int64s:
+        """The items of an index's live documents; none if it is not whole."""
+        if not manifest or not self.chunks.keys() >= set(manifest.chunks):
+            return np.zeros(0, np.int64)
+        items = joined((self.chunks[name].doc_items() for name in manifest.chunks), np.int64)
+        return items.compress(Sections.open(self.path / manifest.sidecar)["live"])
+
+    def add(self, data: bytes) -> Chunk:
+        path = store(self.path, data, SUFFIX)
+        self.chunks[path.name] = Chunk(path)
+        return self.chunks[path.name]
+
+    def sweep(self, manifest: Manifest) -> None:
+        """Delete what the manifest does not name. An open index keeps its files for as long as it needs."""
+        for path in self.path.iterdir():
+            if FILE_NAME.fullmatch(path.name.removesuffix(PARTIAL)) and path.name not in manifest.files:
+                self.chunks.pop(path.name, None)
+                path.unlink()

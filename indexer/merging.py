@@ -1,0 +1,77 @@
+"""Merging small chunks, and rewriting those that are largely dead.
+
+A chunk stores its documents whole, so a merge is a build whose source is other chunks.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from indexer.arrays import Int64s, joined, offsets_of
+from indexer.chunk import Chunk
+from indexer.document import Document
+from indexer.sources import Entry, Items
+from indexer.tasks import CHUNK_BYTES
+from indexer.wanted import Holding
+
+# Chunks merge in fours with others of their size, so a page is rewritten once for each fourfold growth.
+_FACTOR = 4
+_SMALLEST_TIER_BYTES = 200_000
+_MAX_DEAD_SHARE = 0.3
+
+
+def choose_merge(holdings: Sequence[Holding]) -> list[Holding]:
+    """Chunks that should be rebuilt together; none if all is well."""
+    tiers = defaultdict[int, list[Holding]](list)
+    for holding in holdings:
+        sizes = holding.item_bytes()
+        live_bytes = int(sizes[holding.held].sum())
+        if live_bytes < (1 - _MAX_DEAD_SHARE) * sizes.sum():
+            return [holding]
+        if live_bytes < CHUNK_BYTES // _FACTOR:
+            tiers[int(math.log(max(live_bytes / _SMALLEST_TIER_BYTES, 1), _FACTOR))].append(holding)
+    return next((tiers[tier] for tier in sorted(tiers) if len(tiers[tier]) >= _FACTOR), [])
+
+
+def _stored(documents: list[Document], problem: str | None) -> list[Document]:
+    if problem is not None:
+        raise ValueError(problem)
+    return documents
+
+
+@dataclass(frozen=True)
+class _StoredItems:
+    parts: list[tuple[Path, Int64s]]
+
+    def __iter__(self) -> Iterator[Entry]:
+        for path, places in self.parts:
+            chunk = Chunk(path)
+            owners = chunk.sections["doc_items"]
+            counts = np.bincount(owners, minlength=len(chunk.items))[places].tolist()
+            documents = chunk.documents(np.flatnonzero(np.isin(owners, places)).tolist())
+            for key, count in zip(chunk.items[places].tolist(), counts, strict=True):
+                name, _, problem = chunk.set_aside.get(key, "").partition(": ")
+                yield Entry(
+                    key, name, partial(_stored, [next(documents) for _ in range(count)], problem or None)
+                )
+
+
+def items_of(holdings: Sequence[Holding]) -> Items:
+    """The held items, as a source would list them."""
+    places = [np.flatnonzero(holding.held) for holding in holdings]
+    starts = offsets_of(list(map(len, places)))
+
+    def batch(rows: Int64s) -> _StoredItems:
+        parts = groupby(rows.tolist(), key=lambda row: int(np.searchsorted(starts, row, "right")) - 1)
+        return _StoredItems(
+            [(holdings[n].chunk.path, places[n][list(some) - starts[n]]) for n, some in parts]
+        )
+
+    keys = joined((holding.chunk.items[holding.held] for holding in holdings), np.int64)
+    return Items(keys, joined((holding.item_bytes()[holding.held] for holding in holdings), np.int64), batch)

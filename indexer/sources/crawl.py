@@ -1,0 +1,79 @@
+"""The current pages of one or more crawls."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import checkpoint
+from checkpoint import Damage, Shelf
+from indexer.arrays import Int64s, joined, offsets_of
+from indexer.document import parse_documents
+from indexer.errors import Refused
+from indexer.sources.source import Batch, Entry, Items, Report
+
+_TEXT_BYTES = 10_000  # the catalogue has no sizes; a documentation page has about 8 KB of text
+
+
+def _keys(shelf: Shelf) -> Int64s:
+    return shelf.fingerprints ^ shelf.digests
+
+
+@dataclass(frozen=True)
+class _Pages:
+    shelves: list[Shelf]
+
+    def __iter__(self) -> Iterator[Entry | str]:
+        for shelf in self.shelves:
+            keys = dict(zip(shelf.fingerprints.tolist(), _keys(shelf).tolist(), strict=True))
+            damages: list[Damage] = []
+            for page in checkpoint.read_pages(shelf, damages.append):
+                parse = partial(parse_documents, page.body, page.content_type, page.url, page.time)
+                yield Entry(keys[checkpoint.fingerprint(page.url)], page.url, parse)
+            yield from (f"{damage}; the next crawl fetches it again" for damage in damages)
+
+
+def _batch(shelves: Sequence[Shelf], rows: Int64s) -> Batch:
+    starts = offsets_of(list(map(len, shelves)))
+    picks = np.split(rows, np.searchsorted(rows, starts[1:-1]))
+    return _Pages([shelves[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
+
+
+class CrawlSource:
+    """Several folders are read as one log, in which the newest visit of a URL decides."""
+
+    name = "the crawl"
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._folders = folders
+        self._damages: list[Damage] = []
+        self._cataloguer = checkpoint.Cataloguer(folders, self._damages.append)
+        self._last: tuple[object, Items] | None = None
+
+    def _stamp(self) -> object:
+        files = set()
+        for folder in self._folders:
+            if not folder.is_dir():
+                raise Refused.missing(folder.parent)
+            for entry in os.scandir(folder):
+                with suppress(FileNotFoundError):
+                    files.add((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
+        return files
+
+    def scan(self, report: Report) -> Items:
+        stamp = self._stamp()
+        if not self._last or self._last[0] != stamp:
+            shelves = self._cataloguer.catalog()
+            keys = joined(map(_keys, shelves), np.int64)
+            redirects = checkpoint.redirects(self._folders)
+            self._last = (
+                stamp,
+                Items(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, shelves), redirects),
+            )
+        while self._damages:
+            report(str(self._damages.pop()))
+        return self._last[1]

@@ -1,0 +1,131 @@
+"""HTML, text and PDF files, singly or in a folder and the folders under it."""
+
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+
+from indexer.document import Document, parse_documents
+from indexer.errors import Refused
+from indexer.sources.source import Entry, Items, Report, key_of
+from parser import normalize
+
+CONTENT_TYPES = {
+    **dict.fromkeys([".html", ".htm", ".shtml"], "text/html"),
+    **dict.fromkeys([".txt", ".text", ".md", ".markdown", ".rst"], "text/plain"),
+    ".xhtml": "application/xhtml+xml",
+    ".pdf": "application/pdf",
+}
+MAX_FILE_BYTES = 512 << 20  # scanned books reach a few hundred megabytes
+# Links resolve only against web addresses, so a file without one is parsed at this reserved name (RFC 2606).
+_LOCAL = "http://local.invalid"
+_INDEX_PAGES = ("index.html", "index.htm")
+_URL_SAFE = "/!$&'()*+,;=:@"  # what a browser leaves as it is in a path
+
+
+class _File(NamedTuple):
+    key: int
+    path: str
+    local_path: str
+    url: str
+    base: str  # what its links resolve against
+    size: int
+    time: float
+
+
+def _content_type(name: str) -> str | None:
+    return CONTENT_TYPES.get(os.path.splitext(name)[1].lower())
+
+
+def _parse(body: bytes, file: _File) -> list[Document]:
+    documents = parse_documents(body, _content_type(file.path) or "", file.base, file.time)
+    return [document._replace(url=file.url, path=file.local_path) for document in documents]
+
+
+@dataclass(frozen=True)
+class _Files:
+    files: list[_File]
+
+    def __iter__(self) -> Iterator[Entry | str]:
+        for file in self.files:
+            try:
+                yield Entry(file.key, file.path, partial(_parse, Path(file.path).read_bytes(), file))
+            except OSError as error:
+                yield f"{file.path}: {error.strerror}"
+
+
+class FileSource:
+    """Hidden files and folders are passed over, and so are links that lead out of the folder."""
+
+    def __init__(self, path: Path, url_prefix: str | None, folder_name: str) -> None:
+        self.name = str(path)
+        self._path, self._folder_name = path, folder_name
+        self._prefix = url_prefix and url_prefix.removesuffix("/") + "/"
+        self._last: tuple[list[_File], Items] | None = None
+
+    def _walk(self, report: Report) -> Iterator[str]:
+        def refuse(error: OSError) -> None:
+            if error.filename == str(self._path):
+                raise Refused(f"Cannot read {self._path}: {error.strerror}.")
+            report(f"{error.filename}: {error.strerror}")
+
+        for folder, folders, names in os.walk(self._path, onerror=refuse):
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            for name in sorted([*folders, *filter(_content_type, names)]):
+                path = os.path.join(folder, name)
+                if name.startswith("."):
+                    continue
+                if os.path.islink(path) and not Path(os.path.realpath(path)).is_relative_to(self._path):
+                    report(f"{path}: a link that leads out of the folder")
+                elif _content_type(name):
+                    yield path
+
+    def _describe(self, path: str, root: Path, status: os.stat_result) -> _File:
+        relative = path[len(str(root)) :].lstrip("/")
+        if self._prefix:
+            url = base = normalize(self._prefix + quote(os.fsencode(relative), _URL_SAFE)) or ""
+        else:
+            quoted = quote(os.fsencode(path), _URL_SAFE)
+            url, base = "file://" + quoted, _LOCAL + quoted
+        local_path = f"{self._folder_name}/{relative}"
+        key = key_of(repr((url, local_path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
+        return _File(key, path, local_path, url, base, status.st_size, status.st_mtime)
+
+    def scan(self, report: Report) -> Items:
+        if not self._path.exists():
+            raise Refused.missing(self._path)
+        root = self._path if self._path.is_dir() else self._path.parent
+        files = []
+        for path in self._walk(report) if root == self._path else [str(self._path)]:
+            try:
+                status = os.stat(path)
+            except OSError as error:
+                report(f"{path}: {error.strerror}")
+                continue
+            if status.st_size > MAX_FILE_BYTES:
+                report(f"{path}: larger than {MAX_FILE_BYTES >> 20} MB")
+            elif stat.S_ISREG(status.st_mode):
+                files.append(self._describe(path, root, status))
+        if not self._last or self._last[0] != files:
+            self._last = files, self._items(files, root)
+        return self._last[1]
+
+    def _items(self, files: list[_File], root: Path) -> Items:
+        redirects = {file.base: file.url for file in files if file.base != file.url}
+        for file in files:
+            folder, _, name = file.base.rpartition("/")
+            if name in _INDEX_PAGES:
+                redirects[folder] = redirects[folder + "/"] = file.url
+        return Items(
+            np.array([file.key for file in files], np.int64),
+            np.array([file.size // 2 for file in files], np.int64),
+            lambda rows: _Files([files[row] for row in rows.tolist()]),
+            redirects,
+            {self._folder_name: root},
+        )

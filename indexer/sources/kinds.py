@@ -1,0 +1,47 @@
+"""Which kind of source a location is."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from indexer.errors import Refused
+from indexer.sources import files, lines
+from indexer.sources.crawl import CrawlSource
+from indexer.sources.source import Source
+
+# Files that hold many documents, by how their names end.
+_READERS: dict[tuple[str, ...], Callable[[Path], Source]] = {lines.SUFFIXES: lines.LinesSource}
+
+
+class Location(NamedTuple):
+    path: Path  # absolute, without symbolic links
+    url_prefix: str | None = None  # of local files
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    """`name`, or with a number if another folder goes by it."""
+    name = next(each for n in count(1) if (each := name if n == 1 else f"{name}-{n}") not in taken)
+    taken.add(name)
+    return name
+
+
+def _open(location: Location, folder_names: set[str]) -> Source:
+    path, url_prefix = location
+    if not path.exists():
+        raise Refused.missing(path)
+    if path.is_dir() or path.suffix.lower() in files.CONTENT_TYPES:
+        folder = path if path.is_dir() else path.parent
+        return files.FileSource(path, url_prefix, _unused(folder.name or "root", folder_names))
+    for suffixes, reader in _READERS.items():
+        if path.is_file() and path.name.lower().endswith(suffixes):
+            return reader(path)
+    known = ", ".join([*files.CONTENT_TYPES, *(suffix for suffixes in _READERS for suffix in suffixes)])
+    raise Refused(f"Cannot index {path}: it is not a folder, and its name ends in none of {known}.")
+
+
+def open_sources(pages_folders: Sequence[Path], locations: Sequence[Location]) -> list[Source]:
+    """The crawls, then the other sources in order. Where two hold one URL, the later is indexed."""
+    folder_names: set[str] = set()
+    crawls: list[Source] = [CrawlSource(pages_folders)] if pages_folders else []
+    return [*crawls, *(_open(location, folder_names) for location in locations)]

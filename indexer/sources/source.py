@@ -1,0 +1,53 @@
+"""What the builder asks of a source.
+
+A source lists its *items* (pages, files, lines) by key, without reading more than it must. A key changes
+whenever its item does, so an update reads the keys that no chunk has and drops those that no source lists.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import xxhash
+
+from indexer.arrays import Int64s
+from indexer.document import Document
+
+Report = Callable[[str], None]
+
+
+class Entry(NamedTuple):
+    """An item whose bytes have been fetched. It pickles, and needs no disk to be parsed."""
+
+    key: int
+    name: str  # for messages
+    parse: Callable[[], Sequence[Document]]  # if this raises or crashes, the item is set aside
+
+
+# Pickles, and fetches its items as it is iterated. A string says why an item cannot be fetched just now;
+# the next update tries it again.
+Batch = Iterable[Entry | str]
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    keys: Int64s  # of two items with the same URL, the later is indexed
+    sizes: Int64s  # about how many bytes of text each holds
+    batch: Callable[[Int64s], Batch]  # of the items at these ascending places
+    redirects: Mapping[str, str] = field(default_factory=dict)  # other addresses that links may use
+    roots: Mapping[str, Path] = field(default_factory=dict)  # local folders, by the name they go by
+
+
+class Source(Protocol):
+    name: str  # for messages and the manifest, so never with a password
+
+    def scan(self, report: Report) -> Items:
+        """List the items as they are now. Raises `Refused` if the source as a whole cannot be read.
+
+        Returning the same object as the last time says that nothing changed.
+        """
+
+
+def key_of(data: bytes) -> int:
+    return xxhash.xxh3_64_intdigest(data) - (1 << 63)

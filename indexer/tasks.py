@@ -1,0 +1,85 @@
+"""The unit of work: a batch of items in, chunks out. It writes nothing, so it can run anywhere, or twice."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from indexer.analysis import Analyzer
+from indexer.chunk_writer import Draft, pack_chunk
+from indexer.document import MAX_TEXT_CHARS, Document
+from indexer.sources.source import Batch, Entry
+
+CHUNK_BYTES = 48_000_000  # of text. Packing takes about ten times this in memory.
+_OVERFLOW_BYTES = CHUNK_BYTES * 4 // 3  # a batch's size is an estimate; past this it makes another chunk
+ITEM_BYTES, LINK_BYTES = 100, 30  # what these cost in memory, as bytes of text
+
+
+@dataclass(frozen=True)
+class Built:
+    chunks: list[bytes] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # a sentence for each item that was left out
+
+
+def _size(document: Document) -> int:
+    size = len(document.url) + len(document.title) + len(document.text) + len(document.description)
+    if size > MAX_TEXT_CHARS:
+        raise ValueError(f"it has more than {MAX_TEXT_CHARS:,} characters of text")
+    return (size if document.text.isascii() else size * 3 // 2) + LINK_BYTES * len(document.links)
+
+
+def _add(entry: Entry, draft: Draft, built: Built) -> int:
+    """Parse an item into the draft. Returns about how many bytes that added."""
+    try:
+        documents = entry.parse()
+        size = sum(map(_size, documents))
+    except Exception as error:  # whatever one page does to a parser, the others are still indexed
+        documents, size = (), 0
+        draft.set_aside[entry.key] = f"{entry.name}: {str(error) or type(error).__name__}"
+        built.problems.append(draft.set_aside[entry.key])
+    draft.add(entry.key, documents)
+    return size + ITEM_BYTES
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """A draft is a million objects without cycles, which the collector would walk again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def build_chunks(batch: Batch, language: str) -> Built:
+    """For a machine that does not share the source's disk, pass `list(batch)`."""
+    analyzer, built, draft, size = Analyzer(language), Built(), Draft(), 0
+    with _seldom_collecting():
+        for entry in fetched(batch):
+            if isinstance(entry, str):
+                built.problems.append(entry)
+            elif (size := size + _add(entry, draft, built)) > _OVERFLOW_BYTES:
+                built.chunks.append(pack_chunk(draft, analyzer))
+                draft, size = Draft(), 0
+        if draft.items:
+            built.chunks.append(pack_chunk(draft, analyzer))
+    return built
+
+
+def fetched(batch: Batch) -> Iterator[Entry | str]:
+    """A batch's entries. A file that moves or goes during the build ends them with a message."""
+    try:
+        yield from batch
+    except OSError as error:
+        yield f"{error.filename or 'a source'}: {error.strerror or error}"
+
+
+def set_aside(batch: Batch, language: str) -> Built:
+    """A chunk which records that these items end the process that parses them."""
+    entries = [entry._replace(parse=_crashed) for entry in fetched(batch) if isinstance(entry, Entry)]
+    return build_chunks(entries, language)
+
+
+def _crashed() -> list[Document]:
+    raise RuntimeError("it crashes the parser's process")

@@ -1,0 +1,116 @@
+"""Worker processes behind the `Executor` interface.
+
+The standard pool fails every task when one process dies, leaves its processes running when its owner is
+killed, and runs the caller's main script again in each. Here a death costs one task, and a worker ends when
+its pipe closes.
+"""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self) -> "subprocess.Popen[bytes]":
+        if self._process is None:
+            # This copy of the package, even if the caller found it through the working folder.
+            code = "import sys; sys.path.append(sys.argv[1]); from indexer.workers import serve; serve()"
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", code, Path(__file__).parent.parent],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+                process_group=0,  # Ctrl-C is the owner's to handle
+            )
+        return self._process
+
+    def run(self, call: object) -> Any:
+        process, request = self.start(), pickle.dumps(call)
+        assert process.stdin and process.stdout
+        try:
+            process.stdin.write(request)
+            process.stdin.flush()
+            result, error = pickle.load(process.stdout)
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            self.stop()
+            raise BrokenExecutor(f"a worker ended with status {process.returncode}") from None
+        if error:
+            raise error
+        return result
+
+    def kill(self) -> None:
+        if process := self._process:
+            process.kill()
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+class WorkerPool(Executor):
+    """Processes start when they are first needed. A task whose process dies raises `BrokenExecutor`."""
+
+    def __init__(self, size: int) -> None:
+        self._workers = [_Worker() for _ in range(size)]
+        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        for worker in reversed(self._workers):
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(size)
+
+    def start(self, count: int) -> None:
+        """Let some processes get through their imports while the caller prepares their tasks."""
+        for worker in self._workers[:count]:
+            worker.start()
+
+    def submit(
+        self, fn: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Future[Result]:
+        return self._threads.submit(self._run, (fn, args, kwargs))
+
+    def _run(self, call: object) -> Any:
+        worker = self._idle.get()
+        try:
+            return worker.run(call)
+        finally:
+            self._idle.put(worker)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """End the processes now. Tasks write nothing, so none needs to finish."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.kill()
+        self._threads.shutdown()
+        for worker in self._workers:
+            worker.stop()
+
+
+def serve() -> None:
+    """A worker's loop."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a library prints must not get into an answer
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+        while True:
+            function, args, kwargs = pickle.load(sys.stdin.buffer)
+            try:
+                pickle.dump((function(*args, **kwargs), None), answers)
+            except BrokenPipeError:
+                raise
+            except Exception as error:  # the owner raises it
+                pickle.dump((None, error), answers)
+            answers.flush()
+    os._exit(0)

@@ -1,0 +1,117 @@
+"""`seine index`."""
+
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from seine.cli.options import Dirs, folders_of
+from seine.errors import BadInput, Failure
+from seine.terminal import Progress, count, duration, say
+
+if TYPE_CHECKING:
+    from indexer import Update
+
+app = typer.Typer()
+
+_MAX_PROBLEMS_SHOWN = 100  # for each update; a wrong file can have a million bad lines
+
+
+class _Display:
+    """Progress, and each problem once."""
+
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
+        self._stage_began = 0.0
+        self.said: set[str] = set()
+        self.problems = 0
+
+    def problem(self, message: str) -> None:
+        if message not in self.said:
+            self.problems += 1
+            if self.problems <= _MAX_PROBLEMS_SHOWN:
+                self.said.add(message)
+                say(f"Warning: {message}")
+
+    def progress(self, stage: str, done: int, total: int) -> None:
+        if not done:
+            self._stage_began = time.monotonic()
+        line = f"{stage}: {done:,} of {total:,}" if total else stage
+        if done:
+            rate = done / (time.monotonic() - self._stage_began)
+            line += f", {rate:,.0f} a second, {duration((total - done) / rate)} left"
+        self._progress.show(line)
+
+    def summary(self, update: "Update", seconds: float | None = None) -> None:
+        if self.problems > _MAX_PROBLEMS_SHOWN:
+            say(f"... and {count(self.problems - _MAX_PROBLEMS_SHOWN, 'more warning')}.")
+        self.problems = 0
+        size = f"{count(update.pages, 'page')} in {count(update.chunks, 'chunk')}"
+        if not update.changed:
+            line = f"The index is up to date: {size}."
+        else:
+            line = f"The index has {size}: {update.read:,} read, {update.dropped:,} replaced or removed."
+            if seconds is not None:
+                line += f" It took {duration(seconds)}, {update.sidecar_s:.2f} s of it for the sidecar."
+        if update.set_aside:
+            line += f" Set aside as unreadable: {len(update.set_aside):,}."
+        say(line)
+
+
+@app.command()
+def index(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SOURCE]...",
+            help="HTML, text and PDF files or folders, JSON Lines, or crawl folders; added to earlier ones.",
+        ),
+    ] = None,
+    dirs: Dirs = None,
+    chunks: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A chunk folder, in place of the crawl folder's own.")
+    ] = None,
+    url_prefix: Annotated[
+        str | None, typer.Option(metavar="URL", help="The address at which these files are published.")
+    ] = None,
+    forget: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE", help="Take a source and its pages out of the index.")
+    ] = None,
+    language: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The language to stem in, or `none` (english).")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="Worker processes (one a core).")] = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep indexing changes until stopped.")] = False,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Read every page again.")] = False,
+) -> None:
+    """Build or update the index, from the crawl and from other sources."""
+    began = time.monotonic()
+    if follow and rebuild:
+        raise BadInput("--rebuild and --follow do not go together: rebuild first, then follow")
+    from indexer import Observer
+    from seine.indexing import Indexing, IndexRequest, build_index
+
+    request = IndexRequest(
+        folders_of(dirs), sources or (), url_prefix, forget or (), chunks, bool(dirs), language, workers
+    )
+    with Progress() as progress:
+        display = _Display(progress)
+        observer = Observer(display.problem, display.progress)
+        if follow:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            try:
+                with Indexing(request, observer) as indexing:
+                    say(f"Keeping {indexing.chunks} up to date. Press Ctrl-C to stop.")
+                    for update in indexing.follow(threading.Event()):
+                        display.summary(update)
+            except KeyboardInterrupt:
+                return
+        update = build_index(request, observer, rebuild=rebuild)
+    for problem in update.set_aside if not update.read else ():
+        display.problem(problem)
+    display.summary(update, time.monotonic() - began)
+    if sources and not update.pages:
+        raise Failure("no page could be indexed: the sources hold no readable HTML, text, PDF or JSON Lines")

@@ -1,0 +1,161 @@
+"""Building an index from a folder's settings: what `seine index`, the server and the Python API call."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from indexer import Builder, Damaged, Observer, Update
+from indexer.analysis import language_named
+from indexer.manifest import read_manifest
+from indexer.sources import Source, open_sources
+from indexer.sources.crawl import CrawlSource
+from seine.errors import BadInput
+from seine.folder import Folder
+from seine.settings import Settings, load_settings, remember
+from seine.source_list import SourceList
+
+_WORKER_BYTES = 1 << 30  # the most that a worker needs
+_FOLLOW_PAUSE_S = 0.5
+_FOLLOW_REST = 3  # times as long as the last update took, which leaves most of the machine to the crawl
+_EAGER_PAGES = 10_000  # a smaller index rests less: its first hits are worth hurrying for
+
+
+@dataclass(frozen=True)
+class IndexRequest:
+    folders: Sequence[Folder]  # the first keeps the settings and the chunks; the others are more crawls
+    sources: Sequence[str] = ()  # to add to the remembered ones
+    url_prefix: str | None = None  # for those sources
+    forget: Sequence[str] = ()
+    chunks: Path | None = None  # a chunk folder of its own, which remembers its own sources
+    with_crawl: bool = False  # whether such a folder takes the first crawl even beside other sources
+    language: str | None = None
+    workers: int | None = None
+
+
+def _default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, min(cores, psutil.virtual_memory().available // _WORKER_BYTES))
+
+
+class Indexing:
+    """A context manager that keeps its workers between updates. Each update waits for any other indexer."""
+
+    def __init__(
+        self, request: IndexRequest, observer: Observer | None = None, executor: Executor | None = None
+    ) -> None:
+        first = request.folders[0]
+        self.chunks = request.chunks.expanduser().absolute() if request.chunks else first.chunks
+        if self.chunks.exists() and not self.chunks.is_dir():
+            raise BadInput(f"{self.chunks} is a file, not a chunk folder")
+        if request.workers is not None and request.workers < 1:
+            raise BadInput(f"--workers must be at least 1, not {request.workers}")
+        if request.url_prefix is not None and not request.sources:
+            raise BadInput("--url-prefix needs the files that it is for: seine index FOLDER --url-prefix URL")
+        self._is_own = self.chunks.resolve() == first.chunks.resolve()
+        self._home = first if self._is_own else Folder(self.chunks)
+        self._request, self._remembered = request, False
+        self._observer = observer or Observer()
+        self._opened: tuple[object, list[Source]] = (None, [])
+        settings, listed = self._read_settings()
+        language_named(settings.language)  # refused before any folder is made
+        self.has_sources = bool(listed.fields) or self._has_own_crawl()
+        workers = settings.index_workers or _default_workers()
+        self._builder = Builder(self.chunks, workers, executor, self._observer)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._builder.close()
+
+    def _has_own_crawl(self) -> bool:
+        return self._is_own and self._home.pages.is_dir()
+
+    def _read_settings(self) -> tuple[Settings, SourceList]:
+        """Read for each update, since another indexer may have added a source meanwhile."""
+        request = self._request
+        settings = load_settings(self._home, language=request.language, index_workers=request.workers)
+        listed = SourceList(self._home, settings.sources)
+        if self._remembered:
+            return settings, listed
+        first, *others = request.folders
+        if not self._is_own and (request.with_crawl or not (request.sources or listed.fields)):
+            others = [first, *others] if first.pages.is_dir() else others
+        for folder in others:
+            folder.require_crawl()
+            listed.add(str(folder.root))
+        for given in request.forget:
+            listed.forget(given)
+        for given in request.sources:
+            listed.add(given, request.url_prefix)
+        return settings, listed
+
+    def _sources(self, listed: SourceList) -> list[Source]:
+        """The same objects for as long as the list stays the same, since they keep what they have read."""
+        crawls = [self._home.pages] * self._has_own_crawl() + listed.crawls()
+        if not crawls and not self._request.forget:
+            self._refuse_to_drop_the_crawl()
+        if self._opened[0] != (crawls, listed.fields):
+            self._opened = (crawls, listed.fields), open_sources(crawls, listed.locations())
+        return self._opened[1]
+
+    def _refuse_to_drop_the_crawl(self) -> None:
+        with suppress(Damaged):
+            manifest = read_manifest(self.chunks)
+            if manifest and manifest.pages and CrawlSource.name in manifest.sources:
+                raise BadInput(
+                    f"the index in {self.chunks} holds pages of a crawl that is missing. "
+                    "Name its folder with --dir, or delete the index to build one without it."
+                )
+
+    def _remember(self, settings: Settings, listed: SourceList) -> None:
+        if self._request.language and not self._remembered:
+            remember(self._home, language=language_named(settings.language))
+        if listed.fields != settings.sources:
+            tables = [each.model_dump(exclude_defaults=True) for each in listed.fields]
+            remember(self._home, sources=tables or None)
+        self._remembered = True
+
+    def update(self, *, rebuild: bool = False) -> Update:
+        with self._builder.locked():
+            settings, listed = self._read_settings()
+            scans = {source.name: source.scan(self._observer.problem) for source in self._sources(listed)}
+            self._remember(settings, listed)  # only now, so that a source that is refused is not kept
+            return self._builder.update(scans, settings.language, rebuild=rebuild)
+
+    def follow(self, stop: threading.Event) -> Iterator[Update]:
+        """Update again and again, and once more after `stop` is set. Yields those that changed the index."""
+        while True:
+            last, began = stop.is_set(), time.monotonic()
+            update = self.update()
+            rest_s = _FOLLOW_REST * (time.monotonic() - began) * min(update.pages / _EAGER_PAGES, 1)
+            if update.changed:
+                yield update
+            if last:
+                return
+            stop.wait(max(_FOLLOW_PAUSE_S, rest_s))
+
+
+def build_index(
+    request: IndexRequest,
+    observer: Observer | None = None,
+    executor: Executor | None = None,
+    *,
+    rebuild: bool = False,
+) -> Update:
+    """One update, as `seine index` makes it."""
+    with Indexing(request, observer, executor) as indexing:
+        if not indexing.has_sources and not request.forget:
+            raise BadInput(
+                f"nothing to index in {request.folders[0].root}: run `seine crawl URL` first, "
+                "or name files or folders, as in `seine index ./docs`"
+            )
+        return indexing.update(rebuild=rebuild)

@@ -1,0 +1,183 @@
+"""Updates, merges, crashes and damage, on real logs and real worker processes."""
+
+import json
+import os
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import pytest
+
+from indexer import Builder, Damaged, Document, Observer, Refused, open_index, tasks, verify
+from indexer.sources import Entry, Items
+from indexer.sources.crawl import CrawlSource
+from tests.support.indexes import contents, holders, updating
+from tests.support.logs import write_pages
+
+
+def site(**texts):
+    return {f"http://site.test/{name}": text and f"<p>{text}</p>" for name, text in texts.items()}
+
+
+def test_changed_and_removed_pages_leave_the_index_and_only_new_ones_are_read(tmp_path):
+    write_pages(tmp_path / "pages", site(a="acorn", b="beech", c="cedar"))
+    with updating(tmp_path / "chunks", CrawlSource([tmp_path / "pages"])) as update:
+        assert update().read == 3
+        assert not update().changed
+        write_pages(tmp_path / "pages", site(a="walnut", b=None, c="cedar", d="elm"), generation=2)
+        second = update()
+    assert (second.read, second.dropped, second.pages) == (2, 2, 3)
+    index = open_index([tmp_path / "chunks"])
+    assert [len(holders(index, word)) for word in ("acorn", "beech", "walnut", "cedar")] == [0, 0, 1, 1]
+
+
+def test_a_page_that_asks_not_to_be_indexed_is_left_out_and_not_read_again(tmp_path):
+    hidden = '<META NAME="Robots" CONTENT="NOINDEX,follow">secret'
+    write_pages(tmp_path / "pages", site(tags=hidden, post="open"))
+    for read in (2, 0):
+        with updating(tmp_path / "chunks", CrawlSource([tmp_path / "pages"])) as update:
+            result = update()
+        assert (result.read, result.pages) == (read, 1)
+
+
+def random_page(rng):
+    words = " ".join(rng.choices(["oak", "oaks", "elm", "fir", "yew", "AshTree"], k=rng.randrange(1, 30)))
+    links = "".join(f'<a href="/{rng.randrange(40)}">to {rng.randrange(4)}</a> ' for _ in range(3))
+    return f'<nav>Home Shop</nav><h2 id="x">é {words[:7]}</h2><p>{words}</p>{links}<div>Legal notice</div>'
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_small_updates_and_merges_give_what_one_build_gives(tmp_path, seed):
+    rng, pages = random.Random(seed), tmp_path / "pages"
+    pages.mkdir()
+    bodies = [None, *(random_page(rng) for _ in range(30))]
+    with updating(tmp_path / "stepwise", CrawlSource([pages])) as update:
+        for generation in range(1, 16):
+            changes = {f"http://site.test/{rng.randrange(40)}": rng.choice(bodies) for _ in range(6)}
+            write_pages(pages, changes, generation, instance=generation % 2)
+            assert update().chunks < 4
+    with updating(tmp_path / "at-once", CrawlSource([pages])) as update:
+        update()
+    assert contents(open_index([tmp_path / "stepwise"])) == contents(open_index([tmp_path / "at-once"]))
+    manifest = json.loads((tmp_path / "stepwise" / "manifest.json").read_text())
+    files = {*manifest["chunks"], manifest["sidecar"], "manifest.json", "builder.lock"}
+    assert set(os.listdir(tmp_path / "stepwise")) == files
+
+
+def test_indexes_of_two_instances_open_as_if_they_were_built_together(tmp_path):
+    rng = random.Random(5)
+    for instance, numbers in enumerate([range(25), range(20, 40)]):
+        bodies = {f"http://site.test/{number}": random_page(rng) for number in numbers}
+        write_pages(tmp_path / f"pages{instance}", bodies, instance=instance)
+        with updating(tmp_path / f"chunks{instance}", CrawlSource([tmp_path / f"pages{instance}"])) as update:
+            update()
+    with updating(tmp_path / "both", CrawlSource([tmp_path / "pages0", tmp_path / "pages1"])) as update:
+        assert update().pages == 40
+    apart = open_index([tmp_path / "chunks1", tmp_path / "chunks0"])
+    assert contents(apart) == contents(open_index([tmp_path / "both"]))
+
+
+def test_an_open_index_keeps_working_after_its_files_are_replaced(tmp_path):
+    write_pages(tmp_path / "pages", site(a="acorn"))
+    with updating(tmp_path / "chunks", CrawlSource([tmp_path / "pages"])) as update:
+        update()
+        old = open_index([tmp_path / "chunks"])
+        assert not old.is_stale()
+        write_pages(tmp_path / "pages", site(a="walnut"), generation=2)
+        update()
+    assert old.is_stale() and not old.chunks[0].path.exists()
+    assert (holders(old, "acorn"), old.text(0)) == ({"http://site.test/a"}, "acorn")
+    assert open_index([tmp_path / "chunks"]).version != old.version
+
+
+def listed(*parsers):
+    entries = [Entry(key, f"item {key}", parse) for key, parse in enumerate(parsers)]
+    sizes = np.ones(len(entries), np.int64)
+    return {"list": Items(np.arange(len(entries)), sizes, lambda rows: [entries[row] for row in rows])}
+
+
+def good(number):
+    return partial(list, [Document(str(number), "", f"word{number}")])
+
+
+def test_an_item_that_raises_or_kills_its_process_is_set_aside_and_the_rest_indexed(tmp_path):
+    scans, problems = listed(good(0), partial(os._exit, 3), good(2), partial(int, "x"), good(4)), []
+    with closing(Builder(tmp_path, 1, observer=Observer(problems.append))) as builder:
+        update = builder.update(scans)
+    assert (update.pages, update.chunks) == (3, 1)
+    assert sorted(problems) == sorted(update.set_aside)
+    assert sorted(problems)[0] == "item 1: it crashes the parser's process"
+    assert sorted(problems)[1].startswith("item 3: invalid literal")
+    with closing(Builder(tmp_path)) as builder:
+        again = builder.update(scans)
+    assert (again.changed, again.set_aside) == (False, update.set_aside)
+
+
+def test_an_interrupted_update_leaves_the_old_index_and_keeps_its_finished_chunks(tmp_path):
+    def interrupt(stage, done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with ThreadPoolExecutor(1) as threads:
+        Builder(tmp_path, executor=threads).update(listed(good(0)))
+        with pytest.raises(KeyboardInterrupt):
+            Builder(tmp_path, 1, threads, Observer(progress=interrupt)).update(listed(*map(good, range(5))))
+        assert open_index([tmp_path]).pages == 1
+        update = Builder(tmp_path, executor=threads).update(listed(*map(good, range(5))))
+    assert (update.changed, update.read, update.pages) == (True, 0, 5)
+
+
+def test_a_batch_that_turns_out_too_large_becomes_several_chunks(monkeypatch):
+    monkeypatch.setattr(tasks, "_OVERFLOW_BYTES", 250)
+    assert (
+        len(tasks.build_chunks(listed(*map(good, range(9)))["list"].batch(range(9)), "english").chunks) == 3
+    )
+
+
+@pytest.mark.parametrize("pattern", ["*.chunk", "*.sidecar", "manifest.json"])
+@pytest.mark.parametrize("harm", ["flip", "cut", "empty"])
+def test_a_damaged_file_is_reported_and_rebuilt(tmp_path, pattern, harm):
+    scans, problems = listed(good(0), good(1)), []
+    with ThreadPoolExecutor(1) as threads:
+        Builder(tmp_path, executor=threads).update(scans)
+        path = next(tmp_path.glob(pattern))
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 1
+        path.write_bytes({"flip": data, "cut": data[: len(data) // 2], "empty": b""}[harm])
+        assert [path.name in problem for problem in verify(tmp_path).damaged] == [True]
+        with pytest.raises(Damaged, match="seine index"):
+            open_index([tmp_path])
+        Builder(tmp_path, 1, threads, Observer(problems.append)).update(scans)
+    assert [path.name in problem for problem in problems] == [True]
+    assert (verify(tmp_path).damaged, open_index([tmp_path]).pages) == ([], 2)
+
+
+def test_an_index_from_a_newer_version_is_refused_untouched(tmp_path):
+    with ThreadPoolExecutor(1) as threads:
+        Builder(tmp_path, executor=threads).update(listed(good(0)))
+        manifest = tmp_path / "manifest.json"
+        manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
+        before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+        for attempt in (partial(open_index, [tmp_path]), partial(Builder(tmp_path, 1, threads).update, {})):
+            with pytest.raises(Refused, match="format 2"):
+                attempt()
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_second_builder_says_that_it_waits_for_the_first(tmp_path):
+    waiting, events = threading.Event(), []
+
+    def second():
+        with Builder(tmp_path, observer=Observer(lambda _: waiting.set())).locked():
+            events.append("second")
+
+    thread = threading.Thread(target=second)
+    with Builder(tmp_path).locked():
+        thread.start()
+        assert waiting.wait(30)
+        events.append("first")
+    thread.join()
+    assert events == ["first", "second"]

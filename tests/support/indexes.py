@@ -1,0 +1,44 @@
+"""Building indexes without worker processes, and looking inside them."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from indexer import Builder, Observer
+
+
+@contextmanager
+def updating(folder, *sources, report=print):
+    """Gives a function that brings the folder up to date with the sources."""
+    with ThreadPoolExecutor(1) as threads:
+        builder = Builder(folder, executor=threads, observer=Observer(report))
+        with builder.locked():
+            yield lambda: builder.update({source.name: source.scan(report) for source in sources})
+
+
+def holders(index, word):
+    """The pages that have a word outside their boilerplate."""
+    term = index.analyzer.term(word)
+    repeats = index.postings(term).repeats
+    return {index.url(doc) for doc, at in index.reader(term) if len(at) > repeats[index.templates[doc]]}
+
+
+def contents(index):
+    """All that a query can learn of an index, without its document numbers."""
+    pages = [
+        (
+            index.document(doc),
+            index.lengths[:, doc].tolist(),
+            index.pagerank[doc],
+            index.anchor_lengths[doc],
+            index.groups[doc] >= 0 and index.url(index.groups[doc]),
+            index.boilerplate[index.boilerplate_starts[doc] : index.boilerplate_starts[doc + 1]].tolist(),
+            index.heading_above(doc, 50),
+        )
+        for doc in index.by_url
+    ]
+    terms = {
+        term: (index.postings(term).pages, index.anchors(term).pages, sorted(found))
+        for term in index.terms()
+        if (found := [(index.url(doc), positions) for doc, positions in index.reader(term)])
+    }
+    return pages, terms, index.average_lengths.tolist()
