@@ -1,0 +1,34 @@
+"""Answers queries from an index: parses and compiles them, solves them, ranks the pages and cuts snippets.
+
+It reads pages only through `indexer`. To follow one search, start at `searcher.py`; the kernels' arrays are
+described in `tables.py`. docs/search.md has the query language and the formulas.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from querier.options import MAX_QUERY_CHARS, MAX_RESULTS, Match, QueryError, Rank, Syntax
+from querier.results import Hit, Results, StoredPage
+
+if TYPE_CHECKING:
+    from querier.searcher import Searcher
+
+__all__ = [
+    "MAX_QUERY_CHARS",
+    "MAX_RESULTS",
+    "Hit",
+    "Match",
+    "QueryError",
+    "Rank",
+    "Results",
+    "Searcher",
+    "StoredPage",
+    "Syntax",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """`Searcher` brings numba with it, which a command that only names the options should not wait for."""
+    if name != "Searcher":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module("querier.searcher").Searcher

@@ -1,0 +1,214 @@
+"""Turns a parsed query into terms and a program over them. It needs an analyzer, and no index."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from indexer import Analyzer, Token
+from indexer.postings import TEXT, TITLE, URL
+from querier import tables
+from querier.options import MAX_PREFIXES, MAX_QUERY_TERMS, Match, QueryError
+from querier.tree import And, Emphasis, Field, Node, Not, Or, Run, Text, Within
+
+EMPHASIS = 3.0  # `$word` counts as the word written this many times
+
+_SITE = -1
+_FIELDS = {Field.TITLE: TITLE, Field.URL: URL, Field.SITE: _SITE}
+# What an apostrophe hangs on a word without changing it: Newton's, I'd, l'eau.
+_CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
+_ADDRESS = re.compile(r"(?:\w+://)?(?:\*?\.)?([^/]*)(.*)", re.DOTALL)
+
+
+class Kind(Enum):
+    STEM = "stem"
+    PREFIX = "prefix"
+    SITE = "site"
+
+
+@dataclass(slots=True)
+class Term:
+    """A leaf of the query. `weight` is how often it is asked for; a stop word among other words has none."""
+
+    kind: Kind
+    text: str
+    field: int
+    role: int = tables.CHECKED
+    weight: float = 0.0
+
+
+class Mention(NamedTuple):
+    """A word or phrase that the query asks for: its terms, and its position among the query's words."""
+
+    terms: list[int]
+    position: int
+
+
+class Query(NamedTuple):
+    terms: list[Term]
+    program: list[int]
+    is_flat: bool  # the terms' roles say all that the program does
+    is_open: bool  # a page without any of the terms can match
+    mentions: list[Mention]
+
+
+class _Condition(NamedTuple):
+    program: list[int]
+    required: list[int]
+    needs_word: bool
+    is_all: bool = False  # it is the AND of its terms
+    is_any: bool = False  # it is their OR
+
+
+class _Scope(NamedTuple):
+    field: int = TEXT
+    weight: float = 1.0  # 0 under NOT
+
+
+_TOP = _Scope()
+
+
+def _join(operation: int, parts: list[_Condition]) -> _Condition | None:
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    program, required, needs_word, is_all, is_any = parts[0]
+    for part in parts[1:]:
+        program = [*program, *part.program, operation]
+        if operation == tables.AND:
+            required, needs_word = required + part.required, needs_word or part.needs_word
+            is_all, is_any = is_all and part.is_all, False
+        else:
+            required, needs_word = [], needs_word and part.needs_word
+            is_all, is_any = False, is_any and part.is_any
+    return _Condition(program, required, needs_word, is_all, is_any)
+
+
+class _Compiler:
+    def __init__(self, analyzer: Analyzer, match: Match, partial: bool) -> None:
+        self._analyzer, self._match, self._partial = analyzer, match, partial
+        self._numbers: dict[tuple[str, int, bool], int] = {}
+        self._position = 0
+        self.terms: list[Term] = []
+        self.mentions: list[Mention] = []
+        self.stop_weights: list[tuple[Term, float]] = []
+
+    def condition(self, node: Node, scope: _Scope) -> _Condition | None:
+        """None for a part with no word in it."""
+        match node:
+            case Text():
+                return self._text(node, self._tokens(node, scope), scope)
+            case Run(parts):
+                return self._run(parts, scope)
+            case And(parts) | Or(parts):
+                conditions = [found for part in parts if (found := self.condition(part, scope))]
+                return _join(tables.AND if isinstance(node, And) else tables.OR, conditions)
+            case Not(part):
+                inside = self.condition(part, _Scope(scope.field, 0.0))
+                return inside and _Condition([*inside.program, tables.NOT], [], False)
+            case Emphasis(part):
+                return self.condition(part, _Scope(scope.field, scope.weight * EMPHASIS))
+            case Within(field, part):
+                return self.condition(part, _Scope(_FIELDS[field], scope.weight))
+
+    def _tokens(self, node: Text, scope: _Scope) -> list[Token]:
+        text = node.text
+        if not (text.isalnum() or node.quoted or scope.field == _SITE):
+            text = _CLITIC.sub("", text)
+        return self._analyzer.tokens(text)
+
+    def _run(self, parts: list[Node], scope: _Scope) -> _Condition | None:
+        """Stop words count as words only under `all`, or where the run has no others."""
+        conditions: list[_Condition | None] = []
+        stops = []
+        for part in parts:
+            bare = part.part if isinstance(part, Emphasis) else part
+            if not isinstance(bare, Text):
+                conditions.append(self.condition(part, scope))
+                continue
+            tokens = self._tokens(bare, scope)
+            is_plain = not (bare.quoted or bare.prefix or self._partial or scope.field == _SITE)
+            if len(tokens) == 1 and tokens[0].stop and is_plain and self._match != Match.ALL:
+                stops.append((bare, tokens))
+                self._position += 1
+            elif part is bare:
+                conditions.append(self._text(bare, tokens, scope))
+            else:
+                conditions.append(self.condition(part, scope))
+        words = [each for each in conditions if each and each.needs_word]
+        if not words:
+            words = [found for text, tokens in stops if (found := self._text(text, tokens, scope))]
+        wanted = _join(tables.OR if self._match == Match.ANY else tables.AND, words)
+        filters = [each for each in conditions if each and not each.needs_word]
+        return _join(tables.AND, [wanted, *filters] if wanted else filters)
+
+    def _text(self, node: Text, tokens: list[Token], scope: _Scope) -> _Condition | None:
+        if scope.field == _SITE:
+            return self._site(node.text)
+        if not tokens:
+            return None
+        # A character of a script without spaces is a whole word, and must stay next to the one before it.
+        is_joined = len(tokens) > 1 and tokens[-2].end == tokens[-1].start
+        if node.quoted or is_joined or not (node.prefix or self._partial):
+            return self._phrase(Kind.STEM, tokens, scope)
+        head = [self._phrase(Kind.STEM, tokens[:-1], scope)] if tokens[:-1] else []
+        return _join(tables.AND, [*head, self._phrase(Kind.PREFIX, tokens[-1:], scope)])
+
+    def _phrase(self, kind: Kind, tokens: list[Token], scope: _Scope) -> _Condition:
+        numbers = []
+        for token in tokens:
+            numbers.append(self._number(kind, token.term if kind is Kind.STEM else token.word, scope.field))
+            if scope.weight:
+                term = self.terms[numbers[-1]]
+                term.role = tables.OPTIONAL
+                if token.stop and kind is Kind.STEM:
+                    self.stop_weights.append((term, scope.weight))
+                else:
+                    term.weight += scope.weight
+        if scope.weight:
+            self.mentions.append(Mention(numbers, self._position))
+        self._position += len(tokens)
+        if len(numbers) == 1:
+            return _Condition([tables.WORD, numbers[0]], numbers, True, True, True)
+        return _Condition([tables.PHRASE, len(numbers), *numbers], numbers, True)
+
+    def _site(self, address: str) -> _Condition:
+        """A host, and with a path after it those of its pages that have the path's words in their URL."""
+        host, path = _ADDRESS.findall(address)[0]
+        number = self._number(Kind.SITE, host, TEXT)
+        if not (tokens := self._analyzer.tokens(path)):
+            return _Condition([tables.FILTER, number], [number], False, True)
+        words = self._phrase(Kind.STEM, tokens, _Scope(URL, 0.0))
+        program = [tables.FILTER, number, *words.program, tables.NOT, tables.NOT, tables.AND]
+        return _Condition(program, [number], False)
+
+    def _number(self, kind: Kind, text: str, field: int) -> int:
+        key = (text, _SITE if kind is Kind.SITE else field, kind is Kind.PREFIX)
+        number = self._numbers.setdefault(key, len(self.terms))
+        if number == len(self.terms):
+            self.terms.append(Term(kind, text, field))
+        return number
+
+
+def compile_query(tree: Node, analyzer: Analyzer, match: Match, partial: bool) -> Query | None:
+    """What the solver is to find, or None if the query has no word. `auto` is compiled as wanting all."""
+    compiler = _Compiler(analyzer, match, partial)
+    condition, terms = compiler.condition(tree, _TOP), compiler.terms
+    if condition is None:
+        return None
+    if len(terms) > MAX_PREFIXES:
+        _check_size(terms)
+    if compiler.stop_weights and not any(term.weight for term in terms):
+        for term, weight in compiler.stop_weights:
+            term.weight += weight
+    for number in condition.required:
+        terms[number].role = tables.REQUIRED
+    is_flat = condition.needs_word and (condition.is_all or condition.is_any)
+    is_open = not condition.needs_word and not condition.required
+    return Query(terms, condition.program, is_flat, is_open, compiler.mentions)
+
+
+def _check_size(terms: list[Term]) -> None:
+    if len(terms) > MAX_QUERY_TERMS:
+        raise QueryError(f"the query has {len(terms):,} different words; the limit is {MAX_QUERY_TERMS:,}")
+    if (lists := sum(term.kind is not Kind.STEM for term in terms)) > MAX_PREFIXES:
+        raise QueryError(f"the query has {lists} prefixes and sites; the limit is {MAX_PREFIXES}")

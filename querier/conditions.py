@@ -1,0 +1,80 @@
+"""The kernel that decides whether one page meets a query's AND, OR, NOT and PHRASE, however they nest."""
+
+from indexer.arrays import Int32s
+from indexer.jit import inner
+from querier.positions import field_range, find_phrase, keep_own
+from querier.tables import (
+    AND,
+    COUNT_SHIFT,
+    FILTER,
+    HOLDS,
+    NOT,
+    OWN,
+    PHRASE,
+    PRESENT,
+    WORD,
+    Cursors,
+    Pages,
+    Plan,
+    Window,
+)
+
+_FLAGS = OWN | PRESENT
+
+
+@inner
+def _both(left: int, right: int) -> int:
+    if not left or not right:
+        return 0
+    if left == HOLDS or right == HOLDS:
+        return max(left, right)
+    return min(left, right) & ~_FLAGS | (left | right) & _FLAGS
+
+
+@inner
+def _either(left: int, right: int) -> int:
+    if left == HOLDS or right == HOLDS:
+        found = max(left, right)
+        return found if found > 0 and found & OWN else HOLDS
+    return (left & ~_FLAGS) + (right & ~_FLAGS) | (left | right) & _FLAGS
+
+
+@inner
+def _phrase(plan: Plan, pages: Pages, cursors: Cursors, words: Int32s, doc: int) -> int:
+    found = find_phrase(plan, cursors, words, doc)
+    low, high = field_range(pages, doc, plan.leaves[words[0]].field)
+    own, anywhere = keep_own(pages, doc, low, high, cursors.positions[0], found)
+    return own << COUNT_SHIFT | _FLAGS if own else PRESENT if anywhere else 0
+
+
+@inner
+def evaluate(plan: Plan, pages: Pages, window: Window, cursors: Cursors, doc: int, place: int) -> int:
+    """The program's cell for a page whose leaves' cells are at `place` in the window."""
+    program, stack = plan.program, window.stack
+    at = depth = 0
+    while at < len(program):
+        operation = program[at]
+        at += 1
+        if operation == WORD or operation == FILTER:
+            cell = int(window.cells[program[at], place])
+            cell = HOLDS if cell and operation == FILTER else cell
+            at += 1
+        elif operation == PHRASE:
+            words = program[at + 1 : at + 1 + program[at]]
+            at += 1 + len(words)
+            cell = PRESENT
+            for word in words:
+                cell &= window.cells[word, place]
+            if cell:
+                cell = _phrase(plan, pages, cursors, words, doc)
+        elif operation == NOT:
+            # A word in a site's footer excludes no page. HOLDS has every bit, OWN among them.
+            depth -= 1
+            cell = 0 if stack[depth] & OWN else HOLDS
+        else:
+            depth -= 2
+            left, right = stack[depth], stack[depth + 1]
+            cell = _both(left, right) if operation == AND else _either(left, right)
+        stack[depth] = cell
+        depth += 1
+    return int(stack[0])

@@ -1,0 +1,108 @@
+"""Kernels that find where in a page a word or a phrase stands."""
+
+from indexer.arrays import Int32s
+from indexer.jit import inner
+from indexer.postings import (
+    DESCRIPTION,
+    GAP,
+    LAST,
+    SIZE,
+    TEXT,
+    TITLE,
+    URL,
+    locate_positions,
+    read_docs,
+    read_positions,
+)
+from querier.leaves import first_at_least
+from querier.tables import DOC, SOURCE, Cursors, Pages, Plan
+
+_NO_END = 1 << 31
+
+
+@inner
+def rewind(plan: Plan, cursors: Cursors) -> None:
+    """Forget the blocks of the last plan. Every kernel that uses the cursors starts with this."""
+    for number in range(len(plan.leaves)):
+        cursors.blocks[number] = -1
+
+
+@inner
+def seek(plan: Plan, cursors: Cursors, number: int, doc: int) -> int:
+    """Move a leaf's cursor to the block with `doc`. Returns the page's posting there, or -1."""
+    stream, block, docs = plan.leaves[number], cursors.blocks[number], cursors.docs[number]
+    if stream.listed >= 0:
+        end = stream.listed + stream.pages
+        row = first_at_least(plan.listed[:, DOC], stream.listed, end, doc)
+        if row == end or plan.listed[row, DOC] != doc:
+            return -1
+        block = plan.listed[row, SOURCE]
+    elif block < 0 or not docs[0] <= doc <= plan.blocks[block, LAST]:
+        block = first_at_least(plan.blocks[:, LAST], stream.first, stream.end, doc)
+        if block == stream.end:
+            return -1
+    if block != cursors.blocks[number]:
+        cursors.blocks[number] = block
+        read_docs(plan.blocks, block, docs)
+        locate_positions(plan.blocks, block, cursors.places[number])
+    posting = first_at_least(docs, 0, plan.blocks[block, SIZE], doc)
+    return posting if docs[posting] == doc else -1
+
+
+@inner
+def positions_at(plan: Plan, cursors: Cursors, number: int, posting: int, out: Int32s) -> int:
+    """Put in `out` the positions of the posting that `seek` returned. Returns how many there are."""
+    if posting < 0:
+        return 0
+    return read_positions(plan.blocks, cursors.blocks[number], cursors.places[number], posting, out)
+
+
+@inner
+def find_phrase(plan: Plan, cursors: Cursors, words: Int32s, doc: int) -> int:
+    """Put in the first row of `cursors.positions` where these leaves follow each other. Returns how often."""
+    starts, others, found = cursors.positions[0], cursors.positions[1], 0
+    for offset in range(len(words)):
+        number = int(words[offset])
+        posting = seek(plan, cursors, number, doc)
+        count = positions_at(plan, cursors, number, posting, others if offset else starts)
+        if not offset:
+            found = count
+            continue
+        start = other = kept = 0
+        while start < found and other < count:
+            wanted, seen = starts[start] + offset, others[other]
+            starts[kept] = starts[start] if wanted == seen else starts[kept]
+            kept += wanted == seen
+            start += wanted <= seen
+            other += wanted >= seen
+        found = kept
+        if not found:
+            break
+    return found
+
+
+@inner
+def field_range(pages: Pages, doc: int, field: int) -> tuple[int, int]:
+    """The positions that a leaf of this field looks at. TEXT takes in the description."""
+    url_start = pages.lengths[TEXT, doc] + pages.lengths[DESCRIPTION, doc] + 3 * GAP
+    if field == URL:
+        return url_start, _NO_END
+    return 0, pages.lengths[TITLE, doc] if field == TITLE else url_start
+
+
+@inner
+def keep_own(pages: Pages, doc: int, low: int, high: int, positions: Int32s, count: int) -> tuple[int, int]:
+    """Keep the positions from `low` up to `high` that are not boilerplate.
+
+    Returns how many are kept, and how many were in that range.
+    """
+    stretch, end = pages.boilerplate_starts[doc], pages.boilerplate_starts[doc + 1]
+    kept = inside = 0
+    for position in positions[:count]:
+        if low <= position < high:
+            inside += 1
+            while stretch < end and pages.boilerplate[stretch, 1] <= position:
+                stretch += 1
+            positions[kept] = position
+            kept += stretch == end or position < pages.boilerplate[stretch, 0]
+    return kept, inside

@@ -1,0 +1,142 @@
+"""`seine search`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from querier import Match, QueryError, Rank, Syntax
+from seine.cli.options import Chunks, Dirs, folders_of
+from seine.errors import BadInput
+from seine.listings import as_json, as_text, as_trec
+from seine.prompt import typed_queries
+from seine.queries import Asked, read_queries
+from seine.terminal import count, printable, say
+
+if TYPE_CHECKING:
+    from querier import Searcher
+
+app = typer.Typer()
+
+_HISTORY = "query-history"
+_CONTEXT = 60  # characters shown on each side of a fault in a query
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    TREC = "trec"
+
+
+def _choice(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, case_sensitive=False)
+
+
+@app.command()
+def search(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[QUERY]", help="Put -- before a query that starts with a dash."),
+    ] = None,
+    dirs: Dirs = None,
+    chunks: Chunks = None,
+    queries: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A query a line, or JSON Lines with _id and text.")
+    ] = None,
+    limit: Annotated[int, typer.Option(metavar="N", min=0, help="Results to show.")] = 10,
+    offset: Annotated[int, typer.Option(metavar="N", min=0, help="Results to skip.")] = 0,
+    match: Annotated[Match, _choice("The words a page needs; auto is all, or else some.")] = Match.AUTO,
+    syntax: Annotated[Syntax, _choice("a & (b | c), or & a | b c, or no operators.")] = Syntax.INFIX,
+    partial: Annotated[bool, typer.Option("--partial", help="Take each word as a prefix.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Reject a malformed query.")] = False,
+    rank: Annotated[Rank, _choice("The scoring formula.")] = Rank.DEFAULT,
+    site: Annotated[
+        str | None, typer.Option(metavar="HOST", help="Only this site and its subdomains.")
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")] = False,
+    form: Annotated[Format, _choice("How to print results.", "--format")] = Format.TEXT,
+) -> None:
+    """Search the index: one query, a file of them, or at a prompt.
+
+    Queries take AND, OR, NOT (& | ~ -word), brackets, "phrases", prefix*, $emphasis, title:, url: and site:.
+    """
+    if words and queries:
+        raise BadInput("give a query or --queries, not both")
+    if explain and form is Format.TREC:
+        raise BadInput("TREC lines have no room for --explain: use --format text or json")
+    batch = read_queries(queries) if queries else None
+    folders = folders_of(dirs) if dirs or not chunks else []
+    options = {"limit": limit, "offset": offset, "match": match, "syntax": syntax, "partial": partial}
+    options |= {"strict": strict, "rank": rank, "site": site}
+    printer = _Printer([*(folder.chunks for folder in folders), *(chunks or [])], form, explain, options)
+    if words:
+        if not printer.answer(" ".join(words), None):
+            raise typer.Exit(QueryError.exit_code)
+    elif batch is not None:
+        printer.answer_all(batch)
+    elif sys.stdin.isatty():
+        for asked in _numbered(typed_queries(folders[0].root / _HISTORY if folders else None)):
+            printer.refresh()
+            printer.answer(asked.text, asked.id)
+    else:
+        lines = (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
+        printer.answer_all(_numbered(lines), flush=True)
+
+
+def _numbered(lines: Iterable[str]) -> Iterator[Asked]:
+    return (Asked(str(number), line.strip()) for number, line in enumerate(lines, 1) if line.strip())
+
+
+class _Printer:
+    def __init__(self, folders: list[Path], form: Format, explain: bool, options: dict[str, Any]) -> None:
+        self._folders, self._form, self._explain, self._options = folders, form, explain, options
+        self._searcher = self._open()
+
+    def _open(self) -> "Searcher":
+        from querier import Searcher
+
+        return Searcher(self._folders)
+
+    def refresh(self) -> None:
+        if self._searcher.changed():
+            self._searcher = self._open()
+
+    def answer_all(self, batch: Iterable[Asked], flush: bool = False) -> None:
+        """A rejected query does not stop the others, but the command then ends as for bad input."""
+        rejected = 0
+        for query_id, text in batch:
+            rejected += not self.answer(text, query_id)
+            if flush:
+                sys.stdout.flush()
+        if rejected:
+            raise BadInput(f"rejected {count(rejected, 'line')} of queries")
+
+    def answer(self, query: str, query_id: str | None) -> bool:
+        """Print the results, or else why the query was rejected. A lone query has no id."""
+        try:
+            if self._form is Format.TREC:
+                pages = self._searcher.top(query, **self._options)
+                sys.stdout.write(as_trec(query_id or "1", pages, self._options["offset"] + 1))
+                return True
+            results = self._searcher.search(query, explain=self._explain, **self._options)
+        except QueryError as error:
+            say(f"seine: query {query_id}: {error}" if query_id else f"seine: {error}")
+            if error.position is not None:
+                _point_at(query, error.position)
+            return False
+        if self._form is Format.JSON:
+            sys.stdout.write(as_json(results, query_id))
+        else:
+            typer.echo(as_text(results), nl=query_id is not None)
+        return True
+
+
+def _point_at(query: str, position: int) -> None:
+    from rich.cells import cell_len
+
+    start = max(0, position - _CONTEXT)
+    say("  " + query[start : position + _CONTEXT])
+    say("  " + " " * cell_len(printable(query[start:position])) + "^")

@@ -1,0 +1,79 @@
+"""Search results as text, JSON and TREC lines. Nothing from a page or a query can steer a terminal."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
+
+import typer
+
+from querier import Hit, Results
+from seine.terminal import count, printable
+
+_INDENT = "    "
+_BREAKS_A_FIELD = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def as_json(results: Results, query_id: str | None) -> str:
+    """One line. It is ASCII, so control characters and direction marks are escaped."""
+    fields = results.as_json()
+    return json.dumps(fields if query_id is None else {"id": query_id, **fields}) + "\n"
+
+
+def as_trec(query_id: str, pages: Iterable[tuple[str, float]], first_rank: int = 1) -> str:
+    name = _field(query_id)
+    return "".join(
+        [
+            f"{name} Q0 {_field(url)} {rank} {score:.8g} seine\n"
+            for rank, (url, score) in enumerate(pages, first_rank)
+        ]
+    )
+
+
+def _field(text: str) -> str:
+    """TREC lines are split at white space, so any inside a field is percent-encoded."""
+    if text.isprintable() and " " not in text:
+        return text
+    return _BREAKS_A_FIELD.sub(lambda found: quote(found.group(), errors="replace"), text)
+
+
+def as_text(results: Results) -> str:
+    """With styles, which `typer.echo` drops unless it writes to a terminal."""
+    lines = [_summary(results)]
+    if results.suggestion:
+        lines.append(f"Did you mean: {typer.style(printable(results.suggestion), bold=True)}")
+    for rank, hit in enumerate(results.hits, results.offset + 1):
+        lines += ["", *_hit_lines(rank, hit)]
+    return "\n".join(lines) + "\n"
+
+
+def _summary(results: Results) -> str:
+    query = printable(results.query)
+    if not results.total:
+        return f"No results for: {query}"
+    shown = len(results.hits)
+    span = f", showing {results.offset + 1} to {results.offset + shown}" if 0 < shown < results.total else ""
+    found = f"{count(results.total, 'result')} for: {query}{typer.style(span, dim=True)}"
+    return f"{found}\nNo page has all of these words. These have some of them." if results.relaxed else found
+
+
+def _hit_lines(rank: int, hit: Hit) -> Iterator[str]:
+    title = typer.style(printable(hit.title or hit.url), bold=True)
+    section = f" › {printable(hit.heading)}" if hit.heading and hit.heading not in hit.title else ""
+    yield f"{rank:>2}. {title}{section}"
+    yield _INDENT + typer.style(printable(hit.link), fg="cyan")
+    if hit.snippet:
+        yield _INDENT + _marked(hit)
+    if hit.explanation is not None:
+        parts = " + ".join(
+            f"{printable(name)} {value:.4g}" for name, value in hit.explanation.items() if value
+        )
+        yield _INDENT + typer.style(f"score {hit.score:.4g}" + f" = {parts}" * bool(parts), dim=True)
+
+
+def _marked(hit: Hit) -> str:
+    text, pieces, done = printable(hit.snippet), [], 0
+    for start, end in hit.marks:
+        pieces += [text[done:start], typer.style(text[start:end], fg="yellow", bold=True)]
+        done = end
+    return "".join([*pieces, text[done:]])
