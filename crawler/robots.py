@@ -28,14 +28,10 @@ _SECONDS = re.compile(r"\+?(\d+(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?", re.
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Rule:
     allows: bool
     pattern: str
-
-    @cached_property
-    def matcher(self) -> "_Matcher":
-        return _Matcher([self])
 
     def __str__(self) -> str:
         return f"{'Allow' if self.allows else 'Disallow'}: {self.pattern}"
@@ -51,6 +47,18 @@ class _Matcher:
 
     def matches(self, url: str) -> bool:
         return not self._protego.can_fetch(url, "*")
+
+    def first_match(self, url: str) -> _Rule:
+        """The first rule that matches, given that one does. Protego does not say, so we search by halves."""
+        if len(self.rules) == 1:
+            return self.rules[0]
+        front, back = self._halves
+        return (front if front.matches(url) else back).first_match(url)
+
+    @cached_property
+    def _halves(self) -> "tuple[_Matcher, _Matcher]":
+        middle = len(self.rules) // 2
+        return _Matcher(self.rules[:middle]), _Matcher(self.rules[middle:])
 
 
 @dataclass
@@ -116,8 +124,7 @@ class Robots:
 
     def rule_for(self, url: str) -> str:
         """The line that decides about a URL, such as "Disallow: /staff/"; "" if none matches."""
-        runs = (run for run in self._runs if run.matches(url))
-        return next((str(rule) for run in runs for rule in run.rules if rule.matcher.matches(url)), "")
+        return next((str(run.first_match(url)) for run in self._runs if run.matches(url)), "")
 
 
 def _records(body: bytes) -> Iterator[tuple[str, str]]:

@@ -42,7 +42,7 @@ _BLOCKS = (
     *("div", "p", "li", "dl", "dt", "dd", "h1", "nav", "hr", "section", "article", "main", "address"),
     *("figure", "figcaption", "details", "summary"),
 )
-_BLOCK_PARENTS = frozenset({*_BLOCKS, "html", "body"})
+_BLOCK_PARENTS = frozenset({*_BLOCKS, *_UNRENDERED, "noscript", "html", "body"})
 _parent_tag = attrgetter("parent.tag")
 _MARKED = "[hidden], [role], [style*=none i]"
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
@@ -61,7 +61,7 @@ class Rendering(NamedTuple):
     text: str  # ASCII white space is collapsed, but lines may be empty
     spans: list[tuple[int, int, str]]  # HEADING and LANDMARK; they end between blocks and may nest
     heading_ids: list[str]  # one for each HEADING span, in document order
-    anchors: list[tuple[str, str, bool]]  # href, text and nofollow of the links that leave the page
+    anchors: list[tuple[str, str, bool]]  # href without fragment, text, nofollow; no jumps within the page
 
 
 def decode_text(body: bytes, content_type: str) -> str:
@@ -193,9 +193,11 @@ class Dom:
             before = anchor.previous_sibling
             if type(before) is Element and before.tag == "a" and text[:1].isalnum() and before.attr("href"):
                 anchor.insert_before(Text(" "))  # a row of links that only a style sheet sets apart
-            if href[:1] != "#":
+            address, jumps, _ = href.partition("#")
+            if address or not jumps:
                 rel = anchor.attr("rel")
-                anchors.append((href, text or _label(anchor), rel is not None and "nofollow" in rel.lower()))
+                nofollow = rel is not None and "nofollow" in rel.lower()
+                anchors.append((address, text or _label(anchor), nofollow))
         return anchors
 
     def has(self, selector: str) -> bool:
@@ -270,7 +272,8 @@ def _stand_in_anchor(element: Element) -> None:
 def _label(anchor: Element) -> str:
     """What a link without text is called."""
     alts = " ".join(image.attr("alt") or "" for image in anchor.iter_elements("img"))
-    return alts.strip() or anchor.attr("aria-label") or anchor.attr("title") or ""
+    label = alts.strip() or anchor.attr("aria-label") or anchor.attr("title") or ""
+    return " ".join(label[:_MAX_LINK_CHARS].split())
 
 
 def _is_hidden(element: Element) -> bool:

@@ -1,8 +1,7 @@
 """The indexer's view of a page: its title, text, headings and links."""
 
 from dataclasses import replace
-from functools import lru_cache
-from threading import get_ident
+from functools import lru_cache, partial
 
 from parser.content import Content, Heading, Link, one_line, tidy_lines
 from parser.directives import robots_directives
@@ -13,8 +12,9 @@ from parser.urls import base_url, depends_on_page, directory_of, resolve
 
 _MAX_HEADING_CHARS = 500  # an unclosed heading can hold the rest of the page
 _MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
-# Together these keep the link caches under about 30 MB.
-_MAX_CACHED_DIRECTORIES, _MAX_CACHED_LINKS, _MAX_CACHED_CHARS = 32, 1000, 300
+_MAX_CACHED_HREFS, _MAX_CACHED_CHARS = 32_768, 200  # about 12 MB
+
+_make_link = partial(tuple.__new__, Link)  # Link._make, without its Python frame
 
 
 def extract(body: bytes, content_type: str, url: str) -> Content:
@@ -61,31 +61,20 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
     )
 
 
-class _LinkCache(dict[tuple[str, str, bool], Link | None]):
-    """The links already made from the anchors of one directory, whose pages share most of theirs."""
-
-    base, encoding = "", ""
-
-    def __missing__(self, anchor: tuple[str, str, bool]) -> Link | None:
-        href, text, nofollow = anchor
-        url = resolve(self.base, href, self.encoding)
-        link = Link(url, text if text.isidentifier() else one_line(text), nofollow) if url else None
-        if not depends_on_page(href) and len(href) + len(text) <= _MAX_CACHED_CHARS:
-            if len(self) >= _MAX_CACHED_LINKS:
-                self.clear()
-            self[anchor] = link
-        return link
-
-
-@lru_cache(maxsize=_MAX_CACHED_DIRECTORIES)
-def _cache_for(directory: str, encoding: str, thread: int) -> _LinkCache:
-    return _LinkCache()
-
-
 def _links(anchors: list[tuple[str, str, bool]], base: str, encoding: str) -> tuple[Link, ...]:
-    cache = _cache_for(directory_of(base), encoding, get_ident())
-    cache.base, cache.encoding = base, encoding
-    return tuple(filter(None, dict.fromkeys(map(cache.__getitem__, anchors))))
+    directory = directory_of(base)
+    links: dict[tuple[str, str, bool], None] = {}
+    for href, text, nofollow in dict.fromkeys(anchors):
+        url = len(href) <= _MAX_CACHED_CHARS and _resolve_in(directory, href, encoding)
+        if url := url or resolve(base, href, encoding):
+            links[url, text if text.isprintable() else one_line(text), nofollow] = None
+    return tuple(map(_make_link, links))
+
+
+@lru_cache(maxsize=_MAX_CACHED_HREFS)
+def _resolve_in(directory: str, href: str, encoding: str) -> str | None:
+    """Where an href leads from every page of a directory, whose pages share most of their links."""
+    return None if depends_on_page(href) else resolve(directory, href, encoding)
 
 
 def _layout(
