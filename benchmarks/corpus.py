@@ -5,14 +5,13 @@
 
 import getpass
 import signal
-import socket
 import subprocess
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.timing import background, cache_folder, scratch_folder, wait_for
+from benchmarks.timing import background, cache_folder, free_port, scratch_folder, wait_for
 
 #: Each package's HTML root, under usr/share/doc.
 ROOTS = {
@@ -31,7 +30,7 @@ events {{ worker_connections 1024; }}
 http {{
     types {{ text/html html htm; text/plain txt; text/css css; image/png png; image/svg+xml svg; }}
     default_type application/octet-stream;
-    log_format pages '$status $sent_http_content_type http://$http_host$request_uri';
+    log_format pages '$status $sent_http_content_type http://$server_addr:$server_port$request_uri';
     access_log access.log pages;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
     sendfile on; autoindex on; keepalive_requests 100000;
@@ -67,11 +66,6 @@ class ServedCorpus:
         lines = self.log.read_text().splitlines()
         self.log.write_text("")
         return {line.split(" ", 2)[2] for line in lines if line.startswith("200 text/html ")}
-
-
-def free_port(address: str = "127.0.0.1") -> int:
-    with socket.create_server((address, 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 @contextmanager

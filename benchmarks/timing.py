@@ -1,6 +1,7 @@
 """Timing whole processes: wall time, CPU time and memory of a command with all its children."""
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -76,6 +77,11 @@ def background(command: Command, *, on: Collection[int] | None = None) -> Iterat
             yield process
         finally:
             process.terminate()
+
+
+def free_port(address: str = "127.0.0.1") -> int:
+    with socket.create_server((address, 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def wait_for(condition: Callable[[], object], what: str, timeout_s: float = 60) -> None:

@@ -64,6 +64,12 @@ class ServedWeb:
             by_host[request.host].append(request)
         return [pair for requests in by_host.values() for pair in pairwise(requests)]
 
+    def new_pages(self) -> Iterator[int]:
+        """Each step gives the number of requests for inner pages since the step before."""
+        with self.log.open("rb") as log:
+            while True:
+                yield log.read().count(b".html\n")
+
     def clear_log(self) -> None:
         self.log.write_text("")
 

@@ -1,0 +1,68 @@
+"""Crawl the docs corpus on one core, beside tuned Scrapy and wget2. Redis and syncing are included."""
+
+from collections.abc import Callable
+from functools import partial
+
+from benchmarks.corpus import QUICK, ROOTS, serve_corpus
+from benchmarks.crawlers import FLAT_OUT, require_same, scrapy_crawl, seine_crawl, wget2_crawl
+from benchmarks.figures import Figure, arguments, report
+from benchmarks.timing import Run, alternate, cores, scratch_folder
+
+# With its usual option wget2 takes every attribute of a link for an address, and so asks for nine missing
+# files a page. The tuned options make it fetch pages alone, as the others do.
+_WGET2 = {
+    "wget2 --follow-tags=a": ["--follow-tags=a"],
+    "wget2, tuned": ["--ignore-tags=img,link,script,object", "--reject=txt,svg", "--filter-urls"],
+}
+_TARGETS = {"Scrapy": 7, "wget2 --follow-tags=a": 1, "wget2, tuned": 1}
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--peer", action="append", choices=_TARGETS, help="compare with this one only")
+    options = parser.parse_args()
+    peers = options.peer or list(_TARGETS)
+    measured, servers = cores()
+    served: dict[str, set[str]] = {}
+
+    with serve_corpus(QUICK if options.quick else ROOTS, on=servers) as corpus, scratch_folder() as folder:
+        seeds = folder / "seeds.txt"
+        seeds.write_text("\n".join(corpus.seeds))
+
+        def seine() -> Run:
+            timing, stored = seine_crawl(seeds, FLAT_OUT, measured)
+            served["Seine"] = corpus.take_pages()
+            require_same("Seine's log", stored, served["Seine"])
+            return timing
+
+        def peer(name: str) -> Run:
+            if name == "Scrapy":
+                timing = scrapy_crawl(seeds, FLAT_OUT, measured)
+            else:
+                timing = wget2_crawl(seeds, _WGET2[name], measured)
+            served[name] = corpus.take_pages()
+            # wget2 sends requests that no browser would. The few pages that they find count in its favour.
+            strays = served[name] - served["Seine"] if name in _WGET2 else set()
+            require_same(name, served[name] - strays, served["Seine"])
+            return timing
+
+        contestants: dict[str, Callable[[], Run]] = {name: partial(peer, name) for name in peers}
+        runs = alternate({"Seine": seine} | contestants, options.rounds)
+
+    rates = {name: len(served[name]) / timing.wall_s for name, timing in runs.items()}
+    for name in peers:
+        ratio, target = rates["Seine"] / rates[name], _TARGETS[name]
+        report(
+            Figure(
+                f"Crawl {len(served['Seine']):,} documentation pages, one core",
+                f"{rates['Seine']:,.0f} pages/s",
+                f"{name}: {rates[name]:,.0f}",
+                ratio,
+                f"{target} times" if target > 1 else "faster",
+                ratio >= target,
+            )
+        )
+
+
+if __name__ == "__main__":
+    main()
