@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Gather the instances' logs by rsync, for the indexer. Repeat it at any time: it copies only what is new,
+# works while they crawl, and never deletes.
+set -euo pipefail
+
+usage() {
+    cat >&2 <<END
+Usage: collect.sh [--from DIR] [--into DIR] [USER@]HOST[:DIR]...
+  --from DIR   the crawl folder on a host that names none (SEINE_DIR, else seine-data in the home folder)
+  --into DIR   where each host gets a folder of its own (./collected)
+A path that starts with / or ./ stands for a crawl folder on this machine.
+END
+    exit "$1"
+}
+
+from=${SEINE_DIR:-seine-data} into=collected sources=()
+while [ $# -gt 0 ]; do
+    case $1 in
+        --from) from=${2:?--from needs a folder} && shift ;;
+        --into) into=${2:?--into needs a folder} && shift ;;
+        -h | --help) usage 0 ;;
+        -* | '') usage 2 ;;
+        *) sources+=("$1") ;;
+    esac
+    shift
+done
+[ ${#sources[@]} -gt 0 ] || usage 2
+command -v rsync >/dev/null || { echo "collect.sh: rsync is not installed" >&2 && exit 1; }
+
+# 24 means that a file vanished, as one does when it is compacted or moved to object storage.
+copy() { rsync --recursive --times --protect-args --timeout 300 "$@" || [ $? = 24 ]; }
+
+failed=0 flags=
+for source in "${sources[@]}"; do
+    name=$(printf %s "${source%/}" | tr -c 'A-Za-z0-9._-' _)
+    case $source in /* | ./* | *:*) ;; *) source=$source:$from ;; esac
+    mkdir -p "$into/$name"
+    # A worker writes a page's body before its record. Copying records first keeps that true of the copy.
+    if copy --exclude '*.bodies' "$source/pages/" "$into/$name/pages/" &&
+        copy --include '*.bodies' --exclude '*' "$source/pages/" "$into/$name/pages/"; then
+        echo "Collected $source." >&2
+    else
+        echo "collect.sh: could not collect $source" >&2
+        failed=1
+    fi
+    if [ -d "$into/$name/pages" ]; then flags+=$(printf ' --dir %q' "$into/$name"); fi
+done
+if [ -n "$flags" ]; then printf 'seine index%s --chunks %q\n' "$flags" "$into/chunks"; fi
+exit "$failed"

@@ -1,0 +1,154 @@
+"""Crawl a site, index it, show results in the terminal, and serve the search page.
+
+In a terminal the server runs until Ctrl-C. Called by a program, this returns after the results and leaves
+the server in the background. Without a URL it crawls the sample site. Other flags go to the crawl.
+"""
+
+import json
+import os
+import re
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from seine.folder import Folder
+from seine.keepalive import cron, kept_jobs, supervisor_pid
+from seine.keepalive.plan import Job, Purpose, failure_of
+from seine.terminal import say
+
+_SEINE = [sys.executable, "-P", "-m", "seine"]
+_SAMPLE_SITE = Path(__file__).parent.parent / "data" / "sample-site"
+_SAMPLE_PORT = 8765  # the same on every run, so that a second run finds its crawl finished
+_PATIENCE_S = 45  # a larger site is searched as far as it has been crawled by then
+
+
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def _free_port(first: int) -> int:
+    for port in range(first, first + 100):
+        try:
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            continue
+        return port
+    raise SystemExit(f"run.sh: no free port from {first} on")
+
+
+def _serve_sample() -> str:
+    handler = partial(_QuietHandler, directory=str(_SAMPLE_SITE))
+    server = ThreadingHTTPServer(("127.0.0.1", _free_port(_SAMPLE_PORT)), handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}/"
+
+
+def _output(*arguments: str | Path) -> str:
+    return subprocess.run([*_SEINE, *arguments], capture_output=True, text=True).stdout
+
+
+def _wait_for_crawl(folder: Folder, is_alive: Callable[[], bool]) -> int:
+    """The number of pages, once the crawl has ended or our patience has."""
+    deadline = time.monotonic() + _PATIENCE_S
+    while True:
+        time.sleep(0.5)
+        status = json.loads(_output("status", "--json", "--dir", folder.root) or "{}")
+        if status.get("state") == "finished" or not is_alive() or time.monotonic() > deadline:
+            return int(status.get("pages", 0))
+
+
+def _wait_for_index(folder: Folder, pages: int, is_alive: Callable[[], bool]) -> None:
+    from indexer import open_index
+
+    # The first use compiles the kernels. After that, a page that cannot be indexed must not hold us up.
+    while is_alive() and not open_index([folder.chunks]).built:
+        time.sleep(0.5)
+    deadline = time.monotonic() + _PATIENCE_S
+    while is_alive() and open_index([folder.chunks]).pages < pages and time.monotonic() < deadline:
+        time.sleep(0.5)
+
+
+def _likely_query(folder: Folder) -> str:
+    """The longest word in the first page's title."""
+    from indexer import open_index
+
+    index = open_index([folder.chunks])
+    words: list[str] = re.findall(r"\w+", f"{index.title(0) or index.text(0)[:200]}") if index.size else []
+    return max(words, key=len, default="home").lower()
+
+
+def _show_results(folder: Folder, query: str | None, is_alive: Callable[[], bool]) -> bool:
+    pages = _wait_for_crawl(folder, is_alive)
+    if not pages:
+        return False
+    _wait_for_index(folder, pages, is_alive)
+    query = query or _likely_query(folder)
+    seine, where = Path(sys.executable).with_name("seine"), shlex.join(["--dir", str(folder.root)])
+    print(f"\n$ seine search {shlex.quote(query)}", flush=True)
+    searched = subprocess.run([*_SEINE, "search", query, "--limit", "5", "--dir", folder.root])
+    print(
+        f"\nTo call Seine yourself:\n  source {shlex.quote(str(seine.with_name('activate')))}\n"
+        f"  seine search {shlex.quote(query)} {where}\n  seine status {where}\n  seine --help\n",
+        flush=True,
+    )
+    return searched.returncode == 0
+
+
+def _in_foreground(arguments: list[str], folder: Folder, query: str | None, address: str) -> int:
+    with subprocess.Popen([*_SEINE, "go", *arguments]) as go:
+        # The terminal sends Ctrl-C to `seine go` itself, and we only wait for it.
+        signal.signal(signal.SIGINT, lambda *_: sys.exit(go.wait()))
+        signal.signal(signal.SIGTERM, lambda *_: go.terminate())
+        if _show_results(folder, query, lambda: go.poll() is None):
+            print(f"The search page is at {address} until you press Ctrl-C.", flush=True)
+    return go.returncode
+
+
+def _in_background(arguments: list[str], folder: Folder, query: str | None, address: str) -> int:
+    if failed := subprocess.run([*_SEINE, "start", "--serve", "--no-cron", *arguments]).returncode:
+        return failed
+    if _show_results(
+        folder, query, lambda: bool(supervisor_pid(folder)) and not failure_of(folder, Job.SERVE)
+    ):
+        stop = shlex.join(["seine", "stop", "--dir", str(folder.root)])
+        print(f"The search page stays up in the background at {address} until `{stop}`.")
+        return 0
+    _output("stop", "--dir", folder.root)
+    for job in Job:
+        for line in (folder.logs / f"{job}.log").read_text(errors="replace").splitlines()[-10:]:
+            say(line)
+    return 1
+
+
+def main() -> int:
+    parser = ArgumentParser("run.sh", description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("--query", metavar="TEXT", help="what to search for")
+    parser.add_argument("--port", metavar="N", help="for the search page (8000, or the next free one)")
+    parser.add_argument("--dir", help="the crawl folder (./seine-data; ./seine-sample for the sample)")
+    options, arguments = parser.parse_known_args()
+    if not arguments:
+        # In a folder of its own, the sample stays out of the user's first real crawl.
+        options.dir = options.dir or os.environ.get("SEINE_DIR") or "seine-sample"
+        options.query = options.query or "crawl"
+        arguments = [_serve_sample(), "--delay", "0.1"]
+    folder = Folder.find(options.dir)
+    if Job.SERVE in kept_jobs(folder) and not cron.find(folder, Purpose.KEEPALIVE):
+        _output("stop", "--dir", folder.root)  # what an earlier run left in the background
+    port = options.port or str(_free_port(8000))
+    arguments += ["--dir", str(folder.root), "--port", port]
+    run = _in_foreground if sys.stdin.isatty() and sys.stdout.isatty() else _in_background
+    return run(arguments, folder, options.query, f"http://127.0.0.1:{port}/")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,10 @@
+"""Keeping a folder's jobs running: cron revives supervisor, supervisor the driver, the driver its workers.
+
+`plan.py` records what should run, and `control.py` makes it so. `jobs.py` is what supervisor executes.
+The names here are cheap to import, for `seine status`.
+"""
+
+from seine.keepalive.plan import kept_jobs
+from seine.keepalive.supervisor import supervisor_pid
+
+__all__ = ["kept_jobs", "supervisor_pid"]

@@ -1,0 +1,57 @@
+"""Making supervisor and cron follow a folder's plan. Every change happens under run/keepalive.lock."""
+
+import os
+import signal
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from seine.folder import Folder
+from seine.keepalive import cron
+from seine.keepalive.lock import exclusive
+from seine.keepalive.plan import Job, Purpose, failure_file, load_plan, save_plan
+from seine.keepalive.supervisor import launch, shut_down, supervisor_pid
+
+
+def turn(folder: Folder) -> AbstractContextManager[int]:
+    return exclusive(folder.run / "keepalive.lock")
+
+
+def revive(folder: Folder) -> None:
+    """What cron does each minute. A missing folder may be on a disk that is not mounted yet, so it waits."""
+    if not folder.run.is_dir():
+        return
+    with turn(folder):
+        if plan := load_plan(folder, Purpose.KEEPALIVE):
+            launch(folder, plan.variables)
+        else:
+            withdraw(folder)
+
+
+def halt(folder: Folder) -> bool:
+    """Stop the jobs, but keep the plan. True if supervisor was running."""
+    was_running = shut_down(folder)
+    for job in Job:
+        failure_file(folder, job).unlink(missing_ok=True)
+    return was_running
+
+
+def withdraw(folder: Folder) -> bool:
+    """Stop for good. The plan goes first, so that nothing comes back if this is cut short."""
+    save_plan(folder, Purpose.KEEPALIVE, None)
+    was_running = halt(folder)
+    return cron.put(folder, Purpose.KEEPALIVE, None) or was_running
+
+
+def finish_crawl(folder: Folder) -> None:
+    """Called by the crawl job at its end. With no job left, supervisor and the cron entry go too."""
+    with turn(folder):
+        plan = load_plan(folder, Purpose.KEEPALIVE)
+        if plan and Job.SERVE in plan.jobs:
+            save_plan(folder, Purpose.KEEPALIVE, replace(plan, jobs=[Job.SERVE], refresh_after=None))
+            return
+        save_plan(folder, Purpose.KEEPALIVE, None)
+        try:
+            cron.put(folder, Purpose.KEEPALIVE, None)
+        finally:
+            if pid := supervisor_pid(folder):
+                os.kill(pid, signal.SIGTERM)

@@ -1,0 +1,66 @@
+"""The programs that supervisor keeps running. Exit code 0 keeps one down, and any other restarts it."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+
+from checkpoint import ControlLog, EventKind
+from seine.folder import Folder, replace_file
+from seine.keepalive.control import finish_crawl
+from seine.keepalive.plan import Job, Purpose, failure_file, kept_jobs, load_plan
+from seine.terminal import say
+
+_RETRY_S = 5  # long enough not to fill the log, short enough to count as "within seconds"
+
+
+def newest_generation(folder: Folder) -> int:
+    events = ControlLog(folder.pages).events
+    return max((event.data["number"] for event in events if event.kind is EventKind.GENERATION), default=1)
+
+
+def _crawl(folder: Folder) -> None:
+    plan = load_plan(folder, Purpose.KEEPALIVE)
+    if plan and Job.CRAWL in plan.jobs:
+        from seine.crawling import run_crawl
+
+        run_crawl(folder, refresh=plan.refresh_after == newest_generation(folder), patient=True)
+    finish_crawl(folder)
+
+
+def _serve(folder: Folder) -> None:
+    if Job.SERVE in kept_jobs(folder):
+        from seine.cli.main import app
+
+        app(["serve", "--follow", "--dir", str(folder.root)], prog_name="seine", standalone_mode=False)
+        raise KeyboardInterrupt  # only a signal ends a server
+
+
+def run_job(job: Job, folder: Folder) -> int:
+    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+    failure = failure_file(folder, job)
+    failure.unlink(missing_ok=True)
+    with suppress(KeyboardInterrupt):
+        try:
+            (_crawl if job is Job.CRAWL else _serve)(folder)
+            return 0
+        except Exception as error:
+            if not hasattr(error, "exit_code") and not isinstance(error, OSError):
+                raise
+            say(f"{time.strftime('%F %T')} {error}; trying again in {_RETRY_S} s")
+            replace_file(failure, str(error), durable=False)
+            time.sleep(_RETRY_S)
+    return 1
+
+
+def _stop_with_supervisor() -> None:
+    """A killed supervisor leaves its programs running, but closes the pipe that is their standard input."""
+    while os.read(sys.stdin.fileno(), 512):
+        pass
+    # Nobody reads our output any more, and a broken pipe must not spoil the graceful stop.
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(nowhere, stream.fileno())
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,76 @@
+"""What should run in a crawl folder while nobody watches. A folder without a plan stays stopped."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from seine.errors import Failure
+from seine.folder import Folder, replace_file
+
+VERSION = 1
+
+
+class Purpose(StrEnum):
+    """A folder has at most one plan, and one cron entry, for each of these."""
+
+    KEEPALIVE = "keepalive"
+    SCHEDULE = "schedule"
+
+
+class Job(StrEnum):
+    """The programs of supervisord.conf."""
+
+    CRAWL = "crawl"
+    SERVE = "serve"
+
+
+@dataclass(frozen=True)
+class Plan:
+    variables: dict[str, str]  # the whole environment of the jobs, the same from a shell as from cron
+    jobs: list[str] = field(default_factory=list)
+    refresh_after: int | None = None  # refresh while this is the newest generation, so only once
+    inputs: str = ""  # a digest of the settings that the jobs were started with
+
+
+def _path(folder: Folder, purpose: Purpose) -> Path:
+    return folder.run / f"{purpose}.json"
+
+
+def load_plan(folder: Folder, purpose: Purpose) -> Plan | None:
+    path = _path(folder, purpose)
+    try:
+        values = json.loads(path.read_bytes())
+        if (version := values.pop("version")) != VERSION:
+            raise Failure(f"{path} has format {version}, from a newer Seine; this one reads {VERSION}")
+        return Plan(**values)
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise Failure(f"{path} is damaged: delete it") from None
+
+
+def save_plan(folder: Folder, purpose: Purpose, plan: Plan | None) -> None:
+    """None deletes the plan. Only its owner can read one, since variables may hold secrets."""
+    if plan is None:
+        _path(folder, purpose).unlink(missing_ok=True)
+    else:
+        replace_file(_path(folder, purpose), json.dumps({"version": VERSION} | asdict(plan)), mode=0o600)
+
+
+def kept_jobs(folder: Folder) -> tuple[str, ...]:
+    """The jobs that supervisor is to keep running."""
+    plan = load_plan(folder, Purpose.KEEPALIVE)
+    return tuple(plan.jobs) if plan else ()
+
+
+def failure_file(folder: Folder, job: str) -> Path:
+    return folder.run / f"{job}.failure"
+
+
+def failure_of(folder: Folder, job: str) -> str | None:
+    """Why a job is waiting to be tried again."""
+    try:
+        return failure_file(folder, job).read_text(encoding="utf-8")
+    except FileNotFoundError:
+        return None

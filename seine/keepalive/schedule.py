@@ -1,0 +1,79 @@
+"""A daily refresh and index update, run by cron."""
+
+import re
+import subprocess
+import sys
+import time
+
+from seine.errors import BadInput, Failure
+from seine.folder import Folder, read_env_file
+from seine.keepalive import cron
+from seine.keepalive.lock import exclusive, is_held
+from seine.keepalive.plan import Plan, Purpose, load_plan, save_plan
+from seine.keepalive.variables import process_variables, save_variables, setting_variables
+from seine.settings import load_settings
+
+_TIME = re.compile(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])")
+
+
+def schedule(folder: Folder, time_of_day: str) -> None:
+    from seine.sites import site_access
+
+    found = _TIME.fullmatch(time_of_day.strip())
+    if not found:
+        raise BadInput(f"{time_of_day!r} is not a time of day: write HH:MM from 00:00 to 23:59, or `off`")
+    folder.require_crawl()
+    entry = cron.schedule_entry(folder, int(found[1]), int(found[2]))
+    settings = load_settings(folder)
+    plan, carried = Plan(process_variables()), setting_variables(folder, settings, {})
+    try:
+        site_access(settings, read_env_file(folder.env_file) | carried | plan.variables)
+    except BadInput as error:
+        raise BadInput(f"under cron, {error}; cron reads variables from {folder.env_file}") from None
+    folder.create()
+    save_variables(folder, carried)
+    save_plan(folder, Purpose.SCHEDULE, plan)
+    cron.put(folder, Purpose.SCHEDULE, entry)
+
+
+def unschedule(folder: Folder) -> bool:
+    save_plan(folder, Purpose.SCHEDULE, None)
+    return cron.put(folder, Purpose.SCHEDULE, None)
+
+
+def scheduled_time(folder: Folder) -> str | None:
+    if entry := cron.find(folder, Purpose.SCHEDULE):
+        minute, hour, *_ = entry.split()
+        return f"{hour:0>2}:{minute:0>2}"
+    return None
+
+
+def refresh_and_index(folder: Folder) -> None:
+    """What cron runs. It is silent when all goes well, since cron mails any output to the user."""
+    plan = load_plan(folder, Purpose.SCHEDULE)
+    if plan is None:
+        raise Failure(f"{folder.root} has no schedule: run `seine schedule` for it again, or with `off`")
+    folder.create()
+    lock, log = folder.run / "schedule.lock", folder.logs / "refresh.log"
+    if is_held(lock):
+        raise Failure(f"the last refresh of {folder.root} is still running")
+    failed = []
+    with exclusive(lock):
+        if log.exists():
+            log.replace(log.with_suffix(".log.1"))
+        with log.open("a", encoding="utf-8") as output:
+            # When one site is down the refresh fails, but the others' changes belong in the index.
+            for command in ("crawl --refresh", "index"):
+                print(time.strftime("%F %T"), "seine", command, file=output, flush=True)
+                done = subprocess.run(
+                    [sys.executable, "-P", "-m", "seine", *command.split(), "--dir", folder.root],
+                    cwd=folder.root,
+                    env=plan.variables,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                )
+                if done.returncode:
+                    failed.append(f"`seine {command}`")
+    if failed:
+        raise Failure(f"{' and '.join(failed)} failed: see {log}")
