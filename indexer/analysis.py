@@ -15,16 +15,16 @@ from indexer.stopwords import STOP_WORDS
 from indexer.strings import encode
 
 NO_LANGUAGE = "none"
-PART_BREAK = "\x01"
+_PART_BREAK = b"\x01"
 
-_LATIN_ACCENTS = re.compile("(?<=[a-z])[\u0300-\u036f]+")
+_LATIN_ACCENTS = re.compile("[\u0300-\u036f](?<=[a-z].)[\u0300-\u036f]*")
 # Letters that English writes another way, but that Unicode does not take apart.
-_LATIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"})
+_LATIN_LETTERS = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
 # Soft hyphens, joiners, direction marks and variation selectors (Unicode's Default_Ignorable_Code_Point).
 _INVISIBLE = re.compile(
     "[\xad\u034f\u061c\u180b-\u180f\u200c-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]"
 )
-_IDENTIFIER_SYMBOLS = bytes.maketrans(b"_+#", PART_BREAK.encode() * 3)
+_IDENTIFIER_SYMBOLS = bytes.maketrans(b"_+#", _PART_BREAK * 3)
 _CODES = {
     "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english",
     "es": "spanish", "fi": "finnish", "fr": "french", "hi": "hindi", "hu": "hungarian", "it": "italian",
@@ -56,13 +56,13 @@ def language_named(name: str) -> str:
     return language
 
 
-def break_identifiers(words: bytes) -> bytes:
-    """Put PART_BREAK for underscores and symbols, and between the humps of HashMap and HTTPServer."""
-    data = np.frombuffer(b"\n" + words.translate(_IDENTIFIER_SYMBOLS) + b"\n\n", np.uint8)
+def _break_humps(words: bytes) -> bytes:
+    """Put _PART_BREAK between the humps of HashMap and HTTPServer."""
+    data = np.frombuffer(b"\n" + words + b"\n\n", np.uint8)
     lower, upper, digit = data - ord("a") < 26, data - ord("A") < 26, data - ord("0") < 10
     # After a capital or a digit a part needs two small letters, which keeps URLs, IPv6 and 3D whole.
     humps = upper[1:-2] & (lower[:-3] | ((upper | digit)[:-3] & lower[2:-1] & lower[3:]))
-    return np.insert(data[1:-2], np.flatnonzero(humps), ord(PART_BREAK)).tobytes()
+    return np.insert(data[1:-2], np.flatnonzero(humps), ord(_PART_BREAK)).tobytes()
 
 
 class _Stemmers(threading.local):
@@ -85,8 +85,22 @@ class Analyzer:
         word = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
         word = _INVISIBLE.sub("", word).replace("i\u0307", "i")
         if self.language == "english":
-            word = _LATIN_ACCENTS.sub("", word.translate(_LATIN_LETTERS))
+            for letter, plain in _LATIN_LETTERS.items():
+                word = word.replace(letter, plain)
+            word = _LATIN_ACCENTS.sub("", word)
         return unicodedata.normalize("NFC", word)
+
+    def fold_lines(self, lines: bytes) -> tuple[bytes, bytes]:
+        """Words, one a line, folded; and the same with a control character between identifiers' parts."""
+        folded = _break_humps(lines).lower()
+        if not folded.isascii():
+            words = folded.split(b"\n")
+            places = [place for place, word in enumerate(words) if not word.isascii()]
+            others = self.fold(b"\n".join([words[place] for place in places]).decode()).encode()
+            for place, word in zip(places, others.split(b"\n"), strict=True):
+                words[place] = word
+            folded = b"\n".join(words)
+        return folded.replace(_PART_BREAK, b""), folded.translate(_IDENTIFIER_SYMBOLS)
 
     def terms(self, words: Sequence[str]) -> list[str]:
         """The stem of each folded word."""
@@ -96,6 +110,9 @@ class Analyzer:
         return self.terms([word])[0]
 
     def tokens(self, text: str) -> list[Token]:
+        if text.isascii() and text.isalnum():  # most words of most queries
+            word = text.lower()
+            return [Token(word, self.term(word), word in self.stop_words, 0, len(text))]
         data = encode(text)
         edges = find_words(data).reshape(-1)
         if len(data) != len(text):
@@ -110,8 +127,8 @@ class Analyzer:
 
     def words_of(self, raw_word: str) -> list[str]:
         """The folded words under which a page's word is indexed: itself, then an identifier's parts."""
-        parts = self.fold(break_identifiers(encode(raw_word)).decode()).split(PART_BREAK)
-        return list(dict.fromkeys([self.fold(raw_word), *filter(None, parts)]))
+        whole, parts = self.fold_lines(encode(raw_word))
+        return [word.decode() for word in dict.fromkeys([whole, *filter(None, parts.split(_PART_BREAK))])]
 
     def terms_of(self, raw_word: str) -> list[str]:
         return list(dict.fromkeys(self.terms(self.words_of(raw_word))))

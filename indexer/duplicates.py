@@ -4,21 +4,19 @@ Nothing is hidden here. A search shows one of a group's matching pages, so every
 by the words that only it has.
 """
 
-import functools
-from collections.abc import Iterator
-
 import numpy as np
 
 from indexer.addresses import Addresses
-from indexer.arrays import Array, Flags, Int32s, Int64s, joined, owners_of, run_starts
+from indexer.arrays import Flags, Int32s, Int64s, owners_of, run_starts
 from indexer.boilerplate import Boilerplate
 from indexer.collection import Collection
-from indexer.hashing import BANDS, hash_words
+from indexer.hashing import BANDS, SKETCH, hash_words, resemblance
 from indexer.postings import GAP, TEXT, TITLE
 
 _RESEMBLANCE = 0.9  # of word pairs, boilerplate aside; the usual threshold since Broder and Henzinger
 _MIN_WORDS = 20  # below this, one changed word is already too many
 _MIN_WORDS_UNTITLED = 100  # from this size on, copies may differ in their titles
+_MIN_OWN_SHARE = 0.8  # less boilerplate than the rest moves a resemblance of 90% by under 3%
 _MAX_CANONICAL_TITLES = 10  # more titles than this under one canonical is a template's mistake
 _MIX = 0x2545F4914F6CDD1D
 
@@ -56,23 +54,28 @@ def _word_pairs(pages: Collection, boilerplate: Boilerplate, doc: int) -> Int64s
     return pairs[run_starts(pairs)]
 
 
-def _similar_pairs(
-    pages: Collection, docs: Int64s, titles: Int64s, boilerplate: Boilerplate
-) -> Iterator[Array]:
-    """Sketches propose the pairs, and the stored text decides."""
-    repeated = np.bincount(owners_of(boilerplate.starts), np.diff(boilerplate.ranges)[:, 0], pages.size)
-    own = pages.lengths[TEXT] - pages.lengths[TITLE] - repeated
+def _own_text_agrees(pages: Collection, boilerplate: Boilerplate, pair: list[int]) -> bool:
+    first, second = (_word_pairs(pages, boilerplate, doc) for doc in pair)
+    shared = len(np.intersect1d(first, second, assume_unique=True))
+    return shared >= _RESEMBLANCE * (len(first) + len(second) - shared)
+
+
+def _similar_pairs(pages: Collection, docs: Int64s, titles: Int64s, boilerplate: Boilerplate) -> Pairs:
+    """Sketches cover the boilerplate too, so where there is much of it the stored text decides."""
+    words = pages.lengths[TEXT] - pages.lengths[TITLE]
+    own = words - np.bincount(owners_of(boilerplate.starts), np.diff(boilerplate.ranges)[:, 0], pages.size)
     docs = docs[own[docs] >= _MIN_WORDS]
-    sketches = pages.column("sketches", np.int32).reshape(-1, BANDS)
+    sketches = pages.column("sketches", np.int32).reshape(-1, SKETCH)
     salt = np.where(own < _MIN_WORDS_UNTITLED, titles, 0)
-    proposed = np.concatenate([_sharing(docs, salt + sketches[:, band]) for band in range(BANDS)])
-    proposed = proposed[own[proposed].min(axis=1) >= _RESEMBLANCE * own[proposed].max(axis=1)]
-    word_pairs = functools.lru_cache(maxsize=1)(functools.partial(_word_pairs, pages, boilerplate))
-    for pair in np.unique(proposed, axis=0):
-        first, second = word_pairs(int(pair[0])), _word_pairs(pages, boilerplate, int(pair[1]))
-        shared = len(np.intersect1d(first, second, assume_unique=True))
-        if shared >= _RESEMBLANCE * (len(first) + len(second) - shared):
-            yield pair
+    bands = []
+    for band in range(BANDS):
+        pairs = _sharing(docs, salt + sketches[:, band])
+        pairs = pairs[own[pairs].min(axis=1) >= _RESEMBLANCE * own[pairs].max(axis=1)]
+        bands.append(pairs[resemblance(sketches[pairs[:, 0]], sketches[pairs[:, 1]]) >= _RESEMBLANCE])
+    similar: Pairs = np.unique(np.concatenate(bands), axis=0)
+    sure = (own >= _MIN_OWN_SHARE * words)[similar].all(axis=1)
+    sure[~sure] = [_own_text_agrees(pages, boilerplate, pair) for pair in similar[~sure].tolist()]
+    return similar.compress(sure, axis=0)
 
 
 def _components(pairs: Pairs, ranks: Int64s) -> Int32s:
@@ -108,6 +111,4 @@ def find_groups(
     ranks = seniority.astype(np.int64)
     ranks[canonical[:, 0]] -= pages.size
     ranks[canonical[:, 1]] += 2 * pages.size
-    return _components(
-        np.concatenate([identical, joined(similar, np.int64).reshape(-1, 2), canonical]), ranks
-    )
+    return _components(np.concatenate([identical, similar, canonical]), ranks)

@@ -63,7 +63,7 @@ class Index(Collection):
         self._by_title, self._title_keys = sidecar["by_title"], sidecar["title_keys"]
         self._terms = Dictionary((chunk.sections, span.start) for chunk, span in self.spans())
         self._anchors, self._repeats = open_lists(sidecar, "anchors"), open_lists(sidecar, "repeats")
-        self._no_repeats = np.zeros(self.template_count, np.uint16)
+        self._no_repeats = np.zeros(0, np.uint16)
         self._live_counts: dict[str, int] = {}
 
     def is_stale(self) -> bool:
@@ -78,7 +78,7 @@ class Index(Collection):
                 self._live_counts[term] = pages
         repeats = self._no_repeats
         if self.template_count > 1 and len(repeated := self._repeats.find(term)[0]):
-            repeats = np.zeros_like(repeats)
+            repeats = np.zeros(self.template_count, np.uint16)
             spread_counts(repeated, repeats, np.empty(BLOCK, np.int32))
         return Postings(term, pages, blocks, repeats)
 

@@ -40,7 +40,7 @@ def read_words(parts: Sequence[bytes], analyzer: Analyzer) -> Words:
     bounds = offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)) + 1)
     spans = find_words(data)
     # Heaps' law, with room to spare for technical text.
-    numbers, distinct, counts = number_words(data, spans, min(len(spans), int(40 * len(spans) ** 0.5)))
+    numbers, distinct, counts = number_words(data, spans, min(len(spans), int(60 * len(spans) ** 0.5)))
     starts = np.ascontiguousarray(spans[:, 0])
     del spans
     firsts = np.searchsorted(starts, bounds.astype(np.int32))

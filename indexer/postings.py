@@ -36,7 +36,7 @@ class Postings(NamedTuple):
     term: str
     pages: int  # live pages with the term in their title or body
     blocks: Int64s
-    repeats: NDArray[np.uint16]  # by template: how often the term is in that boilerplate
+    repeats: NDArray[np.uint16]  # its count in each template's boilerplate; empty if it is in none
 
 
 @inner

@@ -4,7 +4,6 @@ A word is a run of letters, digits and underscores with their marks, or one char
 written without spaces. It may end in "++", or in "#" if it is one letter long.
 """
 
-import functools
 import secrets
 import unicodedata
 
@@ -19,12 +18,18 @@ _PLUS, _HASH, _NEWLINE = b"+#\n"
 _LAST_CODE = 0x40000  # the planes above hold no letters
 # Unicode blocks whose letters are words by themselves: Thai and Lao, Myanmar, Hangul initials, Khmer,
 # then Chinese, Japanese and Korean with their compatibility and half-width forms.
-_SOLO_BLOCKS = (
-    *((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1100, 0x1160), (0x1780, 0x1800), (0x2E80, 0xA000)),
-    *((0xAC00, 0xD7B0), (0xF900, 0xFB00), (0xFF66, 0xFFE0), (0x1B000, 0x1B170)),
-)
+_SOLO_BLOCKS = np.ravel([
+    (0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1100, 0x1160), (0x1780, 0x1800), (0x2E80, 0xA000),
+    (0xAC00, 0xD7B0), (0xF900, 0xFB00), (0xFF66, 0xFFE0), (0x1B000, 0x1B170), (0x20000, _LAST_CODE),
+])  # fmt: skip
 # Letters that Unicode composes with the one before them: Hangul vowels and finals, half-width voicing.
-_COMPOSING = ((0x1160, 0x1200), (0xFF9E, 0xFFA0))
+_COMPOSING = np.ravel([(0x1160, 0x1200), (0xFF9E, 0xFFA0)])
+# Format characters (Cf), such as soft hyphens and joiners, stay inside a word.
+_BY_CATEGORY = {
+    **dict.fromkeys(["Lu", "Ll", "Lt", "Lm", "Lo", "Nd", "Nl", "No"], _LETTER),
+    **dict.fromkeys(["Mn", "Mc", "Me", "Cf"], _MARK),
+}
+_ZERO_WIDTH_SPACE = 0x200B
 _MIX = -0x61C8864680B583EB  # 2**64 divided by the golden ratio, as a signed integer
 
 _BY_BYTE = np.array(
@@ -33,19 +38,14 @@ _BY_BYTE = np.array(
 _BY_BYTE[[_PLUS, _HASH]] = _OTHER
 
 
-@functools.cache
 def _classes(block: int) -> Bytes:
     """The class of each of 256 code points."""
-    kinds = {"L": _LETTER, "N": _LETTER, "M": _MARK}
-    classes = np.zeros(256, np.uint8)
-    for code in range(block << 8, (block + 1) << 8):
-        category = unicodedata.category(chr(code))
-        kind = kinds.get(category[0], _SEPARATOR)
-        if (category == "Cf" and code != 0x200B) or any(low <= code < high for low, high in _COMPOSING):
-            kind = _MARK  # soft hyphens and joiners stay inside a word; a zero-width space ends it
-        elif kind == _LETTER and (code >= 0x20000 or any(low <= code < high for low, high in _SOLO_BLOCKS)):
-            kind = _SOLO
-        classes[code & 255] = kind
+    codes = np.arange(block << 8, (block + 1) << 8)
+    categories = map(unicodedata.category, map(chr, codes.tolist()))
+    classes = np.array([_BY_CATEGORY.get(category, _SEPARATOR) for category in categories], np.uint8)
+    classes[(classes == _LETTER) & (np.searchsorted(_SOLO_BLOCKS, codes, "right") % 2 == 1)] = _SOLO
+    classes[np.searchsorted(_COMPOSING, codes, "right") % 2 == 1] = _MARK
+    classes[codes == _ZERO_WIDTH_SPACE] = _SEPARATOR
     return classes
 
 
@@ -125,27 +125,30 @@ def find_words(data: bytes) -> Int32s:
     return edges[:count].reshape(-1, 2)
 
 
+@inner
+def _mixed(key: int, word: int, seed: int) -> int:
+    key = (key ^ word) * seed
+    return (key ^ key >> 32 & 0xFFFFFFFF) * _MIX
+
+
 @leaf
 def _number(data: Bytes, spans: Int32s, seed: int, table: Int64s, numbers: Int32s, out: Bytes) -> int:
     """Returns how many bytes of `out` the distinct words took, or -1 if `table` is too small.
 
-    A slot holds a key, then a word's number and its count. A word of up to seven bytes is its own key.
-    A longer one has a hash under a random seed, so that no text can be written to collide.
+    A slot holds a word's hash, then its number and count. Words are told apart by their hashes alone:
+    the seed is random, so no text can be written to collide, and chance does it in one chunk of a billion.
     """
     mask, distinct, written = len(table) - 1, 0, 0
+    shift = 64 - bit_width(mask)
     for token in range(len(spans)):
         start, end = spans[token, 0], spans[token, 1]
-        if end - start < 8:
-            key = load(data, start) & ((1 << (end - start) * 8) - 1) | 1 << 56
-        else:
-            key = seed + end - start
-            for at in range(start, end - 8, 8):
-                key = (key ^ load(data, at)) * seed
-                key ^= key >> 32 & 0xFFFFFFFF
-                key *= _MIX
-            key = (key ^ load(data, end - 8)) * seed
-            key = (key ^ key >> 32 & 0xFFFFFFFF) | 1 << 62
-        slot = (key * seed) >> (64 - bit_width(mask)) & mask
+        # The first and last eight bytes, with no branch on the length until a word is longer than both.
+        spare = max(8 - (end - start), 0) * 4
+        key = _mixed(seed * (end - start + 1), load(data, start) << spare << spare, seed)
+        for at in range(start + 8, end - 8, 8):
+            key = _mixed(key, load(data, at), seed)
+        key = _mixed(key, load(data, max(start, end - 8)) << spare << spare, seed) | 1
+        slot = key >> shift & mask
         while table[np.uint64(slot), 0] != key:
             if table[slot, 0] == 0:
                 if distinct * 3 > mask * 2:

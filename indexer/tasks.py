@@ -11,7 +11,7 @@ from indexer.document import MAX_TEXT_CHARS, Document
 from indexer.sources.source import Batch, Entry
 
 CHUNK_BYTES = 48_000_000  # of text. Packing takes about ten times this in memory.
-_OVERFLOW_BYTES = CHUNK_BYTES * 4 // 3  # a batch's size is an estimate; past this it makes another chunk
+_OVERFLOW_BYTES = CHUNK_BYTES * 8 // 5  # a batch's size is an estimate; past this it makes another chunk
 ITEM_BYTES, LINK_BYTES = 100, 30  # what these cost in memory, as bytes of text
 
 

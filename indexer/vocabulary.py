@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
-from indexer.analysis import Analyzer, break_identifiers
+from indexer.analysis import Analyzer
 from indexer.arrays import Array, Int32s, Int64s, joined, run_starts
 from indexer.bits import PADDING
 from indexer.packing import MAX_FORM
@@ -43,17 +43,9 @@ def _spans(data: bytes) -> tuple[Int32s, Array]:
     return spans, np.cumsum(breaks) - breaks
 
 
-def _folded(words: bytes, analyzer: Analyzer) -> bytes:
-    if words.isascii():
-        return words.lower()
-    fold = analyzer.fold
-    lines = words.lower().split(b"\n")
-    return b"\n".join([line if line.isascii() else fold(line.decode()).encode() for line in lines])
-
-
 def _forms(words: bytes, analyzer: Analyzer) -> tuple[list[str], Int32s, Array]:
     """The distinct forms; and for each whole word and then each part, its form and its word."""
-    wholes, parts = _folded(words, analyzer), _folded(break_identifiers(words), analyzer)
+    wholes, parts = analyzer.fold_lines(words)
     whole_spans, whole_owners = _spans(wholes)
     part_spans, part_owners = _spans(parts)
     of_identifier = np.bincount(part_owners, minlength=len(whole_spans))[part_owners] > 1

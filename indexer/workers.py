@@ -32,7 +32,7 @@ class _Worker:
                 [sys.executable, "-P", "-c", code, Path(__file__).parent.parent],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ},  # it does no linear algebra
                 process_group=0,  # Ctrl-C is the owner's to handle
             )
         return self._process

@@ -18,7 +18,7 @@ def updating(folder, *sources, report=print):
 def holders(index, word):
     """The pages that have a word outside their boilerplate."""
     term = index.analyzer.term(word)
-    repeats = index.postings(term).repeats
+    repeats = index.postings(term).repeats.tolist() or [0] * index.template_count
     return {index.url(doc) for doc, at in index.reader(term) if len(at) > repeats[index.templates[doc]]}
 
 
