@@ -114,6 +114,8 @@ class _Compiler:
         text = node.text
         if not (text.isalnum() or node.quoted or scope.field == _SITE):
             text = _CLITIC.sub("", text)
+        if scope.field == URL:
+            text = text.partition("://")[2] or text  # a scheme is not among a URL's words
         return self._analyzer.tokens(text)
 
     def _run(self, parts: list[Node], scope: _Scope) -> _Condition | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from indexer import Index, Postings
 from indexer.arrays import Int32s
-from indexer.postings import TEXT
+from indexer.postings import TEXT, URL
 from querier.compiler import Kind, Query, Term
 from querier.best import Best
 from querier.leaves import unite
@@ -72,7 +72,7 @@ class Engine:
         for term in query.terms:
             source = index.postings(term.text) if term.kind is Kind.STEM else self._listing(term)
             weight = ranker.weight(term.weight, source.pages, index.pages)
-            planner.add(source, term.field, term.role, weight, weight * ranker.title * (term.field == TEXT))
+            planner.add(source, term.field, term.role, weight, weight * ranker.title * (term.field != URL))
             if ranker.anchors and weight and term.kind is Kind.STEM and term.field == TEXT:
                 linked.append((index.anchors(term.text), weight * ranker.anchors))
         for anchors, weight in linked:
@@ -117,8 +117,10 @@ def _site_listing(index: Index, host: str | None) -> Listing:
     """The live pages of a site, or of all."""
     if host is None:
         return Listing.of(np.flatnonzero(index.live))
-    host = host.lower().rstrip(".")
+    hosts = {host.lower().rstrip(".")}
     with contextlib.suppress(UnicodeError):
-        host = host.encode("idna").decode()
-    chosen = np.array([_is_under(name, host) for name in index.site_names], np.bool_)
+        hosts.add(host.lower().rstrip(".").encode("idna").decode())
+    chosen = np.array(
+        [any(_is_under(name.lower(), each) for each in hosts) for name in index.site_names], np.bool_
+    )
     return Listing.of(np.flatnonzero(chosen[index.sites] & index.live))

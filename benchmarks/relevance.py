@@ -1,0 +1,147 @@
+"""How good the ranking is: nDCG@10 beside bm25s on judged collections, and known pages of the docs corpus.
+
+The collections are the folders under SEINE_TEST_DATA/relevance, in BEIR's layout.
+"""
+
+import json
+import math
+import os
+import random
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import mean
+
+from benchmarks.corpus import QUICK, ROOTS
+from benchmarks.figures import Figure, arguments, report
+from benchmarks.texts import corpus_pages, write_log
+from benchmarks.timing import SEINE, run, scratch_folder
+from querier import Searcher
+
+_DEPTH = 10
+_TITLES = 2000
+#: Queries, and how the address of the reference page ends.
+_REFERENCE_PAGES = {
+    "asyncio queue": "library/asyncio-queue.html",
+    "HashMap": "java.base/java/util/HashMap.html",
+    "CREATE INDEX": "sql-createindex.html",
+    "cgroup v2": "admin-guide/cgroup-v2.html",
+}
+
+Rankings = Mapping[str, Sequence[str]]
+
+
+def _records(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
+def _discounted(grades: Sequence[int]) -> float:
+    return sum(grade / math.log2(rank + 1) for rank, grade in enumerate(grades[:_DEPTH], 1))
+
+
+def ndcg(collection: Path, rankings: Rankings) -> float:
+    """The mean over all judged queries, with linear gains as in trec_eval."""
+    grades: dict[str, dict[str, int]] = defaultdict(dict)
+    for line in (collection / "qrels.tsv").read_text().splitlines()[1:]:
+        query, page, grade = line.split("\t")
+        grades[query][page] = int(grade)
+    return mean(
+        _discounted([judged.get(page, 0) for page in rankings.get(query, [])])
+        / _discounted(sorted(judged.values(), reverse=True))
+        for query, judged in grades.items()
+    )
+
+
+def _bm25s(collection: Path) -> Rankings:
+    """With its own defaults, English stop words and the Snowball stemmer."""
+    import bm25s
+    import Stemmer
+
+    pages, queries = _records(collection / "corpus.jsonl"), _records(collection / "queries.jsonl")
+    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+    peer = bm25s.BM25()
+    peer.index(
+        bm25s.tokenize([f"{page['title']} {page['text']}" for page in pages], **options), show_progress=False
+    )
+    asked = bm25s.tokenize([query["text"] for query in queries], **options)
+    found = peer.retrieve(asked, k=_DEPTH, show_progress=False).documents
+    return {query["_id"]: [pages[n]["_id"] for n in row] for query, row in zip(queries, found, strict=True)}
+
+
+def _seine(collection: Path, folder: Path, *flags: str) -> Rankings:
+    rankings = defaultdict(list)
+    search = [
+        *SEINE,
+        "search",
+        "--dir",
+        folder,
+        "--queries",
+        collection / "queries.jsonl",
+        "--format",
+        "trec",
+    ]
+    for line in run([*search, *flags]).stdout.splitlines():
+        query, _, page, *_ = line.split()
+        rankings[query].append(page)
+    return rankings
+
+
+def judged_collections(collections: Sequence[Path]) -> None:
+    ratios = []
+    for collection in collections:
+        with scratch_folder() as folder:
+            run([*SEINE, "index", collection / "corpus.jsonl", "--dir", folder])
+            ours = ndcg(collection, _seine(collection, folder, "--syntax", "words", "--match", "any"))
+            as_typed = ndcg(collection, _seine(collection, folder))
+        peer = ndcg(collection, _bm25s(collection))
+        ratios.append(ours / peer)
+        shown = f"{ours:.3f} ({as_typed:.3f} with default flags)"
+        report(
+            Figure(
+                f"nDCG@10, {collection.name}",
+                shown,
+                f"bm25s {peer:.3f}",
+                ours / peer,
+                "no worse",
+                ours >= peer,
+            )
+        )
+    gain = mean(ratios)
+    report(Figure("nDCG@10, mean gain", f"{gain - 1:+.1%}", "bm25s", gain, "5%", gain >= 1.05))
+
+
+def known_pages(folder: Path) -> None:
+    searcher = Searcher([folder / "chunks"])
+    titles = {searcher.index.url(doc): searcher.index.title(doc) for doc in searcher.index.by_url}
+    pages_with = Counter(titles.values())
+    unique = [url for url, title in titles.items() if title and pages_with[title] == 1]
+    sample = random.Random(0).sample(unique, min(_TITLES, len(unique)))
+    share = mean([page for page, _ in searcher.top(titles[url], limit=1)] == [url] for url in sample)
+    report(Figure("A page's own title finds it first", f"{share:.1%}", target="95%", met=share >= 0.95))
+    for query, ending in _REFERENCE_PAGES.items():
+        if any(url.endswith(ending) for url in titles):
+            found = [url.endswith(ending) for url, _ in searcher.top(query, limit=100)]
+            place = f"place {found.index(True) + 1}" if any(found) else "not in the first 100"
+            report(Figure(f"The reference page for `{query}`", place, target="top three", met=any(found[:3])))
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--crawl", type=Path, help="an indexed crawl of the docs corpus, to save making one")
+    given = parser.parse_args()
+    if data := os.environ.get("SEINE_TEST_DATA"):
+        judged_collections(sorted(path.parent for path in Path(data).glob("relevance/*/qrels.tsv")))
+    else:
+        print("SEINE_TEST_DATA is not set, so the judged collections are left out.", file=sys.stderr)
+    with scratch_folder() as folder:
+        if not given.crawl:
+            (folder / "pages").mkdir()
+            write_log(folder / "pages", corpus_pages(QUICK if given.quick else ROOTS))
+            run([*SEINE, "index", "--dir", folder])
+        known_pages(given.crawl or folder)
+
+
+if __name__ == "__main__":
+    main()
