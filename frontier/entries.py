@@ -1,0 +1,84 @@
+"""Queue entries, and the batch of changes that one stretch of a log makes."""
+
+import struct
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+_HEAD = struct.Struct(">Hq")
+MAX_DEPTH = 0xFFFF
+
+
+class Entry(NamedTuple):
+    """A URL to fetch."""
+
+    url: str  # normalised, so ASCII, and with a path
+    depth: int
+    referrer: int  # a fingerprint
+    extra: bytes = b""  # whatever else the crawler wants back
+
+    @classmethod
+    def unpacked(cls, host: str, packed: bytes) -> "Entry":
+        depth, referrer = _HEAD.unpack_from(packed)
+        path, _, extra = packed[_HEAD.size :].partition(b"\0")
+        scheme = "https" if path.startswith(b"s") else "http"
+        return cls(f"{scheme}://{host}/{path[1:].decode()}", depth, referrer, extra)
+
+
+def _pack(url: str, depth: int, referrer: int, extra: bytes) -> tuple[str, bytes]:
+    """(host, entry). The scheme's last letter takes the place of the path's first slash."""
+    scheme, _, host, path = url.split("/", 3)
+    packed = _HEAD.pack(min(depth, MAX_DEPTH), referrer) + (scheme[-2] + path).encode()
+    return host, packed + b"\0" + extra if extra else packed
+
+
+class Part(StrEnum):
+    """The halves of a batch. Redis records for each how far a segment is applied."""
+
+    LINKS = "links"
+    MARKS = "marks"
+
+
+class Span(NamedTuple):
+    """The bytes of a segment that a batch stands for. The first span of a segment starts at 0."""
+
+    segment: str
+    start: int
+    stop: int
+
+
+@dataclass
+class Batch:
+    """Changes to the frontier, grouped by host as the commit script takes them."""
+
+    links: dict[str, tuple[list[str], list[bytes]]] = field(
+        default_factory=lambda: defaultdict(lambda: ([], []))
+    )
+    cuts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # URLs by rule
+    marks: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
+        default_factory=lambda: defaultdict(lambda: ([], [], []))
+    )
+    notes: dict[str, tuple[float, float]] = field(default_factory=dict)  # host: not before, delay in s
+    pages: Counter[str] = field(default_factory=Counter)  # by site
+    tally: Counter[str] = field(default_factory=Counter)
+    size: int = 0  # links and marks
+
+    def link(self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"") -> None:
+        """Queue a URL unless it was seen."""
+        host, packed = _pack(url, depth, referrer, extra)
+        fingerprints, entries = self.links[host]
+        fingerprints.append(str(fingerprint))
+        entries.append(packed)
+        self.size += 1
+
+    def mark(
+        self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"", aside: str = ""
+    ) -> None:
+        """Mark a URL as done or, with a one-word reason in `aside`, keep it for another try."""
+        host, packed = _pack(url, depth, referrer, extra)
+        fingerprints, entries, asides = self.marks[host]
+        fingerprints.append(str(fingerprint))
+        entries.append(packed)
+        asides.append(aside)
+        self.size += 1

@@ -1,0 +1,123 @@
+-- Applies a batch of the log, and with a lease also trades hosts for more work. A replay is the same call
+-- without a lease. Every check comes before the first write, as a script is not rolled back.
+
+local function admit(shard, host, fingerprints, entries)
+  local set, new = seen_set(shard), {}
+  for i, fingerprint in ipairs(fingerprints) do
+    if see(set, fingerprint) then new[#new + 1] = entries[i] end
+    if args.depths then note_depth(shard, fingerprint, entries[i]) end
+  end
+  enqueue(shard, host, new)
+end
+
+-- A live mark finds its URL leased. A replayed one may find it unknown, set aside, or still queued.
+local function mark(shard, host, fingerprints, entries, asides)
+  local leased, finished = edition .. 'leased:' .. host, 0
+  for i, entry in ipairs(entries) do
+    local path = path_of(entry)
+    local was_leased = call('HDEL', leased, path) == 1
+    local settles = was_leased or see(seen_set(shard), fingerprints[i])
+    if was_leased then finished = finished + 1 end
+    if args.depths then note_depth(shard, fingerprints[i], entry) end
+    if settles and asides[i] ~= '' then
+      call('HSET', edition .. 'aside', host .. ' ' .. path, shard .. ' ' .. asides[i] .. ' ' .. entry)
+      count('aside:' .. asides[i], 1)
+    elseif not settles and asides[i] == '' then
+      local aside = call('HGET', edition .. 'aside', host .. ' ' .. path)
+      if aside then
+        call('HDEL', edition .. 'aside', host .. ' ' .. path)
+        count('aside:' .. string.match(aside, '^%d+ (%S+)'), -1)
+      else
+        call('SADD', edition .. 'skip:' .. host, path)
+      end
+    end
+  end
+  count('queued', -finished)
+end
+
+-- Cuts are counted afresh whenever the rules change.
+local function count_cuts(version, rules, cuts)
+  local current = tonumber(call('HGET', counts, 'cuts-version')) or 0
+  if version < current then return end
+  if version > current then
+    for _, rule in ipairs(rules) do call('DEL', edition .. 'cuts:' .. rule) end
+    call('HSET', counts, 'cuts-version', version)
+  end
+  for rule, urls in pairs(cuts) do call_in_parts('PFADD', edition .. 'cuts:' .. rule, urls) end
+end
+
+-- Under a page limit a worker needs a ticket for each request, so the limit is exact.
+local function grant_tickets(worker, keep, more, max_pages, instances)
+  local free = max_pages - keep - (tonumber(call('HGET', counts, 'pages')) or 0)
+  local holders = call('HGETALL', edition .. 'tickets')
+  for i = 1, #holders, 2 do
+    if holders[i] ~= worker and tonumber(string.match(holders[i], '^%d+')) < instances then
+      free = free - holders[i + 1]
+    end
+  end
+  local granted = math.max(0, math.min(more, free))
+  call('HSET', edition .. 'tickets', worker, keep + granted)
+  return granted
+end
+
+local function take_hosts(wanted, entries_each, claims)
+  local shards = {}
+  for _, shard in ipairs(call('SMEMBERS', edition .. 'waking')) do
+    if owns(shard) then shards[#shards + 1] = shard end
+  end
+  -- Start at another shard each time, so that none waits on the others.
+  for i = 1, #shards do
+    if wanted == 0 then break end
+    local shard = shards[(i + args.commits * 37) % #shards + 1]
+    local due = edition .. 'due:' .. shard
+    local share = math.ceil(wanted / (#shards - i + 1))
+    for _, host in ipairs(call('ZRANGE', due, '-inf', now, 'BYSCORE', 'LIMIT', 0, share)) do
+      call('ZREM', due, host)
+      call('SADD', edition .. 'held:' .. shard, host)
+      claims[#claims + 1] = claim(host, entries_each)
+      wanted = wanted - 1
+    end
+    if call('EXISTS', due) == 0 then call('SREM', edition .. 'waking', shard) end
+  end
+end
+
+local lease = lease_of(args.token)
+if args.token and not (lease and lease[2] == args.commits) then return {'lost'} end
+if args.epoch and call('HGET', counts, 'epoch') ~= args.epoch then return {'epoch'} end
+local applies = {links = true, marks = true}
+if args.span then
+  local segment, start, stop = unpack(args.span)
+  for _, part in ipairs(args.parts) do
+    local at = tonumber(call('HGET', edition .. 'offsets', part .. ':' .. segment)) or 0
+    if at < stop and at ~= start then return {'lost'} end
+    applies[part] = at < stop
+  end
+  for _, part in ipairs(args.parts) do
+    if applies[part] then call('HSET', edition .. 'offsets', part .. ':' .. segment, stop) end
+  end
+end
+
+if applies.marks then
+  for _, group in ipairs(args.marks or {}) do mark(unpack(group)) end
+  for site, pages in pairs(args.pages or {}) do call('HINCRBY', edition .. 'pages', site, pages) end
+  for name, amount in pairs(args.tally or {}) do count(name, amount) end
+end
+if applies.links then
+  for _, group in ipairs(args.links or {}) do admit(unpack(group)) end
+  for host, note in pairs(args.notes or {}) do keep_note(host, note) end
+  if args.cuts then count_cuts(unpack(args.cuts)) end
+end
+save_seen_sets()
+
+local claims, tickets = {}, 0
+if lease then
+  lease[1], lease[2] = now + args.lease_ms, args.commits + 1
+  call('HSET', cell .. 'leases', args.token, cmsgpack.pack(lease))
+  for _, host in ipairs(args.hand_back or {}) do hand_back(unpack(host)) end
+  for host, wanted in pairs(args.refill or {}) do claims[#claims + 1] = claim(host, wanted) end
+  if args.take then take_hosts(args.take[1], args.take[2], claims) end
+  if args.tickets then tickets = grant_tickets(unpack(args.tickets)) end
+  if args.report then call('HSET', cell .. 'reports', unpack(args.report)) end
+end
+local totals = call('HMGET', counts, 'open', 'pages', 'lowered', 'visits')
+return {'ok', claims, tickets, call('HLEN', cell .. 'events'), totals}

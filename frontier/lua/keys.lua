@@ -1,0 +1,61 @@
+-- The start of every script. KEYS[1] is the prefix of one cell, "seine:{NAME:CELL}:", and ARGV[1] the
+-- arguments as a msgpack map. All keys of a cell share its hash tag, so a script is atomic on a cluster too.
+--
+-- Under the prefix:
+--   owners             hash  shard -> token of its lease
+--   leases             hash  token -> msgpack {expiry ms, commits so far, machine, run, worker}
+--   events             hash  id -> event of the control log                        (cell 0)
+--   instances          hash  instance -> JSON of its registration                  (cell 0)
+--   reports            hash  "instance:worker" -> JSON of what that worker is doing (cell 0)
+-- Under the prefix and "EDITION:", all of it derived from the logs:
+--   counts             hash  seen, queued, open (hosts due or held), lowered, aside:OUTCOME;
+--                            in cell 0 also the batches' tallies, epoch and cuts-version
+--   offsets            hash  "links:SEGMENT", "marks:SEGMENT" -> how far the segment is applied
+--   sizes              hash  shard -> size of its seen set
+--   seen:SHARD:N       set   fingerprints, few enough for Redis to pack them
+--   depths:SHARD:N     hash  fingerprint -> least depth; only with a depth limit
+--   lowered            hash  fingerprint -> depth, where a shorter path turned up later
+--   queue:HOST         list  entries, oldest first
+--   leased:HOST        hash  path -> entry that the owner is working on
+--   skip:HOST          set   paths still in the queue that a replayed log shows to be done
+--   due:SHARD          zset  host with a queue -> ms from which it may be claimed
+--   held:SHARD         set   hosts that the owner has claimed
+--   waking             set   shards that have due hosts
+--   parked             hash  host -> "SHARD reason": its queue waits for another try
+--   aside              hash  "HOST path" -> "SHARD OUTCOME entry": a URL that waits for another try
+--   notes              hash  host -> "UNIX-TIME DELAY": when, and how often, it may be asked
+--   pages              hash  site -> pages stored
+--   tickets            hash  "instance:worker" -> pages that it may still store    (cell 0)
+--   members, stages    hash  how far each worker and each instance has replayed    (cell 0)
+--   reviewed           hash  worker -> the rules under which it last reviewed its log (cell 0)
+--   cuts:RULE          hll   links that a rule kept out                            (cell 0)
+-- A host with a queue is in exactly one of due, held and parked.
+
+local call = redis.call
+local args = cmsgpack.unpack(ARGV[1])
+local cell = KEYS[1]
+local edition = cell .. (args.edition or '') .. ':'
+local counts = edition .. 'counts'
+
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local function count(name, amount)
+  if amount ~= 0 then call('HINCRBY', counts, name, amount) end
+end
+
+-- unpack() fails at 8,000 values.
+local function call_in_parts(command, key, values)
+  for first = 1, #values, 4000 do
+    call(command, key, unpack(values, first, math.min(first + 3999, #values)))
+  end
+end
+
+local function lease_of(token)
+  local packed = token and call('HGET', cell .. 'leases', token)
+  return packed and cmsgpack.unpack(packed)
+end
+
+local function owns(shard)
+  return call('HGET', cell .. 'owners', shard) == args.token
+end

@@ -1,0 +1,73 @@
+-- Hosts and their queues. An entry is its depth (2 bytes), its referrer (8), its path, and perhaps a zero byte
+-- and more.
+
+local function path_of(entry)
+  return string.sub(entry, 11, (string.find(entry, '\0', 11, true) or 0) - 1)
+end
+
+local function make_due(shard, host, at)
+  call('ZADD', edition .. 'due:' .. shard, at, host)
+  call('SADD', edition .. 'waking', shard)
+end
+
+local function enqueue(shard, host, entries)
+  if #entries == 0 then return end
+  local queue = edition .. 'queue:' .. host
+  local was_empty = call('EXISTS', queue) == 0
+  call_in_parts('RPUSH', queue, entries)
+  count('queued', #entries)
+  if was_empty and call('SISMEMBER', edition .. 'held:' .. shard, host) == 0 then
+    make_due(shard, host, now)
+    count('open', 1)
+  end
+end
+
+-- Ends the owner's hold on a host. What it had not finished goes back to the front of the queue.
+local function hand_back(shard, host, wait_ms, parked_for)
+  if call('SREM', edition .. 'held:' .. shard, host) == 0 then return end
+  local queue, leased = edition .. 'queue:' .. host, edition .. 'leased:' .. host
+  local unfinished = call('HVALS', leased)
+  table.sort(unfinished, function(a, b) return string.byte(a, 1) * 256 + string.byte(a, 2)
+    > string.byte(b, 1) * 256 + string.byte(b, 2) end)
+  call_in_parts('LPUSH', queue, unfinished)
+  call('DEL', leased)
+  if call('EXISTS', queue) == 0 then
+    count('open', -1)
+  elseif parked_for ~= '' then
+    call('HSET', edition .. 'parked', host, shard .. ' ' .. parked_for)
+    count('open', -1)
+  else
+    make_due(shard, host, now + wait_ms)
+  end
+end
+
+-- Leases up to `wanted` entries of a held host. Returns {host, entries, how many are left, its note}.
+local function claim(host, wanted)
+  local queue, skip = edition .. 'queue:' .. host, edition .. 'skip:' .. host
+  local some_done = call('EXISTS', skip) == 1
+  local claimed, fields, skipped = {}, {}, 0
+  repeat
+    local entries = call('LPOP', queue, wanted - #claimed) or {}
+    for _, entry in ipairs(entries) do
+      local path = path_of(entry)
+      if some_done and call('SREM', skip, path) == 1 then
+        skipped = skipped + 1
+      else
+        claimed[#claimed + 1] = entry
+        fields[#fields + 1] = path
+        fields[#fields + 1] = entry
+      end
+    end
+  until #entries == 0 or #claimed == wanted or skipped > 20000
+  call_in_parts('HSET', edition .. 'leased:' .. host, fields)
+  count('queued', -skipped)
+  return {host, claimed, call('LLEN', queue), call('HGET', edition .. 'notes', host) or '0 0'}
+end
+
+-- Notes start with a time, and the latest stands, whatever order the logs are replayed in.
+local function keep_note(host, note)
+  local old = call('HGET', edition .. 'notes', host)
+  if not old or tonumber(string.match(old, '^%S+')) <= tonumber(string.match(note, '^%S+')) then
+    call('HSET', edition .. 'notes', host, note)
+  end
+end
