@@ -4,8 +4,9 @@ The newest conclusive visit of a URL decides. If that found the page unchanged, 
 one with the same digest. Choosing takes 41 bytes of memory a visit, and reads no bodies.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,21 @@ from numpy.typing import NDArray
 
 from checkpoint.control import Blocklist, blocklist_of
 from checkpoint.frames import Damage, OnDamage, ignore_damage, payload_at
-from checkpoint.outcome import CONCLUSIVE, Outcome
+from checkpoint.identity import fingerprint
+from checkpoint.outcome import CONCLUSIVE, FAILURES, Outcome
 from checkpoint.records import Page, Visit, unpack
 from checkpoint.segment import Segment, segments_in, stored_body, visits_in
 
-NO_PAGE, STORED, UNCHANGED = range(3)
-_STATES = {Outcome.PAGE: STORED, Outcome.UNCHANGED: UNCHANGED}
+MOVED, FAILED, NO_PAGE, STORED, UNCHANGED = range(5)
+_STATES = (
+    dict.fromkeys(CONCLUSIVE, NO_PAGE)
+    | dict.fromkeys(FAILURES, FAILED)
+    | {Outcome.MOVED: MOVED, Outcome.PAGE: STORED, Outcome.UNCHANGED: UNCHANGED}
+)
 _ROW = np.dtype(
     [
         ("fingerprint", "i8"),
-        ("digest", "i8"),
+        ("digest", "i8"),  # of a move: the fingerprint of its target
         ("time", "f8"),
         ("offset", "i8"),
         ("generation", "i4"),
@@ -71,6 +77,7 @@ class Cataloguer:
         for number, (_, rows) in enumerate(self._read.values()):
             rows["segment"] = number
         rows = np.concatenate([np.empty(0, _ROW), *(rows for _, rows in self._read.values())])
+        rows = rows[_decisive(rows)]
         return segments, rows[np.lexsort((rows["time"], rows["generation"], rows["fingerprint"]))]
 
     def catalog(self) -> list[Shelf]:
@@ -82,13 +89,24 @@ class Cataloguer:
         rows = []
         for offset, record_end, visit in segment.records(end, self._on_damage):
             end = record_end
-            if isinstance(visit, Visit) and visit.outcome in CONCLUSIVE:
+            if isinstance(visit, Visit) and (state := _STATES.get(visit.outcome)) is not None:
                 if self._blocked.covers_url(visit.url):
                     continue
                 digest = int.from_bytes(visit.digest[:8], "little", signed=True)
-                state = _STATES.get(visit.outcome, NO_PAGE)
+                if state == MOVED:
+                    digest = fingerprint(visit.location)
                 rows.append((visit.fingerprint, digest, visit.time, offset, segment.generation, 0, state))
         return end, np.concatenate([known, np.array(rows, _ROW)]) if rows else known
+
+
+def _decisive(rows: Rows) -> NDArray[np.bool_]:
+    """Failures decide nothing. Nor does a move to a URL that has only ever failed, such as a login form."""
+    failed: NDArray[np.bool_] = rows["state"] == FAILED
+    if not failed.any():
+        return ~failed
+    dead_ends = np.setdiff1d(rows["fingerprint"][failed], rows["fingerprint"][~failed])
+    decisive: NDArray[np.bool_] = ~failed & ~((rows["state"] == MOVED) & np.isin(rows["digest"], dead_ends))
+    return decisive
 
 
 def last_of_each(fingerprints: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -100,7 +118,7 @@ def current_rows(rows: Rows) -> NDArray[np.intp]:
     """The indices of the rows, sorted as `Cataloguer.conclusive` gives them, that hold current pages."""
     is_last = last_of_each(rows["fingerprint"])
     deciding = np.flatnonzero(is_last)[np.cumsum(is_last) - is_last]
-    fits = (rows["state"] == STORED) & (rows["state"][deciding] != NO_PAGE)
+    fits = (rows["state"] == STORED) & (rows["state"][deciding] >= STORED)
     candidates = np.flatnonzero(fits & (rows["digest"] == rows["digest"][deciding]))
     return candidates[last_of_each(rows["fingerprint"][candidates])]
 
@@ -121,6 +139,17 @@ def shelve(segments: Sequence[Segment], rows: Rows) -> list[Shelf]:
 def catalog(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> list[Shelf]:
     """The current page of every URL in some `pages` folders, less blocked sites. Safe while a crawl runs."""
     return Cataloguer(folders, on_damage).catalog()
+
+
+def page_finder(folders: Sequence[Path]) -> Callable[[int], bool]:
+    """A test of whether the URL with a fingerprint has a current page."""
+    _, rows = Cataloguer(folders).conclusive()
+    return partial(holds, rows["fingerprint"][current_rows(rows)])
+
+
+def holds(sorted_values: NDArray[np.int64], value: int) -> bool:
+    index = int(sorted_values.searchsorted(value))
+    return index < len(sorted_values) and bool(sorted_values[index] == value)
 
 
 def read_pages(shelf: Shelf, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:

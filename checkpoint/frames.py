@@ -72,6 +72,13 @@ def check_version(path: Path) -> bool:
     return True
 
 
+def read_frame(path: Path, offset: int) -> bytes:
+    """The payload of a frame that is known to be sound."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.read(_FRAME_HEAD.unpack(file.read(_FRAME_HEAD.size))[1])
+
+
 def read_frames(
     path: Path, start: int, stop: int | None, on_damage: OnDamage
 ) -> Iterator[tuple[int, int, bytes]]:

@@ -15,7 +15,16 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
-from checkpoint.frames import HEADER, OnDamage, frame, ignore_damage, payload_at, read_frames
+from checkpoint.frames import (
+    HEADER,
+    Damage,
+    OnDamage,
+    frame,
+    ignore_damage,
+    payload_at,
+    read_frame,
+    read_frames,
+)
 from checkpoint.receipt import Receipt
 from checkpoint.records import Record, Visit, unpack
 
@@ -101,6 +110,12 @@ class Segment:
     def visits(self, on_damage: OnDamage = ignore_damage) -> Iterator[Visit]:
         return (record for _, _, record in self.records(0, on_damage) if isinstance(record, Visit))
 
+    def visit_at(self, offset: int) -> Visit:
+        """The visit that `records` gave at this offset."""
+        visit = unpack(read_frame(self.log_path, offset))
+        assert isinstance(visit, Visit)
+        return visit
+
     def open_bodies(self) -> BinaryIO:
         """The bodies file. One that is lost reads as empty, so each of its pages shows as damaged.
 
@@ -117,6 +132,17 @@ class Segment:
                 raise
             return open(os.devnull, "rb")
 
+    def sound_records(self, on_damage: OnDamage) -> Iterator[tuple[int, Record, bytes]]:
+        """(offset, record, compressed body) for the records that can be read whole."""
+        with self.open_bodies() as bodies:
+            for offset, _, record in self.records(0, on_damage):
+                if not isinstance(record, Visit) or not record.body_at:
+                    yield offset, record, b""
+                elif (body := stored_body(bodies, record)) is not None:
+                    yield offset, record, body
+                else:
+                    on_damage(Damage(self.bodies_path, record.body_at[0], record.url))
+
     def looks_untouched(self) -> bool:
         """Whether a sealed segment still has the sizes and times that it was sealed with."""
         seal = self.seal()
@@ -127,6 +153,12 @@ class Segment:
         except FileNotFoundError:
             return self.receipt_path.exists()
         return (bodies.st_size, bodies.st_mtime) == seal
+
+    def mark_sound(self) -> None:
+        """Give a sealed segment that was checked the times that it was sealed with."""
+        if seal := self.seal():
+            for path in filter(Path.exists, (self.log_path, self.bodies_path)):
+                os.utime(path, (seal.stamp, seal.stamp))
 
     def mark_suspect(self) -> None:
         """Have the next crawl check and repair this segment. A read-only copy has no next crawl."""

@@ -1,7 +1,6 @@
 """Checking, repairing and compacting the log. Repair and compaction need the folder to themselves."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from checkpoint.offload import move_to_store
 from checkpoint.outcome import Outcome
 from checkpoint.receipt import Receipt
 from checkpoint.records import Record, Visit
-from checkpoint.segment import Segment, all_revisions, segments_in, stored_body
+from checkpoint.segment import Segment, all_revisions, segments_in
 from checkpoint.writer import SegmentWriter, seal_abandoned
 
 
@@ -29,18 +28,6 @@ class Verdict:
     damage: list[Damage] = field(default_factory=list)
 
 
-def _sound_records(segment: Segment, on_damage: OnDamage) -> Iterator[tuple[int, Record, bytes]]:
-    """(offset, record, compressed body) for the records that can be read whole."""
-    with segment.open_bodies() as bodies:
-        for offset, _, record in segment.records(0, on_damage):
-            if not isinstance(record, Visit) or not record.body_at:
-                yield offset, record, b""
-            elif (body := stored_body(bodies, record)) is not None:
-                yield offset, record, body
-            else:
-                on_damage(Damage(segment.bodies_path, record.body_at[0], record.url))
-
-
 def verify(folders: Sequence[Path]) -> Verdict:
     """Read every byte. Damaged segments are marked, so that the next crawl fetches their pages again."""
     verdict = Verdict()
@@ -50,7 +37,7 @@ def verify(folders: Sequence[Path]) -> Verdict:
     current = {shelf.segment: shelf.offsets for shelf in shelve(segments, rows[current_rows(rows)])}
     for segment in segments:
         damage_before = len(verdict.damage)
-        records = _sound_records(segment, verdict.damage.append)
+        records = segment.sound_records(verdict.damage.append)
         sound = [offset for offset, record, _ in records if isinstance(record, Visit)]
         verdict.visits += len(sound)
         verdict.pages += int(np.isin(current.get(segment, []), sound).sum())
@@ -66,7 +53,7 @@ def _rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) -
     """Replace a segment by its sound records as `revise` returns them. A kill leaves the old or the new."""
     batch = [
         (revised, body if revised is record else b"")
-        for offset, record, body in _sound_records(segment, ignore_damage)
+        for offset, record, body in segment.sound_records(ignore_damage)
         if (revised := revise(offset, record)) is not None
     ]
     if batch:
@@ -92,15 +79,14 @@ def repair(folder: Path, on_damage: OnDamage) -> None:
             continue
         damage: list[Damage] = []
         seal_abandoned(segment)
-        for _ in _sound_records(segment, damage.append):
+        for _ in segment.sound_records(damage.append):
             pass
         for found in damage:
             on_damage(found)
         if damage:
             _rewrite(segment, lambda _, record: record)
-        elif seal := segment.seal():
-            for path in filter(Path.exists, (segment.log_path, segment.bodies_path)):
-                os.utime(path, (seal.stamp, seal.stamp))
+        else:
+            segment.mark_sound()
 
 
 @dataclass(frozen=True)

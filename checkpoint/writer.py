@@ -86,7 +86,9 @@ class SegmentWriter:
             return
         try:
             os.ftruncate(self._bodies, self._bodies_end)
-            _write_seal(self._log, self.end, self.segment.bodies_path, self._bodies_end)
+            seal = _write_seal(self._log, self.end, self._bodies_end)
+            for descriptor in (self._log, self._bodies):
+                os.utime(descriptor, (seal.stamp, seal.stamp))
             if self._log_path != self.segment.log_path:
                 self._log_path.rename(self.segment.log_path)
                 sync_folder(self.segment.folder)
@@ -111,16 +113,18 @@ class SegmentWriter:
         self._log = log
 
 
-def _write_seal(log: int, end: int, bodies_path: Path, bodies_bytes: int) -> None:
+def _write_seal(log: int, end: int, bodies_bytes: int) -> Seal:
     # A time in the past, and even, as some file systems keep no finer one.
     seal = Seal(bodies_bytes, int(time.time()) // 2 * 2 - 2)
     write_synced(log, seal.framed(), end)
-    os.utime(log, (seal.stamp, seal.stamp))
-    os.utime(bodies_path, (seal.stamp, seal.stamp))
+    return seal
 
 
 def seal_abandoned(segment: Segment) -> bool:
-    """Cut the torn tail off a segment whose writer died, and seal it. False means that its writer lives."""
+    """Cut the torn tail off a segment whose writer died, and seal it. False means that its writer lives.
+
+    The files' times are left as they are, so that the next repair checks the segment.
+    """
     if segment.seal():
         return True
     with segment.log_path.open("r+b") as log:
@@ -136,5 +140,5 @@ def seal_abandoned(segment: Segment) -> bool:
         if not ends:
             write_synced(log.fileno(), HEADER, 0)
         segment.bodies_path.touch()
-        _write_seal(log.fileno(), end, segment.bodies_path, segment.bodies_path.stat().st_size)
+        _write_seal(log.fileno(), end, segment.bodies_path.stat().st_size)
     return True

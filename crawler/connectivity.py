@@ -1,0 +1,59 @@
+"""Telling "that host is down" from "we are offline"."""
+
+import socket
+
+import psutil
+
+from crawler.replies import Trouble
+
+_WITNESSES = 3  # hosts that did answer and have all fallen silent
+_PATIENCE_S = 6 * 3600.0  # without proof, hosts are parked after this long; that loses no URL
+_OURS_OR_THEIRS = (Trouble.SILENCE, Trouble.NO_ROUTE, Trouble.NO_RESOLVER)
+
+
+def _has_network() -> bool:
+    stats = psutil.net_if_stats()
+    return any(
+        address.family in (socket.AF_INET, socket.AF_INET6)
+        and not address.address.startswith(("127.", "::1", "fe80:"))
+        for name, addresses in psutil.net_if_addrs().items()
+        if name in stats and stats[name].isup
+        for address in addresses
+    )
+
+
+class Connectivity:
+    """While offline, failures count against neither URLs nor hosts."""
+
+    def __init__(self) -> None:
+        self.offline_since: float | None = None
+        self._silent: set[str] = set()
+        self._ever_answered = False
+
+    def note_answer(self) -> None:
+        self._ever_answered = True
+        if self._silent:
+            self._silent.clear()
+            self.offline_since = None
+
+    def excuses(
+        self, trouble: Trouble, host: str, host_answered: bool, crawl_has_pages: bool, now: float
+    ) -> bool:
+        """Whether a failure is this machine's. A crawl that never got a page fails instead, and says why."""
+        if trouble not in _OURS_OR_THEIRS:
+            return trouble is Trouble.LOCAL
+        if trouble is not Trouble.SILENCE and (crawl_has_pages or self._ever_answered) and not _has_network():
+            self._silent.add(host)
+            self.offline_since = now
+        elif self.offline_since is None:
+            if host_answered:
+                self._silent.add(host)
+            just_booted = trouble is Trouble.NO_RESOLVER and crawl_has_pages and not self._ever_answered
+            if (
+                just_booted
+                or (host_answered and trouble is not Trouble.SILENCE)
+                or len(self._silent) >= _WITNESSES
+            ):
+                self._silent.add(host)
+                self.offline_since = now
+        return self.offline_since is not None and now - self.offline_since < _PATIENCE_S

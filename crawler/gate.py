@@ -1,0 +1,96 @@
+"""The one way to a request: past the site's delay, and past whatever holds up the whole worker."""
+
+import asyncio
+from time import monotonic
+
+from crawler.hosts import Host, Parking
+from crawler.orders import Orders
+from crawler.outbox import Outbox
+from frontier import Lease
+
+MAX_IN_FLIGHT = 1000
+
+_MAX_REST_S = 600.0  # a host that asks for a longer rest is parked until it is over
+_TICKET_WAIT_S = 0.005
+
+
+class Gate:
+    """Between `enter` and `leave` a request holds a place at its site and, under a page limit, a ticket."""
+
+    def __init__(self, orders: Orders, lease: Lease, outbox: Outbox) -> None:
+        self._orders = orders
+        self._lease = lease
+        self._outbox = outbox
+        self._changed = asyncio.Event()
+        self.closed = False
+        self.in_flight = 0
+        self.waiting = 0  # requests that their site would take now
+        self.entered = 0
+        self.tickets = 0  # unused
+
+    def is_open(self, now: float) -> bool:
+        return (
+            now < self._lease.valid_until
+            and self._outbox.fullness < 2
+            and self.in_flight < MAX_IN_FLIGHT
+            and not (self.closed or self._orders.paused)
+            and (self.tickets > 0 or self._orders.rules.max_pages is None)
+        )
+
+    def reconsider(self) -> None:
+        self._changed.set()
+
+    def try_enter(self, host: Host) -> bool:
+        site, now, budget = host.site, monotonic(), self._orders.rules.site_budget
+        if now < site.next_at or site.active >= site.concurrency or host.leaving is not None:
+            return False
+        if not self.is_open(now) or (budget and site.pages + site.active >= budget):
+            return False
+        site.begin(now)
+        self.in_flight += 1
+        self.entered += 1
+        self.tickets -= 1
+        return True
+
+    async def enter(self, host: Host) -> bool:
+        """Wait for the host's turn. False means that the host is to be handed back instead."""
+        site = host.site
+        async with site.turn:
+            while not self.try_enter(host):
+                wait_s, budget = site.next_at - monotonic(), self._orders.rules.site_budget
+                if budget and site.pages >= budget:
+                    host.park(Parking.LIMIT)
+                elif wait_s > max(_MAX_REST_S, site.gap_s):
+                    host.park(Parking.FAILING, f"it asked for a rest of {wait_s / 60:,.0f} minutes")
+                if host.leaving is not None or self.closed:
+                    return False
+                if wait_s > 0:
+                    await asyncio.sleep(min(wait_s + 0.001, 1.0))
+                elif site.active >= site.concurrency or (budget and site.pages + site.active >= budget):
+                    site.freed.clear()
+                    await site.freed.wait()
+                elif not self.is_open(monotonic()):
+                    await self._wait_for_change()
+        return True
+
+    def leave(self, host: Host) -> None:
+        """The ticket is free again, unless `count_page` follows before anything else runs."""
+        host.site.end(monotonic())
+        self.tickets += 1
+        self.in_flight -= 1
+        if self.waiting:
+            self._changed.set()
+
+    def count_page(self, host: Host) -> None:
+        host.site.pages += 1
+        self.tickets -= 1
+
+    async def _wait_for_change(self) -> None:
+        if self.tickets <= 0 and self._outbox.records:
+            self._outbox.send_within(_TICKET_WAIT_S)
+        self.waiting += 1
+        self._changed.clear()
+        try:
+            await self._changed.wait()
+        finally:
+            self.waiting -= 1

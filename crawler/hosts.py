@@ -1,0 +1,114 @@
+"""What a worker knows of the hosts that it owns. Times are monotonic, and are passed in."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from crawler.fetcher import Route
+from crawler.replies import Failure
+from crawler.robots import Robots
+from crawler.task import Task
+
+_MAX_BACKOFF_S = 16.0
+_FIRST_SLOWDOWN_S = 0.1
+_MAX_SLOWDOWN_S = 30.0
+_RECOVERY = 0.8  # each good answer leaves this much of a slowdown
+
+
+class Parking(StrEnum):
+    """Why a host's queue is left for another try."""
+
+    FAILING = "failing"
+    LIMIT = "limit"
+    BLOCKED = "blocked"
+
+
+@dataclass(eq=False)
+class Site:
+    """Hosts that share a delay and a page budget.
+
+    No request starts before `next_at`, which only ever moves forward: by `gap_s` when a request starts and
+    again when it ends, and further when the server asks for a rest.
+    """
+
+    name: str
+    delay_s: float
+    per_host: int
+    crawl_delay_s: float = 0.0
+    slowdown_s: float = 0.0  # a longer delay, since the server said that it is overloaded
+    next_at: float = 0.0
+    active: int = 0  # requests in flight
+    pages: int = 0  # stored in this generation
+    held_hosts: int = 0
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # requests that must wait do so in line
+    freed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def gap_s(self) -> float:
+        return max(self.delay_s, self.crawl_delay_s, self.slowdown_s)
+
+    @property
+    def concurrency(self) -> int:
+        return 1 if self.crawl_delay_s or self.slowdown_s else self.per_host
+
+    def rest(self, now: float, seconds: float) -> None:
+        self.next_at = max(self.next_at, now + seconds)
+
+    def begin(self, now: float) -> None:
+        self.active += 1
+        self.rest(now, self.gap_s)
+
+    def end(self, now: float) -> None:
+        self.active -= 1
+        self.rest(now, self.gap_s)
+        self.freed.set()
+
+    def slow_down(self) -> None:
+        self.slowdown_s = min(_MAX_SLOWDOWN_S, max(2 * self.gap_s, _FIRST_SLOWDOWN_S))
+
+    def recover(self) -> None:
+        eased = self.slowdown_s * _RECOVERY
+        self.slowdown_s = eased if eased > max(self.delay_s, _FIRST_SLOWDOWN_S / 10) else 0.0
+
+
+@dataclass(slots=True)
+class Origin:
+    """A host under one scheme, which has a robots.txt of its own."""
+
+    name: str
+    route: Route
+    robots: Robots | Failure | None = None
+    expires_at: float = 0.0
+
+
+@dataclass(eq=False)
+class Host:
+    """A host is held from its claim until it is handed back; what was learnt of it is kept longer."""
+
+    name: str
+    site: Site
+    origins: dict[bool, Origin] = field(default_factory=dict)  # by whether it is https
+    tasks: deque[Task] = field(default_factory=deque)
+    lanes: int = 0  # coroutines that work through `tasks`
+    retrying: int = 0  # tasks that wait out a back-off
+    queued: int = 0  # in Redis, when last told
+    holds: int = 0  # times that it was handed back
+    served: int = 0  # tasks since it was claimed
+    asked_at: int = 0  # `served` when more tasks were last asked for
+    leaving: str | None = None  # set to stop its lanes: a reason to park it, or "" to take it again later
+    answered: bool = False
+    failures: int = 0  # in a row, of the kind that blames the host
+    failed_at: float = 0.0
+    robots_turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def note_failure(self, started_at: float, now: float, retry_after_s: float | None) -> None:
+        """Back off. Requests that were in flight together count as one failure."""
+        if started_at >= self.failed_at:
+            self.failures += 1
+            self.failed_at = now
+        self.site.rest(now, max(retry_after_s or 0.0, min(_MAX_BACKOFF_S, 2.0 ** (self.failures - 1))))
+
+    def park(self, parking: Parking, detail: str = "") -> None:
+        self.leaving = f"{parking} {detail}".rstrip()
+        self.site.freed.set()

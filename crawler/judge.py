@@ -1,0 +1,196 @@
+"""What a response means: its outcome, the body to keep, and the links to follow. Nothing here waits."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from checkpoint import Kind, Outcome, Visit, digest_of
+from crawler.ledger import link_depth
+from crawler.orders import Orders
+from crawler.replies import Response
+from crawler.scope import Cut
+from crawler.task import Prior, Task
+from crawler.traps import Traps
+from frontier import RecentlySeen
+from parser import (
+    Directives,
+    Format,
+    LinkFinder,
+    Outlinks,
+    ParseError,
+    extract,
+    format_of,
+    host_of,
+    is_login_page,
+    is_login_url,
+    read_listing,
+    robots_directives,
+)
+
+_NO_LINKS = Outlinks([], [], None, False, False, False)
+_NO_DIRECTIVES = Directives(False, False)
+_BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404, 410), Outcome.GONE)
+_MAX_LOGIN_BYTES = 50_000  # a page over this is not searched for a password field on a first visit
+
+
+def wanted_format(task: Task, content_type: str, body: bytes | None) -> Format | None:
+    """The format of a response, or None to drop it. Archives are read only where a sitemap is expected."""
+    found = format_of(content_type, task.url, body)
+    if task.kind == Kind.LISTING:
+        return found or Format.XML
+    return None if found is Format.GZIP and task.depth and "sitemap" not in task.url.lower() else found
+
+
+class Judge:
+    """It reports each link once while it remembers it, so it must not outlive an unlogged visit."""
+
+    def __init__(self, orders: Orders, on_widen: Callable[[int, str], None]) -> None:
+        self._orders = orders
+        self._on_widen = on_widen
+        # With a depth limit a shorter path may turn up later, and then a page's links must all be in the log.
+        self._keeps_all_links = orders.rules.max_depth is not None
+        self._finder = LinkFinder(remember=not self._keeps_all_links)
+        self._recent = RecentlySeen()
+        self._traps = Traps()
+
+    def judge(self, task: Task, response: Response) -> Visit | str:
+        """The visit, or the URL to which the page forwards its reader at once."""
+        status, headers, prior = response.status, response.header_block, task.prior
+        if status == 304 and prior and prior.conditions:
+            return _unchanged(task, response, prior)
+        if not 200 <= status < 300:
+            return task.visit(_BY_STATUS.get(status, Outcome.CLIENT_ERROR), status, headers, f"HTTP {status}")
+        if response.format is None:
+            return task.visit(
+                Outcome.UNSUPPORTED, status, headers, response.content_type or "no Content-Type"
+            )
+        if (task.kind == Kind.LISTING or response.format is not Format.HTML) and (
+            listing := self._listing(task, response)
+        ):
+            return listing
+        return self._page(task, response)
+
+    def redirect(self, task: Task, response: Response, target: str, permanent: bool) -> Visit:
+        """A hop to another URL, which goes through the frontier like any link."""
+        outcome, detail = Outcome.MOVED if permanent else Outcome.REDIRECT, f"to {target}"
+        to_login = is_login_url(target) and not is_login_url(task.url)
+        known = task.prior is not None
+        if not task.depth and task.kind == Kind.PAGE and not (to_login or (known and not permanent)):
+            self._widen(task, target)
+        if to_login or (known and not permanent and not self._orders.scope.covers(target)):
+            outcome, detail = Outcome.LOGIN, f"redirects to {target}"
+        pages, listings = ([], [target]) if task.kind == Kind.LISTING else ([target], [])
+        links = self.admit(task.depth, pages, listings, redirected=True)
+        return task.visit(outcome, response.status, response.header_block, detail, location=target, **links)
+
+    def admit(
+        self,
+        depth: int,
+        pages: list[str],
+        listings: list[str],
+        redirected: bool = False,
+        traps: Mapping[str, Cut] | None = None,
+    ) -> dict[str, Any]:
+        """Sort the links of a page at `depth` into the fields of its visit."""
+        fields: dict[str, Any] = {}
+        cuts, judge_url = [], self._orders.scope.cut
+        for name, urls, kind in (("links", pages, Kind.PAGE), ("listings", listings, Kind.LISTING)):
+            if not urls:
+                continue
+            deeper, is_listing = link_depth(depth, redirected, kind), kind is Kind.LISTING
+            admitted = fields[name] = []
+            for url in urls if self._keeps_all_links or redirected else self._recent.sift(urls):
+                cut = judge_url(url, deeper, is_listing) or (traps and traps.get(url))
+                if not cut or (cut is Cut.DEPTH and url in self._recent):
+                    admitted.append(url)
+                else:
+                    cuts.append((url, cut))
+            if self._keeps_all_links:
+                self._recent.sift(admitted)
+        return fields | {"cuts": cuts} if cuts else fields
+
+    def _widen(self, task: Task, target: str) -> None:
+        """A seed that redirects out of its scope, say to www, takes the scope along."""
+        orders = self._orders
+        if not orders.scope.covers(target) or host_of(target) not in orders.trusted_hosts:
+            seed = task.chain[0] if task.chain else task.fingerprint
+            if orders.seed_with(seed) and (host_of(target) != host_of(task.url) or target.count("/") > 3):
+                orders.widen(seed, target)
+                self._on_widen(seed, target)
+
+    def _listing(self, task: Task, response: Response) -> Visit | None:
+        """The visit of a sitemap or feed; None if this is a page after all."""
+        status, headers = response.status, response.header_block
+        surely_no_page = response.format in (Format.XML, Format.GZIP)
+        if not (
+            surely_no_page or task.kind == Kind.LISTING or (response.format is Format.TEXT and not task.depth)
+        ):
+            return None
+        try:
+            listing = read_listing(response.body, task.url)
+        except ParseError as error:
+            return task.visit(Outcome.UNREADABLE, status, headers, str(error))
+        if listing is None:
+            return (
+                task.visit(Outcome.UNSUPPORTED, status, headers, "not a sitemap or feed")
+                if surely_no_page
+                else None
+            )
+        return task.visit(
+            Outcome.LISTING, status, headers, **self.admit(task.depth, listing.pages, listing.listings)
+        )
+
+    def _page(self, task: Task, response: Response) -> Visit | str:
+        status, headers, body, prior = response.status, response.header_block, response.body, task.prior
+        tags = response.headers.getall("X-Robots-Tag", None)
+        asked = robots_directives(tags) if tags else _NO_DIRECTIVES
+        digest = digest_of(body)
+        if prior and prior.digest == digest and not asked.noindex:
+            return _unchanged(task, response, prior)
+        found, login_form, links = _NO_LINKS, False, {}
+        if response.format is Format.HTML:
+            login_form = _is_login_form(task, response)
+            if login_form and (not prior.login_form if prior else task.chain or "?" in task.url):
+                return task.visit(Outcome.LOGIN, status, headers, "a login form in place of the page")
+            finder = LinkFinder(remember=False) if asked.nofollow else self._finder
+            found = finder.find(body, response.content_type, task.url)
+            if found.refresh:
+                finder.forget()  # the stub's other links are not reported
+                return found.refresh
+            if not asked.nofollow:
+                traps = self._traps.cuts(task.url, digest, found.urls, lambda: _text_of(task, response))
+                links = self.admit(task.depth, found.urls, found.feeds, traps=traps)
+        if asked.noindex or found.noindex:
+            return task.visit(
+                Outcome.NOINDEX, status, headers, "X-Robots-Tag" if asked.noindex else "meta robots", **links
+            )
+        return task.visit(
+            Outcome.PAGE, status, headers, digest=digest, shell=found.shell, login_form=login_form, **links
+        )
+
+
+def _text_of(task: Task, response: Response) -> str:
+    try:
+        return extract(response.body, response.content_type, task.url).text
+    except ParseError:
+        return ""
+
+
+def _is_login_form(task: Task, response: Response) -> bool:
+    """The test costs a second parse, so it is made only where a login form would do harm or is likely."""
+    body = response.body
+    likely = task.prior or task.chain or (len(body) < _MAX_LOGIN_BYTES and b"password" in body)
+    return bool(likely) and is_login_page(body, response.content_type, task.url)
+
+
+def _unchanged(task: Task, response: Response, prior: Prior) -> Visit:
+    """A 304 need not repeat the validators, and the next refresh reads them from this visit alone."""
+    lines = [response.header_block] if response.header_block else []
+    if response.status == 304:
+        validators = {"ETag": prior.etag, "Last-Modified": prior.last_modified}
+        lines += [
+            f"{name}: {value}" for name, value in validators.items() if value and name not in response.headers
+        ]
+    outcome = Outcome.NOINDEX if prior.noindex else Outcome.UNCHANGED
+    return task.visit(
+        outcome, response.status, "\n".join(lines), digest=prior.digest, login_form=prior.login_form
+    )

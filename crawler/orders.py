@@ -1,0 +1,148 @@
+"""The state of a crawl that follows from its control events."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from checkpoint import Blocklist, Event, EventKind, fingerprint
+from crawler.scope import Scope, domain_of
+from crawler.settings import Rules
+from frontier import shard_of
+from parser import host_of, hostname_of
+
+_FRONTIER_FORMAT = 1  # in every edition's name: a release that changes the keys rebuilds them from the logs
+_BY_OPERATOR = {EventKind.SEEDS, EventKind.UNSEED, EventKind.SETTINGS, EventKind.BLOCK, EventKind.UNBLOCK}
+
+
+def _without_www(host: str) -> str:
+    return host.removeprefix("www.")
+
+
+class Orders:
+    """Seeds, rules, blocks, the roster and the generation. All who hold the same events agree on them."""
+
+    def __init__(self, events: Sequence[Event] = ()) -> None:
+        self._reset()
+        self.update(events)
+
+    def _reset(self) -> None:
+        self.seeds: dict[str, bool] = {}  # whether the operator gave it
+        self.guessed: set[str] = set()  # seeds typed without a scheme
+        self.rules = Rules()
+        self.declared: dict[int, dict[str, object]] = {}  # by instance, the rules that it last brought
+        self.scope = Scope(self.rules)
+        self.trusted_hosts: set[str] = set()  # these may have private addresses
+        self.blocked = Blocklist()
+        self.roster: set[int] = set()  # instances that have joined and are not retired
+        self.retired: set[int] = set()
+        self.count = 1
+        self.paused = False
+        self.generation = 1
+        self.finishes: list[Event] = []
+        self.operator_version = 0  # these grow with each change, to tell whether there was one
+        self.rules_version = 0
+        self._rebuild = "0"
+        self._widenings: list[tuple[int, str]] = []
+        self._seeds_by_fingerprint: dict[int, str] = {}
+        self._known = 0
+        self._latest = 0.0
+
+    def update(self, events: Sequence[Event]) -> None:
+        """Catch up with a control log's `events`, which have only grown since the last call."""
+        fresh = sorted(events[self._known :])
+        if any(event.time <= self._latest and event.kind is not EventKind.WIDEN for event in fresh):
+            self._reset()
+            fresh = sorted(events)
+        self._known += len(fresh)
+        for event in fresh:
+            self._apply(event)
+        if any(event.kind in (EventKind.BLOCK, EventKind.UNBLOCK) for event in fresh):
+            self.blocked = Blocklist(events)
+
+    @property
+    def edition(self) -> str:
+        """Names the frontier that fits these orders. With a new name it is built afresh from the logs."""
+        sharding = "host" if self.rules.scope == "path" else self.rules.scope
+        return f"g{self.generation}.{self._rebuild}.{sharding}.{_FRONTIER_FORMAT}"
+
+    @property
+    def instances(self) -> list[int]:
+        """Those among which the shards are dealt."""
+        return [instance for instance in range(self.count) if instance not in self.retired]
+
+    @property
+    def finished(self) -> bool:
+        """Whether this generation has come to its end at least once."""
+        return any(event.data["number"] == self.generation for event in self.finishes)
+
+    def site_of(self, host: str) -> str:
+        """What shares a delay and a page budget. A host and its `www.` are nearly always one server."""
+        return domain_of(host) if self.rules.scope == "web" else _without_www(host)
+
+    def shard_of(self, host: str) -> int:
+        return shard_of(domain_of(host) if self.rules.scope in ("domain", "web") else _without_www(host))
+
+    def seed_with(self, seed_fingerprint: int) -> str | None:
+        seed = self._seeds_by_fingerprint.get(seed_fingerprint)
+        return seed if seed in self.seeds else None
+
+    def widen(self, seed_fingerprint: int, url: str) -> None:
+        """Take in the place that a seed redirects to. Only its own name, with or without www, is trusted."""
+        if seed := self.seed_with(seed_fingerprint):
+            self.scope.add(url)
+            names = {_without_www(hostname_of(host_of(each))) for each in (seed, url)}
+            if self.seeds[seed] and len(names) == 1:
+                self.trusted_hosts.add(host_of(url))
+
+    def _apply(self, event: Event) -> None:
+        data = event.data
+        self._latest = max(self._latest, event.time)
+        self.operator_version += event.kind in _BY_OPERATOR
+        self.rules_version += event.kind in _BY_OPERATOR or event.kind is EventKind.WIDEN
+        match event.kind:
+            case EventKind.SEEDS:
+                self.guessed.update(data["guessed"])
+                for url in data["urls"]:
+                    self.seeds[url] = data["trusted"] or self.seeds.get(url, False)
+                    self._seeds_by_fingerprint[fingerprint(url)] = url
+                    self._take_in(url)
+            case EventKind.WIDEN:
+                self._widenings.append((data["seed"], data["url"]))
+                self.widen(data["seed"], data["url"])
+            case EventKind.UNSEED:
+                for url in data["urls"]:
+                    self.seeds.pop(url, None)
+                self._redraw_scope()
+            case EventKind.SETTINGS:
+                self.declared[data["instance"]] = data["declared"]
+                changes = {name: data["declared"][name] for name in data["changed"]}
+                changes |= {name: tuple(value) for name, value in changes.items() if isinstance(value, list)}
+                self.rules = replace(self.rules, **changes)
+                self._redraw_scope()
+            case EventKind.JOINED:
+                self.roster.add(data["instance"])
+                self.retired.discard(data["instance"])
+                self.count = data["count"]
+            case EventKind.RETIRED:
+                self.roster.discard(data["instance"])
+                self.retired.add(data["instance"])
+                self._rebuild = event.id[:8]
+            case EventKind.REBUILD:
+                self._rebuild = event.id[:8]
+            case EventKind.PAUSE | EventKind.RESUME:
+                self.paused = event.kind is EventKind.PAUSE
+            case EventKind.GENERATION:
+                self.generation = max(self.generation, data["number"])
+            case EventKind.FINISHED:
+                self.finishes.append(event)
+
+    def _take_in(self, seed: str) -> None:
+        self.scope.add(seed)
+        if self.seeds[seed]:
+            self.trusted_hosts.add(host_of(seed))
+
+    def _redraw_scope(self) -> None:
+        self.scope, self.trusted_hosts = Scope(self.rules), set()
+        for seed in self.seeds:
+            self._take_in(seed)
+        for seed_fingerprint, url in self._widenings:
+            self.widen(seed_fingerprint, url)

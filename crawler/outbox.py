@@ -1,0 +1,49 @@
+"""Outcomes on their way to the log, and when they must go."""
+
+import asyncio
+from time import monotonic
+
+from checkpoint import Record, Visit
+from checkpoint.writer import compress
+
+SYNC_EVERY_S = 0.25
+
+# A batch goes when it reaches one of these. At twice as much, no new request starts until it has gone.
+_BATCH_RECORDS = 128
+_BATCH_BYTES = 16 << 20
+_BATCH_LINKS = 20_000
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self.records: list[tuple[Record, bytes]] = []
+        self.widenings: list[tuple[int, str]] = []  # (seed's fingerprint, URL)
+        self.fullness = 0.0  # in batches
+        self._deadline = monotonic()
+        self._moved = asyncio.Event()
+
+    def add(self, record: Record, body: bytes | None = None) -> None:
+        packed = b"" if body is None else compress(body)
+        self.records.append((record, packed))
+        links = len(record.links) + len(record.cuts) if isinstance(record, Visit) else 0
+        self.fullness += max(1 / _BATCH_RECORDS, len(packed) / _BATCH_BYTES, links / _BATCH_LINKS)
+        if self.fullness >= 1:
+            self.send_within(0)
+
+    def send_within(self, seconds: float) -> None:
+        if (deadline := monotonic() + seconds) < self._deadline:
+            self._deadline = deadline
+            self._moved.set()
+
+    async def due(self) -> None:
+        while (wait_s := self._deadline - monotonic()) > 0.001:
+            self._moved.clear()
+            timer = asyncio.get_running_loop().call_later(wait_s, self._moved.set)
+            await self._moved.wait()
+            timer.cancel()
+
+    def take(self) -> tuple[list[tuple[Record, bytes]], list[tuple[int, str]]]:
+        taken = self.records, self.widenings
+        self.records, self.widenings, self.fullness = [], [], 0.0
+        self._deadline = monotonic() + SYNC_EVERY_S
+        return taken

@@ -1,0 +1,68 @@
+"""What comes back from a request: a response, or a named failure."""
+
+import time
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from typing import NamedTuple
+
+from multidict import CIMultiDictProxy
+
+from checkpoint import Outcome
+from parser import Format
+
+
+class Trouble(Enum):
+    """What a failure tells us, and so what to do about it."""
+
+    FINAL = auto()  # trying this URL again now would end the same way
+    URL = auto()  # try this URL again; the host is fine
+    HOST = auto()  # the host is down or overloaded: leave it alone for a while
+    NO_TLS = auto()  # the same, and it may simply not speak HTTPS
+    HOPELESS = auto()  # no request to this host can work
+    SILENCE = auto()  # nothing answered: the host, or our own network
+    NO_ROUTE = auto()
+    NO_RESOLVER = auto()
+    LOCAL = auto()  # this machine is out of sockets or memory
+
+
+class Failure(NamedTuple):
+    outcome: Outcome
+    detail: str
+    trouble: Trouble
+    status: int = 0
+    retry_after_s: float | None = None
+
+
+class Response(NamedTuple):
+    status: int
+    headers: CIMultiDictProxy[str]
+    header_block: str  # as it is stored
+    content_type: str
+    body: bytes = b""
+    format: Format | None = None  # None: the body was of no use, and was not read
+
+
+Reply = Response | Failure
+
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_OVERLOADED = frozenset({429, 502, 503, 504})
+
+
+def retry_after_s(value: str) -> float | None:
+    """RFC 9110 10.2.3: whole seconds or a date. Anything else is no advice."""
+    value = value.strip()
+    if value.isascii() and value.isdigit():
+        return float(value[:12])
+    try:
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None
+
+
+def failure_in(status: int, headers: CIMultiDictProxy[str]) -> Failure | None:
+    """The failure that a status stands for, if another try may do better."""
+    if status < 500 and status not in (408, 425, 429):
+        return None
+    wait_s = retry_after_s(headers.get("Retry-After", ""))
+    trouble = Trouble.HOST if status in _OVERLOADED or wait_s is not None else Trouble.URL
+    return Failure(Outcome.SERVER_ERROR, f"HTTP {status}", trouble, status, wait_s)

@@ -1,0 +1,84 @@
+"""A polite request: it waits for its turn, and what comes back adjusts the host's pace."""
+
+import time
+from collections.abc import Mapping, Sequence
+from time import monotonic
+
+from checkpoint import HostNote
+from crawler.connectivity import Connectivity
+from crawler.fetcher import Chooser, Fetcher
+from crawler.gate import Gate
+from crawler.hosts import Host, Origin
+from crawler.orders import Orders
+from crawler.outbox import Outbox
+from crawler.replies import Failure, Reply, Trouble
+
+_OFFLINE_RETRY_S = 3.0
+
+
+class Requester:
+    def __init__(
+        self, fetcher: Fetcher, gate: Gate, outbox: Outbox, orders: Orders, link: Connectivity
+    ) -> None:
+        self._fetcher = fetcher
+        self._gate = gate
+        self._outbox = outbox
+        self._orders = orders
+        self._connectivity = link
+        self.crawl_has_pages = False
+
+    def origin(self, host: Host, https: bool) -> Origin:
+        if (origin := host.origins.get(https)) is None:
+            name = f"{'https' if https else 'http'}://{host.name}"
+            route = self._fetcher.route(name, trusted=host.name in self._orders.trusted_hosts)
+            origin = host.origins[https] = Origin(name, route)
+        return origin
+
+    async def request(
+        self,
+        host: Host,
+        origin: Origin,
+        url: str,
+        choose: Chooser,
+        headers: Mapping[str, str] | None = None,
+        cookies: Sequence[tuple[str, str]] = (),
+        cut_at: int | None = None,
+    ) -> Reply | None:
+        """None means that the host is being handed back, and nothing was asked."""
+        gate = self._gate
+        while gate.try_enter(host) or await gate.enter(host):
+            started_at = monotonic()
+            try:
+                reply = await self._fetcher.fetch(origin.route, url, choose, headers, cookies, cut_at)
+            finally:
+                gate.leave(host)
+            if not isinstance(reply, Failure):
+                self._connectivity.note_answer()
+                host.answered, host.failures = True, 0
+                if host.site.slowdown_s:
+                    host.site.recover()
+                return reply
+            now = monotonic()
+            if not self._connectivity.excuses(
+                reply.trouble, host.name, host.answered, self.crawl_has_pages, now
+            ):
+                self._note_failure(host, reply, started_at, now)
+                return reply
+            host.site.rest(now, _OFFLINE_RETRY_S)
+        return None
+
+    def note_pace(self, host: Host) -> None:
+        """Log what the host's next owner must respect, and sync it before the next request is due."""
+        site = host.site
+        self._outbox.add(HostNote(host.name, site.crawl_delay_s, time.time() + site.next_at - monotonic()))
+        self._outbox.send_within(0.01)
+
+    def _note_failure(self, host: Host, failure: Failure, started_at: float, now: float) -> None:
+        if failure.status:
+            self._connectivity.note_answer()
+        if failure.trouble in (Trouble.FINAL, Trouble.URL, Trouble.HOPELESS):
+            return
+        if failure.status in (429, 503) and started_at >= host.failed_at:
+            host.site.slow_down()
+        host.note_failure(started_at, now, failure.retry_after_s)
+        self.note_pace(host)

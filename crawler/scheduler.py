@@ -1,0 +1,197 @@
+"""The hosts that a worker holds: a few coroutines for each, and their trade with the frontier."""
+
+import asyncio
+import random
+import resource
+import time
+from collections import OrderedDict
+from collections.abc import Mapping
+from time import monotonic
+from weakref import WeakValueDictionary
+
+from crawler.connectivity import Connectivity
+from crawler.fetcher import Fetcher
+from crawler.gate import Gate
+from crawler.hosts import Host, Parking, Site
+from crawler.orders import Orders
+from crawler.outbox import Outbox
+from crawler.requester import Requester
+from crawler.settings import CrawlSettings
+from crawler.slot import Slot
+from crawler.task import Task
+from crawler.visitor import Visitor
+from frontier import Claim, Lease, Wishes
+
+_REMEMBERED_HOSTS = 20_000
+_HOSTS_PER_SECOND_OF_DELAY = 1000  # so a worker can reach 1,000 pages a second whatever the delay
+_MAX_HELD_HOSTS = 10_000
+_NEW_HOSTS_PER_COMMIT = 200
+_MAX_HOSTS_OF_A_SITE = 8  # they share one delay, so holding more would only crowd out other sites
+_TURN_TASKS = 100  # when hosts are waiting to be held, each gives way after this many
+_HUNGRY_WAIT_S = 0.02
+
+
+def _buffer_size(site: Site) -> int:
+    """Enough tasks to last through a few commits."""
+    return max(4, min(256, int(2 / max(site.gap_s, 0.001))))
+
+
+class Scheduler:
+    """Lives as long as one lease. Each host has its own coroutines, so a slow one holds up no other."""
+
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        orders: Orders,
+        slot: Slot,
+        fetcher: Fetcher,
+        lease: Lease,
+        resumed: bool,
+    ) -> None:
+        self._settings, self._orders = settings, orders
+        self.outbox = Outbox()
+        self.gate = Gate(orders, lease, self.outbox)
+        self.connectivity = Connectivity()
+        self.requester = Requester(fetcher, self.gate, self.outbox, orders, self.connectivity)
+        self.visitor = Visitor(
+            orders, slot, self.outbox, self.gate, self.requester, self._host_named, self._retry
+        )
+        self.held: dict[str, Host] = {}
+        self.crashed: BaseException | None = None
+        self._known: OrderedDict[str, Host] = OrderedDict()
+        self._sites: WeakValueDictionary[str, Site] = WeakValueDictionary()
+        self._lanes: set[asyncio.Task[None]] = set()
+        # The last owner may have asked a moment ago, so every site first gets one full delay from now.
+        self._taken_over_at = monotonic() if resumed else float("-inf")
+        sockets = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4
+        self._max_held = int(
+            min(_MAX_HELD_HOSTS, sockets, _HOSTS_PER_SECOND_OF_DELAY * max(1, settings.delay_s))
+        )
+
+    def wishes(self) -> Wishes:
+        """Give back the hosts that are done with, and ask for more. Their outcomes must be in this commit."""
+        wishes, now = Wishes(), monotonic()
+        crowded = len(self.held) >= self._max_held
+        for host in list(self.held.values()):
+            site = host.site
+            if not host.lanes and (host.leaving is not None or not (host.tasks or host.retrying)):
+                wait_s = (
+                    site.next_at - now + (site.gap_s * random.uniform(5, 50) if host.leaving == "" else 0)
+                )
+                wishes.hand_back.append((host.name, max(0.0, wait_s), host.leaving or ""))
+                self._let_go(host)
+            elif host.served == host.asked_at or (crowded and host.served >= _TURN_TASKS):
+                continue
+            elif (wanted := _buffer_size(site) - len(host.tasks)) >= len(host.tasks):
+                wishes.refill[host.name], host.asked_at = wanted, host.served
+        if not self.gate.closed:
+            wishes.new_hosts = min(_NEW_HOSTS_PER_COMMIT, self._max_held - len(self.held))
+            wishes.entries_per_new_host = 32 if self._settings.delay_s < 0.1 else 4
+        return wishes
+
+    def accept(self, claims: list[Claim], pages_by_site: Mapping[str, int]) -> None:
+        for claim in claims:
+            host = self.held.get(claim.host) or self._hold(claim, pages_by_site)
+            host.queued = claim.left
+            host.tasks.extend(map(Task.of, claim.entries))
+            self._start_lanes(host)
+
+    def obey_orders(self) -> None:
+        """After the operator changed something: stop blocked hosts, and decide anew whom to trust."""
+        for host in self._known.values():
+            for https, origin in list(host.origins.items()):
+                del host.origins[https]
+                fresh = self.requester.origin(host, https)
+                if fresh.route.session is origin.route.session:
+                    host.origins[https] = origin
+            if host.name in self.held and self._orders.blocked.covers_host(host.name):
+                host.park(Parking.BLOCKED)
+
+    async def stop(self, grace_s: float) -> None:
+        """Let requests in flight finish for a moment, then end all lanes."""
+        self.gate.closed = True
+        deadline = monotonic() + grace_s
+        while self.gate.in_flight and monotonic() < deadline:
+            await asyncio.sleep(0.01)
+        for lane in self._lanes:
+            lane.cancel()
+        await asyncio.gather(*self._lanes, return_exceptions=True)
+
+    def _host_named(self, name: str) -> Host:
+        if (host := self._known.get(name)) is None:
+            host = self._known[name] = Host(name, self._site_of(name))
+            oldest = next(iter(self._known.values()))
+            if len(self._known) > _REMEMBERED_HOSTS:
+                self._known.move_to_end(oldest.name)
+                if oldest.name not in self.held and oldest.site.next_at < monotonic():
+                    del self._known[oldest.name]
+        self._known.move_to_end(name)
+        return host
+
+    def _site_of(self, host: str) -> Site:
+        name, settings = self._orders.site_of(host), self._settings
+        site = self._sites.setdefault(name, Site(name, settings.delay_s, settings.per_host))
+        if access := settings.sites.get(f"https://{host}") or settings.sites.get(f"http://{host}"):
+            site.delay_s = site.delay_s if access.delay_s is None else access.delay_s
+            site.per_host = access.per_host or site.per_host
+        site.rest(self._taken_over_at, site.gap_s)
+        return site
+
+    def _hold(self, claim: Claim, pages_by_site: Mapping[str, int]) -> Host:
+        is_new = claim.host not in self._known
+        host = self.held[claim.host] = self._host_named(claim.host)
+        site, now = host.site, monotonic()
+        site.rest(now, claim.not_before - time.time())
+        if is_new and claim.crawl_delay_s:
+            site.crawl_delay_s = max(site.crawl_delay_s, claim.crawl_delay_s)
+            site.rest(now, site.gap_s)
+        site.pages = max(site.pages, pages_by_site.get(site.name, 0))
+        site.held_hosts += 1
+        if self._orders.blocked.covers_host(host.name):
+            host.park(Parking.BLOCKED)
+        elif site.held_hosts > _MAX_HOSTS_OF_A_SITE and site.gap_s:
+            host.leaving = ""
+        return host
+
+    def _let_go(self, host: Host) -> None:
+        del self.held[host.name]
+        host.site.held_hosts -= 1
+        if host.leaving:
+            host.failures = 0
+            host.origins.clear()
+        host.tasks.clear()
+        host.leaving, host.served, host.asked_at, host.retrying = None, 0, 0, 0
+        host.holds += 1
+
+    def _retry(self, host: Host, task: Task, wait_s: float) -> None:
+        hold = host.holds
+
+        def requeue() -> None:
+            if host.holds == hold:  # or else the task went back to Redis with its host
+                host.retrying -= 1
+                host.tasks.append(task)
+                self._start_lanes(host)
+
+        host.retrying += 1
+        asyncio.get_running_loop().call_later(wait_s, requeue)
+
+    def _start_lanes(self, host: Host) -> None:
+        if host.leaving is None and not self.gate.closed:
+            for _ in range(min(len(host.tasks), host.site.per_host - host.lanes)):
+                host.lanes += 1
+                lane = asyncio.create_task(self._lane(host))
+                self._lanes.add(lane)
+                lane.add_done_callback(self._lanes.discard)
+
+    async def _lane(self, host: Host) -> None:
+        gate, outbox = self.gate, self.outbox
+        try:
+            while host.tasks and host.leaving is None and not gate.closed:
+                await self.visitor.visit(host, host.tasks.popleft())
+                host.served += 1
+        except Exception as bug:
+            self.crashed = bug
+        finally:
+            host.lanes -= 1
+        # The host may have links to follow as soon as they are committed.
+        outbox.send_within(max(host.site.gap_s / 4, _HUNGRY_WAIT_S if gate.in_flight else 0))

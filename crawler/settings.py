@@ -1,0 +1,56 @@
+"""What a worker is told."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+#: With `--scope web` no site gets more pages than this unless the operator says so.
+WEB_SITE_BUDGET = 10_000
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The settings that all instances of a crawl share. They travel in the control log."""
+
+    scope: str = "host"
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    max_depth: int | None = None
+    max_pages: int | None = None
+    max_pages_per_host: int | None = None
+
+    @property
+    def site_budget(self) -> int | None:
+        return self.max_pages_per_host or (WEB_SITE_BUDGET if self.scope == "web" else None)
+
+
+@dataclass(frozen=True)
+class SiteAccess:
+    """How to talk to one origin. It may hold secrets, so it has no repr."""
+
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cookies_txt: tuple[tuple[str, str, str], ...] = field(
+        default=(), repr=False
+    )  # (path and "/", name, value)
+    ca_file: Path | None = None
+    proxy: str | None = field(default=None, repr=False)
+    delay_s: float | None = None
+    per_host: int | None = None
+
+
+@dataclass(frozen=True)
+class CrawlSettings:
+    """The settings of one instance."""
+
+    pages: Path
+    run: Path
+    redis_url: str = field(repr=False)
+    name: str
+    user_agent: str
+    delay_s: float
+    per_host: int
+    timeout_s: float
+    max_page_bytes: int
+    allow_private: tuple[str, ...] = ()
+    proxy: str | None = field(default=None, repr=False)
+    sites: Mapping[str, SiteAccess] = field(default_factory=dict)  # by origin: "https://host"

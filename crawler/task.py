@@ -1,0 +1,82 @@
+"""A URL on its way through a worker, and what travels with it in the frontier."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgpack
+
+from checkpoint import Kind, Outcome, Visit, fingerprint
+from checkpoint.outcome import HAS_PAGE
+from frontier import Entry
+
+
+class Prior(NamedTuple):
+    """What an earlier generation found at a URL."""
+
+    etag: str = ""
+    last_modified: str = ""
+    digest: bytes = b""  # of the stored body; empty if this instance does not have it
+    login_form: bool = False
+    noindex: bool = False
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """The headers of a conditional request. Only ASCII is sure to reach the server as it sent it."""
+        headers = {"If-None-Match": self.etag, "If-Modified-Since": self.last_modified}
+        return {
+            name: value
+            for name, value in headers.items()
+            if value and value.isascii() and value.isprintable()
+        }
+
+
+def pack_extra(kind: int, chain: Sequence[int] = (), prior: Sequence[Any] = ()) -> bytes:
+    """`Entry.extra`, which is empty for an ordinary link."""
+    return msgpack.packb((kind, chain, prior)) if kind or chain or prior else b""
+
+
+@dataclass(slots=True)
+class Task:
+    """The fields up to `prior` come from the frontier; the rest live only in this worker's memory."""
+
+    url: str
+    fingerprint: int
+    depth: int
+    referrer: int
+    kind: int = Kind.PAGE
+    chain: tuple[int, ...] = ()  # fingerprints of the redirects that led here
+    prior: Prior | None = None
+    failures: int = 0
+    ask_as: str = ""  # the spelling that a redirect insists on, such as one with a session id
+    cookies: tuple[tuple[str, str], ...] = ()  # set earlier in its chain of redirects
+    held_back: tuple[Visit, ...] = ()  # hops that count as done only once this task is
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Task":
+        url, depth, referrer, extra = entry
+        if not extra:
+            return cls(url, fingerprint(url), depth, referrer)
+        kind, chain, prior = msgpack.unpackb(extra, use_list=False)
+        return cls(url, fingerprint(url), depth, referrer, kind, chain, Prior(*prior) if prior else None)
+
+    def visit(
+        self, outcome: Outcome, status: int = 0, headers: str = "", detail: str = "", **more: Any
+    ) -> Visit:
+        """The record of this task's end."""
+        return Visit(
+            self.url,
+            self.fingerprint,
+            outcome,
+            time.time(),
+            self.depth,
+            self.referrer,
+            self.kind,
+            status,
+            headers,
+            detail,
+            chain=self.chain,
+            prior=self.prior if self.prior and outcome not in HAS_PAGE else (),
+            **more,
+        )

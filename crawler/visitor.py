@@ -1,0 +1,151 @@
+"""One URL, from its claim to its record: scope, robots.txt, the request, retries and the verdict."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
+
+from checkpoint import Kind, Outcome, Visit
+from checkpoint.outcome import FAILURES, HAS_PAGE
+from crawler.gate import Gate
+from crawler.hosts import Host, Origin, Parking
+from crawler.judge import Judge, wanted_format
+from crawler.orders import Orders
+from crawler.outbox import Outbox
+from crawler.permission import Permission
+from crawler.redirects import MAX_REDIRECTS, ChainCookies, comes_back, cookies_for, step_back
+from crawler.replies import REDIRECTS, Failure, Response, Trouble
+from crawler.requester import Requester
+from crawler.robots import Robots
+from crawler.slot import Slot
+from crawler.task import Task
+from parser import normalize, resolve
+
+_TRIES = 3
+_TRIES_WHEN_THROTTLED = 6  # a 429 is about the host, and says nothing against the URL
+_FAILURES_BEFORE_PROBE = (
+    3  # in a row; robots.txt is then asked for again, and the host parked if that fails too
+)
+_FAILURES_BEFORE_PARKING = 8  # about a minute of back-offs
+
+
+class Visitor:
+    """A task that is neither recorded nor retried stays leased, and goes back to the queue with its host."""
+
+    def __init__(
+        self,
+        orders: Orders,
+        slot: Slot,
+        outbox: Outbox,
+        gate: Gate,
+        requester: Requester,
+        host_named: Callable[[str], Host],
+        retry: Callable[[Host, Task, float], None],
+    ) -> None:
+        self._orders, self._slot, self._outbox, self._gate = orders, slot, outbox, gate
+        self._requester = requester
+        self._retry = retry
+        self._judge = Judge(orders, lambda seed, url: outbox.widenings.append((seed, url)))
+        self._permission = Permission(requester, self._judge, outbox, host_named)
+        self._chain_cookies = ChainCookies()
+        self.recent_failures: deque[Visit] = deque(maxlen=10)
+
+    async def visit(self, host: Host, task: Task) -> None:
+        url = task.url
+        if cut := self._orders.scope.cut(url, task.depth, task.kind == Kind.LISTING):
+            return self._record(host, task, task.visit(Outcome.EXCLUDED, detail=cut.meaning))
+        if task.fingerprint in self._slot.poisoned:
+            return self._record(host, task, task.visit(Outcome.UNREADABLE, detail="it crashes the parser"))
+        origin = self._requester.origin(host, url[4] == "s")
+        if monotonic() >= origin.expires_at:
+            await self._permission.renew(host, origin, task.depth, url in self._orders.guessed)
+        robots = origin.robots
+        if not isinstance(robots, Robots) or host.leaving is not None:
+            if isinstance(robots, Failure) and host.leaving is None:
+                self._unreachable(host, origin, task, robots)
+            return None
+        if not robots.allows(url):
+            return self._record(host, task, task.visit(Outcome.DISALLOWED, detail=robots.rule_for(url)))
+        if task.chain:
+            task.cookies = self._chain_cookies.take(task)
+        conditions = task.prior.conditions if task.prior else None
+        choose = partial(wanted_format, task)
+        reply = await self._requester.request(
+            host, origin, task.ask_as or url, choose, conditions, task.cookies
+        )
+        if isinstance(reply, Response):
+            self._answered(host, task, reply)
+        elif reply:
+            self._failed(host, origin, task, reply)
+        return None
+
+    def _answered(self, host: Host, task: Task, response: Response) -> None:
+        if response.status in REDIRECTS:
+            location = response.headers.get("Location", "")
+            target = resolve(task.ask_as or task.url, location, clean=False) if location else None
+            return self._redirected(host, task, response, target, permanent=response.status in (301, 308))
+        self._slot.pulse(parsing=task.fingerprint)
+        verdict = self._judge.judge(task, response)
+        self._slot.pulse()
+        if isinstance(verdict, str):
+            return self._redirected(host, task, response, verdict, permanent=True)
+        return self._record(host, task, verdict, response.body if verdict.outcome is Outcome.PAGE else None)
+
+    def _redirected(
+        self, host: Host, task: Task, response: Response, written: str | None, permanent: bool
+    ) -> None:
+        end = partial(task.visit, status=response.status, headers=response.header_block)
+        if written is None or (target := normalize(written)) is None:
+            return self._record(host, task, end(Outcome.UNREADABLE, detail="it redirects to no http(s) URL"))
+        if len(task.chain) >= MAX_REDIRECTS:
+            return self._record(
+                host, task, end(Outcome.REDIRECT_LOOP, detail=f"over {MAX_REDIRECTS} redirects")
+            )
+        cookies = cookies_for(target, task, response)
+        if not comes_back(task, target):
+            self._chain_cookies.keep(target, cookies)
+            return self._record(host, task, self._judge.redirect(task, response, target, permanent))
+        if (step := step_back(task, target, written, cookies)) is None:
+            return self._record(host, task, end(Outcome.REDIRECT_LOOP, detail=f"it leads back to {target}"))
+        if step.fingerprint != task.fingerprint:
+            step.held_back += (end(Outcome.REDIRECT, detail=f"to {target}", location=target),)
+        return host.tasks.appendleft(step)
+
+    def _failed(self, host: Host, origin: Origin, task: Task, failure: Failure) -> None:
+        task.failures += 1
+        parks = failure.trouble is Trouble.HOPELESS or host.failures >= _FAILURES_BEFORE_PARKING
+        tries = _TRIES_WHEN_THROTTLED if failure.status == 429 else _TRIES
+        if parks or failure.trouble is Trouble.FINAL or task.failures >= tries:
+            self._record(host, task, task.visit(failure.outcome, failure.status, detail=failure.detail))
+        else:
+            self._retry(host, task, 2.0 ** (task.failures - 1) if failure.trouble is Trouble.URL else 0.0)
+        if parks:
+            host.park(Parking.FAILING, failure.detail)
+        elif host.failures == _FAILURES_BEFORE_PROBE and not failure.status:
+            origin.expires_at = 0.0
+
+    def _unreachable(self, host: Host, origin: Origin, task: Task, failure: Failure) -> None:
+        """Without its robots.txt nothing of an origin may be fetched (RFC 9309 2.3.1.4)."""
+        if task.url in self._orders.guessed and failure.trouble in (Trouble.NO_TLS, Trouble.SILENCE):
+            plain = "http" + task.url.removeprefix("https")
+            detail = f"no HTTPS ({failure.detail}), so {plain}"
+            host.failures = 0
+            return self._record(
+                host, task, task.visit(Outcome.REDIRECT, detail=detail, location=plain, links=[plain])
+            )
+        detail = f"robots.txt: {failure.detail}" if failure.status else failure.detail
+        self._record(host, task, task.visit(failure.outcome, failure.status, detail=detail))
+        other = host.origins.get(not origin.name.startswith("https"))
+        untried = other is None and any(not each.url.startswith(origin.name) for each in host.tasks)
+        if not (untried or (other and isinstance(other.robots, Robots))):
+            host.park(Parking.FAILING, detail)
+        return None
+
+    def _record(self, host: Host, task: Task, visit: Visit, body: bytes | None = None) -> None:
+        for hop in task.held_back:
+            self._outbox.add(hop)
+        self._outbox.add(visit, body)
+        if visit.outcome in HAS_PAGE:
+            self._gate.count_page(host)
+        elif visit.outcome in FAILURES:
+            self.recent_failures.append(visit)

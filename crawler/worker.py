@@ -1,0 +1,97 @@
+"""A worker process: join the crawl, work while the lease lasts, and join again whatever went wrong."""
+
+import asyncio
+import gc
+import resource
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from threading import Event
+from typing import TypeVar
+
+import uvloop
+from redis.exceptions import OutOfMemoryError
+
+from crawler.fetcher import Fetcher
+from crawler.joining import Member, Stopped
+from crawler.journal import require_room
+from crawler.settings import CrawlSettings
+from crawler.shared import SharedState
+from crawler.slot import Slot
+from crawler.term import Term
+from frontier import REDIS_ERRORS, LeaseLost, Registration, Store
+
+_RETRY_S = 0.5
+_OPEN_FILES = 65_536
+
+T = TypeVar("T")
+
+
+def run_worker(
+    settings: CrawlSettings, registration: Registration, worker: int, log: Callable[[str], None]
+) -> None:
+    """Work until SIGTERM. It outlasts any outage of Redis, disk or network; only a bug ends it early."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS may refuse less than its stated limit
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (max(soft, _OPEN_FILES if hard < 0 else min(_OPEN_FILES, hard)), hard)
+        )
+    slot = Slot(settings.run, worker)
+    slot.occupy()
+    with Store(settings.redis_url, settings.name) as store:
+        member = Member(settings, registration, worker, slot, SharedState(settings.pages, store), Event())
+        # Nearly all of a page's objects die by reference counting, and those from importing never die.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
+        uvloop.run(_work(member, log))
+
+
+async def _work(member: Member, log: Callable[[str], None]) -> None:
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, member.stop.set)
+    fetcher = Fetcher(member.settings)
+    trouble = ""
+    while not member.stop.is_set():
+        try:
+            if trouble.startswith("room"):
+                await _pulsing(member, lambda: require_room(member.settings.pages))
+            frontier, lease, resumed = await _pulsing(member, member.join)
+            member.slot.used_before, trouble = True, ""
+            await Term(member, fetcher, frontier, lease, resumed).run()
+        except Stopped:
+            break
+        except LeaseLost as lost:
+            if lost.data_lost:
+                log(f"{lost}; replaying the log")
+                member.lost_epoch = member.lease.epoch if member.lease else None
+        except (*REDIS_ERRORS, OSError) as error:
+            if (described := _describe(error)) != trouble:
+                trouble = described
+                log(f"waiting for {trouble}")
+            await _pulsing(member, partial(_sit_out, member, trouble))
+    await fetcher.close()
+    with suppress(*REDIS_ERRORS):
+        member.release()
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, OutOfMemoryError):
+        return "Redis, which is full: raise its maxmemory"
+    if isinstance(error, OSError):
+        return f"room on the disk: {error.strerror or error}"
+    return f"Redis: {error}"
+
+
+def _sit_out(member: Member, trouble: str) -> None:
+    member.shared.store.disconnect()
+    member.say_waiting(trouble)
+    member.stop.wait(_RETRY_S)
+
+
+async def _pulsing(member: Member, blocking: Callable[[], T]) -> T:
+    """Run something that may rightly take long, without being taken for hung."""
+    running = asyncio.get_running_loop().run_in_executor(None, blocking)
+    while not running.done():
+        member.slot.pulse()
+        await asyncio.wait([running], timeout=1)
+    return running.result()
