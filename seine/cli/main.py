@@ -8,10 +8,11 @@ from typing import Annotated
 
 import typer
 
+from seine.extras import explaining_extras
 from seine.terminal import say
 
 # In the order of `--help`.
-_MODULES = ("serve", "crawl", "keepalive", "inspect", "steer", "index", "search", "export")
+_MODULES = ("serve", "crawl", "keepalive", "inspect", "steer", "index", "search", "export", "storage")
 
 app = typer.Typer(
     help="Crawl sites, index them and search them.",
@@ -46,7 +47,8 @@ def _root(
 def main() -> None:
     """Run a command. An error that is not a bug becomes one line and an exit code."""
     try:
-        sys.exit(app(prog_name="seine", args=sys.argv[1:] or ["--help"], standalone_mode=False))
+        with explaining_extras():
+            sys.exit(app(prog_name="seine", args=sys.argv[1:] or ["--help"], standalone_mode=False))
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Keep the interpreter from flushing into the pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -43,6 +43,7 @@ _CRAWL_FLAGS = {
     "max_page_mb": ("MB", "The largest page or document (64)."),
     "redis": ("URL", "A shared Redis, in place of a private one."),
     "name": ("NAME", "The crawl's name on a shared Redis (default)."),
+    "store": ("URL", "Move finished segments to s3://BUCKET/PREFIX."),
     "instance_file": ("FILE", "A file with numInstances=N and instanceId=I."),
 }
 _REPEATABLE = ("include", "exclude", "allow_private")
@@ -53,7 +54,7 @@ def folder_of(given: Path | None) -> Folder:
 
 
 def folders_of(given: Sequence[Path] | None) -> list[Folder]:
-    return [Folder.find(path) for path in given or [None]]
+    return [Folder.find(path) for path in given] if given else [Folder.find()]
 
 
 def with_crawl_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,0 +1,48 @@
+"""`seine crawl` and `seine compact`: the commands that need a crawl folder to themselves."""
+
+from typing import Annotated
+
+import typer
+
+from seine.cli.options import CrawlFlags, Dir, Seeds, folder_of, with_crawl_flags
+from seine.locks import driver_lock, refuse_if_busy
+from seine.terminal import count, say
+
+app = typer.Typer()
+
+
+@app.command()
+@with_crawl_flags
+def crawl(
+    flags: CrawlFlags,
+    urls: Seeds = None,
+    directory: Dir = None,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Visit a finished crawl's pages again.")] = False,
+) -> None:
+    """Crawl in the foreground to the end. The same command resumes."""
+    from seine.crawling import prepare, run_crawl
+
+    folder = folder_of(directory)
+    refuse_if_busy(folder)
+    prepare(folder, urls or [], flags)
+    raise typer.Exit(run_crawl(folder, refresh))
+
+
+@app.command()
+def compact(directory: Dir = None) -> None:
+    """Drop superseded visits and blocked sites from the log."""
+    from checkpoint import upkeep
+
+    folder = folder_of(directory)
+    folder.require_crawl()
+
+    def size() -> int:
+        return sum(path.stat().st_size for path in folder.pages.iterdir())
+
+    with driver_lock(folder):
+        before = size()
+        dropped = upkeep.compact(
+            folder.pages, lambda damage: say(f"{damage}; `seine crawl` fetches it again")
+        )
+        sizes = f"from {before / 1e6:,.1f} to {size() / 1e6:,.1f} MB"
+    print(f"Dropped {count(dropped, 'record')}: the log went {sizes}.")

@@ -1,0 +1,70 @@
+"""`seine status`, `why` and `verify`: the commands that only look."""
+
+import json
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import typer
+
+from seine.cli.options import Chunks, Dirs, Json, folders_of
+from seine.errors import BadInput
+from seine.terminal import count, printable
+
+app = typer.Typer()
+
+
+def _print(as_json: bool, result: dict[str, Any], lines: Iterable[str]) -> None:
+    print(json.dumps(result) if as_json else "\n".join(map(printable, lines)))
+
+
+@app.command()
+def status(directories: Dirs = None, as_json: Json = False) -> None:
+    """Show how far the crawl is, and what each worker is doing."""
+    from seine.status import read_status
+    from seine.summary import describe
+
+    for folder in folders_of(directories):
+        folder.require_crawl()
+        found = read_status(folder)
+        _print(as_json, found, describe(found))
+
+
+@app.command()
+def why(
+    url: Annotated[str, typer.Argument(metavar="URL")], directories: Dirs = None, as_json: Json = False
+) -> None:
+    """Say what happened to a URL, and by which rule."""
+    from seine.why import describe, explain
+
+    answer = explain(folders_of(directories), url)
+    _print(as_json, answer, describe(answer))
+
+
+@app.command()
+def verify(directories: Dirs = None, chunks: Chunks = None, as_json: Json = False) -> None:
+    """Check the log and the chunks. Exits with 1 on damage."""
+    from checkpoint import upkeep
+
+    folders = folders_of(directories) if directories or not chunks else []
+    for folder in folders:
+        if not folder.chunks.is_dir():
+            folder.require_crawl()
+    log = upkeep.verify([folder.pages for folder in folders])
+    problems = [f"{damage}; `seine crawl` fetches it again" for damage in log.damage]
+    result = {name: getattr(log, name) for name in ("pages", "duplicates", "segments", "visits")}
+    result |= {"chunks": 0, "indexed": 0}
+    for path in chunks or [folder.chunks for folder in folders if folder.chunks.is_dir()]:
+        import indexer
+
+        if not path.is_dir():
+            raise BadInput(f"there is no chunk folder {path}")
+        index = indexer.verify(path)
+        result |= {"chunks": result["chunks"] + index.chunks, "indexed": result["indexed"] + index.pages}
+        problems += [f"{damage}; `seine index` rebuilds it" for damage in index.damaged]
+    result |= {"damaged": len(problems), "problems": problems[:100]}
+    totals = (
+        f"{count(log.pages, 'page')} in {count(log.segments, 'segment')}, {result['indexed']:,} indexed in "
+        f"{count(result['chunks'], 'chunk')}, {count(log.duplicates, 'duplicate')}, {len(problems):,} damaged"
+    )
+    _print(as_json, result, [*problems[:100], totals])
+    raise typer.Exit(1 if problems else 0)

@@ -1,0 +1,105 @@
+"""The commands that steer a crawl, running or not."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from seine.cli.options import Dir, Seeds, folder_of
+from seine.errors import BadInput
+from seine.locks import driver_pid
+from seine.terminal import count
+
+app = typer.Typer()
+
+Sites = Annotated[
+    list[str], typer.Argument(metavar="SITE...", help="Host names; each covers its subdomains.")
+]
+
+
+@app.command()
+def add(
+    urls: Seeds = None,
+    seed_list: Annotated[
+        Path | None, typer.Option("--seeds", metavar="FILE", help="A list of seeds.")
+    ] = None,
+    directory: Dir = None,
+) -> None:
+    """Add seeds."""
+    from seine.seeds import parse_seed, read_seed_list
+    from seine.steering import add_seeds
+
+    folder = folder_of(directory)
+    seeds = [*map(parse_seed, urls or []), *(read_seed_list(seed_list) if seed_list else [])]
+    if not seeds:
+        raise BadInput("no seeds: give a URL, or a list with --seeds")
+    added = add_seeds(folder, seeds)
+    then = " `seine crawl` or `seine start` fetches them." if added and not driver_pid(folder) else ""
+    print(f"Added {count(added, 'new seed')}.{then}")
+
+
+@app.command()
+def remove(urls: Annotated[list[str], typer.Argument(metavar="URL...")], directory: Dir = None) -> None:
+    """Remove seeds. What only they kept in scope is no longer fetched."""
+    from seine.steering import remove_seeds
+
+    remove_seeds(folder_of(directory), urls)
+    print(
+        f"Removed {count(len(urls), 'seed')}. Pages now out of scope leave the index with the next --refresh."
+    )
+
+
+@app.command()
+def block(sites: Sites, directory: Dir = None) -> None:
+    """Stop fetching from sites, and take them out of the index."""
+    from seine.steering import set_blocked
+
+    blocked = set_blocked(folder_of(directory), sites, True)
+    print(f"Blocked {', '.join(blocked)}. The index drops their pages at its next update.")
+
+
+@app.command()
+def unblock(sites: Sites, directory: Dir = None) -> None:
+    """Lift a block."""
+    from seine.steering import set_blocked
+
+    print(f"Unblocked {', '.join(set_blocked(folder_of(directory), sites, False))}.")
+
+
+@app.command()
+def pause(directory: Dir = None) -> None:
+    """Stop fetching on every instance, until `seine resume`."""
+    from seine.steering import set_paused
+
+    set_paused(folder_of(directory), True)
+    print("Paused.")
+
+
+@app.command()
+def resume(directory: Dir = None) -> None:
+    """Go on after `seine pause`."""
+    from seine.steering import set_paused
+
+    folder = folder_of(directory)
+    set_paused(folder, False)
+    print(
+        "Resumed." if driver_pid(folder) else "Resumed. `seine crawl` or `seine start` runs the crawl here."
+    )
+
+
+@app.command()
+def retire(
+    instance: Annotated[int, typer.Argument(metavar="ID")],
+    adopt: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Its crawl folder, to copy its pages from.")
+    ] = None,
+    directory: Dir = None,
+) -> None:
+    """Give up another instance for good. The rest take over its sites."""
+    from seine import steering
+
+    steering.retire(folder_of(directory), instance, adopt)
+    print(
+        f"Retired instance {instance}. "
+        + ("Its log is now here." if adopt else "Its pages will be fetched again.")
+    )

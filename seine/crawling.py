@@ -1,0 +1,117 @@
+"""Starting a crawl: check and remember what was asked for, then run the driver."""
+
+import signal
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from checkpoint import ControlLog, EventKind, segments_in
+from checkpoint.frames import check_version
+from crawler import Orders
+from frontier import REDIS_ERRORS
+from frontier.server import find_server
+from seine import summary
+from seine.driver.plan import plan_crawl, store_of
+from seine.driver.run import Driver, unreachable
+from seine.errors import BadInput
+from seine.folder import Folder
+from seine.locks import driver_lock
+from seine.publishing import Offloader
+from seine.seeds import Seed, parse_seed, read_seed_list
+from seine.settings import Settings, load_settings, remember
+from seine.settings.load import without_password
+from seine.steering import record_seeds
+from seine.terminal import say
+
+_PATH_FLAGS = ("seeds", "instance_file")
+
+
+def prepare(
+    folder: Folder, seeds: Sequence[str], flags: Mapping[str, Any], *, need_seeds: bool = True
+) -> Settings:
+    """Check seeds, flags, secrets and Redis, and only then remember the seeds and flags in the folder."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    given |= {name: Path(given[name]).absolute() for name in _PATH_FLAGS if given.get(name, "none") != "none"}
+    before, settings = load_settings(folder), load_settings(folder, **given)
+    control = ControlLog(folder.pages)
+    for segment in segments_in([folder.pages]):
+        check_version(segment.log_path)
+    orders = Orders(control.events)
+    new = [*map(parse_seed, seeds), *_listed_seeds(settings.seeds, control, "seeds" in given)]
+    plan = plan_crawl(folder, settings, [*orders.seeds, *(seed.url for seed in new)])
+    if need_seeds and not (new or orders.seeds or plan.instance.of > 1):
+        lacking = f"{settings.seeds} lists none" if settings.seeds else "give a URL, or a list with --seeds"
+        raise BadInput(f"no seeds: {lacking}")
+    if settings.redis:
+        with store_of(folder, settings) as store:
+            try:
+                store.check_server()
+            except REDIS_ERRORS as error:
+                raise unreachable(settings.redis, error) from None
+    else:
+        find_server()
+    if settings.store:
+        Offloader(folder, settings).check()
+    folder.create()
+    for name in given:
+        old, value = getattr(before, name), getattr(settings, name)
+        if orders.seeds and old != value:
+            say(without_password(f"--{name.replace('_', '-')} changes from {_shown(old)} to {_shown(value)}"))
+    remember(folder, **{name: getattr(settings, name) for name in given})
+    record_seeds(control, orders, new, trusted=True)
+    return settings
+
+
+def run_crawl(
+    folder: Folder, refresh: bool = False, patient: bool = False, stop: threading.Event | None = None
+) -> int:
+    """Run the folder's crawl to its end, print its summary, and return the exit code.
+
+    `patient` waits for a shared Redis that cannot be reached. SIGTERM, SIGINT or `stop` ends the crawl early
+    and in good order, with KeyboardInterrupt.
+    """
+    with driver_lock(folder), _sigterm_as_interrupt():
+        settings = load_settings(folder)
+        plan = plan_crawl(folder, settings, Orders(ControlLog(folder.pages).events).seeds)
+        try:
+            status = Driver(plan, stop or threading.Event()).run(refresh, patient)
+        except KeyboardInterrupt:
+            say("Stopped. Nothing is lost: the same command goes on from here.")
+            raise
+        for line in summary.closing(status):
+            say(line)
+        if settings.store:
+            Offloader(folder, settings).push()
+    refresh_failed = status["refresh"] and status["refresh"]["failed"]
+    return 1 if refresh_failed or (not status["pages"] and status["generation"] == 1) else 0
+
+
+def _listed_seeds(path: Path | None, control: ControlLog, named_now: bool) -> list[Seed]:
+    """A remembered list is read again for new lines. It does not bring back a seed that was removed."""
+    if path is None or (not named_now and control.events and not path.exists()):
+        return []
+    removals = (event for event in control.events if event.kind is EventKind.UNSEED and not named_now)
+    removed = {url for event in removals for url in event.data["urls"]}
+    return [seed for seed in read_seed_list(path) if seed.url not in removed]
+
+
+def _shown(value: object) -> str:
+    return " ".join(value) or "none" if isinstance(value, tuple) else "none" if value is None else str(value)
+
+
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGINT)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -1,0 +1,120 @@
+"""Taking an instance into a crawl, or refusing it before it has changed anything."""
+
+import os
+import secrets
+import socket
+import time
+from dataclasses import asdict
+from hashlib import sha256
+
+from checkpoint import Event, EventKind, segments_in
+from crawler import Orders, Rules, SharedState
+from frontier import Registration, Roster
+from seine.driver.plan import Plan
+from seine.errors import BadInput
+from seine.terminal import say
+
+_SCOPE_RULES = ("scope", "include", "exclude")
+
+
+def new_registration(plan: Plan) -> Registration:
+    host_name = socket.gethostname()
+    machine = sha256(os.fsencode(f"{host_name}\0{plan.folder.root.resolve()}")).hexdigest()[:16]
+    instance = plan.instance
+    return Registration(
+        instance.id, instance.of, plan.settings.workers, machine, host_name, secrets.token_hex(6)
+    )
+
+
+def refusal(me: Registration, other: Registration) -> BadInput:
+    if other.instance == me.instance:
+        advice = "give this one another instanceId" if me.count > 1 else "give this crawl another --name"
+        return BadInput(
+            f"instance {me.instance} of this crawl is already live on {other.host_name}: {advice}"
+        )
+    return BadInput(
+        f"numInstances is {me.count} here, but {other.count} at instance {other.instance} on "
+        f"{other.host_name}: stop all instances before you change it"
+    )
+
+
+def enrol(plan: Plan, shared: SharedState, me: Registration, refresh: bool) -> None:
+    shared.store.check_server()
+    _register(shared.roster, me, is_alone=not plan.settings.redis)
+    try:
+        declared, changed = _check_agreement(plan, shared, me)
+    except BadInput:
+        shared.roster.register(me, for_s=0)
+        raise
+    control, orders = shared.control, shared.catch_up()
+    if changed or me.instance not in orders.declared:
+        control.record(EventKind.SETTINGS, instance=me.instance, declared=declared, changed=changed)
+    if me.instance not in orders.roster or me.count != orders.count:
+        control.record(EventKind.JOINED, instance=me.instance, count=me.count)
+    if refresh and orders.finished:
+        control.record(EventKind.GENERATION, number=orders.generation + 1)
+    for name, value in asdict(shared.catch_up().rules).items():
+        if value != getattr(plan.rules, name):
+            say(f"{_flag(name)} is {value}, as another instance set it for the whole crawl")
+
+
+def _register(roster: Roster, me: Registration, is_alone: bool) -> None:
+    """A rival that is renewing its registration is live. One that is not was killed, and will soon expire."""
+    first_seen: Registration | None = None
+    while rival := roster.register(me):
+        if is_alone:  # the snapshot came with a moved or copied folder
+            roster.register(rival, for_s=0)
+            continue
+        first_seen = first_seen or rival
+        if rival.expires_ms != first_seen.expires_ms:
+            raise refusal(me, rival)
+        time.sleep(0.2)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _as_declared(rules: Rules) -> dict[str, object]:
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(rules).items()}
+
+
+def _check_agreement(
+    plan: Plan, shared: SharedState, me: Registration
+) -> tuple[dict[str, object], list[str]]:
+    """Returns this instance's rules, and the names of those that it changes for the whole crawl.
+
+    Only what was changed here since the last start counts, so a restart never undoes another's change.
+    """
+    local, remote_ids = shared.control, shared.roster.event_ids()
+    unknown = [Event.unpacked(event) for event in shared.roster.events(remote_ids - local.ids)]
+    if unknown and not remote_ids & local.ids:
+        theirs = Orders(unknown)
+        if me.instance in theirs.roster and not shared.orders.seeds.keys() <= theirs.seeds.keys():
+            raise BadInput(
+                f"this Redis holds another crawl named {plan.settings.name!r}: choose a new --name"
+            )
+    orders = Orders([*local.events, *unknown]) if unknown else shared.orders
+    if me.instance in orders.retired and any(
+        each.instance == me.instance for each in segments_in([plan.folder.pages])
+    ):
+        raise BadInput(
+            f"instance {me.instance} was retired: to bring the id back, start it in an empty folder"
+        )
+    if not orders.seeds:
+        raise BadInput("no seeds: give a URL, or a list with --seeds")
+    declared, agreed = _as_declared(plan.rules), _as_declared(orders.rules)
+    before = orders.declared.get(me.instance, _as_declared(Rules()))
+    changed = [name for name in declared if declared[name] != before[name]]
+    others_live = any(
+        live and each != me.instance for each, (_, live) in shared.roster.registrations().items()
+    )
+    is_newcomer = me.instance not in orders.declared
+    for name in _SCOPE_RULES:
+        may_change = name in changed and not (others_live or is_newcomer)
+        if declared[name] != agreed[name] and orders.declared.keys() - {me.instance} and not may_change:
+            raise BadInput(
+                f"{_flag(name)} is {declared[name] or 'empty'} here, but {agreed[name] or 'empty'} for "
+                "the other instances: use the same, or stop them all before you change it"
+            )
+    return declared, changed

@@ -1,0 +1,40 @@
+"""Moving finished segments to object storage while the crawl runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
+
+from seine.driver.plan import Plan
+from seine.terminal import say
+
+_EVERY_S = 5.0
+
+
+@contextmanager
+def offloading(plan: Plan) -> Iterator[None]:
+    """A store that is down costs only disk space, so the crawl goes on."""
+    if not plan.settings.store:
+        yield
+        return
+    from checkpoint.store import StoreError
+    from seine.publishing import Offloader
+
+    offloader, done = Offloader(plan.folder, plan.settings), Event()
+
+    def keep_pushing() -> None:
+        trouble = ""
+        while not done.wait(_EVERY_S):
+            try:
+                offloader.push()
+                trouble = ""
+            except (StoreError, OSError) as error:
+                if str(error) != trouble:
+                    say(f"{(trouble := str(error))}; segments stay on this disk for now")
+
+    thread = Thread(target=keep_pushing, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+    thread.join()

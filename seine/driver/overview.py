@@ -1,0 +1,177 @@
+"""The whole crawl at one moment, as Redis shows it: the content of `seine status`, and whether it is over."""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from checkpoint import Outcome
+from checkpoint.outcome import FAILURES
+from crawler import Orders, SharedState
+from crawler.scope import Cut
+from crawler.shared import review_stamp
+from frontier import Registration, Survey
+
+_LISTED = 10
+_RATE_OVER_S = 10.0
+
+Report = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Overview:
+    orders: Orders
+    survey: Survey
+    registrations: dict[int, tuple[Registration, bool]]
+    reports: dict[str, Report]
+
+    @classmethod
+    def of(cls, shared: SharedState) -> "Overview":
+        """Reports are read first: a worker settles only after its work shows in the survey."""
+        orders = shared.catch_up()
+        registrations, reports = shared.roster.registrations(), shared.roster.reports()
+        return cls(orders, Survey.of(shared.frontier()), registrations, reports)
+
+    @property
+    def pages(self) -> int:
+        return self.survey.counts["pages"]
+
+    @property
+    def at_limit(self) -> bool:
+        return self.pages >= (self.orders.rules.max_pages or float("inf"))
+
+    @property
+    def no_work_left(self) -> bool:
+        return self.at_limit or not self.survey.counts["open"]
+
+    def is_over(self) -> bool:
+        """No work is left, and every worker of every instance has seen that there is none."""
+        counts = self.survey.counts
+        stamp = f"{self.survey.epoch} {review_stamp(self.orders, counts['lowered'], counts['visits'])}"
+        return self.no_work_left and all(
+            self._state(instance) != "missing"
+            and all(report.get("settled") == stamp for report in self._reports_of(instance))
+            for instance in self.orders.instances
+        )
+
+    def as_status(self) -> dict[str, Any]:
+        orders, survey = self.orders, self.survey
+        set_aside = survey.named("aside:")
+        outcomes = survey.named("outcome:") | set_aside
+        instances = [self._describe(instance) for instance in sorted({*range(orders.count), *orders.roster})]
+        live = [
+            report
+            for each in orders.instances
+            if self._state(each) == "running"
+            for report in self._reports_of(each)
+        ]
+
+        def gathered(name: str, by: str) -> list[Report]:
+            return sorted(
+                (item for report in live for item in report.get(name, ())), key=lambda item: -item[by]
+            )[:_LISTED]
+
+        return {
+            "paused": orders.paused,
+            "generation": orders.generation,
+            "scope": orders.rules.scope,
+            "seeds": len(orders.seeds),
+            "blocked": sorted(orders.blocked.sites)[:100],
+            "max_pages": orders.rules.max_pages,
+            "pages": self.pages,
+            "queued": survey.counts["queued"],
+            "seen": survey.counts["seen"],
+            "errors": sum(
+                urls for name, urls in outcomes.items() if name in {*FAILURES, Outcome.CLIENT_ERROR}
+            ),
+            "outcomes": outcomes,
+            "set_aside": sum(set_aside.values()),
+            "shells": survey.counts["shells"],
+            "cuts": survey.cuts,
+            "meanings": {name: Outcome(name).meaning for name in outcomes}
+            | {rule: Cut(rule).meaning for rule in survey.cuts},
+            "parked_hosts": survey.parked_hosts,
+            "waiting": self._waiting(live),
+            "instances": instances,
+            "busiest": gathered("busiest", "queued"),
+            "slowed": gathered("slowed", "delay_s"),
+            "recent_errors": gathered("errors", "time"),
+            "sites": _sites(orders),
+        }
+
+    def _state(self, instance: int) -> str:
+        registration, live = self.registrations.get(instance, (None, False))
+        if instance in self.orders.retired:
+            return "retired"
+        if instance >= self.orders.count:
+            return "removed"
+        return (
+            "running"
+            if live
+            else "finished"
+            if registration and registration.finished and self.no_work_left
+            else "missing"
+        )
+
+    def _reports_of(self, instance: int) -> list[Report]:
+        """One for each worker; empty for a worker that has not reported in this run."""
+        if instance not in self.registrations:
+            return []
+        registration = self.registrations[instance][0]
+        reports = (self.reports.get(f"{instance}:{worker}", {}) for worker in range(registration.workers))
+        return [report if report.get("run") == registration.run else {} for report in reports]
+
+    def _describe(self, instance: int) -> dict[str, Any]:
+        state = self._state(instance)
+        workers = [
+            {"id": number, "waiting": report.get("waiting", "its start")}
+            | {name: report.get(name, 0) for name in ("requests", "hosts", "in_flight")}
+            for number, report in enumerate(self._reports_of(instance) if state == "running" else ())
+        ]
+        host = self.registrations[instance][0].host_name if instance in self.registrations else None
+        return {"id": instance, "host": host, "state": state, "workers": workers}
+
+    def _waiting(self, live: list[Report]) -> str:
+        """Why no worker is fetching, or who is missing; "" while all goes well."""
+        reasons = [report.get("waiting", "the workers to start") for report in live]
+        telling = [reason for reason in reasons if not reason.startswith(("work:", "nothing:"))]
+        if telling and all(telling):
+            return str(telling[0])
+        missing = [str(each) for each in self.orders.instances if self._state(each) == "missing"]
+        return f"instance {', '.join(missing)}, which is not running" if missing else ""
+
+
+def _sites(orders: Orders) -> list[dict[str, Any]]:
+    """For the seeds' sites: when a generation last covered each without a failure."""
+    sites: dict[str, dict[str, Any]] = {}
+    for event in orders.finishes:
+        for name in event.data["good"]:
+            sites[name] = {"site": name, "last_good_refresh": event.time, "failing": False}
+        for name in event.data["failed"]:
+            sites.setdefault(name, {"site": name, "last_good_refresh": None})["failing"] = True
+    return sorted(sites.values(), key=lambda site: (not site["failing"], site["site"]))[:100]
+
+
+class Speedometer:
+    """Pages a second over the last few seconds."""
+
+    def __init__(self) -> None:
+        self._readings: deque[tuple[float, int]] = deque()
+
+    def measure(self, status: dict[str, Any]) -> dict[str, Any]:
+        """The rate and the time left. The queue still grows, so that is a lower bound."""
+        now, pages, readings = time.monotonic(), status["pages"], self._readings
+        if readings and (
+            pages < readings[-1][1] or "replay" in status["waiting"] or "start" in status["waiting"]
+        ):
+            readings.clear()  # pages that a replay brings back were not fetched just now
+        readings.append((now, pages))
+        while now - readings[0][0] > _RATE_OVER_S:
+            readings.popleft()
+        rate = (pages - readings[0][1]) / max(now - readings[0][0], 0.5)
+        left = min(status["queued"], (status["max_pages"] or float("inf")) - pages)
+        slowest_s = max(
+            (min(left, host["queued"]) * host["delay_s"] for host in status["busiest"] + status["slowed"]),
+            default=0,
+        )
+        return {"rate": round(rate, 1), "eta_s": round(max(left / rate if rate else 0, slowest_s)) or None}

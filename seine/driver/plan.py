@@ -1,0 +1,95 @@
+"""From the user's settings to what the crawler and the frontier are told."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from importlib.metadata import version
+from ipaddress import ip_network
+
+from crawler import CrawlSettings, Rules
+from frontier import PrivateServer, Store
+from parser import ROBOTS_TOKEN
+from seine.errors import BadInput
+from seine.folder import Folder
+from seine.instance import Instance, read_instance_file
+from seine.settings import Settings, environment
+from seine.sites import check_proxy, site_access
+
+_DELAY_S = 1.0
+_WEB_DELAY_S = 10.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: Folder
+    settings: Settings
+    instance: Instance
+    rules: Rules
+    crawl: CrawlSettings
+
+
+def store_of(folder: Folder, settings: Settings) -> Store:
+    return Store(_redis_url(folder, settings), settings.name)
+
+
+def instance_of(settings: Settings) -> Instance:
+    return read_instance_file(settings.instance_file) if settings.instance_file else Instance()
+
+
+def plan_crawl(folder: Folder, settings: Settings, seeds: Collection[str]) -> Plan:
+    """Raises BadInput for settings that do not go together, and for files or secrets that cannot be read."""
+    instance = instance_of(settings)
+    if instance.of > 1 and not settings.redis:
+        raise BadInput(f"{instance.of} instances need a Redis that they share: name it with --redis")
+    if settings.scope == "web" and not settings.contact:
+        raise BadInput(
+            "--scope web needs --contact, a URL or e-mail address at which site owners can reach you"
+        )
+    for allowed in settings.allow_private:
+        _check_range(allowed)
+    default_delay_s = _WEB_DELAY_S if settings.scope == "web" else _DELAY_S
+    crawl = CrawlSettings(
+        pages=folder.pages,
+        run=folder.run,
+        redis_url=_redis_url(folder, settings),
+        name=settings.name,
+        user_agent=_user_agent(settings.contact),
+        delay_s=default_delay_s if settings.delay is None else settings.delay,
+        per_host=settings.per_host,
+        timeout_s=settings.timeout,
+        max_page_bytes=int(settings.max_page_mb * 1e6),
+        allow_private=settings.allow_private,
+        proxy=check_proxy(settings.proxy),
+        sites=site_access(settings, environment(folder), seeds),
+    )
+    rules = Rules(
+        settings.scope,
+        settings.include,
+        settings.exclude,
+        settings.max_depth,
+        settings.max_pages,
+        settings.max_pages_per_host,
+    )
+    return Plan(folder, settings, instance, rules, crawl)
+
+
+def _redis_url(folder: Folder, settings: Settings) -> str:
+    return settings.redis or PrivateServer(folder.redis).url
+
+
+def _user_agent(contact: str | None) -> str:
+    product = f"{ROBOTS_TOKEN}/{version('seine')}"
+    if contact is None:
+        return product
+    if not (contact.isascii() and contact.isprintable() and ("@" in contact or "." in contact)):
+        raise BadInput(f"--contact must be a URL or an e-mail address, not {contact!r}")
+    return f"{product} (+{contact})"
+
+
+def _check_range(allowed: str) -> None:
+    try:
+        if "/" in allowed:
+            ip_network(allowed, strict=False)
+    except ValueError:
+        raise BadInput(
+            f"--allow-private takes a host or a range such as 10.0.0.0/8, not {allowed!r}"
+        ) from None

@@ -1,0 +1,167 @@
+"""The driver's loop."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from threading import Event
+from typing import Any, TypeVar
+
+from checkpoint import Damage, EventKind
+from crawler import SharedState
+from frontier import REDIS_ERRORS
+from seine import summary
+from seine.driver.children import Redis, Worker, stop_workers
+from seine.driver.ending import conclude
+from seine.driver.enrolment import enrol, new_registration, refusal
+from seine.driver.offloading import offloading
+from seine.driver.overview import Overview, Speedometer
+from seine.driver.plan import Plan, store_of
+from seine.errors import BadInput
+from seine.settings.load import without_password
+from seine.status import save_status
+from seine.terminal import Progress, say
+
+_LOOK_EVERY_S = 0.25
+_LOOK_NEAR_THE_END_S = 0.03
+_RETRY_S = 0.5
+
+T = TypeVar("T")
+
+
+class Driver:
+    """Runs one instance of a crawl to its end. The caller holds the folder's lock."""
+
+    def __init__(self, plan: Plan, stop: Event) -> None:
+        self._plan, self._stop = plan, stop
+        self._shared = SharedState(plan.folder.pages, store_of(plan.folder, plan.settings))
+        self._me = new_registration(plan)
+        self._redis = None if plan.settings.redis else Redis(plan.folder, self._shared.store)
+        self._workers: list[Worker] = []
+        self._progress = Progress()
+        self._speedometer = Speedometer()
+        self._status: dict[str, Any] = {}
+        self._slow_hosts: set[str] = set()
+
+    def run(self, refresh: bool, patient: bool) -> dict[str, Any]:
+        """Returns the final status. Raises KeyboardInterrupt when it is stopped before the end."""
+        with ExitStack() as stack:
+            if self._redis:
+                stack.callback(self._redis.stop)
+            stack.enter_context(self._shared.store)
+            stack.enter_context(self._progress)
+            self._repair()
+            self._insist(
+                lambda: enrol(self._plan, self._shared, self._me, refresh), patient or bool(self._redis)
+            )
+            stack.callback(self._sign_off)
+            say(summary.opening(self._plan, self._shared.orders))
+            began, logged = time.monotonic(), self._log_size()
+            while True:
+                with offloading(self._plan):
+                    self._work()
+                if not self._repair():
+                    break
+            self._me = replace(self._me, finished=True)
+            did_work = self._log_size() != logged
+            ending = self._insist(lambda: conclude(self._plan, self._shared, self._status["pages"], did_work))
+            self._status |= ending | {
+                "finished": True,
+                "did_work": did_work,
+                "took_s": time.monotonic() - began,
+            }
+            with suppress(*REDIS_ERRORS):
+                self._shared.store.drop_editions_but(self._shared.orders.edition)
+        return self._status
+
+    def _work(self) -> None:
+        plan, previous = self._plan, None
+        try:
+            for number in range(plan.settings.workers):
+                self._workers.append(Worker(plan.folder, plan.crawl, self._me, number))
+            while True:
+                overview = self._insist(self._look)
+                # The cells of a cluster are not read at one instant, so the end must hold for two looks.
+                counts = overview.survey.counts if overview.is_over() else None
+                if counts is not None and counts == previous:
+                    return
+                previous = counts
+                soon = overview.no_work_left and not self._status["waiting"].startswith(("instance", "Redis"))
+                self._sleep(0 if counts is not None else _LOOK_NEAR_THE_END_S if soon else _LOOK_EVERY_S)
+        finally:
+            stop_workers(self._workers)
+            self._workers = []
+
+    def _look(self) -> Overview:
+        if rival := self._shared.roster.register(self._me):
+            raise refusal(self._me, rival)
+        overview = Overview.of(self._shared)
+        status = overview.as_status()
+        self._show(status | self._speedometer.measure(status))
+        for host in status["slowed"]:
+            if host["host"] not in self._slow_hosts and (notice := summary.slow_host(host)):
+                self._slow_hosts.add(host["host"])
+                say(notice)
+        return overview
+
+    def _insist(self, action: Callable[[], T], patient: bool = True) -> T:
+        """Keep the children alive, and do something with Redis, however long that is away."""
+        while True:
+            if self._redis:
+                self._redis.tend()
+            for worker in self._workers:
+                worker.tend()
+            try:
+                return action()
+            except REDIS_ERRORS as error:
+                self._shared.store.disconnect()
+                if not patient:
+                    raise unreachable(self._plan.crawl.redis_url, error) from None
+                self._show({"waiting": f"Redis: {error}", "rate": 0.0})
+            except OSError as error:
+                self._show({"waiting": f"room on the disk: {error.strerror}", "rate": 0.0})
+            self._sleep(_RETRY_S)
+
+    def _show(self, news: dict[str, Any]) -> None:
+        plan = self._plan
+        self._status |= news | {
+            "instance": plan.instance.id,
+            "shared": not self._redis,
+            "delay_s": plan.crawl.delay_s,
+        }
+        self._status["worker_pids"] = [worker.process.pid for worker in self._workers]
+        save_status(plan.folder, self._status)
+        self._progress.show(summary.progress(self._status))
+
+    def _sleep(self, seconds: float) -> None:
+        if self._stop.wait(seconds):
+            raise KeyboardInterrupt
+
+    def _sign_off(self) -> None:
+        with suppress(*REDIS_ERRORS, OSError):
+            self._shared.roster.register(self._me, for_s=0)
+            self._status |= Overview.of(self._shared).as_status()
+        self._show({"waiting": "", "rate": 0.0, "eta_s": None})
+
+    def _log_size(self) -> int:
+        return sum(path.stat().st_size for path in self._plan.folder.pages.glob("*.log"))
+
+    def _repair(self) -> bool:
+        """Drop damaged records. Returns whether there were any; their pages are then fetched again."""
+        from checkpoint.upkeep import repair
+
+        found: list[Damage] = []
+
+        def report(damage: Damage) -> None:
+            if not found:
+                self._shared.control.record(EventKind.REBUILD, reason=str(damage))
+            if len(found) < 10:
+                say(f"{damage}; what it held will be fetched again")
+            found.append(damage)
+
+        repair(self._plan.folder.pages, report)
+        return bool(found)
+
+
+def unreachable(url: str, error: BaseException) -> BadInput:
+    return BadInput(f"cannot use the Redis at {without_password(url).partition('?')[0]}: {error}")

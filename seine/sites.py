@@ -1,0 +1,106 @@
+"""From the `[sites]` tables of seine.toml, and the secrets that they name, to what a worker sends."""
+
+import re
+import ssl
+import time
+from base64 import b64encode
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from crawler import SiteAccess
+from parser import host_of, hostname_of
+from seine.errors import BadInput
+from seine.folder import read_text
+from seine.seeds import parse_seed
+from seine.settings import Settings
+from seine.settings.crawl import Secret, SiteFields
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+def site_access(
+    settings: Settings, environment: Mapping[str, str], seeds: Collection[str] = ()
+) -> dict[str, SiteAccess]:
+    """By origin. A table named without a scheme is for https, and for http only where a seed says http."""
+    plain_hosts = {host_of(seed) for seed in seeds if seed.startswith("http:")} if settings.sites else set()
+    by_origin = {}
+    for name, fields in settings.sites.items():
+        try:
+            url = parse_seed(name).url
+            if url.count("/") > 3 or not url.endswith("/"):
+                raise BadInput("name a host, without a path")
+            host = host_of(url)
+            access = _access(fields, hostname_of(host), environment)
+        except BadInput as error:
+            raise BadInput(f'[sites."{name}"]: {error}') from None
+        if "://" in name:
+            by_origin[url.rstrip("/")] = access
+        else:
+            by_origin[f"https://{host}"] = access
+            if host in plain_hosts or url.startswith("http:"):
+                by_origin[f"http://{host}"] = access
+    return by_origin
+
+
+def check_proxy(url: str | None) -> str | None:
+    if url is not None and not re.fullmatch(r"https?://\S+", url):
+        raise BadInput("a proxy looks like http://HOST:PORT")
+    return url
+
+
+def _access(fields: SiteFields, hostname: str, environment: Mapping[str, str]) -> SiteAccess:
+    headers = {name: _reveal(value, environment) for name, value in fields.headers.items()}
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
+            raise BadInput(f"the header {name!r} has a character that HTTP does not allow")
+    if (fields.username is None) != (fields.password is None):
+        raise BadInput("username and password go together")
+    if fields.username is not None and fields.password is not None:
+        login = f"{_reveal(fields.username, environment)}:{_reveal(fields.password, environment)}"
+        headers["Authorization"] = f"Basic {b64encode(login.encode(errors='surrogateescape')).decode()}"
+    if fields.ca_file:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(fields.ca_file)
+        except OSError as error:
+            raise BadInput(f"cannot use the ca_file {fields.ca_file}: {error.strerror}") from None
+    cookies = _read_cookies(fields.cookies, hostname) if fields.cookies else ()
+    proxy = check_proxy(_reveal(fields.proxy, environment)) if fields.proxy else None
+    return SiteAccess(headers, cookies, fields.ca_file, proxy, fields.delay, fields.per_host)
+
+
+def _reveal(value: str | Secret, environment: Mapping[str, str]) -> str:
+    if isinstance(value, str):
+        return value
+    if value.file:
+        return read_text(value.file).strip("\r\n")
+    if not value.env:
+        raise BadInput('a secret looks like {env = "NAME"} or {file = "PATH"}')
+    if not environment.get(value.env):
+        raise BadInput(f"the variable {value.env} is not set, in the environment or in .env")
+    return environment[value.env]
+
+
+def _read_cookies(path: Path, hostname: str) -> tuple[tuple[str, str, str], ...]:
+    """The host's cookies from a Netscape cookies.txt. `http.cookiejar` refuses what editors make of one."""
+    cookies: list[tuple[bool, bool, tuple[str, str, str]]] = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        text = line.strip().removeprefix("#HttpOnly_")
+        fields = text.split("\t") if "\t" in text else text.split(None, 6)
+        if not text or text.startswith("#") or (not cookies and len(fields) < 6 and "\t" not in text):
+            continue
+        if (
+            len(fields) not in (6, 7)
+            or not re.fullmatch(r"[\d.-]*", fields[4].strip())
+            or _CONTROL.search(text)
+        ):
+            raise BadInput(f"{path}, line {number}: not a cookies.txt line of seven fields")
+        domain, for_subdomains, under, _, expires, name, value = [*map(str.strip, fields), ""][:7]
+        shared = (for_subdomains.upper() == "TRUE" or domain.startswith(".")) and not hostname[-1].isdigit()
+        domain = domain.lower().lstrip(".")
+        applies = domain == hostname or (shared and hostname.endswith(f".{domain}"))
+        expired = expires.isdigit() and 0 < int(expires) < time.time()
+        cookies.append((applies, expired, (under.rstrip("/") + "/", name, value)))
+    if not any(applies for applies, _, _ in cookies):
+        raise BadInput(f"{path} holds no cookie for {hostname}")
+    return tuple(cookie for applies, expired, cookie in cookies if applies and not expired)

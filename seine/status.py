@@ -1,0 +1,90 @@
+"""The state of a crawl folder. The driver keeps it in a file, so reading it is quick."""
+
+import json
+import shutil
+import time
+from contextlib import suppress
+from typing import Any
+
+from seine.folder import Folder, replace_file
+from seine.locks import driver_pid
+
+__all__ = ["driver_pid", "mark_unfinished", "read_status", "save_status"]
+
+_VERSION = 1
+_LOW_DISK_BYTES = 16 << 20
+
+_NOTHING_YET: dict[str, Any] = {
+    "paused": False,
+    "finished": False,
+    "shared": False,
+    "instance": 0,
+    "generation": 1,
+    "waiting": "",
+    "rate": 0.0,
+    "eta_s": None,
+    **dict.fromkeys(("seeds", "pages", "queued", "seen", "errors", "set_aside", "shells", "parked_hosts"), 0),
+    **{name: {} for name in ("outcomes", "cuts", "meanings")},
+    **{name: [] for name in ("instances", "busiest", "slowed", "recent_errors", "sites", "blocked")},
+}
+
+
+def save_status(folder: Folder, status: dict[str, Any]) -> None:
+    with suppress(OSError):  # the disk is full, and `read_status` sees that for itself
+        text = json.dumps(status | {"version": _VERSION, "updated": time.time()})
+        replace_file(folder.run / "status.json", text, durable=False)
+
+
+def _saved(folder: Folder) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        saved: dict[str, Any] = json.loads((folder.run / "status.json").read_bytes())
+        if saved.pop("version", None) == _VERSION:
+            return saved
+    return {}
+
+
+def mark_unfinished(folder: Folder) -> None:
+    """After steering that gives a finished crawl more to do."""
+    if (saved := _saved(folder)).get("finished"):
+        save_status(folder, saved | {"finished": False})
+
+
+def read_status(folder: Folder) -> dict[str, Any]:
+    """What `seine status --json` prints. `state` is running, paused, stopped, finished, or empty."""
+    from seine.keepalive import supervisor_pid
+
+    pid, saved = driver_pid(folder), _saved(folder)
+    status = _NOTHING_YET | saved
+    if not pid:
+        status |= {"waiting": "", "rate": 0.0, "eta_s": None, "slowed": [], "busiest": [], "worker_pids": []}
+        status["instances"] = [each | {"workers": []} for each in status["instances"]]
+        if status["shared"] and not status["finished"]:
+            status |= _from_shared_redis(folder)
+        elif "pages" not in saved and folder.pages.is_dir():
+            from checkpoint import catalog
+
+            status["pages"] = sum(map(len, catalog([folder.pages])))
+    disk = shutil.disk_usage(folder.root) if folder.root.is_dir() else None
+    if pid and disk and disk.free < _LOW_DISK_BYTES:
+        from crawler import Slot
+
+        status["waiting"] = Slot(folder.run, 0).waiting or status["waiting"]
+    idle = "finished" if status["finished"] else "stopped" if folder.pages.is_dir() else "empty"
+    return status | {
+        "state": ("paused" if status["paused"] else "running") if pid else idle,
+        "folder": str(folder.root),
+        "pid": pid,
+        "supervised": supervisor_pid(folder) is not None,
+        "disk": {"free_bytes": disk.free, "total_bytes": disk.total} if disk else None,
+    }
+
+
+def _from_shared_redis(folder: Folder) -> dict[str, Any]:
+    """The other instances go on while this one is stopped."""
+    from seine.driver.overview import Overview
+    from seine.steering import reaching_the_others
+
+    with reaching_the_others(folder) as shared:
+        overview = Overview.of(shared) if shared else None
+        return overview.as_status() if overview and overview.survey.epoch else {}
+    return {}

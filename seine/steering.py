@@ -1,0 +1,142 @@
+"""Steering a crawl, running or not. Each order is an event in the control log, which workers watch."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from checkpoint import ControlLog, EventKind
+from checkpoint.frames import sync_folder
+from crawler import Orders, SharedState
+from frontier import REDIS_ERRORS
+from parser import host_of
+from seine.driver.plan import instance_of, store_of
+from seine.errors import BadInput, Failure
+from seine.folder import Folder
+from seine.locks import driver_pid
+from seine.seeds import Seed, parse_seed
+from seine.settings import load_settings
+from seine.status import mark_unfinished
+from seine.terminal import say
+
+_SEEDS_PER_EVENT = 10_000
+
+
+def record_seeds(control: ControlLog, orders: Orders, seeds: Sequence[Seed], trusted: bool) -> int:
+    """Record those that are new, or newly the operator's. Returns how many."""
+    new = {
+        seed.url: seed
+        for seed in seeds
+        if seed.url not in orders.seeds or (trusted and not orders.seeds[seed.url])
+    }
+    fresh = list(new.values())
+    for first in range(0, len(fresh), _SEEDS_PER_EVENT):
+        part = fresh[first : first + _SEEDS_PER_EVENT]
+        guessed = [seed.url for seed in part if seed.guessed]
+        control.record(EventKind.SEEDS, urls=[seed.url for seed in part], guessed=guessed, trusted=trusted)
+    return len(fresh)
+
+
+@contextmanager
+def reaching_the_others(folder: Folder) -> Iterator[SharedState | None]:
+    """The shared state of a crawl that has joined a shared Redis, else None. Redis errors are only told."""
+    settings = load_settings(folder)
+    with store_of(folder, settings) as store:
+        shared = SharedState(folder.pages, store)
+        try:
+            yield shared if settings.redis and shared.orders.roster else None
+        except REDIS_ERRORS as error:
+            say(f"The other instances cannot be reached now, and hear of this at the next start: {error}")
+
+
+@contextmanager
+def _steering(folder: Folder) -> Iterator[tuple[ControlLog, Orders]]:
+    """A running driver passes new events on by itself; without one, this does."""
+    folder.require_crawl()
+    control = ControlLog(folder.pages)
+    yield control, Orders(control.events)
+    if not driver_pid(folder):
+        with reaching_the_others(folder) as shared:
+            if shared:
+                shared.exchange()
+
+
+def add_seeds(folder: Folder, seeds: Sequence[Seed], trusted: bool = True) -> int:
+    """Returns how many were new. A seed that came over HTTP is not `trusted` with a private address."""
+    folder.create()
+    with _steering(folder) as (control, orders):
+        if added := record_seeds(control, orders, seeds, trusted):
+            mark_unfinished(folder)
+    return added
+
+
+def remove_seeds(folder: Folder, texts: Sequence[str]) -> None:
+    with _steering(folder) as (control, orders):
+        urls = []
+        for seed in map(parse_seed, texts):
+            spellings = [seed.url, "http" + seed.url.removeprefix("https")] if seed.guessed else [seed.url]
+            if not (known := [url for url in spellings if url in orders.seeds]):
+                raise BadInput(f"{seed.url} is not a seed; to keep pages out use `seine block` or --exclude")
+            urls += known
+        control.record(EventKind.UNSEED, urls=urls)
+
+
+def set_blocked(folder: Folder, texts: Sequence[str], blocked: bool) -> list[str]:
+    """Returns the sites as they are recorded."""
+    urls = [parse_seed(text).url for text in texts]
+    if with_path := [url for url in urls if url.count("/") > 3 or not url.endswith("/")]:
+        raise BadInput(f"{with_path[0]} is not a whole site; for a part of one use --exclude")
+    sites = [host_of(url) for url in urls]
+    with _steering(folder) as (control, orders):
+        if not blocked and (unknown := [site for site in sites if site not in orders.blocked.sites]):
+            raise BadInput(f"{unknown[0]} is not blocked; `seine status` lists the sites that are")
+        for site in sites:
+            control.record(EventKind.BLOCK if blocked else EventKind.UNBLOCK, site=site)
+    if not blocked:
+        mark_unfinished(folder)
+    return sites
+
+
+def set_paused(folder: Folder, paused: bool) -> None:
+    with _steering(folder) as (control, _):
+        control.record(EventKind.PAUSE if paused else EventKind.RESUME)
+
+
+def retire(folder: Folder, instance: int, adopt: Path | None) -> None:
+    """Give up an instance for good. Unless its folder is adopted, the others fetch its pages again."""
+    folder.require_crawl()
+    if instance == instance_of(load_settings(folder)).id:
+        raise BadInput(f"this is instance {instance}: retire it from one of the others")
+    checked = False
+    with reaching_the_others(folder) as shared:
+        if shared is None or instance not in {*shared.catch_up().roster, *shared.orders.instances}:
+            raise BadInput(f"this crawl has no instance {instance} to retire")
+        registration, live = shared.roster.registrations().get(instance, (None, False))
+        if registration and live:
+            raise BadInput(f"instance {instance} is live on {registration.host_name}: stop it first")
+        checked = True
+    if not checked:
+        raise Failure(
+            f"without Redis there is no telling whether instance {instance} is live; nothing was done"
+        )
+    with _steering(folder) as (control, _):
+        if adopt:
+            _adopt(Folder.find(adopt), folder, control)
+        control.record(EventKind.RETIRED, instance=instance)
+    mark_unfinished(folder)
+
+
+def _adopt(source: Folder, folder: Folder, control: ControlLog) -> None:
+    """Copy a folder's log. A segment shows once its .log file is there, so those come last."""
+    source.require_crawl()
+    theirs = ControlLog(source.pages)
+    if not theirs.ids & control.ids:
+        raise BadInput(f"{source.root} belongs to another crawl")
+    for path in sorted(source.pages.iterdir(), key=lambda path: path.suffix == ".log"):
+        target = folder.pages / path.name
+        if path != theirs.path and not (target.exists() and target.stat().st_size >= path.stat().st_size):
+            draft = Path(shutil.copy2(path, folder.pages / "adopting.draft"))
+            sync_folder(draft)
+            draft.replace(target)
+    sync_folder(folder.pages)
+    control.merge(theirs.events)
