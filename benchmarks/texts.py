@@ -67,7 +67,7 @@ def _passages(source: Path, count: int) -> Iterator[dict[str, str]]:
         rng, start = random.Random(0), 0.0
         for page in map(json.loads, file):
             words = page["text"].split()
-            while start < len(words):
+            while start < len(words) and (count := count - 1) >= 0:
                 text = " ".join(words[int(start) : int(start) + rng.choice(_PASSAGE_WORDS)])
                 yield {"url": f"{page['url']}?at={int(start)}", "title": page["title"], "text": text}
                 start += stride

@@ -50,7 +50,9 @@ def places_in(keys: Array, wanted: Array) -> Int64s:
     """Where each wanted key first stands among the sorted `keys`, or -1."""
     if not len(keys):
         return np.full(len(wanted), -1)
-    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    # Searching in order is several times faster, sort included, once the keys outgrow the processor's cache.
+    order, places = np.argsort(wanted), np.empty(len(wanted), np.int64)
+    places[order] = np.minimum(np.searchsorted(keys, wanted[order]), len(keys) - 1)
     return np.where(keys[places] == wanted, places, -1)
 
 

@@ -22,6 +22,7 @@ from indexer.postings import (
     WIDTHS,
 )
 from indexer.sections import Sections
+from indexer.strings import encode
 
 _ENTRIES, _ENTRY_BYTES, _GROUPS, _GROUP_COUNT, _POSTINGS, _BASE = range(6)
 _GROUP_BYTES = 16  # where a group's entries start, and where its postings start
@@ -124,7 +125,7 @@ class Dictionary:
 
     def find(self, term: str) -> tuple[Int64s, int]:
         """The term's blocks, and how many documents, dead ones too, have it in their title or body."""
-        key, blocks = term.encode(errors="replace"), np.empty((self._usual_rows, ROW), np.int64)
+        key, blocks = encode(term), np.empty((self._usual_rows, ROW), np.int64)
         rows, pages = _find(self._chunks, key, blocks)
         if rows > len(blocks):
             blocks = np.empty((rows, ROW), np.int64)

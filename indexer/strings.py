@@ -23,7 +23,7 @@ _unpacker = _Unpacker()
 
 def encode(text: str) -> bytes:
     """UTF-8, with a question mark for each lone surrogate, which JSON and file names can hold."""
-    return text.encode(errors="replace")
+    return text.encode("utf-8", "replace")
 
 
 def pack_frames(name: str, data: bytes, frame: int = FRAME) -> dict[str, Array]:

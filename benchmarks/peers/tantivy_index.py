@@ -1,6 +1,6 @@
 """tantivy indexing on one thread, with stemming and positions.
 
-Usage: tantivy_index.py SOURCE INDEX [--no-store]. SOURCE is JSON Lines, or a crawl's `pages` folder, whose
+Usage: tantivy_index.py SOURCE INDEX. SOURCE is JSON Lines, or a crawl's `pages` folder, whose
 pages turbohtml then turns into text.
 """
 
@@ -31,11 +31,11 @@ def _pages(folder: Path) -> Iterator[tuple[str, str, str]]:
         yield page.url, title.text if title else "", tree.to_text()
 
 
-def main(source: Path, folder: Path, store: bool) -> None:
+def main(source: Path, folder: Path) -> None:
     schema = tantivy.SchemaBuilder()
     schema.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
     schema.add_text_field("title", stored=True, tokenizer_name="en_stem")
-    schema.add_text_field("text", stored=store, tokenizer_name="en_stem")
+    schema.add_text_field("text", stored=True, tokenizer_name="en_stem")
     folder.mkdir()
     index = tantivy.Index(schema.build(), str(folder))
     writer = index.writer(_HEAP_BYTES, 1)
@@ -48,4 +48,4 @@ def main(source: Path, folder: Path, store: bool) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), "--no-store" not in sys.argv)
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,6 +1,7 @@
 """JSON Lines: an object a line, with `url` (or `_id`), `title` and `text`."""
 
 import codecs
+import json
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,14 +31,25 @@ def _text(record: dict[str, Any], name: str) -> str:
     return "" if value is None else str(value)
 
 
-def _parse(line: bytes, time: float) -> list[Document]:
+def _decode(line: bytes) -> object:
     try:
-        record = from_json(line.removeprefix(codecs.BOM_UTF8), cache_strings="keys")
-    except ValueError as error:
-        raise ValueError(f"not valid JSON in UTF-8 ({str(error).replace('line 1 ', '')})") from None
+        return from_json(line, cache_strings="keys")  # twice as fast as the standard library
+    except ValueError:
+        pass  # it also rejects a byte order mark, and half a surrogate pair, which RFC 8259 8.2 allows
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
+    except UnicodeDecodeError:
+        raise ValueError("not UTF-8") from None
+
+
+def _parse(line: bytes, time: float) -> list[Document]:
+    record = _decode(line)
     if not isinstance(record, dict):
         raise ValueError("not a JSON object")
-    record = {name.lower(): value for name, value in record.items()}
+    if not "".join(record).islower():
+        record = {name.lower(): value for name, value in record.items()}
     url = _text(record, "url").strip() or _text(record, "_id") or _text(record, "id")
     if not url:
         raise ValueError("it has no `url` or `_id`")

@@ -45,7 +45,7 @@ class _Display:
             line += f", {rate:,.0f} a second, {duration((total - done) / rate)} left"
         self._progress.show(line)
 
-    def summary(self, update: "Update", seconds: float | None = None) -> None:
+    def summary(self, update: "Update", seconds: float | None = None) -> str:
         if self.problems > _MAX_PROBLEMS_SHOWN:
             say(f"... and {count(self.problems - _MAX_PROBLEMS_SHOWN, 'more warning')}.")
         self.problems = 0
@@ -58,7 +58,7 @@ class _Display:
                 line += f" It took {duration(seconds)}, {update.sidecar_s:.2f} s of it for the sidecar."
         if update.set_aside:
             line += f" Set aside as unreadable: {len(update.set_aside):,}."
-        say(line)
+        return line
 
 
 @app.command()
@@ -106,12 +106,12 @@ def index(
                 with Indexing(request, observer) as indexing:
                     say(f"Keeping {indexing.chunks} up to date. Press Ctrl-C to stop.")
                     for update in indexing.follow(threading.Event()):
-                        display.summary(update)
+                        say(display.summary(update))
             except KeyboardInterrupt:
                 return
         update = build_index(request, observer, rebuild=rebuild)
     for problem in update.set_aside if not update.read else ():
         display.problem(problem)
-    display.summary(update, time.monotonic() - began)
+    print(display.summary(update, time.monotonic() - began), flush=True)
     if sources and not update.pages:
         raise Failure("no page could be indexed: the sources hold no readable HTML, text, PDF or JSON Lines")

@@ -1,0 +1,163 @@
+import codecs
+import json
+import os
+import shutil
+
+import pytest
+
+from indexer import Refused, open_index
+from indexer.sources import Location, open_sources
+from tests.support.indexes import holders, updating
+from tests.support.logs import write_pages
+
+
+@pytest.fixture
+def problems():
+    return []
+
+
+@pytest.fixture
+def indexed(tmp_path, problems):
+    def update(*locations, crawls=()):
+        sources = open_sources(
+            crawls, [each if isinstance(each, Location) else Location(each) for each in locations]
+        )
+        with updating(tmp_path / "chunks", *sources, report=problems.append) as run:
+            result = run()
+        return open_index([tmp_path / "chunks"]), result
+
+    return update
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return root
+
+
+def urls(index):
+    return [index.url(doc) for doc in index.by_url]
+
+
+def test_a_folder_is_indexed_under_its_prefix_and_its_changes_are_picked_up(tmp_path, indexed):
+    docs = write(
+        tmp_path / "docs", {"A b#1.HTML": "<p>acorn", "sub/é.txt": "beech", "logo.png": "", ".git/x.txt": ""}
+    )
+    location = Location(docs, "https://example.org/manual")
+    index, _ = indexed(location)
+    assert urls(index) == [
+        "https://example.org/manual/A%20b%231.HTML",
+        "https://example.org/manual/sub/%C3%A9.txt",
+    ]
+    (docs / "sub" / "é.txt").unlink()
+    write(docs, {"A b#1.HTML": "<p>walnut"})
+    index, update = indexed(location)
+    assert (update.read, update.dropped, index.pages) == (1, 2, 1)
+    assert (len(holders(index, "acorn")), len(holders(index, "walnut"))) == (0, 1)
+
+
+def test_local_files_link_to_each_other_without_a_prefix(tmp_path, indexed):
+    docs = write(tmp_path / "my docs", {"a.html": '<a href="sub/">heron</a>', "sub/index.html": "<p>birds"})
+    index, _ = indexed(docs)
+    assert urls(index) == [(docs / name).as_uri() for name in ("a.html", "sub/index.html")]
+    assert index.anchor_lengths[index.by_url].tolist() == [0, 1]
+
+
+def test_only_indexed_files_inside_their_folder_are_served(tmp_path, indexed, problems):
+    first = write(tmp_path / "one" / "docs", {"a.txt": "a", "keys.pem": "k", "swap.txt": "s"})
+    second = write(tmp_path / "two" / "docs", {"b.txt": "b", "c.txt": "c"})
+    (first / "out.txt").symlink_to(second / "c.txt")
+    index, _ = indexed(first, second / "b.txt")
+    assert [index.local_path(doc) for doc in index.by_url] == ["docs/a.txt", "docs/swap.txt", "docs-2/b.txt"]
+    assert problems == [f"{first / 'out.txt'}: a link that leads out of the folder"]
+    (first / "swap.txt").unlink()
+    (first / "swap.txt").symlink_to(second / "c.txt")
+    assert index.local_file("docs-2/b.txt") == second / "b.txt"
+    for path in ("docs-2/c.txt", "docs/keys.pem", "docs/out.txt", "docs/swap.txt", "docs/../docs/a.txt", ""):
+        assert index.local_file(path) is None
+
+
+def test_unreadable_files_are_reported_and_the_rest_indexed(tmp_path, indexed, problems):
+    docs = write(
+        tmp_path / "docs", {"good.txt": "acorn", "bad.pdf": "%PDF-1.7 no", os.fsdecode(b"\xff.txt"): "elm"}
+    )
+    (docs / "gone.html").symlink_to(docs / "nothing")
+    os.mkfifo(docs / "pipe.txt")
+    assert indexed(docs)[0].pages == 2
+    assert sorted(os.path.basename(problem.partition(": ")[0]) for problem in problems) == [
+        "bad.pdf",
+        "gone.html",
+    ]
+
+
+def test_json_lines_as_people_save_them(tmp_path, indexed, problems):
+    lines = [
+        b'{"url": "http://a.test/1", "title": "One", "text": "old"}',
+        b"",
+        b'{"_id": 2, "Title": null, "TEXT": "two", "extra": [1]}',
+        b'{"url": "http://a.test/3", "text": "cut',
+        b'{"title": "no address"}',
+        b'{"_id": "5", "text": "caf\xe9"}',
+        b'{"url": "http://a.test/1", "title": "One", "text": "new", "description": "first"}',
+        b'{"_id": "8", "text": "half \\ud83d an emoji"}',
+    ]
+    (tmp_path / "d.JSONL").write_bytes(codecs.BOM_UTF8 + b"\r\n".join(lines))
+    index, _ = indexed(tmp_path / "d.JSONL")
+    documents = [index.document(doc)[:4] for doc in index.by_url]
+    assert documents == [
+        ("2", "", "two", ""),
+        ("8", "", "half ? an emoji", ""),
+        ("http://a.test/1", "One", "new", "first"),
+    ]
+    assert [problem.split(": ")[0].split(" line ")[1] for problem in problems] == ["4", "5", "6"]
+
+
+def test_editing_json_lines_reads_only_the_changed_lines(tmp_path, indexed):
+    lines = [json.dumps({"_id": str(number), "text": f"w{number}"}) + "\n" for number in range(20)]
+    (tmp_path / "d.jsonl").write_text("".join(lines))
+    indexed(tmp_path / "d.jsonl")
+    (tmp_path / "d.jsonl").write_text(
+        "".join([lines[5].replace("w5", "new"), *lines[6:], *lines[:4], lines[0]])
+    )
+    index, update = indexed(tmp_path / "d.jsonl")
+    assert (update.read, update.dropped, index.pages, holders(index, "new")) == (1, 2, 19, {"5"})
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("d.jsonl", '{"_id": 1}'.encode("utf-16"), "UTF-16"),
+        ("d.json", b'[{"_id": 1}]', "not JSON Lines"),
+        ("d.docx", b"PK", "ends in none of"),
+    ],
+)
+def test_a_file_of_the_wrong_kind_is_refused_with_the_cause(tmp_path, indexed, name, data, cause):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(Refused, match=cause):
+        indexed(tmp_path / name)
+
+
+def test_a_missing_source_is_an_error_and_costs_no_page(tmp_path, indexed):
+    docs = write(tmp_path / "docs", {"a.txt": "acorn"})
+    indexed(docs)
+    shutil.rmtree(docs)
+    with pytest.raises(Refused, match="missing"):
+        indexed(docs)
+    assert open_index([tmp_path / "chunks"]).pages == 1
+
+
+def test_the_later_source_holds_a_url_and_the_earlier_gets_it_back(tmp_path, indexed):
+    write_pages(tmp_path / "pages", {"http://a.test/": "<p>crawled"})
+    (tmp_path / "d.jsonl").write_text('{"url": "http://a.test/", "text": "listed"}')
+    for locations, text in (([tmp_path / "d.jsonl"], "listed"), ([], "crawled")):
+        index, _ = indexed(*locations, crawls=[tmp_path / "pages"])
+        assert [index.text(doc) for doc in index.by_url] == [text]
+
+
+def test_a_damaged_page_in_the_log_is_reported_and_the_rest_indexed(tmp_path, indexed, problems):
+    segment = write_pages(tmp_path / "pages", {f"http://a.test/{n}": f"<p>page {n}" for n in range(3)})
+    data = segment.bodies_path.read_bytes()
+    segment.bodies_path.write_bytes(data.replace(b"page 1", b"page X"))
+    assert urls(indexed(crawls=[tmp_path / "pages"])[0]) == ["http://a.test/0", "http://a.test/2"]
+    assert ["http://a.test/1" in problem for problem in problems] == [True]
