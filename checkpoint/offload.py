@@ -5,13 +5,13 @@ pages/NAME.log      so a log in the store always has its bodies
 events/ID           one control event each, so instances never write over one another
 """
 
-import os
 import shutil
+from collections import deque
 from io import BytesIO
 from pathlib import Path
 
 from checkpoint.control import ControlLog, Event
-from checkpoint.frames import HEADER, frame, payload_at
+from checkpoint.frames import HEADER, Damage, frame, payload_at
 from checkpoint.receipt import PAGES, Receipt, UnreadableReceipt, object_name
 from checkpoint.segment import Segment, all_revisions, segments_in
 from checkpoint.store import Store, StoreError, durable_file
@@ -37,12 +37,12 @@ class Uploader:
         self._store = store
         self._control = ControlLog(folder)
         self._events_there: set[str] | None = None
+        self._damaged: set[Segment] = set()
 
     def push(self) -> int:
         """Send new events and sealed segments. Returns how many segments moved."""
         self._push_events()
-        # One that changed since it was sealed waits for repair.
-        ready = [segment for segment in self.on_disk() if segment.looks_untouched()]
+        ready = [segment for segment in self.on_disk() if self._is_ready(segment)]
         for segment in ready:
             move_to_store(segment, self._store)
         return len(ready)
@@ -51,6 +51,20 @@ class Uploader:
         """The segments whose bodies are still here."""
         here = {path.stem for path in self._folder.glob("*.bodies")}
         return [each for each in segments_in([self._folder]) if each.name in here and not each.moved_to()]
+
+    def _is_ready(self, segment: Segment) -> bool:
+        """Sealed and sound. One that was copied, or whose writer died, is checked first."""
+        if segment.looks_untouched():
+            return True
+        if segment in self._damaged or not segment.seal():
+            return False
+        damage: list[Damage] = []
+        deque(segment.sound_records(damage.append), maxlen=0)
+        if damage:
+            self._damaged.add(segment)
+            return False
+        segment.mark_sound()
+        return True
 
     def _push_events(self) -> None:
         self._control.refresh()
@@ -100,8 +114,7 @@ def _pull_segment(store: Store, segment: Segment) -> bool:
     Receipt(segment.receipt_path, store.url, store.endpoint, size).write()
     with store.open(object_name(segment.log_path)) as source, durable_file(segment.log_path) as target:
         shutil.copyfileobj(source, target)
-    if seal := segment.seal():
-        os.utime(segment.log_path, (seal.stamp, seal.stamp))
+    segment.mark_sound()
     return True
 
 

@@ -54,14 +54,21 @@ def test_a_mounted_disk_is_a_store_too(pages, tmp_path):
     assert read(pages) == PAGES
 
 
-def test_open_and_suspect_segments_stay(pages, store):
-    segments_in([pages])[0].mark_suspect()
+def test_a_copied_segment_is_checked_and_then_moves(pages, store):
+    (segment,) = segments_in([pages])
+    segment.mark_suspect()
+    assert Uploader(pages, store).push() == 1
+    assert segment.looks_untouched()
+
+
+def test_open_and_damaged_segments_stay(pages, store):
+    os.truncate(segments_in([pages])[0].bodies_path, 100)
     writer = SegmentWriter.create(pages)
     writer.append([page("http://site.test/new", "new")])
     uploader = Uploader(pages, store)
     assert uploader.push() == 0
     writer.seal()
-    repair(pages, pytest.fail)
+    repair(pages, lambda damage: None)
     assert uploader.push() == 2
 
 
