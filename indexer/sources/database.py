@@ -18,6 +18,7 @@ MAX_SITE_CHARS = 260  # a DNS name and a port
 
 MYSQL = ("mysql", "mariadb")
 _CONNECT_TIMEOUT_S = 10
+_SQLITE_LOCK_WAIT_S = 120  # another writer may be building the index of words
 # For each scheme, the driver that Seine's extras bring.
 _DRIVERS = {
     "sqlite": "sqlite",
@@ -119,12 +120,14 @@ def shown(url: sa.URL) -> str:
 @contextmanager
 def connected(url: sa.URL) -> Iterator[sa.Connection]:
     """A connection whose errors are one line, without the password or the statement."""
-    options = {
+    defaults: dict[str, dict[str, Any]] = {
+        "pysqlite": {"timeout": _SQLITE_LOCK_WAIT_S},
         "pymysql": {"charset": "utf8mb4", "connect_timeout": _CONNECT_TIMEOUT_S},
         "psycopg": {"client_encoding": "utf8", "connect_timeout": _CONNECT_TIMEOUT_S},
-    }.get(url.drivername.partition("+")[2], {})
-    unset = {name: value for name, value in options.items() if name not in url.query}
+    }
     try:
+        options = defaults.get(url.get_driver_name(), {})
+        unset = {name: value for name, value in options.items() if name not in url.query}
         engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=unset)
     except sa.exc.ArgumentError as error:
         raise Refused(f"Cannot use the database {shown(url)}: {error}") from None

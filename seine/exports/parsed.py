@@ -37,6 +37,10 @@ class ParsedPage:
         return self.content.title
 
     @property
+    def description(self) -> str:
+        return self.content.description
+
+    @property
     def text(self) -> str:
         """The visible text, with a line break between blocks."""
         return self.content.text
@@ -46,16 +50,36 @@ class ParsedPage:
         """Each distinct link, in the order of the page."""
         return self.content.links
 
+    @property
+    def status(self) -> int:
+        return self.page.status
+
+    @property
+    def depth(self) -> int:
+        return self.page.depth
+
+    @property
+    def headers(self) -> list[tuple[str, str]]:
+        return self.page.headers
+
+    @property
+    def body(self) -> bytes:
+        """As served, after content decoding."""
+        return self.page.body
+
+    def __repr__(self) -> str:
+        return f"<page {self.url} {self.title!r}>"
+
     def row(self) -> dict[str, Any]:
         """The columns of the `jsonl` and `parquet` exports."""
         return {
             "url": self.url,
             "time": self.time,
-            "status": self.page.status,
+            "status": self.status,
             "content_type": self.page.content_type,
             "title": self.title,
-            "description": self.content.description,
+            "description": self.description,
             "text": self.text,
             "digest": self.page.digest.hex(),
-            "depth": self.page.depth,
+            "depth": self.depth,
         }

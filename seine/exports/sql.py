@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from checkpoint import Cataloguer, Shelf, blocklist_of
-from checkpoint.current import NO_PAGE, current_rows, last_of_each, shelve
+from checkpoint.current import STORED, current_rows, last_of_each, shelve
 from indexer.sources.database import (
     FORMAT,
     LINKS,
@@ -44,17 +44,21 @@ _HELD = np.dtype([("fingerprint", "i8"), ("digest", "i8"), ("covered", "?"), ("b
 
 
 def export(selection: Selection, out: str | None) -> int:
+    return mirror(selection, database_url(out) if out else configured_url(selection.folders[0]))
+
+
+def mirror(selection: Selection, url: sa.URL) -> int:
     """Returns how many pages were new or had changed."""
-    url = database_url(out) if out else configured_url(selection.folders[0])
     segments, visits = Cataloguer(selection.logs, selection.on_damage).conclusive()
     shelves = selection.within_sites(shelve(segments, visits[current_rows(visits)]))
     selection.require_match(bool(shelves))
-    gone = visits["fingerprint"][last_of_each(visits["fingerprint"]) & (visits["state"] == NO_PAGE)]
+    gone = visits["fingerprint"][last_of_each(visits["fingerprint"]) & (visits["state"] < STORED)]
     if url.get_backend_name() == "sqlite":
         Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
     with connected(url) as connection:
         _prepare(connection)
         held = _held_pages(connection, selection)
+        connection.commit()  # or MySQL would go on showing this moment, without other writers' pages
         stale = held["fingerprint"][held["covered"] & (held["blocked"] | np.isin(held["fingerprint"], gone))]
         for start in range(0, len(stale), _BATCH_PAGES):
             _delete(connection, stale[start : start + _BATCH_PAGES].tolist())

@@ -1,0 +1,70 @@
+"""The time and peak memory of each export and source, on the docs corpus and on a tenth of it.
+
+Everything runs on one core. Memory is flat when the two sizes have about the same peak.
+"""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.corpus import QUICK, ROOTS
+from benchmarks.figures import Figure, arguments, report
+from benchmarks.texts import corpus_pages, write_log
+from benchmarks.timing import SEINE, Command, Run, cores, medians, run, scratch_folder
+
+_OUTPUTS = {
+    "jsonl": "pages.jsonl",
+    "parquet": "pages.parquet",
+    "warc": "pages.warc.gz",
+    "links": "links.csv",
+    "html": "html",
+    "raw": "pages.raw",
+    "index": "index.json",
+    "counts": "counts.json",
+    "sql": "pages.db",
+}
+_SOURCES = ("warc", "sql")
+
+
+def _afresh(command: Command, output: Path) -> Run:
+    if output.is_dir():
+        shutil.rmtree(output)
+    output.unlink(missing_ok=True)
+    return run([*SEINE, *command], on=cores()[0])
+
+
+def _measure(folder: Path, rounds: int) -> Iterator[tuple[str, Run]]:
+    def timed(command: Command, output: Path) -> Run:
+        return medians([_afresh(command, output) for _ in range(rounds)])
+
+    crawl, chunks = ["--dir", folder, "--workers", 1], folder / "other-chunks"
+    run([*SEINE, "index", "--dir", folder])
+    for name, output in _OUTPUTS.items():
+        yield f"export {name}", timed(["export", name, folder / output, *crawl], folder / output)
+    yield (
+        "export sql, nothing new",
+        run([*SEINE, "export", "sql", folder / "pages.db", *crawl], on=cores()[0]),
+    )
+    for name in _SOURCES:
+        command = ["index", folder / _OUTPUTS[name], "--chunks", chunks, "--workers", 1]
+        yield f"index from {name}", timed(command, chunks)
+
+
+def main() -> None:
+    options = arguments(__doc__).parse_args()
+    pages = corpus_pages(QUICK if options.quick else ROOTS)
+    results: dict[str, list[str]] = {}
+    for part in (pages[::10], pages):
+        with scratch_folder() as folder:
+            write_log(folder / "pages", part)
+            for work, result in _measure(folder, options.rounds):
+                figure = f"{len(part):,} pages: {result.wall_s:.1f} s, {result.peak_mb:.0f} MB"
+                results.setdefault(work, []).append(figure)
+                print(f"  {work}, {len(part):,} pages: {result}", file=sys.stderr)
+    for work, figures in results.items():
+        report(Figure(work, "; ".join(figures)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""The pages in a database that `seine export sql` wrote."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from indexer.arrays import Int64s
+from indexer.document import Document
+from indexer.errors import Refused
+from indexer.sources.database import LINKS, PAGES, connected, database_url, has_tables, shown
+from indexer.sources.source import Entry, Items, Report, key_of
+from parser import Heading, Link
+
+_KEY, _ID, _WORDS = range(3)
+_PAGES_AT_ONCE = 200
+_BYTES_PER_WORD = 7
+
+
+def _key(fingerprint: int, digest: str) -> int:
+    return key_of(f"{fingerprint} {digest}".encode())
+
+
+def _parse(page: dict[str, Any], links: list[tuple[str, str, bool]]) -> list[Document]:
+    outline = json.loads(page["outline"])
+    chrome = outline.get("chrome")
+    document = Document(
+        page["url"],
+        page["title"],
+        page["text"],
+        page["description"],
+        headings=tuple(map(Heading._make, outline.get("headings", ()))),
+        links=tuple(map(Link._make, links)),
+        canonical=outline.get("canonical"),
+        chrome=None if chrome is None else tuple(map(tuple, chrome)),
+        time=page["fetched_at"].replace(tzinfo=UTC).timestamp(),
+    )
+    return [document]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    url: sa.URL
+    rows: Int64s
+
+    def __iter__(self) -> Iterator[Entry | str]:
+        with connected(self.url) as connection:
+            for start in range(0, len(self.rows), _PAGES_AT_ONCE):
+                keys = {page_id: key for key, page_id, _ in self.rows[start:][:_PAGES_AT_ONCE].tolist()}
+                yield from self._entries(connection, keys)
+                connection.rollback()  # a reader's transaction would hold up an export
+
+    def _entries(self, connection: sa.Connection, keys: dict[int, int]) -> list[Entry | str]:
+        query = sa.select(LINKS.c.page_id, LINKS.c.target, LINKS.c.text, LINKS.c.nofollow)
+        found = connection.execute(query.where(LINKS.c.page_id.in_(keys)).order_by(*LINKS.primary_key))
+        links = {page_id: [row[1:] for row in rows] for page_id, rows in groupby(found, itemgetter(0))}
+        entries: list[Entry | str] = [
+            Entry(keys[page.id], page.url, partial(_parse, page._asdict(), links.get(page.id, [])))
+            for page in connection.execute(sa.select(PAGES).where(PAGES.c.id.in_(keys)).order_by(PAGES.c.id))
+            if _key(page.fingerprint, page.digest) == keys[page.id]
+        ]
+        if len(entries) < len(keys):
+            entries.append(f"{shown(self.url)} changed while it was being read")
+        return entries
+
+
+class SqlSource:
+    """An item is a row of pages, known by its URL and its digest."""
+
+    def __init__(self, location: str | Path) -> None:
+        self._url = database_url(str(location))
+        self.name = shown(self._url)
+        self._last: tuple[Int64s, Items] | None = None
+
+    def scan(self, report: Report) -> Items:
+        query = sa.select(PAGES.c.fingerprint, PAGES.c.digest, PAGES.c.id, PAGES.c.word_count)
+        with connected(self._url) as connection:
+            if not has_tables(connection):
+                raise Refused(f"{self.name} holds no pages from `seine export sql`.")
+            found = connection.execute(query.order_by(PAGES.c.id).execution_options(yield_per=10_000))
+            rows = np.fromiter(((_key(*row[:2]), *row[2:]) for row in found), np.dtype((np.int64, 3)))
+        if not self._last or not np.array_equal(self._last[0], rows):
+            sizes = rows[:, _WORDS] * _BYTES_PER_WORD
+            self._last = rows, Items(rows[:, _KEY], sizes, lambda places: _Rows(self._url, rows[places]))
+        return self._last[1]
