@@ -30,7 +30,7 @@ services:
       - sh
       - -c
       - |
-        exec redis-server /etc/redis/seine.conf - --bind '*' <<END
+        exec redis-server /etc/redis/seine.conf --bind '*' - <<END
         requirepass "$$REDISCLI_AUTH"
         END
     volumes: ["redis:/data", "./redis.conf:/etc/redis/seine.conf:ro"]

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from seine import locks
 from seine.cli.options import CrawlFlags, Dir, Seeds, folder_of, with_crawl_flags
 from seine.terminal import say
 
@@ -22,7 +23,7 @@ def _warn_unless_cron_runs(consequence: str) -> None:
 def start(
     flags: CrawlFlags,
     urls: Seeds = None,
-    dir: Dir = None,
+    directory: Dir = None,
     serve: Annotated[
         bool, typer.Option("--serve", help="Also index and serve, past the crawl's end.")
     ] = False,
@@ -38,8 +39,9 @@ def start(
     from seine.keepalive import cron, starting
 
     with_cron = cron.is_installed() if use_cron is None else use_cron
-    serving = {"host": host, "port": port} if serve or host or port else None
-    starting.start(folder_of(dir), urls or [], flags, serve=serving, refresh=refresh, use_cron=with_cron)
+    flags |= {"host": host, "port": port}
+    serve = bool(serve or host or port)
+    starting.start(folder_of(directory), urls or [], flags, serve=serve, refresh=refresh, use_cron=with_cron)
     if with_cron:
         _warn_unless_cron_runs("nothing restarts supervisor after a reboot")
     elif use_cron is None:
@@ -47,11 +49,11 @@ def start(
 
 
 @app.command()
-def stop(dir: Dir = None) -> None:
+def stop(directory: Dir = None) -> None:
     """Stop the crawl and the server, and keep them stopped."""
     from seine.keepalive import starting
 
-    folder = folder_of(dir)
+    folder = folder_of(directory)
     stopped = starting.stop(folder)
     say("Stopped. `seine start` goes on from here." if stopped else f"Nothing is running in {folder.root}.")
 
@@ -61,13 +63,13 @@ def schedule(
     time: Annotated[
         str | None, typer.Argument(metavar="[HH:MM|off]", help="Local time. Without it, show the schedule.")
     ] = None,
-    dir: Dir = None,
+    directory: Dir = None,
     remove: Annotated[bool, typer.Option("--remove", help="The same as `off`.")] = False,
 ) -> None:
     """Refresh the crawl and update the index every day, by cron."""
     from seine.keepalive import schedule as daily
 
-    folder = folder_of(dir)
+    folder = folder_of(directory)
     if remove or (time or "").lower() == "off":
         say("Removed the daily refresh." if daily.unschedule(folder) else "No refresh was scheduled.")
         return
@@ -81,9 +83,7 @@ def schedule(
 
 
 @app.command(hidden=True)
-def driver_pid(dir: Dir = None) -> None:
+def driver_pid(directory: Dir = None) -> None:
     """Print the running driver's pid, or nothing. scripts/getDriverPID calls this."""
-    from seine import status
-
-    if pid := status.driver_pid(folder_of(dir)):
+    if pid := locks.driver_pid(folder_of(directory)):
         print(pid)

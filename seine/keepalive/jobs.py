@@ -7,7 +7,6 @@ import threading
 import time
 from contextlib import suppress
 
-from checkpoint import ControlLog, EventKind
 from seine.folder import Folder, replace_file
 from seine.keepalive.control import finish_crawl
 from seine.keepalive.plan import Job, Purpose, failure_file, kept_jobs, load_plan
@@ -16,17 +15,15 @@ from seine.terminal import say
 _RETRY_S = 5  # long enough not to fill the log, short enough to count as "within seconds"
 
 
-def newest_generation(folder: Folder) -> int:
-    events = ControlLog(folder.pages).events
-    return max((event.data["number"] for event in events if event.kind is EventKind.GENERATION), default=1)
-
-
 def _crawl(folder: Folder) -> None:
     plan = load_plan(folder, Purpose.KEEPALIVE)
     if plan and Job.CRAWL in plan.jobs:
+        from checkpoint import ControlLog
+        from crawler import Orders
         from seine.crawling import run_crawl
 
-        run_crawl(folder, refresh=plan.refresh_after == newest_generation(folder), patient=True)
+        generation = Orders(ControlLog(folder.pages).events).generation
+        run_crawl(folder, refresh=plan.refresh_after == generation, patient=True)
     finish_crawl(folder)
 
 

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import time
+from contextlib import chdir
 
 from seine.errors import BadInput, Failure
 from seine.folder import Folder, read_env_file
@@ -12,13 +13,12 @@ from seine.keepalive.lock import exclusive, is_held
 from seine.keepalive.plan import Plan, Purpose, load_plan, save_plan
 from seine.keepalive.variables import process_variables, save_variables, setting_variables
 from seine.settings import load_settings
+from seine.sites import site_access
 
 _TIME = re.compile(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])")
 
 
 def schedule(folder: Folder, time_of_day: str) -> None:
-    from seine.sites import site_access
-
     found = _TIME.fullmatch(time_of_day.strip())
     if not found:
         raise BadInput(f"{time_of_day!r} is not a time of day: write HH:MM from 00:00 to 23:59, or `off`")
@@ -27,9 +27,10 @@ def schedule(folder: Folder, time_of_day: str) -> None:
     settings = load_settings(folder)
     plan, carried = Plan(process_variables()), setting_variables(folder, settings, {})
     try:
-        site_access(settings, read_env_file(folder.env_file) | carried | plan.variables)
+        with chdir(folder.root):
+            site_access(settings, read_env_file(folder.env_file) | carried | plan.variables)
     except BadInput as error:
-        raise BadInput(f"under cron, {error}; cron reads variables from {folder.env_file}") from None
+        raise BadInput(f"under cron, {error}. It runs in {folder.root}, with only the .env there") from None
     folder.create()
     save_variables(folder, carried)
     save_plan(folder, Purpose.SCHEDULE, plan)

@@ -4,20 +4,23 @@ import hashlib
 import socket
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from checkpoint import ControlLog
+from crawler import Orders
 from seine.crawling import prepare
-from seine.errors import BadInput, Failure
+from seine.driver.plan import instance_of
+from seine.errors import BadInput
 from seine.folder import Folder
 from seine.keepalive import cron
 from seine.keepalive.control import halt, turn, withdraw
-from seine.keepalive.jobs import newest_generation
 from seine.keepalive.plan import Job, Plan, Purpose, failure_of, kept_jobs, load_plan, save_plan
 from seine.keepalive.supervisor import end_process, launch, supervisor_pid
 from seine.keepalive.variables import process_variables, save_variables, secret_variables, setting_variables
-from seine.settings import Settings, load_settings, remember
-from seine.status import driver_pid
+from seine.locks import driver_pid, refuse_if_busy
+from seine.settings import Settings, load_settings
+from seine.status import read_status
 from seine.terminal import say
 
 _WATCH_S = 30  # a driver is up in about a second; the rest is for a loaded machine
@@ -28,52 +31,46 @@ def start(
     seeds: Sequence[str],
     flags: Mapping[str, Any],
     *,
-    serve: Mapping[str, Any] | None,
+    serve: bool,
     refresh: bool,
     use_cron: bool,
 ) -> None:
-    """Check everything, then run the jobs under supervisor. `serve` is None, or the server's flags."""
+    """Check everything, then run the jobs under supervisor. Jobs that already run as asked are left alone."""
     entry = cron.keepalive_entry(folder) if use_cron else None
-    if (pid := driver_pid(folder)) and not kept_jobs(folder):
-        raise BadInput(f"a crawl is already running in {folder.root} (pid {pid}): `seine stop` ends it")
-    jobs = _prepare(folder, seeds, flags, serve)
-    settings = load_settings(folder, **flags, **serve or {})
-    variables = setting_variables(folder, settings, {**flags, **(serve or {})})
-    if saved := save_variables(folder, variables | secret_variables(folder, settings)):
+    if Job.CRAWL not in kept_jobs(folder):
+        refuse_if_busy(folder)
+    was_serving = Job.SERVE in kept_jobs(folder)
+    before, asked = load_settings(folder), load_settings(folder, **flags)
+    if serve and not (was_serving and before.port == asked.port):
+        _require_free_port(asked)
+    settings = prepare(folder, seeds, flags, need_seeds=not (serve or was_serving))
+    variables = setting_variables(folder, settings, flags) | secret_variables(folder, settings)
+    if saved := save_variables(folder, variables):
         say(f"Saved {', '.join(saved)} in {folder.env_file}, which only you can read.")
 
+    orders = Orders(ControlLog(folder.pages).events)
+    jobs: list[str] = [Job.CRAWL] if orders.seeds or instance_of(settings).of > 1 else []
+    if serve or was_serving:
+        jobs.append(Job.SERVE)
+        folder.logs.chmod(0o700)  # the server prints its token
     with turn(folder):
-        before = load_plan(folder, Purpose.KEEPALIVE)
-        if before and Job.SERVE in before.jobs and Job.SERVE not in jobs:
-            jobs.append(Job.SERVE)
-        refresh_after = newest_generation(folder) if refresh else before.refresh_after if before else None
+        old = load_plan(folder, Purpose.KEEPALIVE)
+        refresh_after = orders.generation if refresh else old.refresh_after if old else None
         plan = Plan(process_variables(), jobs, refresh_after, _inputs(folder, settings))
-        is_new = not (supervisor_pid(folder) and before and _same_work(before, plan))
+        is_new = not (supervisor_pid(folder) and old and replace(old, variables=plan.variables) == plan)
         if is_new:
             halt(folder)
-            if Job.SERVE in jobs:
-                _prepare_to_serve(folder, settings)
             save_plan(folder, Purpose.KEEPALIVE, plan)
+        began = time.time()
         cron.put(folder, Purpose.KEEPALIVE, entry)
         launch(folder, plan.variables)
-    _report(folder, settings, jobs, is_new)
-
-
-def _prepare(
-    folder: Folder, seeds: Sequence[str], flags: Mapping[str, Any], serve: Mapping[str, Any] | None
-) -> list[str]:
-    """Validate and remember what was asked, and give the jobs. A server needs no crawl."""
-    if serve is None:
-        prepare(folder, seeds, dict(flags))
-        return [Job.CRAWL]
-    settings = load_settings(folder, **flags, **serve)
-    has_crawl = bool(seeds or settings.seeds or ControlLog(folder.pages).events)
-    if has_crawl:
-        prepare(folder, seeds, dict(flags))
-    folder.create()
-    given = serve if has_crawl else {**flags, **serve}
-    remember(folder, **{name: getattr(settings, name) for name, value in given.items() if value is not None})
-    return [Job.CRAWL, Job.SERVE] if has_crawl else [Job.SERVE]
+    if is_new and (refusal := _watch_driver(folder, began)):
+        stop(folder)
+        raise BadInput(refusal)
+    say(f"{'Started' if is_new else 'Already running'} in the background; logs are in {folder.logs}.")
+    if Job.SERVE in jobs:
+        say(f"Serving at http://{settings.host}:{settings.port}/")
+    say("`seine status` shows progress, and `seine stop` stops it.")
 
 
 def _inputs(folder: Folder, settings: Settings) -> str:
@@ -83,12 +80,7 @@ def _inputs(folder: Folder, settings: Settings) -> str:
     return hashlib.sha256(repr(contents).encode()).hexdigest()
 
 
-def _same_work(one: Plan, other: Plan) -> bool:
-    return (one.jobs, one.refresh_after, one.inputs) == (other.jobs, other.refresh_after, other.inputs)
-
-
-def _prepare_to_serve(folder: Folder, settings: Settings) -> None:
-    folder.logs.chmod(0o700)  # the server prints its token
+def _require_free_port(settings: Settings) -> None:
     try:
         family, _, _, _, address = socket.getaddrinfo(settings.host, settings.port)[0]
         socket.create_server(address, family=family).close()
@@ -96,16 +88,16 @@ def _prepare_to_serve(folder: Folder, settings: Settings) -> None:
         raise BadInput(f"cannot serve on {settings.host}:{settings.port}: {error.strerror}") from None
 
 
-def _report(folder: Folder, settings: Settings, jobs: Sequence[str], is_new: bool) -> None:
-    deadline = time.monotonic() + _WATCH_S
-    while Job.CRAWL in kept_jobs(folder) and not driver_pid(folder) and time.monotonic() < deadline:
-        if reason := failure_of(folder, Job.CRAWL):
-            raise Failure(f"{reason}. Supervisor keeps trying until `seine stop`")
+def _watch_driver(folder: Folder, since: float) -> str | None:
+    """Wait until the driver has workers. Only it can find some faults, such as an id that is already live."""
+    while Job.CRAWL in kept_jobs(folder) and time.time() < since + _WATCH_S:
+        if refusal := failure_of(folder, Job.CRAWL):
+            return refusal
+        status = read_status(folder) if driver_pid(folder) else {}
+        if status.get("updated", 0) > since and status.get("worker_pids"):
+            break
         time.sleep(0.05)
-    say(f"{'Started' if is_new else 'Already running'} in the background; logs are in {folder.logs}.")
-    if Job.SERVE in jobs:
-        say(f"Serving at http://{settings.host}:{settings.port}/")
-    say("`seine status` shows progress, and `seine stop` stops it.")
+    return None
 
 
 def stop(folder: Folder) -> bool:
