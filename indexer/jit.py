@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, runtime
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _njit: Any = numba.njit
 _caching: Any = caching
+_runtime: Any = runtime
 _unliteral: Any = numba.types.unliteral
 # The kernels that other packages call from their own.
 _SHARED = [Path(__file__).with_name(name) for name in ("bits.py", "postings.py")]
@@ -40,7 +41,9 @@ class _Cache(_caching.FunctionCache):  # type: ignore[misc]
         return super()._index_key(sig, codegen), _stamp(package), cast(Any, numba.config).BOUNDSCHECK
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        compiled = super().load_overload(sig, target_context)
+        # The parent method first imports the whole compiler, a third of a second that loading does not need.
+        _runtime.rtsys.initialize(target_context)
+        compiled = self._load_overload(sig, target_context)
         if compiled is None:
             _announce()
         return compiled
