@@ -30,7 +30,7 @@ from indexer.sections import Sections
 from indexer.sources import Entry, Items, Report
 from indexer.tasks import build_chunks
 from indexer.wanted import Holding, Wanted
-from indexer.workers import WorkerPool
+from parser.workers import WorkerPool
 
 
 @dataclass(frozen=True)

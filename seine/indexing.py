@@ -19,6 +19,7 @@ from indexer.sources import Source, open_sources
 from indexer.sources.crawl import CrawlSource
 from seine.errors import BadInput
 from seine.folder import Folder
+from seine.publishing import after_index_update
 from seine.settings import Settings, load_settings, remember
 from seine.source_list import SourceList
 
@@ -38,6 +39,7 @@ class IndexRequest:
     with_crawl: bool = False  # whether such a folder takes the first crawl even beside other sources
     language: str | None = None
     workers: int | None = None
+    publish: bool | None = None
 
 
 def _default_workers() -> int:
@@ -62,11 +64,12 @@ class Indexing:
         self._is_own = self.chunks.resolve() == first.chunks.resolve()
         self._home = first if self._is_own else Folder(self.chunks)
         self._request, self._remembered = request, False
+        self._passed_on = False  # whether the store and the SQL mirror have the last update
         self._observer = observer or Observer()
         self._opened: tuple[object, list[Source]] = (None, [])
         settings, listed = self._read_settings()
         language_named(settings.language)  # refused before any folder is made
-        self.has_sources = bool(listed.fields) or self._has_own_crawl()
+        self.has_sources = bool(listed) or self._has_own_crawl()
         workers = settings.index_workers or _default_workers()
         self._builder = Builder(self.chunks, workers, executor, self._observer)
 
@@ -82,12 +85,14 @@ class Indexing:
     def _read_settings(self) -> tuple[Settings, SourceList]:
         """Read for each update, since another indexer may have added a source meanwhile."""
         request = self._request
-        settings = load_settings(self._home, language=request.language, index_workers=request.workers)
-        listed = SourceList(self._home, settings.sources)
+        settings = load_settings(
+            self._home, language=request.language, index_workers=request.workers, publish=request.publish
+        )
+        listed = SourceList(self._home, settings.sources, settings.sql_source)
         if self._remembered:
             return settings, listed
         first, *others = request.folders
-        if not self._is_own and (request.with_crawl or not (request.sources or listed.fields)):
+        if not self._is_own and (request.with_crawl or not (request.sources or listed)):
             others = [first, *others] if first.pages.is_dir() else others
         for folder in others:
             folder.require_crawl()
@@ -98,13 +103,16 @@ class Indexing:
             listed.add(given, request.url_prefix)
         return settings, listed
 
+    def _crawls(self, listed: SourceList) -> list[Path]:
+        return [self._home.pages] * self._has_own_crawl() + listed.crawls()
+
     def _sources(self, listed: SourceList) -> list[Source]:
         """The same objects for as long as the list stays the same, since they keep what they have read."""
-        crawls = [self._home.pages] * self._has_own_crawl() + listed.crawls()
+        crawls = self._crawls(listed)
         if not crawls and not self._request.forget:
             self._refuse_to_drop_the_crawl()
-        if self._opened[0] != (crawls, listed.fields):
-            self._opened = (crawls, listed.fields), open_sources(crawls, listed.locations())
+        if self._opened[0] != (wanted := (crawls, listed.fields, listed.database)):
+            self._opened = wanted, open_sources(crawls, listed.locations(), listed.database)
         return self._opened[1]
 
     def _refuse_to_drop_the_crawl(self) -> None:
@@ -122,6 +130,8 @@ class Indexing:
         if listed.fields != settings.sources:
             tables = [each.model_dump(exclude_defaults=True) for each in listed.fields]
             remember(self._home, sources=tables or None)
+        if listed.database != settings.sql_source:
+            remember(self._home, sql_source=listed.database)
         self._remembered = True
 
     def update(self, *, rebuild: bool = False) -> Update:
@@ -129,7 +139,12 @@ class Indexing:
             settings, listed = self._read_settings()
             scans = {source.name: source.scan(self._observer.problem) for source in self._sources(listed)}
             self._remember(settings, listed)  # only now, so that a source that is refused is not kept
-            return self._builder.update(scans, settings.language, rebuild=rebuild)
+            update = self._builder.update(scans, settings.language, rebuild=rebuild)
+            if update.changed or not self._passed_on:
+                self._passed_on = False
+                after_index_update(self._home, self._crawls(listed), self.chunks, settings)
+                self._passed_on = True
+            return update
 
     def follow(self, stop: threading.Event) -> Iterator[Update]:
         """Update again and again, and once more after `stop` is set. Yields those that changed the index."""

@@ -44,7 +44,9 @@ def after_index_update(home: Folder, logs: Sequence[Path], chunks: Path, setting
         from seine.exports.selection import Selection
         from seine.exports.sql import mirror, setting_url
 
-        mirror(Selection([Folder(pages.parent) for pages in logs]), setting_url(settings.sql, home))
+        mirror(
+            Selection([Folder(pages.parent) for pages in logs], workers=1), setting_url(settings.sql, home)
+        )
 
 
 def pull_chunks(folder: Folder, settings: Settings) -> bool:

@@ -9,6 +9,9 @@ from parser import normalize
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings.index import SourceFields
+from seine.settings.load import without_password
+
+_SQLITE = "sqlite:///"
 
 
 def _checked_prefix(text: str) -> str:
@@ -23,14 +26,26 @@ def _is_crawl(folder: Folder) -> bool:
     return folder.pages.is_dir() and (folder.settings_file.exists() or bool(segments_in([folder.pages])))
 
 
+def _is_server_url(given: str) -> bool:
+    return "://" in given and not given.startswith(_SQLITE)
+
+
+def _path_of(given: str) -> Path:
+    return Path(given.removeprefix(_SQLITE)).expanduser().resolve()
+
+
 class SourceList:
-    def __init__(self, home: Folder, remembered: Sequence[SourceFields]) -> None:
+    def __init__(self, home: Folder, remembered: Sequence[SourceFields], database: str | None = None) -> None:
+        self.database = database  # a server's URL; it may hold a password, so it is remembered apart
         self._root = home.root.resolve()
         self._sources = {(self._root / Path(each.path).expanduser()).resolve(): each for each in remembered}
 
     @property
     def fields(self) -> tuple[SourceFields, ...]:
         return tuple(self._sources.values())
+
+    def __bool__(self) -> bool:
+        return bool(self._sources or self.database)
 
     def crawls(self) -> list[Path]:
         return [Folder(path).pages for path, each in self._sources.items() if each.crawl]
@@ -45,7 +60,10 @@ class SourceList:
     def add(self, given: str, url_prefix: str | None = None) -> None:
         if given.lower().startswith(("http://", "https://")):
             raise BadInput(f"{given} is a web address: fetch it with `seine crawl`, then run `seine index`")
-        path = Path(given).expanduser().resolve()
+        if _is_server_url(given):
+            self.database = given
+            return
+        path = _path_of(given)
         if not given or not path.exists():
             raise BadInput(f"cannot index {given!r}: there is no such file or folder")
         crawl = _is_crawl(Folder(path))
@@ -61,6 +79,10 @@ class SourceList:
         )
 
     def forget(self, given: str) -> None:
-        if not self._sources.pop(Path(given).expanduser().resolve(), None):
+        if self.database and _is_server_url(given):
+            self.database = None
+        elif not self._sources.pop(_path_of(given), None):
             known = ", ".join(map(str, self._sources)) or "it has none"
-            raise BadInput(f"cannot forget {given}: it is not one of this index's sources ({known})")
+            raise BadInput(
+                f"cannot forget {without_password(given)}: it is not one of this index's sources ({known})"
+            )

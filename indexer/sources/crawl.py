@@ -24,7 +24,7 @@ def _keys(shelf: Shelf) -> Int64s:
 
 
 @dataclass(frozen=True)
-class _Pages:
+class Pages:
     shelves: list[Shelf]
 
     def __iter__(self) -> Iterator[Entry | str]:
@@ -40,7 +40,7 @@ class _Pages:
 def _batch(shelves: Sequence[Shelf], rows: Int64s) -> Batch:
     starts = offsets_of(list(map(len, shelves)))
     picks = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    return _Pages([shelves[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
+    return Pages([shelves[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
 
 
 class CrawlSource:

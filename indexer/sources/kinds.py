@@ -1,8 +1,9 @@
 """Which kind of source a location is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 from indexer.errors import Refused
@@ -10,8 +11,12 @@ from indexer.sources import files, lines
 from indexer.sources.crawl import CrawlSource
 from indexer.sources.source import Source
 
-# Files that hold many documents, by how their names end.
-_READERS: dict[tuple[str, ...], Callable[[Path], Source]] = {lines.SUFFIXES: lines.LinesSource}
+# Files that hold many documents, by how their names end. A reader's module is imported when it is needed.
+_READERS: dict[tuple[str, ...], str] = {
+    lines.SUFFIXES: "lines:LinesSource",
+    (".warc", ".warc.gz", ".wet", ".wet.gz"): "warc:WarcSource",
+    (".db", ".sqlite", ".sqlite3"): "sql:SqlSource",
+}
 
 
 class Location(NamedTuple):
@@ -26,6 +31,11 @@ def _unused(name: str, taken: set[str]) -> str:
     return name
 
 
+def _read_with(reader: str, location: Path | str) -> Source:
+    source: Source = resolve_name(f"indexer.sources.{reader}")(location)
+    return source
+
+
 def _open(location: Location, folder_names: set[str]) -> Source:
     path, url_prefix = location
     if not path.exists():
@@ -35,13 +45,16 @@ def _open(location: Location, folder_names: set[str]) -> Source:
         return files.FileSource(path, url_prefix, _unused(folder.name or "root", folder_names))
     for suffixes, reader in _READERS.items():
         if path.is_file() and path.name.lower().endswith(suffixes):
-            return reader(path)
+            return _read_with(reader, path)
     known = ", ".join([*files.CONTENT_TYPES, *(suffix for suffixes in _READERS for suffix in suffixes)])
     raise Refused(f"Cannot index {path}: it is not a folder, and its name ends in none of {known}.")
 
 
-def open_sources(pages_folders: Sequence[Path], locations: Sequence[Location]) -> list[Source]:
+def open_sources(
+    pages_folders: Sequence[Path], locations: Sequence[Location], database_url: str | None = None
+) -> list[Source]:
     """The crawls, then the other sources in order. Where two hold one URL, the later is indexed."""
     folder_names: set[str] = set()
     crawls: list[Source] = [CrawlSource(pages_folders)] if pages_folders else []
-    return [*crawls, *(_open(location, folder_names) for location in locations)]
+    databases = [_read_with("sql:SqlSource", database_url)] if database_url else []
+    return [*crawls, *databases, *(_open(location, folder_names) for location in locations)]

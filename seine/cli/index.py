@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -67,7 +68,8 @@ def index(
         list[str] | None,
         typer.Argument(
             metavar="[SOURCE]...",
-            help="HTML, text and PDF files or folders, JSON Lines, or crawl folders; added to earlier ones.",
+            help="HTML, text and PDF files or folders, JSON Lines, WARC files, a database URL, or crawl "
+            "folders; added to earlier ones.",
         ),
     ] = None,
     dirs: Dirs = None,
@@ -86,6 +88,10 @@ def index(
     workers: Annotated[int | None, typer.Option(metavar="N", help="Worker processes (one a core).")] = None,
     follow: Annotated[bool, typer.Option("--follow", help="Keep indexing changes until stopped.")] = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Read every page again.")] = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Build the chunks on this Dask scheduler's workers.")
+    ] = None,
+    publish: Annotated[bool, typer.Option("--publish", help="Upload the index to the `store`.")] = False,
 ) -> None:
     """Build or update the index, from the crawl and from other sources."""
     began = time.monotonic()
@@ -94,22 +100,26 @@ def index(
     from indexer import Observer
     from seine.indexing import Indexing, IndexRequest, build_index
 
-    request = IndexRequest(
-        folders_of(dirs), sources or (), url_prefix, forget or (), chunks, bool(dirs), language, workers
-    )
-    with Progress() as progress:
-        display = _Display(progress)
+    with Progress() as progress, ExitStack() as stack:
+        display, executor = _Display(progress), None
+        if cluster:
+            from seine.cluster import Cluster
+
+            executor = stack.enter_context(Cluster(cluster, display.problem))
+            workers = workers or executor.slots
+        where = folders_of(dirs), sources or (), url_prefix, forget or (), chunks, bool(dirs)
+        request = IndexRequest(*where, language, workers, publish or None)
         observer = Observer(display.problem, display.progress)
         if follow:
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             try:
-                with Indexing(request, observer) as indexing:
+                with Indexing(request, observer, executor) as indexing:
                     say(f"Keeping {indexing.chunks} up to date. Press Ctrl-C to stop.")
                     for update in indexing.follow(threading.Event()):
                         say(display.summary(update))
             except KeyboardInterrupt:
                 return
-        update = build_index(request, observer, rebuild=rebuild)
+        update = build_index(request, observer, executor, rebuild=rebuild)
     for problem in update.set_aside if not update.read else ():
         display.problem(problem)
     print(display.summary(update, time.monotonic() - began), flush=True)

@@ -13,7 +13,7 @@ from seine.exports.selection import Selection
 
 _LISTING = "listing.csv"
 _HEADER = csv_bytes([("id", "url", "depth", "file", "content_type")])
-_SUFFIXES = {Format.TEXT: "txt", Format.PDF: "pdf"}
+_SUFFIXES: dict[Format | None, str] = {Format.TEXT: "txt", Format.PDF: "pdf"}
 _OUR_NAMES = re.compile(rf"\d+\.(html|txt|pdf)|{re.escape(_LISTING)}")
 
 
@@ -22,15 +22,14 @@ def export(selection: Selection, out: str | None) -> int:
         raise BadInput("this format is a folder of files: name one, as in `seine export html pages-html`")
     _require_replaceable(folder)
     shelves = selection.shelves()
-    selection.workers = 1  # nothing is computed
     draft, retired = draft_of(folder), draft_of(folder)
     number = 0
     try:
         draft.mkdir()
         with (draft / _LISTING).open("wb") as listing:
             listing.write(_HEADER)
-            for number, (page, suffix) in enumerate(selection.map_pages(_with_suffix, shelves), 1):
-                name = f"{number}.{suffix}"
+            for number, page in enumerate(selection.pages(shelves), 1):
+                name = f"{number}.{_suffix(page)}"
                 (draft / name).write_bytes(page.body)
                 listing.write(csv_bytes([(number, page.url, page.depth, name, text_cell(page.content_type))]))
         _require_replaceable(folder)
@@ -44,10 +43,8 @@ def export(selection: Selection, out: str | None) -> int:
     return number
 
 
-def _with_suffix(page: Page) -> tuple[Page, str]:
-    return page, _SUFFIXES.get(
-        format_of(page.content_type, page.url, page.body[:1024]) or Format.HTML, "html"
-    )
+def _suffix(page: Page) -> str:
+    return _SUFFIXES.get(format_of(page.content_type, page.url, page.body), "html")
 
 
 def _require_replaceable(folder: Path) -> None:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from checkpoint import Page
-from parser import Content, Link, ParseError, extract
+from parser import Content, Link, extract
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class ParsedPage:
     def of(cls, page: Page) -> "ParsedPage":
         try:
             return cls(page, extract(page.body, page.content_type, page.url))
-        except ParseError as error:
-            return cls(page, Content(), str(error))
+        except Exception as error:  # whatever one page does to a parser, the others are still exported
+            return cls(page, Content(), str(error) or type(error).__name__)
 
     @property
     def url(self) -> str:
@@ -66,6 +66,11 @@ class ParsedPage:
     def body(self) -> bytes:
         """As served, after content decoding."""
         return self.page.body
+
+    @property
+    def problem(self) -> str:
+        """A message if the page could not be parsed."""
+        return self.error and f"could not parse {self.url}: {self.error}"
 
     def __repr__(self) -> str:
         return f"<page {self.url} {self.title!r}>"

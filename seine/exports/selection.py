@@ -1,33 +1,24 @@
-"""The pages that an export covers, and the processes that turn them into output."""
+"""The pages that an export covers."""
 
-import os
-import signal
-import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from multiprocessing import get_context, parent_process
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
 from checkpoint import Blocklist, Damage, Page, Shelf, Visit, catalog, read_pages
-from parser import host_of, normalize
-from seine.errors import BadInput, Failure
+from parser import Content, host_of, normalize
+from seine.errors import BadInput
 from seine.exports.parsed import ParsedPage
+from seine.exports.rendering import render_in_workers
 from seine.folder import Folder
 from seine.terminal import Progress, say
 
 T = TypeVar("T")
 
-# A batch takes some tens of milliseconds, far more than handing it over does.
-_BATCH_BYTES = 1 << 20
-_BATCH_PAGES = 200
-# Starting workers costs about as much as parsing this many pages.
-_WORTH_WORKERS = 1000
+_PROGRESS_EVERY = 100  # pages
 _PROBLEMS_SHOWN = 10
 
 
@@ -46,7 +37,7 @@ class Selection:
     folders: Sequence[Folder]
     sites: Sequence[str] = ()  # each covers its subdomains, and every port unless it names one
     chunks: Sequence[Path] = ()
-    workers: int = 1
+    workers: int = 0  # with none, a page that crashes the parser ends this process
     damaged: set[Damage] = field(default_factory=set)
     unparsed: int = 0
 
@@ -92,24 +83,31 @@ class Selection:
             say(str(damage))
         self.damaged.add(damage)
 
-    def map_pages(self, render: Callable[[Page], T], shelves: list[Shelf] | None = None) -> Iterator[T]:
-        """`render` of each page, in the order of the log. It may run in another process."""
-        shelves = self.shelves() if shelves is None else shelves
-        total, done = sum(map(len, shelves)), 0
-        batches = _batches(page for shelf in shelves for page in read_pages(shelf, self.on_damage))
-        job = partial(_render_batch, render)
-        in_parallel = self.workers > 1 and total >= _WORTH_WORKERS
+    def pages(self, shelves: list[Shelf]) -> Iterator[Page]:
+        """The pages of some shelves, in the order of the log."""
+        total = sum(map(len, shelves))
+        pages = (page for shelf in shelves for page in read_pages(shelf, self.on_damage))
         with Progress() as progress:
-            for results in _map_in_workers(job, batches, self.workers) if in_parallel else map(job, batches):
-                yield from results
-                done += len(results)
-                progress.show(f"exported {done:,} of {total:,} pages")
+            for done, page in enumerate(pages):
+                if done % _PROGRESS_EVERY == 0:
+                    progress.show(f"exported {done:,} of {total:,} pages")
+                yield page
 
-    def map_parsed(
-        self, render: Callable[[ParsedPage], T], shelves: list[Shelf] | None = None
-    ) -> Iterator[T]:
+    def map_pages(self, render: Callable[[Page], T], shelves: list[Shelf]) -> Iterator[T]:
+        """`render` of each page, in order. It may run in another process."""
+        if self.workers <= 1:
+            return map(render, self.pages(shelves))
+        return render_in_workers(self.pages(shelves), render, render, self.workers)
+
+    def map_parsed(self, render: Callable[[ParsedPage], T], shelves: list[Shelf]) -> Iterator[T]:
         """The same for pages with their text. One that cannot be parsed is reported, and has no text."""
-        for result, problem in self.map_pages(partial(_render_parsed, render), shelves):
+        pages, parse = self.pages(shelves), partial(_render_parsed, render)
+        results = (
+            render_in_workers(pages, parse, partial(_render_crashed, render), self.workers)
+            if self.workers
+            else map(parse, pages)
+        )
+        for result, problem in results:
             if problem:
                 self.unparsed += 1
                 if self.unparsed <= _PROBLEMS_SHOWN:
@@ -119,49 +117,9 @@ class Selection:
 
 def _render_parsed(render: Callable[[ParsedPage], T], page: Page) -> tuple[T, str]:
     parsed = ParsedPage.of(page)
-    return render(parsed), parsed.error and f"could not parse {page.url}: {parsed.error}"
+    return render(parsed), parsed.problem
 
 
-def _render_batch(render: Callable[[Page], T], pages: list[Page]) -> list[T]:
-    return [render(page) for page in pages]
-
-
-def _batches(pages: Iterable[Page]) -> Iterator[list[Page]]:
-    batch, size = [], 0
-    for page in pages:
-        batch.append(page)
-        size += len(page.body)
-        if size >= _BATCH_BYTES or len(batch) >= _BATCH_PAGES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _map_in_workers(
-    job: Callable[[list[Page]], T], batches: Iterable[list[Page]], workers: int
-) -> Iterator[T]:
-    """Like `map`, in order, with only a few batches in memory."""
-    pending: deque[Future[T]] = deque()
-    with ProcessPoolExecutor(workers, get_context("spawn"), _follow_parent) as pool:
-        try:
-            for batch in batches:
-                pending.append(pool.submit(job, batch))
-                if len(pending) > 3 * workers:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        except BrokenExecutor as error:
-            raise Failure("a worker process died, perhaps for lack of memory: try fewer --workers") from error
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even if it was killed."""
-
-    def wait() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
+def _render_crashed(render: Callable[[ParsedPage], T], page: Page) -> tuple[T, str]:
+    parsed = ParsedPage(page, Content(), "it crashes the parser's process")
+    return render(parsed), parsed.problem

@@ -27,7 +27,7 @@ class _Worker:
     def start(self) -> "subprocess.Popen[bytes]":
         if self._process is None:
             # This copy of the package, even if the caller found it through the working folder.
-            code = "import sys; sys.path.append(sys.argv[1]); from indexer.workers import serve; serve()"
+            code = "import sys; sys.path.append(sys.argv[1]); from parser.workers import serve; serve()"
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", code, Path(__file__).parent.parent],
                 stdin=subprocess.PIPE,
