@@ -37,6 +37,17 @@ class BadStoreAddress(StoreError):
     exit_code = 2
 
 
+def _aws_variables(crawl_folder: Path) -> dict[str, str]:
+    """The process's, over the crawl folder's `.env`, over the working folder's: the order of all settings."""
+    from dotenv import dotenv_values
+
+    found: dict[str, str | None] = {}
+    for path in filter(Path.is_file, (Path(".env"), crawl_folder / ".env")):
+        found |= dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+    found |= os.environ
+    return {name: value for name, value in found.items() if value and name.startswith("AWS_")}
+
+
 @dataclass(frozen=True)
 class Store:
     url: str
@@ -46,24 +57,12 @@ class Store:
     @classmethod
     def at(cls, url: str, crawl_folder: Path, endpoint: str = "") -> "Store":
         """The store at `url`. Its keys are the usual `AWS_*` variables, which a `.env` file may hold."""
-        from dotenv import dotenv_values
-
         if not _ADDRESS.fullmatch(url) or "::" in url:
             raise BadStoreAddress(
                 "a store is s3://BUCKET/PREFIX or file:///FOLDER; its server goes in AWS_ENDPOINT_URL, "
                 "and its keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             )
-        files = filter(Path.is_file, (Path(".env"), crawl_folder / ".env"))
-        layers = [
-            *(dotenv_values(path, interpolate=False, encoding="utf-8-sig") for path in files),
-            dict(os.environ),
-        ]
-        variables = {
-            name: value
-            for layer in layers
-            for name, value in layer.items()
-            if value and name.startswith("AWS_")
-        }
+        variables = _aws_variables(crawl_folder)
         endpoint = variables.get("AWS_ENDPOINT_URL_S3") or variables.get("AWS_ENDPOINT_URL") or endpoint
         if endpoint and not re.fullmatch(r"https?://[^@]+", endpoint):
             raise BadStoreAddress("AWS_ENDPOINT_URL should be http://HOST or https://HOST, without keys")

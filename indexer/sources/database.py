@@ -62,7 +62,7 @@ PAGES = _table(
     sa.Column("fingerprint", sa.BigInteger, unique=True),
     sa.Column("url", _TEXT),
     sa.Column("site", _key(MAX_SITE_CHARS), index=True),
-    sa.Column("fetched_at", sa.DateTime().with_variant(mssql.DATETIME2(), "mssql")),  # UTC
+    sa.Column("fetched_at", sa.DateTime),  # UTC
     sa.Column("status", sa.Integer),
     sa.Column("content_type", _TEXT),
     sa.Column("depth", sa.Integer),

@@ -86,7 +86,8 @@ class SqlSource:
             if not has_tables(connection):
                 raise Refused(f"{self.name} holds no pages from `seine export sql`.")
             found = connection.execute(query.order_by(PAGES.c.id).execution_options(yield_per=10_000))
-            rows = np.fromiter(((_key(*row[:2]), *row[2:]) for row in found), np.dtype((np.int64, 3)))
+            values = (value for row in found for value in (_key(*row[:2]), *row[2:]))
+            rows = np.fromiter(values, np.int64).reshape(-1, _WORDS + 1)
         if not self._last or not np.array_equal(self._last[0], rows):
             sizes = rows[:, _WORDS] * _BYTES_PER_WORD
             self._last = rows, Items(rows[:, _KEY], sizes, lambda places: _Rows(self._url, rows[places]))

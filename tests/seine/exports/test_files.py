@@ -144,9 +144,20 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(crawl, tmp_path):
     assert stat.S_IMODE((tmp_path / "private").stat().st_mode) == 0o600
 
 
+def test_a_page_that_crashes_the_parser_costs_only_its_text(crawl, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, parser\n"
+        "extract = parser.extract\n"
+        "parser.extract = lambda body, *rest: os._exit(139) if b'Otters' in body else extract(body, *rest)\n"
+    )
+    done = seine("export", "jsonl", "--dir", crawl.root, env={"PYTHONPATH": str(tmp_path)})
+    assert [row["text"] for row in lines_of(done.stdout)] == ["", "Notes\nplain", "unrelated"]
+    assert "http://site.test/: it crashes the parser" in done.stderr
+
+
 def test_workers_write_the_same_bytes_as_one_process(tmp_path):
     write_many(folder := Folder(tmp_path), 1100)
-    alone, together = (export("links", folder, tmp_path / f"{n}.csv", workers=n).read_bytes() for n in (1, 2))
+    alone, together = (export("links", folder, tmp_path / f"{n}.csv", workers=n).read_bytes() for n in (0, 2))
     assert alone == together
     assert alone.count(b"\n") == 1101
 

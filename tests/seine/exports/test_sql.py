@@ -8,12 +8,13 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql
 
 from checkpoint import ControlLog, EventKind
-from indexer import IndexFailure, Refused
+from indexer import IndexFailure, Refused, open_index
 from indexer.sources.database import LINKS, PAGES, TABLES, WORDS, connected, database_url
 from seine.errors import BadInput
 from seine.exports import sql
 from seine.exports.selection import Selection
 from seine.folder import Folder
+from seine.indexing import IndexRequest, build_index
 from tests.support.commands import seine
 from tests.support.databases import PASSWORD, serve_mariadb, serve_postgresql
 from tests.support.logs import write_pages
@@ -189,3 +190,30 @@ def test_sql_server_gets_unicode_columns_and_keys_that_it_can_index():
     assert "word NVARCHAR(200) COLLATE Latin1_General_100_BIN2 NOT NULL" in script
     assert "url NVARCHAR(max)" in script
     assert not any(unwanted in script for unwanted in (" VARCHAR", " TEXT", "IDENTITY"))
+
+
+def documents_in(chunks):
+    index = open_index([chunks])
+    return [index.document(doc)._replace(time=0) for doc in index.by_url]
+
+
+def test_an_index_of_the_database_is_the_same_as_one_of_the_crawl(crawl, url, tmp_path):
+    copy = Folder(tmp_path / "copy")
+    export(crawl, url)
+    assert build_index(IndexRequest([copy], [url], workers=1)).pages == 5
+    write_pages(crawl.pages, {"http://site.test/A": None, LONG + "b": "<nav>a</nav><h2>b</h2>"}, generation=2)
+    export(crawl, url)
+    update = build_index(IndexRequest([copy], workers=1))
+    assert (update.pages, update.read) == (4, 1)
+    build_index(IndexRequest([crawl], workers=1))
+    assert documents_in(copy.chunks) == documents_in(crawl.chunks)
+    assert not any(b"p%40ss" in path.read_bytes() for path in [copy.settings_file, *copy.chunks.iterdir()])
+    assert build_index(IndexRequest([copy], forget=[url], workers=1)).pages == 0
+
+
+def test_with_the_setting_every_index_update_reaches_the_database(crawl):
+    crawl.settings_file.write_text('sql = "sqlite:///mirror.db"')
+    build_index(IndexRequest([crawl], workers=1))
+    write_pages(crawl.pages, {LONG + "a": None}, generation=2)
+    build_index(IndexRequest([crawl], workers=1))
+    assert urls_in(str(crawl.root / "mirror.db")) == set(SITE) - {LONG + "a"}

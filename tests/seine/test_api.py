@@ -1,0 +1,55 @@
+import doctest
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import seine
+from tests.support.file_server import serve_files
+from tests.support.logs import write_pages
+
+MANUAL = Path(__file__).parents[2] / "docs" / "python-api.md"
+RIVER = {
+    "index.html": "<title>The river</title><a href=otter.html>1</a><a href=heron.html>2</a><a href=eel>3</a>",
+    "otter.html": "<title>Otters</title><p>Otters catch fish at dusk.",
+    "heron.html": "<title>Herons</title><p>Wading herons spear fish.",
+}
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with serve_files(tmp_path / "site", RIVER) as site:
+        failed, tried = doctest.testfile(str(MANUAL), module_relative=False, globs={"site": site})
+    assert failed == 0
+    assert tried > 10
+
+
+def test_importing_the_package_imports_nothing_else():
+    code = "import sys; before = set(sys.modules); import seine; print(*set(sys.modules) - before)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["seine"]
+
+
+def test_pages_come_from_several_folders_and_can_be_limited_to_a_site(tmp_path):
+    write_pages(tmp_path / "a/pages", {"http://a.test/": "<p>otter"})
+    write_pages(tmp_path / "b/pages", {"http://b.test/": "<p>heron"}, instance=1)
+    folders = [tmp_path / "a", str(tmp_path / "b")]
+    assert sorted(page.text for page in seine.pages(folders)) == ["heron", "otter"]
+    assert [(page.body, page.status) for page in seine.pages(folders, site="b.test")] == [(b"<p>heron", 200)]
+
+
+def test_damage_is_a_warning_and_a_wrong_folder_an_error_at_the_call(tmp_path):
+    os.truncate(write_pages(tmp_path / "pages", {"http://a.test/": "otter"}).bodies_path, 1)
+    with pytest.warns(UserWarning, match="damaged"):
+        assert list(seine.pages(tmp_path)) == []
+    with pytest.raises(seine.BadInput, match="no crawl in"):
+        seine.pages(tmp_path / "typo")
+
+
+def test_files_are_indexed_into_a_chunk_folder_of_their_own(tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("Otters\ncatch fish")
+    assert seine.build_index(sources=notes, chunks=tmp_path / "chunks", workers=1).pages == 1
+    assert [hit.title for hit in seine.open_index(chunks=tmp_path / "chunks").search("fish").hits] == [
+        "Otters"
+    ]
