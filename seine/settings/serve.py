@@ -1,7 +1,33 @@
 """The settings of the web server."""
 
-from seine.settings.fields import Fields
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from seine.settings.fields import Fields, OrNone, Words
+
+_ORIGIN = re.compile(r"\*|https?://[^/?#@*\s]+")
+
+
+def _as_browsers_send_them(origins: tuple[str, ...]) -> tuple[str, ...]:
+    cleaned = tuple(origin.lower().removesuffix("/") for origin in origins)
+    if not all(map(_ORIGIN.fullmatch, cleaned)):
+        raise ValueError("should be origins such as https://example.org, or *")
+    return tuple(origin.removesuffix(":443" if origin.startswith("https") else ":80") for origin in cleaned)
+
+
+def _fit_for_a_header(token: str) -> str:
+    if not re.fullmatch(r"[!-~]{8,512}", token):
+        raise ValueError("should be 8 to 512 ASCII characters without spaces")
+    return token
 
 
 class ServeFields(Fields):
-    pass
+    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65_535)] = 8000  # 0: any free one
+    token: Annotated[Annotated[str, AfterValidator(_fit_for_a_header)] | None, OrNone] = None
+    private_search: bool = False  # whether searching needs what the dashboard needs
+    trust_local: bool = True  # whether a request from this machine goes without the token
+    cors_origins: Annotated[Words, AfterValidator(_as_browsers_send_them)] = ()
+    cache: bool = True  # whether a configured Redis also keeps results

@@ -1,0 +1,59 @@
+"""`seine go` and `seine serve`."""
+
+from typing import Annotated
+
+import typer
+
+from seine.cli.options import Chunks, CrawlFlags, Dir, Dirs, folder_of, folders_of, with_crawl_flags
+
+app = typer.Typer()
+
+Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to listen (127.0.0.1).")]
+Port = Annotated[str | None, typer.Option(metavar="N", help="The port (8000).")]
+Private = Annotated[
+    bool | None, typer.Option("--private-search/--public-search", help="Put search behind the token too.")
+]
+
+
+@app.command()
+@with_crawl_flags
+def go(
+    flags: CrawlFlags,
+    targets: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[URL-or-FOLDER]...", help="Sites to crawl and local documents to index."),
+    ] = None,
+    directory: Dir = None,
+    host: Host = None,
+    port: Port = None,
+    private_search: Private = None,
+) -> None:
+    """Crawl, index as pages arrive, and serve the search page."""
+    from seine.settings import load_settings
+    from seine.web import listen, plan_go, run
+
+    folder = folder_of(directory)
+    settings = load_settings(folder, **flags, host=host, port=port, private_search=private_search)
+    with listen(settings) as listener:
+        run(plan_go(folder, targets or [], flags, settings), listener)
+
+
+@app.command()
+@with_crawl_flags
+def serve(
+    flags: CrawlFlags,
+    dirs: Dirs = None,
+    chunks: Chunks = None,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep the index up to date meanwhile.")] = False,
+    host: Host = None,
+    port: Port = None,
+    private_search: Private = None,
+) -> None:
+    """Serve the search page, the API and the dashboard. Crawl flags apply to seeds that come over HTTP."""
+    from seine.settings import load_settings
+    from seine.web import listen, plan_serve, run
+
+    folders = folders_of(dirs)
+    settings = load_settings(folders[0], **flags, host=host, port=port, private_search=private_search)
+    with listen(settings) as listener:
+        run(plan_serve(folders, chunks or [], flags, settings, named=bool(dirs), follow=follow), listener)

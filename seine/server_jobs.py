@@ -1,0 +1,79 @@
+"""What a server's child processes run: the crawl's driver, and the indexer that follows it.
+
+A job reads its order, a line of JSON, from standard input, and ends when that pipe closes. On standard output
+it writes an empty line when it is at work, and the reason if it fails.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from seine.extras import explaining_extras
+from seine.folder import Folder
+from seine.lifeline import stop_with_parent
+from seine.terminal import printable, say
+
+STOPPED = 130  # the shell's code for an interrupt
+
+_INDEXER_NICENESS = 5  # searches come first
+_MAX_WARNINGS = 100
+_MAX_REASON_CHARS = 2000
+
+
+def _crawl(root: str, flags: dict[str, Any]) -> None:
+    from seine.crawling import prepare, run_crawl
+
+    folder = Folder(Path(root))
+    prepare(folder, [], flags)
+    print(flush=True)
+    run_crawl(folder, patient=True)
+
+
+def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl: bool) -> None:
+    os.nice(_INDEXER_NICENESS)
+    from indexer import Observer
+    from seine.indexing import Indexing, IndexRequest
+
+    said: set[str] = set()
+
+    def warn(problem: str) -> None:
+        if problem not in said and len(said) < _MAX_WARNINGS:
+            said.add(problem)
+            say(f"Warning: {problem}")
+
+    folders, into = [Folder(Path(root)) for root in roots], Path(chunks) if chunks else None
+    request = IndexRequest(folders, sources, chunks=into, with_crawl=with_crawl)
+    with Indexing(request, Observer(warn)) as indexing:
+        if not indexing.update().pages and sources:
+            warn(f"nothing to index yet in {', '.join(sources)}: no HTML, text, PDF or JSON Lines")
+        print(flush=True)
+        for _ in indexing.follow(threading.Event()):
+            pass
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        order = json.loads(sys.stdin.readline())
+        stop_with_parent()
+        with explaining_extras():
+            if sys.argv[1] == "crawl":
+                _crawl(**order)
+            else:
+                _index(**order)
+    except KeyboardInterrupt:
+        return STOPPED
+    except Exception as error:
+        if not hasattr(error, "exit_code") and not isinstance(error, OSError):
+            raise
+        print(printable(str(error))[:_MAX_REASON_CHARS])
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,96 @@
+"""The way of a request: find its route, check its rights, read its form, answer or refuse."""
+
+import time
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from querier import QueryError
+from seine.errors import BadInput
+from seine.terminal import say
+from seine.web.forms import MAX_BODY_BYTES, read_form
+from seine.web.openapi import describe
+from seine.web.rendering import refusal_page
+from seine.web.replies import SAFE_HEADERS, Refusal, json_reply
+from seine.web.routes import API, PAGES, Route
+from seine.web.service import SERVICE, Service
+
+_NEEDS_TOKEN = "this needs the token that the server printed at its start: send `Authorization: Bearer TOKEN`"
+
+
+def build_app(service: Service) -> web.Application:
+    app = web.Application(middlewares=[_unrouted], client_max_size=MAX_BODY_BYTES)
+    app[SERVICE] = service
+    for route in (*API, *PAGES):
+        add = app.router.add_get if route.method == "GET" else app.router.add_post
+        add(route.path, _handler_of(route, service))
+    app.router.add_get("/openapi.json", _openapi)
+    app.router.add_static("/static", Path(__file__).with_name("static"))
+    app.on_response_prepare.append(_add_headers)
+    return app
+
+
+def _handler_of(route: Route, service: Service) -> Handler:
+    shows_pages = route in PAGES or isinstance(route.gives, str)  # a person may have clicked on it
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        began = time.perf_counter()
+        try:
+            response = await _answer(route, service, request)
+        except Refusal as refusal:
+            response = _refused(request, refusal, shows_pages)
+        service.metrics.requests.labels(route.handler.__name__, response.status).inc()
+        if route.is_search and (request.query_string or request.body_exists):
+            service.metrics.searches.observe(time.perf_counter() - began)
+        return response
+
+    return handle
+
+
+async def _answer(route: Route, service: Service, request: web.Request) -> web.StreamResponse:
+    if not service.gate.allows(request, route.need):
+        raise Refusal(401, _NEEDS_TOKEN, {"WWW-Authenticate": 'Bearer realm="seine"'})
+    try:
+        if route.form:
+            return await route.handler(request, await read_form(request, route.form))
+        return await route.handler(request)
+    except (QueryError, BadInput) as error:
+        raise Refusal(400, str(error)) from None
+    except ConnectionError:
+        raise
+    except OSError as error:
+        say(f"{request.method} {route.path} failed: {error}")
+        raise Refusal(503, f"the server cannot use its files: {error.strerror}") from None
+
+
+def _refused(request: web.Request, refusal: Refusal, shows_pages: bool) -> web.Response:
+    if shows_pages and "text/html" in request.headers.get("Accept", ""):
+        return refusal_page(request, refusal)
+    return refusal.as_json()
+
+
+@web.middleware
+async def _unrouted(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Preflights, and aiohttp's own refusals in our form."""
+    try:
+        return await handler(request)
+    except web.HTTPMethodNotAllowed as error:
+        allowed = {"Allow": ", ".join(sorted({*error.allowed_methods, "OPTIONS"}))}
+        if request.method == "OPTIONS":
+            return web.Response(status=204, headers=allowed)
+        return Refusal(405, f"this address takes {allowed['Allow']}", allowed).as_json()
+    except web.HTTPClientError:
+        return _refused(request, Refusal(404, "there is nothing at this address"), shows_pages=True)
+
+
+async def _openapi(_: web.Request) -> web.Response:
+    return json_reply(describe(API))
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    headers = response.headers
+    for name, value in SAFE_HEADERS.items():
+        headers.setdefault(name, value)
+    headers.update(request.app[SERVICE].cors.headers_for(request))
+    headers["Server"] = "seine"

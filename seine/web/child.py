@@ -1,0 +1,78 @@
+"""A job in a process of its own, as the server sees it. `seine/server_jobs.py` is the other side."""
+
+import asyncio
+import json
+import signal
+import sys
+from contextlib import suppress
+from enum import Enum
+from typing import Any
+
+from seine.server_jobs import STOPPED
+from seine.terminal import say
+
+_FIRST_REST_S, _LONGEST_REST_S = 1.0, 30.0
+_STOP_S = 25.0  # supervisor allows the server 30
+
+
+class Ending(Enum):
+    DONE = "done"
+    STOPPED = "stopped"  # by the operator
+    FAILED = "failed"
+
+
+class Child:
+    def __init__(self, job: str) -> None:
+        self._job = job
+        self._rest_s = _FIRST_REST_S
+        self.problem = ""  # why it last failed, until it works again
+
+    async def run(self, order: dict[str, Any]) -> Ending:
+        """Run the job to its end. Cancelling this stops the job in good order."""
+        pipe = asyncio.subprocess.PIPE
+        # In a session of its own, so that Ctrl-C reaches only the server and is not taken for `seine stop`.
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "seine.server_jobs", self._job),
+            stdin=pipe,
+            stdout=pipe,
+            start_new_session=True,
+        )
+        assert process.stdin and process.stdout
+        reason = ""
+        try:
+            process.stdin.write(
+                json.dumps(order).encode() + b"\n"
+            )  # not in the command: it may hold a password
+            async for line in process.stdout:
+                if not (reason := line.decode(errors="replace").strip()):
+                    self._recover()
+            code = await process.wait()
+        finally:
+            await _end(process)
+        if code in (0, STOPPED, -signal.SIGTERM):
+            self._recover()
+            return Ending.STOPPED if code else Ending.DONE
+        reason = reason or (signal.strsignal(-code) if code < 0 else None) or f"exit {code}"
+        if self.problem != (problem := f"The {self._job} job failed, and is tried again: {reason}"):
+            self.problem = problem
+            say(problem)
+        return Ending.FAILED
+
+    async def rest(self) -> None:
+        """Wait before another try, longer each time."""
+        await asyncio.sleep(self._rest_s)
+        self._rest_s = min(2 * self._rest_s, _LONGEST_REST_S)
+
+    def _recover(self) -> None:
+        self.problem, self._rest_s = "", _FIRST_REST_S
+
+
+async def _end(process: asyncio.subprocess.Process) -> None:
+    with suppress(ProcessLookupError):
+        process.terminate()
+        try:
+            await asyncio.wait_for(process.wait(), _STOP_S)
+        except TimeoutError:
+            process.kill()
+    if process.stdin:
+        process.stdin.close()

@@ -1,0 +1,131 @@
+"""The API's view of the crawl, and its ways to steer it."""
+
+import asyncio
+import json
+import sys
+from contextlib import suppress
+from typing import Any
+
+from aiohttp import web
+
+from crawler.guard import AddressGuard
+from parser import host_of, hostname_of
+from seine.seeds import Seed, parse_seed
+from seine.steering import add_seeds, set_paused
+from seine.web import forms
+from seine.web.access import is_loopback_name
+from seine.web.plan import Plan, orders_of
+from seine.web.replies import Refusal, json_reply
+from seine.web.service import SERVICE, Service
+
+_ONE_LOG_SCAN = asyncio.Lock()
+
+
+async def status_of(service: Service) -> dict[str, Any]:
+    searcher = service.index.searcher
+    index = {
+        "status": service.index.state,
+        "pages": searcher.pages if searcher else 0,
+        "sites": len(searcher.sites()) if searcher else 0,
+        "version": searcher.version if searcher else None,
+    }
+    status = await service.pulse.status()
+    problems = [*status["problems"], *service.keeper.problems, service.index.problem]
+    return status | {"index": index, "problems": list(filter(None, problems))}
+
+
+async def status(request: web.Request) -> web.Response:
+    """The state of the crawl and of the index."""
+    return json_reply(await status_of(request.app[SERVICE]))
+
+
+async def metrics(request: web.Request) -> web.Response:
+    """Prometheus metrics of the crawl and of searches."""
+    service = request.app[SERVICE]
+    text = service.metrics.render(await status_of(service))
+    return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
+
+
+def _require_crawl(plan: Plan, *, begun: bool) -> None:
+    if not plan.has_crawl:
+        raise Refusal(409, "this server has only chunk folders: start it with --dir to give it a crawl")
+    if begun and not plan.folder.pages.is_dir():
+        raise Refusal(409, "nothing has been crawled yet")
+
+
+def _check_address(plan: Plan, seed: Seed) -> None:
+    """Say at once what can be seen from the URL. The crawler checks each address that it connects to."""
+    host, guard, orders = host_of(seed.url), AddressGuard(plan.settings.allow_private), orders_of(plan.folder)
+    if orders.blocked.covers_host(host):
+        raise Refusal(409, f"{host} is blocked: `seine unblock` lifts that")
+    if guard.exempts(host) or host in orders.trusted_hosts:
+        return
+    hostname = hostname_of(host)
+    try:
+        is_allowed = guard.allows(hostname)
+    except ValueError:
+        is_allowed = not is_loopback_name(hostname) or guard.allows("127.0.0.1") or guard.allows("::1")
+    if not is_allowed:
+        raise Refusal(
+            400, f"{hostname} is a private address: start the server with --allow-private {hostname}"
+        )
+
+
+async def crawl(request: web.Request, form: forms.Crawl) -> web.Response:
+    """Crawl a host in the background. Its pages become searchable as they arrive."""
+    service = request.app[SERVICE]
+    _require_crawl(service.plan, begun=False)
+    seed = parse_seed(form.host)
+
+    async def record() -> None:
+        await asyncio.to_thread(_check_address, service.plan, seed)
+        await asyncio.to_thread(add_seeds, service.plan.folder, [seed], trusted=False)
+        await service.keeper.ask_for_crawl()
+
+    await asyncio.shield(record())  # a client that hangs up must not leave a seed without a driver
+    return json_reply({"success": "true", "host": form.host})
+
+
+async def pause(request: web.Request) -> web.Response:
+    """Stop fetching on every instance."""
+    plan = request.app[SERVICE].plan
+    _require_crawl(plan, begun=True)
+    await asyncio.to_thread(set_paused, plan.folder, True)
+    return json_reply({"paused": True})
+
+
+async def resume(request: web.Request) -> web.Response:
+    """Go on with a crawl that is paused or stopped."""
+    service = request.app[SERVICE]
+    _require_crawl(service.plan, begun=True)
+    await asyncio.to_thread(set_paused, service.plan.folder, False)
+    if (await service.pulse.status())["state"] == "stopped":
+        await service.keeper.ask_for_crawl()
+    return json_reply({"paused": False})
+
+
+async def explain(plan: Plan, text: str) -> dict[str, Any]:
+    """It reads the whole log, in Python, so it gets a process of its own."""
+    _require_crawl(plan, begun=True)
+    seed = parse_seed(text)
+    url = seed.url.removeprefix("https://") if seed.guessed else seed.url
+    folders = [f"--dir={folder.root}" for folder in plan.folders]
+    async with _ONE_LOG_SCAN:
+        command = [sys.executable, "-P", "-m", "seine", "why", "--json", *folders, "--", url]
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(*command, stdout=pipe, stderr=pipe)
+        try:
+            output, errors = await process.communicate()
+        finally:
+            with suppress(ProcessLookupError):
+                process.kill()
+    if process.returncode:
+        problem = errors.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("seine: ")
+        raise Refusal(400 if process.returncode == 2 else 500, problem)
+    answer: dict[str, Any] = json.loads(output)
+    return answer
+
+
+async def why(request: web.Request, form: forms.Why) -> web.Response:
+    """What happened to a URL, and by which rule."""
+    return json_reply(await explain(request.app[SERVICE].plan, form.url))

@@ -1,0 +1,65 @@
+"""Indexed local files: their addresses on this server, and serving them."""
+
+import os
+from pathlib import PurePath
+from urllib.parse import quote, unquote_to_bytes
+
+from aiohttp import web
+from aiohttp.abc import AbstractStreamWriter
+
+from querier import Hit, Results
+from seine.web.replies import NOTHING_ALLOWED, POLICY, Refusal
+from seine.web.service import SERVICE
+
+PREFIX = "/documents/"
+
+# The sandbox gives a document an origin of its own, and stops scripts, forms and refreshes.
+_SANDBOXED = f"sandbox; {NOTHING_ALLOWED}; style-src 'unsafe-inline'; img-src data:"
+_PDF = "application/pdf"
+# Browsers show no PDF in a sandbox. Their viewers keep a PDF's scripts from our origin anyway.
+_PDF_POLICY = "script-src 'none'; frame-ancestors 'none'"
+
+
+def address_of(path: str) -> str:
+    return PREFIX + quote(os.fsencode(path))
+
+
+def path_of(address: str) -> str:
+    return os.fsdecode(unquote_to_bytes(os.fsencode(address.removeprefix(PREFIX))))
+
+
+def _served(hit: Hit) -> Hit:
+    address = address_of(hit.path)
+    return hit._replace(url=address, link=address + hit.link.removeprefix(hit.url), path="")
+
+
+def as_served(results: Results) -> Results:
+    """Local files under their addresses here: a page cannot link to file:, and real paths are private."""
+    return results._replace(hits=[_served(hit) if hit.path else hit for hit in results.hits])
+
+
+class _ExactFile(web.FileResponse):
+    """aiohttp would rather send a NAME.gz beside the file, which is not an indexed document."""
+
+    async def prepare(self, request: web.BaseRequest) -> AbstractStreamWriter | None:
+        headers = [
+            (name, value) for name, value in request.headers.items() if name.lower() != "accept-encoding"
+        ]
+        return await super().prepare(request.clone(headers=headers))
+
+
+async def document(request: web.Request) -> web.StreamResponse:
+    """An indexed file of a local folder."""
+    path = path_of(request.rel_url.raw_path)
+    file = await request.app[SERVICE].read(lambda searcher: searcher.index.local_file(path))
+    if file is None:
+        raise Refusal(404, "there is no such document in the index")
+    from indexer.sources.files import CONTENT_TYPES  # loaded with the index by now
+
+    kind = CONTENT_TYPES.get(PurePath(path).suffix.lower(), "text/plain")
+    headers = {
+        "Content-Type": f"{kind}; charset=utf-8" if kind == "text/plain" else kind,
+        POLICY: _PDF_POLICY if kind == _PDF else _SANDBOXED,
+        "X-DNS-Prefetch-Control": "off",
+    }
+    return _ExactFile(file, headers=headers)

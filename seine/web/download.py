@@ -1,0 +1,74 @@
+"""The index as a tar file, which unpacks to chunk folders that `--chunks` takes."""
+
+import asyncio
+import os
+import tarfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+from aiohttp import web
+
+from seine.web.replies import Refusal
+from seine.web.service import SERVICE
+
+_NAME = "seine-index"
+_PIECE_BYTES = 1 << 20
+
+
+def _open_files(folder: Path, stack: ExitStack) -> dict[str, BinaryIO]:
+    """One whole index. An indexer may delete files meanwhile, but not from under an open handle."""
+    from indexer.manifest import NAME, parse_manifest, stamp_of
+
+    while stamp := stamp_of(folder):
+        try:
+            manifest = stack.enter_context((folder / NAME).open("rb"))
+            names = parse_manifest(manifest.read(), NAME).files
+            return {NAME: manifest} | {
+                name: stack.enter_context((folder / name).open("rb")) for name in names
+            }
+        except FileNotFoundError:
+            if stamp_of(folder) == stamp:
+                raise
+    return {}
+
+
+def _open_all(folders: Sequence[Path], stack: ExitStack) -> dict[str, BinaryIO]:
+    indexes = [files for folder in folders if (files := _open_files(folder, stack))]
+    return {
+        f"{_NAME}/{f'{number}/' * (len(indexes) > 1)}{name}": file
+        for number, files in enumerate(indexes, 1)
+        for name, file in files.items()
+    }
+
+
+def _archive(files: dict[str, BinaryIO]) -> Iterator[bytes]:
+    for name, file in files.items():
+        entry, status = tarfile.TarInfo(name), os.fstat(file.fileno())
+        entry.size, entry.mtime = status.st_size, int(status.st_mtime)
+        yield entry.tobuf()
+        file.seek(0)
+        while piece := file.read(_PIECE_BYTES):
+            yield piece
+        yield bytes(-entry.size % tarfile.BLOCKSIZE)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+async def download(request: web.Request) -> web.StreamResponse:
+    """The index as a tar file of chunk folders."""
+    service = request.app[SERVICE]
+    await service.index.current()
+    with ExitStack() as stack:
+        files = await asyncio.to_thread(_open_all, service.plan.searched, stack)
+        if not files:
+            raise Refusal(404, "there is no index yet")
+        disposition = f'attachment; filename="{_NAME}.tar"'
+        response = web.StreamResponse(
+            headers={"Content-Type": "application/x-tar", "Content-Disposition": disposition}
+        )
+        await response.prepare(request)
+        pieces = _archive(files)
+        while request.method == "GET" and (piece := await asyncio.to_thread(next, pieces, None)) is not None:
+            await response.write(piece)
+        return response

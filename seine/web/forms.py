@@ -1,0 +1,118 @@
+"""What requests may hold. These models check them, and describe them in /openapi.json."""
+
+import asyncio
+from typing import Annotated, Any, TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from querier import MAX_QUERY_CHARS, Match, Rank, Syntax
+from seine.settings.fields import AnyCase
+from seine.web.replies import Refusal
+
+MAX_BODY_BYTES = 64 << 10  # the longest query, with every character escaped
+MAX_HITS = 1000
+MAX_OFFSET = 1_000_000
+_MAX_URL_CHARS = 16_384
+_BODY_WITHIN_S = 10.0
+
+Query = Annotated[str, Field(max_length=MAX_QUERY_CHARS)]
+Limit = Annotated[int, Field(ge=0, le=MAX_HITS, description="Hits to return.")]
+Site = Annotated[str, Field(max_length=300, description="Only this host and its subdomains.")]
+Url = Annotated[str, Field(max_length=_MAX_URL_CHARS)]
+
+
+class Form(BaseModel):
+    """Unknown fields are passed over, since links gain them on their way."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class _Body(Form):
+    @model_validator(mode="before")
+    @classmethod
+    def _names_in_any_case(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        names = {field.alias.lower(): field.alias for field in cls.model_fields.values() if field.alias}
+        return {names.get(name.lower(), name): value for name, value in given.items()}
+
+
+class Search(Form):
+    q: Query = Field(description="The query.", examples=["polite crawler"])
+    limit: Limit = 10
+    offset: int = Field(0, ge=0, le=MAX_OFFSET, description="Hits to skip.")
+    match: Annotated[Match, AnyCase] = Field(Match.AUTO, description="auto is all words, or else some.")
+    rank: Annotated[Rank, AnyCase] = Field(Rank.DEFAULT, description="The scoring formula.")
+    syntax: Annotated[Syntax, AnyCase] = Field(Syntax.INFIX, description="How operators are written.")
+    partial: bool = Field(False, description="Take each word as a prefix.")
+    strict: bool = Field(False, description="Reject a malformed query.")
+    explain: bool = Field(False, description="Give the parts of each score.")
+    site: Site = ""
+
+
+class Suggest(Form):
+    q: Query = Field(description="What has been typed so far.", examples=["polite cra"])
+    limit: int = Field(8, ge=1, le=50, description="Completions to return.")
+
+
+class Words(Form):
+    word: Query = Field(description="Words, of which a page needs any.", examples=["crawler"])
+    limit: Limit = 100
+
+
+class Term(_Body):
+    term: Query = Field(alias="SearchTerm", examples=["crawler"])
+    limit: Limit = Field(100, alias="Limit")
+
+
+class Crawl(_Body):
+    host: Url = Field(alias="Host", description="A host, or a URL to start from.")
+
+
+class Why(Form):
+    url: Url
+
+
+class Page(Form):
+    q: str = ""  # the page itself explains one that is too long
+    site: Site = ""
+    page: int = Field(1, ge=1, le=MAX_OFFSET // 10)
+    typing: bool = False  # the last word may be unfinished
+
+
+class Stored(Form):
+    url: Url
+    q: Query = ""
+    start: int = Field(0, ge=0)
+
+
+class Dashboard(Form):
+    why: Url = ""
+
+
+F = TypeVar("F", bound=Form)
+
+
+async def read_body(request: web.Request) -> bytes:
+    try:
+        return await asyncio.wait_for(request.read(), _BODY_WITHIN_S)
+    except web.HTTPRequestEntityTooLarge:
+        raise Refusal(413, f"the body is over {MAX_BODY_BYTES:,} bytes") from None
+    except web.RequestPayloadError:
+        raise Refusal(400, "the body is cut short or badly framed") from None
+    except TimeoutError:
+        raise Refusal(408, f"the body did not arrive within {_BODY_WITHIN_S:g} s") from None
+
+
+async def read_form(request: web.Request, form: type[F]) -> F:
+    """From the JSON body of a POST, whatever type it claims, or else from the query string."""
+    try:
+        if request.method == "POST":
+            return form.model_validate_json((await read_body(request)).removeprefix(b"\xef\xbb\xbf"))
+        return form.model_validate(dict(request.query))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise Refusal(
+            400, f"{problem['loc'][0] if problem['loc'] else 'the body'}: {problem['msg']}"
+        ) from None

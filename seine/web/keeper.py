@@ -1,0 +1,108 @@
+"""Keeps a driver and an indexer running beside the server for as long as they are wanted.
+
+A crawl that was asked for over HTTP leaves a mark in the folder, so a restarted server goes on with it. The
+mark goes when a driver that started after the last request has reached the end, or when the operator stops
+the crawl. While another driver has the folder, that one does the work. Ours runs once after it, which closes
+the race with a driver that was already finishing when the seed arrived.
+"""
+
+import asyncio
+from typing import Any
+
+from seine.folder import replace_file
+from seine.keepalive import kept_jobs, supervisor_pid
+from seine.keepalive.plan import Job
+from seine.status import driver_pid, read_status
+from seine.web.child import Child, Ending
+from seine.web.plan import Plan, orders_of
+
+_LOOK_EVERY_S = 0.25
+
+
+class Keeper:
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._folder = plan, plan.folder
+        self._mark = plan.folder.run / "crawl.asked"
+        self._driver, self._indexer = Child("crawl"), Child("index")
+        self._asked = asyncio.Event()  # since the last driver started
+        self._marking = asyncio.Lock()
+        self._indexes_crawl = asyncio.Event()
+        self.wants_crawl = False
+
+    @property
+    def problems(self) -> list[str]:
+        return [self._driver.problem if self.wants_crawl else "", self._indexer.problem]
+
+    async def ask_for_crawl(self) -> None:
+        """Call it after the seeds are in the log. Once it returns, the request survives a restart."""
+        async with self._marking:
+            await asyncio.to_thread(replace_file, self._mark, "")
+            self._want_crawl()
+
+    def _want_crawl(self) -> None:
+        self.wants_crawl = True
+        self._asked.set()
+        self._indexes_crawl.set()
+
+    async def run(self) -> None:
+        if self._plan.has_crawl:
+            if self._plan.crawl_now or self._mark.exists():
+                self._want_crawl()
+            elif not all((await asyncio.to_thread(orders_of, self._folder)).seeds.values()):
+                self._indexes_crawl.set()  # the last pages of a seed that came over HTTP may be missing
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._keep_crawling())
+            tasks.create_task(self._keep_indexing())
+
+    async def _keep_crawling(self) -> None:
+        while await self._asked.wait():
+            if await self._crawl() is Ending.FAILED:
+                self._asked.set()
+                await self._driver.rest()
+                continue
+            async with self._marking:
+                if not self._asked.is_set():
+                    self.wants_crawl = False
+                    self._mark.unlink(missing_ok=True)
+
+    async def _crawl(self) -> Ending:
+        waited = False
+        while self._has_other_driver():
+            waited = True
+            self._asked.clear()
+            await asyncio.sleep(_LOOK_EVERY_S)
+        # Only a driver that reaches the end says how long it took.
+        if waited and "took_s" not in await asyncio.to_thread(read_status, self._folder):
+            return Ending.STOPPED
+        self._asked.clear()
+        return await self._driver.run({"root": str(self._folder.root), "flags": dict(self._plan.flags)})
+
+    def _has_other_driver(self) -> bool:
+        folder = self._folder
+        return bool(driver_pid(folder) or (supervisor_pid(folder) and Job.CRAWL in kept_jobs(folder)))
+
+    async def _keep_indexing(self) -> None:
+        plan = self._plan
+        if not plan.follow:
+            await self._indexes_crawl.wait()
+        elif plan.follow_into and not self._indexes_crawl.is_set():
+            # An index of its own settles at its start whether it takes the crawl, which may not exist yet.
+            following = asyncio.create_task(self._follow(with_crawl=plan.follow_named))
+            try:
+                await self._indexes_crawl.wait()
+            finally:
+                following.cancel()
+                await asyncio.wait([following])
+        await self._follow(with_crawl=True)
+
+    async def _follow(self, with_crawl: bool) -> None:
+        plan = self._plan
+        order: dict[str, Any] = {
+            "roots": [str(folder.root) for folder in (plan.folders if plan.follow else plan.folders[:1])],
+            "sources": list(plan.sources),
+            "chunks": plan.follow_into and str(plan.follow_into),
+            "with_crawl": with_crawl,
+        }
+        while True:
+            await self._indexer.run(order)
+            await self._indexer.rest()

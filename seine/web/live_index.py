@@ -1,0 +1,105 @@
+"""The newest index that could be opened. A request keeps the snapshot that it began with."""
+
+import asyncio
+import gc
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from checkpoint.store import StoreError
+from seine.publishing import pull_chunks
+from seine.terminal import say
+from seine.web.plan import Plan
+from seine.web.replies import Refusal
+
+if TYPE_CHECKING:
+    from querier import Searcher
+
+T = TypeVar("T")
+
+_LOOK_EVERY_S = 0.2  # a look is one stat a folder
+_RETRY_S = 2.0
+_PULL_EVERY_S = 30.0
+
+
+async def _unhurried(job: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but the process may exit meanwhile: a job here can take half a minute."""
+    outcome: Future[T] = Future()
+
+    def work() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(job())
+            except Exception as error:  # the caller raises it
+                outcome.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
+
+
+class LiveIndex:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._tried = asyncio.Event()
+        self.searcher: Searcher | None = None
+        self.problem = ""  # why the newest index could not be opened
+
+    @property
+    def state(self) -> Literal["ok", "starting", "failing"]:
+        return "ok" if self.searcher else "failing" if self.problem else "starting"
+
+    async def current(self) -> "Searcher":
+        """Waits while the server starts."""
+        await self._tried.wait()
+        if self.searcher is None:
+            raise Refusal(503, "the index cannot be opened; the server's log says why", {"Retry-After": "5"})
+        return self.searcher
+
+    async def run(self) -> None:
+        """Raises if there is no index to open at the start, and no indexer or store to mend that."""
+        plan = self._plan
+        await asyncio.gather(self._watch(), *[self._pull()] if plan.settings.store and plan.has_crawl else [])
+
+    async def _watch(self) -> None:
+        while True:
+            if self.searcher is None or self.searcher.changed():
+                await self._reopen()
+            await asyncio.sleep(_RETRY_S if self.problem else _LOOK_EVERY_S)
+
+    async def _reopen(self) -> None:
+        is_first, can_mend = self.searcher is None, self._plan.follow or self._plan.settings.store
+        try:
+            self.searcher, self.problem = await _unhurried(self._open), ""
+        except Exception as error:
+            is_expected = hasattr(error, "exit_code") or isinstance(error, OSError)
+            if not is_expected or (is_first and not can_mend):
+                raise
+            if self.problem != str(error):
+                self.problem = str(error)
+                say(self.problem + " The index before it is still served." * (not is_first))
+        self._tried.set()
+
+    def _open(self) -> "Searcher":
+        from querier import Searcher
+
+        searcher = Searcher(self._plan.searched, missing_ok=True)
+        searcher.warm_up()
+        if self.searcher is None:
+            gc.freeze()  # a full collection over numba's objects would pause every search
+            if not (searcher.index.built or self._plan.follow or self._plan.settings.store):
+                say(
+                    f"There is no index in {self._plan.searched[0]} yet. It is served as soon as it is built."
+                )
+        return searcher
+
+    async def _pull(self) -> None:
+        said = ""
+        while True:
+            try:
+                await _unhurried(lambda: pull_chunks(self._plan.folder, self._plan.settings))
+                said = ""
+            except (StoreError, OSError) as error:
+                if said != str(error):
+                    say(said := str(error))
+            await asyncio.sleep(_PULL_EVERY_S)

@@ -1,0 +1,39 @@
+"""The crawl's state for those who watch it, and its speed over the last minutes."""
+
+import asyncio
+from collections import deque
+from typing import Any
+
+from seine.keepalive.plan import Job, failure_of
+from seine.status import driver_pid, read_status
+from seine.web.plan import Plan
+
+HISTORY_S = 300
+
+
+class Pulse:
+    def __init__(self, plan: Plan) -> None:
+        self._folder = plan.folder
+        self._reading: asyncio.Task[dict[str, Any]] | None = None
+        self.rates: deque[float] = deque(maxlen=HISTORY_S)  # pages a second, one for each second
+        self.is_crawling = False
+
+    async def status(self) -> dict[str, Any]:
+        """Those who ask at once share one reading, which may have to wait for a shared Redis."""
+        if self._reading is None or self._reading.done():
+            self._reading = asyncio.create_task(asyncio.to_thread(self._read))
+        return await asyncio.shield(self._reading)
+
+    def _read(self) -> dict[str, Any]:
+        status = read_status(self._folder)
+        failure = failure_of(self._folder, Job.CRAWL) if status["supervised"] else None
+        return status | {"problems": [failure] if failure else []}
+
+    async def run(self) -> None:
+        while True:
+            try:
+                self.is_crawling = driver_pid(self._folder) is not None
+                self.rates.append((await self.status())["rate"] if self.is_crawling else 0.0)
+            except OSError:  # a folder that cannot be read must not end the searches
+                self.rates.append(0.0)
+            await asyncio.sleep(1)

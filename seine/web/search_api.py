@@ -1,0 +1,102 @@
+"""The API's ways to search."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from pydantic_core import to_json
+
+from querier import Match, Rank, Syntax
+from seine.web import forms
+from seine.web.documents import as_served
+from seine.web.lanes import looks_heavy
+from seine.web.replies import Refusal, json_reply
+from seine.web.service import SERVICE
+
+if TYPE_CHECKING:
+    from querier import Searcher
+
+
+async def _cached(
+    request: web.Request, form: forms.Form, job: "Callable[[Searcher], object]", heavy: bool
+) -> bytes:
+    """The JSON of what the job gives, from the shared cache if it is there."""
+    service = request.app[SERVICE]
+    cache, key = service.cache, ""
+    if cache.is_usable:
+        key = type(form).__name__ + form.model_dump_json()
+        found = await cache.get((await service.index.current()).version + key)
+        service.metrics.cache.labels("miss" if found is None else "hit").inc()
+        if found is not None:
+            return found
+    version, body = await service.read(
+        lambda searcher: (searcher.version, to_json(job(searcher))), heavy=heavy
+    )
+    if key:
+        cache.put(version + key, body)
+    return body
+
+
+async def search(request: web.Request, form: forms.Search) -> web.Response:
+    """Search the index."""
+
+    def job(searcher: "Searcher") -> object:
+        options = form.model_dump(exclude={"q"})
+        return as_served(searcher.search(form.q, **options)).as_json()
+
+    heavy = looks_heavy(form.q, form.offset + form.limit, form.partial)
+    return json_reply(await _cached(request, form, job, heavy))
+
+
+async def suggest(request: web.Request, form: forms.Suggest) -> web.Response:
+    """Complete the last word, and correct the spelling if it cannot be completed."""
+
+    def job(searcher: "Searcher") -> object:
+        completions = searcher.complete(form.q, form.limit)
+        correction = None if completions else searcher.correct(form.q)
+        return {"query": form.q, "suggestions": completions, "correction": correction}
+
+    return json_reply(await request.app[SERVICE].read(job, heavy=looks_heavy(form.q)))
+
+
+async def any_word(request: web.Request, form: forms.Words) -> web.Response:
+    """The pages with any of the words, ranked by `weighted`."""
+
+    def job(searcher: "Searcher") -> object:
+        results = searcher.search(
+            form.word, limit=form.limit, match=Match.ANY, syntax=Syntax.WORDS, rank=Rank.WEIGHTED
+        )
+        return [
+            {"title": hit.title, "desc": hit.description or hit.snippet, "url": hit.url}
+            for hit in as_served(results).hits
+        ]
+
+    return json_reply(await _cached(request, form, job, looks_heavy(form.word, form.limit)))
+
+
+async def by_term(request: web.Request, form: forms.Term) -> web.Response:
+    """The pages for a query, ranked by `tfidf`; 404 if there is none."""
+
+    def job(searcher: "Searcher") -> object:
+        results = as_served(searcher.search(form.term, limit=form.limit, rank=Rank.TFIDF))
+        hits = [
+            {
+                "URL": hit.url,
+                "TITLE": hit.title,
+                "DESCRIPTION": hit.description or hit.snippet,
+                "TFIDF": hit.score,
+            }
+            for hit in results.hits
+        ]
+        return {"HITS": hits, "TERM": form.term} if results.total else None
+
+    body = await _cached(request, form, job, looks_heavy(form.term, form.limit))
+    if body == b"null":
+        raise Refusal(404, "No results found")
+    return json_reply(body)
+
+
+async def health(request: web.Request) -> web.Response:
+    """Whether the server is up. While it is `starting`, searches wait."""
+    state = request.app[SERVICE].index.state
+    return json_reply({"status": state}, 503 if state == "failing" else 200)

@@ -1,0 +1,143 @@
+"""The search page. It is rendered here alone: its script fetches it again and swaps in what changed."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from aiohttp import web
+
+from querier import Hit, QueryError, Results
+from seine.web import forms
+from seine.web.documents import as_served
+from seine.web.lanes import looks_heavy
+from seine.web.marking import Marker, Pieces, pieces_of
+from seine.web.rendering import frame_of, page_of
+from seine.web.service import SERVICE
+
+if TYPE_CHECKING:
+    from querier import Searcher
+
+PER_PAGE = 10
+_COMPLETIONS = 6
+_SITES = 8  # offered as filters; each costs one more search
+_SITES_FROM_BEST = 100
+_COUNT_SITES_WITHIN_MS = 50
+_TIMES_AS_COMMON = 10  # while it is being typed, a word gives way to a completion that is this much commoner
+_LAST_WORD = re.compile(r"\w+$")
+
+
+@dataclass(frozen=True)
+class _Shown:
+    hit: Hit
+    title: Pieces
+    snippet: Pieces
+
+
+def _completed(searcher: "Searcher", form: forms.Page, completions: list[str]) -> str:
+    """What to search for. Half a word finds nothing useful, so its likeliest completion stands in."""
+    typed, best = (_LAST_WORD.search(text) for text in (form.q, completions[0] if completions else ""))
+    if not (typed and best and form.typing):
+        return form.q
+    index = searcher.index
+    typed_pages, best_pages = (
+        index.postings(index.analyzer.term(index.analyzer.fold(word.group()))).pages for word in (typed, best)
+    )
+    return completions[0] if typed_pages * _TIMES_AS_COMMON <= best_pages else form.q
+
+
+def _site_counts(searcher: "Searcher", results: Results, chosen: str) -> list[tuple[str, int | None]]:
+    """The sites worth filtering by, and how many results each has, unless counting would take long."""
+    index, sites = searcher.index, list(searcher.sites())
+    if len(sites) < 2 and not chosen:
+        return []
+    if len(sites) > _SITES:
+        docs = (index.find(url) for url, _ in searcher.top(results.query, limit=_SITES_FROM_BEST))
+        best = Counter(index.site_names[index.sites[doc]] for doc in docs if doc is not None)
+        sites = [site for site, _ in best.most_common(_SITES) if site]
+    sites = list(dict.fromkeys([*sites, *filter(None, [chosen])]))
+    if results.took_ms > _COUNT_SITES_WITHIN_MS:
+        return [(site, None) for site in sites]
+    counts = {site: searcher.search(results.query, limit=0, site=site) for site in sites}
+    # A site that has only some of the words counts when no site has them all.
+    is_relaxed = all(found.relaxed or not found.total for found in counts.values())
+    totals = {site: found.total * (found.relaxed == is_relaxed) for site, found in counts.items()}
+    totals |= {chosen: results.total} if chosen else {}
+    ranked = sorted(totals.items(), key=lambda site: -site[1])
+    return [(site, total) for site, total in ranked if total or site == chosen]
+
+
+def page_numbers(current: int, last: int) -> list[int | None]:
+    """The first page, the last, and those around this one. None is a gap."""
+    middle = min(max(current, 3), last - 2)
+    wanted = sorted({1, last, *range(max(1, middle - 1), min(last, middle + 1) + 1), min(current, last)})
+    numbers: list[int | None] = []
+    for before, number in zip([0, *wanted], wanted, strict=False):
+        numbers += (
+            [number] if number == before + 1 else [before + 1 if number == before + 2 else None, number]
+        )
+    return numbers
+
+
+def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
+    def search(query: str, page: int = form.page) -> Results:
+        return searcher.search(query, limit=PER_PAGE, offset=(page - 1) * PER_PAGE, site=form.site)
+
+    completions = searcher.complete(form.q, _COMPLETIONS)
+    results = search(_completed(searcher, form, completions))
+    if not results.total and completions and completions[0] != results.query:
+        results = search(completions[0])
+    elif not results.total and results.suggestion:
+        results = corrected if (corrected := search(results.suggestion)).total else results
+    last_page = max(1, -(-min(results.total, forms.MAX_OFFSET) // PER_PAGE))
+    if form.page > last_page:
+        results = search(results.query, last_page)
+    mark, page = Marker(searcher.index.analyzer, results.query), min(form.page, last_page)
+    return {
+        "results": results,
+        "is_replaced": results.query.casefold() != form.q.casefold(),
+        "hits": [
+            _Shown(hit, mark(hit.title), pieces_of(hit.snippet or hit.description, hit.marks))
+            for hit in as_served(results).hits
+        ],
+        "completions": [text for text in completions if text.casefold() != form.q.casefold()],
+        "site_counts": _site_counts(searcher, results, form.site),
+        "page": page,
+        "last_page": last_page,
+        "page_numbers": page_numbers(page, last_page),
+    }
+
+
+def _index_values(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
+    sites = searcher.sites()
+    values = {"pages": searcher.pages, "site_total": len(sites), "sites": list(islice(sites.items(), _SITES))}
+    try:
+        return values | (_answer(searcher, form) if form.q.strip() and searcher.pages else {})
+    except QueryError as error:
+        return values | {"problem": str(error)}
+
+
+async def search_page(request: web.Request, form: forms.Page) -> web.Response:
+    service = request.app[SERVICE]
+    values: dict[str, Any] = frame_of(request) | {
+        "form": form,
+        "state": service.index.state,
+        "is_growing": service.pulse.is_crawling or service.keeper.wants_crawl,
+        "is_indexing": bool(service.plan.sources),
+        "has_egg": form.q.strip(' "').casefold().split() == ["team", "socket"],
+        "pages": 0,
+        "site_total": 0,
+        "sites": [],
+        "completions": [],
+        "results": None,
+        "problem": "",
+    }
+    if service.index.state != "ok":
+        return page_of("search.html", values, 503 if service.index.state == "failing" else 200)
+
+    def job(searcher: "Searcher") -> web.Response:
+        found = _index_values(searcher, form)
+        return page_of("search.html", values | found, 400 if "problem" in found else 200)
+
+    return await service.read(job, heavy=looks_heavy(form.q, form.page * PER_PAGE))

@@ -1,0 +1,96 @@
+"""What the API answers, for /openapi.json. The tests hold the real answers against these."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Error(BaseModel):
+    error: str
+
+
+class Hit(BaseModel):
+    url: str = Field(description="For a local file, its path under /documents.")
+    title: str
+    snippet: str = Field(description="Plain text: escape it before you show it.")
+    score: float
+    description: str
+    marks: list[tuple[int, int]] = Field(description="Start and end of each match, in code points.")
+    heading: str = Field(description="The heading above the snippet.")
+    link: str = Field(description="The URL with that heading's anchor.")
+    explanation: dict[str, float] | None = None
+
+
+class Results(BaseModel):
+    query: str
+    total: int
+    hits: list[Hit]
+    offset: int
+    relaxed: bool = Field(description="No page has all the words, so these have some.")
+    suggestion: str | None = Field(description="The query as the index would spell it.")
+    took_ms: float
+
+
+class Suggestions(BaseModel):
+    query: str
+    suggestions: list[str] = Field(description="The text with its last word completed.")
+    correction: str | None
+
+
+class WordHit(BaseModel):
+    title: str
+    desc: str
+    url: str
+
+
+class TermHit(BaseModel):
+    URL: str
+    TITLE: str
+    DESCRIPTION: str
+    TFIDF: float
+
+
+class TermResults(BaseModel):
+    HITS: list[TermHit]
+    TERM: str
+
+
+class CrawlAccepted(BaseModel):
+    success: Literal["true"]
+    host: str
+
+
+class Paused(BaseModel):
+    paused: bool
+
+
+class Health(BaseModel):
+    status: Literal["ok", "starting", "failing"]
+
+
+class Status(BaseModel):
+    """All that `seine status --json` prints, and the state of this server's index."""
+
+    model_config = ConfigDict(extra="allow")
+
+    state: Literal["running", "paused", "stopped", "finished", "empty"]
+    pages: int
+    queued: int
+    errors: int
+    rate: float = Field(description="Pages a second.")
+    waiting: str = Field(description="Why nothing is being fetched.")
+    outcomes: dict[str, int]
+    index: dict[str, Any]
+    problems: list[str] = Field(description="Why the crawl or the indexer is waiting to be tried again.")
+
+
+class Explanation(BaseModel):
+    """What `seine why --json` prints."""
+
+    model_config = ConfigDict(extra="allow")
+
+    url: str
+    outcome: str
+    meaning: str
+    rule: str
+    path: list[str] = Field(description="The links that led here from a seed.")

@@ -1,0 +1,42 @@
+"""Trading the token for a cookie. The token travels only in a form's body, never in an address."""
+
+import re
+from urllib.parse import parse_qsl
+
+from aiohttp import web
+
+from seine.web.access import is_from_another_page
+from seine.web.forms import read_body
+from seine.web.rendering import render
+from seine.web.replies import Refusal
+from seine.web.service import SERVICE
+
+_KEEP_S = 30 * 86_400
+# Relative to this server's root, which a proxy may have put under a path of its own.
+_OWN_PAGE = re.compile(r"\./(?![/\\])[!-~]*")
+
+
+def _refuse_other_pages(request: web.Request) -> None:
+    if is_from_another_page(request.headers):
+        raise Refusal(403, "this form works only from the server's own page")
+
+
+async def sign_in(request: web.Request) -> web.Response:
+    _refuse_other_pages(request)
+    gate, fields = request.app[SERVICE].gate, dict(parse_qsl((await read_body(request)).decode("latin-1")))
+    onward = given if _OWN_PAGE.fullmatch(given := fields.get("onward", "")) else "./"
+    if not gate.is_token(fields.get("token", "")):
+        return render(request, "sign_in.html", status=403, onward=onward, is_wrong=True)
+    response = web.Response(status=303, headers={"Location": onward})
+    is_https = request.headers.get("Origin", "").startswith("https:")
+    response.set_cookie(
+        gate.cookie_name, gate.cookie, max_age=_KEEP_S, httponly=True, samesite="Lax", secure=is_https
+    )
+    return response
+
+
+async def sign_out(request: web.Request) -> web.Response:
+    _refuse_other_pages(request)
+    response = web.Response(status=303, headers={"Location": "./"})
+    response.del_cookie(request.app[SERVICE].gate.cookie_name)
+    return response
