@@ -35,7 +35,7 @@ def crumbs(url: str) -> list[str]:
     return [printable(unquote(part)) for part in rest.split("/") if part] or [url]
 
 
-def _address(page: str, **fields: object) -> str:
+def _address(page: str, /, **fields: object) -> str:
     query = urlencode({name: value for name, value in fields.items() if value}, errors="replace")
     return f"./{page}?{query}" if query else f"./{page}"
 

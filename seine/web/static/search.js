@@ -18,10 +18,7 @@ let isDraft = false; // whether the newest entry of the browser's history is sti
 let request = new AbortController();
 let timer;
 
-function ask(params) {
-  const kept = [...params].filter(([, value]) => value);
-  return kept.length ? `./?${new URLSearchParams(kept)}` : "./";
-}
+const ask = (params) => (params.size ? `./?${params}` : "./");
 
 /** Show the page for `shown`. Resolves to whether it did. */
 async function load({ quietly = false } = {}) {
@@ -76,11 +73,12 @@ function fillForm() {
   site.disabled = !site.value;
   input.placeholder = site.value ? `Search ${site.value}` : "Type to search";
   byId("finder").classList.toggle("at-home", !query.trim());
+  byId("finder").classList.toggle("typing", shown.has("typing"));
 }
 
 function go(params, { draft = false } = {}) {
-  shown = params;
-  const address = new URL(ask(params), location.href).href;
+  shown = new URLSearchParams([...params].filter(([, value]) => value));
+  const address = new URL(ask(shown), location.href).href;
   if (address !== location.href) history[isDraft ? "replaceState" : "pushState"](null, "", address);
   isDraft = draft;
   fillForm();
