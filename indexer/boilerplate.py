@@ -10,11 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.arrays import Array, Flags, Int32s, Int64s, joined, offsets_of, owners_of, places_in, run_starts
+from indexer.arrays import Flags, Int32s, Int64s, joined, offsets_of, owners_of, places_in, run_starts
 from indexer.collection import Collection
 from indexer.inversion import PARTS
 from indexer.outline import LANDMARK
 from indexer.postings import GAP
+from indexer.tally import Tally
 
 # (pages, share of the site) from which a line is boilerplate. In nav, header, footer and aside the author
 # has said what it is. Elsewhere only a clear majority counts: categories and authors' names repeat too.
@@ -68,24 +69,36 @@ def _sample(pages: Collection, html: Flags) -> Flags:
     return sample
 
 
-def _summed(keys: list[Array], counts: list[Array]) -> tuple[Int64s, Array]:
-    distinct, places = np.unique(joined(keys, np.int64), return_inverse=True)
-    return distinct, np.bincount(places, joined(counts, np.int32), len(distinct))
+def _counted(pages: Collection, sample: Flags) -> Iterator[tuple[Int64s, Int64s]]:
+    """For each chunk, its distinct lines and how many of its sampled pages have each."""
+    for lines in _lines(pages, sample):
+        order = np.argsort(lines.keys, kind="stable")  # the rows are in the order of their pages
+        once = lines.keys[order][run_starts(lines.keys[order], lines.docs[order])]
+        firsts = np.flatnonzero(run_starts(once))
+        yield once[firsts], np.diff(firsts, append=len(once))
+
+
+def _common_lines(pages: Collection, sample: Flags) -> Int64s:
+    """The lines that may be on enough pages to matter, and their exact counts.
+
+    Most lines are on one page. A first pass of small counters that lines share spares the memory for those.
+    """
+    least, tally = _IN_LANDMARK[0], Tally(key_columns=1)
+    counters = np.zeros(int(pages.column("line_counts", np.int64)[sample].sum()) | 1, np.uint8)
+    for distinct, count in _counted(pages, sample):
+        slots = distinct * _MIX % len(counters)
+        np.maximum.at(counters, slots, np.minimum(counters[slots] + count, least).astype(np.uint8))
+    for distinct, count in _counted(pages, sample):
+        common = counters[distinct * _MIX % len(counters)] >= least
+        tally.add(distinct[common], counts=count[common])
+    return tally.totals()
 
 
 def _repeated(pages: Collection, html: Flags) -> Int64s:
     """The sorted keys of the boilerplate lines."""
     sample = _sample(pages, html)
     site_sizes = np.bincount(pages.sites[sample], minlength=len(pages.site_names))
-    keys, counts = [], []
-    for lines in _lines(pages, sample & (site_sizes[pages.sites] >= _IN_LANDMARK[0])):
-        # Each page counts once for a line. The rows are in the order of their pages.
-        order = np.argsort(lines.keys, kind="stable")
-        once = lines.keys[order][run_starts(lines.keys[order], lines.docs[order])]
-        distinct, count = np.unique(once, return_counts=True)
-        keys.append(distinct)
-        counts.append(count)
-    distinct, total = _summed(keys, counts)
+    distinct, total = _common_lines(pages, sample)
     least, share = np.array([_ELSEWHERE, _IN_LANDMARK])[distinct & LANDMARK].T
     repeated: Int64s = distinct[(total >= least) & (total >= share * site_sizes[distinct >> 32])]
     return repeated

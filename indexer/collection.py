@@ -31,12 +31,13 @@ class Collection:
 
     def column(self, name: str, dtype: type[np.generic]) -> Array:
         """One section of every chunk, end to end."""
-        return joined((chunk.sections[name] for chunk in self.chunks), dtype)
+        return joined((chunk.sections[name] for chunk, _ in self.spans()), dtype)
 
     def spans(self) -> Iterator[tuple[Chunk, slice]]:
         """Each chunk, and which documents it holds."""
         for number, chunk in enumerate(self.chunks):
             yield chunk, slice(self.bases[number], self.bases[number + 1])
+            chunk.sections.release()  # a pass over a large index must not keep all of it in memory
 
     def _locate(self, doc: int) -> tuple[Chunk, int]:
         number = bisect_right(self.bases, doc) - 1

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from parser import Format, Heading, Link, extract, format_of
 
-# A position count must fit 26 bits. Text this long has at most half as many words.
+# A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
 
 

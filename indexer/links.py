@@ -8,6 +8,7 @@ from indexer.addresses import Addresses
 from indexer.arrays import Array, Flags, Int32s, Int64s, joined, offsets_of, owners_of, run_starts
 from indexer.collection import Collection
 from indexer.jit import leaf
+from indexer.tally import Tally
 from indexer.vocabulary import form_keys
 
 _DAMPING = 0.85  # Brin and Page
@@ -46,32 +47,22 @@ class _Anchors:
 
     def __init__(self) -> None:
         self._texts: dict[int, str] = {}
-        self._targets: list[Array] = []
-        self._keys: list[Array] = []
-        self._counts: list[Array] = []
+        self._tally = Tally(key_columns=2)  # the page, and the key of the text
 
     def add(self, targets: Int32s, texts: list[str], counts: Int64s) -> None:
         used = [number for number in np.flatnonzero(counts).tolist() if texts[number]]
         names = [texts[number][:_MAX_TEXT_CHARS] for number in used]
         keys = form_keys(names)
         self._texts.update(zip(keys.tolist(), names, strict=True))
-        self._targets.append(targets[used])
-        self._keys.append(keys)
-        self._counts.append(counts[used].astype(np.int32))
+        self._tally.add(targets[used], keys, counts=counts[used])
 
     def texts(self, size: int) -> list[str]:
-        targets, keys = joined(self._targets, np.int32), joined(self._keys, np.int64)
-        order = np.lexsort((keys, targets))
-        first = run_starts(targets[order], keys[order])
-        counts = np.bincount(np.cumsum(first) - 1, joined(self._counts, np.int32)[order])
-        targets, keys = targets[order][first], keys[order][first]
+        targets, keys, counts = self._tally.totals()
         order = np.lexsort((-counts, targets))
         order = order[np.arange(len(order)) - np.searchsorted(targets, targets) < _MAX_TEXTS]
         repeats = np.minimum(1 + np.log2(counts[order]) // 2, _MAX_REPEATS).astype(np.int64)
         texts = [""] * size
-        for doc, key, times in zip(
-            targets[order].tolist(), keys[order].tolist(), repeats.tolist(), strict=True
-        ):
+        for doc, key, times in zip(targets[order].data, keys[order].data, repeats.data, strict=True):
             texts[doc] += (self._texts[key] + "\n") * times
         return texts
 

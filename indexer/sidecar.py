@@ -59,7 +59,7 @@ def open_lists(sidecar: Sections, name: str) -> Dictionary:
 
 def pack_sidecar(pages: Collection, precedence: Array, redirects: Int64s, analyzer: Analyzer) -> bytes:
     """`precedence` is DEAD for removed documents, and decides between those that share a URL."""
-    urls = [url for chunk in pages.chunks for url in chunk.urls.all()]
+    urls = [url for chunk, _ in pages.spans() for url in chunk.urls.all()]
     keys = keys_of(urls)
     live = _survivors(keys, precedence)
     by_url = np.array(sorted(np.flatnonzero(live).tolist(), key=urls.__getitem__), np.int32)

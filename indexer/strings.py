@@ -76,10 +76,11 @@ class Strings:
         return str(self._data[self._starts[number] : self._starts[number + 1]], "utf-8")
 
     def between(self, first: int, end: int) -> list[str]:
-        starts = self._starts[first : end + 1].tolist()
-        base = starts[0]
-        data = bytes(self._data[base : starts[-1]])
-        return [data[start - base : stop - base].decode() for start, stop in pairwise(starts)]
+        data = bytes(self._data[self._starts[first] : self._starts[end]])
+        spans = pairwise((np.asarray(self._starts[first : end + 1]) - self._starts[first]).tolist())
+        if len(text := data.decode()) == len(data):
+            return [text[start:stop] for start, stop in spans]
+        return [data[start:stop].decode() for start, stop in spans]
 
     def all(self) -> list[str]:
         return self.between(0, len(self))

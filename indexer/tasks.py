@@ -9,10 +9,12 @@ from indexer.analysis import Analyzer
 from indexer.chunk_writer import Draft, pack_chunk
 from indexer.document import MAX_TEXT_CHARS, Document
 from indexer.sources.source import Batch, Entry
+from indexer.strings import encode
 
 CHUNK_BYTES = 48_000_000  # of text. Packing takes about ten times this in memory.
-_OVERFLOW_BYTES = CHUNK_BYTES * 8 // 5  # a batch's size is an estimate; past this it makes another chunk
+_OVERFLOW_BYTES = CHUNK_BYTES * 4 // 3  # a batch's size is an estimate; past this it makes another chunk
 ITEM_BYTES, LINK_BYTES = 100, 30  # what these cost in memory, as bytes of text
+_SAMPLE_EVERY = 61  # characters, to estimate a text's size in UTF-8 without encoding it
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,10 @@ def _size(document: Document) -> int:
     size = len(document.url) + len(document.title) + len(document.text) + len(document.description)
     if size > MAX_TEXT_CHARS:
         raise ValueError(f"it has more than {MAX_TEXT_CHARS:,} characters of text")
-    return (size if document.text.isascii() else size * 3 // 2) + LINK_BYTES * len(document.links)
+    if not document.text.isascii():
+        sample = document.text[::_SAMPLE_EVERY]
+        size += (len(encode(sample)) - len(sample)) * _SAMPLE_EVERY
+    return size + LINK_BYTES * len(document.links)
 
 
 def _add(entry: Entry, draft: Draft, built: Built) -> int:
