@@ -1,78 +1,92 @@
 """The default ranker's second look at the best pages, with signals too dear to work out for every match.
 
-Every signal only adds, so the pages looked at stay ahead of the rest and paging never repeats or skips one.
+Every signal only adds, so the pages looked at stay ahead of the rest, and paging never repeats or skips one.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from indexer import Index
 from indexer.arrays import Array, Int32s
 from indexer.postings import TEXT
+from querier import feedback
 from querier.compiler import Query
 from querier.engine import Engine, Found
 from querier.planner import Planner
 from querier.signals import SIGNALS, measure
-from querier.tables import Floats, Plan
+from querier.tables import OPTIONAL, Floats, Plan
 
 DEPTH = 50
 
-#: Shares of the weight of the query's words.
+#: What each signal can add at most, as a share of what the query's words can gain from the text. Feedback is
+#: a share of the best score. Round numbers, checked on the collections and pages of benchmarks/relevance.py.
 WEIGHTS = {
-    "headings": 0.15,
-    "description": 0.1,
-    "url": 0.15,
-    "in order": 0.2,
-    "close together": 0.15,
+    **dict(zip(SIGNALS, (0.15, 0.1, 0.15, 0.2, 0.15, 0.1, 0.05), strict=True)),
     "exact title": 1.0,
-    "links": 0.1,
-    "short url": 0.05,
-    "feedback": 0.0,
+    "feedback": 1.0,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
-_EXACT_TITLE, _LINKS, _SHORT_URL, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
+_EXACT_TITLE, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
+# Feedback helps a query that describes a topic: one with this many words, of which a page needs only some.
+_FEEDBACK_FROM_WORDS = 4
 
 
 class Blended(NamedTuple):
     found: Found
     parts: Floats  # a row for each page, a column for each of WEIGHTS
-    titled: list[int]  # the pages whose title is the query
+    titled: set[int]  # the pages whose title is the query
 
 
 def blend(engine: Engine, text: str, query: Query, plan: Plan, found: Found) -> Blended:
     """Reorder what the solver found, which is at least DEPTH pages unless fewer match."""
-    index, titled = engine.index, engine.index.titled(text).tolist()
+    index, titled = engine.index, _titled(engine.index, text)
     docs, scores, depth = found.docs, found.scores, min(DEPTH, len(found.docs))
-    if titled and not set(titled) <= set(docs[:depth].tolist()):
+    if titled and not titled.issubset(docs[:depth].tolist()):
         docs, scores, depth = _with_titled(engine, plan, found, titled)
     parts, head = np.zeros((len(docs), len(WEIGHTS))), docs[:depth]
-    words = [
-        (term, position + offset)
-        for terms, position in query.mentions
-        for offset, term in enumerate(terms)
-        if query.terms[term].weight and query.terms[term].field == TEXT
-    ]
-    if words:
-        measure(plan, engine.pages, engine.room.cursors, np.array(words, np.int32), head, parts)
     weight = sum(plan.leaves["weight"][: len(query.terms)].tolist()) or 1.0
+    cursors = engine.room.cursors
+    measure(plan, engine.pages, cursors, index.pagerank, index.url_depths, _words(query), weight, head, parts)
     if titled:
         parts[:depth, _EXACT_TITLE] = [weight * (doc in titled) for doc in head.tolist()]
-    pagerank = index.pagerank[head]
-    parts[:depth, _LINKS] = pagerank / (pagerank + 3) * weight
-    parts[:depth, _SHORT_URL] = weight / (index.url_depths[head] + 1.0)
     parts *= _WEIGHTS
     scores = scores + parts.sum(axis=1)
     order = np.lexsort((index.order[docs], -scores))
+    if (
+        depth > 1
+        and sum(term.role == OPTIONAL and term.weight > 0 for term in query.terms) >= _FEEDBACK_FROM_WORDS
+    ):
+        best = order[order < depth][: feedback.PAGES]
+        resemblance = feedback.resemblance(index, docs[best], scores[best])
+        parts[best, _FEEDBACK] = WEIGHTS["feedback"] * scores.max() * resemblance
+        scores += parts[:, _FEEDBACK]
+        order = np.lexsort((index.order[docs], -scores))
     return Blended(Found(docs[order], scores[order], found.total), parts[order], titled)
 
 
-def _with_titled(engine: Engine, plan: Plan, found: Found, titled: list[int]) -> tuple[Int32s, Floats, int]:
+def _words(query: Query) -> Int32s:
+    rows = [
+        (number, position + offset)
+        for numbers, position in query.mentions
+        for offset, number in enumerate(numbers)
+        if query.terms[number].weight and query.terms[number].field == TEXT
+    ]
+    return np.array(rows, np.int32).reshape(-1, 2)
+
+
+def _titled(index: Index, text: str) -> set[int]:
+    words = [token.word for piece in text.split() for token in index.analyzer.tokens(piece)]
+    return set(index.titled_words(words).tolist())
+
+
+def _with_titled(engine: Engine, plan: Plan, found: Found, titled: set[int]) -> tuple[Int32s, Floats, int]:
     """Bring in the matching pages whose title is the query, in place of their duplicates."""
 
     def groups(docs: Int32s) -> Array:
         return np.where(engine.index.groups[docs] < 0, docs, engine.index.groups[docs])
 
-    first = engine.run(Planner.within(plan, np.array(titled)), DEPTH)
+    first = engine.run(Planner.within(plan, titled), DEPTH)
     others = ~np.isin(groups(found.docs), groups(first.docs))
     docs, scores = np.append(first.docs, found.docs[others]), np.append(first.scores, found.scores[others])
     return docs, scores, len(first.docs) + int(others[:DEPTH].sum())

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from enum import Enum
 from typing import NamedTuple
 
 from indexer import Analyzer, Token
@@ -13,27 +12,25 @@ from querier.tree import And, Emphasis, Field, Node, Not, Or, Run, Text, Within
 
 EMPHASIS = 3.0  # `$word` counts as the word written this many times
 
-_SITE = -1
-_FIELDS = {Field.TITLE: TITLE, Field.URL: URL, Field.SITE: _SITE}
+_BY_SITE = -1
+_FIELDS = {Field.TITLE: TITLE, Field.URL: URL, Field.SITE: _BY_SITE}
 # What an apostrophe hangs on a word without changing it: Newton's, I'd, l'eau.
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\*?\.)?([^/]*)(.*)", re.DOTALL)
 
 
-class Kind(Enum):
-    STEM = "stem"
-    PREFIX = "prefix"
-    SITE = "site"
+# The kinds of term.
+STEM, PREFIX, SITE = range(3)
 
 
 @dataclass(slots=True)
 class Term:
     """A leaf of the query. `weight` is how often it is asked for; a stop word among other words has none."""
 
-    kind: Kind
+    kind: int
     text: str
     field: int
-    role: int = tables.CHECKED
+    role: int = tables.SOUGHT
     weight: float = 0.0
 
 
@@ -86,7 +83,7 @@ def _join(operation: int, parts: list[_Condition]) -> _Condition | None:
 class _Compiler:
     def __init__(self, analyzer: Analyzer, match: Match, partial: bool) -> None:
         self._analyzer, self._match, self._partial = analyzer, match, partial
-        self._numbers: dict[tuple[str, int, bool], int] = {}
+        self._numbers: dict[tuple[int, str, int], int] = {}
         self._position = 0
         self.terms: list[Term] = []
         self.mentions: list[Mention] = []
@@ -94,9 +91,9 @@ class _Compiler:
 
     def condition(self, node: Node, scope: _Scope) -> _Condition | None:
         """None for a part with no word in it."""
+        if isinstance(node, Text):
+            return self._text(node, self._tokens(node, scope), scope)
         match node:
-            case Text():
-                return self._text(node, self._tokens(node, scope), scope)
             case Run(parts):
                 return self._run(parts, scope)
             case And(parts) | Or(parts):
@@ -112,7 +109,7 @@ class _Compiler:
 
     def _tokens(self, node: Text, scope: _Scope) -> list[Token]:
         text = node.text
-        if not (text.isalnum() or node.quoted or scope.field == _SITE):
+        if not (text.isalnum() or node.quoted or scope.field == _BY_SITE):
             text = _CLITIC.sub("", text)
         if scope.field == URL:
             text = text.partition("://")[2] or text  # a scheme is not among a URL's words
@@ -128,7 +125,7 @@ class _Compiler:
                 conditions.append(self.condition(part, scope))
                 continue
             tokens = self._tokens(bare, scope)
-            is_plain = not (bare.quoted or bare.prefix or self._partial or scope.field == _SITE)
+            is_plain = not (bare.quoted or bare.prefix or self._partial or scope.field == _BY_SITE)
             if len(tokens) == 1 and tokens[0].stop and is_plain and self._match != Match.ALL:
                 stops.append((bare, tokens))
                 self._position += 1
@@ -144,48 +141,51 @@ class _Compiler:
         return _join(tables.AND, [wanted, *filters] if wanted else filters)
 
     def _text(self, node: Text, tokens: list[Token], scope: _Scope) -> _Condition | None:
-        if scope.field == _SITE:
+        if scope.field == _BY_SITE:
             return self._site(node.text)
         if not tokens:
             return None
         # A character of a script without spaces is a whole word, and must stay next to the one before it.
         is_joined = len(tokens) > 1 and tokens[-2].end == tokens[-1].start
         if node.quoted or is_joined or not (node.prefix or self._partial):
-            return self._phrase(Kind.STEM, tokens, scope)
-        head = [self._phrase(Kind.STEM, tokens[:-1], scope)] if tokens[:-1] else []
-        return _join(tables.AND, [*head, self._phrase(Kind.PREFIX, tokens[-1:], scope)])
+            return self._phrase(STEM, tokens, scope)
+        head = [self._phrase(STEM, tokens[:-1], scope)] if tokens[:-1] else []
+        return _join(tables.AND, [*head, self._phrase(PREFIX, tokens[-1:], scope)])
 
-    def _phrase(self, kind: Kind, tokens: list[Token], scope: _Scope) -> _Condition:
-        numbers = []
+    def _phrase(self, kind: int, tokens: list[Token], scope: _Scope) -> _Condition:
+        numbers, read = [], []
+        has_others = len(tokens) > 1 and not all(token.stop for token in tokens)
         for token in tokens:
-            numbers.append(self._number(kind, token.term if kind is Kind.STEM else token.word, scope.field))
-            if scope.weight:
-                term = self.terms[numbers[-1]]
-                term.role = tables.OPTIONAL
-                if token.stop and kind is Kind.STEM:
-                    self.stop_weights.append((term, scope.weight))
-                else:
-                    term.weight += scope.weight
+            number = self._number(kind, token.term if kind == STEM else token.word, scope.field)
+            term, is_stop = self.terms[number], token.stop and kind == STEM
+            numbers.append(number)
+            if not (is_stop and has_others):
+                read.append(number)
+                term.role = min(term.role, tables.OPTIONAL if scope.weight else tables.CHECKED)
+            if not is_stop:
+                term.weight += scope.weight
+            elif not has_others:
+                self.stop_weights.append((term, scope.weight))
         if scope.weight:
             self.mentions.append(Mention(numbers, self._position))
         self._position += len(tokens)
         if len(numbers) == 1:
             return _Condition([tables.WORD, numbers[0]], numbers, True, True, True)
-        return _Condition([tables.PHRASE, len(numbers), *numbers], numbers, True)
+        return _Condition([tables.PHRASE, len(numbers), *numbers], read, True)
 
     def _site(self, address: str) -> _Condition:
         """A host, and with a path after it those of its pages that have the path's words in their URL."""
         host, path = _ADDRESS.findall(address)[0]
-        number = self._number(Kind.SITE, host, TEXT)
+        number = self._number(SITE, host, TEXT)
+        self.terms[number].role = tables.CHECKED
         if not (tokens := self._analyzer.tokens(path)):
             return _Condition([tables.FILTER, number], [number], False, True)
-        words = self._phrase(Kind.STEM, tokens, _Scope(URL, 0.0))
+        words = self._phrase(STEM, tokens, _Scope(URL, 0.0))
         program = [tables.FILTER, number, *words.program, tables.NOT, tables.NOT, tables.AND]
         return _Condition(program, [number], False)
 
-    def _number(self, kind: Kind, text: str, field: int) -> int:
-        key = (text, _SITE if kind is Kind.SITE else field, kind is Kind.PREFIX)
-        number = self._numbers.setdefault(key, len(self.terms))
+    def _number(self, kind: int, text: str, field: int) -> int:
+        number = self._numbers.setdefault((kind, text, field), len(self.terms))
         if number == len(self.terms):
             self.terms.append(Term(kind, text, field))
         return number
@@ -212,5 +212,5 @@ def compile_query(tree: Node, analyzer: Analyzer, match: Match, partial: bool) -
 def _check_size(terms: list[Term]) -> None:
     if len(terms) > MAX_QUERY_TERMS:
         raise QueryError(f"the query has {len(terms):,} different words; the limit is {MAX_QUERY_TERMS:,}")
-    if (lists := sum(term.kind is not Kind.STEM for term in terms)) > MAX_PREFIXES:
+    if (lists := sum(term.kind != STEM for term in terms)) > MAX_PREFIXES:
         raise QueryError(f"the query has {lists} prefixes and sites; the limit is {MAX_PREFIXES}")

@@ -12,6 +12,7 @@ from querier.tables import (
     OWN,
     PHRASE,
     PRESENT,
+    SOUGHT,
     WORD,
     Cursors,
     Pages,
@@ -55,7 +56,7 @@ def evaluate(plan: Plan, pages: Pages, window: Window, cursors: Cursors, doc: in
     while at < len(program):
         operation = program[at]
         at += 1
-        if operation == WORD or operation == FILTER:
+        if operation <= FILTER:
             cell = int(window.cells[program[at], place])
             cell = HOLDS if cell and operation == FILTER else cell
             at += 1
@@ -64,7 +65,8 @@ def evaluate(plan: Plan, pages: Pages, window: Window, cursors: Cursors, doc: in
             at += 1 + len(words)
             cell = PRESENT
             for word in words:
-                cell &= window.cells[word, place]
+                if plan.leaves[word].role != SOUGHT:
+                    cell &= window.cells[word, place]
             if cell:
                 cell = _phrase(plan, pages, cursors, words, doc)
         elif operation == NOT:

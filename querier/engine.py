@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from functools import lru_cache
+from math import inf, ulp
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from indexer import Index, Postings
 from indexer.arrays import Int32s
 from indexer.postings import TEXT, URL
-from querier.compiler import Kind, Query, Term
 from querier.best import Best
+from querier.compiler import SITE, STEM, Query, Term
 from querier.leaves import unite
 from querier.options import MAX_PREFIX_WORDS, QueryError, Rank
 from querier.planner import NO_PROGRAM, Listing, Planner
@@ -35,6 +36,8 @@ from querier.tables import (
     Window,
 )
 
+# Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
+_REMEMBERED_TERMS = 2048
 _REMEMBERED_SITES = 32  # a list takes 16 bytes a page
 
 
@@ -64,17 +67,19 @@ class Engine:
     def __init__(self, index: Index) -> None:
         self.index, self.pages, self.rankers = index, Pages.of(index), rankers_of(index)
         self.room = _Room(index)
+        self.groups = index.groups.data  # gives plain integers, several times faster than the array
+        self._postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._site_listing = lru_cache(_REMEMBERED_SITES)(lambda host: _site_listing(index, host))
 
     def plan(self, query: Query, ranker: Ranker, site: str | None = None) -> Plan:
         """The query's terms become the first leaves, under the same numbers."""
         planner, index, linked = Planner(), self.index, []
         for term in query.terms:
-            source = index.postings(term.text) if term.kind is Kind.STEM else self._listing(term)
+            source = self._postings(term.text) if term.kind == STEM else self._listing(term)
             weight = ranker.weight(term.weight, source.pages, index.pages)
             planner.add(source, term.field, term.role, weight, weight * ranker.title * (term.field != URL))
-            if ranker.anchors and weight and term.kind is Kind.STEM and term.field == TEXT:
-                linked.append((index.anchors(term.text), weight * ranker.anchors))
+            if ranker.anchors and weight and term.kind == STEM and term.field == TEXT:
+                linked.append((self._anchors(term.text), weight * ranker.anchors))
         for anchors, weight in linked:
             if anchors.pages:
                 planner.add(anchors, ANCHOR, SCORED, weight)
@@ -83,13 +88,25 @@ class Engine:
         needs_program = not query.is_flat or ranker.finish == OCCURRENCES
         return planner.plan(np.array(query.program, np.int32) if needs_program else NO_PROGRAM, ranker.curves)
 
-    def run(self, plan: Plan, wanted: int, finish: int = SUM, counting: bool = False) -> Found:
+    def run(
+        self, plan: Plan, wanted: int, finish: int = SUM, counting: bool = False, least: float = -inf
+    ) -> Found:
         room, best = self.room, Best.new(max(1, min(wanted, self.index.pages)))
-        found, total = solve(plan, self.pages, room.window, room.batch, room.cursors, best, finish, counting)
+        found, total = solve(
+            plan, self.pages, room.window, room.batch, room.cursors, best, finish, counting, least
+        )
         return Found(best.docs[:found], best.scores[:found], total)
 
+    def best(self, query: Query, plan: Plan, wanted: int, finish: int, counting: bool) -> Found:
+        """As `run`, but pages that have only stop words are not looked at unless too few have more."""
+        if not counting and any(term.role == OPTIONAL and not term.weight for term in query.terms):
+            found = self.run(plan, wanted, finish, counting, least=ulp(0.0))
+            if len(found.docs) == wanted:
+                return found
+        return self.run(plan, wanted, finish, counting)
+
     def _listing(self, term: Term) -> Listing:
-        if term.kind is Kind.SITE:
+        if term.kind == SITE:
             return self._site_listing(term.text)
         words = self.index.words(term.text)
         if len(words) > MAX_PREFIX_WORDS:

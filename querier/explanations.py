@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from indexer.arrays import Array, Int32s
+from indexer.arrays import Array
 from indexer.postings import TITLE, URL
-from querier.compiler import Kind, Query, Term
+from querier.blend import WEIGHTS
+from querier.compiler import PREFIX, Term
 from querier.engine import Engine
 from querier.planner import Planner
-from querier.rankers import Ranker
-from querier.tables import ANCHOR, OCCURRENCES, Plan
+from querier.ranking import Ranking
+from querier.tables import ANCHOR, OCCURRENCES
 
 _FIELD_NAMES = {TITLE: "title:", URL: "url:"}
 
 
-def explain(engine: Engine, query: Query, plan: Plan, ranker: Ranker, docs: Int32s) -> list[dict[str, float]]:
-    """What the solver gave each page: by field for a ranker that uses anchor text, else by term."""
-    plan = Planner.within(plan, docs)
+def explanations(engine: Engine, ranking: Ranking, page: slice) -> list[dict[str, float]]:
+    """The parts of each page's score: by signal for the default ranker, by term for the others."""
+    query, ranker, docs = ranking.query, ranking.ranker, ranking.found.docs[page]
+    plan = Planner.within(ranking.plan, docs.tolist())
     leaves, numbers = plan.leaves, np.arange(len(plan.leaves))
 
     def scores(in_text: Array | bool, in_title: Array | bool) -> list[float]:
@@ -28,12 +30,13 @@ def explain(engine: Engine, query: Query, plan: Plan, ranker: Ranker, docs: Int3
 
     if ranker.finish == OCCURRENCES:
         parts = {"occurrences": scores(True, True)}
-    elif ranker.anchors:
+    elif ranking.parts is not None:
         is_anchor = leaves["field"] == ANCHOR
         parts = {
             "text": scores(~is_anchor, False),
             "title": scores(False, True),
             "anchor text": scores(is_anchor, False),
+            **dict(zip(WEIGHTS, ranking.parts[page].T.tolist(), strict=True)),
         }
     else:
         weighed = ((number, term) for number, term in enumerate(query.terms) if term.weight)
@@ -42,4 +45,4 @@ def explain(engine: Engine, query: Query, plan: Plan, ranker: Ranker, docs: Int3
 
 
 def _name(term: Term) -> str:
-    return _FIELD_NAMES.get(term.field, "") + term.text + "*" * (term.kind is Kind.PREFIX)
+    return _FIELD_NAMES.get(term.field, "") + term.text + "*" * (term.kind == PREFIX)

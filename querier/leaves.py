@@ -30,11 +30,13 @@ from querier.tables import (
     PRESENT,
     SOURCE,
     Batch,
-    Floats,
     Leaf,
     Pages,
     Plan,
+    column_of,
 )
+
+Curve = tuple[float, float, float]
 
 # Unpacking a whole column costs about as much as picking this many values from it.
 _MANY_PICKS = 40
@@ -43,29 +45,52 @@ _MANY_PICKS = 40
 @inner
 def first_at_least(values: Array, low: int, high: int, wanted: int) -> int:
     """Where `wanted` belongs in the ascending `values[low:high]`."""
-    while low < high:
-        middle = (low + high) >> 1
-        if values[np.uint64(middle)] < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    size = high - low
+    while size > 1:
+        half = size >> 1
+        low += half * (values[np.uint64(low + half - 1)] < wanted)  # no branch to mispredict
+        size -= half
+    return low + (size > 0 and values[low] < wanted)
 
 
 @inner
-def gain(curves: Floats, field: int, count: float, length: float) -> float:
+def curve_of(plan: Plan, field: int) -> Curve:
+    return plan.curves[field, 0], plan.curves[field, 1], plan.curves[field, 2]
+
+
+@inner
+def gain(curve: Curve, count: float, length: float) -> float:
     """The one curve behind every ranker: BM25's saturation, or the plain count."""
-    return float(count / (curves[field, 0] * count + curves[field, 1] + curves[field, 2] * length))
+    return count / (curve[0] * count + curve[1] + curve[2] * length)
+
+
+@inner
+def _has_maxima(stream: Leaf) -> bool:
+    return bool(stream.listed < 0 and (stream.field == TEXT or stream.field == ANCHOR))
 
 
 @inner
 def block_ceiling(plan: Plan, stream: Leaf, block: int) -> float:
     """The most that a page of the block can gain from the leaf. Only for curves that saturate."""
     share = 1.0
-    if stream.listed < 0 and (stream.field == TEXT or stream.field == ANCHOR):
-        count = plan.blocks[block, MAX_COUNT]
-        share = gain(plan.curves, stream.field, count, count * plan.blocks[block, MIN_RATIO] / RATIO_UNIT)
+    if _has_maxima(stream):
+        count = float(plan.blocks[block, MAX_COUNT])
+        share = gain(curve_of(plan, stream.field), count, count * plan.blocks[block, MIN_RATIO] / RATIO_UNIT)
     return float(stream.weight * share + stream.title_weight)
+
+
+@inner
+def least_count(plan: Plan, stream: Leaf, block: int, needed: float) -> int:
+    """The fewest occurrences with which a page of the block could gain `needed`: `block_ceiling` inverted."""
+    if needed <= stream.title_weight or not _has_maxima(stream):
+        return 0
+    _, constant, slope = curve_of(plan, stream.field)
+    spare = (
+        stream.weight / (needed - stream.title_weight)
+        - 1
+        - slope * plan.blocks[block, MIN_RATIO] / RATIO_UNIT
+    )
+    return int(constant / max(spare, 1e-6))
 
 
 @inner
@@ -79,49 +104,33 @@ def load_docs(plan: Plan, stream: Leaf, block: int, docs: Int32s) -> int:
 
 
 @inner
-def _load_picks(
-    plan: Plan, stream: Leaf, block: int, column: int, listed: int, batch: Batch, picked: int
-) -> None:
-    """Fill `batch.column` for the picked postings, from a column of the index or of `plan.listed`."""
+def load_counts(plan: Plan, stream: Leaf, block: int, in_title: bool, picks: Int32s, out: Int32s) -> None:
+    """Put the picks' counts, or those in the title, in `out` by posting. A list's counts are cells."""
+    column = TITLE if in_title else column_of(stream)
     if stream.listed >= 0:
-        start = stream.listed + (block - stream.first) * BLOCK
-        for posting in batch.picks[:picked]:
-            batch.column[posting] = plan.listed[start + posting, listed]
-    elif picked > _MANY_PICKS:
-        read_column(plan.blocks, block, column, batch.column)
+        start, column = stream.listed + (block - stream.first) * BLOCK, IN_TITLE if in_title else CELL
+        for posting in picks:
+            out[posting] = plan.listed[start + posting, column]
+    elif len(picks) > _MANY_PICKS:
+        read_column(plan.blocks, block, column, out)
     else:
-        for posting in batch.picks[:picked]:
-            batch.column[posting] = read_value(plan.blocks, block, column, posting)
+        for posting in picks:
+            out[posting] = read_value(plan.blocks, block, column, posting)
 
 
 @inner
-def weigh(plan: Plan, pages: Pages, stream: Leaf, block: int, batch: Batch, picked: int) -> None:
-    """Fill in the cells and gains of the first `picked` picks of a block whose docs are loaded."""
-    field, repeats, weight, is_listed = stream.field, stream.repeats, stream.weight, stream.listed >= 0
-    column = TEXT if field == ANCHOR else field
-    _load_picks(plan, stream, block, column, np.int64(CELL), batch, picked)  # type: ignore[arg-type]
-    for pick in range(picked):
-        posting = np.uint64(batch.picks[pick])
-        doc, count = np.uint64(batch.docs[posting]), batch.column[posting]
-        if is_listed:
-            cell, own = count, count >> COUNT_SHIFT
-        else:
-            own = count if repeats < 0 else count - plan.repeats[repeats + pages.templates[doc]]
-            cell = own << COUNT_SHIFT | OWN | PRESENT
-            if own <= 0:
-                own, cell = 0, PRESENT if count else 0
-                if field == TEXT and read_value(plan.blocks, block, DESCRIPTION, batch.picks[pick]):
-                    cell = OWN | PRESENT
-        batch.cells[pick] = cell
-        batch.gains[pick] = weight * gain(plan.curves, field, own, pages.lengths[column, doc])
-    if stream.title_weight:
-        _load_picks(plan, stream, block, np.int64(TITLE), np.int64(IN_TITLE), batch, picked)  # type: ignore[arg-type]
-        for pick in range(picked):
-            posting = np.uint64(batch.picks[pick])
-            count = batch.column[posting]
-            if count:
-                length = pages.lengths[TITLE, batch.docs[posting]]
-                batch.gains[pick] += stream.title_weight * gain(plan.curves, TITLE, count, length)
+def cell_of(plan: Plan, pages: Pages, stream: Leaf, block: int, batch: Batch, posting: int) -> int:
+    """What a leaf says about the page of a posting whose doc and count are loaded."""
+    count = own = int(batch.counts[np.uint64(posting)])
+    if stream.listed >= 0:
+        return count
+    if stream.repeats >= 0:
+        own -= plan.repeats[np.uint64(stream.repeats + pages.templates[np.uint64(batch.docs[posting])])]
+    if own > 0:
+        return own << COUNT_SHIFT | OWN | PRESENT
+    if stream.field == TEXT and read_value(plan.blocks, block, DESCRIPTION, posting):
+        return OWN | PRESENT
+    return PRESENT if count else 0
 
 
 @leaf
@@ -132,15 +141,16 @@ def unite(plan: Plan, pages: Pages, batch: Batch, united: Int32s) -> None:
     """
     for stream in plan.leaves:
         for block in range(stream.first, stream.end):
-            picked, wanted = 0, plan.blocks[block, WANTED]
-            for posting in range(read_docs(plan.blocks, block, batch.docs)):
-                batch.picks[picked] = posting
-                picked += wanted == EVERY_FORM or read_value(plan.blocks, block, FORMS, posting) & wanted != 0
-            weigh(plan, pages, stream, block, batch, picked)
-            for pick in range(picked):
-                cell, row = batch.cells[pick], united[batch.docs[batch.picks[pick]]]
-                flags = cell & (OWN | PRESENT)
-                row[CELL] = (row[CELL] + cell - flags) | flags
-                row[IN_TITLE] += read_value(plan.blocks, block, TITLE, batch.picks[pick])
-                if cell > row[DOC]:
-                    row[DOC], row[SOURCE] = cell, block
+            size, wanted = read_docs(plan.blocks, block, batch.docs), plan.blocks[block, WANTED]
+            read_column(plan.blocks, block, stream.field, batch.counts)
+            for posting in range(size):
+                if wanted == EVERY_FORM or read_value(plan.blocks, block, FORMS, posting) & wanted:
+                    cell, row = (
+                        cell_of(plan, pages, stream, block, batch, posting),
+                        united[batch.docs[posting]],
+                    )
+                    flags = cell & (OWN | PRESENT)
+                    row[CELL] = (row[CELL] + cell - flags) | flags
+                    row[IN_TITLE] += read_value(plan.blocks, block, TITLE, posting)
+                    if cell > row[DOC]:
+                        row[DOC], row[SOURCE] = cell, block

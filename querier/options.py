@@ -2,14 +2,11 @@
 
 from enum import StrEnum
 
-# Eight times the longest query of the public collections that ranking is measured on: room for a pasted paragraph.
-MAX_QUERY_CHARS = 4096
-MAX_QUERY_TERMS = 1024
+MAX_QUERY_CHARS = 10_000  # a pasted page of text
+MAX_QUERY_TERMS = 1024  # different words; that much English has about 700
 MAX_NESTING = 64
-# A prefix costs one pass over the postings of its words; one letter of a large English index stays below this.
-MAX_PREFIX_WORDS = 100_000
-# Each prefix holds a count for every page while the query runs.
-MAX_PREFIXES = 64
+MAX_PREFIX_WORDS = 200_000  # over three times what one letter stands for in 22,000 pages of documentation
+MAX_PREFIXES = 64  # each costs a pass over all pages
 MAX_RESULTS = 1_000_000_000  # memory follows the size of the index, not the number asked for
 
 

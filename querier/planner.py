@@ -1,5 +1,6 @@
 """Lays posting lists and lists of pages end to end as the arrays of a plan."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -60,7 +61,7 @@ class Planner:
             listed, blocks = self._listed, self._add_listing(source)
         else:
             blocks = source.blocks
-            if len(source.repeats) > 1:
+            if len(source.repeats):
                 repeats = self._repeated
                 self._repeats.append(source.repeats)
                 self._repeated += len(source.repeats)
@@ -98,11 +99,11 @@ class Planner:
         )
 
     @classmethod
-    def within(cls, plan: Plan, docs: Array) -> Plan:
+    def within(cls, plan: Plan, docs: Iterable[int]) -> Plan:
         """The same plan, confined to these pages."""
         planner = cls()
         planner._leaves, planner._repeats = plan.leaves.tolist(), [plan.repeats]
         planner._blocks, planner._rows = [plan.blocks], len(plan.blocks)
         planner._lists, planner._listed = [plan.listed], len(plan.listed)
-        planner.add(Listing.of(np.sort(docs)), TEXT, REQUIRED)
+        planner.add(Listing.of(np.array(sorted(docs))), TEXT, REQUIRED)
         return planner.plan(plan.program, plan.curves)

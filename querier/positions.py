@@ -1,5 +1,7 @@
 """Kernels that find where in a page a word or a phrase stands."""
 
+import numpy as np
+
 from indexer.arrays import Int32s
 from indexer.jit import inner
 from indexer.postings import (
@@ -17,7 +19,7 @@ from indexer.postings import (
 from querier.leaves import first_at_least
 from querier.tables import DOC, SOURCE, Cursors, Pages, Plan
 
-_NO_END = 1 << 31
+_NO_END = (1 << 31) - 1
 
 
 @inner
@@ -60,22 +62,27 @@ def positions_at(plan: Plan, cursors: Cursors, number: int, posting: int, out: I
 @inner
 def find_phrase(plan: Plan, cursors: Cursors, words: Int32s, doc: int) -> int:
     """Put in the first row of `cursors.positions` where these leaves follow each other. Returns how often."""
-    starts, others, found = cursors.positions[0], cursors.positions[1], 0
-    for offset in range(len(words)):
-        number = int(words[offset])
-        posting = seek(plan, cursors, number, doc)
-        count = positions_at(plan, cursors, number, posting, others if offset else starts)
-        if not offset:
+    starts, others, rarest, found = cursors.positions[0], cursors.positions[1], 0, 0
+    for offset in range(1, len(words)):
+        if plan.leaves[words[offset]].pages < plan.leaves[words[rarest]].pages:
+            rarest = offset
+    for step in range(len(words)):
+        offset = rarest + step if rarest + step < len(words) else len(words) - 1 - step
+        number, out = int(words[offset]), others if step else starts
+        count = positions_at(plan, cursors, number, seek(plan, cursors, number, doc), out)
+        if not step:
+            for at in range(count):
+                starts[at] -= offset
             found = count
-            continue
-        start = other = kept = 0
-        while start < found and other < count:
-            wanted, seen = starts[start] + offset, others[other]
-            starts[kept] = starts[start] if wanted == seen else starts[kept]
-            kept += wanted == seen
-            start += wanted <= seen
-            other += wanted >= seen
-        found = kept
+        else:
+            other = kept = 0
+            others[count] = _NO_END
+            for start in starts[:found]:
+                while others[np.uint64(other)] < start + offset:
+                    other += 1
+                starts[kept] = start
+                kept += others[np.uint64(other)] == start + offset
+            found = kept
         if not found:
             break
     return found

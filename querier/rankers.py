@@ -40,6 +40,8 @@ class Ranker(NamedTuple):
     #: What the title and the anchor text add, as shares of the term's weight.
     title: float = 0.0
     anchors: float = 0.0
+    #: Whether the best pages then get the second look of blend.py.
+    blends: bool = False
 
 
 def rarity(pages_with: int, pages: int) -> float:
@@ -74,7 +76,7 @@ def rankers_of(index: Index) -> dict[Rank, Ranker]:
     fields = np.array([_saturation(*_DEFAULT_CURVES[field], size) for field, size in enumerate(averages)])
     bm25 = np.array([_saturation(_K1, _B, size) for size in averages])
     return {
-        Rank.DEFAULT: Ranker(_default, fields, title=_DEFAULT_TITLE, anchors=_DEFAULT_ANCHORS),
+        Rank.DEFAULT: Ranker(_default, fields, title=_DEFAULT_TITLE, anchors=_DEFAULT_ANCHORS, blends=True),
         Rank.BM25: Ranker(_bm25, bm25),
         Rank.TFIDF: Ranker(_tfidf, counts, SUM_PER_WORD),
         Rank.TF: Ranker(_plain, counts, SUM_PER_WORD_THEN_SUM),

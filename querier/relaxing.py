@@ -1,35 +1,58 @@
-"""Which queries may settle for some of their words when no page has them all."""
+"""Tells a sentence from a formula, and so which queries may settle for some of their words."""
 
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 from querier import lexer
 from querier.options import Syntax
 from querier.tree import And, Node, Or, Run
 
 _NO_OPERATOR = (lexer.WORD, lexer.OPEN, lexer.CLOSE, lexer.EMPHASIS, lexer.END)
-# So many words in a row, with no operator between them, are a sentence whatever else is in the query.
+_CONJUNCTIONS = {"and", "or", "And", "Or"}
+# A gap is the place between two words with no operator in it. This many make a sentence.
 _SENTENCE_GAPS = 6
-# With no other operator than a spelled-out `and` or `or`, fewer will do; one is enough beside a stop word.
+# With no operator but a conjunction, this many make a clause; so does one, beside a stop word.
 _CLAUSE_GAPS = 3
 
 
+class _Shape(NamedTuple):
+    operators: set[str]
+    gaps: int
+    has_stop_word: bool
+
+
+def _shape(query: str, stop_words: frozenset[str]) -> _Shape:
+    lexemes = lexer.lexemes(query, strict=False)
+    return _Shape(
+        {text for kind, text, _ in lexemes if kind not in _NO_OPERATOR or text.endswith("*")},
+        sum(left[0] == right[0] == lexer.WORD for left, right in pairwise(lexemes)),
+        any(kind == lexer.WORD and text.lower() in stop_words for kind, text, _ in lexemes),
+    )
+
+
+def is_prose(query: str, syntax: Syntax, stop_words: frozenset[str]) -> bool:
+    """Whether the query is plainly a sentence, in which "or" joins two words and not two halves."""
+    if syntax != Syntax.INFIX or query.count(" ") < _SENTENCE_GAPS:
+        return False
+    shape = _shape(query, stop_words)
+    return shape.operators <= _CONJUNCTIONS and shape.gaps >= _SENTENCE_GAPS and shape.has_stop_word
+
+
 def may_relax(query: str, syntax: Syntax, stop_words: frozenset[str]) -> bool:
-    """True for a query without operators, and for a sentence, whose "and" and "or" are only English."""
+    """True for a query without operators, and for one whose operators may be only the language's."""
     if syntax == Syntax.WORDS:
         return True
-    lexemes = lexer.lexemes(query, strict=False)
-    operators = [text for kind, text, _ in lexemes if kind not in _NO_OPERATOR or text.endswith("*")]
-    if not operators or syntax == Syntax.PREFIX:
-        return not operators
-    gaps = sum(left[0] == right[0] == lexer.WORD for left, right in zip(lexemes, lexemes[1:], strict=False))
-    if not set(operators) <= {"and", "or", "And", "Or"}:
-        return gaps >= _SENTENCE_GAPS
-    has_stop_word = any(kind == lexer.WORD and text.lower() in stop_words for kind, text, _ in lexemes)
-    return gaps >= (1 if has_stop_word else _CLAUSE_GAPS)
+    shape = _shape(query, stop_words)
+    if not shape.operators or syntax == Syntax.PREFIX:
+        return not shape.operators
+    if shape.operators <= _CONJUNCTIONS:
+        return shape.gaps >= (1 if shape.has_stop_word else _CLAUSE_GAPS)
+    return shape.gaps >= _SENTENCE_GAPS
 
 
-def relaxed(tree: Node) -> Node:
-    """The query's words, phrases and filters side by side, to be matched as `any`."""
+def side_by_side(tree: Node) -> Node:
+    """The query's words, phrases and filters, without the ANDs and ORs between them."""
     return Run(list(_parts(tree)))
 
 

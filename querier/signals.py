@@ -1,16 +1,17 @@
-"""The kernel behind the default ranker's second look: spans, and the small fields of a few pages."""
+"""The kernel behind the default ranker's second look: spans, small fields, and a page's standing."""
 
-from indexer.arrays import Int32s
+from indexer.arrays import Array, Int32s
 from indexer.jit import inner, leaf
 from indexer.postings import HEADING, TEXT, URL, read_value
-from querier.leaves import gain
+from querier.leaves import curve_of, gain
 from querier.positions import field_range, keep_own, positions_at, rewind, seek
 from querier.tables import Cursors, Floats, Pages, Plan
 
-# The first three follow the index's columns.
-SIGNALS = ("headings", "description", "url", "in order", "close together")
-_IN_ORDER, _CLOSE = 3, 4
+#: The columns of a row of signals. The first three follow the index's own.
+SIGNALS = ("headings", "description", "url", "in order", "close together", "links", "short url")
+_IN_ORDER, _CLOSE, _LINKS, _SHORT_URL = range(3, len(SIGNALS))
 _NEAR = 8  # words; the unordered window of Metzler and Croft's sequential dependence model
+_HALF_PAGERANK = 3.0  # a page with this many times the average PageRank gets half of what links can give
 
 
 @inner
@@ -35,36 +36,51 @@ def _spans(before: Int32s, after: Int32s, distance: int, runs: Int32s, new_runs:
     return in_order, close
 
 
+@inner
+def _measure_words(
+    plan: Plan, pages: Pages, cursors: Cursors, words: Int32s, doc: int, signals: Floats
+) -> None:
+    low, high = field_range(pages, doc, TEXT)
+    found, curve, length = 0, curve_of(plan, TEXT), float(pages.lengths[TEXT, doc])
+    for word in range(len(words)):
+        number, side, previous = int(words[word, 0]), word & 1, max(word - 1, 0)
+        posting, weight = seek(plan, cursors, number, doc), plan.leaves[number].weight
+        for field in range(HEADING, URL + 1 if posting >= 0 else 0):
+            count = float(read_value(plan.blocks, cursors.blocks[number], field, posting))
+            signals[field - HEADING] += weight * gain(
+                curve_of(plan, field), count, float(pages.lengths[field, doc])
+            )
+        if len(words) > 1:
+            # Rows 0 and 1 take turns to hold a word's positions, and rows 2 and 3 its runs.
+            rows, distance = cursors.positions, words[word, 1] - words[previous, 1]
+            before = rows[1 - side, : found if words[previous, 0] != number else 0]
+            found = positions_at(plan, cursors, number, posting, rows[side])
+            found = keep_own(pages, doc, low, high, rows[side], found)[0]
+            in_order, close = _spans(before, rows[side, :found], distance, rows[3 - side], rows[2 + side])
+            weight = min(weight, plan.leaves[words[previous, 0]].weight)
+            signals[_IN_ORDER] += weight * gain(curve, float(in_order), length)
+            signals[_CLOSE] += weight * gain(curve, float(close), length)
+
+
 @leaf
-def measure(plan: Plan, pages: Pages, cursors: Cursors, words: Int32s, docs: Int32s, signals: Floats) -> None:
-    """Add to each page's row of `signals`. `words` has a row (leaf, position) for each word of the query."""
+def measure(
+    plan: Plan,
+    pages: Pages,
+    cursors: Cursors,
+    pagerank: Array,
+    url_depths: Array,
+    words: Int32s,
+    weight: float,
+    docs: Int32s,
+    signals: Floats,
+) -> None:
+    """Fill each page's row of `signals`, which starts at zero.
+
+    `words` has a row (leaf, position) for each word of the query, and `weight` is that of them all.
+    """
     rewind(plan, cursors)
     for row in range(len(docs)):
-        doc, found = int(docs[row]), 0
-        low, high = field_range(pages, doc, plan.leaves[words[0, 0]].field)
-        for word in range(len(words)):
-            number, side = int(words[word, 0]), word & 1
-            posting, weight = seek(plan, cursors, number, doc), plan.leaves[number].weight
-            for field in range(HEADING, URL + 1 if posting >= 0 else 0):
-                count = read_value(plan.blocks, cursors.blocks[number], field, posting)
-                signals[row, field - HEADING] += weight * gain(
-                    plan.curves, field, count, pages.lengths[field, doc]
-                )
-            if len(words) == 1:
-                break
-            before, after = cursors.positions[1 - side, :found], cursors.positions[side]
-            found = keep_own(
-                pages, doc, low, high, after, positions_at(plan, cursors, number, posting, after)
-            )[0]
-            previous = max(word - 1, 0)
-            is_pair = words[previous, 0] != number
-            in_order, close = _spans(
-                before if is_pair else before[:0],
-                after[:found],
-                words[word, 1] - words[previous, 1],
-                cursors.positions[3 - side],
-                cursors.positions[2 + side],
-            )
-            weight, length = min(weight, plan.leaves[words[previous, 0]].weight), pages.lengths[TEXT, doc]
-            signals[row, _IN_ORDER] += weight * gain(plan.curves, TEXT, in_order, length)
-            signals[row, _CLOSE] += weight * gain(plan.curves, TEXT, close, length)
+        doc = int(docs[row])
+        _measure_words(plan, pages, cursors, words, doc, signals[row])
+        signals[row, _LINKS] = weight * pagerank[doc] / (pagerank[doc] + _HALF_PAGERANK)
+        signals[row, _SHORT_URL] = weight / (url_depths[doc] + 1.0)

@@ -1,6 +1,5 @@
 """Turns the best passage of each result into text with marks."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,14 +7,14 @@ import numpy as np
 from indexer import Passage
 from indexer.arrays import Int32s
 from indexer.postings import GAP, TEXT, TITLE
-from querier.compiler import Kind, Query
+from querier.compiler import PREFIX, STEM, Query
 from querier.engine import Engine
 from querier.passages import MAX_WORDS, MENTION_ROW, choose_passages
 from querier.results import Marks
 from querier.tables import Plan
 
 _WORDS = 32  # about two lines of a result page
-# Words can be of any length, and so can what lies between them. This much is kept on each side of the first mark.
+# Words can be of any length. This many characters are kept on each side of the first mark.
 _MAX_BEFORE, _MAX_AFTER = 160, 480
 _ELLIPSIS = "…"
 _FIRST_IDEOGRAPH = "\u2e80"
@@ -28,7 +27,7 @@ class Snippet(NamedTuple):
     anchor: str = ""
 
 
-def snippets(engine: Engine, query: Query, plan: Plan, docs: Int32s) -> Iterator[Snippet]:
+def snippets(engine: Engine, query: Query, plan: Plan, docs: Int32s) -> list[Snippet]:
     """For each page the passage with most of the query; failing that its description, or its opening."""
     index, leaves, rows = engine.index, list[int](), []
     for terms in dict.fromkeys(tuple(mention.terms) for mention in query.mentions):
@@ -40,20 +39,21 @@ def snippets(engine: Engine, query: Query, plan: Plan, docs: Int32s) -> Iterator
     mentions, chosen = np.array(rows, np.int64).reshape(-1, MENTION_ROW), np.empty((len(docs), 3), np.int64)
     cursors = engine.room.cursors
     choose_passages(plan, engine.pages, cursors, np.array(leaves, np.int32), mentions, docs, size, chosen)
-    lengths = index.lengths[: TITLE + 1, docs].tolist()
+    found, lengths = [], index.lengths[: TITLE + 1, docs].tolist()
     for doc, (first, last, marked), words, title in zip(
         docs.tolist(), chosen.tolist(), *lengths, strict=True
     ):
         if not marked and (description := index.description(doc)):
-            yield Snippet(*_shortened(description, _marks_in(engine, query, description)))
+            found.append(Snippet(*_shortened(description, _marks_in(engine, query, description))))
         elif last < first:
-            yield Snippet("", ())
+            found.append(Snippet("", ()))
         else:
             text, marks = _shown(
                 index.passage(doc, first, last), marked, first > title + GAP, last + 1 < words + GAP
             )
             above = marked and index.heading_above(doc, first + (marked & -marked).bit_length() - 1)
-            yield Snippet(text, marks, *(above or ()))
+            found.append(Snippet(text, marks, *(above or ())))
+    return found
 
 
 def _shown(passage: Passage, marked: int, is_cut_before: bool, is_cut_after: bool) -> tuple[str, Marks]:
@@ -95,8 +95,8 @@ def _shortened(text: str, marks: Marks) -> tuple[str, Marks]:
 
 
 def _marks_in(engine: Engine, query: Query, text: str) -> Marks:
-    stems = {term.text for term in query.terms if term.weight and term.kind is Kind.STEM}
-    prefixes = tuple(term.text for term in query.terms if term.weight and term.kind is Kind.PREFIX)
+    stems = {term.text for term in query.terms if term.weight and term.kind == STEM}
+    prefixes = tuple(term.text for term in query.terms if term.weight and term.kind == PREFIX)
     tokens = engine.index.analyzer.tokens(text[: _MAX_BEFORE + _MAX_AFTER])
     return tuple(
         (each.start, each.end) for each in tokens if each.term in stems or each.word.startswith(prefixes)

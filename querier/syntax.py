@@ -4,7 +4,7 @@
     prefix   run := unary+, where AND and OR are unary operators with two operands
     unary    (NOT | EMPHASIS | FIELD) unary  |  OPEN ... CLOSE  |  WORD  |  PHRASE
 
-Unless it is strict, the parser passes over an operator that lacks an operand and a bracket that lacks its mate.
+Unless it is strict, the parser passes over an operator without an operand and a bracket without its mate.
 """
 
 from querier import lexer
@@ -17,6 +17,8 @@ def parse(query: str, syntax: Syntax = Syntax.INFIX, strict: bool = False) -> No
     """The tree of a query, or None if it holds nothing to look for."""
     if len(query) > MAX_QUERY_CHARS:
         raise QueryError(f"the query has {len(query):,} characters; the limit is {MAX_QUERY_CHARS:,}")
+    if query.isalnum() and not strict:
+        return Text(query, 0)
     if syntax != Syntax.WORDS:
         parser = _Infix if syntax == Syntax.INFIX else _Prefix
         if tree := parser(lexer.lexemes(query, strict), strict).expression(0):

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from indexer import Index
 from indexer.arrays import Array, Bytes, Flags, Int32s, Int64s
+from indexer.bits import PADDING
+from indexer.jit import inner
 from indexer.postings import BLOCK, FIELDS, TEXT
 from querier.options import MAX_QUERY_TERMS
 
@@ -32,6 +34,7 @@ REQUIRED = 0  # every match is in it
 OPTIONAL = 1  # where no leaf is required, every match is in one of these
 CHECKED = 2  # only the program looks at it
 SCORED = 3  # adds to the score and has no say in matching
+SOUGHT = 4  # a stop word in a phrase: looked up only in pages that have the phrase's other words
 
 # A field beside the index's own: the text of links to the page.
 ANCHOR = FIELDS
@@ -54,11 +57,17 @@ LEAF = np.dtype(
 DOC, CELL, IN_TITLE, SOURCE = range(4)
 
 # A program is postfix code. WORD and FILTER are followed by a leaf, PHRASE by a count and that many leaves.
-WORD, PHRASE, FILTER, AND, OR, NOT = range(6)
+WORD, FILTER, PHRASE, AND, OR, NOT = range(6)
 
-# How the leaves' gains become a score: their sum; that divided by the words in the page; the same, with ties
-# going to the larger sum; or the occurrences in the program's cell.
-SUM, SUM_PER_WORD, SUM_PER_WORD_THEN_SUM, OCCURRENCES = range(4)
+# What a page's score is: the sum of the leaves' gains; the occurrences in the program's cell; the sum divided
+# by the words in the page; or the same, with ties going to the larger sum.
+SUM, OCCURRENCES, SUM_PER_WORD, SUM_PER_WORD_THEN_SUM = range(4)
+
+
+@inner
+def column_of(stream: Leaf) -> int:
+    """Where in a block, and in `Pages.lengths`, a leaf's counts and lengths are."""
+    return int(TEXT if stream.field == ANCHOR else stream.field)
 
 
 class Plan(NamedTuple):
@@ -70,7 +79,7 @@ class Plan(NamedTuple):
     repeats: NDArray[np.uint16]
     # Empty for the usual query, which matches where every required leaf does and some leaf has OWN.
     program: Int32s
-    # By field, (s, a, b): `count` occurrences in a field of `length` words gain count / (s*count + a + b*length).
+    # By field, (s, a, b): n occurrences in a field of so many words gain n / (s*n + a + b*words).
     curves: Floats
 
 
@@ -91,18 +100,16 @@ class Pages(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Room for one block of one leaf. `picks` are postings of it; `cells` and `gains` go with `picks`."""
+    """Room for one block of one leaf."""
 
-    docs: Int32s
-    column: Int32s
-    picks: Int32s
-    cells: Int32s
-    gains: Floats
+    postings: Int32s  # 0, 1, 2, ...
+    picks: Int32s  # the postings that matter
+    docs: Int32s  # by posting
+    counts: Int32s
 
     @classmethod
     def new(cls) -> "Batch":
-        docs, column, picks, cells = np.empty((4, BLOCK + 1), np.int32)
-        return cls(docs, column, picks, cells, np.empty(BLOCK))
+        return cls(*np.tile(np.arange(BLOCK + 1, dtype=np.int32), (4, 1)))
 
 
 class Cursors(NamedTuple):
@@ -115,7 +122,7 @@ class Cursors(NamedTuple):
 
     @classmethod
     def new(cls, index: Index) -> "Cursors":
-        room = 2 * int(index.lengths[TEXT].max(initial=0)) + index.max_positions
+        room = 2 * int(index.lengths[TEXT].max(initial=0)) + index.max_positions + 1
         return cls(
             np.empty(_MAX_LEAVES, np.int64),
             np.empty((_MAX_LEAVES, BLOCK), np.int32),
@@ -125,9 +132,8 @@ class Cursors(NamedTuple):
 
 
 class Window(NamedTuple):
-    """The solver's room. `proposed` and `states` are all zero between windows."""
+    """The solver's room. `states` and `sums` are all zero between windows."""
 
-    proposed: Int64s  # a bit for each page of the window
     candidates: Int32s  # ascending, counted from the window's start, as the next three are indexed
     states: Bytes
     sums: Floats
@@ -142,10 +148,9 @@ class Window(NamedTuple):
     @classmethod
     def new(cls, index: Index) -> "Window":
         return cls(
-            np.zeros(WINDOW // 64, np.int64),
             np.empty(WINDOW + 1, np.int32),
-            np.zeros(WINDOW + 1, np.uint8),
-            np.empty(WINDOW),
+            np.zeros(WINDOW + PADDING, np.uint8),
+            np.zeros(WINDOW),
             np.empty((_MAX_LEAVES, WINDOW), np.int32),
             np.empty(_MAX_LEAVES, np.int32),
             np.empty(_MAX_LEAVES, np.int64),
