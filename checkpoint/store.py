@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, BinaryIO
+from urllib.parse import unquote
 
 from xxhash import xxh3_128
 
@@ -131,6 +132,7 @@ class Store:
     def _using(self, name: str) -> Iterator[tuple[Any, str]]:
         """The fsspec file system, and the path of `name` in it."""
         protocol, _, root = self.url.partition("://")
+        root = unquote(root) if protocol == "file" else root
         file_system = resolve_name(_FILE_SYSTEMS[protocol])
         try:
             yield file_system(**self._options()), f"{root}/{name}"

@@ -19,7 +19,7 @@ from indexer.sources import Source, open_sources
 from indexer.sources.crawl import CrawlSource
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.publishing import after_index_update
+from seine.publishing import Copies
 from seine.settings import Settings, load_settings, remember
 from seine.source_list import SourceList
 
@@ -64,7 +64,7 @@ class Indexing:
         self._is_own = self.chunks.resolve() == first.chunks.resolve()
         self._home = first if self._is_own else Folder(self.chunks)
         self._request, self._remembered = request, False
-        self._passed_on = False  # whether the store and the SQL mirror have the last update
+        self._copies = Copies(self._home, self.chunks)
         self._observer = observer or Observer()
         self._opened: tuple[object, list[Source]] = (None, [])
         settings, listed = self._read_settings()
@@ -134,23 +134,22 @@ class Indexing:
             remember(self._home, sql_source=listed.database)
         self._remembered = True
 
-    def update(self, *, rebuild: bool = False) -> Update:
+    def update(self, *, rebuild: bool = False, patient: bool = False) -> Update:
+        """With `patient`, a store or a SQL mirror that fails is only reported, and tried again later."""
         with self._builder.locked():
             settings, listed = self._read_settings()
             scans = {source.name: source.scan(self._observer.problem) for source in self._sources(listed)}
             self._remember(settings, listed)  # only now, so that a source that is refused is not kept
             update = self._builder.update(scans, settings.language, rebuild=rebuild)
-            if update.changed or not self._passed_on:
-                self._passed_on = False
-                after_index_update(self._home, self._crawls(listed), self.chunks, settings)
-                self._passed_on = True
+            report = self._observer.problem if patient else None
+            self._copies.catch_up(update.changed, self._crawls(listed), settings, report)
             return update
 
     def follow(self, stop: threading.Event) -> Iterator[Update]:
         """Update again and again, and once more after `stop` is set. Yields those that changed the index."""
         while True:
             last, began = stop.is_set(), time.monotonic()
-            update = self.update()
+            update = self.update(patient=not last)
             rest_s = _FOLLOW_REST * (time.monotonic() - began) * min(update.pages / _EAGER_PAGES, 1)
             if update.changed:
                 yield update

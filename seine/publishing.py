@@ -4,15 +4,18 @@ The crawl's driver imports this module, so whatever needs the indexer is importe
 """
 
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
 
 from checkpoint.offload import Uploader
-from checkpoint.store import Store
+from checkpoint.store import Store, StoreError
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings
+
+_RETRY_S = 30
 
 
 def store_of(folder: Folder, settings: Settings) -> Store:
@@ -34,25 +37,51 @@ class Offloader(Uploader):
         self._store.delete(name)
 
 
-def after_index_update(home: Folder, logs: Sequence[Path], chunks: Path, settings: Settings) -> None:
-    """Publish the chunks, which the caller has locked, and bring the SQL mirror up to date."""
-    if settings.publish:
-        from seine.chunk_store import publish
+class Copies:
+    """The published chunks and the SQL mirror, which follow the index."""
 
-        publish(chunks, store_of(home, settings))
-    if settings.sql and logs:
-        from seine.exports.selection import Selection
-        from seine.exports.sql import mirror, setting_url
+    def __init__(self, home: Folder, chunks: Path) -> None:
+        self._home, self._chunks = home, chunks
+        self._behind = True
+        self._retry_at = 0.0
 
-        mirror(
-            Selection([Folder(pages.parent) for pages in logs], workers=1), setting_url(settings.sql, home)
-        )
+    def catch_up(
+        self, changed: bool, logs: Sequence[Path], settings: Settings, report: Callable[[str], None] | None
+    ) -> None:
+        """Call it after each update, with the chunks locked. A failure is raised, or given to `report`."""
+        self._behind |= changed
+        if not self._behind or (report and time.monotonic() < self._retry_at):
+            return
+        try:
+            self._send(logs, settings)
+            self._behind = False
+        except Exception as error:
+            if not (report and hasattr(error, "exit_code")):
+                raise
+            self._retry_at = time.monotonic() + _RETRY_S
+            report(f"{error}; trying again later")
+
+    def _send(self, logs: Sequence[Path], settings: Settings) -> None:
+        if settings.publish:
+            from seine.chunk_store import publish
+
+            publish(self._chunks, store_of(self._home, settings))
+        if settings.sql and logs:
+            from seine.exports.selection import Selection
+            from seine.exports.sql import mirror, setting_url
+
+            crawls = [Folder(pages.parent) for pages in logs]
+            mirror(Selection(crawls, workers=1), setting_url(settings.sql, self._home))
 
 
 def pull_chunks(folder: Folder, settings: Settings) -> bool:
     """Fetch what is new in the store's index, unless this folder builds its own. Returns whether any was."""
     if settings.store is None:
         return False
+    from indexer import IndexFailure
     from seine.chunk_store import pull
 
-    return pull(store_of(folder, settings), folder.chunks)
+    try:
+        return pull(store_of(folder, settings), folder.chunks)
+    except IndexFailure as error:  # what the store holds is damaged, or from a later release
+        raise StoreError(str(error)) from error

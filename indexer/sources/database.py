@@ -94,13 +94,13 @@ LINKS = _table(
 
 def database_url(text: str) -> sa.URL:
     """The URL in `text`, with a driver if it names none. Text without a scheme is a SQLite file."""
-    if "://" not in text:
+    if "://" not in text and text != "-":
         return sa.URL.create("sqlite", database=text)
     try:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         url = None
-    if url is None or "@" in (url.host or ""):
+    if url is None or "@" in (url.host or "") or "password" in url.query:
         raise Refused(
             "A database URL looks like mysql://USER:PASSWORD@HOST/DATABASE, with %40 for a password's @."
         )
@@ -113,7 +113,7 @@ def database_url(text: str) -> sa.URL:
 
 
 def shown(url: sa.URL) -> str:
-    """The URL without its password, which may also stand in the query."""
+    """The URL for messages: without its password or options."""
     return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
 
 

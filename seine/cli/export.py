@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,7 +11,6 @@ import typer
 from seine.cli.options import Chunks, Dirs, folders_of
 from seine.errors import BadInput, Failure
 from seine.exports.formats import BROKEN_LINKS, FORMATS
-from seine.extras import explaining_extras
 from seine.terminal import count, say
 
 app = typer.Typer()
@@ -53,11 +53,12 @@ def export(
         sites=[site_named(each) for each in site or ()],
         chunks=chunks or [folder.chunks for folder in folders],
         workers=workers or min(os.cpu_count() or 1, _MAX_USEFUL_WORKERS),
+        # What goes to a pipe may well reach the same terminal, where a progress line would wipe it.
+        shows_progress=out not in (None, "-") or chosen is FORMATS["sql"] or Path("/dev/stdout").is_file(),
     )
     # Unwind, so that the unfinished file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with explaining_extras():
-        written = chosen.load()(selection, out)
+    written = chosen.load()(selection, out)
     unparsed = f"; {count(selection.unparsed, 'page')} could not be parsed" if selection.unparsed else ""
     say(f"Exported {count(written, chosen.item)}{unparsed}.")
     if selection.damaged:

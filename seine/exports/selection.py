@@ -38,6 +38,7 @@ class Selection:
     sites: Sequence[str] = ()  # each covers its subdomains, and every port unless it names one
     chunks: Sequence[Path] = ()
     workers: int = 0  # with none, a page that crashes the parser ends this process
+    shows_progress: bool = True
     damaged: set[Damage] = field(default_factory=set)
     unparsed: int = 0
 
@@ -89,7 +90,7 @@ class Selection:
         pages = (page for shelf in shelves for page in read_pages(shelf, self.on_damage))
         with Progress() as progress:
             for done, page in enumerate(pages):
-                if done % _PROGRESS_EVERY == 0:
+                if self.shows_progress and done % _PROGRESS_EVERY == 0:
                     progress.show(f"exported {done:,} of {total:,} pages")
                 yield page
 

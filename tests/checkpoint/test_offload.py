@@ -10,7 +10,7 @@ from checkpoint.offload import Uploader, pull
 from checkpoint.store import BadStoreAddress, Store, StoreError
 from checkpoint.upkeep import compact, repair, verify
 from tests.support.logs import page, write_pages
-from tests.support.stores import KEY, SECRET, serve_s3, using_s3
+from tests.support.stores import KEY, SECRET, s3_fixture, serve_s3
 
 PAGES = {f"http://site.test/{number}": f"<p>page {number}</p>" for number in range(20)}
 
@@ -20,10 +20,7 @@ def store(server, tmp_path):
     return Store.at(server.new_store(), tmp_path)
 
 
-@pytest.fixture
-def server(monkeypatch, tmp_path):
-    with using_s3(monkeypatch, tmp_path) as s3:
-        yield s3
+server = pytest.fixture(s3_fixture, name="server")
 
 
 @pytest.fixture
@@ -49,7 +46,8 @@ def test_bodies_leave_the_disk_and_readers_follow_them(pages, store):
 
 
 def test_a_mounted_disk_is_a_store_too(pages, tmp_path):
-    Uploader(pages, Store.at((tmp_path / "disk").as_uri(), tmp_path)).push()
+    Uploader(pages, Store.at((tmp_path / "big disk").as_uri(), tmp_path)).push()
+    assert list(tmp_path.glob("big disk/pages/*.bodies"))
     assert not list(pages.glob("*.bodies"))
     assert read(pages) == PAGES
 

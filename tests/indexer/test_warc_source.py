@@ -11,8 +11,8 @@ from warcio import StatusAndHeaders, WARCWriter
 from indexer import Refused, open_index
 from indexer.sources.warc import WarcSource
 from tests.support.commands import seine
-from tests.support.file_server import serve_files
 from tests.support.programs import require_program
+from tests.support.sites import Reply, text
 
 HTML = [("Content-Type", "text/html")]
 
@@ -37,17 +37,16 @@ def read(tmp_path, data):
     return {each.url: each.text for each in documents}, warnings, items.redirects
 
 
-def test_a_warc_written_by_wget_is_indexed_and_remembered(tmp_path):
-    files = {
-        "index.html": "<title>Home</title><a href=otter.html>mustelid</a><a href=gone>x</a>",
-        "otter.html": "<title>Otter</title><img src=otter.png>",
-        "otter.png": "not a page",
-        "robots.txt": "User-agent: *\n",
+def test_a_warc_written_by_wget_is_indexed_and_remembered(tmp_path, new_site):
+    routes = {
+        "/": "<title>Home</title><a href=otter.html>mustelid</a><a href=gone>x</a>",
+        "/otter.html": "<title>Otter</title><img src=otter.png>",
+        "/otter.png": Reply("not a page", type="image/png"),
+        "/robots.txt": text("User-agent: *\n"),
     }
-    with serve_files(tmp_path / "site", files) as site:
-        home = site + "/"
-        command = [require_program("wget"), "-qr", "--no-config", "--no-proxy", "--warc-file=site", home]
-        subprocess.run(command, cwd=tmp_path, check=False)
+    home = new_site(routes).url()
+    command = [require_program("wget"), "-qr", "--no-config", "--no-proxy", "--warc-file=site", home]
+    subprocess.run(command, cwd=tmp_path, check=False)
     assert "Warning" not in seine("index", "site.warc.gz", cwd=tmp_path).stderr
     index = open_index([tmp_path / "seine-data/chunks"])
     assert [index.url(doc) for doc in index.by_url] == [home, home + "otter.html"]

@@ -7,21 +7,22 @@ from pathlib import Path
 import pytest
 
 import seine
-from tests.support.file_server import serve_files
 from tests.support.logs import write_pages
+from tests.support.sites import links
 
 MANUAL = Path(__file__).parents[2] / "docs" / "python-api.md"
 RIVER = {
-    "index.html": "<title>The river</title><a href=otter.html>1</a><a href=heron.html>2</a><a href=eel>3</a>",
-    "otter.html": "<title>Otters</title><p>Otters catch fish at dusk.",
-    "heron.html": "<title>Herons</title><p>Wading herons spear fish.",
+    "/": "<title>The river</title>" + links("otter.html", "heron.html", "eel.html"),
+    "/otter.html": "<title>Otters</title><p>Otters catch fish at dusk.",
+    "/heron.html": "<title>Herons</title><p>Wading herons spear fish.",
 }
 
 
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
+def test_the_manuals_examples_run(tmp_path, monkeypatch, new_site):
     monkeypatch.chdir(tmp_path)
-    with serve_files(tmp_path / "site", RIVER) as site:
-        failed, tried = doctest.testfile(str(MANUAL), module_relative=False, globs={"site": site})
+    failed, tried = doctest.testfile(
+        str(MANUAL), module_relative=False, globs={"site": new_site(RIVER).url("")}
+    )
     assert failed == 0
     assert tried > 10
 

@@ -9,13 +9,9 @@ from indexer import Document, open_index, write_index
 from seine.chunk_store import publish, pull
 from tests.support.commands import seine
 from tests.support.logs import write_pages
-from tests.support.stores import using_s3
+from tests.support.stores import s3_fixture
 
-
-@pytest.fixture
-def server(monkeypatch, tmp_path):
-    with using_s3(monkeypatch, tmp_path) as s3:
-        yield s3
+server = pytest.fixture(s3_fixture, name="server")
 
 
 @pytest.fixture

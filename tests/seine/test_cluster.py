@@ -19,21 +19,18 @@ from querier import Searcher
 from seine.cluster import Cluster, portable
 from seine.errors import BadInput, Failure
 from tests.support.commands import seine
-from tests.support.databases import unused_port
+from tests.support.crawls import tree
 from tests.support.logs import write_pages
-from tests.support.stores import using_s3
+from tests.support.redis_server import free_port
+from tests.support.stores import s3_fixture
 
-
-@pytest.fixture
-def server(monkeypatch, tmp_path):
-    with using_s3(monkeypatch, tmp_path) as s3:
-        yield s3
+server = pytest.fixture(s3_fixture, name="server")
 
 
 @contextmanager
 def dask_cluster():
     """Yields the scheduler's address and a function that gives the process ids of its busy workers."""
-    address = f"tcp://127.0.0.1:{unused_port()}"
+    address = f"tcp://127.0.0.1:{free_port()}"
     quiet = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     scheduler = ["scheduler", f"--host={address}", *quiet]
     worker = ["worker", address, "--host=127.0.0.1", "--nthreads=1", "--no-nanny", *quiet]
@@ -54,18 +51,19 @@ def results(chunks, queries):
     return [(found.total, found.hits) for found in map(searcher.search, queries)]
 
 
-def test_two_instances_in_a_store_built_by_a_cluster_that_loses_a_worker(server, tmp_path):
-    store = server.new_store()
-    for instance in (0, 1):
-        pages = {
-            f"http://site{instance}.test/{n}": f"<title>Page {n}</title>word{n % 7} "
-            f"<a href={n // 2}>link{n % 5}</a>"
-            for n in range(300)
-        }
-        write_pages(tmp_path / f"instance{instance}/pages", pages, instance=instance)
-    seine("index", "--dir", "instance0", "--dir", "instance1", "--chunks", "local")
-    for instance in (0, 1):
-        Uploader(tmp_path / f"instance{instance}/pages", Store.at(store, tmp_path)).push()
+def test_a_two_instance_crawl_into_a_store_is_built_by_a_cluster_that_loses_a_worker(
+    server, tmp_path, new_site, new_crawl, new_redis
+):
+    store, redis, crawls = server.new_store(), new_redis(), [new_crawl(), new_crawl()]
+    # Enough sites that the chance of an instance without one is negligible.
+    seeds = [new_site(tree(15)).url() for _ in range(20)]
+    for instance, crawl in enumerate(crawls):
+        (info := tmp_path / f"instance{instance}").write_text(f"numInstances=2\ninstanceId={instance}\n")
+        crawl.start(*seeds, "--redis", redis.url, "--instance-file", info, "--store", store)
+    for crawl in crawls:
+        crawl.finish()
+        assert {path.suffix for path in crawl.folder.pages.iterdir()} == {".events", ".log", ".stored"}
+    seine("index", "--dir", crawls[0].root, "--dir", crawls[1].root, "--chunks", "local")
     seine("pull", store, "--dir", "builder")
 
     with dask_cluster() as (address, busy_pids):
@@ -80,8 +78,8 @@ def test_two_instances_in_a_store_built_by_a_cluster_that_loses_a_worker(server,
         server.refuse = kill_a_worker_in_mid_task
         done = seine("index", "--dir", "builder", "--cluster", address)
     assert killed
-    assert "600 pages" in done.stdout
-    queries = ["word3", "link2", '"page 17"', "word1 OR link4"]
+    assert "300 pages" in done.stdout
+    queries = ["page", "7", '"page 11"', "3 OR 14"]
     assert results(tmp_path / "builder/chunks", queries) == results(tmp_path / "local", queries)
     assert all(total for total, _ in results(tmp_path / "local", queries))
 
@@ -101,6 +99,6 @@ def test_a_task_needs_none_of_this_machines_files(server, tmp_path, stored):
 def test_a_scheduler_that_does_not_answer_or_a_bad_address_is_one_line(monkeypatch):
     monkeypatch.setattr("seine.cluster._CONNECT_TIMEOUT_S", 0.2)
     with pytest.raises(Failure, match="no Dask scheduler answers"):
-        Cluster(f"tcp://127.0.0.1:{unused_port()}", pytest.fail)
+        Cluster(f"tcp://127.0.0.1:{free_port()}", pytest.fail)
     with pytest.raises(BadInput, match="tcp://HOST:8786"):
         Cluster("127.0.0.1", pytest.fail)

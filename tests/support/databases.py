@@ -4,7 +4,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -14,14 +13,9 @@ import sqlalchemy as sa
 
 from tests.support.commands import wait_until
 from tests.support.programs import require_program
+from tests.support.redis_server import free_port
 
 PASSWORD = "p@ss:w/rd#1"
-
-
-def unused_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class DatabaseServer:
@@ -68,7 +62,7 @@ def _running(set_up, serve, server, stop_signal):
 
 @contextmanager
 def serve_mariadb():
-    port = unused_port()
+    port = free_port()
     common = ["--no-defaults", "--datadir={}/data", "--innodb-log-file-size=16M"]
     set_up = [require_program("mariadb-install-db"), *common, "--auth-root-authentication-method=normal"]
     serve = [require_program("mariadbd"), *common, "--socket={}/socket", "--bind-address=127.0.0.1"]
@@ -80,7 +74,7 @@ def serve_mariadb():
 
 @contextmanager
 def serve_postgresql():
-    port = unused_port()
+    port = free_port()
     folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     set_up = [require_program("initdb", folders=folders), "--no-sync", "--no-locale", "-EUTF8", "-Useine"]
     serve = [require_program("postgres", folders=folders), "-k{}", "-h127.0.0.1", f"-p{port}"]

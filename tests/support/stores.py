@@ -60,12 +60,11 @@ def serve_s3():
         s3.server.server_close()
 
 
-@contextmanager
-def using_s3(monkeypatch, folder):
-    """A server, with this process and its children pointed at it and at nothing else."""
+def s3_fixture(monkeypatch, tmp_path):
+    """For `pytest.fixture`: a server, with this process and its children pointed at it alone."""
     for name in ("AWS_ENDPOINT_URL_S3", "AWS_SESSION_TOKEN", "AWS_PROFILE"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.chdir(folder)
+    monkeypatch.chdir(tmp_path)
     with serve_s3() as server:
         for name, value in server.variables.items():
             monkeypatch.setenv(name, value)

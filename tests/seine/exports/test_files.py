@@ -227,7 +227,8 @@ def test_broken_links_are_listed_with_every_page_that_holds_them(tmp_path):
     names = ["gone", "moved", "mended", "down", "ring", "private", "fine", "unvisited"]
     first = [
         page(site, "".join(f"<a href={name}>to {name}</a>" for name in names)),
-        page(site + "fine", "<a href='%67one#part'>again</a>"),
+        page(site + "fine", "<a href='%67one#part'>again</a> <a href='//silent.test/unvisited'>never</a>"),
+        visit("http://silent.test/", Outcome.TIMEOUT),
         visit(site + "gone", Outcome.GONE, status=404),
         visit(site + "moved", Outcome.MOVED, status=301, location=site + "gone"),
         visit(site + "mended", Outcome.GONE, status=404),
@@ -245,6 +246,7 @@ def test_broken_links_are_listed_with_every_page_that_holds_them(tmp_path):
         ("", "to down", "network-error", ""),
         ("", "to ring", "redirect-loop", "302"),
         ("fine", "again", "gone", "404"),
+        ("fine", "never", "timeout", ""),
     ]
     assert rows[1][5].startswith(f"redirects to {site}gone")
 

@@ -162,7 +162,15 @@ def test_a_refused_login_is_one_line_without_the_password(crawl, mariadb):
 
 
 @pytest.mark.parametrize(
-    "text", ["mysql://me:hunter2@x@db/a", "mysql://me:hunter2@db:port/a", "redis://db", "sqlite://a.db"]
+    "text",
+    [
+        "mysql://me:hunter2@x@db/a",
+        "mysql://me:hunter2@db:port/a",
+        "postgresql://me@db/a?password=hunter2",
+        "-",
+        "redis://db",
+        "sqlite://a.db",
+    ],
 )
 def test_a_bad_url_is_refused_without_being_repeated(text):
     with pytest.raises(Refused) as refusal:

@@ -1,0 +1,50 @@
+"""Which URLs a crawl found dead."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from checkpoint import Outcome, Visit, fingerprint, visits_in
+
+_REDIRECTS = frozenset({Outcome.MOVED, Outcome.REDIRECT})
+_SILENT = frozenset({Outcome.NETWORK_ERROR, Outcome.TIMEOUT})
+_DEAD = _SILENT | {Outcome.GONE, Outcome.CLIENT_ERROR, Outcome.SERVER_ERROR, Outcome.REDIRECT_LOOP}
+_SUSPECT = _DEAD | _REDIRECTS
+
+
+def _origin(url: str) -> str:
+    return url[: url.find("/", len("https://"))]
+
+
+class DeadEnds:
+    """Holds the last visit of only those URLs that ever failed or redirected."""
+
+    def __init__(self, logs: Sequence[Path]) -> None:
+        suspects = set()
+        # A crawl gives up on an origin that never answers, and leaves its other URLs unvisited.
+        self._silent: dict[str, Visit] = {}
+        for visit in visits_in(logs):
+            if visit.outcome in _SUSPECT:
+                suspects.add(visit.fingerprint)
+            if visit.outcome in _SILENT:
+                self._silent[_origin(visit.url)] = visit
+        self._last: dict[int, Visit] = {}
+        for visit in visits_in(logs):
+            if visit.status:
+                self._silent.pop(_origin(visit.url), None)
+            if visit.fingerprint in suspects and visit.outcome is not Outcome.SUPERSEDED:
+                rival = self._last.get(visit.fingerprint)
+                if rival is None or rival.time <= visit.time:
+                    self._last[visit.fingerprint] = visit._replace(headers="", links=(), cuts=())
+
+    def failure_of(self, url: str) -> Visit | None:
+        """The failed visit that a URL leads to, at once or through redirects."""
+        passed = set()
+        while (visit := self._last.get(key := fingerprint(url))) and visit.outcome in _REDIRECTS:
+            if key in passed:
+                return visit._replace(outcome=Outcome.REDIRECT_LOOP, detail="")
+            passed.add(key)
+            url = visit.location
+        if visit is None:
+            silent = self._silent.get(_origin(url))
+            return silent and silent._replace(url=url, fingerprint=key)
+        return visit if visit.outcome in _DEAD else None
