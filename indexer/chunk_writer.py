@@ -19,7 +19,7 @@ from indexer.vocabulary import Vocabulary
 from parser import Link, host_of
 
 MARK_EVERY = 64  # words between two stored byte offsets; a snippet scans at most twice this many spare words
-_SMALL_FRAME = 4096  # for strings that a query fetches one at a time
+_SMALL_FRAME = 1024  # for strings that a query fetches one at a time
 _LARGE_FRAME = 1 << 20  # for those that are read all at once
 # Read once when an index is opened or its sidecar is built, so they need not be mapped.
 _COMPRESSED = frozenset(

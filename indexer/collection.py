@@ -44,8 +44,8 @@ class Collection:
         return self.chunks[number], int(doc) - self.bases[number]
 
     def url(self, doc: int) -> str:
-        chunk, doc = self._locate(doc)
-        return chunk.urls[doc]
+        number = bisect_right(self.bases, doc) - 1  # `_locate`, without its call: every hit asks for this
+        return self.chunks[number].urls[doc - self.bases[number]]
 
     def title(self, doc: int) -> str:
         chunk, doc = self._locate(doc)

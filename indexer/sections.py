@@ -17,6 +17,7 @@ from indexer.bits import PADDING
 from indexer.errors import Damaged, Refused
 
 VERSION = 1
+_LAST_VERSION = 100  # a higher number is a flipped bit
 _MAGIC = b"SEINEIDX"
 _HEADER = struct.Struct("<8sQQ")  # magic, version, checksum of all that follows
 _TABLE_SIZE = struct.Struct("<Q")
@@ -88,7 +89,7 @@ class Sections:
         except FileNotFoundError:
             raise Damaged(f"{path} is missing") from None
         magic, version, checksum = _HEADER.unpack_from(data)
-        if magic != _MAGIC or version < 1:
+        if magic != _MAGIC or not 1 <= version <= _LAST_VERSION:
             raise Damaged(f"{path} has a damaged header")
         check_version(version, path)
         if _checksum(data) != checksum:
@@ -98,6 +99,9 @@ class Sections:
     def under(self, prefix: str) -> "Sections":
         """The arrays whose names start with `prefix`, by the rest of their names."""
         return Sections(self._data, self._prefix + prefix)
+
+    def __contains__(self, name: str) -> bool:
+        return self._prefix + name in self._table
 
     def __getitem__(self, name: str) -> Array:
         dtype, offset, size, compressed = self._table[self._prefix + name]

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import zstandard
@@ -10,15 +11,18 @@ import zstandard
 from indexer.arrays import Array, offsets_of
 from indexer.sections import Sections
 
-FRAME = 16_384  # about 20 µs to unpack; smaller frames compress much worse
+# With a dictionary, such frames compress as well as 16 KB ones without, and unpack in a third of the time.
+FRAME = 4096
+_DICTIONARY_BYTES = 65_536
+_SAMPLES, _SAMPLE_BYTES = 400, 2048  # about 15 ms of training
+_MIN_TRAINED_BYTES = 262_144  # less text would not earn back its dictionary
 
 
 class _Unpacker(threading.local):
-    def __init__(self) -> None:
-        self.decompress = zstandard.ZstdDecompressor().decompress
+    """A decompressor keeps state, so each thread has its own."""
 
-
-_unpacker = _Unpacker()
+    def __init__(self, dictionary: zstandard.ZstdCompressionDict | None) -> None:
+        self.decompress = zstandard.ZstdDecompressor(dictionary).decompress
 
 
 def encode(text: str) -> bytes:
@@ -26,14 +30,30 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
+def _train(data: bytes, frame: int) -> zstandard.ZstdCompressionDict | None:
+    if frame > FRAME or len(data) < _MIN_TRAINED_BYTES:
+        return None
+    starts = range(0, len(data), max(len(data) // _SAMPLES, _SAMPLE_BYTES))
+    samples: list[Any] = [data[start : start + _SAMPLE_BYTES] for start in starts]
+    size = min(_DICTIONARY_BYTES, len(data) // 32)
+    try:
+        return zstandard.train_dictionary(size, samples, k=256, d=8, f=18, steps=1, split_point=1.0, level=1)
+    except zstandard.ZstdError:
+        return None  # the text is too uniform to learn from
+
+
 def pack_frames(name: str, data: bytes, frame: int = FRAME) -> dict[str, Array]:
-    compress, whole = zstandard.ZstdCompressor(1).compress, memoryview(data)
+    dictionary, whole = _train(data, frame), memoryview(data)
+    compress = zstandard.ZstdCompressor(1, dictionary, write_dict_id=False).compress
     frames = [compress(whole[start : start + frame]) for start in range(0, len(data), frame)]
-    return {
+    sections: dict[str, Array] = {
         name: np.frombuffer(b"".join(frames), np.uint8),
-        f"{name}.frames": offsets_of([len(packed) for packed in frames]),
+        f"{name}.frames": offsets_of(list(map(len, frames))),
         f"{name}.frame": np.array([frame]),
     }
+    if dictionary:
+        sections[f"{name}.dictionary"] = np.frombuffer(dictionary.as_bytes(), np.uint8)
+    return sections
 
 
 class Frames:
@@ -41,10 +61,13 @@ class Frames:
 
     def __init__(self, sections: Sections, name: str) -> None:
         self._data, self._starts = sections[name].data, sections[f"{name}.frames"].data
-        self._frame = int(sections[f"{name}.frame"][0])
+        self._frame, trained = int(sections[f"{name}.frame"][0]), f"{name}.dictionary"
+        self._unpacker = _Unpacker(
+            zstandard.ZstdCompressionDict(sections[trained].tobytes()) if trained in sections else None
+        )
 
     def _unpack(self, frame: int) -> bytes:
-        return _unpacker.decompress(self._data[self._starts[frame] : self._starts[frame + 1]])
+        return self._unpacker.decompress(self._data[self._starts[frame] : self._starts[frame + 1]])
 
     def __getitem__(self, span: slice) -> bytes:
         if span.stop <= span.start:

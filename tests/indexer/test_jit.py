@@ -1,0 +1,43 @@
+"""Compiling once, wherever the package is installed."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import indexer
+from tests.support.commands import clean_environment
+
+SCRIPT = "import indexer; assert len(indexer.Analyzer().tokens('two words')) == 2"
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """A copy of the package in which nobody, not even root, can make a cache folder."""
+    package = shutil.copytree(
+        Path(indexer.__file__).parent, tmp_path / "indexer", ignore=lambda *_: ["__pycache__"]
+    )
+    (package / "__pycache__").touch()
+    return package
+
+
+def compiles(package, cache):
+    environment = clean_environment(XDG_CACHE_HOME=str(cache), HOME=str(cache), NUMBA_CACHE_DIR="")
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT], cwd=package.parent, env=environment, capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
+    return b"Compiling" in done.stderr
+
+
+def test_a_read_only_install_compiles_once_and_again_when_a_called_file_changes(installed, tmp_path):
+    assert [compiles(installed, tmp_path / "cache") for _ in range(2)] == [True, False]
+    with (installed / "bits.py").open("a") as file:
+        file.write("# changed\n")
+    assert compiles(installed, tmp_path / "cache")
+
+
+def test_kernels_work_with_nowhere_to_keep_them(installed):
+    assert not compiles(installed, installed / "__pycache__" / "not-a-folder")  # so it cannot say "once"
