@@ -19,10 +19,10 @@ from checkpoint.frames import HEADER, OnDamage, frame, ignore_damage, read_frame
 
 
 class EventKind(StrEnum):
-    SEEDS = "seeds"  # urls, trusted (false when they came over HTTP)
+    SEEDS = "seeds"  # urls, guessed (those typed without a scheme), trusted (false if sent over HTTP)
     UNSEED = "unseed"  # urls
-    WIDEN = "widen"  # seed, url: a seed redirected there
-    SETTINGS = "settings"  # the settings that all instances share
+    WIDEN = "widen"  # moves: pairs of a seed's fingerprint and the URL that it redirected to
+    SETTINGS = "settings"  # instance, declared (its rules), changed (which of them count from now on)
     JOINED = "joined"  # instance, count
     RETIRED = "retired"  # instance
     BLOCK = "block"  # site
@@ -30,7 +30,7 @@ class EventKind(StrEnum):
     PAUSE = "pause"
     RESUME = "resume"
     GENERATION = "generation"  # number
-    FINISHED = "finished"  # number: this generation came to its end
+    FINISHED = "finished"  # number, good, failed: a generation ended, and how the seeds' sites fared
     REBUILD = "rebuild"  # reason: Redis holds marks that the logs no longer back
 
 

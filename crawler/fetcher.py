@@ -61,14 +61,6 @@ def _environment_proxy(scheme: str, host: str) -> str | None:
     return proxies[scheme] if "://" in proxies[scheme] else f"http://{proxies[scheme]}"
 
 
-def _target(url: str) -> URL:
-    """The URL exactly as it is written: yarl would requote it, and would drop a bare "?"."""
-    target = URL(url, encoded=True)
-    if url.endswith("?") and not target.raw_query_string:
-        return target.with_path(f"{target.raw_path}?", encoded=True)
-    return target
-
-
 class Fetcher:
     def __init__(self, settings: CrawlSettings) -> None:
         self._settings = settings
@@ -101,7 +93,7 @@ class Fetcher:
         cut_at: int | None = None,
     ) -> Reply:
         """GET a URL, and follow no redirect. With `cut_at`, a longer body is cut there instead of refused."""
-        target = _target(url)
+        target = URL(url, encoded=True)  # or yarl would requote it
         if cookies or route.access.headers or route.access.cookies_txt:
             headers = {**(headers or {}), **_credentials(route.access, target.raw_path, cookies)}
         response = None

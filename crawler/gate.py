@@ -1,6 +1,7 @@
 """The one way to a request: past the site's delay, and past whatever holds up the whole worker."""
 
 import asyncio
+from collections import deque
 from time import monotonic
 
 from crawler.hosts import Host, Parking
@@ -21,10 +22,9 @@ class Gate:
         self._orders = orders
         self._lease = lease
         self._outbox = outbox
-        self._changed = asyncio.Event()
+        self._line: deque[asyncio.Future[None]] = deque()  # requests that their site would take now
         self.closed = False
         self.in_flight = 0
-        self.waiting = 0  # requests that their site would take now
         self.entered = 0
         self.tickets = 0  # unused
 
@@ -37,8 +37,17 @@ class Gate:
             and (self.tickets > 0 or self._orders.rules.max_pages is None)
         )
 
+    @property
+    def waiting(self) -> int:
+        return len(self._line)
+
     def reconsider(self) -> None:
-        self._changed.set()
+        """Wake as many waiting requests as can start."""
+        if self._line and self.is_open(monotonic()):
+            tickets = self.tickets if self._orders.rules.max_pages else MAX_IN_FLIGHT
+            for _ in range(min(len(self._line), tickets, MAX_IN_FLIGHT - self.in_flight)):
+                if not (turn := self._line.popleft()).done():
+                    turn.set_result(None)
 
     def try_enter(self, host: Host) -> bool:
         site, now, budget = host.site, monotonic(), self._orders.rules.site_budget
@@ -78,8 +87,8 @@ class Gate:
         host.site.end(monotonic())
         self.tickets += 1
         self.in_flight -= 1
-        if self.waiting:
-            self._changed.set()
+        if self._line:
+            asyncio.get_running_loop().call_soon(self.reconsider)
 
     def count_page(self, host: Host) -> None:
         host.site.pages += 1
@@ -88,9 +97,5 @@ class Gate:
     async def _wait_for_change(self) -> None:
         if self.tickets <= 0 and self._outbox.records:
             self._outbox.send_within(_TICKET_WAIT_S)
-        self.waiting += 1
-        self._changed.clear()
-        try:
-            await self._changed.wait()
-        finally:
-            self.waiting -= 1
+        self._line.append(turn := asyncio.get_running_loop().create_future())
+        await turn

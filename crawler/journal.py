@@ -28,8 +28,8 @@ class Journal:
     def append(self, records: Records, widenings: Sequence[tuple[int, str]]) -> Span | None:
         """Make a batch durable, and return the span to commit it under."""
         member, instance = self._member, self._member.registration.instance
-        for seed, url in widenings:
-            member.shared.control.record(EventKind.WIDEN, seed=seed, url=url)
+        if widenings:
+            member.shared.control.record(EventKind.WIDEN, moves=widenings)
         if not records:
             return None
         if self._writer is None or self._writer.full:

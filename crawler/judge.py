@@ -110,12 +110,12 @@ class Judge:
 
     def _widen(self, task: Task, target: str) -> None:
         """A seed that redirects out of its scope, say to www, takes the scope along."""
-        orders = self._orders
-        if not orders.scope.covers(target) or host_of(target) not in orders.trusted_hosts:
-            seed = task.chain[0] if task.chain else task.fingerprint
-            if orders.seed_with(seed) and (host_of(target) != host_of(task.url) or target.count("/") > 3):
-                orders.widen(seed, target)
-                self._on_widen(seed, target)
+        seed = task.chain[0] if task.chain else task.fingerprint
+        to_home_page = (
+            host_of(target) == host_of(task.url) and target.count("/") == 3
+        )  # no reason to leave a path
+        if not (to_home_page or self._orders.scope.covers(target)) and self._orders.widen(seed, target):
+            self._on_widen(seed, target)
 
     def _listing(self, task: Task, response: Response) -> Visit | None:
         """The visit of a sitemap or feed; None if this is a page after all."""

@@ -30,7 +30,7 @@ class Orders:
         self.rules = Rules()
         self.declared: dict[int, dict[str, object]] = {}  # by instance, the rules that it last brought
         self.scope = Scope(self.rules)
-        self.trusted_hosts: set[str] = set()  # these may have private addresses
+        self.widenings: list[tuple[int, str]] = []  # a seed's fingerprint, and where it redirected to
         self.blocked = Blocklist()
         self.roster: set[int] = set()  # instances that have joined and are not retired
         self.retired: set[int] = set()
@@ -41,7 +41,7 @@ class Orders:
         self.operator_version = 0  # these grow with each change, to tell whether there was one
         self.rules_version = 0
         self._rebuild = "0"
-        self._widenings: list[tuple[int, str]] = []
+        self._trusted_hosts: set[str] = set()
         self._seeds_by_fingerprint: dict[int, str] = {}
         self._known = 0
         self._latest = 0.0
@@ -81,17 +81,19 @@ class Orders:
     def shard_of(self, host: str) -> int:
         return shard_of(domain_of(host) if self.rules.scope in ("domain", "web") else _without_www(host))
 
-    def seed_with(self, seed_fingerprint: int) -> str | None:
-        seed = self._seeds_by_fingerprint.get(seed_fingerprint)
-        return seed if seed in self.seeds else None
+    def trusts(self, host: str) -> bool:
+        """Whether the operator named this host, with or without www. Only then may its address be private."""
+        return _without_www(host) in self._trusted_hosts
 
-    def widen(self, seed_fingerprint: int, url: str) -> None:
-        """Take in the place that a seed redirects to. Only its own name, with or without www, is trusted."""
-        if seed := self.seed_with(seed_fingerprint):
-            self.scope.add(url)
-            names = {_without_www(hostname_of(host_of(each))) for each in (seed, url)}
-            if self.seeds[seed] and len(names) == 1:
-                self.trusted_hosts.add(host_of(url))
+    def widen(self, seed_fingerprint: int, url: str) -> bool:
+        """Take in the place that a seed redirects to. False means that it is not a seed, or no longer."""
+        seed = self._seeds_by_fingerprint.get(seed_fingerprint, "")
+        if seed not in self.seeds:
+            return False
+        self.scope.add(url)
+        if self.seeds[seed] and hostname_of(host_of(seed)) == hostname_of(host_of(url)):  # another port
+            self._trusted_hosts.add(_without_www(host_of(url)))
+        return True
 
     def _apply(self, event: Event) -> None:
         data = event.data
@@ -106,8 +108,7 @@ class Orders:
                     self._seeds_by_fingerprint[fingerprint(url)] = url
                     self._take_in(url)
             case EventKind.WIDEN:
-                self._widenings.append((data["seed"], data["url"]))
-                self.widen(data["seed"], data["url"])
+                self.widenings += [(seed, url) for seed, url in data["moves"] if self.widen(seed, url)]
             case EventKind.UNSEED:
                 for url in data["urls"]:
                     self.seeds.pop(url, None)
@@ -138,11 +139,11 @@ class Orders:
     def _take_in(self, seed: str) -> None:
         self.scope.add(seed)
         if self.seeds[seed]:
-            self.trusted_hosts.add(host_of(seed))
+            self._trusted_hosts.add(_without_www(host_of(seed)))
 
     def _redraw_scope(self) -> None:
-        self.scope, self.trusted_hosts = Scope(self.rules), set()
+        self.scope, self._trusted_hosts = Scope(self.rules), set()
         for seed in self.seeds:
             self._take_in(seed)
-        for seed_fingerprint, url in self._widenings:
+        for seed_fingerprint, url in self.widenings:
             self.widen(seed_fingerprint, url)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from itertools import count
 from time import monotonic
 
 from checkpoint import Kind, Outcome, fingerprint
@@ -18,7 +19,7 @@ _VALID_S = 24 * 3600.0  # 2.4
 _FAILURE_VALID_S = 60.0
 _MAX_REDIRECTS = 5  # 2.3.1.2
 _TRIES = 3
-_TRIES_FOR_KNOWN_HOST = 4
+_FAILURES_OF_A_KNOWN_HOST = 5  # in a row, pages included: 15 s of back-offs
 
 
 def _any_format(content_type: str, body: bytes | None) -> Format:
@@ -43,11 +44,13 @@ class Permission:
             if monotonic() < origin.expires_at:
                 return
             failures_before = host.failures
-            for tries in range(1, 1 + (_TRIES_FOR_KNOWN_HOST if host.answered else _TRIES)):
+            for tries in count(1):
                 reply = await self._fetch(host, origin)
                 if not isinstance(reply, Failure) or reply.trouble in (Trouble.HOPELESS, Trouble.FINAL):
                     break
                 if probing and reply.trouble in (Trouble.NO_TLS, Trouble.SILENCE):
+                    break
+                if max(tries, host.failures) >= (_FAILURES_OF_A_KNOWN_HOST if host.answered else _TRIES):
                     break
                 if reply.trouble is Trouble.URL:
                     await asyncio.sleep(tries)
@@ -60,6 +63,7 @@ class Permission:
     async def _fetch(self, host: Host, origin: Origin) -> Reply | None:
         """A redirect may lead anywhere. Each hop waits for its own host, and passes the address guard."""
         url = f"{origin.name}/robots.txt"
+        first = host
         for _ in range(1 + _MAX_REDIRECTS):
             reply = await self._requester.request(host, origin, url, _any_format, cut_at=Robots.MAX_BYTES + 1)
             if not isinstance(reply, Response) or reply.status not in REDIRECTS:
@@ -69,6 +73,10 @@ class Permission:
                 break
             url, host = target, self._host_named(host_of(target))
             origin = self._requester.origin(host, url.startswith("https"))
+        if reply is None and host is not first and host.leaving:
+            return Failure(
+                Outcome.NETWORK_ERROR, f"robots.txt redirects to {host.name}, which is parked", Trouble.FINAL
+            )
         return reply
 
     def _adopt(self, host: Host, origin: Origin, response: Response, depth: int) -> None:

@@ -30,7 +30,7 @@ class Requester:
     def origin(self, host: Host, https: bool) -> Origin:
         if (origin := host.origins.get(https)) is None:
             name = f"{'https' if https else 'http'}://{host.name}"
-            route = self._fetcher.route(name, trusted=host.name in self._orders.trusted_hosts)
+            route = self._fetcher.route(name, trusted=self._orders.trusts(host.name))
             origin = host.origins[https] = Origin(name, route)
         return origin
 

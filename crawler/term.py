@@ -67,7 +67,7 @@ class Term:
         records, widenings = scheduler.outbox.take()
         wishes = scheduler.wishes()
         wishes.tickets, wishes.report = self._tickets(), self._report()
-        scheduler.gate.reconsider()
+        scheduler.gate.reconsider()  # the outbox has room again
         grant, pages_by_site = await asyncio.to_thread(self._flush, records, widenings, wishes)
         member.slot.pulse()
         version = orders.operator_version

@@ -23,6 +23,7 @@ from crawler.term import Term
 from frontier import REDIS_ERRORS, LeaseLost, Registration, Store
 
 _RETRY_S = 0.5
+_NO_ROOM = "room on the disk"
 _OPEN_FILES = 65_536
 
 T = TypeVar("T")
@@ -33,29 +34,33 @@ def run_worker(
 ) -> None:
     """Work until SIGTERM. It outlasts any outage of Redis, disk or network; only a bug ends it early."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
     with suppress(ValueError):  # macOS may refuse less than its stated limit
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, (max(soft, _OPEN_FILES if hard < 0 else min(_OPEN_FILES, hard)), hard)
-        )
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
     slot = Slot(settings.run, worker)
     slot.occupy()
-    with Store(settings.redis_url, settings.name) as store:
-        member = Member(settings, registration, worker, slot, SharedState(settings.pages, store), Event())
-        # Nearly all of a page's objects die by reference counting, and those from importing never die.
+
+    async def start(store: Store) -> None:
+        stop = Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+        shared = await _pulsing(slot, partial(SharedState, settings.pages, store))
+        # Nearly all of a page's objects die by reference counting, and those made so far never die.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        uvloop.run(_work(member, log))
+        await _work(Member(settings, registration, worker, slot, shared, stop), log)
+
+    with Store(settings.redis_url, settings.name) as store:
+        uvloop.run(start(store))
 
 
 async def _work(member: Member, log: Callable[[str], None]) -> None:
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, member.stop.set)
     fetcher = Fetcher(member.settings)
     trouble = ""
     while not member.stop.is_set():
         try:
-            if trouble.startswith("room"):
-                await _pulsing(member, lambda: require_room(member.settings.pages))
-            frontier, lease, resumed = await _pulsing(member, member.join)
+            if trouble.startswith(_NO_ROOM):
+                await _pulsing(member.slot, lambda: require_room(member.settings.pages))
+            frontier, lease, resumed = await _pulsing(member.slot, member.join)
             member.slot.used_before, trouble = True, ""
             await Term(member, fetcher, frontier, lease, resumed).run()
         except Stopped:
@@ -68,7 +73,7 @@ async def _work(member: Member, log: Callable[[str], None]) -> None:
             if (described := _describe(error)) != trouble:
                 trouble = described
                 log(f"waiting for {trouble}")
-            await _pulsing(member, partial(_sit_out, member, trouble))
+            await _pulsing(member.slot, partial(_sit_out, member, trouble))
     await fetcher.close()
     with suppress(*REDIS_ERRORS):
         member.release()
@@ -78,7 +83,7 @@ def _describe(error: BaseException) -> str:
     if isinstance(error, OutOfMemoryError):
         return "Redis, which is full: raise its maxmemory"
     if isinstance(error, OSError):
-        return f"room on the disk: {error.strerror or error}"
+        return f"{_NO_ROOM}: {error.strerror or error}"
     return f"Redis: {error}"
 
 
@@ -88,10 +93,10 @@ def _sit_out(member: Member, trouble: str) -> None:
     member.stop.wait(_RETRY_S)
 
 
-async def _pulsing(member: Member, blocking: Callable[[], T]) -> T:
+async def _pulsing(slot: Slot, blocking: Callable[[], T]) -> T:
     """Run something that may rightly take long, without being taken for hung."""
     running = asyncio.get_running_loop().run_in_executor(None, blocking)
     while not running.done():
-        member.slot.pulse()
+        slot.pulse()
         await asyncio.wait([running], timeout=1)
     return running.result()

@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from seine.folder import Folder, replace_file
+from seine.keepalive import supervisor_pid
+from seine.keepalive.plan import failure_of
 from seine.locks import driver_pid
 
 __all__ = ["driver_pid", "mark_unfinished", "read_status", "save_status"]
@@ -51,8 +53,6 @@ def mark_unfinished(folder: Folder) -> None:
 
 def read_status(folder: Folder) -> dict[str, Any]:
     """What `seine status --json` prints. `state` is running, paused, stopped, finished, or empty."""
-    from seine.keepalive import supervisor_pid
-
     pid, saved = driver_pid(folder), _saved(folder)
     status = _NOTHING_YET | saved
     if not pid:
@@ -69,12 +69,15 @@ def read_status(folder: Folder) -> dict[str, Any]:
         from crawler import Slot
 
         status["waiting"] = Slot(folder.run, 0).waiting or status["waiting"]
+    supervised = supervisor_pid(folder) is not None
+    if supervised and not pid and (failure := failure_of(folder, "crawl")):
+        status["waiting"] = f"another try: {failure}"
     idle = "finished" if status["finished"] else "stopped" if folder.pages.is_dir() else "empty"
     return status | {
         "state": ("paused" if status["paused"] else "running") if pid else idle,
         "folder": str(folder.root),
         "pid": pid,
-        "supervised": supervisor_pid(folder) is not None,
+        "supervised": supervised,
         "disk": {"free_bytes": disk.free, "total_bytes": disk.total} if disk else None,
     }
 

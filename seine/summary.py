@@ -33,7 +33,8 @@ def opening(plan: "Plan", orders: "Orders") -> str:
 def progress(status: Status) -> str:
     parts = []
     if "pages" in status:
-        parts = [count(status["pages"], "page"), f"{status['rate']:,g}/s", f"{status['queued']:,} queued"]
+        parts = [count(status["pages"], "page"), f"{status['queued']:,} queued"]
+        parts += [f"{status['rate']:,.{1 if status['rate'] < 10 else 0}f} a second"] if status["rate"] else []
         parts += [f"at least {duration(status['eta_s'])} left"] if status.get("eta_s") else []
         parts += [count(status["errors"], "error")]
     return ", ".join([*parts, f"waiting for {status['waiting']}"] if status["waiting"] else parts)
@@ -79,7 +80,7 @@ def _accounts(status: Status) -> Iterator[str]:
         yield f"{over_limit:>10,}  left at --max-pages {status['max_pages']}; raise it to go on"
     for host in status["parked"]:
         yield f"  {host['host']}: {host['reason']} ({count(host['queued'], 'URL')} left)"
-    if status["errors"]:
+    if status["set_aside"]:
         yield "The same command tries failed URLs again. `seine why URL` explains one."
     if refresh := status["refresh"]:
         yield "Refresh: {added:,} added, {changed:,} changed, {removed:,} removed.".format(**refresh)
@@ -90,34 +91,29 @@ def _accounts(status: Status) -> Iterator[str]:
 
 def describe(status: Status) -> Iterator[str]:
     """The text of `seine status`."""
-    how = f" (process {status['pid']}{', under supervisor' * status['supervised']})" if status["pid"] else ""
-    yield f"{status['folder']}: {status['state']}{how}" + f", generation {status['generation']}" * (
-        status["generation"] > 1
-    )
-    yield (
-        progress(status)
-        if status["pid"]
-        else f"{count(status['pages'], 'page')}, {status['queued']:,} queued"
-    )
+    facts = [status["state"]]
+    facts += [f"process {status['pid']}"] if status["pid"] else []
+    facts += ["under supervisor"] if status["supervised"] else []
+    facts += [f"generation {status['generation']}"] if status["generation"] > 1 else []
+    yield f"{status['folder']}: {', '.join(facts)}"
+    yield progress(status)
     yield from _accounts(status)
-    for instance in status["instances"] if status["pid"] or len(status["instances"]) > 1 else ():
-        yield (
-            f"instance {instance['id']}"
-            + f" on {instance['host']}" * bool(instance["host"])
-            + f": {instance['state']}"
-        )
-        for worker in instance["workers"]:
-            doing = (
-                f"waiting for {worker['waiting']}"
-                if worker["waiting"]
-                else f"fetching from {count(worker['hosts'], 'host')}"
-            )
-            yield f"  worker {worker['id']}: {doing}"
+    if status["pid"] or len(status["instances"]) > 1:
+        for instance in status["instances"]:
+            yield from _instance(instance)
     for host in status["slowed"][:5]:
         yield "slowed: {host}, {delay_s:g} s a request ({why}), {queued:,} queued".format(**host)
     for site in status["sites"][:20]:
         when = site["last_good_refresh"]
         last = time.strftime("%F %R", time.localtime(when)) if when else "never"
-        yield f"{site['site']}: last good refresh {last}" + ", failing now" * site["failing"]
+        yield f"{site['site']}: last good refresh {last}{', failing now' if site['failing'] else ''}"
     if status["blocked"]:
         yield f"blocked: {', '.join(status['blocked'])}"
+
+
+def _instance(instance: Status) -> Iterator[str]:
+    where = f" on {instance['host']}" if instance["host"] else ""
+    yield f"instance {instance['id']}{where}: {instance['state']}"
+    for worker in instance["workers"]:
+        busy = f"fetching from {count(worker['hosts'], 'host')}"
+        yield f"  worker {worker['id']}: {'waiting for ' + worker['waiting'] if worker['waiting'] else busy}"

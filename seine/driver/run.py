@@ -41,7 +41,7 @@ class Driver:
         self._progress = Progress()
         self._speedometer = Speedometer()
         self._status: dict[str, Any] = {}
-        self._slow_hosts: set[str] = set()
+        self._noticed: set[str] = set()
 
     def run(self, refresh: bool, patient: bool) -> dict[str, Any]:
         """Returns the final status. Raises KeyboardInterrupt when it is stopped before the end."""
@@ -98,9 +98,14 @@ class Driver:
         overview = Overview.of(self._shared)
         status = overview.as_status()
         self._show(status | self._speedometer.measure(status))
-        for host in status["slowed"]:
-            if host["host"] not in self._slow_hosts and (notice := summary.slow_host(host)):
-                self._slow_hosts.add(host["host"])
+        notices = {host["host"]: summary.slow_host(host) for host in status["slowed"]}
+        notices |= {
+            url: f"A seed redirects to {url}, which joins the scope."
+            for _, url in overview.orders.widenings[:10]
+        }
+        for subject, notice in notices.items():
+            if notice and subject not in self._noticed:
+                self._noticed.add(subject)
                 say(notice)
         return overview
 

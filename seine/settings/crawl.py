@@ -1,24 +1,22 @@
 """The settings of a crawl."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from seine.settings.fields import AnyCase, Fields, OrNone, Words
+from seine.settings.fields import AnyCase, Fields, File, OrNone, Words
 
 Limit = Annotated[Annotated[int, Field(ge=1)] | None, OrNone]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Concurrency = Annotated[int, Field(ge=1, le=256)]
 Text = Annotated[str | None, OrNone]
-File = Annotated[Path | None, OrNone]
 
 
 class Secret(Fields):
     """Where a secret is kept: `{env = "NAME"}` or `{file = "PATH"}`."""
 
     env: str | None = None
-    file: Path | None = None
+    file: File | None = None
 
 
 class SiteFields(Fields):
@@ -27,15 +25,15 @@ class SiteFields(Fields):
     headers: dict[str, str | Secret] = Field(default_factory=dict)
     username: str | Secret | None = None
     password: str | Secret | None = None
-    cookies: Path | None = None
-    ca_file: Path | None = None
+    cookies: File | None = None
+    ca_file: File | None = None
     proxy: str | Secret | None = None
     delay: Seconds | None = None
     per_host: Concurrency | None = None
 
 
 class CrawlFields(Fields):
-    seeds: File = None
+    seeds: Annotated[File | None, OrNone] = None
     workers: Annotated[int, Field(ge=1, le=64)] = 1
     delay: Annotated[Seconds | None, OrNone] = None
     per_host: Concurrency = 1
@@ -52,5 +50,5 @@ class CrawlFields(Fields):
     max_page_mb: Annotated[float, Field(gt=0, le=1000)] = 64.0
     redis: Text = None
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "default"
-    instance_file: File = None
+    instance_file: Annotated[File | None, OrNone] = None
     sites: dict[str, SiteFields] = Field(default_factory=dict)

@@ -1,8 +1,9 @@
 """What the groups of settings are built from."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
 
 class Fields(BaseModel):
@@ -17,6 +18,15 @@ def _split(value: Any) -> Any:
 def _none_by_name(value: Any) -> Any:
     return None if isinstance(value, str) and value.strip().lower() in ("", "none") else value
 
+
+def _locate(path: Path, info: ValidationInfo) -> Path:
+    path = path.expanduser()
+    in_folder: Path = (info.context or Path()) / path
+    return path.absolute() if path.exists() and not in_folder.exists() else in_folder
+
+
+#: A file. A relative path starts at the crawl folder or, if the file is only there, at the working folder.
+File = Annotated[Path, AfterValidator(_locate)]
 
 #: A list, or one string with commas or spaces between its items, as a variable has to be.
 Words = Annotated[tuple[str, ...], BeforeValidator(_split)]

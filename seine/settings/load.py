@@ -51,7 +51,9 @@ def load_settings(folder: Folder, **flags: Any) -> Settings:
         name: ("--" + name.replace("_", "-"), value) for name, value in flags.items() if value is not None
     }
     try:
-        return Settings.model_validate({name: value for name, (_, value) in sources.items()})
+        return Settings.model_validate(
+            {name: value for name, (_, value) in sources.items()}, context=folder.root
+        )
     except ValidationError as error:
         problem = error.errors()[0]
         name, *inner = map(str, problem["loc"])

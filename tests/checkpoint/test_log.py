@@ -1,0 +1,150 @@
+"""The log's format: what survives a tear or damage, and which page is current."""
+
+import random
+import resource
+import signal
+
+import pytest
+
+from checkpoint import (
+    CheckpointError,
+    ControlLog,
+    EventKind,
+    Outcome,
+    SegmentWriter,
+    current_pages,
+    frames,
+    seal_abandoned,
+    segments_in,
+    upkeep,
+)
+from checkpoint.records import header_block
+from tests.support.logs import page, visit, write_pages, write_segment
+
+PAGES = {f"http://a.test/{number}": f"<p>page {number}</p>" for number in range(8)}
+
+
+def bodies(*folders, on_damage=lambda damage: None):
+    return {each.url: each.body.decode() for each in current_pages(folders, on_damage)}
+
+
+def test_a_tail_torn_at_any_byte_is_cut_off_and_is_not_damage(tmp_path):
+    segment = write_pages(tmp_path, dict(list(PAGES.items())[:3]))
+    whole, ends = segment.log_path.read_bytes(), [end for _, end, _ in segment.records()]
+    for length in range(0, len(whole), 3):
+        segment.log_path.write_bytes(whole[:length])
+        assert seal_abandoned(segment)
+        verdict = upkeep.verify([tmp_path])
+        assert (verdict.pages, verdict.damage) == (sum(end <= length for end in ends), [])
+
+
+@pytest.mark.parametrize("suffix", ["log", "bodies"])
+def test_any_changed_byte_costs_at_most_one_page_and_is_reported_if_it_does(tmp_path, suffix):
+    path = getattr(write_pages(tmp_path, PAGES), f"{suffix}_path")
+    whole, rng = path.read_bytes(), random.Random(1)
+    for at in rng.sample(range(len(whole)), 150):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ rng.randrange(1, 256)]) + whole[at + 1 :])
+        damage = []
+        read = bodies(tmp_path, on_damage=damage.append)
+        assert read.items() <= PAGES.items()
+        assert len(read) == len(PAGES) or (len(read), len(damage)) == (len(PAGES) - 1, 1)
+
+
+def test_random_wreckage_never_crashes_a_reader_and_repair_leaves_a_sound_log(tmp_path):
+    rng = random.Random(2)
+    for trial in range(60):
+        folder = tmp_path / str(trial)
+        segment = write_pages(folder, PAGES)
+        for path in (segment.log_path, segment.bodies_path):
+            data = bytearray(path.read_bytes())
+            start = rng.randrange(len(data))
+            data[start : start + rng.randrange(200)] = rng.choice([rng.randbytes, bytes])(rng.randrange(200))
+            path.write_bytes(data)
+        readable = bodies(folder)
+        upkeep.repair(folder, lambda damage: None)
+        assert bodies(folder) == readable and readable.items() <= PAGES.items()
+        assert upkeep.verify([folder]).damage == []
+
+
+def test_a_live_segment_is_read_but_not_sealed_by_others(tmp_path):
+    writer = SegmentWriter.create(tmp_path)
+    writer.append([page("http://a.test/", "one")])
+    assert not seal_abandoned(writer.segment)
+    assert bodies(tmp_path) == {"http://a.test/": "one"}
+    writer.seal()
+
+
+def test_a_failed_append_leaves_nothing_behind_and_can_be_repeated(tmp_path):
+    writer, batch = SegmentWriter.create(tmp_path), [page(url, body) for url, body in PAGES.items()]
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    assert signal.getsignal(signal.SIGXFSZ) is signal.SIG_IGN
+    resource.setrlimit(resource.RLIMIT_FSIZE, (400, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            writer.append(batch)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert bodies(tmp_path) == {}
+    writer.append(batch)
+    writer.seal()
+    assert bodies(tmp_path) == PAGES
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    path = write_pages(tmp_path, PAGES).log_path
+    path.write_bytes(frames.frame(b"seine-log 0002") + path.read_bytes()[len(frames.HEADER) :])
+    with pytest.raises(CheckpointError, match="newer Seine"):
+        upkeep.repair(tmp_path, print)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_current_pages_agree_with_a_plain_replay_before_and_after_compaction(tmp_path, seed):
+    rng, expected = random.Random(seed), {}
+    folders = [tmp_path / "0", tmp_path / "1"]
+    for generation in range(1, 6):
+        batches = [[], []]
+        for url in PAGES:
+            event = rng.choice(["new", "new", "same", "gone", "failed"])
+            if event == "new":
+                expected[url] = f"version {rng.randrange(3)}"
+                entry = page(url, expected[url])
+            elif event == "same" and url in expected:
+                entry = visit(url, Outcome.UNCHANGED, digest=page(url, expected[url])[0].digest)
+            elif event == "gone":
+                expected.pop(url, None)
+                entry = visit(url, Outcome.GONE)
+            else:
+                entry = visit(url, Outcome.SERVER_ERROR)
+            batches[rng.randrange(2) if seed % 2 else 0].append(entry)
+        for instance, batch in enumerate(batches):
+            write_segment(folders[instance], batch, generation, instance)
+        assert bodies(*folders) == expected
+        upkeep.compact(rng.choice(folders), print)
+        assert bodies(*folders, *folders) == expected
+
+
+def test_compaction_drops_blocked_sites_and_their_subdomains(tmp_path):
+    write_pages(tmp_path, {"http://a.test/": "a", "http://www.a.test:81/": "b", "http://not-a.test/": "c"})
+    ControlLog(tmp_path).record(EventKind.BLOCK, site="a.test")
+    assert bodies(tmp_path) == {"http://not-a.test/": "c"}
+    assert upkeep.compact(tmp_path, print) == 2
+    assert [each.url for segment in segments_in([tmp_path]) for each in segment.visits()] == [
+        "http://not-a.test/"
+    ]
+
+
+def test_the_control_log_mends_a_torn_tail_and_keeps_each_event_once(tmp_path):
+    first, second = ControlLog(tmp_path), ControlLog(tmp_path)
+    first.record(EventKind.PAUSE)
+    with first.path.open("ab") as file:
+        file.write(frames.frame(b"half written")[:-3])
+    second.merge(first.events)
+    second.record(EventKind.RESUME)
+    damage = []
+    assert [event.kind for event in ControlLog(tmp_path, damage.append).events] == ["pause", "resume"]
+    assert damage == []
+
+
+def test_cookies_are_not_among_the_stored_headers():
+    raw = [(b"Server", b"caf\xe9"), (b"SET-COOKIE", b"a=b"), (b"Vary", b"Cookie")]
+    assert header_block(raw) == "Server: café\nVary: Cookie"

@@ -1,0 +1,232 @@
+"""Whatever dies, the crawl goes on and loses nothing."""
+
+import os
+import resource
+import signal
+import threading
+from collections import Counter
+
+import psutil
+import pytest
+
+from crawler.connectivity import Connectivity
+from crawler.replies import Trouble
+from tests.support.commands import wait_until
+from tests.support.crawls import Brake, tree
+from tests.support.sites import Reply, links, text
+
+SIZE = 150
+
+
+@pytest.fixture
+def brake():
+    return Brake(40)
+
+
+@pytest.fixture
+def sites(new_site, brake):
+    return [new_site(brake.on(tree(SIZE))) for _ in range(2)]
+
+
+def go_on(crawl, brake, pages):
+    brake.free = pages
+    crawl.wait_for_pages(pages)
+
+
+def assert_whole(crawl, sites, most_repeats):
+    assert all(crawl.paths(site) == set(tree(SIZE)) for site in sites)
+    assert crawl.json("verify") | {"segments": 0, "visits": 0} == {
+        **dict.fromkeys(("duplicates", "damaged", "segments", "visits", "chunks", "indexed"), 0),
+        "pages": SIZE * len(sites),
+        "problems": [],
+    }
+    assert crawl.status["pages"] == SIZE * len(sites)
+    assert sum(len(site.asked) - SIZE for site in sites) <= most_repeats
+
+
+def start(crawl, sites, *flags, **options):
+    process = crawl.start(*(site.url() for site in sites), *flags, **options)
+    crawl.wait_for_pages(40)
+    return process
+
+
+def children_of(process):
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def are_gone(processes):
+    def is_alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(is_alive, processes))
+
+
+def test_ctrl_c_repeats_nothing_and_a_finished_crawl_says_so(sites, brake, crawl):
+    start(crawl, sites).send_signal(signal.SIGINT)
+    assert "the same command goes on" in crawl.finish(expect=130)
+    assert crawl.status["state"] == "stopped"
+    brake.release()
+    crawl.run("--workers", 2)
+    asked = [len(site.requests) for site in sites]
+    assert "already finished" in crawl.run()
+    assert [len(site.requests) for site in sites] == asked
+    assert_whole(crawl, sites, most_repeats=0)
+
+
+def test_after_kill_9_nothing_runs_on_and_a_moved_folder_resumes_with_fewer_workers(
+    sites, brake, crawl, new_crawl
+):
+    children = children_of(start(crawl, sites, "--workers", 3))
+    crawl.end()
+    wait_until(lambda: are_gone(children))
+    moved = new_crawl("dépôt with spaces " + "x" * 180)
+    crawl.root.rename(moved.root)
+    brake.release()
+    moved.run("--workers", 1)
+    assert_whole(moved, sites, most_repeats=60)
+
+
+def test_a_killed_worker_a_hung_one_and_a_killed_redis_come_back(sites, brake, crawl):
+    process = start(crawl, sites)
+    os.kill(crawl.status["worker_pids"][0], signal.SIGKILL)
+    go_on(crawl, brake, 90)
+    next(child for child in children_of(process) if "server" in child.name()).kill()
+    go_on(crawl, brake, 180)
+    os.kill(crawl.status["worker_pids"][0], signal.SIGSTOP)
+    brake.release()
+    said = crawl.finish()
+    assert "hangs" in said and "Redis ended" in said
+    assert_whole(crawl, sites, most_repeats=120)
+
+
+def test_a_shared_redis_that_is_rewound_and_then_wiped_is_rebuilt_and_nobody_elses_keys_change(
+    sites, brake, crawl, new_redis
+):
+    server = new_redis()
+    start(crawl, sites, "--redis", server.url, "--workers", 2)
+    server.client.save()
+    go_on(crawl, brake, 120)
+    server.kill()
+    server.start()
+    go_on(crawl, brake, 200)
+    server.client.flushall()
+    server.client.set("seine:{default2:0}:g1.x", "theirs")
+    brake.release()
+    crawl.finish()
+    assert_whole(crawl, sites, most_repeats=0)
+    assert [key for key in server.client.scan_iter() if not key.startswith(b"seine:{default:")] == [
+        b"seine:{default2:0}:g1.x"
+    ]
+
+
+def test_a_full_redis_pauses_the_crawl_until_there_is_room(sites, brake, crawl, new_redis):
+    server = new_redis()
+    start(crawl, sites, "--redis", server.url)
+    server.client.config_set("maxmemory", 1)
+    wait_until(lambda: "Redis" in crawl.status["waiting"] and "maxmemory" in crawl.status["waiting"])
+    server.client.config_set("maxmemory", 0)
+    brake.release()
+    crawl.finish()
+    assert_whole(crawl, sites, most_repeats=0)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_disk_that_takes_no_more_pauses_the_crawl_until_there_is_room(sites, brake, crawl):
+    start(crawl, sites)
+    worker = crawl.status["worker_pids"][0]
+    resource.prlimit(worker, resource.RLIMIT_FSIZE, (100, -1))
+    wait_until(lambda: "room on the disk" in crawl.status["waiting"])
+    resource.prlimit(worker, resource.RLIMIT_FSIZE, (-1, -1))
+    brake.release()
+    crawl.finish()
+    assert_whole(crawl, sites, most_repeats=60)
+
+
+@pytest.mark.parametrize("suffix", ["log", "bodies"])
+def test_damage_costs_one_record_is_reported_and_its_page_is_fetched_again(new_site, crawl, suffix):
+    site = new_site(tree(SIZE))
+    crawl.run(site.url())
+    path = next(crawl.folder.pages.glob(f"*.{suffix}"))
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    times = path.stat()
+    path.write_bytes(data)
+    os.utime(path, (times.st_atime, times.st_mtime))  # as rot on the disk would leave it
+    verdict = crawl.json("verify", expect=1)
+    assert (verdict["damaged"], verdict["pages"]) == (1, SIZE - 1)
+    assert "fetched again" in crawl.run()
+    assert_whole(crawl, [site], most_repeats=1)
+
+
+@pytest.mark.parametrize("loss", ["torn", "deleted", "snapshot"])
+def test_what_the_disk_lost_is_made_good(new_site, crawl, loss):
+    site = new_site(tree(SIZE))
+    crawl.run(site.url())
+    log = next(crawl.folder.pages.glob("*.log"))
+    if loss == "torn":
+        os.truncate(log, log.stat().st_size - 1000)
+    elif loss == "deleted":
+        log.unlink()
+    else:
+        (crawl.folder.redis / "dump.rdb").write_bytes(b"not a snapshot")
+    crawl.run()
+    assert_whole(crawl, [site], most_repeats={"torn": 10, "deleted": SIZE, "snapshot": 0}[loss])
+
+
+def test_a_page_that_crashes_the_parser_is_set_aside_while_the_others_go_on(new_site, crawl, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "if 'seine.worker' in sys.orig_argv:\n"
+        "    from parser import LinkFinder\n"
+        "    find = LinkFinder.find\n"
+        "    LinkFinder.find = lambda *given: os.abort() if b'page 7<' in given[1] else find(*given)\n"
+    )
+    site = new_site(tree(20))
+    crawl.run(site.url(), env={"PYTHONPATH": str(tmp_path)})
+    assert crawl.paths(site) == set(tree(20)) - {"/p7"}
+    assert (crawl.outcomes(site)["/p7"], site.asked.count("/p7")) == ("unreadable", 3)
+
+
+def test_an_outage_does_not_use_up_the_retries_for_good(new_site, crawl):
+    site = new_site(tree(50))
+    tenth = site.routes["/p10"]
+    site.routes["/p10"] = lambda request: site.down() or tenth
+    assert "on hosts that fail" in crawl.run(site.url())
+    assert len(crawl.pages) == 10
+    site.routes["/p10"] = tenth
+    site.up()
+    crawl.run()
+    assert len(crawl.pages) == 50
+
+
+def test_a_kill_with_a_response_in_flight_repeats_only_that_and_skips_no_sitemap(new_site, crawl):
+    site, release = new_site({"*": "<p>page</p>"}), threading.Event()
+    index = "".join(f"<sitemap><loc>{site.url(f'/{name}.txt')}</loc></sitemap>" for name in "ab")
+    site.routes |= {
+        "/robots.txt": text(f"Sitemap: {site.url('/index.xml')}"),
+        "/index.xml": Reply(f"<sitemapindex>{index}</sitemapindex>", type="text/xml"),
+        "/": links("/p"),
+        "/a.txt": lambda request: release.wait() and text("\n".join(site.url(f"/a{n}") for n in range(3))),
+        "/b.txt": text("\n".join(site.url(f"/b{n}") for n in range(3))),
+    }
+    crawl.start(site.url())
+    wait_until(lambda: "/a.txt" in site.asked and crawl.status["pages"] == 2)
+    crawl.end()
+    release.set()
+    crawl.run()
+    assert len(crawl.pages) == 8
+    assert [path for path, times in Counter(site.asked).items() if times > 1] == ["/a.txt"]
+
+
+def test_failures_are_excused_only_when_several_good_hosts_fall_silent_together():
+    link = Connectivity()
+    link.note_answer()
+    assert not link.excuses(Trouble.SILENCE, "never-answered", False, True, 0)
+    assert [link.excuses(Trouble.SILENCE, host, True, True, 0) for host in "abc"] == [False, False, True]
+    assert link.excuses(Trouble.SILENCE, "new", False, True, 60)
+    assert not link.excuses(Trouble.NO_TLS, "refusing", True, True, 60)
+    link.note_answer()
+    assert not link.excuses(Trouble.SILENCE, "a", True, True, 61)

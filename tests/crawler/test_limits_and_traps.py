@@ -1,0 +1,155 @@
+"""Scope, depth and page limits, and traps."""
+
+import re
+from secrets import token_hex
+from types import SimpleNamespace
+
+import pytest
+
+from crawler import Rules
+from crawler.scope import Scope
+from tests.support.crawls import tree
+from tests.support.sites import Reply, links, text
+
+
+def number_in(request):
+    return int(re.findall(r"-?\d+", request.target)[-1])
+
+
+def months(request):
+    year, month = map(int, re.findall(r"-?\d+", request.target))
+    near = (divmod(year * 12 + month - 1 + step, 12) for step in (-1, 1))
+    return f"<h1>Month {month} of {year}</h1>" + links(*(f"/cal/{y}/{m + 1}" for y, m in near))
+
+
+def numbered(last, url):
+    return lambda request: (
+        f"<h1>Page {(n := number_in(request))}</h1>" + links(*[url.format(n + 1)] * (n < last))
+    )
+
+
+@pytest.fixture(scope="module")
+def traps(new_site, new_crawl):
+    real = {f"/real{number}": f"<p>real {number}</p>" for number in range(20)}
+    sites = SimpleNamespace(
+        growing=new_site({"/": links("/docs/"), "*": lambda each: each.target + links("help/more/", "./")}),
+        catch_all=new_site({"*": links(*(f"{name}/" for name in "abcdefgh"))}),
+        diary=new_site(real | {"/": links("/diary?year=2024", *real), "*": numbered(10**9, "?year={}")}),
+        months=new_site({"/": links("/cal/2020/5"), "*": months}),
+        tokens=new_site({"*": lambda request: "<p>shop</p>" + links(f"/shop?t={token_hex(8)}")}),
+        pagination=new_site({"/": links("/list?page=1"), "*": numbered(5000, "?page={}")}),
+        chain=new_site({"/": links("/story/1"), "*": numbered(2000, "/story/{}")}),
+    )
+    seeds = [site.url() for site in vars(sites).values()]
+    sites.crawl = new_crawl()
+    sites.said = sites.crawl.run(*seeds)
+    return sites
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "most"),
+    [
+        ("growing", "repeating-path", 10),
+        ("catch_all", "repeating-path", 100),
+        ("diary", "calendar", 200),
+        ("months", "calendar", 700),
+        ("tokens", "endless-series", 200),
+    ],
+)
+def test_a_trap_ends_with_a_recorded_reason(traps, name, rule, most):
+    site = getattr(traps, name)
+    assert len(site.asked) < most
+    visits = traps.crawl.visits.values()
+    assert {cut[1] for visit in visits if visit.url.startswith(site.url()) for cut in visit.cuts} == {rule}
+    assert "not followed: trap" in traps.said
+
+
+def test_real_pages_beside_a_trap_and_long_real_series_are_crawled_whole(traps):
+    assert sum(path.startswith("/real") for path in traps.crawl.paths(traps.diary)) == 20
+    assert len(traps.crawl.paths(traps.pagination)) == 5001
+    assert len(traps.crawl.paths(traps.chain)) == 2001
+
+
+def test_a_site_is_crawled_breadth_first(new_site, crawl):
+    site = new_site(tree(300))
+    crawl.run(site.url())
+    assert site.asked == list(tree(300))
+
+
+def test_max_pages_is_exact_across_workers_and_a_higher_limit_goes_on(new_site, crawl):
+    sites = [new_site(tree(60) | {"/p2": Reply(status=404)}) for _ in range(6)]
+    said = crawl.run(*(site.url() for site in sites), "--workers", 3, "--per-host", 4, "--max-pages", 37)
+    assert len(crawl.pages) == sum(path != "/p2" for site in sites for path in site.asked) == 37
+    assert "left at --max-pages 37" in said
+    assert "--max-pages changes from 37 to 150" in crawl.run("--max-pages", 150)
+    assert len(crawl.pages) == 150
+    crawl.run("--max-pages", "none")
+    assert all(len(site.asked) == len(set(site.asked)) == 48 for site in sites)
+
+
+def test_the_limit_for_each_host_is_exact_and_can_be_raised(new_site, crawl):
+    sites = [new_site(tree(40)) for _ in range(2)]
+    said = crawl.run(*(site.url() for site in sites), "--per-host", 4, "--max-pages-per-host", 7)
+    assert [len(site.asked) for site in sites] == [7, 7]
+    assert "over --max-pages-per-host" in said
+    crawl.run("--max-pages-per-host", 20)
+    assert [len(site.asked) for site in sites] == [20, 20]
+
+
+def test_a_higher_depth_or_a_new_seed_takes_up_links_that_were_cut(new_site, crawl):
+    other = new_site({"/": "<p>home</p>", "/orphan": "<p>linked only from the first site</p>"})
+    site = new_site(tree(40) | {"/p1": links("/p4", "/p5", "/p6", other.url("/orphan"))})
+    crawl.run(site.url(), "--max-depth", 1)
+    assert len(site.asked) == 4
+    crawl.run("--max-depth", 3)
+    assert (len(site.asked), other.requests) == (40, [])
+    crawl.run(other.url())
+    assert (len(site.asked), other.asked) == (40, ["/", "/orphan"])
+
+
+def test_depth_does_not_depend_on_who_answers_first(new_site, crawl):
+    site = new_site(
+        {"/": links("/fast", "/slow"), "/fast": links("/f2"), "/f2": links("/hub"), "*": "<p>x</p>"}
+    )
+    site.routes |= {
+        "/slow": Reply(links("/hub"), after_s=2),
+        "/hub": links("/leaf"),
+        "/leaf": links("/beyond"),
+    }
+    crawl.run(site.url(), "--max-depth", 3, "--per-host", 2)
+    assert sorted(site.asked) == ["/", "/f2", "/fast", "/hub", "/leaf", "/slow"]
+
+
+def test_path_scope_and_globs_apply_to_links_and_sitemap_entries(new_site, crawl):
+    site = new_site({"/docs/": links("a.html", "b.txt", "old/c.html", "/docs2/d.html"), "*": "<p>x</p>"})
+    site.routes["/robots.txt"] = text(f"Sitemap: {site.url('/map.txt')}")
+    site.routes["/map.txt"] = text(f"{site.url('/docs/e.html')}\n{site.url('/f.html')}\n")
+    crawl.run(site.url("/docs/"), "--scope", "path", "--include", "*.html", "--exclude", "/docs/old/*")
+    assert crawl.paths(site) == {"/docs/", "/docs/a.html", "/docs/e.html"}
+    assert crawl.status["cuts"] == {"scope": 2, "include": 1, "exclude": 1}
+
+
+@pytest.mark.parametrize(
+    ("rules", "seed", "inside", "outside"),
+    [
+        (Rules("host"), "https://a.test/x", "http://a.test/y", "https://www.a.test/"),
+        (Rules("host"), "http://a.test:81/", "http://a.test:81/y", "http://a.test/"),
+        (Rules("domain"), "https://www.a.co.uk/", "https://docs.a.co.uk/", "https://b.co.uk/"),
+        (Rules("path"), "https://a.test/docs", "https://a.test/docs?x", "https://a.test/docs2"),
+        (Rules("path"), "https://a.test/docs/index.html", "https://a.test/docs/b", "https://a.test/b"),
+        (Rules("path"), "https://a.test/3.11", "https://a.test/3.11/b", "https://a.test/3.12/b"),
+        (Rules(exclude=("*?*",)), "https://a.test/", "https://a.test/x", "https://a.test/x?y"),
+        (Rules(exclude=("/admin",)), "https://a.test/", "https://a.test/admiral", "https://a.test/admin/x"),
+        (Rules(exclude=("a.test/é*",)), "https://a.test/", "https://a.test/e", "https://a.test/%C3%A9t"),
+        (
+            Rules(exclude=("*a" * 20 + "*b",)),
+            "https://a.test/",
+            f"https://a.test/{'a' * 5000}",
+            f"https://a.test/{'a' * 50}b",
+        ),
+    ],
+)
+def test_scope_rules(rules, seed, inside, outside):
+    scope = Scope(rules, [seed])
+    assert scope.cut(inside, 1) is None
+    assert scope.cut(outside, 1) is not None

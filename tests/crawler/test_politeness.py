@@ -1,0 +1,192 @@
+"""robots.txt, delays and back-offs, judged by what the servers saw."""
+
+import time
+from email.utils import formatdate
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.crawls import tree
+from tests.support.sites import Raw, Reply, in_turn, links, redirect, text
+
+# robots.txt, the paths that it refuses, and those that it allows
+RULES = {
+    "bom": (b"\xef\xbb\xbfUser-agent: *\r\nDisallow: /staff/\r\n", ["/staff/rota"], ["/a"]),
+    "wildcards": (
+        "User-agent: *\nDisallow: /*sort=\nDisallow: /cat/\nAllow: /cat/*/p=*/$\n",
+        ["/?sort=up", "/cat/tea/p=2/x"],
+        ["/cat/tea/p=2/"],
+    ),
+    "groups": (
+        "User-agent: seine\nDisallow: /\nCrawl-delay: 60\n\n"
+        "User-agent: SeineBot\nUser-agent: zed\nDisallow: /a\n"
+        "Sitemap: http://site.test/m.xml\nDisallow: /b\n\nUser-agent: seinebot\nDisallow: /c\n\n"
+        "User-agent: *\nDisallow: /d\n",
+        ["/a", "/b", "/c"],
+        ["/d", "/e"],
+    ),
+    "empty-disallow": ("User-agent: *\n\nDisallow: # nothing hidden\n", [], ["/a"]),
+    "only-us": ("User-agent: seinebot\nAllow: /\n\nUser-agent: *\nDisallow: /\n", [], ["/a"]),
+    "oversized": (
+        "User-agent: *\nDisallow: /a\n" + "# padding\n" * 200_000 + "Disallow: /b\n",
+        ["/a"],
+        ["/b"],
+    ),
+}
+RETRY_AFTER = {
+    "seconds": (429, lambda: "3", 3),
+    "date": (503, lambda: formatdate(time.time() + 4, usegmt=True), 3),
+    "invalid": (429, lambda: "-1", 1),
+}
+
+
+@pytest.fixture(scope="module")
+def web(new_site, new_crawl):
+    sites = {}
+    for name, (robots, refused, allowed) in RULES.items():
+        sites[name] = new_site(
+            {"/robots.txt": text(robots), "/": links(*refused, *allowed), "*": "<p>page</p>"}
+        )
+    for name, (status, value, _) in RETRY_AFTER.items():
+        busy = in_turn(
+            lambda status=status, value=value: Reply(status=status, headers={"Retry-After": value()}),
+            lambda: "<p>a</p>",
+        )
+        sites[name] = new_site(
+            {"/": links("/a", "/b"), "/a": lambda request, busy=busy: busy(request)(), "/b": "<p>b</p>"}
+        )
+    for status in (503, 429):
+        sites[status] = new_site(
+            {"/robots.txt": in_turn(Reply("<h1>Back soon</h1>", status), text("")), "/": "x"}
+        )
+    sites["silent"] = new_site({"/robots.txt": Reply(after_s=30), "/": "<p>page</p>"})
+    sites["forbidden"] = new_site({"/robots.txt": Reply("Disallow: /", 403), "/": "<p>page</p>"})
+    sites["vault"] = vault = new_site({"/": "<p>front</p>"})
+    vault.routes["/robots.txt"] = text("User-agent: *\nDisallow: /vault/\nCrawl-delay: 2\n")
+    sites["go"] = new_site({"/": links("/go"), "/go": redirect(vault.url("/vault/a"))})
+    sites["moved"] = new_site(
+        {"/robots.txt": redirect("/r1", 301), "/": links("/a", "/b"), "*": "<p>page</p>"}
+    )
+    sites["moved"].routes |= {"/r1": redirect("/r2"), "/r2": text("User-agent: *\nDisallow: /a\n")}
+    sites["paced"] = new_site(tree(6) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 1\n")})
+    sites["hangs-up"] = new_site({"/": links("/a"), "/a": in_turn(Raw([]), "<p>a</p>")})
+    crawl = new_crawl()
+    seeds = [site.url() for site in sites.values()]
+    said = crawl.run(*seeds, "--workers", 4, "--timeout", 3, "--contact", "ops@site.test", delay=0.2)
+    return SimpleNamespace(sites=sites, crawl=crawl, said=said)
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_robots_rules_decide_what_is_asked_for(web, name):
+    site, (_, refused, allowed) = web.sites[name], RULES[name]
+    assert site.requests[0].target == "/robots.txt"
+    assert site.asked == ["/", *allowed]
+    assert [path for path, outcome in web.crawl.outcomes(site).items() if outcome == "disallowed"] == refused
+
+
+def test_no_host_is_asked_sooner_than_the_delay_after_its_last_answer(web):
+    assert min(gap for name, site in web.sites.items() if name != "silent" for gap in site.gaps_s()) >= 0.2
+
+
+def test_crawl_delay_is_obeyed_where_it_is_longer_than_ours(web):
+    assert len(web.crawl.paths(web.sites["paced"])) == 6
+    assert min(web.sites["paced"].gaps_s()) >= 1
+
+
+@pytest.mark.parametrize("name", RETRY_AFTER)
+def test_retry_after_rests_the_whole_host(web, name):
+    site = web.sites[name]
+    assert site.asked == ["/", "/a", "/b", "/a"]
+    assert site.gaps_s()[2] >= RETRY_AFTER[name][2]
+    assert web.crawl.paths(site) == {"/", "/a", "/b"}
+
+
+@pytest.mark.parametrize("status", [503, 429])
+def test_pages_wait_while_robots_txt_fails(web, status):
+    assert [request.target for request in web.sites[status].requests] == ["/robots.txt", "/robots.txt", "/"]
+
+
+def test_a_host_whose_robots_txt_never_answers_is_left_alone_and_named(web):
+    site = web.sites["silent"]
+    assert site.asked == []
+    assert web.crawl.outcomes(site) == {"/": "timeout"}
+
+
+def test_a_refused_robots_txt_means_no_rules(web):
+    assert web.crawl.paths(web.sites["forbidden"]) == {"/"}
+
+
+def test_a_redirect_does_not_get_round_robots_txt(web):
+    assert web.sites["vault"].asked == ["/"]
+    assert web.crawl.visits[web.sites["vault"].url("/vault/a")].detail == "Disallow: /vault/"
+
+
+def test_a_redirected_robots_txt_is_followed(web):
+    assert web.sites["moved"].asked == ["/r1", "/r2", "/", "/b"]
+
+
+def test_a_dropped_connection_is_not_retried_at_once(web):
+    assert web.sites["hangs-up"].asked == ["/", "/a", "/a"]
+    assert web.sites["hangs-up"].gaps_s()[-1] >= 1
+
+
+def test_the_user_agent_is_honest(web):
+    agent = web.sites["bom"].requests[0].headers["User-Agent"]
+    assert agent.startswith("seinebot/") and agent.endswith("(+ops@site.test)")
+
+
+def test_our_delay_counts_where_it_is_longer_and_holds_across_a_kill(new_site, crawl):
+    site = new_site(tree(4) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 1\n")})
+    crawl.start(site.url(), "--workers", 2, delay=1.5)
+    crawl.wait_for_pages(2)
+    crawl.end()
+    crawl.run(delay=1.5)
+    assert len(crawl.pages) == 4
+    assert min(site.gaps_s()) >= 1.5
+
+
+def test_a_long_crawl_delay_is_announced_with_its_cost(new_site, crawl):
+    site = new_site({"/robots.txt": text("User-agent: *\nCrawl-delay: 3600\n"), "/": "<p>page</p>"})
+    process = crawl.start(site.url())
+    assert "will take at least 60 min" in process.stderr.readline() + process.stderr.readline()
+    assert site.asked == []
+
+
+def test_a_rest_that_was_asked_for_outlasts_the_run(new_site, crawl):
+    site = new_site({"/": links("/a", "/b"), "*": Reply(status=429, headers={"Retry-After": "86400"})})
+    assert "asked for a rest" in crawl.run(site.url())
+    before = len(site.requests)
+    (crawl.folder.redis / "dump.rdb").unlink()
+    crawl.run()
+    assert len(site.requests) == before
+
+
+def test_one_slow_host_holds_up_no_other(new_site, crawl):
+    quick = new_site(tree(200))
+
+    def once_the_other_is_done(request):
+        while len(quick.asked) < 200:
+            time.sleep(0.01)
+        return "<p>at last</p>"
+
+    slow = new_site({"/": once_the_other_is_done})
+    crawl.run(slow.url(), quick.url())
+    assert (slow.asked, len(crawl.pages)) == (["/"], 201)
+
+
+def test_in_web_scope_subdomains_share_their_sites_delay_and_budget(new_site, crawl):
+    site = new_site()
+    names = [site.url().replace("127.0.0.1", f"{name}.site.localhost") for name in "abc"]
+    site.routes["*"] = lambda request: links(*(names if request.headers["Host"] in names[0] else "12345"))
+    flags = "--scope", "web", "--contact", "ops@site.test", "--allow-private", "127.0.0.1,::1"
+    crawl.run(names[0], *flags, "--max-pages-per-host", 8, "--workers", 2, delay=0.1)
+    assert len({request.headers["Host"] for request in site.requests}) == 3
+    assert len(site.asked) == 8
+    assert min(site.gaps_s()) >= 0.1
+
+
+def test_a_site_can_have_its_own_delay(new_site, crawl):
+    site = new_site(tree(4))
+    crawl.configure(f'[sites."{site.host}"]\ndelay = 0.3\n')
+    crawl.run(site.url())
+    assert min(site.gaps_s()) >= 0.3

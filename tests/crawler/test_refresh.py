@@ -1,0 +1,140 @@
+"""`seine crawl --refresh` and `seine compact`."""
+
+from zlib import crc32
+
+import pytest
+
+from checkpoint import Outcome, visits_in
+from tests.support.sites import Raw, Reply, links, redirect, text
+
+LOGIN_FORM = '<title>Sign in</title><form><input name="user"><input type="password" name="password"></form>'
+
+
+def tagged(html):
+    """A page that answers a matching If-None-Match with a 304 that does not repeat the tag."""
+    tag = f'"{crc32(html.encode())}"'
+    return lambda request: (
+        Reply(status=304) if request.headers["If-None-Match"] == tag else Reply(html, headers={"ETag": tag})
+    )
+
+
+def dated(request):
+    when = "Sat, 02 Jan 2021 00:00:00 GMT"
+    unchanged = request.headers["If-Modified-Since"] == when
+    return Reply(status=304) if unchanged else Reply("<p>dated</p>", headers={"Last-Modified": when})
+
+
+def stored_bodies(crawl):
+    return sum(visit.outcome is Outcome.PAGE for visit in visits_in([crawl.folder.pages]))
+
+
+def test_an_unchanged_site_is_neither_downloaded_nor_stored_again(new_site, crawl):
+    site = new_site(
+        {"/": tagged(links("/dated", "/plain")), "/dated": dated, "/plain": "<p>no validator</p>"}
+    )
+    crawl.run(site.url())
+    before = crawl.pages
+    for _ in range(2):
+        assert "0 added, 0 changed, 0 removed" in crawl.run("--refresh")
+        assert {url: visit.status for url, visit in crawl.visits.items()} == {
+            site.url(): 304,
+            site.url("/dated"): 304,
+            site.url("/plain"): 200,
+        }
+    assert (crawl.pages, stored_bodies(crawl), crawl.status["generation"]) == (before, 3, 3)
+
+
+def test_a_refresh_follows_each_kind_of_change_and_compaction_keeps_the_result(new_site, crawl):
+    leaving = ["/deleted", "/gone", "/hidden", "/private", "/excluded", "/moved"]
+    site = new_site({"/": tagged(links("/kid", "/detour", *leaving)), "*": tagged("<p>acorn</p>")})
+    crawl.run(site.url())
+    site.routes |= {
+        "/kid": "<p>walnut</p>" + links("/new"),
+        "/deleted": Reply(status=404),
+        "/gone": Reply(status=410),
+        "/hidden": '<meta name="robots" content="noindex">',
+        "/robots.txt": text("User-agent: *\nDisallow: /private"),
+        "/moved": redirect("/home", 301),
+        "/detour": redirect("/kid", 307),
+    }
+    assert "2 added, 1 changed, 6 removed" in crawl.run("--refresh", "--exclude", "/excluded")
+    pages = crawl.pages
+    assert crawl.paths(site) == {"/", "/kid", "/new", "/home", "/detour"}
+    assert b"walnut" in pages[site.url("/kid")]
+    assert "Dropped 0" not in crawl.seine("compact").stdout
+    assert (crawl.pages, stored_bodies(crawl)) == (pages, 5)
+    assert "0 added, 0 changed, 0 removed" in crawl.run("--refresh")
+    assert crawl.pages == pages
+
+
+WALLS = {
+    "401": lambda request: Reply(status=401),
+    "500": lambda request: Reply(status=500),
+    "login-redirect": lambda request: (
+        LOGIN_FORM if "login" in request.target else redirect(f"/login?next={request.target}")
+    ),
+    "permanent-redirect-to-a-form": lambda request: (
+        LOGIN_FORM if request.target == "/enter" else redirect("/enter", 301)
+    ),
+    "form-everywhere": lambda request: LOGIN_FORM + f"<!-- {request.target} -->",
+    "cut-short": lambda request: Raw([b"HTTP/1.1 200 X\r\nContent-Length: 900\r\n\r\n<p>ember</p>"]),
+}
+
+
+@pytest.fixture(scope="module")
+def walled(new_site, new_crawl):
+    routes = {"/": links("/a", "/b"), "/a": "<p>a</p>", "/b": "<p>b</p>"}
+    sites = {name: new_site(routes) for name in [*WALLS, "down", "fine"]}
+    crawl = new_crawl()
+    crawl.run(*(site.url() for site in sites.values()))
+    before = crawl.pages
+    for name, wall in WALLS.items():
+        sites[name].routes = {"*": wall}
+    sites["down"].down()
+    sites["fine"].routes["/a"] = "<p>edited</p>"
+    before[sites["fine"].url("/a")] = b"<p>edited</p>"
+    said = crawl.run("--refresh", expect=1)
+    sites["down"].up()
+    return crawl, sites, before, said
+
+
+def test_outages_and_login_walls_never_remove_or_replace_a_page(walled):
+    crawl, sites, expected, said = walled
+    assert crawl.pages == expected
+    assert "0 added, 1 changed, 0 removed" in said
+    failing = {site["site"]: site["failing"] for site in crawl.status["sites"]}
+    assert failing == {site.host: name != "fine" for name, site in sites.items()}
+    assert all(site["last_good_refresh"] for site in crawl.status["sites"])
+    assert "failing now" in crawl.seine("status").stdout
+
+
+def test_trying_again_behind_the_wall_still_replaces_nothing(walled):
+    crawl, _, expected, _ = walled
+    crawl.run(expect=1)
+    assert crawl.pages == expected
+
+
+def test_pages_behind_a_failing_parent_are_refreshed(new_site, crawl):
+    site = new_site({"/": links("/kid"), "/kid": "<p>acorn</p>"})
+    crawl.run(site.url())
+    site.routes = {"/": Reply(status=500), "/kid": "<p>walnut</p>"}
+    crawl.run("--refresh", expect=1)
+    assert crawl.pages == {site.url(): links("/kid").encode(), site.url("/kid"): b"<p>walnut</p>"}
+
+
+def test_links_left_over_a_limit_survive_a_refresh_and_a_compaction(new_site, crawl):
+    site = new_site({"/": tagged(links("/a", "/b")), "*": tagged("<p>x</p>")})
+    crawl.run(site.url(), "--max-pages", 1)
+    crawl.run("--refresh")
+    crawl.seine("compact")
+    crawl.run("--refresh", "--max-pages", "none")
+    assert crawl.paths(site) == {"/", "/a", "/b"}
+
+
+def test_a_lost_body_is_downloaded_again_though_the_page_is_unchanged(new_site, crawl):
+    site = new_site({"/": tagged("<p>only page</p>")})
+    crawl.run(site.url())
+    crawl.run("--refresh")
+    next(crawl.folder.pages.glob("g0001*.bodies")).write_bytes(b"")
+    crawl.run()
+    assert crawl.pages == {site.url(): b"<p>only page</p>"}

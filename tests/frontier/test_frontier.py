@@ -1,0 +1,176 @@
+"""The frontier's scripts against a real Redis, and against a plain model."""
+
+import random
+
+import pytest
+
+from frontier import (
+    SHARDS,
+    Batch,
+    Frontier,
+    Lease,
+    LeaseLost,
+    Part,
+    RecentlySeen,
+    Span,
+    Store,
+    Survey,
+    Wishes,
+    deal,
+    queues,
+    shard_of,
+)
+from tests.support.commands import wait_until
+
+
+@pytest.fixture(params=["one server", "cluster"])
+def server(request, new_redis):
+    if request.param == "one server":
+        return new_redis()
+    node = new_redis("--cluster-enabled", "yes", "--cluster-announce-ip", "127.0.0.1")
+    node.client.execute_command("CLUSTER ADDSLOTSRANGE", 0, 16383)
+    wait_until(lambda: node.client.cluster("info")["cluster_state"] == "ok")
+    node.url = node.url.replace("redis", "redis+cluster")
+    return node
+
+
+@pytest.fixture
+def frontier(server):
+    with Store(server.url, "test") as store:
+        store.check_server()
+        made = Frontier(store, "g1", shard_of)
+        store.client.hset(made.key(0, "counts"), "epoch", "e")
+        yield made
+
+
+def lease_all(frontier, machine="m", run="r", worker=0):
+    lease = Lease("e")
+    return lease if frontier.acquire(lease, range(SHARDS), machine, run, worker) else None
+
+
+def key_of(url):
+    return random.Random(url).getrandbits(64) - (1 << 63)
+
+
+def batch_of(links=(), done=(), aside=()):
+    batch = Batch()
+    for url in links:
+        batch.link(key_of(url), url, 1, -7, b"\0extra")
+    for url in done:
+        batch.mark(key_of(url), url, 1, -7)
+    for url in aside:
+        batch.mark(key_of(url), url, 1, -7, b"\0extra", "timeout")
+    return batch
+
+
+def claimed(grant):
+    return [entry.url for claim in grant.claims for entry in claim.entries]
+
+
+def drain(frontier, lease):
+    urls = []
+    while True:
+        grant = frontier.commit(lease, Batch(), None, Wishes(new_hosts=1000, entries_per_new_host=3000))
+        if not grant.claims:
+            return urls
+        urls += claimed(grant)
+        wishes = Wishes(hand_back=[(claim.host, 0, "") for claim in grant.claims])
+        frontier.commit(lease, batch_of(done=claimed(grant)), None, wishes)
+
+
+def test_entries_come_back_whole_in_order_and_once(frontier):
+    urls = ["https://a.test/", "http://a.test/", "https://a.test/s?x=%00", "http://a.test/p/q"]
+    grant = frontier.commit(lease_all(frontier), batch_of(urls + urls), None, Wishes(new_hosts=16))
+    assert [tuple(entry) for entry in grant.claims[0].entries] == [(url, 1, -7, b"\0extra") for url in urls]
+
+
+def test_the_seen_set_stays_exact_and_packed_as_it_grows(frontier, server):
+    urls = [f"https://a.test/{number}" for number in range(20_000)]
+    for part in (urls[:15_000], urls):
+        frontier.apply(batch_of(part), None, Part.LINKS)
+    assert drain(frontier, lease_all(frontier)) == urls
+    buckets = server.client.keys("*:seen:*")
+    assert {server.client.object("encoding", key) for key in buckets} == {b"intset"}
+    assert sum(map(server.client.memory_usage, buckets)) < 12 * len(urls)
+
+
+def test_a_span_applies_once_and_never_after_a_gap(frontier):
+    batch = batch_of(done=["https://a.test/"])
+    batch.tally["pages"] = 1
+    for _ in range(2):
+        frontier.apply(batch, Span("s", 0, 10), Part.MARKS)
+    with pytest.raises(LeaseLost):
+        frontier.apply(batch, Span("s", 20, 30), Part.MARKS)
+    assert Survey.of(frontier).counts["pages"] == 1
+    assert frontier.offsets() == {(Part.MARKS, "s"): [10]}
+
+
+def test_a_lease_yields_only_to_its_replacement_and_then_its_holder_is_fenced_off(frontier):
+    old = lease_all(frontier)
+    frontier.commit(old, batch_of(["https://a.test/"]), None, Wishes(new_hosts=16))
+    assert lease_all(frontier, machine="other") is None
+    assert lease_all(frontier, worker=1) is None
+    new = lease_all(frontier)
+    with pytest.raises(LeaseLost):
+        frontier.commit(old, Batch(), None, Wishes())
+    assert drain(frontier, new) == ["https://a.test/"]
+
+
+def test_an_expired_lease_yields_to_anyone(frontier, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(queues, "LEASE_S", 0)
+        lease_all(frontier)
+    assert lease_all(frontier, machine="other")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_url_is_handed_out_until_it_is_done_and_never_after(frontier, seed):
+    """Links, marks that a replay brings, failures, parking and new leases, in random order."""
+    rng = random.Random(seed)
+    universe = [f"http://h{host}.test/{page}" for host in range(6) for page in range(30)]
+    lease, known, done, held = lease_all(frontier), set(), set(), {}
+    for _ in range(60):
+        if rng.random() < 0.15:
+            replayed = rng.sample(sorted(set(universe) - done), 2)
+            frontier.apply(batch_of(done=replayed), None, Part.MARKS)
+            lease, held = lease_all(frontier), {}
+            known.update(replayed), done.update(replayed)
+        links = rng.sample(universe, 5)
+        ended = [urls.pop() for urls in held.values() if urls and rng.random() < 0.5]
+        leaving = [host for host in held if rng.random() < 0.3]
+        wishes = Wishes(
+            [(host, 0, rng.choice(["", "failing now"])) for host in leaving],
+            new_hosts=2,
+            entries_per_new_host=3,
+        )
+        held = {host: urls for host, urls in held.items() if host not in leaving}
+        wishes.refill = dict.fromkeys(held, 1)
+        grant = frontier.commit(lease, batch_of(links, ended[1:], ended[:1]), None, wishes)
+        known.update(links), done.update(ended[1:])
+        for claim in grant.claims:
+            urls = held.setdefault(claim.host, [])
+            assert done.union(urls).isdisjoint(entry.url for entry in claim.entries)
+            urls += [entry.url for entry in claim.entries]
+    lease = lease_all(frontier)
+    frontier.revive(lease, ["failing", "timeout"])
+    assert sorted(drain(frontier, lease)) == sorted(known - done)
+    assert +Survey.of(frontier).counts == {"seen": len(known)}
+
+
+@pytest.mark.parametrize(("instances", "workers"), [([0], 1), ([0, 2, 3], 5)])
+def test_each_shard_is_dealt_to_one_worker(instances, workers):
+    dealt = [
+        shard
+        for each in instances
+        for worker in range(workers)
+        for shard in deal(instances, each, workers, worker)
+    ]
+    assert sorted(dealt) == list(range(SHARDS))
+
+
+def test_the_recently_seen_set_forgets_what_it_has_not_met_for_long():
+    recent = RecentlySeen(100)
+    assert recent.sift(["often", "once"]) == ["often", "once"]
+    for number in range(200):
+        assert recent.sift(["often", str(number)]) == [str(number)]
+    assert "once" not in recent

@@ -1,0 +1,209 @@
+"""Seed lists, the instance file, seine.toml, .env and cookies.txt, as people save them."""
+
+import gzip
+import random
+
+import pytest
+
+from seine.errors import BadInput
+from seine.folder import Folder
+from seine.instance import read_instance_file
+from seine.seeds import parse_seed, read_seed_list
+from seine.settings import load_settings, remember
+from seine.sites import site_access
+from tests.support.commands import seine
+from tests.support.redis_server import free_port
+from tests.support.sites import Reply, redirect, text
+
+A, B = "https://a.test/", "https://b.test/x,y?z=1"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made = Folder(tmp_path / "data")
+    made.create()
+    return made
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("plain.txt", f"{A}\n{B}\n"),
+        ("windows.txt", f"\ufeff{A}\r\n\r\n  {B}  "),
+        ("old-mac.txt", f"{A}\r{B}\r"),
+        ("comments.txt", f"# ours\n{A} # home\n#https://c.test/\n{B}\n"),
+        ("title.txt", f"Sites to crawl, v1.2\n\n{A}\n{B}\n"),
+        ("one-line.txt", f"{A}, {B}"),
+        ("quoted.txt", f'"{A}",\n"{B}"\n'),
+        ("no-scheme.txt", "A.test\nb.test/x,y?z=1\n"),
+        ("header.csv", f'Name,URL,Notes\nFirst,{A},"two\nlines"\n,,\nSecond,"{B}",see c.test\n'),
+        ("semicolons.CSV", f"Our sites;;\n\nname;Website;owner\nFirst;{A};x@a.test\nSecond;{B};\n"),
+        ("tabs.txt", f"url\tname\n{A}\tFirst\n{B}\tSecond\n"),
+        ("no-header.csv", f'1,{A},1.5\n2,"{B}",2.5\n'),
+        ("german.csv", f"Name;Adresse\nErste;{A}\nZweite;{B}\n"),
+        ("packed.csv.gz", f'url\n{A}\n"{B}"\n'),
+    ],
+)
+def test_a_seed_list_reads_the_same_however_it_was_saved(tmp_path, name, content):
+    (tmp_path / name).write_bytes(
+        gzip.compress(content.encode()) if name.endswith("gz") else content.encode()
+    )
+    assert [seed.url for seed in read_seed_list(tmp_path / name)] == [A, B]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f"{A}\nnot a url\n".encode(), "line 2: 'not a url'"),
+        (b"htp://a.test/\n", "line 1"),
+        (b"https://a.test,First\n", "line 1"),
+        (A.encode("utf-16"), "not UTF-8"),
+        (b"https://a.test/caf\xe9\n", "line 1"),
+        (b"https://ada:hunter2@a.test/\n", "cannot hold a password"),
+    ],
+)
+def test_a_bad_seed_list_names_the_cause(tmp_path, content, cause):
+    (tmp_path / "seeds.txt").write_bytes(content)
+    with pytest.raises(BadInput, match=cause):
+        read_seed_list(tmp_path / "seeds.txt")
+
+
+def test_any_seed_list_gives_seeds_or_a_clear_error(tmp_path):
+    rng = random.Random(1)
+    pieces = [A, B, "url", "a.test", "[::1]", "http:", *',;\t|"\n\r#@:/?% \\', "\ufeff", "é", "9" * 7, "\x1b"]
+    for trial in range(1500):
+        path = tmp_path / rng.choice(["seeds.txt", "seeds.csv"])
+        path.write_text("".join(rng.choices(pieces, k=trial % 20)))
+        try:
+            seeds = read_seed_list(path)
+        except BadInput:
+            continue
+        assert all(parse_seed(seed.url).url == seed.url for seed in seeds)
+
+
+@pytest.mark.parametrize(
+    ("typed", "url", "guessed"),
+    [
+        ("Example.test", "https://example.test/", True),
+        ("bücher.test/ä#top", "https://xn--bcher-kva.test/%C3%A4", True),
+        ("localhost:8000/docs", "http://localhost:8000/docs", False),
+        ("10.0.0.7", "http://10.0.0.7/", False),
+        ("HTTP://intranet", "http://intranet/", False),
+    ],
+)
+def test_a_typed_seed_becomes_the_url_that_a_browser_would_try(typed, url, guessed):
+    assert parse_seed(typed) == (url, guessed)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "numInstances=4\ninstanceId=2\n",
+        "\ufeffinstanceID = 2\r\n\r\nNUM_INSTANCES = 4 # all of them\r\n",
+        'Machine two\nnumInstances: "4"\ninstanceId: 02',
+    ],
+)
+def test_an_instance_file_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / "instance").write_bytes(content.encode())
+    assert read_instance_file(tmp_path / "instance") == (2, 4)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("numInstances=4", "both lines"),
+        ("numInstances=4\ninstance=1", "line 2"),
+        ("numInstances=0\ninstanceId=0", "from 1 to"),
+    ],
+)
+def test_a_bad_instance_file_names_the_cause(tmp_path, content, cause):
+    (tmp_path / "instance").write_text(content)
+    with pytest.raises(BadInput, match=cause):
+        read_instance_file(tmp_path / "instance")
+
+
+def test_a_flag_beats_a_variable_which_beats_env_files_which_beat_the_settings_file(folder, monkeypatch):
+    folder.settings_file.write_bytes(
+        "\ufeffDelay = 1\r\nmax-pages = 1\r\nworkers = 1\r\nper_host = 2\r\n".encode()
+    )
+    folder.env_file.write_bytes(
+        "\ufeffexport SEINE_DELAY='2'\r\nSEINE_MAX_PAGES = 2\r\nSEINE_WORKERS=2\r\n".encode()
+    )
+    monkeypatch.setenv("SEINE_DELAY", "3")
+    monkeypatch.setenv("SEINE_MAX_PAGES", "3")
+    settings = load_settings(folder, delay="4", workers=None)
+    assert (settings.delay, settings.max_pages, settings.workers, settings.per_host) == (4, 3, 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("toml", "cause"),
+    [
+        ("max_page = 3", "did you mean max_pages"),
+        ('[sites."a.test"]\npasword = "x"', "did you mean password"),
+        ("delay = -1", "delay in .*greater than or equal to 0"),
+        ("delay = ", "not valid TOML"),
+        ("version = 2", "newer Seine"),
+    ],
+)
+def test_a_bad_setting_names_the_cause(folder, toml, cause):
+    folder.settings_file.write_text(toml)
+    with pytest.raises(BadInput, match=cause):
+        load_settings(folder)
+
+
+def test_a_mistyped_variable_is_an_error_and_an_unrelated_one_is_not(folder, monkeypatch):
+    monkeypatch.setenv("SEINE_WIKI_PASSWORD", "x")
+    assert load_settings(folder).workers == 1
+    monkeypatch.setenv("SEINE_WORKER", "2")
+    with pytest.raises(BadInput, match="did you mean workers"):
+        load_settings(folder)
+
+
+def test_remembering_keeps_the_users_comments_and_tables(folder):
+    folder.settings_file.write_text('# ours\nmax-pages = 3\ndelay = 2\n\n[sites."a.test"]\ndelay = 5\n')
+    remember(folder, max_pages=9, delay=None, include=("*.html",))
+    settings = load_settings(folder)
+    assert (settings.max_pages, settings.delay, settings.include) == (9, None, ("*.html",))
+    assert settings.sites["a.test"].delay == 5 and "# ours" in folder.settings_file.read_text()
+
+
+def test_credentials_for_a_bare_host_go_over_https_and_with_its_own_live_cookies(folder):
+    (folder.root / "cookies.txt").write_text(
+        "\ufeff.a.test   TRUE / TRUE 0 shared 1\n\nwiki.a.test\tFALSE\t/\tTRUE\t1\texpired\t2\n"
+        "a.test\tFALSE\t/\tTRUE\t0\tparents\t3\n"
+    )
+    folder.settings_file.write_text('[sites."wiki.a.test"]\ncookies = "cookies.txt"')
+    access = site_access(load_settings(folder), {})
+    assert {origin: each.cookies_txt for origin, each in access.items()} == {
+        "https://wiki.a.test": (("/", "shared", "1"),)
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "no seeds"),
+        (["ftp://127.0.0.1/"], "not an http or https URL"),
+        (["localhost:1", "--scope", "world"], "--scope: should be 'path', 'host', 'domain' or 'web'"),
+        (["localhost:1", "--scope", "web"], "needs --contact"),
+        (["localhost:1", "--max-pagez", "3"], "--max-pages"),
+        (["localhost:1", "--seeds", "missing.txt"], "missing.txt"),
+        (["localhost:1", "--redis", "127.0.0.1"], "a Redis address looks like"),
+        (["localhost:1", "--redis", "unix:///nowhere/redis.sock"], "cannot use the Redis"),
+        (["localhost:1", "--dir", "/dev/null/data"], "as the crawl folder"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_no_folder(tmp_path, arguments, cause):
+    said = seine("crawl", *arguments, expect=2, cwd=tmp_path).stderr
+    assert cause in said and said.count("\n") == 1
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_crawl_without_a_page_says_why_for_each_seed(new_site, crawl):
+    forbidding = new_site({"/robots.txt": text("User-agent: *\nDisallow: /")})
+    image, guarded = new_site({"/": Reply(type="image/\x1b[31m")}), new_site({"/": redirect("/login")})
+    said = crawl.run(forbidding.url(), image.url(), guarded.url(), f"127.0.0.1:{free_port()}", expect=1)
+    for words in ("holds no page", "Disallow: /", "connection refused", "needs a login"):
+        assert words in said
+    assert "\x1b" not in said

@@ -1,0 +1,160 @@
+"""Several instances of one crawl on a shared Redis, and steering them."""
+
+import shutil
+import signal
+
+import pytest
+
+from checkpoint import catalog
+from tests.support.commands import seine, wait_until
+from tests.support.crawls import Brake, tree
+
+SIZE = 60
+
+
+class Fleet:
+    def __init__(self, new_site, new_crawl, server):
+        self.server, self.brake = server, Brake(50)
+        # Enough sites that the chance of an instance without one is negligible.
+        self.sites = [new_site(self.brake.on(tree(SIZE))) for _ in range(16)]
+        self.crawls = [new_crawl() for _ in range(3)]
+
+    def flags(self, folder, instance, count):
+        path = self.crawls[folder].root.parent / "instanceInfo.txt"
+        path.write_text(f"numInstances={count}\ninstanceId={instance}\n")
+        return [*(site.url() for site in self.sites), "--redis", self.server.url, "--instance-file", path]
+
+    def start(self, instance, count=2, *more):
+        return self.crawls[instance].start(*self.flags(instance, instance, count), *more)
+
+    def stop(self, instance):
+        self.crawls[instance].processes[-1].send_signal(signal.SIGTERM)
+        self.crawls[instance].finish(expect=130)
+
+    @property
+    def requests(self):
+        return sum(len(site.asked) for site in self.sites)
+
+    def assert_whole(self, *instances):
+        folders = [word for each in instances for word in ("--dir", self.crawls[each].root)]
+        verdict = seine("verify", *folders).stdout
+        assert f"{SIZE * len(self.sites):,} pages" in verdict and " 0 duplicates" in verdict
+
+
+@pytest.fixture
+def fleet(new_site, new_crawl, new_redis):
+    made = Fleet(new_site, new_crawl, new_redis())
+    yield made
+    for crawl in made.crawls:
+        crawl.end()
+
+
+def test_instances_start_in_any_order_name_a_missing_one_and_end_together(fleet):
+    fleet.brake.release()
+    first, second = fleet.crawls[:2]
+    fleet.start(1)
+    wait_until(lambda: second.status["pages"] and "instance 0" in second.status["waiting"])
+    assert "instance 0: missing" in second.seine("status").stdout
+    fleet.start(0, 2, "--workers", 2)
+    first.finish(), second.finish()
+    fleet.assert_whole(0, 1)
+    assert fleet.requests == SIZE * len(fleet.sites)
+    assert first.pages and second.pages
+
+
+def test_a_wipe_waits_for_the_instance_that_is_down_and_a_new_count_continues_the_crawl(fleet):
+    fleet.start(0), fleet.start(1)
+    wait_until(lambda: all(catalog([crawl.folder.pages]) for crawl in fleet.crawls[:2]))
+    fleet.stop(1)
+    fleet.server.client.flushall()
+    wait_until(lambda: "instance 1 to replay" in fleet.crawls[0].status["waiting"])
+    fleet.stop(0)
+    fleet.brake.release()
+    for instance in (2, 0, 1):
+        fleet.start(instance, 3)
+    for crawl in fleet.crawls:
+        crawl.finish()
+    fleet.assert_whole(0, 1, 2)
+    assert fleet.requests == SIZE * len(fleet.sites)
+
+
+@pytest.mark.parametrize("disk", ["adopted", "gone"])
+def test_a_retired_instance_leaves_its_work_to_the_others(fleet, disk):
+    heir, retiree = fleet.crawls[:2]
+    fleet.start(0), fleet.start(1)
+    wait_until(lambda: catalog([retiree.folder.pages]) and heir.status["pages"])
+    assert "is live" in heir.seine("retire", 1, expect=2).stderr
+    fleet.stop(1)
+    held = len(retiree.pages)
+    heir.seine("retire", 1, *(["--adopt", retiree.root] if disk == "adopted" else []))
+    fleet.brake.release()
+    heir.finish()
+    fleet.assert_whole(0)
+    assert fleet.requests == SIZE * len(fleet.sites) + (held if disk == "gone" else 0)
+    assert "was retired" in retiree.run(expect=2)
+
+
+def test_conflicting_instances_are_refused(fleet):
+    fleet.brake.release()
+    first, other = fleet.crawls[:2]
+    fleet.start(0)
+    first.wait_for_pages(1)
+    assert "already running" in first.run(expect=2)
+    assert "instanceId must be from 0 to 1" in other.run(*fleet.flags(1, 2, 2), expect=2)
+    assert "already live" in other.run(*fleet.flags(1, 0, 2), expect=2)
+    assert "numInstances is 3 here, but 2" in other.run(*fleet.flags(1, 1, 3), expect=2)
+    assert "--scope is path here, but host" in other.run(*fleet.flags(1, 1, 2), "--scope", "path", expect=2)
+    assert "need a Redis that they share" in other.run("--redis", "none", expect=2)
+    other.run("--scope", "host")
+    first.finish()
+    fleet.assert_whole(0, 1)
+
+
+def test_a_redis_that_evicts_or_holds_another_crawl_is_refused(new_site, new_crawl, new_redis):
+    server = new_redis("--maxmemory-policy", "allkeys-lru", "--requirepass", "hunter2")
+    url = server.url.replace("//", "//:hunter2@")
+    sites, crawl, stranger = [new_site(tree(3)) for _ in range(2)], new_crawl(), new_crawl()
+    said = crawl.run(sites[0].url(), "--redis", url.replace("hunter2", "hunter3"), expect=2)
+    assert "cannot use the Redis" in said and "hunter" not in said
+    assert "evicts keys" in crawl.run(sites[0].url(), "--redis", url, expect=2)
+    server.client.from_url(url).config_set("maxmemory-policy", "noeviction")
+    crawl.run(sites[0].url(), "--redis", url)
+    assert "choose a new --name" in stranger.run(sites[1].url(), "--redis", url, expect=2)
+    stranger.run("--name", "second")
+    assert set(stranger.pages).isdisjoint(crawl.pages)
+    shutil.rmtree(crawl.root)
+    crawl.run(sites[0].url(), "--redis", url)
+    assert len(crawl.pages) == 3
+
+
+def test_steering_reaches_every_instance_and_outlives_a_wipe(fleet, new_site):
+    first, second = fleet.crawls[:2]
+    fleet.start(0), fleet.start(1)
+    wait_until(lambda: first.status["pages"] and second.status["pages"])
+    first.seine("pause")
+
+    def all_are_still():
+        workers = [worker for instance in second.status["instances"] for worker in instance["workers"]]
+        return all("paused" in worker["waiting"] and not worker["in_flight"] for worker in workers)
+
+    wait_until(all_are_still)
+    assert second.status["state"] == "paused"
+    blocked, removed, added = fleet.sites[0], fleet.sites[1], new_site(tree(5))
+    asked = len(blocked.asked), len(removed.asked), fleet.requests
+    (
+        first.seine("block", blocked.host),
+        second.seine("remove", removed.url()),
+        second.seine("add", added.url()),
+    )
+    fleet.server.client.flushall()
+    wait_until(lambda: fleet.server.client.exists("seine:{default:0}:leases"))
+    assert (fleet.requests, added.requests) == (asked[2], [])
+    fleet.brake.release()
+    second.seine("resume")
+    assert "on blocked sites" in first.finish() + second.finish()
+    assert (len(blocked.asked), len(removed.asked), len(added.asked)) == (*asked[:2], 5)
+    assert not first.paths(blocked) | second.paths(blocked)
+    second.seine("unblock", blocked.host)
+    fleet.start(0), fleet.start(1)  # with the removed seed among the arguments again
+    first.finish(), second.finish()
+    assert fleet.requests == SIZE * len(fleet.sites)
