@@ -13,8 +13,8 @@ from indexer.sections import Sections
 
 # With a dictionary, such frames compress as well as 16 KB ones without, and unpack in a third of the time.
 FRAME = 4096
-_DICTIONARY_BYTES = 65_536
-_SAMPLES, _SAMPLE_BYTES = 400, 2048  # about 15 ms of training
+_DICTIONARY_BYTES = 131_072
+_SAMPLES, _SAMPLE_BYTES = 800, 2048  # about 30 ms of training
 _MIN_TRAINED_BYTES = 262_144  # less text would not earn back its dictionary
 
 

@@ -1,6 +1,10 @@
 """The unit of work: a batch of items in, chunks out. It writes nothing, so it can run anywhere, or twice."""
 
 import gc
+import math
+import signal
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +18,7 @@ from indexer.strings import encode
 CHUNK_BYTES = 48_000_000  # of text. Packing takes about ten times this in memory.
 _OVERFLOW_BYTES = CHUNK_BYTES * 4 // 3  # a batch's size is an estimate; past this it makes another chunk
 ITEM_BYTES, LINK_BYTES = 100, 30  # what these cost in memory, as bytes of text
+MAX_ITEM_CPU_S = 300.0  # 12 ms a page for the longest PDF that the parser accepts
 _SAMPLE_EVERY = 61  # characters, to estimate a text's size in UTF-8 without encoding it
 
 
@@ -57,11 +62,27 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
+def _watched(entries: Iterator[Entry | str]) -> Iterator[Entry | str]:
+    """End the process if one entry stalls it: nothing gentler stops a loop inside a C library."""
+    if threading.current_thread() is not threading.main_thread():  # the process is someone else's
+        yield from entries
+        return
+    renewed = -math.inf
+    try:
+        for entry in entries:
+            if time.monotonic() - renewed > 1:  # a system call for each would slow short lines
+                signal.setitimer(signal.ITIMER_PROF, MAX_ITEM_CPU_S)
+                renewed = time.monotonic()
+            yield entry
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
 def build_chunks(batch: Batch, language: str) -> Built:
     """For a machine that does not share the source's disk, pass `list(batch)`."""
     analyzer, built, draft, size = Analyzer(language), Built(), Draft(), 0
     with _seldom_collecting():
-        for entry in fetched(batch):
+        for entry in _watched(fetched(batch)):
             if isinstance(entry, str):
                 built.problems.append(entry)
             elif (size := size + _add(entry, draft, built)) > _OVERFLOW_BYTES:
@@ -87,4 +108,4 @@ def set_aside(batch: Batch, language: str) -> Built:
 
 
 def _crashed() -> list[Document]:
-    raise RuntimeError("it crashes the parser's process")
+    raise RuntimeError("it crashes or stalls the parser")

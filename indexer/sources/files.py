@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +23,8 @@ CONTENT_TYPES = {
     ".xhtml": "application/xhtml+xml",
     ".pdf": "application/pdf",
 }
+# What a user may expect to find, unlike images, styles and scripts, and so is told about.
+_OTHER_DOCUMENTS = {".doc", ".docx", ".epub", ".jsonl", ".odt", ".ppt", ".pptx", ".rtf", ".xls", ".xlsx"}
 MAX_FILE_BYTES = 512 << 20  # scanned books reach a few hundred megabytes
 # Links resolve only against web addresses, so a file without one is parsed at this reserved name (RFC 2606).
 _LOCAL = "http://local.invalid"
@@ -39,8 +42,12 @@ class _File(NamedTuple):
     time: float
 
 
+def _suffix(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
 def _content_type(name: str) -> str | None:
-    return CONTENT_TYPES.get(os.path.splitext(name)[1].lower())
+    return CONTENT_TYPES.get(_suffix(name))
 
 
 def _parse(body: bytes, file: _File) -> list[Document]:
@@ -75,8 +82,10 @@ class FileSource:
                 raise Refused(f"Cannot read {self._path}: {error.strerror}.")
             report(f"{error.filename}: {error.strerror}")
 
+        unread: Counter[str] = Counter()
         for folder, folders, names in os.walk(self._path, onerror=refuse):
             folders[:] = sorted(name for name in folders if not name.startswith("."))
+            unread.update(suffix for suffix in map(_suffix, names) if suffix in _OTHER_DOCUMENTS)
             for name in sorted([*folders, *filter(_content_type, names)]):
                 path = os.path.join(folder, name)
                 if name.startswith("."):
@@ -85,6 +94,9 @@ class FileSource:
                     report(f"{path}: a link that leads out of the folder")
                 elif _content_type(name):
                     yield path
+        if unread:
+            kinds = ", ".join(f"{count} {suffix}" for suffix, count in sorted(unread.items()))
+            report(f"{self._path}: only HTML, text and PDF are read from a folder; left out: {kinds}")
 
     def _describe(self, path: str, root: Path, status: os.stat_result) -> _File:
         relative = path[len(str(root)) :].lstrip("/")
@@ -112,6 +124,8 @@ class FileSource:
                 report(f"{path}: larger than {MAX_FILE_BYTES >> 20} MB")
             elif stat.S_ISREG(status.st_mode):
                 files.append(self._describe(path, root, status))
+        if not files:
+            report(f"{self._path}: no HTML, text or PDF file to index")
         if not self._last or self._last[0] != files:
             self._last = files, self._items(files, root)
         return self._last[1]

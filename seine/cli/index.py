@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from seine.cli.options import Dirs, folders_of
-from seine.errors import BadInput, Failure
+from seine.errors import BadInput
 from seine.terminal import Progress, count, duration, say
 
 if TYPE_CHECKING:
@@ -124,4 +124,4 @@ def index(
         display.problem(problem)
     print(display.summary(update, time.monotonic() - began), flush=True)
     if sources and not update.pages:
-        raise Failure("no page could be indexed: the sources hold no readable HTML, text, PDF or JSON Lines")
+        raise BadInput("no page could be indexed: the sources hold no readable HTML, text, PDF or JSON Lines")

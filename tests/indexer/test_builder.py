@@ -3,6 +3,9 @@
 import json
 import os
 import random
+import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -109,11 +112,19 @@ def test_an_item_that_raises_or_kills_its_process_is_set_aside_and_the_rest_inde
         update = builder.update(scans)
     assert (update.pages, update.chunks) == (3, 1)
     assert sorted(problems) == sorted(update.set_aside)
-    assert sorted(problems)[0] == "item 1: it crashes the parser's process"
+    assert sorted(problems)[0] == "item 1: it crashes or stalls the parser"
     assert sorted(problems)[1].startswith("item 3: invalid literal")
     with closing(Builder(tmp_path)) as builder:
         again = builder.update(scans)
     assert (again.changed, again.set_aside) == (False, update.set_aside)
+
+
+def test_an_item_that_never_finishes_ends_its_process():
+    script = """if True:
+        from indexer import tasks
+        tasks.MAX_ITEM_CPU_S = 0.05
+        tasks.build_chunks([tasks.Entry(0, "endless", lambda: sum(range(10**18)))], "english")"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == -signal.SIGPROF
 
 
 def test_an_interrupted_update_leaves_the_old_index_and_keeps_its_finished_chunks(tmp_path):

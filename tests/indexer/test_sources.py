@@ -161,3 +161,11 @@ def test_a_damaged_page_in_the_log_is_reported_and_the_rest_indexed(tmp_path, in
     segment.bodies_path.write_bytes(data.replace(b"page 1", b"page X"))
     assert urls(indexed(crawls=[tmp_path / "pages"])[0]) == ["http://a.test/0", "http://a.test/2"]
     assert ["http://a.test/1" in problem for problem in problems] == [True]
+
+
+def test_documents_of_other_kinds_and_a_folder_without_pages_are_mentioned(tmp_path, indexed, problems):
+    docs = write(tmp_path / "docs", {"a.docx": "", "b.DOCX": "", "logo.png": ""})
+    assert indexed(docs)[0].pages == 0
+    assert problems[0].endswith("left out: 2 .docx") and problems[1].endswith(
+        "no HTML, text or PDF file to index"
+    )
