@@ -1,6 +1,7 @@
 """The way of a request: find its route, check its rights, read its form, answer or refuse."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -16,6 +17,12 @@ from seine.web.replies import SAFE_HEADERS, Refusal, json_reply
 from seine.web.routes import API, PAGES, Route
 from seine.web.service import SERVICE, Service
 
+# Browsers refuse a module or a style sheet under any other type, and a system's own table may have one.
+_STATIC_TYPES = {
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 _NEEDS_TOKEN = "this needs the token that the server printed at its start: send `Authorization: Bearer TOKEN`"
 
 
@@ -26,7 +33,8 @@ def build_app(service: Service) -> web.Application:
         add = app.router.add_get if route.method == "GET" else app.router.add_post
         add(route.path, _handler_of(route, service))
     app.router.add_get("/openapi.json", _openapi)
-    app.router.add_static("/static", Path(__file__).with_name("static"))
+    for file in Path(__file__).with_name("static").iterdir():
+        app.router.add_get(f"/static/{file.name}", partial(_static, file))
     app.on_response_prepare.append(_add_headers)
     return app
 
@@ -82,6 +90,10 @@ async def _unrouted(request: web.Request, handler: Handler) -> web.StreamRespons
         return Refusal(405, f"this address takes {allowed['Allow']}", allowed).as_json()
     except web.HTTPClientError:
         return _refused(request, Refusal(404, "there is nothing at this address"), shows_pages=True)
+
+
+async def _static(file: Path, _: web.Request) -> web.FileResponse:
+    return web.FileResponse(file, headers={"Content-Type": _STATIC_TYPES[file.suffix]})
 
 
 async def _openapi(_: web.Request) -> web.Response:

@@ -30,7 +30,7 @@ async def status_of(service: Service) -> dict[str, Any]:
         "version": searcher.version if searcher else None,
     }
     status = await service.pulse.status()
-    problems = [*status["problems"], *service.keeper.problems, service.index.problem]
+    problems = [*service.keeper.problems, service.index.problem]
     return status | {"index": index, "problems": list(filter(None, problems))}
 
 
@@ -58,7 +58,7 @@ def _check_address(plan: Plan, seed: Seed) -> None:
     host, guard, orders = host_of(seed.url), AddressGuard(plan.settings.allow_private), orders_of(plan.folder)
     if orders.blocked.covers_host(host):
         raise Refusal(409, f"{host} is blocked: `seine unblock` lifts that")
-    if guard.exempts(host) or host in orders.trusted_hosts:
+    if guard.exempts(host) or orders.trusts(host):
         return
     hostname = hostname_of(host)
     try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -34,7 +35,10 @@ class Marker:
         self._terms = {
             token.term for token in analyzer.tokens(_NOT_CONTENT.sub(" ", query)) if not token.stop
         }
+        # A page's word is also indexed under its parts, as ThreadPool is under pool.
+        self._is_match = cache(lambda word: not self._terms.isdisjoint(analyzer.terms_of(word)))
 
     def __call__(self, text: str) -> Pieces:
         tokens = self._analyzer.tokens(text) if self._terms else []
-        return pieces_of(text, ((token.start, token.end) for token in tokens if token.term in self._terms))
+        spans = ((token.start, token.end) for token in tokens)
+        return pieces_of(text, (span for span in spans if self._is_match(text[slice(*span)])))

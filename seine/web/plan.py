@@ -71,6 +71,7 @@ def plan_go(folder: Folder, targets: Sequence[str], flags: Mapping[str, Any], se
     """Checks the targets, and remembers the seeds and flags in the folder."""
     sources = [text for text in targets if _is_local(text)]
     urls = [text for text in targets if text not in sources]
+    _refuse_unreadable(sources)
     known, before = orders_of(folder).seeds, load_settings(folder)
     if not (targets or known or settings.seeds or settings.sources or settings.instance_file):
         raise BadInput("nothing to search yet: give a URL or a folder, as in `seine go https://example.org/`")
@@ -79,6 +80,15 @@ def plan_go(folder: Folder, targets: Sequence[str], flags: Mapping[str, Any], se
         is_changed = prepare(folder, urls, flags) != before or orders_of(folder).seeds != known
         crawl_now = is_changed or not read_status(folder)["finished"]
     return Plan([folder], [folder.chunks], settings, flags, crawl_now=crawl_now, follow=True, sources=sources)
+
+
+def _refuse_unreadable(sources: Sequence[str]) -> None:
+    """A file of the wrong kind is an error now, and not one that the indexer meets again and again."""
+    paths = [Path(text).expanduser().resolve() for text in sources]
+    if files := [path for path in paths if not path.is_dir()]:
+        from indexer.sources import Location, open_sources
+
+        open_sources([], [Location(path) for path in files])
 
 
 def _is_local(text: str) -> bool:

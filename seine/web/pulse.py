@@ -4,7 +4,6 @@ import asyncio
 from collections import deque
 from typing import Any
 
-from seine.keepalive.plan import Job, failure_of
 from seine.status import driver_pid, read_status
 from seine.web.plan import Plan
 
@@ -21,13 +20,8 @@ class Pulse:
     async def status(self) -> dict[str, Any]:
         """Those who ask at once share one reading, which may have to wait for a shared Redis."""
         if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(asyncio.to_thread(self._read))
+            self._reading = asyncio.create_task(asyncio.to_thread(read_status, self._folder))
         return await asyncio.shield(self._reading)
-
-    def _read(self) -> dict[str, Any]:
-        status = read_status(self._folder)
-        failure = failure_of(self._folder, Job.CRAWL) if status["supervised"] else None
-        return status | {"problems": [failure] if failure else []}
 
     async def run(self) -> None:
         while True:

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from querier import Match, Rank, Syntax
 from seine.web import forms
+from seine.web.completing import completions_of
 from seine.web.documents import as_served
 from seine.web.lanes import looks_heavy
 from seine.web.replies import Refusal, json_reply
@@ -52,7 +53,7 @@ async def suggest(request: web.Request, form: forms.Suggest) -> web.Response:
     """Complete the last word, and correct the spelling if it cannot be completed."""
 
     def job(searcher: "Searcher") -> object:
-        completions = searcher.complete(form.q, form.limit)
+        completions = completions_of(searcher, form.q, form.limit)
         correction = None if completions else searcher.correct(form.q)
         return {"query": form.q, "suggestions": completions, "correction": correction}
 

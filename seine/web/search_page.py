@@ -1,6 +1,5 @@
 """The search page. It is rendered here alone: its script fetches it again and swaps in what changed."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
@@ -10,6 +9,7 @@ from aiohttp import web
 
 from querier import Hit, QueryError, Results
 from seine.web import forms
+from seine.web.completing import completions_of, likely_meant
 from seine.web.documents import as_served
 from seine.web.lanes import looks_heavy
 from seine.web.marking import Marker, Pieces, pieces_of
@@ -24,8 +24,6 @@ _COMPLETIONS = 6
 _SITES = 8  # offered as filters; each costs one more search
 _SITES_FROM_BEST = 100
 _COUNT_SITES_WITHIN_MS = 50
-_TIMES_AS_COMMON = 10  # while it is being typed, a word gives way to a completion that is this much commoner
-_LAST_WORD = re.compile(r"\w+$")
 
 
 @dataclass(frozen=True)
@@ -33,18 +31,6 @@ class _Shown:
     hit: Hit
     title: Pieces
     snippet: Pieces
-
-
-def _completed(searcher: "Searcher", form: forms.Page, completions: list[str]) -> str:
-    """What to search for. Half a word finds nothing useful, so its likeliest completion stands in."""
-    typed, best = (_LAST_WORD.search(text) for text in (form.q, completions[0] if completions else ""))
-    if not (typed and best and form.typing):
-        return form.q
-    index = searcher.index
-    typed_pages, best_pages = (
-        index.postings(index.analyzer.term(index.analyzer.fold(word.group()))).pages for word in (typed, best)
-    )
-    return completions[0] if typed_pages * _TIMES_AS_COMMON <= best_pages else form.q
 
 
 def _site_counts(searcher: "Searcher", results: Results, chosen: str) -> list[tuple[str, int | None]]:
@@ -84,12 +70,13 @@ def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
     def search(query: str, page: int = form.page) -> Results:
         return searcher.search(query, limit=PER_PAGE, offset=(page - 1) * PER_PAGE, site=form.site)
 
-    completions = searcher.complete(form.q, _COMPLETIONS)
-    results = search(_completed(searcher, form, completions))
-    if not results.total and completions and completions[0] != results.query:
-        results = search(completions[0])
-    elif not results.total and results.suggestion:
-        results = corrected if (corrected := search(results.suggestion)).total else results
+    completions = completions_of(searcher, form.q, _COMPLETIONS) if form.typing else []
+    results = search(likely_meant(searcher, form.q, completions))
+    if not results.total or results.relaxed:
+        # Half a word or a slip: show what was probably meant, if that has pages with all its words.
+        guesses = completions[:1] if form.typing else completions_of(searcher, form.q, 1)
+        tried = map(search, filter(None, [*guesses, results.suggestion]))
+        results = next((other for other in tried if other.total and not other.relaxed), results)
     last_page = max(1, -(-min(results.total, forms.MAX_OFFSET) // PER_PAGE))
     if form.page > last_page:
         results = search(results.query, last_page)

@@ -30,6 +30,7 @@ function elsewhere(key, { input }) {
   if (key === "/" || key === "Escape") focusBox(input);
   else if (key === "?") document.getElementById("help").togglePopover();
   else if (key === "ArrowDown" && place >= 0 && place < links.length - 1) links[place + 1].focus();
+  else if (key === "ArrowDown" && place < 0 && links.length && scrollY === 0) links[0].focus();
   else if (key === "ArrowUp" && place >= 0) (links[place - 1] ?? input).focus();
   else return false;
   return true;

@@ -1,0 +1,67 @@
+"""Completions that fit the words before them: `thread po` leads to `thread pool`."""
+
+import re
+import time
+from typing import TYPE_CHECKING
+
+from querier import MAX_QUERY_CHARS, Rank
+
+if TYPE_CHECKING:
+    from querier import Searcher
+
+_CANDIDATES = 80
+_WITHIN_S = 0.02  # on a large index the rarer candidates go untried
+_TIMES_AS_COMMON = 10
+_LAST_WORDS = re.compile(r'(?:(?<!\w)(\w+)[ ."-]+)?(?<!\w)(\w+)\Z')
+
+
+def _last_words(text: str) -> tuple[str, str]:
+    """The word before the last, and the last. Either may be empty."""
+    found = _LAST_WORDS.search(text)
+    return (found[1] or "", found[2]) if found else ("", "")
+
+
+def _pages_with(searcher: "Searcher", query: str) -> int:
+    return searcher.search(query, limit=0, rank=Rank.BM25).total
+
+
+def _candidates(searcher: "Searcher", text: str) -> dict[str, str]:
+    """Completions and their last words, commonest first. One for each stem: the others find the same."""
+    stems: dict[str, tuple[str, str]] = {}
+    for candidate in searcher.complete(text, _CANDIDATES):
+        word = _last_words(candidate)[1]
+        if len(candidate) <= MAX_QUERY_CHARS - len('"" AND ""'):
+            stems.setdefault(searcher.index.analyzer.term(word), (candidate, word))
+    return dict(stems.values())
+
+
+def completions_of(searcher: "Searcher", text: str, limit: int) -> list[str]:
+    """Those that follow the previous word on most pages come first, then those that share a page with it."""
+    candidates = _candidates(searcher, text)
+    before = _last_words(text)[0].lower() if candidates else ""
+    if not before or before in ("and", "or", "not") or before in searcher.index.analyzer.stop_words:
+        return list(candidates)[:limit]
+    fitting: list[str] = []
+    deadline = time.thread_time() + _WITHIN_S
+    for form in ('"{} {}"', '"{}" AND "{}"'):
+        pages = {
+            candidate: _pages_with(searcher, form.format(before, word))
+            for candidate, word in candidates.items()
+            if candidate not in fitting and len(fitting) < limit and time.thread_time() < deadline
+        }
+        fitting += sorted(filter(pages.get, pages), key=lambda candidate: -pages[candidate])
+    return (fitting or list(candidates))[:limit]
+
+
+def likely_meant(searcher: "Searcher", text: str, completions: list[str]) -> str:
+    """The query for a text that is still being typed. Half a word gives way to a far commoner completion."""
+    if not completions:
+        return text
+    (before, typed), best = _last_words(text), _last_words(completions[0])[1]
+    index = searcher.index
+    typed_pages, best_pages = (
+        index.postings(index.analyzer.term(index.analyzer.fold(word))).pages for word in (typed, best)
+    )
+    if before and (in_a_row := _pages_with(searcher, f'"{before} {best}"')):
+        typed_pages, best_pages = _pages_with(searcher, f'"{before} {typed}"'), in_a_row
+    return completions[0] if typed_pages * _TIMES_AS_COMMON <= best_pages else text

@@ -1,0 +1,84 @@
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from indexer import Document, write_index
+from seine.web.lanes import Lane
+from seine.web.replies import Refusal
+from tests.support.commands import seine, wait_until
+
+
+def publish(folder, edition):
+    write_index(folder, [[Document(f"https://news.test/{edition}", "News", f"edition number{edition}")]])
+    return [f"https://news.test/{edition}"]
+
+
+def test_an_index_is_picked_up_and_replaced_without_a_failed_request(serve, tmp_path):
+    server = serve("--chunks", tmp_path / "chunks", cwd=tmp_path)
+    assert server.urls("edition") == []
+    assert "Nothing is indexed yet" in server.get("/").text
+    assert list(tmp_path.iterdir()) == []
+    stop = threading.Event()
+
+    def keep_searching():
+        seen = []
+        while not stop.is_set():
+            seen += [url for url in server.urls("edition") if url not in seen[-1:]]
+        return seen
+
+    with ThreadPoolExecutor(2) as threads:
+        readers = [threads.submit(keep_searching) for _ in range(2)]
+        try:
+            for edition in range(4):
+                newest = publish(tmp_path / "chunks", edition)
+                wait_until(lambda newest=newest: server.urls("edition") == newest)
+        finally:
+            stop.set()
+    assert all(reader.result() == sorted(reader.result()) != [] for reader in readers)
+
+    (tmp_path / "chunks" / "manifest.json").write_text("{")
+    wait_until(lambda: "still served" in server.log)
+    assert server.urls("edition") == newest
+    assert "checksum" in server.status["problems"][0]
+    assert "checksum" in seine("serve", "--chunks", tmp_path / "chunks", "--port", 0, expect=1).stderr
+
+
+def test_a_server_pulls_a_published_index(serve, tmp_path):
+    (source := tmp_path / "pages.jsonl").write_text('{"url": "https://news.test/", "text": "published"}')
+    store = {"SEINE_STORE": (tmp_path / "store").as_uri()}
+    seine("index", source, "--dir", tmp_path / "builder", "--publish", "--workers", 1, env=store)
+    server = serve("--dir", tmp_path / "replica", env=store)
+    assert wait_until(lambda: server.urls("published")) == ["https://news.test/"]
+
+
+def test_a_slow_job_does_not_hold_up_the_next():
+    async def scenario():
+        lane, release = Lane(threads=2, max_waiting=1), threading.Event()
+        slow = asyncio.create_task(lane.run(release.wait, 60))
+        await asyncio.sleep(0)
+        assert [await lane.run(abs, -number) for number in range(5)] == list(range(5))
+        assert not slow.done()
+        release.set()
+        assert await slow
+
+    asyncio.run(scenario())
+
+
+def test_a_full_lane_refuses_and_an_abandoned_job_never_runs():
+    async def scenario():
+        lane, release, ran = Lane(threads=1, max_waiting=1), threading.Event(), []
+        jobs = [
+            asyncio.create_task(lane.run(*job)) for job in ((release.wait, 60), (ran.append, "abandoned"))
+        ]
+        await asyncio.sleep(0)
+        with pytest.raises(Refusal, match="too many"):
+            await lane.run(ran.append, "refused")
+        jobs[1].cancel()
+        await asyncio.wait(jobs[1:])
+        release.set()
+        await lane.run(ran.append, "later")
+        assert ran == ["later"]
+
+    asyncio.run(scenario())

@@ -1,0 +1,68 @@
+import re
+from html import unescape
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from indexer import Analyzer, Document, write_index
+from seine.web.dashboard import Chart
+from seine.web.marking import Marker, pieces_of
+from seine.web.pulse import HISTORY_S
+from seine.web.search_page import page_numbers
+from seine.web.stored_page import PART_CHARS
+
+quick = settings(max_examples=100, derandomize=True, deadline=None)
+
+
+@quick
+@given(st.text("ab 🐟", max_size=20), st.lists(st.integers(0, 20), unique=True))
+def test_pieces_keep_the_text_and_mark_every_match(text, edges):
+    edges = sorted(edge for edge in edges if edge <= len(text))
+    marks = list(zip(edges[::2], edges[1::2], strict=False))
+    pieces = pieces_of(text, marks)
+    assert "".join(piece for piece, _ in pieces) == text
+    flags = [is_match for piece, is_match in pieces for _ in piece]
+    for place, letter in enumerate(text):
+        assert flags[place] == any(start <= place < end for start, end in marks) or letter == " "
+
+
+def test_a_title_is_marked_by_stems_and_parts_but_not_by_operators():
+    mark = Marker(Analyzer("english"), "title:pools AND the site:docs.test")
+    assert [text for text, is_match in mark("The ThreadPool and docs title, pooled") if is_match] == [
+        "ThreadPool",
+        "pooled",
+    ]
+
+
+def test_paging_always_offers_the_ends_and_the_neighbours():
+    for last in range(1, 15):
+        for current in range(1, last + 1):
+            numbers = page_numbers(current, last)
+            shown = [number for number in numbers if number]
+            assert shown == sorted(set(shown)) and len(numbers) <= 7
+            assert {1, last, current, max(current - 1, 1), min(current + 1, last)} <= set(shown)
+    assert page_numbers(7, 20) == [1, None, 6, 7, 8, None, 20]
+
+
+@quick
+@given(st.lists(st.floats(0, 1e6), max_size=HISTORY_S))
+def test_the_chart_stays_in_its_box(rates):
+    points = [tuple(map(float, point.split(","))) for point in Chart.of(rates).line.split()]
+    assert len(points) == len(rates)
+    assert all(0 <= x <= 100 and 0 <= y <= 100 for x, y in points)
+
+
+def test_a_page_past_the_last_shows_the_last(library):
+    assert '<ol class="hits" start="21">' in library.get("/", q="logbook", page=99).text
+
+
+def test_a_long_stored_copy_comes_in_parts_that_lose_nothing(serve, tmp_path):
+    lines = [f"line{number} " + "word " * 200 + "end" for number in range(PART_CHARS // 400)]
+    write_index(tmp_path, [[Document("book", "Book", "\n".join(lines))]])
+    server, address, parts = serve("--chunks", tmp_path), "/stored?url=book", []
+    while address:
+        html = server.get(address).text
+        parts.append(re.findall(r"<p>(line.*?)</p>", html))
+        address = unescape("".join(re.findall(r'href="\.([^"]*)" rel="next"', html)))
+    assert len(parts) == 3
+    assert [line for part in parts for line in part] == lines
