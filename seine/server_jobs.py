@@ -15,7 +15,7 @@ from typing import Any
 from seine.extras import explaining_extras
 from seine.folder import Folder
 from seine.lifeline import stop_with_parent
-from seine.terminal import printable, say
+from seine.terminal import Progress, count, printable, say
 
 STOPPED = 130  # the shell's code for an interrupt
 
@@ -39,16 +39,24 @@ def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl:
     from seine.indexing import Indexing, IndexRequest
 
     said: set[str] = set()
+    is_first = True
 
     def warn(problem: str) -> None:
         if problem not in said and len(said) < _MAX_WARNINGS:
             said.add(problem)
             say(f"Warning: {problem}")
 
+    def show(stage: str, done: int, total: int) -> None:
+        if is_first and total:  # later the line is the crawl's
+            progress.show(f"{stage}: {done:,} of {total:,}")
+
     folders, into = [Folder(Path(root)) for root in roots], Path(chunks) if chunks else None
     request = IndexRequest(folders, sources, chunks=into, with_crawl=with_crawl)
-    with Indexing(request, Observer(warn)) as indexing:
-        if not indexing.update().pages and sources:
+    with Progress() as progress, Indexing(request, Observer(warn, show)) as indexing:
+        update, is_first = indexing.update(), False
+        if update.read:
+            say(f"The index has {count(update.pages, 'page')}.")
+        elif sources and not update.pages:
             warn(f"nothing to index yet in {', '.join(sources)}: no HTML, text, PDF or JSON Lines")
         print(flush=True)
         for _ in indexing.follow(threading.Event()):

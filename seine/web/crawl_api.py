@@ -18,8 +18,6 @@ from seine.web.plan import Plan, orders_of
 from seine.web.replies import Refusal, json_reply
 from seine.web.service import SERVICE, Service
 
-_ONE_LOG_SCAN = asyncio.Lock()
-
 
 async def status_of(service: Service) -> dict[str, Any]:
     searcher = service.index.searcher
@@ -104,13 +102,14 @@ async def resume(request: web.Request) -> web.Response:
     return json_reply({"paused": False})
 
 
-async def explain(plan: Plan, text: str) -> dict[str, Any]:
+async def explain(service: Service, text: str) -> dict[str, Any]:
     """It reads the whole log, in Python, so it gets a process of its own."""
+    plan = service.plan
     _require_crawl(plan, begun=True)
     seed = parse_seed(text)
     url = seed.url.removeprefix("https://") if seed.guessed else seed.url
     folders = [f"--dir={folder.root}" for folder in plan.folders]
-    async with _ONE_LOG_SCAN:
+    async with service.log_scan:
         command = [sys.executable, "-P", "-m", "seine", "why", "--json", *folders, "--", url]
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(*command, stdout=pipe, stderr=pipe)
@@ -128,4 +127,4 @@ async def explain(plan: Plan, text: str) -> dict[str, Any]:
 
 async def why(request: web.Request, form: forms.Why) -> web.Response:
     """What happened to a URL, and by which rule."""
-    return json_reply(await explain(request.app[SERVICE].plan, form.url))
+    return json_reply(await explain(request.app[SERVICE], form.url))

@@ -46,7 +46,7 @@ async def dashboard(request: web.Request, form: forms.Dashboard) -> web.Response
     answer, problem = None, ""
     if form.why.strip():
         try:
-            answer = await explain(service.plan, form.why)
+            answer = await explain(service, form.why)
         except (BadInput, Refusal) as error:
             problem = str(error)
     return render(

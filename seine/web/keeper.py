@@ -28,6 +28,7 @@ class Keeper:
         self._marking = asyncio.Lock()
         self._indexes_crawl = asyncio.Event()
         self.wants_crawl = False
+        self.is_following = False
 
     @property
     def problems(self) -> list[str]:
@@ -56,12 +57,14 @@ class Keeper:
 
     async def _keep_crawling(self) -> None:
         while await self._asked.wait():
-            if await self._crawl() is Ending.FAILED:
+            ending = await self._crawl()
+            if ending is Ending.FAILED:
                 self._asked.set()
                 await self._driver.rest()
                 continue
             async with self._marking:
-                if not self._asked.is_set():
+                if ending is Ending.STOPPED or not self._asked.is_set():
+                    self._asked.clear()
                     self.wants_crawl = False
                     self._mark.unlink(missing_ok=True)
 
@@ -69,7 +72,6 @@ class Keeper:
         waited = False
         while self._has_other_driver():
             waited = True
-            self._asked.clear()
             await asyncio.sleep(_LOOK_EVERY_S)
         # Only a driver that reaches the end says how long it took.
         if waited and "took_s" not in await asyncio.to_thread(read_status, self._folder):
@@ -103,6 +105,7 @@ class Keeper:
             "chunks": plan.follow_into and str(plan.follow_into),
             "with_crawl": with_crawl,
         }
+        self.is_following = True
         while True:
             await self._indexer.run(order)
             await self._indexer.rest()

@@ -1,8 +1,14 @@
 """Running searches beside the event loop, so that a slow one holds up no other."""
 
 import asyncio
+import math
+import re
+import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from seine.web.replies import Refusal
@@ -12,35 +18,90 @@ T = TypeVar("T")
 _PATIENCE_S = 0.01  # ten ordinary searches
 _LONG_QUERY_CHARS = 200
 _MANY_HITS = 200
+_FEW_PREFIXES, _NARROW_PREFIX_CHARS = 2, 3
+_WORD, _PREFIX = re.compile(r"[^\W_]+"), re.compile(r"([^\W_]*)\*")
 
 
-def looks_heavy(query: str, hits: int = 0, partial: bool = False) -> bool:
-    """Whether a search asks for what can take long: prefixes, many words, or a long ranking."""
-    return partial or "*" in query or len(query) > _LONG_QUERY_CHARS or hits > _MANY_HITS
+def looks_heavy(query: str, hits: int = 0, as_prefixes: bool = False) -> bool:
+    """Whether a search asks for what can take long: many words, a long ranking, or short or many prefixes."""
+    if len(query) > _LONG_QUERY_CHARS or hits > _MANY_HITS:
+        return True
+    prefixes = _WORD.findall(query) if as_prefixes else _PREFIX.findall(query) if "*" in query else []
+    return len(prefixes) > _FEW_PREFIXES or any(len(prefix) < _NARROW_PREFIX_CHARS for prefix in prefixes)
 
 
 class Lane:
-    """Jobs start in order, each when the one before it has ended or has run for longer than is usual.
+    """A queue that one thread works through. When a job takes long, a new thread takes over the rest.
 
-    Threads that share the interpreter's lock only slow each other down, so ordinary jobs go one at a time.
+    Threads that share the interpreter's lock only slow each other down, so there is no pool. Outcomes go back
+    in batches, when the queue is empty and at each tick: waking the loop for each costs a third of a search.
     """
 
     def __init__(self, threads: int, max_waiting: int) -> None:
         self._threads = ThreadPoolExecutor(threads, "search")
-        self._turn = asyncio.Lock()
         self._room = threads + max_waiting
+        self._waiting: deque[tuple[asyncio.Future[Any], Callable[[], Any]]] = deque()
+        self._ended: deque[tuple[asyncio.Future[Any], Any, Exception | None]] = deque()
+        self._turn: object = None  # stands for the thread in charge of the queue, if there is one
+        self._job_began = 0.0
+        self._ticker: asyncio.TimerHandle | None = None
 
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
         if not self._room:
             raise Refusal(429, "too many searches are waiting: try again shortly", {"Retry-After": "1"})
+        outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._waiting.append((outcome, partial(job, *arguments)))
+        if self._turn is None:
+            self._hand_over()
         self._room -= 1
-        outcome = None
         try:
-            async with self._turn:
-                outcome = asyncio.get_running_loop().run_in_executor(self._threads, job, *arguments)
-                await asyncio.wait([outcome], timeout=_PATIENCE_S)
             return await outcome
         finally:
             self._room += 1
-            if outcome:
-                outcome.cancel()
+
+    def _hand_over(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._turn = turn = object()
+        self._job_began = math.inf  # every thread may be busy, and then one more request for one is no help
+        loop.call_soon(
+            self._threads.submit, self._work, turn, loop
+        )  # after the requests that came with this one
+        self._ticker = self._ticker or loop.call_later(_PATIENCE_S, self._tick)
+
+    def _work(self, turn: object, loop: asyncio.AbstractEventLoop) -> None:
+        while self._turn is turn:
+            try:
+                outcome, job = self._waiting.popleft()
+            except IndexError:
+                break
+            if not outcome.cancelled():
+                self._job_began = time.monotonic()
+                try:
+                    self._ended.append((outcome, job(), None))
+                except Exception as error:  # the caller raises it
+                    self._ended.append((outcome, None, error))
+        with suppress(RuntimeError):  # the server has stopped
+            loop.call_soon_threadsafe(self._retire, turn)
+
+    def _retire(self, turn: object) -> None:
+        self._deliver()
+        if self._turn is turn:
+            self._turn = None
+            if self._waiting:
+                self._hand_over()
+
+    def _tick(self) -> None:
+        self._deliver()
+        if time.monotonic() - self._job_began > _PATIENCE_S:
+            self._retire(self._turn)
+        self._ticker = asyncio.get_running_loop().call_later(_PATIENCE_S, self._tick) if self._turn else None
+
+    def _deliver(self) -> None:
+        while self._ended:
+            outcome, result, error = self._ended.popleft()
+            if outcome.cancelled():
+                continue
+            if error:
+                outcome.set_exception(error)
+            else:
+                outcome.set_result(result)

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections import deque
+from itertools import islice
 from typing import Any
 
 from seine.status import driver_pid, read_status
 from seine.web.plan import Plan
 
 HISTORY_S = 300
+_LATELY_S = 15
 
 
 class Pulse:
@@ -16,6 +18,11 @@ class Pulse:
         self._reading: asyncio.Task[dict[str, Any]] | None = None
         self.rates: deque[float] = deque(maxlen=HISTORY_S)  # pages a second, one for each second
         self.is_crawling = False
+
+    @property
+    def was_crawling_lately(self) -> bool:
+        """Then the index may still be catching up."""
+        return self.is_crawling or any(islice(reversed(self.rates), _LATELY_S))
 
     async def status(self) -> dict[str, Any]:
         """Those who ask at once share one reading, which may have to wait for a shared Redis."""

@@ -14,7 +14,7 @@ from seine.web.documents import as_served
 from seine.web.lanes import looks_heavy
 from seine.web.marking import Marker, Pieces, pieces_of
 from seine.web.rendering import frame_of, page_of
-from seine.web.service import SERVICE
+from seine.web.service import SERVICE, Service
 
 if TYPE_CHECKING:
     from querier import Searcher
@@ -105,13 +105,21 @@ def _index_values(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
         return values | {"problem": str(error)}
 
 
+async def _is_first_index_coming(service: Service) -> bool:
+    searcher = service.index.searcher
+    if not searcher or searcher.pages or not service.keeper.is_following:
+        return False
+    return not searcher.index.built or bool((await service.pulse.status())["pages"])
+
+
 async def search_page(request: web.Request, form: forms.Page) -> web.Response:
     service = request.app[SERVICE]
     values: dict[str, Any] = frame_of(request) | {
         "form": form,
         "state": service.index.state,
         "is_growing": service.pulse.is_crawling or service.keeper.wants_crawl,
-        "is_indexing": bool(service.plan.sources),
+        "may_change": service.pulse.was_crawling_lately or service.keeper.wants_crawl,
+        "is_indexing": await _is_first_index_coming(service),
         "has_egg": form.q.strip(' "').casefold().split() == ["team", "socket"],
         "pages": 0,
         "site_total": 0,

@@ -35,6 +35,7 @@ class Service:
         self.keeper = Keeper(plan)
         self.pulse = Pulse(plan)
         self.metrics = Metrics()
+        self.log_scan = asyncio.Lock()  # one at a time
         self._quick, self._heavy = Lane(threads=16, max_waiting=2048), Lane(threads=2, max_waiting=64)
         self._stopping = asyncio.Event()
 

@@ -1,11 +1,13 @@
 import asyncio
+import random
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from indexer import Document, write_index
-from seine.web.lanes import Lane
+from seine.web.lanes import Lane, looks_heavy
 from seine.web.replies import Refusal
 from tests.support.commands import seine, wait_until
 
@@ -51,6 +53,33 @@ def test_a_server_pulls_a_published_index(serve, tmp_path):
     seine("index", source, "--dir", tmp_path / "builder", "--publish", "--workers", 1, env=store)
     server = serve("--dir", tmp_path / "replica", env=store)
     assert wait_until(lambda: server.urls("published")) == ["https://news.test/"]
+
+
+def test_wide_searches_are_told_from_ordinary_ones():
+    assert not any(map(looks_heavy, ["river net", "fish* net", '"a b c"']))
+    assert all(map(looks_heavy, ["a*", "one* two* three*", "word " * 100]))
+    assert looks_heavy("a", as_prefixes=True) and looks_heavy("river", hits=1000)
+
+
+def test_jobs_of_any_length_each_get_their_own_outcome():
+    def job(number, pause_s):
+        time.sleep(pause_s)
+        if not number % 7:
+            raise ValueError(number)
+        return number
+
+    async def client(lane, number, rng):
+        await asyncio.sleep(rng.random() * 0.2)
+        return await lane.run(job, number, rng.choice([0] * 20 + [0.03]))
+
+    async def scenario():
+        lane, rng = Lane(threads=3, max_waiting=400), random.Random(0)
+        return await asyncio.gather(
+            *(client(lane, number, rng) for number in range(400)), return_exceptions=True
+        )
+
+    for number, outcome in enumerate(asyncio.run(scenario())):
+        assert outcome == number if number % 7 else outcome.args == (number,)
 
 
 def test_a_slow_job_does_not_hold_up_the_next():

@@ -6,7 +6,7 @@ function clock() {
   const icon = document.createElementNS(SVG, "svg");
   icon.setAttribute("class", "icon");
   icon.setAttribute("aria-hidden", "true");
-  icon.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", "static/icons.svg#clock");
+  icon.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", "#icon-clock");
   return icon;
 }
 
