@@ -63,7 +63,7 @@ def _race(source: Path, one_page: Path, scratch: Path, rounds: int) -> tuple[Run
 
 
 def _report_time(work: str, ours: Run, peer: str, theirs: Run, least: float | None) -> None:
-    ratio, target = theirs.wall_s / ours.wall_s, f"{least:g} times" if least else ""
+    ratio, target = theirs.wall_s / ours.wall_s, {None: "", 1: "faster"}.get(least, f"{least} times")
     times = (
         f"{ours.wall_s:.1f} s ({ours.cpu_s:.1f} of CPU)",
         f"{peer} {theirs.wall_s:.1f} s ({theirs.cpu_s:.1f})",

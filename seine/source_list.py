@@ -60,6 +60,8 @@ class SourceList:
     def add(self, given: str, url_prefix: str | None = None) -> None:
         if given.lower().startswith(("http://", "https://")):
             raise BadInput(f"{given} is a web address: fetch it with `seine crawl`, then run `seine index`")
+        if given.startswith("s3://"):
+            raise BadInput("that is a store: fetch its logs with `seine pull`, then run `seine index`")
         if _is_server_url(given):
             self.database = given
             return

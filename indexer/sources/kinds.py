@@ -24,11 +24,12 @@ class Location(NamedTuple):
     url_prefix: str | None = None  # of local files
 
 
-def _unused(name: str, taken: set[str]) -> str:
-    """`name`, or with a number if another folder goes by it."""
-    name = next(each for n in count(1) if (each := name if n == 1 else f"{name}-{n}") not in taken)
-    taken.add(name)
-    return name
+def _name_of(folder: Path, names: dict[Path, str]) -> str:
+    """The folder's own name, with a number if another folder goes by it."""
+    if folder not in names:
+        own, taken = folder.name or "root", set(names.values())
+        names[folder] = next(name for n in count(1) if (name := own if n == 1 else f"{own}-{n}") not in taken)
+    return names[folder]
 
 
 def _read_with(reader: str, location: Path | str) -> Source:
@@ -36,13 +37,13 @@ def _read_with(reader: str, location: Path | str) -> Source:
     return source
 
 
-def _open(location: Location, folder_names: set[str]) -> Source:
+def _open(location: Location, folder_names: dict[Path, str]) -> Source:
     path, url_prefix = location
     if not path.exists():
         raise Refused.missing(path)
     if path.is_dir() or path.suffix.lower() in files.CONTENT_TYPES:
         folder = path if path.is_dir() else path.parent
-        return files.FileSource(path, url_prefix, _unused(folder.name or "root", folder_names))
+        return files.FileSource(path, url_prefix, _name_of(folder, folder_names))
     for suffixes, reader in _READERS.items():
         if path.is_file() and path.name.lower().endswith(suffixes):
             return _read_with(reader, path)
@@ -54,7 +55,7 @@ def open_sources(
     pages_folders: Sequence[Path], locations: Sequence[Location], database_url: str | None = None
 ) -> list[Source]:
     """The crawls, then the other sources in order. Where two hold one URL, the later is indexed."""
-    folder_names: set[str] = set()
+    folder_names: dict[Path, str] = {}
     crawls: list[Source] = [CrawlSource(pages_folders)] if pages_folders else []
     databases = [_read_with("sql:SqlSource", database_url)] if database_url else []
     return [*crawls, *databases, *(_open(location, folder_names) for location in locations)]

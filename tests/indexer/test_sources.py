@@ -169,3 +169,9 @@ def test_documents_of_other_kinds_and_a_folder_without_pages_are_mentioned(tmp_p
     assert problems[0].endswith("left out: 2 .docx") and problems[1].endswith(
         "no HTML, text or PDF file to index"
     )
+
+
+def test_files_named_one_by_one_share_their_folder_as_site(tmp_path, indexed):
+    docs = write(tmp_path / "docs", {f"{number}.txt": f"word{number}" for number in range(5)})
+    index, update = indexed(*docs.iterdir())
+    assert (index.pages, index.site_names, update.chunks) == (5, ["docs"], 1)
