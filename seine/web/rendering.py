@@ -12,7 +12,6 @@ import jinja2
 from aiohttp import web
 
 from seine.terminal import count, duration, printable
-from seine.web.access import Need
 from seine.web.documents import PREFIX
 from seine.web.replies import POLICY, WITH_OUR_SCRIPTS, WITHOUT_SCRIPTS, Refusal
 from seine.web.service import SERVICE
@@ -75,7 +74,6 @@ def frame_of(request: web.Request) -> dict[str, Any]:
     return {
         "root": "../" * (request.rel_url.raw_path.count("/") - 1) or "./",
         "theme": theme if theme in _THEMES else "",
-        "is_operator": gate.allows(request, Need.OPERATE),
         "is_signed_in": gate.is_signed_in(request),
     }
 

@@ -1,4 +1,5 @@
 import asyncio
+import os
 import random
 import threading
 import time
@@ -45,6 +46,15 @@ def test_an_index_is_picked_up_and_replaced_without_a_failed_request(serve, tmp_
     assert server.urls("edition") == newest
     assert "checksum" in server.status["problems"][0]
     assert "checksum" in seine("serve", "--chunks", tmp_path / "chunks", "--port", 0, expect=1).stderr
+
+
+def test_the_page_and_healthz_are_up_while_the_index_loads(serve, tmp_path):
+    os.mkfifo(tmp_path / "manifest.json")  # reading it never ends
+    server = serve("--chunks", tmp_path)
+    health = server.get("/healthz")
+    assert (health.status, health.json) == (200, {"status": "starting"})
+    assert "Getting ready" in server.get("/", q="tide").text
+    assert server.status["index"]["status"] == "starting"
 
 
 def test_a_server_pulls_a_published_index(serve, tmp_path):
