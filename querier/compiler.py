@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from indexer import Analyzer, Token
@@ -12,6 +13,7 @@ from querier.tree import And, Emphasis, Field, Node, Not, Or, Run, Text, Within
 
 EMPHASIS = 3.0  # `$word` counts as the word written this many times
 
+_SENTENCE_FROM = 4  # more characters than this without a space are seldom one word
 _BY_SITE = -1
 _FIELDS = {Field.TITLE: TITLE, Field.URL: URL, Field.SITE: _BY_SITE}
 # What an apostrophe hangs on a word without changing it: Newton's, I'd, l'eau.
@@ -145,12 +147,25 @@ class _Compiler:
             return self._site(node.text)
         if not tokens:
             return None
-        # A character of a script without spaces is a whole word, and must stay next to the one before it.
-        is_joined = len(tokens) > 1 and tokens[-2].end == tokens[-1].start
-        if node.quoted or is_joined or not (node.prefix or self._partial):
+        if len(tokens) == 1 and not (node.prefix or self._partial):
+            return self._phrase(STEM, tokens, scope)
+        # In a script without spaces each character is a word, and touches the next.
+        touching = sum(left.end == right.start for left, right in pairwise(tokens))
+        if touching >= _SENTENCE_FROM and self._match == Match.ANY and scope.weight and not node.quoted:
+            return self._pairs(tokens, scope)
+        if node.quoted or touching or not (node.prefix or self._partial):
             return self._phrase(STEM, tokens, scope)
         head = [self._phrase(STEM, tokens[:-1], scope)] if tokens[:-1] else []
         return _join(tables.AND, [*head, self._phrase(PREFIX, tokens[-1:], scope)])
+
+    def _pairs(self, tokens: list[Token], scope: _Scope) -> _Condition | None:
+        """Any two neighbouring characters, which is what most Chinese and Japanese words are."""
+        pairs = []
+        for pair in pairwise(tokens):
+            pairs.append(self._phrase(STEM, list(pair), scope))
+            self._position -= 1
+        self._position += 1
+        return _join(tables.OR, pairs)
 
     def _phrase(self, kind: int, tokens: list[Token], scope: _Scope) -> _Condition:
         numbers, read = [], []

@@ -13,7 +13,6 @@ from querier.tables import (
     PHRASE,
     PRESENT,
     SOUGHT,
-    WORD,
     Cursors,
     Pages,
     Plan,
@@ -56,7 +55,7 @@ def evaluate(plan: Plan, pages: Pages, window: Window, cursors: Cursors, doc: in
     while at < len(program):
         operation = program[at]
         at += 1
-        if operation <= FILTER:
+        if operation <= FILTER:  # or WORD
             cell = int(window.cells[program[at], place])
             cell = HOLDS if cell and operation == FILTER else cell
             at += 1

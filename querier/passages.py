@@ -14,6 +14,8 @@ MAX_WORDS = 62
 # A row of mentions: where its leaves start and end in the list of all leaves. The rest is the kernel's room.
 _START, _END, _FIRST_FOUND, _END_FOUND, _NEXT, _SEEN = range(6)
 MENTION_ROW = 6
+# A few words between boilerplate, such as a breadcrumb, say little. They cost less than a missing word does.
+_SCRAP_WORDS, _SCRAP_COST = 8, 0.9
 _NEVER = -(1 << 40)
 
 
@@ -33,7 +35,20 @@ def _gather(plan: Plan, pages: Pages, cursors: Cursors, leaves: Int32s, mentions
 
 
 @inner
-def _densest(plan: Plan, pool: Int32s, leaves: Int32s, mentions: Int64s, reach: int) -> tuple[int, int]:
+def _own_stretch(pages: Pages, doc: int, position: int) -> tuple[int, int]:
+    """The body's stretch without boilerplate that holds `position`, or else the next one."""
+    low, high = pages.lengths[TITLE, doc] + GAP, pages.lengths[TEXT, doc] + GAP
+    for stretch in range(pages.boilerplate_starts[doc], pages.boilerplate_starts[doc + 1]):
+        if pages.boilerplate[stretch, 0] > max(position, low):
+            return low, pages.boilerplate[stretch, 0]
+        low = pages.boilerplate[stretch, 1]
+    return low, high
+
+
+@inner
+def _densest(
+    plan: Plan, pages: Pages, pool: Int32s, leaves: Int32s, mentions: Int64s, doc: int, reach: int
+) -> tuple[int, int]:
     """The earliest stretch within `reach` that has the most weight in the fewest words; (-1, -1) if none."""
     best, best_first, best_last, present, words = 0.0, -1, -1, 0, 0
     for mention in mentions:
@@ -60,20 +75,12 @@ def _densest(plan: Plan, pool: Int32s, leaves: Int32s, mentions: Int64s, reach: 
         last = position + mentions[chosen, _END] - mentions[chosen, _START] - 1
         weight -= (position - first) / reach
         if weight > best:
-            best, best_first, best_last = weight, first, last
-        if seen == present and last - first < words:
-            return best_first, best_last
-
-
-@inner
-def _own_stretch(pages: Pages, doc: int, position: int) -> tuple[int, int]:
-    """The body's stretch without boilerplate that holds `position`, or else the next one."""
-    low, high = pages.lengths[TITLE, doc] + GAP, pages.lengths[TEXT, doc] + GAP
-    for stretch in range(pages.boilerplate_starts[doc], pages.boilerplate_starts[doc + 1]):
-        if pages.boilerplate[stretch, 0] > max(position, low):
-            return low, pages.boilerplate[stretch, 0]
-        low = pages.boilerplate[stretch, 1]
-    return low, high
+            low, high = _own_stretch(pages, doc, first)
+            is_scrap = high - low < _SCRAP_WORDS
+            if weight - is_scrap * _SCRAP_COST > best:
+                best, best_first, best_last = weight - is_scrap * _SCRAP_COST, first, last
+            if seen == present and last - first < words and not is_scrap:
+                return first, last
 
 
 @leaf
@@ -93,7 +100,7 @@ def choose_passages(
     for row in range(len(docs)):
         doc = int(docs[row])
         _gather(plan, pages, cursors, leaves, mentions, doc)
-        start, end = _densest(plan, pool, leaves, mentions, size * 3 // 4)
+        start, end = _densest(plan, pages, pool, leaves, mentions, doc, size * 3 // 4)
         low, high = _own_stretch(pages, doc, start)
         lead = max(0, size - 1 - (end - start)) // 3
         first = max(low, min(start - lead, high - size))

@@ -73,7 +73,7 @@ def rank_pages(engine: Engine, request: Request, counting: bool) -> Ranking | No
             return Ranking(query, plan, ranker, found, relaxed, parts, titled)
         if len(found.docs):
             return Ranking(query, plan, ranker, found, relaxed)
-        if match is not _AUTO or len(query.mentions) < 2 or not may_relax(text, syntax, analyzer.stop_words):
+        if match is not _AUTO or len(query.terms) < 2 or not may_relax(text, syntax, analyzer.stop_words):
             break
         tree, match, relaxed = side_by_side(tree), Match.ANY, True
     return None

@@ -25,7 +25,7 @@ class Hit(NamedTuple):
             "snippet": self.snippet,
             "score": self.score,
             "description": self.description,
-            "marks": [[start, end] for start, end in self.marks],
+            "marks": self.marks,
             "heading": self.heading,
             "link": self.link,
         }

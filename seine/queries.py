@@ -15,7 +15,7 @@ class Asked(NamedTuple):
 
 
 def read_queries(path: Path) -> list[Asked]:
-    """A query a line, named by its line number; or JSON Lines with `_id` and `text`. Blank lines are skipped."""
+    """A query a line, named by its line number; or JSON Lines with `_id` and `text`."""
     lines = [
         (number, line.strip()) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()
     ]

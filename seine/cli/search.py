@@ -35,11 +35,13 @@ def _choice(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, case_sensitive=False)
 
 
-@app.command()
+# `-word` is part of a query, so the command has no short options, and lets unknown ones through.
+@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 def search(
+    context: typer.Context,
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[QUERY]", help="Put -- before a query that starts with a dash."),
+        typer.Argument(metavar="[QUERY]", help="Without one, queries are read from a prompt or a pipe."),
     ] = None,
     dirs: Dirs = None,
     chunks: Chunks = None,
@@ -63,6 +65,8 @@ def search(
 
     Queries take AND, OR, NOT (& | ~ -word), brackets, "phrases", prefix*, $emphasis, title:, url: and site:.
     """
+    if "--" not in sys.argv:
+        _check_options(context, words or [])
     if words and queries:
         raise BadInput("give a query or --queries, not both")
     if explain and form is Format.TREC:
@@ -84,6 +88,15 @@ def search(
     else:
         lines = (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
         printer.answer_all(_numbered(lines), flush=True)
+
+
+def _check_options(context: typer.Context, words: list[str]) -> None:
+    for word in words:
+        if word == "-h":
+            print(context.get_help())
+            raise typer.Exit
+        if word.startswith("--") and " " not in word:
+            raise BadInput(f"no such option: {word} (to search for it, put -- before the query)")
 
 
 def _numbered(lines: Iterable[str]) -> Iterator[Asked]:

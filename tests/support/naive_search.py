@@ -1,4 +1,4 @@
-"""Search by reading every page, with each formula as its documentation states it; and random pages and queries.
+"""Search by reading every page, with each formula as it is documented; and random pages and queries.
 
 A query is a tuple: ("word", w), ("prefix", p), ("phrase", [w, ...]), ("title", query), ("site", host),
 ("emphasis", query), ("not", query), ("and", left, right) or ("or", left, right).
@@ -11,7 +11,8 @@ import Stemmer
 
 from indexer import Document
 
-WORDS = "cat cats catalog dog dogs run runs running runner fish bird newt otter heron vole yak zebu".split()
+WORDS = ["cat", "cats", "catalog", "dog", "dogs", "run", "runs", "running", "runner"]
+WORDS += ["fish", "bird", "newt", "otter", "heron", "vole", "yak", "zebu"]
 HOSTS = ["a.test", "b.test", "www.b.test"]
 HOLDS = math.inf  # the occurrences of a condition that needs no word
 

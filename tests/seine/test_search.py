@@ -1,0 +1,131 @@
+"""`seine search`, as a user runs it."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from indexer import Document, write_index
+from seine.errors import BadInput
+from seine.queries import read_queries
+from tests.support.commands import SEINE, clean_environment, seine
+
+HOSTILE = "\x1b]0;owned\x07\x9b2J\u202e"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    root = tmp_path_factory.mktemp("search")
+    pages = [
+        Document("http://site.test/a", "Kettles", "A copper kettle boils fast."),
+        Document("http://site.test/b", "Teapots", "A teapot is no kettle."),
+        Document(f"two words{HOSTILE}", f"Odd{HOSTILE}", f"An odd{HOSTILE} urn."),
+    ]
+    write_index(root / "chunks", [pages])
+    return root
+
+
+def test_text_results_say_what_was_relaxed_and_suggest_a_spelling(folder):
+    out = seine("search", "copper", "kettel", "--dir", folder, "--explain").stdout
+    for part in [
+        "1 result for: copper kettel",
+        "No page has all",
+        "Did you mean: copper kettle",
+        " 1. Kettles",
+    ]:
+        assert part in out
+    assert "    http://site.test/a\n    A copper kettle boils fast.\n    score " in out
+    assert "\x1b" not in out
+
+
+def test_piped_lines_get_a_json_line_each_from_several_folders(folder, tmp_path):
+    write_index(tmp_path, [[Document("http://other.test/", "Kettle", "A kettle.")]])
+    where = ["--dir", folder, "--chunks", tmp_path]
+    out = seine("search", *where, "--format", "json", "--limit", 2, input="\ufeffkettle\r\n\nzebra\n").stdout
+    first, second = map(json.loads, out.splitlines())
+    assert (first["id"], first["query"], first["total"], len(first["hits"])) == ("1", "kettle", 3, 2)
+    assert {"url", "title", "snippet", "score"} <= set(first["hits"][0])
+    assert (second["id"], second["total"], second["hits"]) == ("3", 0, [])
+
+
+def test_a_batch_goes_on_after_a_rejected_query(folder, tmp_path):
+    (tmp_path / "q.txt").write_text("kettle\nand cat\nurn\n")
+    flags = ["--queries", tmp_path / "q.txt", "--format", "trec", "--rank", "count", "--strict"]
+    done = seine("search", "--dir", folder, *flags, expect=2)
+    assert done.stdout.splitlines() == [
+        "1 Q0 http://site.test/a 1 2 seine",
+        "1 Q0 http://site.test/b 2 1 seine",
+        "3 Q0 two%20words%1B]0;owned%07%C2%9B2J%E2%80%AE 1 1 seine",
+    ]
+    assert "query 2: `and` needs something before it" in done.stderr
+
+
+def test_strict_points_at_the_place(folder):
+    done = seine("search", "--dir", folder, "--strict", 'copper "kettle', expect=2)
+    assert done.stderr.endswith('  copper "kettle\n         ^\n')
+    assert not done.stdout
+
+
+def test_a_query_may_start_with_an_exclusion(folder):
+    out = seine("search", "-teapot kettle", "--dir", folder, "--format", "trec").stdout
+    assert [line.split()[2] for line in out.splitlines()] == ["http://site.test/a"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["cat"], "no index in"),
+        (["--queries", "none.txt"], "cannot read"),
+        (["cat", "--limt", "3"], "--limt"),
+    ],
+)
+def test_bad_input_gets_one_line(tmp_path, arguments, complaint):
+    (line,) = seine("search", "--dir", tmp_path, *arguments, expect=2).stderr.splitlines()
+    assert complaint in line
+
+
+def test_the_prompt_has_history_and_no_page_steers_the_terminal(folder):
+    def session(*lines):
+        ours, theirs = pty.openpty()
+        command, environment = [*SEINE, "search", "--dir", folder], clean_environment(TERM="xterm")
+        with subprocess.Popen(
+            command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment
+        ) as process:
+            shown = b""
+            for prompts, line in enumerate([*lines, b"\x04"], 1):
+                while shown.count(b"Query? ") < prompts:
+                    shown += os.read(ours, 4096)
+                os.write(ours, line)
+        os.close(ours)
+        os.close(theirs)
+        assert process.returncode == 0
+        return shown.decode()
+
+    first = session(b"urn\n")
+    assert "1 result for: urn" in first
+    assert "\x1b[1murn" in first
+    assert not any(sequence in first for sequence in ["\x1b]", "\x07", "\x9b", "\u202e"])
+    assert "1 result for: urn" in session(b"\x1b[A\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("q.txt", "\ufeffcat \r\n\r\n{dog}", [("1", "cat"), ("3", "{dog}")]),
+        ("q.txt", '{"_id": "q1", "text": "cat"}\n{"ID": 7, "Text": "dog"}\n', [("q1", "cat"), ("7", "dog")]),
+        ("Q.JSONL", '\n{ "text": "a\u2028b"}', [("2", "a\u2028b")]),
+        ("q.txt", "", []),
+    ],
+)
+def test_query_files_as_people_save_them(tmp_path, name, text, expected):
+    (tmp_path / name).write_text(text, encoding="utf-8", newline="")
+    assert read_queries(tmp_path / name) == expected
+
+
+@pytest.mark.parametrize("line", ["cat", '{"_id": 2}', "[1]"])
+def test_a_bad_line_of_json_is_named(tmp_path, line):
+    (tmp_path / "q.jsonl").write_text('{"text": "cat"}\n' + line)
+    with pytest.raises(BadInput, match="line 2"):
+        read_queries(tmp_path / "q.jsonl")
