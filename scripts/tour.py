@@ -29,6 +29,7 @@ _SEINE = [sys.executable, "-P", "-m", "seine"]
 _SAMPLE_SITE = Path(__file__).parent.parent / "data" / "sample-site"
 _SAMPLE_PORT = 8765  # the same on every run, so that a second run finds its crawl finished
 _PATIENCE_S = 45  # a larger site is searched as far as it has been crawled by then
+_COMPILING_S = 300  # ten times what a laptop needs
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):
@@ -70,12 +71,12 @@ def _wait_for_crawl(folder: Folder, is_alive: Callable[[], bool]) -> int:
 def _wait_for_index(folder: Folder, pages: int, is_alive: Callable[[], bool]) -> None:
     from indexer import open_index
 
-    # The first use compiles the kernels. After that, a page that cannot be indexed must not hold us up.
-    while is_alive() and not open_index([folder.chunks]).built:
-        time.sleep(0.5)
-    deadline = time.monotonic() + _PATIENCE_S
-    while is_alive() and open_index([folder.chunks]).pages < pages and time.monotonic() < deadline:
-        time.sleep(0.5)
+    say("Indexing. The first run also compiles the search kernels, which takes about half a minute.")
+    # Once there is an index, a page that cannot be indexed must not hold us up for long.
+    for wanted, limit_s in ((1, _COMPILING_S), (pages, _PATIENCE_S)):
+        deadline = time.monotonic() + limit_s
+        while is_alive() and open_index([folder.chunks]).pages < wanted and time.monotonic() < deadline:
+            time.sleep(0.5)
 
 
 def _likely_query(folder: Folder) -> str:

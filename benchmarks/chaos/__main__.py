@@ -3,6 +3,7 @@
 It needs root or user namespaces, and iproute2.
 """
 
+import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from benchmarks.figures import Figure, arguments, report
 from benchmarks.redis_servers import RedisServer
 from benchmarks.timing import scratch_folder
 from benchmarks.web import Web, serve_web
+from seine.terminal import count
 
 _FAULTS_END_AT = 0.8  # of the crawl, so that even a fault which had to wait its turn meets a live one
 _UNSYNCED_S = 3.0  # a worker syncs twice a second; the rest is for two cores under twelve processes
@@ -93,10 +95,8 @@ def main() -> None:
     poisoned = [
         web.url(random.randrange(hosts), random.choice(leaves)) for _ in range(1 if options.quick else 5)
     ]
-    poison = {
-        "PYTHONPATH": str(Path(__file__).with_name("poison")),
-        "PYTHON_POISONED_URLS": " ".join(poisoned),
-    }
+    search_path = [str(Path(__file__).with_name("poison")), *os.environ.get("PYTHONPATH", "").split(":")]
+    poison = {"PYTHONPATH": ":".join(filter(None, search_path)), "PYTHON_POISONED_URLS": " ".join(poisoned)}
 
     began = time.monotonic()
     with (
@@ -118,7 +118,7 @@ def main() -> None:
         met_crawl = sum(strike.began < last_request for strike in strikes)
     report(
         Figure(
-            f"Chaos: {web.size:,} pages, {met_crawl} faults, {len(poisoned)} pages that crash the parser",
+            f"Chaos: {web.size:,} pages, {met_crawl} faults, {count(len(poisoned), 'poisonous page')}",
             f"{verdict.pages:,} pages, {verdict.repeats:,} repeats, {time.monotonic() - began:.0f} s",
             target="none lost, doubled or too close",
             met=True,

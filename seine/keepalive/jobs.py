@@ -1,15 +1,13 @@
 """The programs that supervisor keeps running. Exit code 0 keeps one down, and any other restarts it."""
 
-import os
-import signal
-import sys
-import threading
 import time
+import traceback
 from contextlib import suppress
 
 from seine.folder import Folder, replace_file
 from seine.keepalive.control import finish_crawl
 from seine.keepalive.plan import Job, Purpose, failure_file, kept_jobs, load_plan
+from seine.lifeline import stop_with_parent
 from seine.terminal import say
 
 _RETRY_S = 5  # long enough not to fill the log, short enough to count as "within seconds"
@@ -36,7 +34,7 @@ def _serve(folder: Folder) -> None:
 
 
 def run_job(job: Job, folder: Folder) -> int:
-    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+    stop_with_parent()  # a killed supervisor would leave its programs running
     failure = failure_file(folder, job)
     failure.unlink(missing_ok=True)
     with suppress(KeyboardInterrupt):
@@ -45,19 +43,8 @@ def run_job(job: Job, folder: Folder) -> int:
             return 0
         except Exception as error:
             if not hasattr(error, "exit_code") and not isinstance(error, OSError):
-                raise
+                traceback.print_exc()
             say(f"{time.strftime('%F %T')} {error}; trying again in {_RETRY_S} s")
             replace_file(failure, str(error), durable=False)
             time.sleep(_RETRY_S)
     return 1
-
-
-def _stop_with_supervisor() -> None:
-    """A killed supervisor leaves its programs running, but closes the pipe that is their standard input."""
-    while os.read(sys.stdin.fileno(), 512):
-        pass
-    # Nobody reads our output any more, and a broken pipe must not spoil the graceful stop.
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    for stream in (sys.stdout, sys.stderr):
-        os.dup2(nowhere, stream.fileno())
-    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,7 +1,6 @@
 """`seine start` and `seine stop`."""
 
 import hashlib
-import socket
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -42,7 +41,9 @@ def start(
     was_serving = Job.SERVE in kept_jobs(folder)
     before, asked = load_settings(folder), load_settings(folder, **flags)
     if serve and not (was_serving and before.port == asked.port):
-        _require_free_port(asked)
+        from seine.web import listen
+
+        listen(asked).close()
     settings = prepare(folder, seeds, flags, need_seeds=not (serve or was_serving))
     variables = setting_variables(folder, settings, flags) | secret_variables(folder, settings)
     if saved := save_variables(folder, variables):
@@ -78,14 +79,6 @@ def _inputs(folder: Folder, settings: Settings) -> str:
     files = [folder.settings_file, folder.env_file, settings.instance_file]
     contents = [path.read_bytes() for path in files if path and path.exists()]
     return hashlib.sha256(repr(contents).encode()).hexdigest()
-
-
-def _require_free_port(settings: Settings) -> None:
-    try:
-        family, _, _, _, address = socket.getaddrinfo(settings.host, settings.port)[0]
-        socket.create_server(address, family=family).close()
-    except OSError as error:
-        raise BadInput(f"cannot serve on {settings.host}:{settings.port}: {error.strerror}") from None
 
 
 def _watch_driver(folder: Folder, since: float) -> str | None:

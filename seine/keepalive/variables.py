@@ -17,7 +17,7 @@ _PROCESS_VARIABLE = re.compile(
     r"PATH|HOME|USER|LOGNAME|LANG|TZ|TMPDIR|LD_LIBRARY_PATH|(LC|XDG|SSL_CERT|AWS|FSSPEC|NUMBA)_.*"
     r"|PYTHON.*|(?i:(https?|no)_proxy)"
 )
-_UNPREFIXED_SETTINGS = ("REDIS_HOST", "REDIS_PASSWORD", "ENV")
+_UNPREFIXED_SETTINGS = ("REDIS_HOST", "REDIS_PORT", "REDIS_PASSWORD", "ENV")
 
 
 def process_variables() -> dict[str, str]:
