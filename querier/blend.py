@@ -28,8 +28,7 @@ WEIGHTS = {
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
 _EXACT_TITLE, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
-# Feedback helps a query that describes a topic: one with this many words, of which a page needs only some.
-_FEEDBACK_FROM_WORDS = 4
+_TOPIC_WORDS = 4
 
 
 class Blended(NamedTuple):
@@ -46,23 +45,25 @@ def blend(engine: Engine, text: str, query: Query, plan: Plan, found: Found) -> 
         docs, scores, depth = _with_titled(engine, plan, found, titled)
     parts, head = np.zeros((len(docs), len(WEIGHTS))), docs[:depth]
     weight = sum(plan.leaves["weight"][: len(query.terms)].tolist()) or 1.0
-    cursors = engine.room.cursors
-    measure(plan, engine.pages, cursors, index.pagerank, index.url_depths, _words(query), weight, head, parts)
+    known = plan, engine.pages, engine.room.cursors, index.pagerank, index.url_depths
+    measure(*known, _words(query), weight, head, head.argsort(), parts)
     if titled:
         parts[:depth, _EXACT_TITLE] = [weight * (doc in titled) for doc in head.tolist()]
     parts *= _WEIGHTS
     scores = scores + parts.sum(axis=1)
     order = np.lexsort((index.order[docs], -scores))
-    if (
-        depth > 1
-        and sum(term.role == OPTIONAL and term.weight > 0 for term in query.terms) >= _FEEDBACK_FROM_WORDS
-    ):
+    if depth > 1 and _describes_a_topic(query):
         best = order[order < depth][: feedback.PAGES]
         resemblance = feedback.resemblance(index, docs[best], scores[best])
         parts[best, _FEEDBACK] = WEIGHTS["feedback"] * scores.max() * resemblance
         scores += parts[:, _FEEDBACK]
         order = np.lexsort((index.order[docs], -scores))
     return Blended(Found(docs[order], scores[order], found.total), parts[order], titled)
+
+
+def _describes_a_topic(query: Query) -> bool:
+    """Feedback helps a long query of whose words a page needs only some."""
+    return sum([term.role == OPTIONAL and term.weight > 0 for term in query.terms]) >= _TOPIC_WORDS
 
 
 def _words(query: Query) -> Int32s:

@@ -1,32 +1,27 @@
 """Runs compiled queries on one index: looks their terms up, plans them, and calls the solver."""
 
-import contextlib
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf, ulp
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from indexer import Index, Postings
+from indexer import Index
 from indexer.arrays import Int32s
 from indexer.postings import TEXT, URL
 from querier.best import Best
 from querier.compiler import SITE, STEM, Query, Term
-from querier.leaves import unite
-from querier.options import MAX_PREFIX_WORDS, QueryError, Rank
+from querier.lists import prefix_listing, site_listing
 from querier.planner import NO_PROGRAM, Listing, Planner
 from querier.rankers import Ranker, rankers_of
 from querier.solver import solve
 from querier.tables import (
     ANCHOR,
-    CELL,
-    DOC,
     OCCURRENCES,
     OPTIONAL,
     REQUIRED,
     SCORED,
-    SOURCE,
     SUM,
     Batch,
     Cursors,
@@ -38,7 +33,7 @@ from querier.tables import (
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
 _REMEMBERED_TERMS = 2048
-_REMEMBERED_SITES = 32  # a list takes 16 bytes a page
+_REMEMBERED_LISTS = 16  # of sites, and of prefixes; one takes up to 16 bytes a page
 
 
 class Found(NamedTuple):
@@ -56,20 +51,14 @@ class _Room(threading.local):
         self.window, self.batch, self.cursors = Window.new(index), Batch.new(), Cursors.new(index)
 
 
-def _is_under(name: str, host: str) -> bool:
-    """Whether a site is `host` or a subdomain of it, on any port unless `host` names one."""
-    without_port, _, port = name.rpartition(":")
-    names = (name, without_port) if port.isdigit() else (name,)
-    return any(each == host or each.endswith("." + host) for each in names)
-
-
 class Engine:
     def __init__(self, index: Index) -> None:
         self.index, self.pages, self.rankers = index, Pages.of(index), rankers_of(index)
-        self.room = _Room(index)
+        self.room, self._solve = _Room(index), self._solve_first
         self.groups = index.groups.data  # gives plain integers, several times faster than the array
         self._postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
-        self._site_listing = lru_cache(_REMEMBERED_SITES)(lambda host: _site_listing(index, host))
+        self._site_listing = lru_cache(_REMEMBERED_LISTS)(partial(site_listing, index))
+        self._prefix_listing = lru_cache(_REMEMBERED_LISTS)(partial(prefix_listing, index))
 
     def plan(self, query: Query, ranker: Ranker, site: str | None = None) -> Plan:
         """The query's terms become the first leaves, under the same numbers."""
@@ -92,10 +81,16 @@ class Engine:
         self, plan: Plan, wanted: int, finish: int = SUM, counting: bool = False, least: float = -inf
     ) -> Found:
         room, best = self.room, Best.new(max(1, min(wanted, self.index.pages)))
-        found, total = solve(
-            plan, self.pages, room.window, room.batch, room.cursors, best, finish, counting, least
-        )
+        arguments = plan, self.pages, room.window, room.batch, room.cursors, best, finish, counting, least
+        found, total = self._solve(*arguments)
         return Found(best.docs[:found], best.scores[:found], total)
+
+    def _solve_first(self, *arguments: Any) -> tuple[int, int]:
+        """Later calls go straight to the compiled code: their types are the same, and checking takes 6 µs."""
+        dispatcher: Any = solve
+        result: tuple[int, int] = dispatcher(*arguments)
+        self._solve = dispatcher.get_overload(tuple(map(dispatcher.typeof_pyval, arguments)))
+        return result
 
     def best(self, query: Query, plan: Plan, wanted: int, finish: int, counting: bool) -> Found:
         """As `run`, but pages that have only stop words are not looked at unless too few have more."""
@@ -108,36 +103,4 @@ class Engine:
     def _listing(self, term: Term) -> Listing:
         if term.kind == SITE:
             return self._site_listing(term.text)
-        words = self.index.words(term.text)
-        if len(words) > MAX_PREFIX_WORDS:
-            raise QueryError(
-                f"{len(words):,} words start with `{term.text}`, and a prefix may stand for "
-                f"{MAX_PREFIX_WORDS:,}: type more of the word"
-            )
-        return self._united(self.index.written(words), term.field)
-
-    def _united(self, lists: list[Postings], field: int) -> Listing:
-        """The live pages of several terms, as if they were one."""
-        planner = Planner()
-        for postings in lists:
-            planner.add(postings, field, OPTIONAL)
-        plan = planner.plan(NO_PROGRAM, self.rankers[Rank.COUNT].curves)
-        united = np.zeros((self.index.size, SOURCE + 1), np.int32)
-        unite(plan, self.pages, self.room.batch, united)
-        docs = np.flatnonzero((united[:, CELL] != 0) & self.index.live)
-        rows = united[docs]
-        rows[:, DOC] = docs
-        return Listing(rows, plan.blocks)
-
-
-def _site_listing(index: Index, host: str | None) -> Listing:
-    """The live pages of a site, or of all."""
-    if host is None:
-        return Listing.of(np.flatnonzero(index.live))
-    hosts = {host.lower().rstrip(".")}
-    with contextlib.suppress(UnicodeError):
-        hosts.add(host.lower().rstrip(".").encode("idna").decode())
-    chosen = np.array(
-        [any(_is_under(name.lower(), each) for each in hosts) for name in index.site_names], np.bool_
-    )
-    return Listing.of(np.flatnonzero(chosen[index.sites] & index.live))
+        return self._prefix_listing(term.text, term.field)

@@ -5,7 +5,7 @@ from enum import StrEnum
 MAX_QUERY_CHARS = 10_000  # a pasted page of text
 MAX_QUERY_TERMS = 1024  # different words; that much English has about 700
 MAX_NESTING = 64
-MAX_PREFIX_WORDS = 200_000  # over three times what one letter stands for in 22,000 pages of documentation
+MAX_PREFIX_WORDS = 200_000  # seven times what one letter stands for in 22,000 pages of documentation
 MAX_PREFIXES = 64  # each costs a pass over all pages
 MAX_RESULTS = 1_000_000_000  # memory follows the size of the index, not the number asked for
 

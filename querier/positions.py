@@ -19,6 +19,7 @@ from indexer.postings import (
 from querier.leaves import first_at_least
 from querier.tables import DOC, SOURCE, Cursors, Pages, Plan
 
+_NOT_LOCATED = -1
 _NO_END = (1 << 31) - 1
 
 
@@ -46,7 +47,7 @@ def seek(plan: Plan, cursors: Cursors, number: int, doc: int) -> int:
     if block != cursors.blocks[number]:
         cursors.blocks[number] = block
         read_docs(plan.blocks, block, docs)
-        locate_positions(plan.blocks, block, cursors.places[number])
+        cursors.places[number, 0] = _NOT_LOCATED
     posting = first_at_least(docs, 0, plan.blocks[block, SIZE], doc)
     return posting if docs[posting] == doc else -1
 
@@ -56,6 +57,8 @@ def positions_at(plan: Plan, cursors: Cursors, number: int, posting: int, out: I
     """Put in `out` the positions of the posting that `seek` returned. Returns how many there are."""
     if posting < 0:
         return 0
+    if cursors.places[number, 0] == _NOT_LOCATED:
+        locate_positions(plan.blocks, cursors.blocks[number], cursors.places[number])
     return read_positions(plan.blocks, cursors.blocks[number], cursors.places[number], posting, out)
 
 

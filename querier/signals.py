@@ -1,6 +1,6 @@
 """The kernel behind the default ranker's second look: spans, small fields, and a page's standing."""
 
-from indexer.arrays import Array, Int32s
+from indexer.arrays import Array, Int32s, Int64s
 from indexer.jit import inner, leaf
 from indexer.postings import HEADING, TEXT, URL, read_value
 from querier.leaves import curve_of, gain
@@ -72,14 +72,15 @@ def measure(
     words: Int32s,
     weight: float,
     docs: Int32s,
+    rows: Int64s,
     signals: Floats,
 ) -> None:
-    """Fill each page's row of `signals`, which starts at zero.
+    """Fill these rows of `signals`, which start at zero. Ascending `docs` unpack each block only once.
 
     `words` has a row (leaf, position) for each word of the query, and `weight` is that of them all.
     """
     rewind(plan, cursors)
-    for row in range(len(docs)):
+    for row in rows:
         doc = int(docs[row])
         _measure_words(plan, pages, cursors, words, doc, signals[row])
         signals[row, _LINKS] = weight * pagerank[doc] / (pagerank[doc] + _HALF_PAGERANK)
