@@ -1,0 +1,66 @@
+"""What scripts/run.sh does once everything is installed."""
+
+import os
+import pty
+import re
+import subprocess
+import sys
+from urllib.request import ProxyHandler, build_opener
+
+from benchmarks.timing import ROOT, free_port
+from tests.support.commands import clean_environment, wait_until
+
+TOUR = [sys.executable, "-P", ROOT / "scripts" / "tour.py"]
+
+
+def tour(folder, *arguments):
+    command = [*TOUR, "--dir", folder.root, "--port", str(free_port()), *arguments]
+    return subprocess.run(command, env=clean_environment(), capture_output=True, text=True)
+
+
+def test_a_program_gets_results_from_the_sample_site_and_a_server_that_stays_up(folder, crontab):
+    done = tour(folder)
+    assert done.returncode == 0, done.stderr
+    assert "/frontier.html" in done.stdout
+    assert "drafts" not in done.stdout
+    address = re.search(r"background at (\S+)", done.stdout)[1]
+    with build_opener(ProxyHandler({})).open(f"{address}?q=crawl") as page:
+        assert b"frontier.html" in page.read()
+    assert not crontab.exists()
+
+
+def test_a_site_without_pages_is_explained_and_nothing_is_left_running(folder, web, processes):
+    done = tour(folder, web.web.seeds[0] + "private/", "--delay", "0")
+    assert done.returncode == 1
+    assert "robots.txt" in done.stderr
+    wait_until(lambda: not processes())
+
+
+def test_in_a_terminal_it_shows_results_and_serves_until_it_is_stopped(folder, web):
+    screen, terminal = pty.openpty()
+    command = [
+        *TOUR,
+        web.web.seeds[0],
+        "--max-pages",
+        "3",
+        "--delay",
+        "0",
+        "--dir",
+        folder.root,
+        "--port",
+        str(free_port()),
+    ]
+    with subprocess.Popen(
+        command, stdin=terminal, stdout=terminal, stderr=terminal, env=clean_environment()
+    ) as running:
+        os.close(terminal)
+        shown = b""
+        try:
+            while b"until you press Ctrl-C" not in shown:
+                shown += os.read(screen, 4096)
+            assert running.poll() is None
+        finally:
+            running.terminate()
+    os.close(screen)
+    assert web.web.seeds[0].encode() in shown.partition(b"$ seine search")[2]
+    assert running.returncode == 0
