@@ -87,7 +87,7 @@ def _with_titled(engine: Engine, plan: Plan, found: Found, titled: set[int]) -> 
     def groups(docs: Int32s) -> Array:
         return np.where(engine.index.groups[docs] < 0, docs, engine.index.groups[docs])
 
-    first = engine.run(Planner.within(plan, titled), DEPTH)
+    first = engine.run(Planner.within(plan, list(titled)), DEPTH)
     others = ~np.isin(groups(found.docs), groups(first.docs))
     docs, scores = np.append(first.docs, found.docs[others]), np.append(first.scores, found.scores[others])
     return docs, scores, len(first.docs) + int(others[:DEPTH].sum())

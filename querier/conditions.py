@@ -2,6 +2,7 @@
 
 from indexer.arrays import Int32s
 from indexer.jit import inner
+from indexer.postings import DESCRIPTION, TEXT, URL
 from querier.positions import field_range, find_phrase, keep_own
 from querier.tables import (
     AND,
@@ -40,6 +41,17 @@ def _either(left: int, right: int) -> int:
 
 
 @inner
+def _has_words(plan: Plan, pages: Pages, window: Window, words: Int32s, doc: int, place: int) -> bool:
+    """Whether a phrase is worth looking for: the page is long enough, and has the words that were read."""
+    if len(words) > pages.lengths[TEXT, doc] + pages.lengths[DESCRIPTION, doc] + pages.lengths[URL, doc]:
+        return False
+    missing = 0
+    for word in words:
+        missing += plan.leaves[word].role != SOUGHT and not window.cells[word, place]
+    return missing == 0
+
+
+@inner
 def _phrase(plan: Plan, pages: Pages, cursors: Cursors, words: Int32s, doc: int) -> int:
     found = find_phrase(plan, cursors, words, doc)
     low, high = field_range(pages, doc, plan.leaves[words[0]].field)
@@ -62,12 +74,8 @@ def evaluate(plan: Plan, pages: Pages, window: Window, cursors: Cursors, doc: in
         elif operation == PHRASE:
             words = program[at + 1 : at + 1 + program[at]]
             at += 1 + len(words)
-            cell = PRESENT
-            for word in words:
-                if plan.leaves[word].role != SOUGHT:
-                    cell &= window.cells[word, place]
-            if cell:
-                cell = _phrase(plan, pages, cursors, words, doc)
+            has_words = _has_words(plan, pages, window, words, doc, place)
+            cell = _phrase(plan, pages, cursors, words, doc) if has_words else 0
         elif operation == NOT:
             # A word in a site's footer excludes no page. HOLDS has every bit, OWN among them.
             depth -= 1

@@ -1,6 +1,5 @@
 """Lays posting lists and lists of pages end to end as the arrays of a plan."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -99,11 +98,11 @@ class Planner:
         )
 
     @classmethod
-    def within(cls, plan: Plan, docs: Iterable[int]) -> Plan:
+    def within(cls, plan: Plan, docs: Array | list[int]) -> Plan:
         """The same plan, confined to these pages."""
         planner = cls()
         planner._leaves, planner._repeats = plan.leaves.tolist(), [plan.repeats]
         planner._blocks, planner._rows = [plan.blocks], len(plan.blocks)
         planner._lists, planner._listed = [plan.listed], len(plan.listed)
-        planner.add(Listing.of(np.array(sorted(docs))), TEXT, REQUIRED)
+        planner.add(Listing.of(np.sort(docs)), TEXT, REQUIRED)
         return planner.plan(plan.program, plan.curves)

@@ -13,6 +13,7 @@ from querier.rankers import Ranker
 from querier.relaxing import is_prose, may_relax, side_by_side
 from querier.syntax import parse
 from querier.tables import Floats, Plan
+from querier.totals import estimated_total
 from querier.tree import Or
 
 _Option = TypeVar("_Option", Match, Syntax, Rank)
@@ -42,7 +43,9 @@ class Ranking:
     plan: Plan
     ranker: Ranker
     found: Found
+    total: int
     relaxed: bool
+    estimated: bool = False
     parts: Floats | None = None  # of the default ranker's second look
     titled: Set[int] = frozenset()
 
@@ -67,12 +70,17 @@ def rank_pages(engine: Engine, request: Request, counting: bool) -> Ranking | No
         tree = side_by_side(tree)
     while tree and (query := compile_query(tree, analyzer, match, request.partial)):
         plan = engine.plan(query, ranker, request.site)
-        found = engine.best(query, plan, max(wanted, DEPTH) if blends else wanted, ranker.finish, counting)
-        if len(found.docs) and blends:
-            found, parts, titled = blend(engine, text, query, plan, found)
-            return Ranking(query, plan, ranker, found, relaxed, parts, titled)
+        estimate = estimated_total(engine, query, plan) if counting and request.limit else None
+        depth = max(wanted, DEPTH) if blends else wanted
+        found = engine.best(query, plan, depth, ranker.finish, counting and not estimate)
         if len(found.docs):
-            return Ranking(query, plan, ranker, found, relaxed)
+            ranking = Ranking(query, plan, ranker, found, found.total, relaxed)
+            if estimate:
+                ranking.estimated = len(found.docs) == depth
+                ranking.total = max(estimate, depth) if ranking.estimated else len(found.docs)
+            if blends:
+                ranking.found, ranking.parts, ranking.titled = blend(engine, text, query, plan, found)
+            return ranking
         if match is not _AUTO or len(query.terms) < 2 or not may_relax(text, syntax, analyzer.stop_words):
             break
         tree, match, relaxed = side_by_side(tree), Match.ANY, True
@@ -89,5 +97,7 @@ def shown_as(engine: Engine, ranking: Ranking, docs: list[int]) -> list[int]:
     }
     if not leaders:
         return docs
-    matching = set(engine.run(Planner.within(ranking.plan, leaders.values()), len(leaders)).docs.tolist())
+    matching = set(
+        engine.run(Planner.within(ranking.plan, list(leaders.values())), len(leaders)).docs.tolist()
+    )
     return [leaders[doc] if leaders.get(doc) in matching else doc for doc in docs]

@@ -40,12 +40,14 @@ class Results(NamedTuple):
     relaxed: bool = False  # no page has all the words, so these have some of them
     suggestion: str | None = None  # the query, spelled as the index would
     took_ms: float = 0.0
+    estimated: bool = False  # the total comes from a sample
 
     def as_json(self) -> dict[str, Any]:
         return {
             "query": self.query,
             "total": self.total,
             "hits": [hit.as_json() for hit in self.hits],
+            "estimated": self.estimated,
             "offset": self.offset,
             "relaxed": self.relaxed,
             "suggestion": self.suggestion,

@@ -54,12 +54,14 @@ class Searcher:
         began = time.perf_counter()
         request = Request(query, offset, limit, match, syntax, partial, strict, rank, site)
         ranking = rank_pages(self._engine, request, counting=True)
-        total, relaxed = (ranking.found.total, ranking.relaxed) if ranking else (0, False)
+        total, relaxed = (ranking.total, ranking.relaxed) if ranking else (0, False)
         hits = self._hits(ranking, slice(offset, offset + limit), explain) if ranking and limit else []
         is_doubtful = (total <= _FEW_RESULTS or relaxed) and limit and not partial
         suggestion = self._speller.correct(query, option(Syntax, syntax)) if is_doubtful else None
         took_ms = round((time.perf_counter() - began) * 1e3, 2)
-        return Results(query, total, hits, offset, relaxed, suggestion, took_ms)
+        return Results(
+            query, total, hits, offset, relaxed, suggestion, took_ms, bool(ranking and ranking.estimated)
+        )
 
     def top(
         self,

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from indexer import Document, Refused, write_index
-from querier import Searcher, StoredPage
+from querier import Searcher, StoredPage, totals
 from tests.support.naive_search import random_page, random_query, written
 from tests.support.searches import SITE, found, html, marked, searcher_of, texts
 
@@ -144,6 +144,19 @@ def test_a_limit_of_zero_only_counts(garden):
     results = garden.search("library", limit=0)
     assert (results.total, results.hits) == (12, [])
     assert garden.search("library", offset=50).hits == []
+
+
+def test_a_phrase_of_common_words_gets_the_same_hits_and_an_estimated_total(tmp_path, monkeypatch):
+    rng = random.Random(2)
+    searcher = searcher_of(tmp_path, [random_page(rng, number) for number in range(8000)])
+    counted = {query: searcher.search(query) for query in ['"cat cat"', '"cat cat" zebu', "cat"]}
+    monkeypatch.setattr(totals, "MAX_PAGES_CHECKED", 4096)
+    results, exact = searcher.search('"cat cat"'), counted.pop('"cat cat"')
+    assert (results.estimated, exact.estimated, results.hits) == (True, False, exact.hits)
+    assert results.total == pytest.approx(exact.total, rel=0.1)
+    assert searcher.search('"cat cat"', limit=0).total == exact.total
+    assert searcher.search('"cat cat"', limit=8000).total == exact.total
+    assert [searcher.search(query).total for query in counted] == [each.total for each in counted.values()]
 
 
 def test_a_missing_index_is_refused_or_empty_until_it_changes(tmp_path):
