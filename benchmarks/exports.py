@@ -1,6 +1,7 @@
 """The time and peak memory of each export and source, on the docs corpus and on a tenth of it.
 
-Everything runs on one core. Memory is flat when the two sizes have about the same peak.
+Everything runs on one core. The peak is that of the largest process, and includes a segment's log or the
+mapped chunks.
 """
 
 import shutil
@@ -59,9 +60,9 @@ def main() -> None:
         with scratch_folder() as folder:
             write_log(folder / "pages", part)
             for work, result in _measure(folder, options.rounds):
-                figure = f"{len(part):,} pages: {result.wall_s:.1f} s, {result.peak_mb:.0f} MB"
+                figure = f"{len(part):,} pages: {result}"
                 results.setdefault(work, []).append(figure)
-                print(f"  {work}, {len(part):,} pages: {result}", file=sys.stderr)
+                print(f"  {work}, {figure}", file=sys.stderr)
     for work, figures in results.items():
         report(Figure(work, "; ".join(figures)))
 

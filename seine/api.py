@@ -53,8 +53,7 @@ def crawl(
     home = Folder.find(folder)
     refuse_if_busy(home)
     with explaining_extras():
-        prepare(home, _listed(urls), settings)
-        exit_code = run_crawl(home, refresh)
+        exit_code = run_crawl(home, refresh, settings=prepare(home, _listed(urls), settings))
     status = read_status(home)
     return Crawl(home.root, exit_code == 0, status["pages"], status["outcomes"])
 

@@ -33,8 +33,8 @@ class S3Server:
         method, path = request["REQUEST_METHOD"], request["PATH_INFO"]
         self.requests.append((method, path))
         if self.refuse(method, path):
-            start("403 Forbidden", [("Content-Type", "application/xml")])
-            return [b"<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"]
+            error = "<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
+            return Response(error, 403, content_type="application/xml")(request, start)
         response = Response.from_app(self._moto, request)
         if self.garble and method == "GET" and path.endswith(".bodies"):
             # As a server without checksums would.
