@@ -28,9 +28,9 @@ def _crawl(root: str, flags: dict[str, Any]) -> None:
     from seine.crawling import prepare, run_crawl
 
     folder = Folder(Path(root))
-    prepare(folder, [], flags)
+    settings = prepare(folder, [], flags)
     print(flush=True)
-    run_crawl(folder, patient=True)
+    run_crawl(folder, patient=True, settings=settings)
 
 
 def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl: bool) -> None:

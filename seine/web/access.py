@@ -80,7 +80,7 @@ class Gate:
     def __init__(self, token: str, is_loopback: bool, port: int, trust_local: bool, is_private: bool) -> None:
         self.token = token
         self.trusts_local = is_loopback and trust_local
-        self._is_loopback, self._is_private = is_loopback, is_private
+        self._is_loopback, self.is_private = is_loopback, is_private
         self._own_port = "" if port == 80 else f":{port}"
         self.cookie = hmac.new(token.encode(), b"cookie", "sha256").hexdigest()
         # A host's cookies go to all its ports, so two servers on one host need two names.
@@ -92,7 +92,7 @@ class Gate:
     def allows(self, request: web.BaseRequest, need: Need) -> bool:
         if need is Need.NOTHING:
             return True
-        if need is Need.SEARCH and not (self._is_private or self._may_be_rebound(request)):
+        if need is Need.SEARCH and not (self.is_private or self._may_be_rebound(request)):
             return True
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":

@@ -10,7 +10,7 @@ from aiohttp.typedefs import Handler
 from querier import QueryError
 from seine.errors import BadInput
 from seine.terminal import say
-from seine.web.forms import MAX_BODY_BYTES, read_form
+from seine.web.forms import MAX_PART_BYTES, read_form
 from seine.web.openapi import describe
 from seine.web.rendering import refusal_page
 from seine.web.replies import SAFE_HEADERS, Refusal, json_reply
@@ -27,7 +27,7 @@ _NEEDS_TOKEN = "this needs the token that the server printed at its start: send 
 
 
 def build_app(service: Service) -> web.Application:
-    app = web.Application(middlewares=[_unrouted], client_max_size=MAX_BODY_BYTES)
+    app = web.Application(middlewares=[_unrouted], client_max_size=MAX_PART_BYTES)
     app[SERVICE] = service
     for route in (*API, *PAGES):
         add = app.router.add_get if route.method == "GET" else app.router.add_post
@@ -96,8 +96,8 @@ async def _static(file: Path, _: web.Request) -> web.FileResponse:
     return web.FileResponse(file, headers={"Content-Type": _STATIC_TYPES[file.suffix]})
 
 
-async def _openapi(_: web.Request) -> web.Response:
-    return json_reply(describe(API))
+async def _openapi(request: web.Request) -> web.Response:
+    return json_reply(describe(API, request.app[SERVICE].gate))
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:

@@ -10,7 +10,8 @@ from querier import MAX_QUERY_CHARS, Match, Rank, Syntax
 from seine.settings.fields import AnyCase
 from seine.web.replies import Refusal
 
-MAX_BODY_BYTES = 64 << 10  # the longest query, with every character escaped
+# Of an address, a header or a body: the longest query at 12 bytes an escaped character, and some room.
+MAX_PART_BYTES = 12 * MAX_QUERY_CHARS + 8000
 MAX_HITS = 1000
 MAX_OFFSET = 1_000_000
 _MAX_URL_CHARS = 16_384
@@ -98,7 +99,7 @@ async def read_body(request: web.Request) -> bytes:
     try:
         return await asyncio.wait_for(request.read(), _BODY_WITHIN_S)
     except web.HTTPRequestEntityTooLarge:
-        raise Refusal(413, f"the body is over {MAX_BODY_BYTES:,} bytes") from None
+        raise Refusal(413, f"the body is over {MAX_PART_BYTES:,} bytes") from None
     except web.RequestPayloadError:
         raise Refusal(400, "the body is cut short or badly framed") from None
     except TimeoutError:

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from checkpoint.store import StoreError
 from seine.publishing import pull_chunks
 from seine.terminal import say
 from seine.web.plan import Plan
@@ -21,6 +20,11 @@ T = TypeVar("T")
 _LOOK_EVERY_S = 0.2  # a look is one stat a folder
 _RETRY_S = 2.0
 _PULL_EVERY_S = 30.0
+
+
+def _is_expected(error: Exception) -> bool:
+    """Whether it is the fault of a file, a store or the machine, and so may pass."""
+    return hasattr(error, "exit_code") or isinstance(error, OSError | MemoryError)
 
 
 async def _unhurried(job: Callable[[], T]) -> T:
@@ -72,11 +76,10 @@ class LiveIndex:
         try:
             self.searcher, self.problem = await _unhurried(self._open), ""
         except Exception as error:
-            is_expected = hasattr(error, "exit_code") or isinstance(error, OSError)
-            if not is_expected or (is_first and not can_mend):
+            if not _is_expected(error) or (is_first and not can_mend):
                 raise
-            if self.problem != str(error):
-                self.problem = str(error)
+            if self.problem != (problem := str(error) or type(error).__name__):
+                self.problem = problem
                 say(self.problem + " The index before it is still served." * (not is_first))
         self._tried.set()
 
@@ -99,7 +102,9 @@ class LiveIndex:
             try:
                 await _unhurried(lambda: pull_chunks(self._plan.folder, self._plan.settings))
                 said = ""
-            except (StoreError, OSError) as error:
+            except Exception as error:
+                if not _is_expected(error):
+                    raise
                 if said != str(error):
                     say(said := str(error))
             await asyncio.sleep(_PULL_EVERY_S)

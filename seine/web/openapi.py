@@ -6,16 +6,11 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from seine.web.access import Need
+from seine.web.access import Gate, Need
 from seine.web.routes import Route
 from seine.web.shapes import Error
 
 _JSON = "application/json"
-_SECURITY: dict[Need, list[dict[str, list[str]]]] = {
-    Need.NOTHING: [],
-    Need.SEARCH: [{}, {"token": []}],
-    Need.OPERATE: [{"token": []}],
-}
 _PATH = {
     "name": "path",
     "in": "path",
@@ -40,11 +35,19 @@ class _Schemas:
         return {kind: {}} if isinstance(kind, str) else {_JSON: {"schema": self.of(kind)}}
 
 
-def _operation(route: Route, schemas: _Schemas) -> dict[str, Any]:
+def _security(need: Need, gate: Gate) -> list[dict[str, list[str]]]:
+    """The empty alternative says that some requests to this server go without the token."""
+    if need is Need.NOTHING:
+        return []
+    is_optional = gate.trusts_local or (need is Need.SEARCH and not gate.is_private)
+    return [{"token": []}, {}] if is_optional else [{"token": []}]
+
+
+def _operation(route: Route, gate: Gate, schemas: _Schemas) -> dict[str, Any]:
     operation: dict[str, Any] = {
         "operationId": route.handler.__name__,
         "summary": route.handler.__doc__,
-        "security": _SECURITY[route.need],
+        "security": _security(route.need, gate),
         "responses": {
             "200": {"description": "Success.", "content": schemas.content(route.gives)},
             "4XX": {"description": "The request was refused.", "content": schemas.content(Error)},
@@ -64,12 +67,13 @@ def _operation(route: Route, schemas: _Schemas) -> dict[str, Any]:
     return operation
 
 
-def describe(routes: Sequence[Route]) -> dict[str, Any]:
+def describe(routes: Sequence[Route], gate: Gate) -> dict[str, Any]:
     schemas = _Schemas()
     paths = {
-        route.path.replace(":.+", ""): {route.method.lower(): _operation(route, schemas)} for route in routes
+        route.path.replace(":.+", ""): {route.method.lower(): _operation(route, gate, schemas)}
+        for route in routes
     }
-    token = {"type": "http", "scheme": "bearer", "description": "Not needed on the server's own machine."}
+    token = {"type": "http", "scheme": "bearer", "description": "The server prints it when it starts."}
     return {
         "openapi": "3.1.0",
         "info": {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 
-from querier import Hit, QueryError, Results
+from querier import MAX_QUERY_CHARS, Hit, QueryError, Results
 from seine.web import forms
 from seine.web.completing import completions_of, likely_meant
 from seine.web.documents import as_served
@@ -116,6 +116,7 @@ async def search_page(request: web.Request, form: forms.Page) -> web.Response:
     service = request.app[SERVICE]
     values: dict[str, Any] = frame_of(request) | {
         "form": form,
+        "max_typed": MAX_QUERY_CHARS + 1,  # enough to be told of the limit, and it still fits in an address
         "state": service.index.state,
         "is_growing": service.pulse.is_crawling or service.keeper.wants_crawl,
         "may_change": service.pulse.was_crawling_lately or service.keeper.wants_crawl,

@@ -12,17 +12,15 @@ import uvloop
 from aiohttp import web
 from aiohttp.http_exceptions import LineTooLong
 
-from querier import MAX_QUERY_CHARS
 from seine.errors import BadInput
 from seine.settings import Settings
 from seine.terminal import say
 from seine.web.app import build_app
+from seine.web.forms import MAX_PART_BYTES
 from seine.web.plan import Plan
 from seine.web.replies import Refusal
 from seine.web.service import Service
 
-# The longest query, were each character four bytes and each byte escaped, and room for the rest.
-_MAX_LINE_BYTES = 12 * MAX_QUERY_CHARS + 4096
 _BACKLOG = 1024
 _IDLE_S = 75.0  # longer than the 60 s of common proxies, so that they close a connection first
 _DRAIN_S = 2.0
@@ -45,7 +43,7 @@ class _Connection(web.RequestHandler):
             super().handle_error(request, status, exc, message)  # logs it
             problem = "the server failed; its log says why"
         elif isinstance(exc, LineTooLong):
-            problem = f"the address or a header is over {_MAX_LINE_BYTES:,} bytes"
+            problem = f"the address or a header is over {MAX_PART_BYTES:,} bytes"
         else:
             problem = "this is not a valid HTTP request"
         response = Refusal(status, problem).as_json()
@@ -90,8 +88,8 @@ async def _serve(plan: Plan, listener: socket.socket) -> None:
             loop=loop,
             access_log=None,  # type: ignore[arg-type]  # as aiohttp documents it; queries stay out of logs
             keepalive_timeout=_IDLE_S,
-            max_line_size=_MAX_LINE_BYTES,
-            max_field_size=_MAX_LINE_BYTES,
+            max_line_size=MAX_PART_BYTES,
+            max_field_size=MAX_PART_BYTES,  # a Referer holds an address
             auto_decompress=False,
         )
 

@@ -149,3 +149,5 @@ def test_settings_put_search_behind_the_token_even_here(serve, chunks):
 def test_a_server_on_every_address_trusts_no_one(serve, chunks):
     server = serve("--chunks", chunks, "--host", "0.0.0.0")
     assert refused(server, {}) == GUARDED
+    paths = server.get("/openapi.json").json["paths"]
+    assert paths["/crawl"]["post"]["security"] == [{"token": []}]

@@ -7,6 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from querier import MAX_QUERY_CHARS, Searcher
+from seine.web.forms import MAX_PART_BYTES
 from tests.support.commands import seine
 
 SALMON, TROUT, CANOE = "https://fish.test/salmon", "https://fish.test/trout", "https://boats.test/canoe"
@@ -79,8 +80,8 @@ def test_a_word_that_cannot_be_completed_is_corrected(library):
         ("GET", "/api/search?q=a&offset=-1", None, 400, "offset"),
         ("GET", "/api/search?q=a&rank=best", None, 400, "bm25"),
         ("GET", "/api/search?q=(a&strict=1", None, 400, "character 1"),
-        ("GET", "/api/search?q=" + "a" * (MAX_QUERY_CHARS + 1), None, 400, "4096"),
-        ("GET", "/api/search?q=" + "a" * 60_000, None, 400, "address or a header is over"),
+        ("GET", "/api/search?q=" + "a" * (MAX_QUERY_CHARS + 1), None, 400, str(MAX_QUERY_CHARS)),
+        ("GET", "/api/search?q=" + "a" * MAX_PART_BYTES, None, 400, "address or a header is over"),
         ("GET", "/nowhere", None, 404, "nothing"),
         ("GET", "/static/../app.py", None, 404, "nothing"),
         ("GET", "/static/missing.css", None, 404, "nothing"),
@@ -89,7 +90,7 @@ def test_a_word_that_cannot_be_completed_is_corrected(library):
         ("POST", "/search", b"[" * 5000, 400, "Invalid JSON"),
         ("POST", "/search", b'{"SearchTerm": "\\ud800"}', 400, "Invalid JSON"),
         ("POST", "/search", b'{"SearchTerm": 7}', 400, "SearchTerm"),
-        ("POST", "/search", b" " * 100_000, 413, "65,536"),
+        ("POST", "/search", b" " * (MAX_PART_BYTES + 1), 413, "128,000"),
         ("POST", "/crawl", b'{"Host": "ftp://files.test/"}', 400, "not an http"),
     ],
     ids=lambda value: str(value)[:40],
