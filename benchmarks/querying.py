@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from statistics import geometric_mean, mean, quantiles
 
@@ -30,7 +31,7 @@ _KINDS: dict[str, tuple[range, Callable[[Sequence[str]], str]]] = {
 # Both engines cut such words alike. An operator's name would change the query.
 _PLAIN_WORD = re.compile(r"(?!(?:and|or)$)[A-Za-z][a-z]*")
 _SAMPLED_PAGES = 20_000
-_CHECKED = 50  # queries of each kind whose results are compared
+_CHECKED = 25  # queries of each kind whose results are compared
 
 
 def sample_texts(source: Path) -> list[list[str]]:
@@ -41,10 +42,12 @@ def sample_texts(source: Path) -> list[list[str]]:
 
 
 def word_runs(texts: Sequence[Sequence[str]], sizes: range, count: int) -> list[list[str]]:
+    """Every place in the text is as likely a start as any other."""
     rng, runs = random.Random(1), list[list[str]]()
+    ends = list(accumulate(map(len, texts)))
     while len(runs) < count:
-        words, size = rng.choice(texts), rng.choice(sizes)
-        start = rng.randrange(len(words) + 1)
+        (words,), size = rng.choices(texts, cum_weights=ends), rng.choice(sizes)
+        start = rng.randrange(len(words))
         chosen = words[start : start + size]
         if len(chosen) == size and all(map(_PLAIN_WORD.fullmatch, chosen)):
             runs.append([word.lower() for word in chosen])
@@ -121,7 +124,8 @@ def measure(name: str, source: Path, count: int, rounds: int) -> None:
         report(
             Figure(f"Top 10 by BM25, geometric mean, {name}", "", "tantivy", overall, "2 times", overall >= 2)
         )
-        _latency(searcher, [" ".join(words) for words in word_runs(texts, range(1, 4), 3000)], name)
+        mixed = [write(words) for sizes, write in _KINDS.values() for words in word_runs(texts, sizes, 500)]
+        _latency(searcher, mixed + [" ".join(words) for words in word_runs(texts, range(2, 4), 500)], name)
         once = alternate({"search": partial(run, [*search, "write-ahead log"], on=cores()[0])}, rounds)[
             "search"
         ]

@@ -15,7 +15,7 @@ MAX_WORDS = 62
 _START, _END, _FIRST_FOUND, _END_FOUND, _NEXT, _SEEN = range(6)
 MENTION_ROW = 6
 # A few words between boilerplate, such as a breadcrumb, say little. They cost less than a missing word does.
-_SCRAP_WORDS, _SCRAP_COST = 8, 0.9
+_SCRAP_WORDS, _SCRAP_COST = 16, 0.9
 _NEVER = -(1 << 40)
 
 

@@ -78,9 +78,8 @@ def drive(
             least, picked = least_count(plan, stream, block, needed), 0
             load_counts(plan, stream, block, False, batch.postings[:size], batch.counts)
             load_docs(plan, stream, block, batch.docs)
-            for posting in range(
-                first_at_least(batch.docs, 0, size, start), first_at_least(batch.docs, 0, size, end)
-            ):
+            first = first_at_least(batch.docs, 0, size, start)
+            for posting in range(first, first_at_least(batch.docs, first, size, end)):
                 at = np.uint64(posting)
                 if batch.counts[at] >= least or not is_first:
                     place = batch.docs[at] - start

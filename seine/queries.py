@@ -1,12 +1,15 @@
 """Reading a file of queries."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from seine.errors import BadInput
 from seine.folder import read_text
+
+_ID_AND_TAB = re.compile(r"\S*\d\S*\t")
 
 
 class Asked(NamedTuple):
@@ -15,13 +18,17 @@ class Asked(NamedTuple):
 
 
 def read_queries(path: Path) -> list[Asked]:
-    """A query a line, named by its line number; or JSON Lines with `_id` and `text`."""
+    """A query a line, named by its line number or by an id and a tab; or JSON Lines with `_id` and `text`."""
     lines = [
         (number, line.strip()) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()
     ]
-    if not lines or not _is_json(path, lines[0][1]):
-        return [Asked(str(number), line) for number, line in lines]
-    return list(_json_queries(path, lines))
+    if not lines:
+        raise BadInput(f"{path} has no queries")
+    if _is_json(path, lines[0][1]):
+        return list(_json_queries(path, lines))
+    if all(_ID_AND_TAB.match(line) for _, line in lines):
+        return [Asked(*line.split("\t", 1)) for _, line in lines]
+    return [Asked(str(number), line) for number, line in lines]
 
 
 def _is_json(path: Path, first_line: str) -> bool:

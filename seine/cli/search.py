@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,6 +72,8 @@ def search(
         raise BadInput("give a query or --queries, not both")
     if explain and form is Format.TREC:
         raise BadInput("TREC lines have no room for --explain: use --format text or json")
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # pages are in every script, and not every terminal is
     batch = read_queries(queries) if queries else None
     folders = folders_of(dirs) if dirs or not chunks else []
     options = {"limit": limit, "offset": offset, "match": match, "syntax": syntax, "partial": partial}

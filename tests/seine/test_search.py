@@ -116,12 +116,18 @@ def test_the_prompt_has_history_and_no_page_steers_the_terminal(folder):
         ("q.txt", "\ufeffcat \r\n\r\n{dog}", [("1", "cat"), ("3", "{dog}")]),
         ("q.txt", '{"_id": "q1", "text": "cat"}\n{"ID": 7, "Text": "dog"}\n', [("q1", "cat"), ("7", "dog")]),
         ("Q.JSONL", '\n{ "text": "a\u2028b"}', [("2", "a\u2028b")]),
-        ("q.txt", "", []),
+        ("q.tsv", "q7\tcat dog\n12\tfish\n", [("q7", "cat dog"), ("12", "fish")]),
     ],
 )
 def test_query_files_as_people_save_them(tmp_path, name, text, expected):
     (tmp_path / name).write_text(text, encoding="utf-8", newline="")
     assert read_queries(tmp_path / name) == expected
+
+
+def test_an_empty_query_file_is_refused(tmp_path):
+    (tmp_path / "q.txt").write_text("\n \n")
+    with pytest.raises(BadInput, match="no queries"):
+        read_queries(tmp_path / "q.txt")
 
 
 @pytest.mark.parametrize("line", ["cat", '{"_id": 2}', "[1]"])
