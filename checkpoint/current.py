@@ -1,7 +1,7 @@
 """The current page of each URL, over any number of instances' logs.
 
 The newest conclusive visit of a URL decides. If that found the page unchanged, the page is the newest stored
-one with the same digest. Choosing takes 41 bytes of memory a visit, and reads no bodies.
+one with the same digest. Choosing takes 42 bytes of memory a visit, and reads no bodies.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -17,25 +17,29 @@ from numpy.typing import NDArray
 from checkpoint.control import Blocklist, blocklist_of
 from checkpoint.frames import Damage, OnDamage, ignore_damage, payload_at
 from checkpoint.identity import fingerprint
-from checkpoint.outcome import CONCLUSIVE, FAILURES, Outcome
+from checkpoint.moves import Places, arriving
+from checkpoint.outcome import CONCLUSIVE, Outcome
 from checkpoint.records import Page, Visit, unpack
 from checkpoint.segment import Segment, segments_in, stored_body, visits_in
 
-MOVED, FAILED, NO_PAGE, STORED, UNCHANGED = range(5)
-_STATES = (
-    dict.fromkeys(CONCLUSIVE, NO_PAGE)
-    | dict.fromkeys(FAILURES, FAILED)
-    | {Outcome.MOVED: MOVED, Outcome.PAGE: STORED, Outcome.UNCHANGED: UNCHANGED}
-)
+# A move decides once it arrives; a temporary redirect never does, but a move may arrive through one.
+MOVED, DETOUR, NO_PAGE, STORED, UNCHANGED = range(5)
+_STATES = dict.fromkeys(CONCLUSIVE, NO_PAGE) | {
+    Outcome.MOVED: MOVED,
+    Outcome.REDIRECT: DETOUR,
+    Outcome.PAGE: STORED,
+    Outcome.UNCHANGED: UNCHANGED,
+}
 _ROW = np.dtype(
     [
         ("fingerprint", "i8"),
-        ("digest", "i8"),  # of a move: the fingerprint of its target
+        ("digest", "i8"),  # of a redirect: the fingerprint of its target
         ("time", "f8"),
         ("offset", "i8"),
         ("generation", "i4"),
         ("segment", "i4"),
         ("state", "i1"),
+        ("login_form", "?"),
     ]
 )
 Rows = NDArray[np.void]
@@ -66,6 +70,7 @@ class Cataloguer:
         self._on_damage = on_damage
         self._blocked = Blocklist()
         self._read: dict[Segment, tuple[int, Rows]] = {}
+        self.detours = np.empty(0, _ROW)  # temporary redirects that arrive, as of the last call
 
     def conclusive(self) -> tuple[list[Segment], Rows]:
         """A row for each conclusive visit outside blocked sites, sorted by URL and then from old to new."""
@@ -77,7 +82,9 @@ class Cataloguer:
         for number, (_, rows) in enumerate(self._read.values()):
             rows["segment"] = number
         rows = np.concatenate([np.empty(0, _ROW), *(rows for _, rows in self._read.values())])
-        rows = rows[_decisive(rows)]
+        rows = _without_dead_ends(rows)
+        self.detours = rows[rows["state"] == DETOUR]
+        rows = rows[rows["state"] != DETOUR] if len(self.detours) else rows
         return segments, rows[np.lexsort((rows["time"], rows["generation"], rows["fingerprint"]))]
 
     def catalog(self) -> list[Shelf]:
@@ -93,20 +100,24 @@ class Cataloguer:
                 if self._blocked.covers_url(visit.url):
                     continue
                 digest = int.from_bytes(visit.digest[:8], "little", signed=True)
-                if state == MOVED:
+                if state == MOVED and visit.cuts:
+                    state = NO_PAGE  # it has moved out of the crawl
+                elif state <= DETOUR:
                     digest = fingerprint(visit.location)
-                rows.append((visit.fingerprint, digest, visit.time, offset, segment.generation, 0, state))
+                place = offset, segment.generation, 0
+                rows.append((visit.fingerprint, digest, visit.time, *place, state, visit.login_form))
         return end, np.concatenate([known, np.array(rows, _ROW)]) if rows else known
 
 
-def _decisive(rows: Rows) -> NDArray[np.bool_]:
-    """Failures decide nothing. Nor does a move to a URL that has only ever failed, such as a login form."""
-    failed: NDArray[np.bool_] = rows["state"] == FAILED
-    if not failed.any():
-        return ~failed
-    dead_ends = np.setdiff1d(rows["fingerprint"][failed], rows["fingerprint"][~failed])
-    decisive: NDArray[np.bool_] = ~failed & ~((rows["state"] == MOVED) & np.isin(rows["digest"], dead_ends))
-    return decisive
+def _without_dead_ends(rows: Rows) -> Rows:
+    """Drop the redirects that end in a loop, at a login form, or at a URL that has not answered."""
+    redirects = rows["state"] <= DETOUR
+    if not redirects.any():
+        return rows
+    places, keep = Places(rows["fingerprint"], rows["generation"]), ~redirects
+    ends = places.take(keep & ~rows["login_form"])
+    keep[redirects] = arriving(places.take(redirects), rows["digest"][redirects], ends)
+    return rows[keep]
 
 
 def last_of_each(fingerprints: NDArray[np.int64]) -> NDArray[np.bool_]:

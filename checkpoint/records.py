@@ -42,7 +42,7 @@ class Visit(NamedTuple):
     cuts: Sequence[tuple[str, str]] = ()  # (URL, rule) for links that a rule kept out
     shell: bool = False  # the page is only a JavaScript shell
     login_form: bool = False  # the page is only a login form
-    prior: Sequence[Any] = ()  # after a failure, what the next try must know of the stored page
+    prior: Sequence[Any] = ()  # in a refresh, what was known of the page; another try needs it
     body_at: Sequence[int] = ()  # (offset, length, CRC-32) in the bodies file; the writer sets it
 
     def header(self, name: str) -> str:

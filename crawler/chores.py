@@ -8,9 +8,9 @@ from time import monotonic
 
 from checkpoint import Outcome, fingerprint
 from checkpoint.outcome import FAILURES
-from crawler.hosts import Parking
 from crawler.joining import Member, Stopped
 from crawler.ledger import SET_ASIDE
+from crawler.parking import Parking
 from crawler.shared import review_stamp
 from frontier import REDIS_ERRORS, Batch, Frontier, Grant, Lease, LeaseLost, Part, deal
 from parser import host_of

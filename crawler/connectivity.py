@@ -7,7 +7,8 @@ import psutil
 from crawler.replies import Trouble
 
 _WITNESSES = 3  # hosts that did answer and have all fallen silent
-_PATIENCE_S = 6 * 3600.0  # without proof, hosts are parked after this long; that loses no URL
+_PATIENCE_S = 6 * 3600.0  # then hosts are parked, which loses no URL
+_PATIENCE_PER_WITNESS_S = 20.0  # squared: three silent hosts may share one dead server, thirty hardly
 _OURS_OR_THEIRS = (Trouble.SILENCE, Trouble.NO_ROUTE, Trouble.NO_RESOLVER)
 
 
@@ -45,9 +46,9 @@ class Connectivity:
         if trouble is not Trouble.SILENCE and (crawl_has_pages or self._ever_answered) and not _has_network():
             self._silent.add(host)
             self.offline_since = now
-        elif self.offline_since is None:
-            if host_answered:
-                self._silent.add(host)
+        elif host_answered:
+            self._silent.add(host)
+        if self.offline_since is None:
             just_booted = trouble is Trouble.NO_RESOLVER and crawl_has_pages and not self._ever_answered
             if (
                 just_booted
@@ -56,4 +57,7 @@ class Connectivity:
             ):
                 self._silent.add(host)
                 self.offline_since = now
-        return self.offline_since is not None and now - self.offline_since < _PATIENCE_S
+        patience_s = _PATIENCE_S
+        if trouble is Trouble.SILENCE:
+            patience_s = min(patience_s, _PATIENCE_PER_WITNESS_S * len(self._silent) ** 2)
+        return self.offline_since is not None and now - self.offline_since < patience_s

@@ -44,7 +44,9 @@ def failure_of(error: Exception, answered: bool) -> Failure:
     if isinstance(error, TimeoutError):
         if answered:
             return Failure(Outcome.TIMEOUT, "the response did not end in time", Trouble.FINAL)
-        return Failure(Outcome.TIMEOUT, "no answer in time", Trouble.SILENCE)
+        if isinstance(error, aiohttp.ConnectionTimeoutError):
+            return Failure(Outcome.TIMEOUT, "no connection in time", Trouble.SILENCE)
+        return Failure(Outcome.TIMEOUT, "no answer in time", Trouble.HOST)
     return Failure(Outcome.NETWORK_ERROR, *_cause(error, answered))
 
 

@@ -3,10 +3,11 @@
 import asyncio
 import socket
 import ssl
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from ipaddress import ip_address
 from pathlib import Path
 from urllib import request as urllib_request
@@ -19,7 +20,7 @@ from checkpoint.records import header_block
 from crawler.decoding import ACCEPT_ENCODING, decode
 from crawler.errors import REMOTE_ERRORS, failure_of
 from crawler.guard import AddressGuard
-from crawler.replies import Failure, Reply, Response, Trouble, failure_in
+from crawler.replies import CONTENT, Failure, Reply, Response, Trouble, failure_in
 from crawler.settings import CrawlSettings, SiteAccess
 from parser import Format, hostname_of
 
@@ -61,13 +62,25 @@ def _environment_proxy(scheme: str, host: str) -> str | None:
     return proxies[scheme] if "://" in proxies[scheme] else f"http://{proxies[scheme]}"
 
 
+def _open_socket(guard: AddressGuard | None, address_info: aiohttp.AddrInfoType) -> socket.socket:
+    """aiohttp's socket factory, which sees the address really connected to, whatever DNS said before."""
+    family, kind, protocol, _, address = address_info
+    if guard:
+        guard.check(str(address[0]))
+    opened = socket.socket(family, kind, protocol)
+    # Closing must discard a request that is still unsent. After an outage the kernel would deliver it,
+    # unknown to whoever then keeps the host's delay.
+    opened.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    return opened
+
+
 class Fetcher:
     def __init__(self, settings: CrawlSettings) -> None:
         self._settings = settings
         self._guard = AddressGuard(settings.allow_private)
         self._resolver = aiohttp.AsyncResolver()
         # Separate pools, so that a connection that the operator allowed is never reused for a page's link.
-        self._open, self._guarded = self._session(None), self._session(self._guard.open_socket)
+        self._open, self._guarded = self._session(None), self._session(self._guard)
 
     async def close(self) -> None:
         await self._open.close()
@@ -124,7 +137,7 @@ class Fetcher:
             sent = {name.lower().encode() for name in route.access.headers}
             raw = tuple(header for header in raw if header[0].lower() not in sent)
         content_type = headers.get("Content-Type", "")
-        if not 200 <= status < 300 or choose(content_type, None) is None:
+        if status not in CONTENT or choose(content_type, None) is None:
             return failure_in(status, headers) or Response(status, headers, header_block(raw), content_type)
         coding = headers.get("Content-Encoding")
         max_bytes = cut_at or self._settings.max_page_bytes
@@ -161,14 +174,14 @@ class Fetcher:
         for address in addresses:
             self._guard.check(address)
 
-    def _session(self, socket_factory: aiohttp.SocketFactoryType | None) -> aiohttp.ClientSession:
+    def _session(self, guard: AddressGuard | None) -> aiohttp.ClientSession:
         connector = aiohttp.TCPConnector(
             limit=0,
             keepalive_timeout=_KEEP_ALIVE_S,
             resolver=self._resolver,
             ttl_dns_cache=_DNS_TTL_S,
             dns_cache_max_size=_DNS_CACHE,
-            socket_factory=socket_factory,
+            socket_factory=partial(_open_socket, guard),
         )
         session = aiohttp.ClientSession(
             connector=connector,
@@ -178,7 +191,9 @@ class Fetcher:
                 "Accept-Encoding": ACCEPT_ENCODING,
             },
             cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT_S),
+            timeout=aiohttp.ClientTimeout(
+                total=None, sock_connect=min(_CONNECT_TIMEOUT_S, self._settings.timeout_s / 2)
+            ),
             auto_decompress=False,
             read_bufsize=1 << 20,
             max_line_size=MAX_HEADER_BYTES,

@@ -4,9 +4,10 @@ import asyncio
 from collections import deque
 from time import monotonic
 
-from crawler.hosts import Host, Parking
+from crawler.hosts import Host
 from crawler.orders import Orders
 from crawler.outbox import Outbox
+from crawler.parking import Parking
 from frontier import Lease
 
 MAX_IN_FLIGHT = 1000

@@ -1,11 +1,8 @@
 """The address guard: a page must not be able to point the crawler at the network that it runs in."""
 
 import errno
-import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
-
-from aiohttp import AddrInfoType
 
 from parser import hostname_of
 
@@ -49,9 +46,3 @@ class AddressGuard:
     def check(self, address: str) -> None:
         if not self.allows(address):
             raise OSError(errno.EACCES, REFUSAL)
-
-    def open_socket(self, address_info: AddrInfoType) -> socket.socket:
-        """aiohttp's socket factory, which sees the address really connected to, whatever DNS said before."""
-        family, kind, protocol, _, address = address_info
-        self.check(str(address[0]))
-        return socket.socket(family, kind, protocol)

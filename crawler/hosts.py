@@ -3,25 +3,17 @@
 import asyncio
 from collections import deque
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 from crawler.fetcher import Route
+from crawler.parking import Parking
 from crawler.replies import Failure
 from crawler.robots import Robots
 from crawler.task import Task
 
 _MAX_BACKOFF_S = 16.0
 _FIRST_SLOWDOWN_S = 0.1
-_MAX_SLOWDOWN_S = 30.0
+_MAX_SLOWDOWN = 8  # times the delay
 _RECOVERY = 0.8  # each good answer leaves this much of a slowdown
-
-
-class Parking(StrEnum):
-    """Why a host's queue is left for another try."""
-
-    FAILING = "failing"
-    LIMIT = "limit"
-    BLOCKED = "blocked"
 
 
 @dataclass(eq=False)
@@ -35,7 +27,8 @@ class Site:
     name: str
     delay_s: float
     per_host: int
-    crawl_delay_s: float = 0.0
+    crawl_delay_s: float = 0.0  # the longest of `crawl_delays_s`
+    crawl_delays_s: dict[str, float] = field(default_factory=dict)  # by origin; by host if from a note
     slowdown_s: float = 0.0  # a longer delay, since the server said that it is overloaded
     next_at: float = 0.0
     active: int = 0  # requests in flight
@@ -64,8 +57,15 @@ class Site:
         self.rest(now, self.gap_s)
         self.freed.set()
 
+    def set_crawl_delay(self, source: str, seconds: float) -> None:
+        self.crawl_delays_s.pop(source, None)
+        if seconds:
+            self.crawl_delays_s[source] = seconds
+        self.crawl_delay_s = max(self.crawl_delays_s.values(), default=0.0)
+
     def slow_down(self) -> None:
-        self.slowdown_s = min(_MAX_SLOWDOWN_S, max(2 * self.gap_s, _FIRST_SLOWDOWN_S))
+        most_s = _MAX_SLOWDOWN * max(self.delay_s, self.crawl_delay_s, 0.5)
+        self.slowdown_s = min(most_s, max(2 * self.gap_s, _FIRST_SLOWDOWN_S))
 
     def recover(self) -> None:
         eased = self.slowdown_s * _RECOVERY
@@ -98,6 +98,8 @@ class Host:
     asked_at: int = 0  # `served` when more tasks were last asked for
     leaving: str | None = None  # set to stop its lanes: a reason to park it, or "" to take it again later
     answered: bool = False
+    probing: bool = False
+    good_url: str = ""  # the last that gave a page
     failures: int = 0  # in a row, of the kind that blames the host
     failed_at: float = 0.0
     robots_turn: asyncio.Lock = field(default_factory=asyncio.Lock)

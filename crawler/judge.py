@@ -6,7 +6,7 @@ from typing import Any
 from checkpoint import Kind, Outcome, Visit, digest_of
 from crawler.ledger import link_depth
 from crawler.orders import Orders
-from crawler.replies import Response
+from crawler.replies import CONTENT, Response
 from crawler.scope import Cut
 from crawler.task import Prior, Task
 from crawler.traps import Traps
@@ -56,8 +56,10 @@ class Judge:
         """The visit, or the URL to which the page forwards its reader at once."""
         status, headers, prior = response.status, response.header_block, task.prior
         if status == 304 and prior and prior.conditions:
+            if _directives(response).noindex:
+                return task.visit(Outcome.NOINDEX, status, headers, "X-Robots-Tag")
             return _unchanged(task, response, prior)
-        if not 200 <= status < 300:
+        if status not in CONTENT:
             return task.visit(_BY_STATUS.get(status, Outcome.CLIENT_ERROR), status, headers, f"HTTP {status}")
         if response.format is None:
             return task.visit(
@@ -111,11 +113,18 @@ class Judge:
     def _widen(self, task: Task, target: str) -> None:
         """A seed that redirects out of its scope, say to www, takes the scope along."""
         seed = task.chain[0] if task.chain else task.fingerprint
-        to_home_page = (
-            host_of(target) == host_of(task.url) and target.count("/") == 3
-        )  # no reason to leave a path
+        # A path that sends its visitors to the home page is no reason to crawl the whole host.
+        to_home_page = host_of(target) == host_of(task.url) and target.count("/") == 3
         if not (to_home_page or self._orders.scope.covers(target)) and self._orders.widen(seed, target):
             self._on_widen(seed, target)
+
+    def _is_wall(self, task: Task) -> bool:
+        """Whether a login form at this URL stands for another page, and is not a page of its own."""
+        if task.prior:
+            return not task.prior.login_form
+        if is_login_url(task.url):
+            return bool(task.chain) or "?" in task.url
+        return bool(task.chain) and self._orders.generation > 1
 
     def _listing(self, task: Task, response: Response) -> Visit | None:
         """The visit of a sitemap or feed; None if this is a page after all."""
@@ -141,15 +150,15 @@ class Judge:
 
     def _page(self, task: Task, response: Response) -> Visit | str:
         status, headers, body, prior = response.status, response.header_block, response.body, task.prior
-        tags = response.headers.getall("X-Robots-Tag", None)
-        asked = robots_directives(tags) if tags else _NO_DIRECTIVES
-        digest = digest_of(body)
+        asked, digest = _directives(response), digest_of(body)
         if prior and prior.digest == digest and not asked.noindex:
             return _unchanged(task, response, prior)
+        if prior and not prior.noindex and not body.strip():
+            return task.visit(Outcome.SERVER_ERROR, status, headers, "an empty body in place of the page")
         found, login_form, links = _NO_LINKS, False, {}
         if response.format is Format.HTML:
             login_form = _is_login_form(task, response)
-            if login_form and (not prior.login_form if prior else task.chain or "?" in task.url):
+            if login_form and self._is_wall(task):
                 return task.visit(Outcome.LOGIN, status, headers, "a login form in place of the page")
             finder = LinkFinder(remember=False) if asked.nofollow else self._finder
             found = finder.find(body, response.content_type, task.url)
@@ -166,6 +175,11 @@ class Judge:
         return task.visit(
             Outcome.PAGE, status, headers, digest=digest, shell=found.shell, login_form=login_form, **links
         )
+
+
+def _directives(response: Response) -> Directives:
+    tags = response.headers.getall("X-Robots-Tag", None)
+    return robots_directives(tags) if tags else _NO_DIRECTIVES
 
 
 def _text_of(task: Task, response: Response) -> str:

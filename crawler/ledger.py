@@ -34,30 +34,46 @@ def add_mark(batch: Batch, record: Record, orders: Orders) -> None:
         batch.pages[orders.site_of(host_of(record.url))] += 1
 
 
-def add_links(batch: Batch, record: Record) -> None:
+def add_links(batch: Batch, record: Record, orders: Orders) -> None:
     """What the record found."""
     if isinstance(record, HostNote):
         batch.notes[record.host] = record.not_before, record.crawl_delay_s
+        return
+    for url, rule in record.cuts:
+        batch.cuts[rule].append(url)
+    if orders.known_pages_first and _may_wait(record):
         return
     for url in record.links:
         _link(batch, record, url, record.depth, Kind.PAGE)
     for url in record.listings:
         _link(batch, record, url, record.depth, Kind.LISTING)
-    for url, rule in record.cuts:
-        batch.cuts[rule].append(url)
 
 
-def add_known(batch: Batch, record: Record, has_body: Callable[[int], bool]) -> None:
+def _may_wait(visit: Visit) -> bool:
+    """Whether a visit is of those that a refresh starts with. Their links can be left to the review."""
+    return bool(visit.prior) or visit.kind != Kind.PAGE or visit.outcome is Outcome.LISTING
+
+
+def add_known(batch: Batch, record: Record, orders: Orders, has_body: Callable[[int], bool]) -> None:
     """A record of an earlier generation: its URL is due for a revisit."""
     if isinstance(record, HostNote):
-        add_links(batch, record)
+        add_links(batch, record, orders)
     elif record.outcome in CONCLUSIVE:
+        is_stored, validators = (
+            has_body(record.fingerprint),
+            (record.header("ETag"), record.header("Last-Modified")),
+        )
         prior: Prior | tuple[()] = ()
-        if record.outcome is Outcome.NOINDEX or (record.outcome in HAS_PAGE and has_body(record.fingerprint)):
-            validators = record.header("ETag"), record.header("Last-Modified")
-            prior = Prior(*validators, record.digest, record.login_form, record.outcome is Outcome.NOINDEX)
-        elif record.outcome in HAS_PAGE:
-            prior = Prior(login_form=record.login_form)
+        if record.outcome in HAS_PAGE:
+            prior = (
+                Prior(*validators, record.digest, record.login_form)
+                if is_stored
+                else Prior(login_form=record.login_form)
+            )
+        elif is_stored:
+            return  # a move that never arrived; an older record knows the page
+        elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):
+            prior = Prior(*validators, noindex=True)  # a header can change while the validators do not
         extra = pack_extra(record.kind, (), prior)
         batch.link(record.fingerprint, record.url, record.depth, record.referrer, extra)
 
@@ -65,11 +81,15 @@ def add_known(batch: Batch, record: Record, has_body: Callable[[int], bool]) -> 
 def add_reviewed(batch: Batch, visit: Visit, orders: Orders, lowered: dict[int, int], current: bool) -> None:
     """Judge a visit's links again, by today's rules and at the least depth now known for it.
 
-    Links that this generation has admitted already matter only if that depth is lower.
+    Links that this generation has admitted already matter only if that depth is lower. So does a URL that was
+    excluded for its depth.
     """
     depth = min(visit.depth, lowered.get(visit.fingerprint, visit.depth))
     found = [(url, Kind.PAGE) for url, rule in visit.cuts if rule in REVOCABLE]
-    if not current or depth < visit.depth:
+    if current and visit.outcome is Outcome.EXCLUDED and depth < visit.depth:
+        batch.link(visit.fingerprint, visit.url, depth, visit.referrer)
+        batch.revives = True
+    if not current or depth < visit.depth or (orders.generation > 1 and _may_wait(visit)):
         found += [(url, Kind.PAGE) for url in visit.links] + [(url, Kind.LISTING) for url in visit.listings]
     for url, kind in found:
         if cut := orders.scope.cut(url, link_depth(depth, bool(visit.location), kind), kind == Kind.LISTING):

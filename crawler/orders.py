@@ -40,7 +40,7 @@ class Orders:
         self.finishes: list[Event] = []
         self.operator_version = 0  # these grow with each change, to tell whether there was one
         self.rules_version = 0
-        self._rebuild = "0"
+        self._rebuilds = ["0"]
         self._trusted_hosts: set[str] = set()
         self._seeds_by_fingerprint: dict[int, str] = {}
         self._known = 0
@@ -61,8 +61,7 @@ class Orders:
     @property
     def edition(self) -> str:
         """Names the frontier that fits these orders. With a new name it is built afresh from the logs."""
-        sharding = "host" if self.rules.scope == "path" else self.rules.scope
-        return f"g{self.generation}.{self._rebuild}.{sharding}.{_FRONTIER_FORMAT}"
+        return f"g{self.generation}.{self._rebuilds[-1]}.{_FRONTIER_FORMAT}"
 
     @property
     def instances(self) -> list[int]:
@@ -73,6 +72,18 @@ class Orders:
     def finished(self) -> bool:
         """Whether this generation has come to its end at least once."""
         return any(event.data["number"] == self.generation for event in self.finishes)
+
+    @property
+    def known_pages_first(self) -> bool:
+        """In a refresh under a page limit, new links wait, or they would take the places of stored pages."""
+        return self.generation > 1 and self.rules.max_pages is not None
+
+    def supersedes(self, edition: str) -> bool:
+        """Whether a frontier is of no more use. One that these orders have not heard of may be newer."""
+        generation, rebuild, *_ = edition.split(".")
+        return (
+            edition != self.edition and int(generation[1:]) <= self.generation and rebuild in self._rebuilds
+        )
 
     def site_of(self, host: str) -> str:
         """What shares a delay and a page budget. A host and its `www.` are nearly always one server."""
@@ -117,7 +128,9 @@ class Orders:
                 self.declared[data["instance"]] = data["declared"]
                 changes = {name: data["declared"][name] for name in data["changed"]}
                 changes |= {name: tuple(value) for name, value in changes.items() if isinstance(value, list)}
-                self.rules = replace(self.rules, **changes)
+                scope, self.rules = self.rules.scope, replace(self.rules, **changes)
+                if scope != self.rules.scope and {scope, self.rules.scope} != {"path", "host"}:
+                    self._rebuilds.append(event.id[:8])  # sites, and so shards, are drawn differently
                 self._redraw_scope()
             case EventKind.JOINED:
                 self.roster.add(data["instance"])
@@ -126,9 +139,9 @@ class Orders:
             case EventKind.RETIRED:
                 self.roster.discard(data["instance"])
                 self.retired.add(data["instance"])
-                self._rebuild = event.id[:8]
+                self._rebuilds.append(event.id[:8])
             case EventKind.REBUILD:
-                self._rebuild = event.id[:8]
+                self._rebuilds.append(event.id[:8])
             case EventKind.PAUSE | EventKind.RESUME:
                 self.paused = event.kind is EventKind.PAUSE
             case EventKind.GENERATION:

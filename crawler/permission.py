@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import count
 from time import monotonic
 
 from checkpoint import Kind, Outcome, fingerprint
 from crawler.hosts import Host, Origin
 from crawler.judge import Judge
+from crawler.orders import Orders
 from crawler.outbox import Outbox
+from crawler.redirects import cookies_for
 from crawler.replies import REDIRECTS, Failure, Reply, Response, Trouble
 from crawler.requester import Requester
 from crawler.robots import Robots
@@ -28,8 +32,14 @@ def _any_format(content_type: str, body: bytes | None) -> Format:
 
 class Permission:
     def __init__(
-        self, requester: Requester, judge: Judge, outbox: Outbox, host_named: Callable[[str], Host]
+        self,
+        orders: Orders,
+        requester: Requester,
+        judge: Judge,
+        outbox: Outbox,
+        host_named: Callable[[str], Host],
     ) -> None:
+        self._orders = orders
         self._requester = requester
         self._judge = judge
         self._outbox = outbox
@@ -62,21 +72,25 @@ class Permission:
 
     async def _fetch(self, host: Host, origin: Origin) -> Reply | None:
         """A redirect may lead anywhere. Each hop waits for its own host, and passes the address guard."""
-        url = f"{origin.name}/robots.txt"
-        first = host
+        hop, first = Task(f"{origin.name}/robots.txt", 0, 0, 0), host
         for _ in range(1 + _MAX_REDIRECTS):
-            reply = await self._requester.request(host, origin, url, _any_format, cut_at=Robots.MAX_BYTES + 1)
+            request = partial(self._requester.request, host, origin, hop.url, _any_format, None, hop.cookies)
+            reply = (
+                None if self._orders.blocked.covers_host(host.name) else await request(Robots.MAX_BYTES + 1)
+            )
             if not isinstance(reply, Response) or reply.status not in REDIRECTS:
                 break
-            target = resolve(url, reply.headers.get("Location", ""), clean=False)
-            if target is None or target == url:
+            target = resolve(hop.url, reply.headers.get("Location", ""), clean=False)
+            if (
+                target is None
+                or (onward := replace(hop, url=target, cookies=cookies_for(target, hop, reply))) == hop
+            ):
                 break
-            url, host = target, self._host_named(host_of(target))
-            origin = self._requester.origin(host, url.startswith("https"))
-        if reply is None and host is not first and host.leaving:
-            return Failure(
-                Outcome.NETWORK_ERROR, f"robots.txt redirects to {host.name}, which is parked", Trouble.FINAL
-            )
+            hop, host = onward, self._host_named(host_of(target))
+            origin = self._requester.origin(host, target.startswith("https"))
+        if reply is None and host is not first and first.leaving is None and not self._requester.is_closed:
+            detail = f"robots.txt redirects to {host.name}, which is blocked or parked"
+            return Failure(Outcome.NETWORK_ERROR, detail, Trouble.FINAL)
         return reply
 
     def _adopt(self, host: Host, origin: Origin, response: Response, depth: int) -> None:
@@ -84,11 +98,10 @@ class Permission:
         url, site = f"{origin.name}/robots.txt", host.site
         robots = origin.robots = Robots.parse(response.body)
         origin.expires_at = monotonic() + _VALID_S
-        asked_s = robots.crawl_delay_s or 0.0
-        alone = site.held_hosts <= 1 and len(host.origins) == 1
-        crawl_delay_s = asked_s if alone else max(asked_s, site.crawl_delay_s)
-        if asked_s or crawl_delay_s != site.crawl_delay_s:
-            site.crawl_delay_s = crawl_delay_s
+        before_s = site.crawl_delay_s
+        site.set_crawl_delay(host.name, 0.0)
+        site.set_crawl_delay(origin.name, robots.crawl_delay_s or 0.0)
+        if before_s or site.crawl_delay_s:
             site.rest(monotonic(), site.gap_s)
             self._requester.note_pace(host)
         sitemaps = list(dict.fromkeys(filter(None, (resolve(url, sitemap) for sitemap in robots.sitemaps))))

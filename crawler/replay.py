@@ -56,11 +56,13 @@ class Replay:
             self._apply(segment, Part.MARKS, partial(self._add_mark, check_body=whole))
         for segment in reversed(self.segments):
             if segment.generation < self._orders.generation:
-                self._apply(segment, Part.LINKS, partial(add_known, has_body=self._has_body))
+                self._apply(
+                    segment, Part.LINKS, partial(add_known, orders=self._orders, has_body=self._has_body)
+                )
 
     def links(self) -> None:
         for segment in self._current:
-            self._apply(segment, Part.LINKS, add_links)
+            self._apply(segment, Part.LINKS, partial(add_links, orders=self._orders))
 
     def review(self) -> None:
         """Admit the links that were cut and are now in scope, and those that earlier generations left."""

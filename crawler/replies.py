@@ -1,6 +1,7 @@
 """What comes back from a request: a response, or a named failure."""
 
 import time
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import NamedTuple
@@ -44,7 +45,10 @@ class Response(NamedTuple):
 
 Reply = Response | Failure
 
+CONTENT = frozenset({200, 201, 203})  # the statuses that bring a whole page
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_MAX_RETRY_AFTER_S = 24 * 3600.0  # more is a slip, such as a timestamp in place of seconds
+_NOT_YET = frozenset({202, 408, 425, 429})
 _OVERLOADED = frozenset({429, 502, 503, 504})
 
 
@@ -52,16 +56,18 @@ def retry_after_s(value: str) -> float | None:
     """RFC 9110 10.2.3: whole seconds or a date. Anything else is no advice."""
     value = value.strip()
     if value.isascii() and value.isdigit():
-        return float(value[:12])
+        return min(float(value[:12]), _MAX_RETRY_AFTER_S)
     try:
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+        when = parsedate_to_datetime(value)
+        wait_s = when.replace(tzinfo=when.tzinfo or UTC).timestamp() - time.time()
+        return min(max(0.0, wait_s), _MAX_RETRY_AFTER_S)
     except (ValueError, OverflowError):
         return None
 
 
 def failure_in(status: int, headers: CIMultiDictProxy[str]) -> Failure | None:
     """The failure that a status stands for, if another try may do better."""
-    if status < 500 and status not in (408, 425, 429):
+    if status < 500 and status not in _NOT_YET:
         return None
     wait_s = retry_after_s(headers.get("Retry-After", ""))
     trouble = Trouble.HOST if status in _OVERLOADED or wait_s is not None else Trouble.URL

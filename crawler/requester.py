@@ -27,6 +27,10 @@ class Requester:
         self._connectivity = link
         self.crawl_has_pages = False
 
+    @property
+    def is_closed(self) -> bool:
+        return self._gate.closed
+
     def origin(self, host: Host, https: bool) -> Origin:
         if (origin := host.origins.get(https)) is None:
             name = f"{'https' if https else 'http'}://{host.name}"

@@ -12,9 +12,10 @@ from weakref import WeakValueDictionary
 from crawler.connectivity import Connectivity
 from crawler.fetcher import Fetcher
 from crawler.gate import Gate
-from crawler.hosts import Host, Parking, Site
+from crawler.hosts import Host, Site
 from crawler.orders import Orders
 from crawler.outbox import Outbox
+from crawler.parking import Parking
 from crawler.requester import Requester
 from crawler.settings import CrawlSettings
 from crawler.slot import Slot
@@ -143,7 +144,7 @@ class Scheduler:
         site, now = host.site, monotonic()
         site.rest(now, claim.not_before - time.time())
         if is_new and claim.crawl_delay_s:
-            site.crawl_delay_s = max(site.crawl_delay_s, claim.crawl_delay_s)
+            site.set_crawl_delay(host.name, claim.crawl_delay_s)
             site.rest(now, site.gap_s)
         site.pages = max(site.pages, pages_by_site.get(site.name, 0))
         site.held_hosts += 1

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
+from itertools import accumulate
 from urllib.parse import quote
 
 from crawler.settings import Rules
@@ -13,6 +14,8 @@ MAX_URL_CHARS = 8000  # RFC 9110 4.1 asks servers to take this much; few take mo
 MAX_CHAIN_DEPTH = 50_000  # the last resort against a trap that no other rule sees
 _MAX_SEGMENTS = 50
 _MAX_REPEATS = 3  # of path segments or query fields; documentation trees reach two
+
+_ANY_PATH = {"/"}
 
 domain_of = lru_cache(maxsize=100_000)(registered_domain)
 
@@ -82,17 +85,17 @@ class Scope:
         self._mode = rules.scope
         self._max_depth = rules.max_depth
         self._include, self._exclude = _matcher(rules.include), _matcher(rules.exclude)
-        self._roots: dict[str, tuple[str, ...]] = {}  # path prefixes by host, or by domain
+        self._roots: dict[str, set[str]] = {}  # path prefixes by host, or by domain
         for seed in seeds:
             self.add(seed)
 
     def add(self, seed: str) -> None:
         if self._mode == "web":
             return
-        root = self._root(seed)
-        prefix = folder_of(seed) if self._mode == "path" else "/"
-        if prefix not in (prefixes := self._roots.get(root, ())):
-            self._roots[root] = (*prefixes, prefix)
+        if self._mode == "path":
+            self._roots.setdefault(self._root(seed), set()).add(folder_of(seed))
+        else:
+            self._roots[self._root(seed)] = _ANY_PATH
 
     def covers(self, url: str, *, any_path: bool = False) -> bool:
         if self._mode == "web":
@@ -100,7 +103,8 @@ class Scope:
         prefixes = self._roots.get(self._root(url))
         if prefixes is None or self._mode != "path" or any_path:
             return prefixes is not None
-        return f"/{url.partition('?')[0].split('/', 3)[3]}/".startswith(prefixes)
+        folders = accumulate((f"{name}/" for name in url.partition("?")[0].split("/")[3:]), initial="/")
+        return not prefixes.isdisjoint(folders)
 
     def cut(self, url: str, depth: int, listing: bool = False) -> Cut | None:
         """The rule that keeps a URL out, if one does.

@@ -46,4 +46,5 @@ class SharedState:
 
 def review_stamp(orders: Orders, lowered: int, visits: int) -> str:
     """Changes whenever links that were cut may have come into scope, by new rules or by a shorter path."""
-    return f"{orders.edition} {orders.rules_version} {lowered} {visits if lowered else 0}"
+    counts_visits = lowered or orders.known_pages_first
+    return f"{orders.edition} {orders.rules_version} {lowered} {visits if counts_visits else 0}"

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import msgpack
 
 from checkpoint import Kind, Outcome, Visit, fingerprint
-from checkpoint.outcome import HAS_PAGE
 from frontier import Entry
 
 
@@ -77,6 +76,6 @@ class Task:
             headers,
             detail,
             chain=self.chain,
-            prior=self.prior if self.prior and outcome not in HAS_PAGE else (),
+            prior=self.prior if self.prior and outcome is not Outcome.UNCHANGED else (),
             **more,
         )

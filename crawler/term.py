@@ -96,7 +96,7 @@ class Term:
         if widenings:
             shared.exchange()
         for record, _ in records:
-            add_links(batch, record)
+            add_links(batch, record, orders)
             add_mark(batch, record, orders)
         grant = self._frontier.commit(self._lease, batch, span, wishes)
         shared.exchange(grant.events)

@@ -8,10 +8,11 @@ from time import monotonic
 from checkpoint import Kind, Outcome, Visit
 from checkpoint.outcome import FAILURES, HAS_PAGE
 from crawler.gate import Gate
-from crawler.hosts import Host, Origin, Parking
+from crawler.hosts import Host, Origin
 from crawler.judge import Judge, wanted_format
 from crawler.orders import Orders
 from crawler.outbox import Outbox
+from crawler.parking import Parking
 from crawler.permission import Permission
 from crawler.redirects import MAX_REDIRECTS, ChainCookies, comes_back, cookies_for, step_back
 from crawler.replies import REDIRECTS, Failure, Response, Trouble
@@ -23,9 +24,7 @@ from parser import normalize, resolve
 
 _TRIES = 3
 _TRIES_WHEN_THROTTLED = 6  # a 429 is about the host, and says nothing against the URL
-_FAILURES_BEFORE_PROBE = (
-    3  # in a row; robots.txt is then asked for again, and the host parked if that fails too
-)
+_FAILURES_BEFORE_PROBE = 3  # in a row
 _FAILURES_BEFORE_PARKING = 8  # about a minute of back-offs
 
 
@@ -46,12 +45,12 @@ class Visitor:
         self._requester = requester
         self._retry = retry
         self._judge = Judge(orders, lambda seed, url: outbox.widenings.append((seed, url)))
-        self._permission = Permission(requester, self._judge, outbox, host_named)
+        self._permission = Permission(orders, requester, self._judge, outbox, host_named)
         self._chain_cookies = ChainCookies()
         self.recent_failures: deque[Visit] = deque(maxlen=10)
 
     async def visit(self, host: Host, task: Task) -> None:
-        url = task.url
+        url = task.ask_as or task.url
         if cut := self._orders.scope.cut(url, task.depth, task.kind == Kind.LISTING):
             return self._record(host, task, task.visit(Outcome.EXCLUDED, detail=cut.meaning))
         if task.fingerprint in self._slot.poisoned:
@@ -70,13 +69,17 @@ class Visitor:
             task.cookies = self._chain_cookies.take(task)
         conditions = task.prior.conditions if task.prior else None
         choose = partial(wanted_format, task)
-        reply = await self._requester.request(
-            host, origin, task.ask_as or url, choose, conditions, task.cookies
-        )
+        reply = await self._requester.request(host, origin, url, choose, conditions, task.cookies)
         if isinstance(reply, Response):
             self._answered(host, task, reply)
         elif reply:
-            self._failed(host, origin, task, reply)
+            self._failed(host, task, reply)
+            if (
+                host.failures
+                and not host.failures % _FAILURES_BEFORE_PROBE
+                and reply.trouble is not Trouble.URL
+            ):
+                await self._probe(host, origin, robots, reply)
         return None
 
     def _answered(self, host: Host, task: Task, response: Response) -> None:
@@ -111,7 +114,7 @@ class Visitor:
             step.held_back += (end(Outcome.REDIRECT, detail=f"to {target}", location=target),)
         return host.tasks.appendleft(step)
 
-    def _failed(self, host: Host, origin: Origin, task: Task, failure: Failure) -> None:
+    def _failed(self, host: Host, task: Task, failure: Failure) -> None:
         task.failures += 1
         parks = failure.trouble is Trouble.HOPELESS or host.failures >= _FAILURES_BEFORE_PARKING
         tries = _TRIES_WHEN_THROTTLED if failure.status == 429 else _TRIES
@@ -121,8 +124,21 @@ class Visitor:
             self._retry(host, task, 2.0 ** (task.failures - 1) if failure.trouble is Trouble.URL else 0.0)
         if parks:
             host.park(Parking.FAILING, failure.detail)
-        elif host.failures == _FAILURES_BEFORE_PROBE and not failure.status:
+
+    async def _probe(self, host: Host, origin: Origin, robots: Robots, failure: Failure) -> None:
+        """Tell a dead host from a broken part of one, which must not keep the rest from being crawled.
+
+        A host that takes no connections is judged by its robots.txt, and any other by a page that has worked.
+        An answer ends the run of failures. A host that asks us to slow down is not asked more.
+        """
+        if failure.trouble is not Trouble.HOST:
             origin.expires_at = 0.0
+        elif failure.status != 429 and failure.retry_after_s is None and not host.probing:
+            url = host.good_url if host.good_url.startswith(origin.name) else f"{origin.name}/"
+            if robots.allows(url) and (url == host.good_url or not self._orders.scope.cut(url, 0)):
+                host.probing = True
+                await self._requester.request(host, origin, url, lambda content_type, body: None)
+                host.probing = False
 
     def _unreachable(self, host: Host, origin: Origin, task: Task, failure: Failure) -> None:
         """Without its robots.txt nothing of an origin may be fetched (RFC 9309 2.3.1.4)."""
@@ -147,5 +163,6 @@ class Visitor:
         self._outbox.add(visit, body)
         if visit.outcome in HAS_PAGE:
             self._gate.count_page(host)
+            host.good_url = visit.url
         elif visit.outcome in FAILURES:
             self.recent_failures.append(visit)

@@ -62,6 +62,7 @@ class Batch:
     notes: dict[str, tuple[float, float]] = field(default_factory=dict)  # host: not before, delay in s
     pages: Counter[str] = field(default_factory=Counter)  # by site
     tally: Counter[str] = field(default_factory=Counter)
+    revives: bool = False  # a link with a lesser depth brings back a URL that was set aside
     size: int = 0  # links and marks
 
     def link(self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"") -> None:

@@ -216,7 +216,8 @@ class Frontier:
 
     def _calls(self, batch: Batch, span: Span | None, parts: Sequence[Part]) -> dict[int, dict[str, Any]]:
         calls: dict[int, dict[str, Any]] = {
-            cell: {"span": span, "parts": parts, "depths": self.track_depths} for cell in self.store.cells
+            cell: {"span": span, "parts": parts, "depths": self.track_depths, "revives": batch.revives}
+            for cell in self.store.cells
         }
         for part in parts:
             for host, columns in (batch.links if part is Part.LINKS else batch.marks).items():

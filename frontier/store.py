@@ -1,8 +1,10 @@
 """The connection to Redis: addresses, cells and scripts."""
 
+from collections.abc import Callable
 from functools import cache
 from hashlib import sha1
 from importlib.resources import files
+from itertools import islice
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
@@ -139,9 +141,9 @@ class Store:
                     "this Redis is a cluster node: write its address as redis+cluster://HOST:PORT"
                 )
 
-    def drop_editions_but(self, keep: str) -> None:
+    def drop_editions(self, is_superseded: Callable[[str], bool]) -> None:
         """Delete the frontiers of earlier generations and rebuilds."""
-        pattern = self.key(0, "g[0-9]*").replace(":0}", ":*}")
-        stale = (key for key in self.client.scan_iter(pattern, 5000) if f"}}:{keep}:".encode() not in key)
-        while keys := [key for _, key in zip(range(1000), stale, strict=False)]:
-            self.client.unlink(*keys)
+        keys = self.client.scan_iter(self.key(0, "g[0-9]*").replace(":0}", ":*}"), 5000)
+        stale = (key for key in keys if is_superseded(key.split(b":")[3].decode()))
+        while some := list(islice(stale, 1000)):
+            self.client.unlink(*some)

@@ -22,9 +22,11 @@ _PROMPT = re.compile(
 )
 
 # Words outside navigation, links and the form's own controls, above which a page has content of its own.
-_MAX_WORDS_BY_EVIDENCE = {(True, True): 200, (True, False): 25, (False, True): 25}
+_MAX_WORDS_BY_EVIDENCE = {(True, True): 200, (True, False): 100, (False, True): 25}
 _NOT_CONTENT = "nav, a, label, button, select"
 _PASSWORD = "input[type=password i]:not(:is(nav, header, footer, aside, dialog, [hidden]) *)"
+# Single sign-on sends the browser on with a form that submits itself.
+_HANDOVER = "input[name=SAMLRequest i], body[onload*=submit i] form"
 
 
 def is_login_url(url: str) -> bool:
@@ -39,8 +41,9 @@ def is_login_page(body: bytes, content_type: str, url: str) -> bool:
         return False
     dom = Dom(body, content_type)
     has_password = dom.has(_PASSWORD)
+    hands_over = dom.has(_HANDOVER)
     text = dom.text_without(_NOT_CONTENT)
-    prompts = _PROMPT.search(f"{one_line(dom.title or '')}\n{text[:2000]}") is not None
+    prompts = hands_over or _PROMPT.search(f"{one_line(dom.title or '')}\n{text[:2000]}") is not None
     limit = _MAX_WORDS_BY_EVIDENCE.get((has_password, prompts))
     # Scripts without spaces have few words by `split`, so characters count too.
     return limit is not None and max(len(text.split()), len(text) // 8) <= limit

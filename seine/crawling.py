@@ -40,7 +40,7 @@ def prepare(
         check_version(segment.log_path)
     orders = Orders(control.events)
     new = [*map(parse_seed, seeds), *_listed_seeds(settings.seeds, control, "seeds" in given)]
-    plan = plan_crawl(folder, settings, [*orders.seeds, *(seed.url for seed in new)])
+    plan = plan_crawl(folder, settings, [*_operators_seeds(orders), *(seed.url for seed in new)])
     if need_seeds and not (new or orders.seeds or plan.instance.of > 1):
         lacking = f"{settings.seeds} lists none" if settings.seeds else "give a URL, or a list with --seeds"
         raise BadInput(f"no seeds: {lacking}")
@@ -58,25 +58,25 @@ def prepare(
     for name in given:
         old, value = getattr(before, name), getattr(settings, name)
         if orders.seeds and old != value:
-            say(without_password(f"--{name.replace('_', '-')} changes from {_shown(old)} to {_shown(value)}"))
+            say(f"--{name.replace('_', '-')} changes from {_shown(old)} to {_shown(value)}")
     remember(folder, **{name: getattr(settings, name) for name in given})
     record_seeds(control, orders, new, trusted=True)
     return settings
 
 
 def run_crawl(
-    folder: Folder, refresh: bool = False, patient: bool = False, stop: threading.Event | None = None
+    folder: Folder, refresh: bool = False, patient: bool = False, settings: Settings | None = None
 ) -> int:
     """Run the folder's crawl to its end, print its summary, and return the exit code.
 
-    `patient` waits for a shared Redis that cannot be reached. SIGTERM, SIGINT or `stop` ends the crawl early
-    and in good order, with KeyboardInterrupt.
+    `patient` waits for a shared Redis that cannot be reached. `settings` are those from `prepare`, in which
+    flags beat variables. SIGTERM or SIGINT ends the crawl early and in good order, with KeyboardInterrupt.
     """
     with driver_lock(folder), _sigterm_as_interrupt():
-        settings = load_settings(folder)
-        plan = plan_crawl(folder, settings, Orders(ControlLog(folder.pages).events).seeds)
+        settings = settings or load_settings(folder)
+        plan = plan_crawl(folder, settings, _operators_seeds(Orders(ControlLog(folder.pages).events)))
         try:
-            status = Driver(plan, stop or threading.Event()).run(refresh, patient)
+            status = Driver(plan).run(refresh, patient)
         except KeyboardInterrupt:
             say("Stopped. Nothing is lost: the same command goes on from here.")
             raise
@@ -85,7 +85,11 @@ def run_crawl(
         if settings.store:
             Offloader(folder, settings).push()
     refresh_failed = status["refresh"] and status["refresh"]["failed"]
-    return 1 if refresh_failed or (not status["pages"] and status["generation"] == 1) else 0
+    return 1 if refresh_failed or status["no_pages"] is not None else 0
+
+
+def _operators_seeds(orders: Orders) -> list[str]:
+    return [url for url, trusted in orders.seeds.items() if trusted]
 
 
 def _listed_seeds(path: Path | None, control: ControlLog, named_now: bool) -> list[Seed]:
@@ -98,7 +102,8 @@ def _listed_seeds(path: Path | None, control: ControlLog, named_now: bool) -> li
 
 
 def _shown(value: object) -> str:
-    return " ".join(value) or "none" if isinstance(value, tuple) else "none" if value is None else str(value)
+    text = " ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
+    return without_password(text) or "none"
 
 
 @contextmanager

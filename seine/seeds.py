@@ -5,7 +5,7 @@ import gzip
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from ipaddress import ip_address
 from pathlib import Path
 from typing import NamedTuple
@@ -123,14 +123,17 @@ def _find_header(lines: list[str]) -> tuple[int, str, int] | None:
     for number, line in enumerate(lines[:20]):
         if "://" in line:
             break
-        if any(_COLUMN.fullmatch(cell) for separator in _SEPARATORS for cell in _split(line, separator)):
-            separators = [separator for separator in _SEPARATORS if separator in line] or [","]
-            return _guess_columns(lines, number + 1, "".join(separators))
+        for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
+            named = [column for column, cell in enumerate(_split(line, separator)) if _COLUMN.fullmatch(cell)]
+            if named:
+                return _guess_columns(lines, number + 1, separator, named) or _guess_columns(
+                    lines, number + 1
+                )
     return None
 
 
 def _guess_columns(
-    lines: list[str], first: int = 0, separators: str = _SEPARATORS
+    lines: list[str], first: int = 0, separators: str = _SEPARATORS, among: Collection[int] | None = None
 ) -> tuple[int, str, int] | None:
     """The column that looks most like URLs. Among equals, more cells a row and then the leftmost."""
     votes: Counter[tuple[str, int]] = Counter()
@@ -138,12 +141,12 @@ def _guess_columns(
         for line in lines[first : first + 200]:
             cells = _split(line, separator)
             for column, cell in enumerate(cells):
-                weight = (
-                    100
-                    if _SCHEME.match(cell)
-                    else 50
-                    if _BARE_HOST.match(cell) and cell[-1:].isalpha()
-                    else 0
-                )
-                votes[separator, column] += weight and weight + min(len(cells), 20)
-    return next(((first, *key) for key, weight in votes.most_common(1) if weight), None)
+                if (among is None or column in among) and (likeness := _likeness(cell)):
+                    votes[separator, column] += likeness + min(len(cells), 20)
+    return next(((first, *key) for key, _ in votes.most_common(1)), None)
+
+
+def _likeness(cell: str) -> int:
+    if _SCHEME.match(cell):
+        return 100
+    return 50 if _BARE_HOST.match(cell) and any(map(str.isalpha, cell)) else 0

@@ -53,10 +53,10 @@ def slow_host(host: Status) -> str:
 
 def closing(status: Status) -> Iterator[str]:
     pages = count(status["pages"], "page")
-    if not status["pages"] and status["generation"] == 1:
+    if status["no_pages"] is not None:
         yield "The crawl holds no page."
         yield from (f"  {reason}" for reason in status["no_pages"])
-    elif status["did_work"] or len(status["instances"]) > 1:
+    elif status["did_work"] or status["parked"] or len(status["instances"]) > 1:
         yield f"Finished in {duration(status['took_s'])}: {pages}."
     else:
         yield f"This crawl is already finished: {pages}. --refresh visits them again."

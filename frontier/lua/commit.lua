@@ -1,10 +1,28 @@
 -- Applies a batch of the log, and with a lease also trades hosts for more work. A replay is the same call
 -- without a lease. Every check comes before the first write, as a script is not rolled back.
 
+local function aside_entry(field)
+  return string.match(call('HGET', edition .. 'aside', field) or '', '^%d+ %S+ (.*)$')
+end
+
+local function take_back(field)
+  count('aside:' .. string.match(call('HGET', edition .. 'aside', field), '^%d+ (%S+)'), -1)
+  call('HDEL', edition .. 'aside', field)
+end
+
 local function admit(shard, host, fingerprints, entries)
   local set, new = seen_set(shard), {}
   for i, fingerprint in ipairs(fingerprints) do
-    if see(set, fingerprint) then new[#new + 1] = entries[i] end
+    if see(set, fingerprint) then
+      new[#new + 1] = entries[i]
+    elseif args.revives then
+      local field = host .. ' ' .. path_of(entries[i])
+      local aside = aside_entry(field)
+      if aside and depth_of(entries[i]) < depth_of(aside) then
+        take_back(field)
+        new[#new + 1] = string.sub(entries[i], 1, 2) .. string.sub(aside, 3)
+      end
+    end
     if args.depths then note_depth(shard, fingerprint, entries[i]) end
   end
   enqueue(shard, host, new)
@@ -23,10 +41,8 @@ local function mark(shard, host, fingerprints, entries, asides)
       call('HSET', edition .. 'aside', host .. ' ' .. path, shard .. ' ' .. asides[i] .. ' ' .. entry)
       count('aside:' .. asides[i], 1)
     elseif not settles and asides[i] == '' then
-      local aside = call('HGET', edition .. 'aside', host .. ' ' .. path)
-      if aside then
-        call('HDEL', edition .. 'aside', host .. ' ' .. path)
-        count('aside:' .. string.match(aside, '^%d+ (%S+)'), -1)
+      if aside_entry(host .. ' ' .. path) then
+        take_back(host .. ' ' .. path)
       else
         call('SADD', edition .. 'skip:' .. host, path)
       end

@@ -51,6 +51,10 @@ local function call_in_parts(command, key, values)
   end
 end
 
+local function depth_of(entry)
+  return string.byte(entry, 1) * 256 + string.byte(entry, 2)
+end
+
 local function lease_of(token)
   local packed = token and call('HGET', cell .. 'leases', token)
   return packed and cmsgpack.unpack(packed)

@@ -27,8 +27,7 @@ local function hand_back(shard, host, wait_ms, parked_for)
   if call('SREM', edition .. 'held:' .. shard, host) == 0 then return end
   local queue, leased = edition .. 'queue:' .. host, edition .. 'leased:' .. host
   local unfinished = call('HVALS', leased)
-  table.sort(unfinished, function(a, b) return string.byte(a, 1) * 256 + string.byte(a, 2)
-    > string.byte(b, 1) * 256 + string.byte(b, 2) end)
+  table.sort(unfinished, function(a, b) return depth_of(a) > depth_of(b) end)
   call_in_parts('LPUSH', queue, unfinished)
   call('DEL', leased)
   if call('EXISTS', queue) == 0 then

@@ -49,7 +49,7 @@ local function see(set, fingerprint)
 end
 
 local function note_depth(shard, fingerprint, entry)
-  local depth = string.byte(entry, 1) * 256 + string.byte(entry, 2)
+  local depth = depth_of(entry)
   local key = edition .. 'depths:' .. shard .. ':' .. hash_of(fingerprint) % DEPTH_BUCKETS
   local known = tonumber(call('HGET', key, fingerprint))
   if known and known <= depth then return end

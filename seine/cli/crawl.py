@@ -24,8 +24,7 @@ def crawl(
 
     folder = folder_of(directory)
     refuse_if_busy(folder)
-    prepare(folder, urls or [], flags)
-    raise typer.Exit(run_crawl(folder, refresh))
+    raise typer.Exit(run_crawl(folder, refresh, settings=prepare(folder, urls or [], flags)))
 
 
 @app.command()

@@ -25,7 +25,7 @@ Seeds = Annotated[list[str] | None, typer.Argument(metavar="[URL]...", help="See
 #: Crawl flags by setting name, as typed; None where one was not given. Settings checks the values.
 CrawlFlags = dict[str, Any]
 
-_CRAWL_FLAGS = {
+CRAWL_FLAGS = {
     "seeds": ("FILE", "A list of seeds: text or CSV, plain or gzip."),
     "workers": ("N", "Worker processes (1)."),
     "delay": ("SECONDS", "The pause between requests to a host (1; 10 with --scope web)."),
@@ -62,11 +62,11 @@ def with_crawl_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathering(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name in _CRAWL_FLAGS}
+        flags = {name: arguments.pop(name) for name in CRAWL_FLAGS}
         command(flags=flags, **arguments)
 
     parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
-    for name, (metavar, text) in _CRAWL_FLAGS.items():
+    for name, (metavar, text) in CRAWL_FLAGS.items():
         option = typer.Option(
             "--" + name.replace("_", "-"), metavar=metavar, help=text, rich_help_panel="Crawl"
         )

@@ -1,11 +1,13 @@
 """What is worked out once, when a crawl has come to its end."""
 
 from collections import Counter
+from collections.abc import Iterable
+from itertools import chain, islice
 from typing import Any
 
-from checkpoint import EventKind, Kind, Outcome, fingerprint, visits_in
-from checkpoint.outcome import FAILURES
+from checkpoint import EventKind, Kind, Outcome, segments_in, visits_in
 from crawler import SharedState
+from crawler.parking import Parking
 from crawler.scope import Cut
 from frontier import Parked, deal, parked_hosts
 from parser import host_of
@@ -13,6 +15,7 @@ from seine.driver.plan import Plan
 
 _LISTED = 10
 _MAX_TRACKED_SITES = 1000
+_OUR_LIMITS = (Outcome.TOO_LARGE, Outcome.UNREADABLE)  # no fault of the site
 
 
 def conclude(plan: Plan, shared: SharedState, pages: int, did_work: bool) -> dict[str, Any]:
@@ -22,24 +25,29 @@ def conclude(plan: Plan, shared: SharedState, pages: int, did_work: bool) -> dic
     by_reason: Counter[str] = Counter()
     for host in parked:
         by_reason[host.reason.partition(" ")[0]] += host.urls
-    failing = {host.host for host in parked if host.reason.startswith("failing")}
-    ending: dict[str, Any] = {
+    failing = {host.host for host in parked if host.reason.startswith(Parking.FAILING)}
+    refresh = _refresh_report(plan, orders.generation, failing) if orders.generation > 1 else None
+    if did_work or not orders.finished:
+        _record_finish(plan, shared, failing, refresh["failed"] if refresh else ())
+    is_empty = not pages and not (refresh and refresh["pages"])
+    return {
         "parked": [_describe(host) for host in parked if host.host in failing][:_LISTED],
         "left": dict(by_reason),
-        "no_pages": [] if pages or orders.generation > 1 else _why_no_pages(plan),
-        "refresh": None,
+        "no_pages": _why_no_pages(plan) if is_empty else None,
+        "refresh": refresh,
     }
-    if orders.generation > 1:
-        ending["refresh"], failing = _refresh_report(plan, orders.generation, failing)
+
+
+def _record_finish(plan: Plan, shared: SharedState, down: Iterable[str], unrefreshed: Iterable[str]) -> None:
+    """A seed's site has fared well if it gave a page in this generation and failed to confirm none."""
+    orders, frontier = shared.orders, shared.frontier()
     shards = set(deal(orders.instances, plan.instance.id, 1, 0))
-    hosts = [host_of(seed) for seed, _ in zip(orders.seeds, range(_MAX_TRACKED_SITES), strict=False)]
-    own = {orders.site_of(host) for host in hosts if orders.shard_of(host) in shards}
-    failed = {orders.site_of(host) for host in failing}
-    if did_work or not orders.finished:
-        failed = failed if ending["refresh"] else failed & own
-        good, bad = sorted(own - failed), sorted(failed)[:_MAX_TRACKED_SITES]
-        shared.control.record(EventKind.FINISHED, number=orders.generation, good=good, failed=bad)
-    return ending
+    starts = islice(chain(orders.seeds, (url for _, url in orders.widenings)), _MAX_TRACKED_SITES)
+    own = {orders.site_of(host) for host in map(host_of, starts) if orders.shard_of(host) in shards}
+    with_pages = {site for site, pages in frontier.pages_of(own).items() if pages}
+    failed = set(map(orders.site_of, unrefreshed)) | own.intersection(map(orders.site_of, down))
+    good, bad = sorted(with_pages - failed), sorted(failed)[:_MAX_TRACKED_SITES]
+    shared.control.record(EventKind.FINISHED, number=orders.generation, good=good, failed=bad)
 
 
 def _describe(parked: Parked) -> dict[str, Any]:
@@ -56,24 +64,17 @@ def _why_no_pages(plan: Plan) -> list[str]:
     return [f"{url}: {reason}" for url, reason in reasons.items()]
 
 
-def _refresh_report(plan: Plan, generation: int, failing: set[str]) -> tuple[dict[str, Any], set[str]]:
+def _refresh_report(plan: Plan, generation: int, failing: set[str]) -> dict[str, Any]:
     """What changed, and the hosts whose stored pages could not be confirmed because of a failure."""
     from checkpoint.changes import changes_in
 
     changes = changes_in([plan.folder.pages], generation)
-    failed_urls: set[int] = set()
-    attempts: list[tuple[str, int]] = []  # host, and the URL at which the visit of its page ended
-    hosts: set[str] = set()
-    for visit in visits_in([plan.folder.pages]) if changes.unconfirmed else ():
-        if visit.outcome in FAILURES:
-            failed_urls.add(visit.fingerprint)
-        if visit.fingerprint in changes.unconfirmed:
-            hosts.add(host_of(visit.url))
-            if visit.prior:
-                redirected = visit.outcome in (Outcome.MOVED, Outcome.REDIRECT)
-                attempts.append(
-                    (host_of(visit.url), fingerprint(visit.location) if redirected else visit.fingerprint)
-                )
-    failed = (hosts & failing) | {host for host, url in attempts if url in failed_urls}
-    report = {"added": changes.added, "changed": changes.changed, "removed": changes.removed}
-    return report | {"kept": len(changes.unconfirmed), "failed": sorted(failed)}, failed
+    failed = set()
+    for segment in segments_in([plan.folder.pages]) if changes.unconfirmed else ():
+        for visit in segment.visits():
+            if visit.fingerprint in changes.unconfirmed:
+                was_tried = segment.generation == generation and visit.outcome not in _OUR_LIMITS
+                if was_tried or host_of(visit.url) in failing:
+                    failed.add(host_of(visit.url))
+    report = {name: getattr(changes, name) for name in ("pages", "added", "changed", "removed")}
+    return report | {"kept": len(changes.unconfirmed), "failed": sorted(failed)}

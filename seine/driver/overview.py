@@ -46,13 +46,14 @@ class Overview:
 
     def is_over(self) -> bool:
         """No work is left, and every worker of every instance has seen that there is none."""
+        return all(
+            self._state(each) != "missing" and self._has_settled(each) for each in self.orders.instances
+        )
+
+    def _has_settled(self, instance: int) -> bool:
         counts = self.survey.counts
         stamp = f"{self.survey.epoch} {review_stamp(self.orders, counts['lowered'], counts['visits'])}"
-        return self.no_work_left and all(
-            self._state(instance) != "missing"
-            and all(report.get("settled") == stamp for report in self._reports_of(instance))
-            for instance in self.orders.instances
-        )
+        return self.no_work_left and all(each.get("settled") == stamp for each in self._reports_of(instance))
 
     def as_status(self) -> dict[str, Any]:
         orders, survey = self.orders, self.survey
@@ -85,7 +86,7 @@ class Overview:
                 urls for name, urls in outcomes.items() if name in {*FAILURES, Outcome.CLIENT_ERROR}
             ),
             "outcomes": outcomes,
-            "set_aside": sum(set_aside.values()),
+            "set_aside": sum(urls for name, urls in set_aside.items() if name in FAILURES),
             "shells": survey.counts["shells"],
             "cuts": survey.cuts,
             "meanings": {name: Outcome(name).meaning for name in outcomes}
@@ -105,11 +106,11 @@ class Overview:
             return "retired"
         if instance >= self.orders.count:
             return "removed"
+        if live:
+            return "running"
         return (
-            "running"
-            if live
-            else "finished"
-            if registration and registration.finished and self.no_work_left
+            "finished"
+            if registration and registration.finished and self._has_settled(instance)
             else "missing"
         )
 

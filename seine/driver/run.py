@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from threading import Event
+from threading import Thread
 from typing import Any, TypeVar
 
 from checkpoint import Damage, EventKind
-from crawler import SharedState
+from crawler import Orders, SharedState
 from frontier import REDIS_ERRORS
 from seine import summary
 from seine.driver.children import Redis, Worker, stop_workers
@@ -32,8 +32,8 @@ T = TypeVar("T")
 class Driver:
     """Runs one instance of a crawl to its end. The caller holds the folder's lock."""
 
-    def __init__(self, plan: Plan, stop: Event) -> None:
-        self._plan, self._stop = plan, stop
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
         self._shared = SharedState(plan.folder.pages, store_of(plan.folder, plan.settings))
         self._me = new_registration(plan)
         self._redis = None if plan.settings.redis else Redis(plan.folder, self._shared.store)
@@ -41,6 +41,7 @@ class Driver:
         self._progress = Progress()
         self._speedometer = Speedometer()
         self._status: dict[str, Any] = {}
+        self._swept = Orders().edition
         self._noticed: set[str] = set()
 
     def run(self, refresh: bool, patient: bool) -> dict[str, Any]:
@@ -70,8 +71,7 @@ class Driver:
                 "did_work": did_work,
                 "took_s": time.monotonic() - began,
             }
-            with suppress(*REDIS_ERRORS):
-                self._shared.store.drop_editions_but(self._shared.orders.edition)
+            self._sweep()
         return self._status
 
     def _work(self) -> None:
@@ -87,7 +87,7 @@ class Driver:
                     return
                 previous = counts
                 soon = overview.no_work_left and not self._status["waiting"].startswith(("instance", "Redis"))
-                self._sleep(0 if counts is not None else _LOOK_NEAR_THE_END_S if soon else _LOOK_EVERY_S)
+                time.sleep(0 if counts is not None else _LOOK_NEAR_THE_END_S if soon else _LOOK_EVERY_S)
         finally:
             stop_workers(self._workers)
             self._workers = []
@@ -96,6 +96,9 @@ class Driver:
         if rival := self._shared.roster.register(self._me):
             raise refusal(self._me, rival)
         overview = Overview.of(self._shared)
+        if self._swept != overview.orders.edition:
+            self._swept = overview.orders.edition
+            Thread(target=self._sweep, daemon=True).start()
         status = overview.as_status()
         self._show(status | self._speedometer.measure(status))
         notices = {host["host"]: summary.slow_host(host) for host in status["slowed"]}
@@ -125,7 +128,7 @@ class Driver:
                 self._show({"waiting": f"Redis: {error}", "rate": 0.0})
             except OSError as error:
                 self._show({"waiting": f"room on the disk: {error.strerror}", "rate": 0.0})
-            self._sleep(_RETRY_S)
+            time.sleep(_RETRY_S)
 
     def _show(self, news: dict[str, Any]) -> None:
         plan = self._plan
@@ -138,15 +141,18 @@ class Driver:
         save_status(plan.folder, self._status)
         self._progress.show(summary.progress(self._status))
 
-    def _sleep(self, seconds: float) -> None:
-        if self._stop.wait(seconds):
-            raise KeyboardInterrupt
-
     def _sign_off(self) -> None:
         with suppress(*REDIS_ERRORS, OSError):
             self._shared.roster.register(self._me, for_s=0)
             self._status |= Overview.of(self._shared).as_status()
         self._show({"waiting": "", "rate": 0.0, "eta_s": None})
+
+    def _sweep(self) -> None:
+        """Free the Redis memory of earlier editions. A slow worker may write to one again, hence twice."""
+        orders = Orders(list(self._shared.control.events))
+        if orders.edition != Orders().edition:
+            with suppress(*REDIS_ERRORS), store_of(self._plan.folder, self._plan.settings) as store:
+                store.drop_editions(orders.supersedes)
 
     def _log_size(self) -> int:
         return sum(path.stat().st_size for path in self._plan.folder.pages.glob("*.log"))
@@ -169,4 +175,4 @@ class Driver:
 
 
 def unreachable(url: str, error: BaseException) -> BadInput:
-    return BadInput(f"cannot use the Redis at {without_password(url).partition('?')[0]}: {error}")
+    return BadInput(f"cannot use the Redis at {without_password(url)}: {error}")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from seine.settings.fields import AnyCase, Fields, File, OrNone, Words
 
@@ -10,6 +10,11 @@ Limit = Annotated[Annotated[int, Field(ge=1)] | None, OrNone]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Concurrency = Annotated[int, Field(ge=1, le=256)]
 Text = Annotated[str | None, OrNone]
+
+
+def _each_apart(items: tuple[str, ...]) -> tuple[str, ...]:
+    """One flag may name several hosts."""
+    return tuple(" ".join(items).replace(",", " ").split())
 
 
 class Secret(Fields):
@@ -44,7 +49,7 @@ class CrawlFields(Fields):
     max_pages_per_host: Limit = None
     max_depth: Annotated[Annotated[int, Field(ge=0)] | None, OrNone] = None
     contact: Text = None
-    allow_private: Words = ()
+    allow_private: Annotated[Words, AfterValidator(_each_apart)] = ()
     proxy: Text = None
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0
     max_page_mb: Annotated[float, Field(gt=0, le=1000)] = 64.0

@@ -19,7 +19,7 @@ from seine.settings.storage import StorageFields
 
 VERSION = 1
 _PREFIX = "SEINE_"
-_URL_PASSWORD = re.compile(r"(?<=://)[^/]*@")
+_URL_PASSWORD = re.compile(r"(?<=://)[^/@]*:\S*(?=@)|(?<=://)[^/]*(?=@)|(?<=password=)[^&\s]*")
 
 
 class Settings(CrawlFields, IndexFields, ServeFields, StorageFields):
@@ -32,7 +32,7 @@ def environment(folder: Folder) -> dict[str, str]:
 
 
 def without_password(text: str) -> str:
-    return _URL_PASSWORD.sub("***@", text)
+    return _URL_PASSWORD.sub("***", text)
 
 
 def load_settings(folder: Folder, **flags: Any) -> Settings:
@@ -104,6 +104,7 @@ def remember(folder: Folder, **values: Any) -> None:
         variable = _PREFIX + name.upper()
         if isinstance(value, str) and _URL_PASSWORD.search(value):
             folder.env_file.touch(0o600)
+            folder.env_file.chmod(0o600)
             set_key(folder.env_file, variable, value)
             value = None
         elif variable in read_env_file(folder.env_file):

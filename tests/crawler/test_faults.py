@@ -230,3 +230,18 @@ def test_failures_are_excused_only_when_several_good_hosts_fall_silent_together(
     assert not link.excuses(Trouble.NO_TLS, "refusing", True, True, 60)
     link.note_answer()
     assert not link.excuses(Trouble.SILENCE, "a", True, True, 61)
+    assert not link.excuses(Trouble.HOST, "hanging", True, True, 61)
+
+
+def test_three_sites_on_one_dead_server_are_not_waited_for_long():
+    link = Connectivity()
+    assert [link.excuses(Trouble.SILENCE, host, True, True, 0) for host in "abc"][-1]
+    assert not link.excuses(Trouble.SILENCE, "a", True, True, 300)
+
+
+def test_a_broken_section_does_not_keep_the_rest_of_a_site_from_being_crawled(new_site, crawl):
+    broken = [f"/broken/{number}" for number in range(9)]
+    site = new_site({"/": links(*broken, "/good"), "/good": "<p>good</p>", "*": Reply(status=504)})
+    crawl.start(site.url())
+    wait_until(lambda: "/good" in site.asked)
+    assert site.asked.count("/") == 4

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from crawler.replies import retry_after_s
 from tests.support.crawls import tree
 from tests.support.sites import Raw, Reply, in_turn, links, redirect, text
 
@@ -190,3 +191,47 @@ def test_a_site_can_have_its_own_delay(new_site, crawl):
     crawl.configure(f'[sites."{site.host}"]\ndelay = 0.3\n')
     crawl.run(site.url())
     assert min(site.gaps_s()) >= 0.3
+
+
+def test_a_sibling_host_without_robots_txt_does_not_erase_a_crawl_delay(new_site, crawl):
+    site = new_site()
+    apex, www = (site.url().replace("127.0.0.1", name) for name in ("site.localhost", "www.site.localhost"))
+
+    def is_www(request):
+        return request.headers["Host"].startswith("www")
+
+    site.routes["/robots.txt"] = lambda request: (
+        text("User-agent: *\nCrawl-delay: 0.5") if is_www(request) else None
+    )
+    site.routes["*"] = lambda request: links(apex) if is_www(request) else links(f"{www}1", f"{www}2")
+    crawl.run(www, "--scope", "domain")
+    assert len(crawl.pages) == 4
+    assert min(site.gaps_s()) >= 0.5
+
+
+def test_robots_txt_is_read_through_a_cookie_bounce_and_applies_to_what_is_really_sent(new_site, crawl):
+    def bounced(reply):
+        return lambda request: (
+            reply if request.headers["Cookie"] else redirect(request.target, Set_Cookie="ok=1")
+        )
+
+    site = new_site({"/": links("/private", "/shop"), "/shop": redirect(f"/shop?PHPSESSID={'a1' * 16}")})
+    site.routes["/robots.txt"] = bounced(text("User-agent: *\nDisallow: /private\nDisallow: /*PHPSESSID"))
+    crawl.run(site.url())
+    assert site.asked == ["/", "/shop"]
+
+
+def test_a_blocked_site_gets_no_request_through_anothers_robots_txt(new_site, crawl):
+    blocked, other = new_site(), new_site({"/": "<p>home</p>"})
+    site = new_site({"/robots.txt": redirect(blocked.url("/robots.txt"))})
+    crawl.seine("add", site.url(), other.url())
+    crawl.seine("block", blocked.host)
+    crawl.run()
+    assert (blocked.requests, site.asked) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("value", "seconds"), [("1798861378", 86_400), ("1.5", None), ("Sun Nov  6 08:49:37 1994", 0)]
+)
+def test_retry_after_is_read_within_reason(value, seconds):
+    assert retry_after_s(value) == seconds

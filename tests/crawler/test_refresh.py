@@ -76,6 +76,11 @@ WALLS = {
     "permanent-redirect-to-a-form": lambda request: (
         LOGIN_FORM if request.target == "/enter" else redirect("/enter", 301)
     ),
+    "single-sign-on": lambda request: '<body onload="document.forms[0].submit()"><form><input type="hidden">',
+    "accepted": lambda request: Reply(status=202),
+    "empty": lambda request: "",
+    "bad-request": lambda request: Reply(status=400),
+    "moved-in-circles": lambda request: redirect("/b" if request.target == "/a" else "/a", 301),
     "form-everywhere": lambda request: LOGIN_FORM + f"<!-- {request.target} -->",
     "cut-short": lambda request: Raw([b"HTTP/1.1 200 X\r\nContent-Length: 900\r\n\r\n<p>ember</p>"]),
 }
@@ -138,3 +143,58 @@ def test_a_lost_body_is_downloaded_again_though_the_page_is_unchanged(new_site, 
     next(crawl.folder.pages.glob("g0001*.bodies")).write_bytes(b"")
     crawl.run()
     assert crawl.pages == {site.url(): b"<p>only page</p>"}
+
+
+def test_a_move_to_a_stored_login_form_or_a_dead_host_removes_nothing(new_site, crawl):
+    dead = new_site({"/": "<p>soon gone</p>"})
+    site = new_site({"/": links("/account", "/a", "/b", "/c"), "/account": LOGIN_FORM, "*": "<p>page</p>"})
+    crawl.run(site.url(), dead.url())
+    before = crawl.pages
+    dead.routes["/robots.txt"] = Reply(status=500)
+    site.routes |= {"/a": '<meta http-equiv="refresh" content="0;url=/account">', "/b": redirect("/account")}
+    site.routes["/c"] = redirect(dead.url("/c"), 301)
+    assert "4 stored pages kept" in crawl.run("--refresh", expect=1)
+    site.routes["/a"] = LOGIN_FORM
+    crawl.run("--refresh", expect=1)
+    assert crawl.pages == before
+
+
+def test_a_robots_header_counts_though_the_validator_stays_the_same(new_site, crawl):
+    hidden = {"/a"}
+
+    def answer(request):
+        headers = {"ETag": '"1"', "X-Robots-Tag": "noindex" if request.target in hidden else None}
+        return (
+            Reply(status=304, headers=headers)
+            if request.headers["If-None-Match"]
+            else Reply("x", headers=headers)
+        )
+
+    site = new_site({"/": links("/a", "/b"), "*": answer})
+    crawl.run(site.url())
+    hidden = {"/b"}
+    crawl.run("--refresh")
+    assert crawl.paths(site) == {"/", "/a"}
+
+
+def test_a_page_that_has_come_within_the_depth_limit_stays(new_site, crawl):
+    site = new_site({"/": links("/a"), "/a": links("/b", "/c"), "*": "<p>x</p>"})
+    crawl.run(site.url())
+    site.routes["/"] = links("/a", "/b")
+    crawl.run("--refresh", "--max-depth", 1)
+    assert crawl.paths(site) == {"/", "/a", "/b"}
+
+
+def test_under_a_page_limit_stored_pages_are_refreshed_before_new_ones_are_taken(new_site, crawl):
+    quick = new_site({"/": "<p>home</p>", "*": "<p>new</p>"})
+    slow = new_site({"/": Reply(links("/a"), after_s=1), "/a": "<p>old</p>"})
+    crawl.run(quick.url(), slow.url(), "--max-pages", 4)
+    quick.routes["/"], slow.routes["/a"] = links("/1", "/2", "/3"), "<p>edited</p>"
+    assert "1 added, 2 changed" in crawl.run("--refresh")
+
+
+def test_a_site_that_never_answered_is_not_refreshed_well(new_site, crawl):
+    site = new_site({"/": Reply(status=404)})
+    crawl.run(site.url(), expect=1)
+    assert "holds no page" in crawl.run("--refresh", expect=1)
+    assert crawl.status["sites"] == []

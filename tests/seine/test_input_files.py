@@ -10,8 +10,10 @@ from seine.folder import Folder
 from seine.instance import read_instance_file
 from seine.seeds import parse_seed, read_seed_list
 from seine.settings import load_settings, remember
+from seine.settings.load import without_password
 from seine.sites import site_access
 from tests.support.commands import seine
+from tests.support.crawls import tree
 from tests.support.redis_server import free_port
 from tests.support.sites import Reply, redirect, text
 
@@ -41,6 +43,10 @@ def folder(tmp_path, monkeypatch):
         ("semicolons.CSV", f"Our sites;;\n\nname;Website;owner\nFirst;{A};x@a.test\nSecond;{B};\n"),
         ("tabs.txt", f"url\tname\n{A}\tFirst\n{B}\tSecond\n"),
         ("no-header.csv", f'1,{A},1.5\n2,"{B}",2.5\n'),
+        (
+            "others.csv",
+            f'Found on,Website,Profile\n{B.partition(",")[0]},a.test,https://c.test/\nx,"{B}",https://c.test/\n',
+        ),
         ("german.csv", f"Name;Adresse\nErste;{A}\nZweite;{B}\n"),
         ("packed.csv.gz", f'url\n{A}\n"{B}"\n'),
     ],
@@ -198,6 +204,21 @@ def test_bad_input_gets_one_line_and_leaves_no_folder(tmp_path, arguments, cause
     said = seine("crawl", *arguments, expect=2, cwd=tmp_path).stderr
     assert cause in said and said.count("\n") == 1
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("url", ["redis://:hun/ter2@r.test", "redis://r.test?db=1&password=hunter2"])
+def test_a_password_is_remembered_only_where_its_owner_can_read_it(folder, url):
+    folder.env_file.touch(0o644)
+    remember(folder, redis=url)
+    assert load_settings(folder).redis == url
+    assert "ter2" not in folder.settings_file.read_text() + without_password(url)
+    assert folder.env_file.stat().st_mode & 0o077 == 0
+
+
+def test_a_flag_beats_a_variable_in_the_crawl_itself(new_site, crawl):
+    site = new_site(tree(5))
+    crawl.run(site.url(), "--max-pages", 2, env={"SEINE_MAX_PAGES": "4"})
+    assert len(crawl.pages) == 2
 
 
 def test_a_crawl_without_a_page_says_why_for_each_seed(new_site, crawl):

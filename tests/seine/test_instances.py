@@ -60,6 +60,8 @@ def test_instances_start_in_any_order_name_a_missing_one_and_end_together(fleet)
     fleet.assert_whole(0, 1)
     assert fleet.requests == SIZE * len(fleet.sites)
     assert first.pages and second.pages
+    first.start(fleet.sites[0].url("/another-seed"))
+    wait_until(lambda: "instance 1" in first.status["waiting"])
 
 
 def test_a_wipe_waits_for_the_instance_that_is_down_and_a_new_count_continues_the_crawl(fleet):
