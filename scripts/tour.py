@@ -116,7 +116,8 @@ def _in_foreground(arguments: list[str], folder: Folder, query: str | None, addr
 
 
 def _in_background(arguments: list[str], folder: Folder, query: str | None, address: str) -> int:
-    if failed := subprocess.run([*_SEINE, "start", "--serve", "--no-cron", *arguments]).returncode:
+    cron_as_it_is = "--cron" if cron.find(folder, Purpose.KEEPALIVE) else "--no-cron"
+    if failed := subprocess.run([*_SEINE, "start", "--serve", cron_as_it_is, *arguments]).returncode:
         return failed
     if _show_results(
         folder, query, lambda: bool(supervisor_pid(folder)) and not failure_of(folder, Job.SERVE)

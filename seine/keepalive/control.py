@@ -22,7 +22,7 @@ def revive(folder: Folder) -> None:
         return
     with turn(folder):
         if plan := load_plan(folder, Purpose.KEEPALIVE):
-            launch(folder, plan.variables)
+            launch(folder, plan)
         else:
             withdraw(folder)
 

@@ -16,7 +16,8 @@ from seine.keepalive.lock import exclusive
 from seine.keepalive.plan import Purpose
 
 _MAX_ENTRY_BYTES = 998  # Debian's cron refuses a longer command
-_NO_CRONTAB_YET = re.compile(r"no crontab|No such file", re.IGNORECASE)  # Vixie's words, and BusyBox's
+# What Vixie's crontab and BusyBox's say to a user who has no table, or may not have one.
+_NO_TABLE = re.compile(r"no crontab|No such file|not allowed", re.IGNORECASE)
 
 
 def is_installed() -> bool:
@@ -91,7 +92,7 @@ def _read() -> list[str]:
     if not is_installed():
         return []
     done = _crontab("-l")
-    if done.returncode and not _NO_CRONTAB_YET.search(complaint := os.fsdecode(done.stderr)):
+    if done.returncode and not _NO_TABLE.search(complaint := os.fsdecode(done.stderr)):
         raise Failure(f"cannot read the crontab: {complaint.strip()}")
     return os.fsdecode(done.stdout).removesuffix("\n").split("\n") if done.stdout else []
 

@@ -28,6 +28,7 @@ class Job(StrEnum):
 @dataclass(frozen=True)
 class Plan:
     variables: dict[str, str]  # the whole environment of the jobs, the same from a shell as from cron
+    umask: int
     jobs: list[str] = field(default_factory=list)
     refresh_after: int | None = None  # refresh while this is the newest generation, so only once
     inputs: str = ""  # a digest of the settings that the jobs were started with

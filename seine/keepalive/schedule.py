@@ -1,5 +1,6 @@
 """A daily refresh and index update, run by cron."""
 
+import os
 import re
 import subprocess
 import sys
@@ -10,8 +11,8 @@ from seine.errors import BadInput, Failure
 from seine.folder import Folder, read_env_file
 from seine.keepalive import cron
 from seine.keepalive.lock import exclusive, is_held
-from seine.keepalive.plan import Plan, Purpose, load_plan, save_plan
-from seine.keepalive.variables import process_variables, save_variables, setting_variables
+from seine.keepalive.plan import Purpose, load_plan, save_plan
+from seine.keepalive.variables import save_variables, setting_variables, shell_plan
 from seine.settings import load_settings
 from seine.sites import site_access
 
@@ -25,7 +26,7 @@ def schedule(folder: Folder, time_of_day: str) -> None:
     folder.require_crawl()
     entry = cron.schedule_entry(folder, int(found[1]), int(found[2]))
     settings = load_settings(folder)
-    plan, carried = Plan(process_variables()), setting_variables(folder, settings, {})
+    plan, carried = shell_plan(), setting_variables(folder, settings, {})
     try:
         with chdir(folder.root):
             site_access(settings, read_env_file(folder.env_file) | carried | plan.variables)
@@ -54,6 +55,7 @@ def refresh_and_index(folder: Folder) -> None:
     plan = load_plan(folder, Purpose.SCHEDULE)
     if plan is None:
         raise Failure(f"{folder.root} has no schedule: run `seine schedule` for it again, or with `off`")
+    os.umask(plan.umask)
     folder.create()
     lock, log = folder.run / "schedule.lock", folder.logs / "refresh.log"
     if is_held(lock):

@@ -14,9 +14,9 @@ from seine.errors import BadInput
 from seine.folder import Folder
 from seine.keepalive import cron
 from seine.keepalive.control import halt, turn, withdraw
-from seine.keepalive.plan import Job, Plan, Purpose, failure_of, kept_jobs, load_plan, save_plan
+from seine.keepalive.plan import Job, Purpose, failure_of, kept_jobs, load_plan, save_plan
 from seine.keepalive.supervisor import end_process, launch, supervisor_pid
-from seine.keepalive.variables import process_variables, save_variables, secret_variables, setting_variables
+from seine.keepalive.variables import save_variables, secret_variables, setting_variables, shell_plan
 from seine.locks import driver_pid, refuse_if_busy
 from seine.settings import Settings, load_settings
 from seine.status import read_status
@@ -57,14 +57,15 @@ def start(
     with turn(folder):
         old = load_plan(folder, Purpose.KEEPALIVE)
         refresh_after = orders.generation if refresh else old.refresh_after if old else None
-        plan = Plan(process_variables(), jobs, refresh_after, _inputs(folder, settings))
+        inputs = _inputs(folder, settings, len(orders.seeds))
+        plan = replace(shell_plan(), jobs=jobs, refresh_after=refresh_after, inputs=inputs)
         is_new = not (supervisor_pid(folder) and old and replace(old, variables=plan.variables) == plan)
+        cron.put(folder, Purpose.KEEPALIVE, entry)
         if is_new:
             halt(folder)
             save_plan(folder, Purpose.KEEPALIVE, plan)
         began = time.time()
-        cron.put(folder, Purpose.KEEPALIVE, entry)
-        launch(folder, plan.variables)
+        launch(folder, plan)
     if is_new and (refusal := _watch_driver(folder, began)):
         stop(folder)
         raise BadInput(refusal)
@@ -74,11 +75,11 @@ def start(
     say("`seine status` shows progress, and `seine stop` stops it.")
 
 
-def _inputs(folder: Folder, settings: Settings) -> str:
-    """A digest of what running jobs would not notice a change in."""
+def _inputs(folder: Folder, settings: Settings, seeds: int) -> str:
+    """A digest of what running jobs might not notice a change in. A driver that is finishing misses seeds."""
     files = [folder.settings_file, folder.env_file, settings.instance_file]
     contents = [path.read_bytes() for path in files if path and path.exists()]
-    return hashlib.sha256(repr(contents).encode()).hexdigest()
+    return hashlib.sha256(repr((contents, seeds)).encode()).hexdigest()
 
 
 def _watch_driver(folder: Folder, since: float) -> str | None:

@@ -9,53 +9,54 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from seine.errors import Failure
 from seine.folder import Folder
 from seine.keepalive.lock import exclusive, is_held
+from seine.keepalive.plan import Plan
 
 _CONFIGURATION = Path(__file__).with_name("supervisord.conf")
 _GRACE_S = 70  # supervisor stops its two programs in turn, and kills each after 30 s
 _POLL_S = 0.05
+_PID = b"%-10d\n"
 
 
 def _lock(folder: Folder) -> Path:
     return folder.run / "supervisor.lock"
 
 
-def _pid_file(folder: Folder) -> Path:
-    return folder.run / "supervisor.pid"
-
-
 def supervisor_pid(folder: Folder) -> int | None:
-    if is_held(_lock(folder)):
-        # It has no pid file for a moment as it starts, reloads or exits.
-        with suppress(FileNotFoundError, ValueError):
-            return int(_pid_file(folder).read_text())
-    return None
+    if not is_held(_lock(folder)):
+        return None
+    return int(_lock(folder).read_text().strip() or 0) or None
 
 
-def launch(folder: Folder, variables: Mapping[str, str]) -> None:
+def launch(folder: Folder, plan: Plan) -> None:
     """Start supervisord unless it runs. Callers take turns, under the folder's keepalive lock."""
     if is_held(_lock(folder)):
         return
     folder.create()
-    _pid_file(folder).unlink(missing_ok=True)
-    log = folder.logs / "supervisor.log"
+    log, pid_file = folder.logs / "supervisor.log", folder.run / "supervisor.pid"
+    pid_file.unlink(missing_ok=True)
     with exclusive(_lock(folder)) as lock, log.open("ab") as complaints:
+        # Its own pid file stays empty on a full disk. Written in place, this takes no new room.
+        os.pwrite(lock, _PID % 0, 0)
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "supervisor.supervisord", "-c", _CONFIGURATION],
             cwd=folder.root,
-            env={**variables, "SEINE_PYTHON": sys.executable},
+            env={**plan.variables, "SEINE_PYTHON": sys.executable},
+            umask=plan.umask,
             stdin=lock,
             stdout=complaints,
             stderr=complaints,
             start_new_session=True,
+            preexec_fn=lambda: os.pwrite(lock, _PID % os.getpid(), 0),
         )
-    while not _pid_file(folder).exists() and process.poll() is None:
+    deadline = time.monotonic() + _GRACE_S
+    while not pid_file.exists() and process.poll() is None and time.monotonic() < deadline:
         time.sleep(_POLL_S)
     if process.returncode:
         raise Failure(f"supervisor did not start: see {log}")
@@ -63,11 +64,7 @@ def launch(folder: Folder, variables: Mapping[str, str]) -> None:
 
 def shut_down(folder: Folder) -> bool:
     """Stop supervisord and its programs, and wait for that. True if it was running."""
-    was_running = is_held(_lock(folder))
-    while is_held(_lock(folder)):
-        end_process(lambda: supervisor_pid(folder))
-        time.sleep(_POLL_S)
-    return was_running
+    return end_process(lambda: supervisor_pid(folder))
 
 
 def end_process(find_pid: Callable[[], int | None]) -> bool:

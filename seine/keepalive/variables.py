@@ -9,6 +9,7 @@ from typing import Any
 from dotenv import set_key
 
 from seine.folder import Folder, read_env_file
+from seine.keepalive.plan import Plan
 from seine.settings import Settings, environment
 from seine.settings.crawl import Secret
 
@@ -20,8 +21,12 @@ _PROCESS_VARIABLE = re.compile(
 _UNPREFIXED_SETTINGS = ("REDIS_HOST", "REDIS_PORT", "REDIS_PASSWORD", "ENV")
 
 
-def process_variables() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if _PROCESS_VARIABLE.fullmatch(name)}
+def shell_plan() -> Plan:
+    """A plan without jobs, whose processes would run as this one does and make files as private."""
+    os.umask(umask := os.umask(0o077))
+    return Plan(
+        {name: value for name, value in os.environ.items() if _PROCESS_VARIABLE.fullmatch(name)}, umask
+    )
 
 
 def setting_variables(folder: Folder, settings: Settings, flags: Mapping[str, Any]) -> dict[str, str]:

@@ -13,7 +13,7 @@ import pytest
 
 from benchmarks.redis_servers import PASSWORD, RedisServer
 from benchmarks.timing import free_port
-from seine.folder import read_env_file
+from seine.folder import Folder, read_env_file
 from seine.keepalive import kept_jobs, supervisor_pid
 from seine.locks import driver_pid
 from tests.support.commands import SEINE, clean_environment, seine, wait_until
@@ -23,10 +23,6 @@ from tests.support.programs import require_program
 
 def start(folder, *arguments, **options):
     return seine("start", "--dir", folder.root, *arguments, **options)
-
-
-def next_driver(folder, after):
-    return wait_until(lambda: (pid := driver_pid(folder)) != after and pid)
 
 
 def test_a_finished_crawl_leaves_nothing_running_and_stays_so(folder, web, crontab, processes):
@@ -69,7 +65,7 @@ def test_a_driver_that_keeps_dying_at_once_keeps_coming_back(folder, web, proces
 def test_the_programs_end_with_a_killed_supervisor_and_cron_starts_one_new_set(
     folder, web, crontab, processes
 ):
-    start(folder, *web.web.seeds, *ENDLESS, "--workers", "2")
+    start(folder, *web.web.seeds, *ENDLESS, "--workers", "2", umask=0o077)
     wait_until(lambda: len(processes("seine.worker")) == 2)
     os.kill(supervisor_pid(folder), signal.SIGKILL)
     wait_until(lambda: not processes())
@@ -79,6 +75,7 @@ def test_the_programs_end_with_a_killed_supervisor_and_cron_starts_one_new_set(
     assert [(done.returncode, done.stdout, done.stderr) for done in runs] == [(0, "", "")] * 3
     wait_until(lambda: len(processes("seine.worker")) == 2)
     assert [process.pid for process in processes("supervisor.supervisord")] == [supervisor_pid(folder)]
+    assert not (folder.run / "supervisor.pid").stat().st_mode & 0o077
 
 
 def test_after_a_reboot_cron_finishes_the_crawl_with_the_shells_settings(
@@ -100,7 +97,8 @@ def test_after_a_reboot_cron_finishes_the_crawl_with_the_shells_settings(
         wait_until(lambda: not processes())
         assert not holds_each_page_once(folder, web)
         # A reboot may give a recorded pid to another process.
-        (folder.run / "supervisor.pid").write_text(str(os.getpid()))
+        for name in ("supervisor.pid", "supervisor.lock"):
+            (folder.run / name).write_text(str(os.getpid()))
 
         run_cron_entries(crontab)
         wait_until(lambda: not processes())
@@ -164,6 +162,38 @@ def test_start_refuses_a_folder_with_a_foreground_crawl_and_stop_ends_that(folde
         seine("stop", "--dir", folder.root)
     assert (refusal.returncode, str(crawl.pid) in refusal.stderr) == (2, True)
     assert not crontab.exists()
+
+
+def test_an_id_that_is_live_elsewhere_is_refused_and_nothing_is_left(folder, web, crontab, tmp_path):
+    require_program("redis-server")
+    (tmp_path / "instance.txt").write_text("numInstances=2\ninstanceId=1\n")
+    twin = Folder(tmp_path / "twin")
+    with RedisServer(tmp_path, "127.0.0.1") as server:
+        flags = (
+            *web.web.seeds,
+            *ENDLESS,
+            "--redis",
+            server.url,
+            "--instance-file",
+            tmp_path / "instance.txt",
+        )
+        start(folder, *flags, "--no-cron")
+        try:
+            assert "instance 1" in start(twin, *flags, expect=2).stderr
+            assert not supervisor_pid(twin)
+            assert crontab.read_text() == ""
+        finally:
+            seine("stop", "--dir", twin.root)
+
+
+def test_a_user_who_may_not_use_cron_can_do_without(folder, web, crontab):
+    crontab.with_name("crontab").write_text("#!/bin/sh\necho 'You are not allowed to use this' >&2; exit 1\n")
+    assert "not allowed" in start(folder, *web.web.seeds, *ENDLESS, expect=1).stderr
+    assert not kept_jobs(folder)
+    start(folder, "--no-cron")
+    assert driver_pid(folder)
+    seine("stop", "--dir", folder.root)
+    assert not driver_pid(folder)
 
 
 def test_a_plan_from_a_newer_version_is_refused_untouched(folder, web):
