@@ -11,7 +11,7 @@ from random import Random
 FAULTS = ("503", "429", "dropped", "truncated")
 
 _CHILDREN = 4
-_BLOCKS = 1024  # of about 1 KB; far more than a compressor's window, so pages shrink as real ones do
+_BLOCKS = 1024  # so many that a page hardly ever repeats one, and shrinks only as a real page does
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
 _LAST_DEFLATE_BLOCK = b"\x03\0"
 
@@ -27,17 +27,23 @@ def _words(random: Random, count: int) -> str:
 
 def _deflated(data: bytes) -> bytes:
     """A piece of a deflate stream that can follow any other."""
-    compressor = zlib.compressobj(1, wbits=-15)
+    compressor = zlib.compressobj(wbits=-15)
     return compressor.compress(data) + compressor.flush(zlib.Z_FULL_FLUSH)
 
 
+def _section(random: Random) -> str:
+    """About 1 KB, with nearly as many tags as that much of the docs corpus has."""
+    item = '<li class="entry entry-plain"><span class="label">{}</span></li>'
+    items = "".join(item.format(_words(random, 3)) for _ in range(7))
+    text = f"<p>{_words(random, 30)} <em>{_words(random, 2)}</em> {_words(random, 20)}.</p>"
+    return f'<div class="section"><h2>{_words(random, 3)}</h2>{text}<ul>{items}</ul></div>\n'
+
+
 @cache
-def _block(number: int) -> tuple[bytes, bytes]:
-    """Filler with a tag every 50 bytes or so, like a real page, and the same deflated."""
+def _block(number: int, sections: int) -> tuple[bytes, bytes]:
+    """Filler, and the same deflated."""
     random = Random(number)
-    items = "".join(f'<li class="entry"><span>{_words(random, 4)}</span></li>' for _ in range(6))
-    text = f"<p>{_words(random, 40)} <em>{_words(random, 2)}</em> {_words(random, 30)}.</p>"
-    block = f'<div class="section"><h2>{_words(random, 3)}</h2>{text}<ul>{items}</ul></div>\n'.encode()
+    block = "".join(_section(random) for _ in range(sections)).encode()
     return block, _deflated(block)
 
 
@@ -106,8 +112,9 @@ class Web:
     def body(self, host: int, page: int, *, gzipped: bool = False) -> bytes:
         random = Random(f"{self.seed} {host} {page}")
         head = self._head(host, page, random)
-        count = max(0, round((self.page_bytes - len(head)) / len(_block(0)[0])))
-        filler = [_block(number) for number in random.choices(range(_BLOCKS), k=count)]
+        sections = 1 + self.page_bytes // 10_000  # large blocks deflate as well as a whole page would
+        count = max(0, round((self.page_bytes - len(head)) / len(_block(0, sections)[0])))
+        filler = [_block(number, sections) for number in random.choices(range(_BLOCKS), k=count)]
         plain = b"".join([head, *(block for block, _ in filler)])
         if not gzipped:
             return plain
