@@ -3,6 +3,7 @@
 Every signal only adds, so the pages looked at stay ahead of the rest, and paging never repeats or skips one.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +25,15 @@ DEPTH = 50
 WEIGHTS = {
     **dict(zip(SIGNALS, (0.15, 0.1, 0.15, 0.2, 0.15, 0.1, 0.05), strict=True)),
     "exact title": 1.0,
+    "title start": 0.3,
     "feedback": 1.0,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
-_EXACT_TITLE, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
+_EXACT_TITLE, _NAME, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
 _TOPIC_WORDS = 4
+_TITLES_READ = 16  # of the best pages, at a microsecond each
+# What parts a page's own name from the rest of its title: "Map (Java SE 17)", "Pricing | Acme", "git: A tour".
+_AFTER_NAME = re.compile(r"\s[^\w\s]|:\s")
 
 
 class Blended(NamedTuple):
@@ -52,11 +57,16 @@ def blend(engine: Engine, text: str, query: Query, plan: Plan, found: Found) -> 
     parts *= _WEIGHTS
     scores = scores + parts.sum(axis=1)
     order = np.lexsort((index.order[docs], -scores))
-    if depth > 1 and _describes_a_topic(query):
-        best = order[order < depth][: feedback.PAGES]
+    best = order[order < depth]
+    named = best[_named(index, text, docs[best[:_TITLES_READ]])]
+    gets_feedback = depth > 1 and _describes_a_topic(query)
+    if gets_feedback:
+        best = best[: feedback.PAGES]
         resemblance = feedback.resemblance(index, docs[best], scores[best])
-        parts[best, _FEEDBACK] = WEIGHTS["feedback"] * scores.max() * resemblance
-        scores += parts[:, _FEEDBACK]
+        parts[best, _FEEDBACK] = _WEIGHTS[_FEEDBACK] * scores.max() * resemblance
+    if gets_feedback or len(named):
+        parts[named, _NAME] = _WEIGHTS[_NAME] * weight
+        scores += parts[:, _NAME] + parts[:, _FEEDBACK]
         order = np.lexsort((index.order[docs], -scores))
     return Blended(Found(docs[order], scores[order], found.total), parts[order], titled)
 
@@ -74,6 +84,17 @@ def _words(query: Query) -> Int32s:
         if query.terms[number].weight and query.terms[number].field == TEXT
     ]
     return np.array(rows, np.int32).reshape(-1, 2)
+
+
+def _named(index: Index, text: str, docs: Int32s) -> list[int]:
+    """Which of the pages have a title that is the query, followed by a site's name or a subtitle."""
+    name = text.strip('" ').lower()
+    titles = [index.title(doc).lower() for doc in docs.tolist()]
+    return [
+        at
+        for at, title in enumerate(titles)
+        if title.startswith(name) and _AFTER_NAME.match(title, len(name))
+    ]
 
 
 def _titled(index: Index, text: str) -> set[int]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from indexer import Refused, open_index
+from indexer.manifest import stamp_of
 from querier.blend import blend
 from querier.compiler import compile_query
 from querier.engine import Engine
@@ -26,9 +27,10 @@ class Searcher:
     """A snapshot of the index in some chunk folders. Any number of threads may search it at once."""
 
     def __init__(self, folders: Sequence[Path], missing_ok: bool = False) -> None:
+        """A folder without an index is refused, or with `missing_ok` taken as empty."""
+        if not missing_ok and (missing := [str(folder) for folder in folders if not stamp_of(Path(folder))]):
+            raise Refused(f"no index in {', '.join(missing)}: run `seine index` first")
         self.index = open_index(folders)
-        if not (self.index.built or missing_ok):
-            raise Refused(f"no index in {', '.join(map(str, folders))}: run `seine index` first")
         self.pages, self.version = self.index.pages, self.index.version
         self._engine, self._speller = Engine(self.index), Speller(self.index)
 

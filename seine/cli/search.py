@@ -78,7 +78,9 @@ def search(
     folders = folders_of(dirs) if dirs or not chunks else []
     options = {"limit": limit, "offset": offset, "match": match, "syntax": syntax, "partial": partial}
     options |= {"strict": strict, "rank": rank, "site": site}
-    printer = _Printer([*(folder.chunks for folder in folders), *(chunks or [])], form, explain, options)
+    # A crawl that was indexed into --chunks has none of its own.
+    own = [folder.chunks for folder in folders if not chunks or folder.chunks.exists()]
+    printer = _Printer([*own, *(path.expanduser() for path in chunks or [])], form, explain, options)
     if words:
         if not printer.answer(" ".join(words), None):
             raise typer.Exit(QueryError.exit_code)

@@ -80,6 +80,11 @@ def test_a_word_counts_for_more_in_a_small_field(tmp_path, better):
     assert searcher.top("kettle")[0][0] == better.url
 
 
+def test_a_title_that_names_the_query_beats_one_that_has_it_as_a_part(tmp_path):
+    searcher = texts(tmp_path, a=("HashMap (Java)", "a map, a map"), b=("Map (Java)", "a map of things"))
+    assert names(searcher, "map") == ["b", "a"]
+
+
 def test_a_short_address_wins_a_tie(tmp_path):
     pages = [Document(SITE + "a/b/c", "", "kettle six"), Document(SITE + "z", "", "kettle ten")]
     assert names(searcher_of(tmp_path, pages), "kettle") == ["z", "a/b/c"]

@@ -169,6 +169,8 @@ def test_a_missing_index_is_refused_or_empty_until_it_changes(tmp_path):
     built = texts(tmp_path / "chunks", a="cat")
     assert empty.changed()
     assert built.version != empty.version
+    with pytest.raises(Refused, match=r"no index in \S*mistyped:"):
+        Searcher([tmp_path / "chunks", tmp_path / "mistyped"])
 
 
 def test_threads_get_the_results_that_one_thread_gets(tmp_path):
