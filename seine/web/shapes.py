@@ -24,6 +24,7 @@ class Hit(BaseModel):
 class Results(BaseModel):
     query: str
     total: int
+    estimated: bool = Field(description="The total comes from a sample.")
     hits: list[Hit]
     offset: int
     relaxed: bool = Field(description="No page has all the words, so these have some.")
