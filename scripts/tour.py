@@ -93,6 +93,8 @@ def _show_results(folder: Folder, query: str | None, is_alive: Callable[[], bool
     if not pages:
         return False
     _wait_for_index(folder, pages, is_alive)
+    if not is_alive():
+        return False
     query = query or _likely_query(folder)
     seine, where = Path(sys.executable).with_name("seine"), shlex.join(["--dir", str(folder.root)])
     print(f"\n$ seine search {shlex.quote(query)}", flush=True)
@@ -108,7 +110,7 @@ def _show_results(folder: Folder, query: str | None, is_alive: Callable[[], bool
 def _in_foreground(arguments: list[str], folder: Folder, query: str | None, address: str) -> int:
     with subprocess.Popen([*_SEINE, "go", *arguments]) as go:
         # The terminal sends Ctrl-C to `seine go` itself, and we only wait for it.
-        signal.signal(signal.SIGINT, lambda *_: sys.exit(go.wait()))
+        signal.signal(signal.SIGINT, lambda *_: None)
         signal.signal(signal.SIGTERM, lambda *_: go.terminate())
         if _show_results(folder, query, lambda: go.poll() is None):
             print(f"The search page is at {address} until you press Ctrl-C.", flush=True)

@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 import sys
 from urllib.request import ProxyHandler, build_opener
@@ -36,7 +37,7 @@ def test_a_site_without_pages_is_explained_and_nothing_is_left_running(folder, w
     wait_until(lambda: not processes())
 
 
-def test_in_a_terminal_it_shows_results_and_serves_until_it_is_stopped(folder, web):
+def test_in_a_terminal_it_shows_results_and_serves_until_ctrl_c(folder, web):
     screen, terminal = pty.openpty()
     command = [
         *TOUR,
@@ -51,7 +52,7 @@ def test_in_a_terminal_it_shows_results_and_serves_until_it_is_stopped(folder, w
         str(free_port()),
     ]
     with subprocess.Popen(
-        command, stdin=terminal, stdout=terminal, stderr=terminal, env=clean_environment()
+        command, stdin=terminal, stdout=terminal, stderr=terminal, env=clean_environment(), process_group=0
     ) as running:
         os.close(terminal)
         shown = b""
@@ -60,7 +61,7 @@ def test_in_a_terminal_it_shows_results_and_serves_until_it_is_stopped(folder, w
                 shown += os.read(screen, 4096)
             assert running.poll() is None
         finally:
-            running.terminate()
+            os.killpg(running.pid, signal.SIGINT)  # as Ctrl-C does
     os.close(screen)
     assert web.web.seeds[0].encode() in shown.partition(b"$ seine search")[2]
     assert running.returncode == 0
