@@ -64,7 +64,8 @@ def _check(searcher: Searcher, peer_folder: Path, queries: Sequence[str]) -> Non
         everything = searcher.top(query, rank="bm25", limit=searcher.pages)
         if searcher.top(query, rank="bm25") != everything[:10]:
             raise AssertionError(f"the top 10 for {query} are not those of scoring everything")
-        matches = peer.searcher().search(peer.parse_query(query, ["title", "text"]), 1).count
+        parsed = peer.parse_query(query, ["title", "text"])
+        matches = peer.searcher().search(parsed, 1).count  # type: ignore[attr-defined]
         shares.append(len(everything) / matches if matches else 1.0)
     print(f"  Seine has {mean(shares):.2f} results for each of tantivy's matches", file=sys.stderr)
 

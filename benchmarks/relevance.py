@@ -16,7 +16,7 @@ from statistics import mean
 from benchmarks.corpus import QUICK, ROOTS
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.texts import corpus_pages, write_log
-from benchmarks.timing import SEINE, run, scratch_folder
+from benchmarks.timing import SEINE, Command, run, scratch_folder
 from querier import Searcher
 
 _DEPTH = 10
@@ -56,7 +56,7 @@ def ndcg(collection: Path, rankings: Rankings) -> float:
 
 def _bm25s(collection: Path) -> Rankings:
     """With its own defaults, English stop words and the Snowball stemmer."""
-    import bm25s
+    import bm25s  # type: ignore[import-untyped]
     import Stemmer
 
     pages, queries = _records(collection / "corpus.jsonl"), _records(collection / "queries.jsonl")
@@ -72,7 +72,7 @@ def _bm25s(collection: Path) -> Rankings:
 
 def _seine(collection: Path, folder: Path, *flags: str) -> Rankings:
     rankings = defaultdict(list)
-    search = [
+    search: Command = [
         *SEINE,
         "search",
         "--dir",

@@ -32,7 +32,7 @@ _WEIGHTS = np.array(list(WEIGHTS.values()))
 _EXACT_TITLE, _NAME, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
 _TOPIC_WORDS = 4
 _TITLES_READ = 16  # of the best pages, at a microsecond each
-# What parts a page's own name from the rest of its title: "Map (Java SE 17)", "Pricing | Acme", "git: A tour".
+# What follows a page's own name in its title: "Map (Java SE 17)", "Pricing | Acme", "git: A tour".
 _AFTER_NAME = re.compile(r"\s[^\w\s]|:\s")
 
 

@@ -53,7 +53,8 @@ def _summary(results: Results) -> str:
         return f"No results for: {query}"
     shown = len(results.hits)
     span = f", showing {results.offset + 1} to {results.offset + shown}" if 0 < shown < results.total else ""
-    found = f"{'About ' * results.estimated}{count(results.total, 'result')} for: {query}{typer.style(span, dim=True)}"
+    total = "About " * results.estimated + count(results.total, "result")
+    found = f"{total} for: {query}{typer.style(span, dim=True)}"
     return f"{found}\nNo page has all of these words. These have some of them." if results.relaxed else found
 
 

@@ -92,7 +92,7 @@ def test_boilerplate_stays_out_of_snippets(shop):
 
 
 def test_a_breadcrumb_loses_to_a_passage_that_says_more(tmp_path):
-    frame = "<p>{0}</p><nav>Previous Up Next</nav><p>The {0} is one of the many things that we sell here to all who ask for them.</p>"
+    frame = "<p>{0}</p><nav>Previous Up Next</nav><p>The {0} is one" + " of many" * 10
     searcher = html(tmp_path, {f"p{number}": frame.format(f"thing{number}") for number in range(8)})
     assert only_hit(searcher, "thing7").snippet.startswith("…The thing7 is one")
 
