@@ -1,10 +1,10 @@
 """Content codings, undone under a cap. aiohttp's own decoder takes a cut gzip stream for a whole one."""
 
 import sys
-import zlib
 from typing import Any
 
 import brotli
+from zlib_ng import zlib_ng as zlib  # twice as fast as the standard library's
 
 if sys.version_info >= (3, 14):
     from compression import zstd

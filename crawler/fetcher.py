@@ -28,7 +28,7 @@ MAX_HEADER_BYTES = 128 * 1024
 MAX_HEADERS = 512
 _CONNECT_TIMEOUT_S = 15.0
 _SLOWEST_BYTES_PER_S = 50_000  # a large document earns more time as it arrives; a trickle does not
-_KEEP_ALIVE_S = 5.0  # as short as Apache's, and it bounds the idle sockets of a broad crawl
+_KEEP_ALIVE_S = 4.0  # just under Apache's. An idle TLS connection costs 300 KB, so it must be short.
 _DNS_CACHE = 20_000
 _DNS_TTL_S = 300
 
@@ -175,9 +175,11 @@ class Fetcher:
             self._guard.check(address)
 
     def _session(self, guard: AddressGuard | None) -> aiohttp.ClientSession:
+        reuses = self._settings.delay_s < _KEEP_ALIVE_S
         connector = aiohttp.TCPConnector(
             limit=0,
-            keepalive_timeout=_KEEP_ALIVE_S,
+            force_close=not reuses,
+            keepalive_timeout=_KEEP_ALIVE_S if reuses else None,
             resolver=self._resolver,
             ttl_dns_cache=_DNS_TTL_S,
             dns_cache_max_size=_DNS_CACHE,

@@ -1,5 +1,6 @@
 """What a response means: its outcome, the body to keep, and the links to follow. Nothing here waits."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -29,6 +30,7 @@ from parser import (
 _NO_LINKS = Outlinks([], [], None, False, False, False)
 _NO_DIRECTIVES = Directives(False, False)
 _BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404, 410), Outcome.GONE)
+_PASSWORD_FIELD = re.compile(rb"""=\s*["']?password""")
 _MAX_LOGIN_BYTES = 50_000  # a page over this is not searched for a password field on a first visit
 
 
@@ -118,6 +120,14 @@ class Judge:
         if not (to_home_page or self._orders.scope.covers(target)) and self._orders.widen(seed, target):
             self._on_widen(seed, target)
 
+    def _may_be_login_form(self, task: Task, body: bytes) -> bool:
+        """The real test costs a second parse, so it is made only where a form would do harm or is likely."""
+        if task.prior or (task.chain and (self._orders.generation > 1 or is_login_url(task.url))):
+            return True
+        return (
+            len(body) < _MAX_LOGIN_BYTES and b"password" in body and _PASSWORD_FIELD.search(body) is not None
+        )
+
     def _is_wall(self, task: Task) -> bool:
         """Whether a login form at this URL stands for another page, and is not a page of its own."""
         if task.prior:
@@ -157,7 +167,9 @@ class Judge:
             return task.visit(Outcome.SERVER_ERROR, status, headers, "an empty body in place of the page")
         found, login_form, links = _NO_LINKS, False, {}
         if response.format is Format.HTML:
-            login_form = _is_login_form(task, response)
+            login_form = self._may_be_login_form(task, body) and is_login_page(
+                body, response.content_type, task.url
+            )
             if login_form and self._is_wall(task):
                 return task.visit(Outcome.LOGIN, status, headers, "a login form in place of the page")
             finder = LinkFinder(remember=False) if asked.nofollow else self._finder
@@ -187,13 +199,6 @@ def _text_of(task: Task, response: Response) -> str:
         return extract(response.body, response.content_type, task.url).text
     except ParseError:
         return ""
-
-
-def _is_login_form(task: Task, response: Response) -> bool:
-    """The test costs a second parse, so it is made only where a login form would do harm or is likely."""
-    body = response.body
-    likely = task.prior or task.chain or (len(body) < _MAX_LOGIN_BYTES and b"password" in body)
-    return bool(likely) and is_login_page(body, response.content_type, task.url)
 
 
 def _unchanged(task: Task, response: Response, prior: Prior) -> Visit:

@@ -24,9 +24,10 @@ from crawler.visitor import Visitor
 from frontier import Claim, Lease, Wishes
 
 _REMEMBERED_HOSTS = 20_000
-_HOSTS_PER_SECOND_OF_DELAY = 1000  # so a worker can reach 1,000 pages a second whatever the delay
+_HOSTS_PER_SECOND_OF_DELAY = 2000  # enough to keep a core busy
 _MAX_HELD_HOSTS = 10_000
-_NEW_HOSTS_PER_COMMIT = 200
+_HOSTS_WHEN_SATURATED = 200
+_NEW_HOSTS_PER_COMMIT = 64
 _MAX_HOSTS_OF_A_SITE = 8  # they share one delay, so holding more would only crowd out other sites
 _TURN_TASKS = 100  # when hosts are waiting to be held, each gives way after this many
 _HUNGRY_WAIT_S = 0.02
@@ -69,10 +70,14 @@ class Scheduler:
             min(_MAX_HELD_HOSTS, sockets, _HOSTS_PER_SECOND_OF_DELAY * max(1, settings.delay_s))
         )
 
-    def wishes(self) -> Wishes:
-        """Give back the hosts that are done with, and ask for more. Their outcomes must be in this commit."""
+    def wishes(self, is_saturated: bool) -> Wishes:
+        """Give back the hosts that are done with, and ask for more. Their outcomes must be in this commit.
+
+        More hosts would bring a saturated worker no more pages, only more open connections.
+        """
         wishes, now = Wishes(), monotonic()
-        crowded = len(self.held) >= self._max_held
+        max_held = min(self._max_held, _HOSTS_WHEN_SATURATED) if is_saturated else self._max_held
+        crowded = len(self.held) >= max_held
         for host in list(self.held.values()):
             site = host.site
             if not host.lanes and (host.leaving is not None or not (host.tasks or host.retrying)):
@@ -86,7 +91,7 @@ class Scheduler:
             elif (wanted := _buffer_size(site) - len(host.tasks)) >= len(host.tasks):
                 wishes.refill[host.name], host.asked_at = wanted, host.served
         if not self.gate.closed:
-            wishes.new_hosts = min(_NEW_HOSTS_PER_COMMIT, self._max_held - len(self.held))
+            wishes.new_hosts = min(_NEW_HOSTS_PER_COMMIT, max_held - len(self.held))
             wishes.entries_per_new_host = 32 if self._settings.delay_s < 0.1 else 4
         return wishes
 

@@ -17,6 +17,7 @@ from frontier import REDIS_ERRORS, Batch, Frontier, Grant, Lease, LeaseLost, Wis
 
 _GRACE_S = 2.0  # for requests in flight when a term ends
 _REPORT_EVERY_S = 0.4
+_SATURATED_TURN_S = 0.03  # of the event loop; below that a worker has time to spare
 
 
 class Term:
@@ -34,6 +35,7 @@ class Term:
         self._reported = ("", 0.0)
         self._at_limit = False
         self._entered = 0
+        self._turn_s = 0.0  # a moving mean
 
     async def run(self) -> None:
         scheduler, idle_s = self._scheduler, 0.0
@@ -64,8 +66,11 @@ class Term:
     async def _commit(self) -> bool:
         """Returns whether anything happened."""
         member, scheduler, orders = self._member, self._scheduler, self._orders
+        began = monotonic()
+        await asyncio.sleep(0)  # as long as it takes to handle all that is ready
+        self._turn_s += (monotonic() - began - self._turn_s) / 4
         records, widenings = scheduler.outbox.take()
-        wishes = scheduler.wishes()
+        wishes = scheduler.wishes(is_saturated=self._turn_s > _SATURATED_TURN_S)
         wishes.tickets, wishes.report = self._tickets(), self._report()
         scheduler.gate.reconsider()  # the outbox has room again
         grant, pages_by_site = await asyncio.to_thread(self._flush, records, widenings, wishes)

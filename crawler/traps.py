@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from crawler.scope import Cut
 
-_VARIABLE = re.compile(r"(?<==)[^&]*|\d+")
+_VARIABLE = re.compile(r"=[^&]+|\d+")
 _DIGITS = re.compile(r"\d+")
 _DATED = re.compile(
     r"[?&][\w\[\]%-]*?(?:year|month|week|day|date|jahr|monat)[\w\]%]*=[^&]*\d|[?&](?:y|yr|ym|ymd|cal)=-?\d"

@@ -1,0 +1,64 @@
+"""The docs, checked against the code."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+
+from checkpoint import Outcome, Visit
+from crawler.scope import REVOCABLE, Cut
+from scripts import reference
+from seine.cli.main import app
+from seine.settings.crawl import SiteFields
+
+ROOT = Path(__file__).parent.parent
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_reference_is_what_the_code_gives():
+    assert reference.PATH.read_text() == reference.reference(), "run python scripts/reference.py"
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), anchor
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_use_real_commands_and_flags(page):
+    commands = typer.main.get_command(app).commands
+    for example in re.findall(r"(?:^|`|&& |\$ )seine ([a-z][^`\n#|&;\\]*)", page.read_text(), re.MULTILINE):
+        name, *words = shlex.split(example + '"' * (example.count('"') % 2) + "'" * (example.count("'") % 2))
+        known = {flag for each in commands[name].params for flag in [*each.opts, *each.secondary_opts]}
+        assert {word.partition("=")[0] for word in words if re.match(r"--\w", word)} <= known | {"--help"}, (
+            example
+        )
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("crawling.md", set(Outcome) - {Outcome.ROBOTS_FILE, Outcome.SUPERSEDED}),
+        ("crawling.md", set(Cut) - REVOCABLE),
+        ("checkpoint-format.md", Visit._fields),
+        ("sites.md", SiteFields.model_fields),
+    ],
+)
+def test_every_name_is_explained(page, names):
+    text = (ROOT / "docs" / page).read_text()
+    assert [name for name in names if f"`{name}`" not in text] == []
