@@ -24,7 +24,7 @@ from indexer.collection import Collection
 from indexer.document import Document
 from indexer.errors import IndexFailure
 from indexer.manifest import Manifest, stamp_of, store
-from indexer.merging import choose_merge, items_of
+from indexer.merging import choose_merge, items_of, with_removed_pages
 from indexer.scheduling import Task, plan_tasks, run_tasks
 from indexer.sections import Sections
 from indexer.sources import Entry, Items, Report
@@ -127,7 +127,8 @@ class Builder:
         return chunks
 
     def _merge(self, wanted: Wanted, holdings: list[Holding], analyzer: Analyzer) -> list[Holding]:
-        while chosen := choose_merge(holdings):
+        chosen = with_removed_pages(holdings) or choose_merge(holdings)
+        while chosen:
             items = items_of(chosen)
             tasks = plan_tasks(items, np.arange(len(items.keys)), workers=1)
             merged = self._build("Merging", tasks, analyzer, report=lambda _: None)
@@ -135,6 +136,7 @@ class Builder:
                 raise IndexFailure(f"Chunks in {self._folder.path} could not be read for merging.")
             gone = {holding.chunk for holding in chosen}
             holdings = wanted.assign([*(chunk for chunk, _ in holdings if chunk not in gone), *merged])
+            chosen = choose_merge(holdings)
         return holdings
 
     def _publish(

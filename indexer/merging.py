@@ -1,4 +1,4 @@
-"""Merging small chunks, and rewriting those that are largely dead.
+"""Merging small chunks, and rewriting those that are largely dead or hold a removed page.
 
 A chunk stores its documents whole, so a merge is a build whose source is other chunks.
 """
@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,24 @@ from indexer.wanted import Holding
 _FACTOR = 4
 _SMALLEST_TIER_BYTES = 200_000
 _MAX_DEAD_SHARE = 0.3
+
+
+def with_removed_pages(holdings: Sequence[Holding]) -> list[Holding]:
+    """The chunks that have the text of an address that is no longer indexed.
+
+    An index is downloaded and published, so a page that was deleted or blocked must not linger in its files.
+    """
+    dead = [set() if each.held.all() else set(_urls(each, held=False)) for each in holdings]
+    removed = set[str]().union(*dead)
+    for holding in holdings:
+        if removed:
+            removed.difference_update(_urls(holding, held=True))
+    return [holding for holding, urls in zip(holdings, dead, strict=True) if not removed.isdisjoint(urls)]
+
+
+def _urls(holding: Holding, *, held: bool) -> Iterator[str]:
+    chosen = holding.held[holding.chunk.sections["doc_items"]] == held
+    return compress(holding.chunk.urls.all(), chosen.tolist())
 
 
 def choose_merge(holdings: Sequence[Holding]) -> list[Holding]:

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from indexer import Builder, Damaged, Document, Observer, Refused, open_index, tasks, verify
+from indexer.chunk import Chunk
 from indexer.sources import Entry, Items
 from indexer.sources.crawl import CrawlSource
 from tests.support.indexes import contents, holders, updating
@@ -44,6 +45,25 @@ def test_a_page_that_asks_not_to_be_indexed_is_left_out_and_not_read_again(tmp_p
         with updating(tmp_path / "chunks", CrawlSource([tmp_path / "pages"])) as update:
             result = update()
         assert (result.read, result.pages) == (read, 1)
+
+
+@pytest.mark.parametrize("fate", [None, '<meta name="robots" content="noindex">secret'])
+def test_no_version_of_a_removed_page_stays_in_any_file(tmp_path, fate):
+    def stored():
+        chunks = map(Chunk, (tmp_path / "chunks").glob("*.chunk"))
+        return {chunk.text(doc) for chunk in chunks for doc in range(chunk.size)} - set(others.values())
+
+    others = {f"p{number}": f"page {number}" for number in range(40)}
+    write_pages(tmp_path / "pages", site(a="first secret", **others))
+    with updating(tmp_path / "chunks", CrawlSource([tmp_path / "pages"])) as update:
+        update()
+        write_pages(tmp_path / "pages", site(a="second secret"), generation=2)
+        update()
+        assert stored() == {"first secret", "second secret"}  # one changed page costs no rewrite
+        write_pages(tmp_path / "pages", site(a=fate), generation=3)
+        assert update().pages == 40
+        assert not update().changed
+    assert stored() == set()
 
 
 def random_page(rng):
