@@ -17,7 +17,13 @@ from indexer.strings import encode
 NO_LANGUAGE = "none"
 _PART_BREAK = b"\x01"
 
-_LATIN_ACCENTS = re.compile("[\u0300-\u036f](?<=[a-z].)[\u0300-\u036f]*")
+# Accents on Latin and Greek letters and on Cyrillic ie (io), Hebrew points, Arabic vowel signs and tatweel.
+_OPTIONAL_MARKS = re.compile(
+    "[\u0300-\u036f](?<=[a-z\u03b1-\u03c9\u0435].)[\u0300-\u036f]*"
+    "|[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0655\u0670](?<=[\u0591-\u06ff].)"
+)
+_RAISED_DIGITS = "\xb9\xb2\xb3\u2070\u2074-\u2079"
+_FOOTNOTE_MARK = re.compile(rf"[{_RAISED_DIGITS}](?<=[^\W\d{_RAISED_DIGITS}].)")
 # Letters that English writes another way, but that Unicode does not take apart.
 _LATIN_LETTERS = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
 # Soft hyphens, joiners, direction marks and variation selectors (Unicode's Default_Ignorable_Code_Point).
@@ -87,7 +93,7 @@ class Analyzer:
         if self.language == "english":
             for letter, plain in _LATIN_LETTERS.items():
                 word = word.replace(letter, plain)
-            word = _LATIN_ACCENTS.sub("", word)
+            word = _OPTIONAL_MARKS.sub("", word)
         return unicodedata.normalize("NFC", word)
 
     def fold_lines(self, lines: bytes) -> tuple[bytes, bytes]:
@@ -96,7 +102,8 @@ class Analyzer:
         if not folded.isascii():
             words = folded.split(b"\n")
             places = [place for place, word in enumerate(words) if not word.isascii()]
-            others = self.fold(b"\n".join([words[place] for place in places]).decode()).encode()
+            text = b"\n".join([words[place] for place in places]).decode()
+            others = self.fold(_FOOTNOTE_MARK.sub(_PART_BREAK.decode() + r"\g<0>", text)).encode()
             for place, word in zip(places, others.split(b"\n"), strict=True):
                 words[place] = word
             folded = b"\n".join(words)

@@ -16,7 +16,7 @@ from indexer.outline import heading_sections, line_sections, word_ranges, words_
 from indexer.sections import pack_sections
 from indexer.strings import encode, pack_frames, pack_strings
 from indexer.vocabulary import Vocabulary
-from parser import Link, host_of
+from parser import Link, host_of, normalize
 
 MARK_EVERY = 64  # words between two stored byte offsets; a snippet scans at most twice this many spare words
 _SMALL_FRAME = 1024  # for strings that a query fetches one at a time
@@ -55,8 +55,9 @@ def _url_words(document: Document) -> str:
 
 def _site(document: Document) -> str:
     """The host; for a local file without a web address, its folder's name."""
-    is_web = document.url.startswith(("http://", "https://"))
-    return host_of(document.url).lower() if is_web else document.path.partition("/")[0]
+    # JSON Lines keep their addresses as they were typed.
+    address = document.url[:8].lower().startswith(("http://", "https://")) and normalize(document.url)
+    return host_of(address) if address else document.path.partition("/")[0]
 
 
 def _address_sections(documents: Sequence[Document]) -> dict[str, Array]:

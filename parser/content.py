@@ -30,7 +30,7 @@ class Content:
     headings: tuple[Heading, ...] = ()
     links: tuple[Link, ...] = ()  # distinct, in document order, without jumps within the page
     canonical: str | None = None
-    noindex: bool = False
+    noindex: bool = False  # it says so, or it is only a stub that forwards to another page
     chrome: tuple[tuple[int, int], ...] = ()  # ascending, disjoint [start, end) of landmarks in `text`
 
 

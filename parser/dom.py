@@ -36,7 +36,7 @@ _BOXES = frozenset(
     | {"blockquote", "pre", "listing", "xmp", "plaintext", "dialog", "hgroup", "search", "form"}
     | {"fieldset", "legend", "select", "optgroup", "option", "button", "textarea"}
 )
-_RESHAPED = (*_HEADINGS, *_LANDMARKS, *_UNRENDERED, *_BOXES, "noscript", "svg", "math")
+_RESHAPED = (*_HEADINGS, *_LANDMARKS, *_UNRENDERED, *_BOXES, "noscript", "svg", "math", "sup")
 # The blocks that are left after reshaping.
 _BLOCKS = (
     *("div", "p", "li", "dl", "dt", "dd", "h1", "nav", "hr", "section", "article", "main", "address"),
@@ -46,6 +46,8 @@ _BLOCK_PARENTS = frozenset({*_BLOCKS, *_UNRENDERED, "noscript", "html", "body"})
 _parent_tag = attrgetter("parent.tag")
 _MARKED = "[hidden], [role], [style*=none i]"
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
+_PANEL_ROLES = frozenset({"tabpanel", "region"})  # of a tab and an accordion (ARIA Authoring Practices)
+_MIN_NOTED_LETTERS = 3  # after fewer, a superscript is part of the word: km2, 1st, Mme
 _SPANS = {"h1": [HEADING], "nav": [LANDMARK]}
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1"})
 _ANCHOR_TAGS = ("a", "span")
@@ -229,6 +231,8 @@ class Dom:
                 element.tag = "div" if is_content else "nav"
             elif tag in ("svg", "math"):
                 _reshape_foreign(element)
+            elif tag == "sup":
+                _set_apart_from_words(element)
             elif tag == "noscript" and not _is_notice(element.text):
                 element.tag = "div"
             else:
@@ -261,6 +265,19 @@ def _reshape_foreign(element: Element) -> None:
         label.append(Text(" "))
 
 
+def _set_apart_from_words(raised: Element) -> None:
+    """Glued to a footnote's mark, a word could not be found."""
+    before, mark, after = raised.previous_sibling, raised.text, raised.next_sibling
+    if before is not None and mark[:1].isalnum() and _is_word(before.text[-_MIN_NOTED_LETTERS:]):
+        raised.insert_before(Text(" "))
+    if after is not None and mark[-1:].isalnum() and _is_word(after.text[:_MIN_NOTED_LETTERS]):
+        raised.insert_after(Text(" "))
+
+
+def _is_word(letters: str) -> bool:
+    return len(letters) == _MIN_NOTED_LETTERS and letters.isalpha()
+
+
 def _stand_in_anchor(element: Element) -> None:
     """Put an empty `a` before an area or frame, so that one search finds every link in order."""
     href = element.attr("href" if element.tag == "area" else "src")
@@ -279,6 +296,8 @@ def _label(anchor: Element) -> str:
 def _is_hidden(element: Element) -> bool:
     if element.tag in ("html", "body"):
         return False  # hidden only until a script has run, against flicker or framing
+    if element.attr("role") in _PANEL_ROLES:
+        return False  # content that is one click away
     hidden = element.attr("hidden")
     if hidden is not None:
         # React streams finished content in <div hidden id="S:n"> and then moves it into place.

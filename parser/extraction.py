@@ -1,5 +1,6 @@
 """The indexer's view of a page: its title, text, headings and links."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -8,11 +9,14 @@ from parser.directives import robots_directives
 from parser.dom import HEADING, Dom, decode_text
 from parser.errors import ParseError
 from parser.formats import Format, format_of, media_type
+from parser.links import forwarded_to
 from parser.urls import base_url, depends_on_page, directory_of, resolve
 
 _MAX_HEADING_CHARS = 500  # an unclosed heading can hold the rest of the page
 _MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
 _MAX_CACHED_HREFS, _MAX_CACHED_CHARS = 32_768, 200  # about 12 MB
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)\n((?:.*\n){1,100}?)\1$", re.MULTILINE)  # YAML or TOML, in Markdown
+_TITLE_FIELD = re.compile(r"^title ?[:=] ?(.*\w.*)", re.MULTILINE)
 
 _make_link = partial(tuple.__new__, Link)  # Link._make, without its Python frame
 
@@ -28,13 +32,19 @@ def extract(body: bytes, content_type: str, url: str) -> Content:
         from parser.pdf import read_pdf
 
         return _titled_by_first_line(read_pdf(body))
+    if kind is None and format_of(content_type, url) is Format.TEXT:
+        raise ParseError("not plain text: it has control characters, as binary data or unmarked UTF-16 has")
     raise ParseError(f"not HTML, plain text or PDF (type {media_type(content_type)[0]!r})")
 
 
 def _titled_by_first_line(content: Content) -> Content:
     if content.title:
         return content
-    lines = (line.strip("#=*-_~ ") for line in content.text.split("\n", 5)[:5])
+    text = content.text
+    if matter := _FRONT_MATTER.match(text):
+        named = _TITLE_FIELD.search(matter[2])
+        text = named[1].strip("\"'") if named else text[matter.end() :]
+    lines = (line.strip("#=*-_~ ") for line in text.split("\n", 5)[:5])
     title = next(filter(None, lines), "")
     return replace(content, title=title if len(title) <= _MAX_TITLE_CHARS else "")
 
@@ -56,7 +66,7 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
         headings=headings,
         links=links,
         canonical=resolve(base, dom.canonical, dom.encoding) if dom.canonical else None,
-        noindex=rules.noindex,
+        noindex=rules.noindex or forwarded_to(dom, url, base) is not None,
         chrome=chrome,
     )
 

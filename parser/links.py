@@ -52,13 +52,9 @@ class LinkFinder:
         base, encoding = base_url(url, dom.base, dom.encoding), dom.encoding
         rules = robots_directives(dom.robots)
         hrefs = dom.followed_hrefs()
-        related, refresh = dom.related, None
-        if dom.refresh and dom.refresh.href:
-            if dom.refresh.immediate:
-                target = resolve(base, dom.refresh.href, encoding)
-                refresh = target if target != url else None
-            else:
-                related = [*related, dom.refresh.href]
+        related, refresh = dom.related, forwarded_to(dom, url, base)
+        if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
+            related = [*related, dom.refresh.href]
         shell = len(hrefs) <= _MAX_SHELL_LINKS and refresh is None and _is_shell(dom)
         if rules.nofollow:
             return Outlinks([], [], refresh, rules.noindex, True, shell)
@@ -92,6 +88,14 @@ class LinkFinder:
             hrefs = self._yielded[prefix, encoding] = set()
             self._chars += len(prefix) + 4 * _ENTRY_CHARS
         return hrefs
+
+
+def forwarded_to(dom: Dom, url: str, base: str) -> str | None:
+    """The other address to which a stub at once sends its reader."""
+    if not (dom.refresh and dom.refresh.href and dom.refresh.immediate):
+        return None
+    target = resolve(base, dom.refresh.href, dom.encoding)
+    return target if target != url else None
 
 
 def _resolve_all(hrefs: list[str], base: str, encoding: str) -> list[str]:

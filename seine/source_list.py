@@ -68,6 +68,8 @@ class SourceList:
         path = _path_of(given)
         if not given or not path.exists():
             raise BadInput(f"cannot index {given!r}: there is no such file or folder")
+        if any("\udc80" <= char <= "\udcff" for char in str(path)):  # Python's stand-ins for other bytes
+            raise BadInput(f"cannot index {str(path)!r}: its path is not UTF-8, so seine.toml cannot hold it")
         crawl = _is_crawl(Folder(path))
         if crawl and path == self._root:
             return

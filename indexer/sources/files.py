@@ -19,12 +19,13 @@ from parser import normalize
 
 CONTENT_TYPES = {
     **dict.fromkeys([".html", ".htm", ".shtml"], "text/html"),
-    **dict.fromkeys([".txt", ".text", ".md", ".markdown", ".rst"], "text/plain"),
+    **dict.fromkeys([".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".adoc"], "text/plain"),
     ".xhtml": "application/xhtml+xml",
     ".pdf": "application/pdf",
 }
 # What a user may expect to find, unlike images, styles and scripts, and so is told about.
-_OTHER_DOCUMENTS = {".doc", ".docx", ".epub", ".jsonl", ".odt", ".ppt", ".pptx", ".rtf", ".xls", ".xlsx"}
+_OTHER_DOCUMENTS = {".doc", ".docx", ".odt", ".rtf", ".epub", ".mht", ".mhtml", ".ppt", ".pptx", ".odp"}
+_OTHER_DOCUMENTS |= {".xls", ".xlsx", ".ods", ".csv", ".jsonl", ".ndjson", ".warc"}
 MAX_FILE_BYTES = 512 << 20  # scanned books reach a few hundred megabytes
 # Links resolve only against web addresses, so a file without one is parsed at this reserved name (RFC 2606).
 _LOCAL = "http://local.invalid"

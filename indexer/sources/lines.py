@@ -18,6 +18,7 @@ from indexer.errors import Refused
 from indexer.sources.source import Entry, Items, Report, key_of
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
+_OTHER_TEXT_FIELDS = ("body", "content", "contents")  # what other tools call it
 _BUFFER = 1 << 20
 _KEY, _OFFSET, _SIZE, _NUMBER = range(4)
 
@@ -53,10 +54,11 @@ def _parse(line: bytes, time: float) -> list[Document]:
     url = _text(record, "url").strip() or _text(record, "_id") or _text(record, "id")
     if not url:
         raise ValueError("it has no `url` or `_id`")
-    if "text" not in record and "title" not in record:
+    field = "text" if "text" in record else next(filter(record.__contains__, _OTHER_TEXT_FIELDS), "text")
+    if field not in record and "title" not in record:
         raise ValueError("it has no `title` or `text`")
     return [
-        Document(url, _text(record, "title"), _text(record, "text"), _text(record, "description"), time=time)
+        Document(url, _text(record, "title"), _text(record, field), _text(record, "description"), time=time)
     ]
 
 

@@ -27,6 +27,8 @@ def words(text, analyzer=ENGLISH):
         ("Straße CAFÉ cafe\u0301 Œuvre İstanbul", "strasse cafe cafe oeuvre istanbul"),
         ("hy\xadphen zero\u200bwidth a\xa0b \u0301x", "hyphen zero width a b x"),
         ("ΟΔΟΣ οδος Йод हिन्दी", "οδοσ οδοσ йод हिन्दी"),
+        ("Αθήνα ΑΘΗΝΑ Ёлка", "αθηνα αθηνα елка"),
+        ("كَتَبَ كتـــب أحمد שָׁלוֹם ـــ", "كتب كتب احمد שלום ـ"),
         ("🐟fish🐟 \ud800 a\0b", "fish a b"),
         ("", ""),
     ],
@@ -49,6 +51,8 @@ def test_composed_and_decomposed_text_give_the_same_words(text):
         ("Base64Encoder", "base64encoder base64 encoder"),
         ("__init__", "__init__ init"),
         ("C++", "c++ c"),
+        ("Einstein¹²", "einstein12 einstein 12"),
+        ("²", "2"),
         *((word, word.lower()) for word in ("URLs", "IPv6", "3D", "sha256", "Plain")),
     ],
 )

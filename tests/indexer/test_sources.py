@@ -175,3 +175,14 @@ def test_files_named_one_by_one_share_their_folder_as_site(tmp_path, indexed):
     docs = write(tmp_path / "docs", {f"{number}.txt": f"word{number}" for number in range(5)})
     index, update = indexed(*docs.iterdir())
     assert (index.pages, index.site_names, update.chunks) == (5, ["docs"], 1)
+
+
+def test_json_lines_may_call_their_text_otherwise_and_spell_their_host_anyhow(tmp_path, indexed):
+    records = [
+        {"url": "HTTP://A.test:80/1", "title": "One", "body": "acorn"},
+        {"url": "https://a.test?page=2", "contents": "acorn"},
+        {"url": "https://a.test#3", "text": "acorn", "content": {"other": 1}},
+    ]
+    (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, records)))
+    index, _ = indexed(tmp_path / "d.jsonl")
+    assert (holders(index, "acorn"), index.site_names) == ({each["url"] for each in records}, ["a.test"])

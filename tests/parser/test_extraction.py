@@ -29,6 +29,9 @@ def read(markup, content_type="text/html; charset=utf-8", path="/d/page"):
         ("<ruby>図<rp>(</rp><rt>と</rt><rp>)</rp></ruby><ruby>書<rt>しょ</rt></ruby>", "図書"),
         ("<div><template shadowrootmode=open>shadow </template>light</div>", "shadow light"),
         ("<p>red\x1b[31m\x07 alert</p>", "red [31m alert"),
+        ("<div role=tabpanel hidden>yarn</div><p role=region style='display:none'>answer", "yarn|answer"),
+        ("<b>Curie</b><sup>1,2</sup> <sup>a</sup>Paris", "Curie 1,2 a Paris"),
+        ("1<sup>st</sup> km<sup>2</sup> <sup>14</sup>C note<sup>[1]</sup>", "1st km2 14C note[1]"),
         ("", ""),
     ],
 )
@@ -161,3 +164,29 @@ def test_an_empty_text_file_is_empty():
 def test_another_format_is_refused_by_name():
     with pytest.raises(ParseError, match="image/png"):
         read(b"\x89PNG", "image/png")
+
+
+def test_binary_data_in_a_text_file_is_refused_with_the_cause():
+    with pytest.raises(ParseError, match="control characters"):
+        read("otter".encode("utf-16-le"), "text/plain")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '---\nlayout: post\ntitle: "Kilns"\n---\n# Firing',
+        "+++\r\ntitle = 'Kilns'\r\n+++\r\nFiring",
+        "---\nsubtitle: Clay\n---\n\n# Kilns",
+        "---\nKilns\nhas no closing rule",
+    ],
+)
+def test_markdown_is_not_titled_by_the_first_line_of_its_front_matter(text):
+    assert read(text, "text/markdown").title == "Kilns"
+
+
+@pytest.mark.parametrize(
+    ("refresh", "is_stub"),
+    [("0; URL=new", True), ("5; URL=new", False), ("0; URL=#top", False), ("0", False)],
+)
+def test_a_stub_that_forwards_at_once_is_not_to_be_indexed(refresh, is_stub):
+    assert read(f'<meta http-equiv=refresh content="{refresh}">Redirecting').noindex is is_stub

@@ -145,3 +145,9 @@ def test_a_follower_indexes_pages_as_they_arrive_and_shares_the_folder(tmp_path,
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 0
+
+
+def test_a_source_whose_path_is_not_utf8_is_refused_with_the_cause(tmp_path, build):
+    source = lines_file(tmp_path / "caf\udce9.jsonl", "acorn")
+    with pytest.raises(BadInput, match="not UTF-8"):
+        build(source)
