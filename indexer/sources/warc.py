@@ -1,29 +1,33 @@
 """WARC files, such as wget's and Common Crawl's, and Common Crawl's WET files of extracted text."""
 
+import gzip
+import tempfile
+import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 import brotli
 import numpy as np
 import zstandard
-from warcio.archiveiterator import WARCIterator
-from warcio.exceptions import ArchiveLoadFailed
 from warcio.timeutils import iso_date_to_datetime
 
 from indexer.arrays import Int64s
 from indexer.document import Document, parse_documents
 from indexer.errors import Refused
 from indexer.sources.source import Entry, Items, Report, key_of
+from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, record_at, whole_records
 from parser import format_of, normalize, resolve, robots_directives
 
 MAX_BODY_BYTES = 256 << 20  # four times what a crawl takes by default
-_KEY, _OFFSET, _SIZE = range(3)
-_REDIRECTS = ("301", "302", "303", "307", "308")
+_KEY, _OFFSET, _BODY_OFFSET, _SIZE = range(4)
+_SUCCESSES, _GONE, _MOVES = ("200", "203"), ("404", "410"), ("301", "308")
+_REDIRECTS = (*_MOVES, "302", "303", "307")
+_KINDS = ("response", "revisit", "resource", "conversion")
 _MARKUP_PER_TEXT = 3  # bytes of a page for each byte of its text, on documentation
 
 
@@ -35,15 +39,9 @@ def _content_type(record: Any) -> str:
     return str((record.http_headers or record.rec_headers).get_header("Content-Type", ""))
 
 
-def _holds_page(record: Any, url: str) -> bool:
-    if url.endswith("/robots.txt") or format_of(_content_type(record), url) is None:
-        return False
-    if record.rec_type != "response":
-        return record.rec_type in ("resource", "conversion")
-    if not record.http_headers or record.http_headers.get_statuscode() not in ("200", "203"):
-        return False
-    tags = (value for name, value in record.http_headers.headers if name.lower() == "x-robots-tag")
-    return not robots_directives(tags).noindex
+def _is_noindex(record: Any) -> bool:
+    headers = record.http_headers.headers if record.http_headers else ()
+    return robots_directives(value for name, value in headers if name.lower() == "x-robots-tag").noindex
 
 
 def _key(record: Any) -> int:
@@ -66,25 +64,75 @@ def _parse(body: bytes, encoding: str, content_type: str, url: str, date: str) -
 @dataclass(frozen=True)
 class _Records:
     path: Path
+    name: str  # of the user's file, which `path` may be an unpacked copy of
     rows: Int64s
 
     def __iter__(self) -> Iterator[Entry | str]:
         with self.path.open("rb") as file:
-            for key, offset, _ in self.rows.tolist():
-                file.seek(offset)
+            for key, offset, body_offset, _ in self.rows.tolist():
                 try:
-                    record = next(WARCIterator(file), None)
-                except ArchiveLoadFailed:
+                    record = record_at(file, offset)
+                    holder = record if body_offset == offset else record_at(file, body_offset)
+                    body = holder.content_stream().read(MAX_BODY_BYTES + 1)
+                except DAMAGE:
                     record = None
                 if record is None or _key(record) != key:
-                    yield f"{self.path} changed while it was being read"
+                    yield f"{self.name} changed while it was being read"
                     return
-                url, headers = _url(record) or "", record.http_headers
+                url, headers = _url(record) or "", holder.http_headers
                 encoding = headers.get_header("Content-Encoding", "").lower() if headers else ""
-                body = record.content_stream().read(MAX_BODY_BYTES + 1)
                 date = record.rec_headers.get_header("WARC-Date", "")
-                parse = partial(_parse, body, encoding, _content_type(record), url, date)
-                yield Entry(key, f"{url} in {self.path.name}", parse)
+                parse = partial(_parse, body, encoding, _content_type(holder), url, date)
+                yield Entry(key, f"{url} in {self.name}", parse)
+
+
+class _Survey:
+    """Which record holds each URL's page. As in a crawl, the last conclusive answer decides."""
+
+    def __init__(self) -> None:
+        self.redirects: dict[str, str] = {}
+        self._rows = array("q")
+        # By the hash of a URL and of a payload's digest, where a row starts.
+        self._current: dict[int, int] = {}
+        self._payloads: dict[int, int] = {}
+
+    def add(self, record: Any, offset: int) -> None:
+        if record.rec_type not in _KINDS or (url := _url(record)) is None or url.endswith("/robots.txt"):
+            return
+        page = key_of(url.encode())
+        if record.http_headers:
+            status = record.http_headers.get_statuscode()
+        else:
+            status = "" if record.rec_type == "response" else _SUCCESSES[0]
+        if status in _REDIRECTS:
+            target = resolve(url, record.http_headers.get_header("Location", ""))
+            if target and target != url:  # some only drop a tracking parameter
+                self.redirects[url] = target
+                if status in _MOVES:
+                    self._current.pop(page, None)
+        elif status in _GONE or (status in _SUCCESSES and _is_noindex(record)):
+            self._current.pop(page, None)
+        elif status in _SUCCESSES and (body := self._body_of(record, offset, url)):
+            self._current[page] = len(self._rows)
+            self._rows.extend((_key(record), offset, *body))
+            self.redirects.pop(url, None)
+
+    def _body_of(self, record: Any, offset: int, url: str) -> tuple[int, int] | None:
+        """The offset and size of the record that holds the page, which for a revisit is an earlier one."""
+        digest = record.rec_headers.get_header("WARC-Payload-Digest", "")
+        if record.rec_type == "revisit":
+            row = self._payloads.get(key_of(digest.encode()))
+            return None if row is None else (self._rows[row + _BODY_OFFSET], self._rows[row + _SIZE])
+        # The answer to a HEAD request has no payload.
+        if record.payload_length == 0 or format_of(_content_type(record), url) is None:
+            return None
+        if digest:
+            self._payloads[key_of(digest.encode())] = len(self._rows)
+        return offset, record.length
+
+    def rows(self) -> Int64s:
+        rows = np.array(self._rows, np.int64).reshape(-1, _SIZE + 1)
+        return rows[np.sort(np.fromiter(self._current.values(), np.int64)) // (_SIZE + 1)]
 
 
 class WarcSource:
@@ -94,49 +142,53 @@ class WarcSource:
         self.name = str(path)
         self._path = path
         self._last: tuple[object, Items] | None = None
+        self._unpacked: IO[bytes] | None = None  # a temporary file, which goes when this source does
 
     def scan(self, report: Report) -> Items:
         try:
             status = self._path.stat()
             stamp = status.st_ino, status.st_size, status.st_mtime_ns
             if not self._last or self._last[0] != stamp:
-                with self._path.open("rb") as file:
-                    self._last = stamp, self._items(file, status.st_size, report)
+                try:
+                    self._last = stamp, self._items(self._path, report)
+                except CompressedAsAWhole:
+                    self._last = stamp, self._items(self._unpack(report), report)
         except OSError as error:
             raise Refused(f"Cannot read {self._path}: {error.strerror}.") from None
         return self._last[1]
 
-    def _items(self, file: BinaryIO, size: int, report: Report) -> Items:
-        found, redirects = array("q"), dict[str, str]()
-        for record, offset in self._whole_records(file, size, report):
-            if (url := _url(record)) is None:
-                continue
-            if _holds_page(record, url):
-                found.extend((_key(record), offset, record.length))
-                redirects.pop(url, None)
-            elif record.http_headers and record.http_headers.get_statuscode() in _REDIRECTS:
-                redirects[url] = resolve(url, record.http_headers.get_header("Location", "")) or url
-        rows = np.array(found, np.int64).reshape(-1, _SIZE + 1)
-        sizes = rows[:, _SIZE] // _MARKUP_PER_TEXT
-        return Items(rows[:, _KEY], sizes, lambda places: _Records(self._path, rows[places]), redirects)
-
-    def _whole_records(self, file: BinaryIO, size: int, report: Report) -> Iterator[tuple[Any, int]]:
-        """Each record's headers and offset, up to any damage, about which warcio says nothing."""
-        records, sound_until = WARCIterator(file), 0
-        try:
-            for record in records:
-                offset = records.get_record_offset()
-                if record.length is None or record.raw_stream.limit:
-                    break
-                sound_until = records.offset
-                yield record, offset
-        except (ArchiveLoadFailed, AttributeError) as error:  # the latter for headers that end too soon
-            if "non-chunked gzip" in str(error):
+    def _unpack(self, report: Report) -> Path:
+        self._unpacked = copy = tempfile.NamedTemporaryFile(prefix="seine-warc-")  # noqa: SIM115
+        with gzip.open(self._path) as packed:
+            try:
+                while block := packed.read1(1 << 16):
+                    copy.write(block)
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                # One checksum covers the whole stream, so no page of a damaged one can be trusted.
+                if not isinstance(error, EOFError):
+                    raise Refused(f"{self._path} is damaged: {error}.") from None
+                report(f"{self._path} is cut short; the rest is left out")
+            except OSError as error:
                 raise Refused(
-                    f"{self._path} is compressed as a whole, so its records cannot be read singly. "
-                    "Unpack it with gunzip."
+                    f"Cannot unpack {self._path} in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR."
                 ) from None
-        if size and not sound_until:
+        copy.flush()
+        return Path(copy.name)
+
+    def _items(self, path: Path, report: Report) -> Items:
+        survey, damage, is_warc = _Survey(), list[int](), False
+        with path.open("rb") as file:
+            for record, offset in whole_records(file, path.stat().st_size, damage):
+                survey.add(record, offset)
+                is_warc = True
+        if damage and not is_warc:
             raise Refused(f"{self._path} is not a WARC file.")
-        if sound_until < size:
-            report(f"{self._path} is damaged or cut short at byte {sound_until:,}; the rest is left out")
+        if damage:
+            more = f" and in {len(damage) - 1:,} more places" * (len(damage) > 1)
+            report(
+                f"{self._path} is damaged or cut short at byte {damage[0]:,}{more}; "
+                "the records there are left out"
+            )
+        rows = survey.rows()
+        batch = lambda places: _Records(path, self.name, rows[places])  # noqa: E731
+        return Items(rows[:, _KEY], rows[:, _SIZE] // _MARKUP_PER_TEXT, batch, survey.redirects)

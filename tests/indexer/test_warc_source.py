@@ -1,4 +1,5 @@
 import gzip
+import random
 import subprocess
 import zlib
 from io import BytesIO
@@ -28,11 +29,21 @@ def record(url, body, headers=HTML, status="200 OK", kind="response", compressed
     return out.getvalue()
 
 
+def revisit(url, body, status="200 OK"):
+    writer = WARCWriter(out := BytesIO())
+    original = writer.create_warc_record(url, "resource", BytesIO(body), len(body))
+    digest = original.rec_headers.get_header("WARC-Payload-Digest")
+    headers = StatusAndHeaders(status, HTML, protocol="HTTP/1.1")
+    writer.write_record(writer.create_revisit_record(url, digest, url, "2020-01-01T00:00:00Z", headers))
+    return out.getvalue()
+
+
 def read(tmp_path, data):
     """The text at each URL, the warnings, and the redirects."""
     (path := tmp_path / "crawl.warc.gz").write_bytes(data)
     warnings = []
-    items = WarcSource(path).scan(warnings.append)
+    source = WarcSource(path)
+    items = source.scan(warnings.append)
     documents = [each for entry in items.batch(list(range(len(items.keys)))) for each in entry.parse()]
     return {each.url: each.text for each in documents}, warnings, items.redirects
 
@@ -99,14 +110,68 @@ def test_a_file_cut_anywhere_gives_whole_pages_and_a_warning(tmp_path, compresse
         assert f"cut short at byte {len(first)}" in warnings[0]
 
 
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        (b"<html>404</html>", "not a WARC file"),
-        (gzip.compress(record("http://site.test/", b"a", compressed=False) * 2), "gunzip"),
-    ],
-    ids=["html", "one gzip stream"],
-)
-def test_what_cannot_be_read_is_refused_with_the_cause(tmp_path, data, cause):
-    with pytest.raises(Refused, match=cause):
+def test_the_last_conclusive_record_of_a_url_decides(tmp_path):
+    later = {
+        "changed": ("200 OK", HTML, b"<p>new"),
+        "gone": ("410 Gone", HTML, b"<p>gone"),
+        "moved": ("301 Moved", [("Location", "/changed")], b""),
+        "hidden": ("200 OK", [*HTML, ("X-Robots-Tag", "noindex")], b"<p>new"),
+        "failing": ("503 Unavailable", HTML, b"<p>down"),
+        "probed": ("200 OK", [*HTML, ("Content-Length", "6")], b""),
+        "tracked?utm_source=feed": ("301 Moved", [("Location", "/tracked")], b""),
+    }
+    data = b"".join(record(f"http://site.test/{name.partition('?')[0]}", b"<p>old") for name in later)
+    for name, (status, headers, body) in later.items():
+        data += record(f"http://site.test/{name}", body, headers, status)
+    texts = {url.removeprefix("http://site.test/"): text for url, text in read(tmp_path, data)[0].items()}
+    assert texts == {"changed": "new", "failing": "old", "probed": "old", "tracked": "old"}
+
+
+def test_a_revisit_has_the_page_of_the_record_with_its_digest(tmp_path):
+    data = record("http://site.test/a", b"<p>first") + record("http://site.test/a", b"<p>second")
+    data += revisit("http://site.test/a", b"<p>first") + revisit("http://site.test/copy", b"<p>second")
+    data += revisit("http://site.test/gone", b"<p>first", "404 Not Found")
+    data += revisit("http://site.test/elsewhere", b"<p>in another file")
+    assert read(tmp_path, data)[0] == {"http://site.test/a": "first", "http://site.test/copy": "second"}
+
+
+@pytest.mark.parametrize("compressed", [True, False])
+def test_damage_costs_only_the_record_that_it_touches(tmp_path, capfd, compressed):
+    chance = random.Random(1)
+    pages = {f"http://site.test/{name}": chance.randbytes(40_000).hex() for name in "abc"}
+    first, second, third = (record(url, body.encode(), compressed=compressed) for url, body in pages.items())
+    del pages["http://site.test/b"]
+    half = len(second) // 2
+    broken = [b"\0" * 9 + second[9:], second[:half], second[:half] + second[half + 100 :]]
+    for middle in [*broken, *[second[:half] + b"flip" + second[half + 4 :]] * compressed]:
+        texts, (warning,), _ = read(tmp_path, first + middle + third)
+        assert texts == pages
+        assert f"at byte {len(first):,};" in warning
+    assert not capfd.readouterr().err
+
+
+def test_a_file_compressed_as_a_whole_is_indexed_and_leaves_nothing_behind(tmp_path):
+    data = b"".join(record(f"http://site.test/{n}", b"<p>otter %d" % n, compressed=False) for n in range(3))
+    (tmp_path / "whole.warc.gz").write_bytes(gzip.compress(data))
+    (scratch := tmp_path / "scratch").mkdir()
+    done = seine("index", "whole.warc.gz", cwd=tmp_path, env={"TMPDIR": str(scratch)})
+    assert "3 pages" in done.stdout
+    assert not list(scratch.glob("seine-warc-*"))
+
+
+def test_a_file_compressed_as_a_whole_is_read_up_to_a_cut_but_not_with_a_wrong_checksum(tmp_path):
+    pages = {f"http://site.test/{n}": random.Random(n).randbytes(90_000).hex() for n in range(3)}
+    data = gzip.compress(
+        b"".join(record(url, text.encode(), compressed=False) for url, text in pages.items())
+    )
+    texts, warnings, _ = read(tmp_path, data[:-5000])
+    assert texts == dict(list(pages.items())[:2])
+    assert "cut short" in warnings[0]
+    with pytest.raises(Refused, match="is damaged: CRC"):
+        read(tmp_path, data[:-8] + bytes(8))
+
+
+@pytest.mark.parametrize("data", [b"<html>404</html>", gzip.compress(b"<html>404</html>"), b"\n\n"])
+def test_another_kind_of_file_is_refused(tmp_path, data):
+    with pytest.raises(Refused, match="not a WARC file"):
         read(tmp_path, data)
