@@ -7,6 +7,7 @@ events/ID           one control event each, so instances never write over one an
 
 import shutil
 from collections import deque
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -14,13 +15,28 @@ from checkpoint.control import ControlLog, Event
 from checkpoint.frames import HEADER, Damage, frame, payload_at
 from checkpoint.receipt import PAGES, Receipt, UnreadableReceipt, object_name
 from checkpoint.segment import Segment, all_revisions, segments_in
-from checkpoint.store import Store, StoreError, durable_file
+from checkpoint.store import MissingObject, Store, StoreError, durable_file
 
 _EVENTS = "events"
 
 
+class NameTaken(StoreError):
+    """The store has another segment of this name, whose pages are nowhere else."""
+
+
+def _require_free_name(segment: Segment, store: Store) -> None:
+    """Copies of a crawl folder give one name to different bytes when each finishes or compacts a segment."""
+    with suppress(MissingObject):
+        if store.read(object_name(segment.log_path)) != segment.log_path.read_bytes():
+            raise NameTaken(
+                f"the store {store} has another {segment.name}, from a copy of this crawl: give this copy "
+                f"a store of its own, or delete {segment.folder / segment.name}.* and run `seine pull`"
+            )
+
+
 def move_to_store(segment: Segment, store: Store) -> None:
     """Move a sealed segment's bodies and copy its log. A kill at any point leaves the bodies readable."""
+    _require_free_name(segment, store)
     size = segment.bodies_path.stat().st_size
     for path in (segment.bodies_path, segment.log_path):
         with path.open("rb") as file:
@@ -43,8 +59,14 @@ class Uploader:
         """Send new events and sealed segments. Returns how many segments moved."""
         self._push_events()
         ready = [segment for segment in self.on_disk() if self._is_ready(segment)]
+        clashes = []
         for segment in ready:
-            move_to_store(segment, self._store)
+            try:
+                move_to_store(segment, self._store)
+            except NameTaken as clash:
+                clashes.append(clash)
+        if clashes:
+            raise clashes[0]
         return len(ready)
 
     def on_disk(self) -> list[Segment]:
@@ -94,13 +116,23 @@ def pull(store: Store, folder: Path) -> int:
     _pull_events(store, ControlLog(folder))
     held = {segment.stem: segment for segment in segments_in([folder])}
     fetched = 0
+    lost = []
     for segment in newest.values():
-        if segment.stem not in held or held[segment.stem].revision <= segment.revision:
+        if segment.stem in held and held[segment.stem].revision > segment.revision:
+            continue
+        if segment.bodies_path.name in names:
             fetched += _pull_segment(store, segment)
+        else:
+            lost.append(segment)
     for segment in moved:
-        if segment.bodies_path.name not in names:
+        if names.isdisjoint((segment.log_path.name, segment.bodies_path.name)):
             segment.log_path.unlink()
             segment.receipt_path.unlink()
+    if lost:
+        raise MissingObject(
+            f"the store {store} has no {object_name(lost[0].bodies_path)}, and the rest was fetched: "
+            f"put it back, or delete {object_name(lost[0].log_path)} there to do without its pages"
+        )
     return fetched
 
 

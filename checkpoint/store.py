@@ -49,6 +49,12 @@ def _aws_variables(crawl_folder: Path) -> dict[str, str]:
     return {name: value for name, value in found.items() if value and name.startswith("AWS_")}
 
 
+def _is_crawl(root: Path, crawl_folder: Path) -> bool:
+    """In a crawl folder an object would be the very file that is deleted once it is stored."""
+    pages = root / "pages"
+    return pages.resolve() == (crawl_folder / "pages").resolve() or any(pages.glob("*.events"))
+
+
 @dataclass(frozen=True)
 class Store:
     url: str
@@ -63,6 +69,8 @@ class Store:
                 "a store is s3://BUCKET/PREFIX or file:///FOLDER; its server goes in AWS_ENDPOINT_URL, "
                 "and its keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             )
+        if url.startswith("file:") and _is_crawl(Path(unquote(url.removeprefix("file://"))), crawl_folder):
+            raise BadStoreAddress(f"{url} holds a crawl's own pages: give the store a folder to itself")
         variables = _aws_variables(crawl_folder)
         endpoint = variables.get("AWS_ENDPOINT_URL_S3") or variables.get("AWS_ENDPOINT_URL") or endpoint
         if endpoint and not re.fullmatch(r"https?://[^@]+", endpoint):

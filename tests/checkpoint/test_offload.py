@@ -226,3 +226,46 @@ def test_a_bad_address_is_refused_without_being_repeated(url, tmp_path):
     with pytest.raises(BadStoreAddress) as refusal:
         Store.at(url, tmp_path)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_crawl_folder_is_no_store_even_behind_a_link(pages, tmp_path):
+    (linked := tmp_path / "linked").mkdir()
+    (linked / "pages").symlink_to(pages)
+    for crawl_folder in (pages.parent, linked):
+        with pytest.raises(BadStoreAddress, match="own pages"):
+            Store.at(pages.parent.as_uri(), crawl_folder)
+    ControlLog(pages).record(EventKind.PAUSE)
+    with pytest.raises(BadStoreAddress, match="own pages"):
+        Store.at(pages.parent.as_uri(), tmp_path / "another crawl")
+
+
+def test_a_copy_made_in_mid_segment_does_not_overwrite_the_stored_pages(store, tmp_path):
+    writer = SegmentWriter.create(pages := tmp_path / "crawl/pages")
+    writer.append([page("http://site.test/early", "early")])
+    copy = shutil.copytree(pages, tmp_path / "copy/pages")
+    writer.append([page("http://site.test/late", "late")])
+    writer.seal()
+    Uploader(pages, store).push()
+    repair(copy, pytest.fail)
+    write_pages(copy, PAGES, generation=2)
+    with pytest.raises(StoreError, match="from a copy of this crawl"):
+        (uploader := Uploader(copy, store)).push()
+    assert sorted(read(pages).values()) == ["early", "late"]
+    (kept,) = uploader.on_disk()
+    kept.delete()
+    pull(store, copy)
+    assert read(copy) == PAGES | read(pages)
+
+
+def test_a_pull_names_a_lost_object_keeps_its_log_and_fetches_the_rest(pages, store, tmp_path):
+    (lost,) = segments_in([pages])
+    write_pages(pages, {"http://site.test/new": "new"}, generation=2)
+    Uploader(pages, store).push()
+    store.delete(f"pages/{lost.name}.bodies")
+    for folder in (pages, fresh := tmp_path / "fresh/pages"):
+        with pytest.raises(StoreError, match=f"has no pages/{lost.name}.bodies"):
+            pull(store, folder)
+    assert lost.log_path.exists()
+    store.delete(f"pages/{lost.name}.log")
+    pull(store, pages)
+    assert read(pages) == read(fresh) == {"http://site.test/new": "new"}
