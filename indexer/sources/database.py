@@ -1,5 +1,7 @@
 """The SQL database that `seine export sql` writes and `seine index` reads: its address and its tables."""
 
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -29,6 +31,9 @@ _DRIVERS = {
     "mssql": "mssql+pymssql",
     "sqlserver": "mssql+pymssql",
 }
+# Either would put a password, or the end of one, where it is not hidden.
+_BARE_AT = re.compile(r"://[^/]*:[^@]*@.*@")
+_PASSWORD_OPTIONS = frozenset({"password", "passwd", "pwd"})
 
 _TEXT = sa.Text().with_variant(mysql.LONGTEXT(), *MYSQL).with_variant(mssql.NVARCHAR(), "mssql")
 
@@ -95,20 +100,22 @@ LINKS = _table(
 def database_url(text: str) -> sa.URL:
     """The URL in `text`, with a driver if it names none. Text without a scheme is a SQLite file."""
     if "://" not in text and text != "-":
-        return sa.URL.create("sqlite", database=text)
+        return sa.URL.create("sqlite", database=os.path.expanduser(text))
     try:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         url = None
-    if url is None or "@" in (url.host or "") or "password" in url.query:
+    if url is None or _BARE_AT.search(text) or _PASSWORD_OPTIONS.intersection(map(str.lower, url.query)):
         raise Refused(
             "A database URL looks like mysql://USER:PASSWORD@HOST/DATABASE, with %40 for a password's @."
         )
     scheme = url.drivername.lower()
     if scheme.partition("+")[0] not in _DRIVERS:
         raise Refused(f"{scheme} is not a known kind of database. Choose from: {', '.join(_DRIVERS)}.")
-    if scheme.startswith("sqlite") and (url.host or url.database in (None, "", ":memory:")):
-        raise Refused("A SQLite URL looks like sqlite:///RELATIVE/FILE or sqlite:////ABSOLUTE/FILE.")
+    if scheme.startswith("sqlite"):
+        if url.host or not url.database or url.database == ":memory:":
+            raise Refused("A SQLite URL looks like sqlite:///RELATIVE/FILE or sqlite:////ABSOLUTE/FILE.")
+        url = url.set(database=os.path.expanduser(url.database))
     return url.set(drivername=_DRIVERS.get(scheme, scheme))
 
 
@@ -117,27 +124,47 @@ def shown(url: sa.URL) -> str:
     return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
 
 
+def _driver_options(url: sa.URL) -> dict[str, Any]:
+    # PyMySQL would send a password as Latin-1. The server's own client sets it in UTF-8.
+    password = os.fsencode(url.password or "")
+    defaults: dict[str, dict[str, Any]] = {
+        "pysqlite": {"timeout": _SQLITE_LOCK_WAIT_S},
+        "pymysql": {"charset": "utf8mb4", "connect_timeout": _CONNECT_TIMEOUT_S, "password": password},
+        "psycopg": {"client_encoding": "utf8", "connect_timeout": _CONNECT_TIMEOUT_S},
+    }
+    options = defaults.get(url.get_driver_name(), {})
+    return {name: value for name, value in options.items() if name not in url.query}
+
+
+def _connect(url: sa.URL) -> sa.Connection:
+    try:
+        return sa.create_engine(url, poolclass=sa.NullPool, connect_args=_driver_options(url)).connect()
+    except ModuleNotFoundError:
+        if url.drivername in _DRIVERS.values():
+            raise  # an extra installs it
+        driver = url.get_driver_name()
+        raise Refused(f"The driver {driver} is not installed. Leave +{driver} out of the URL.") from None
+    except sa.exc.DBAPIError as error:
+        raise IndexFailure(_complaint(url, error)) from None
+    except Exception as error:  # each driver has its own way to reject an option
+        raise Refused(_complaint(url, error)) from None
+
+
+def _complaint(url: sa.URL, error: Exception) -> str:
+    cause = getattr(error, "orig", error)
+    reason = str(cause.args[-1] if cause.args else cause).partition("\n")[0]
+    return f"Cannot use the database {shown(url)}: {reason}"
+
+
 @contextmanager
 def connected(url: sa.URL) -> Iterator[sa.Connection]:
     """A connection whose errors are one line, without the password or the statement."""
-    defaults: dict[str, dict[str, Any]] = {
-        "pysqlite": {"timeout": _SQLITE_LOCK_WAIT_S},
-        "pymysql": {"charset": "utf8mb4", "connect_timeout": _CONNECT_TIMEOUT_S},
-        "psycopg": {"client_encoding": "utf8", "connect_timeout": _CONNECT_TIMEOUT_S},
-    }
+    connection = _connect(url)
     try:
-        options = defaults.get(url.get_driver_name(), {})
-        unset = {name: value for name, value in options.items() if name not in url.query}
-        engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=unset)
-    except sa.exc.ArgumentError as error:
-        raise Refused(f"Cannot use the database {shown(url)}: {error}") from None
-    try:
-        with engine.connect() as connection:
+        with connection:
             yield connection
-    except (sa.exc.DBAPIError, engine.dialect.loaded_dbapi.Error) as error:
-        cause = getattr(error, "orig", error)
-        reason = str(cause.args[-1] if cause.args else cause).partition("\n")[0]
-        raise IndexFailure(f"Cannot use the database {shown(url)}: {reason}") from None
+    except (sa.exc.DBAPIError, connection.dialect.loaded_dbapi.Error) as error:
+        raise IndexFailure(_complaint(url, error)) from None
 
 
 def has_tables(connection: sa.Connection) -> bool:

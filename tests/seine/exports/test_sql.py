@@ -165,6 +165,9 @@ def test_a_refused_login_is_one_line_without_the_password(crawl, mariadb):
     "text",
     [
         "mysql://me:hunter2@x@db/a",
+        "mysql://me:x@hunter2/x@db/a",
+        "mysql://me:x@hunter2?x@db/a",
+        "mysql://me@db/a?passwd=hunter2",
         "mysql://me:hunter2@db:port/a",
         "postgresql://me@db/a?password=hunter2",
         "-",
@@ -176,6 +179,35 @@ def test_a_bad_url_is_refused_without_being_repeated(text):
     with pytest.raises(Refused) as refusal:
         database_url(text)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("mysql://me:hunter2@127.0.0.1:1/a?ssl-mode=REQUIRED", "ssl-mode"),
+        ("postgresql+pg8000://me:hunter2@127.0.0.1:1/a", r"Leave \+pg8000 out"),
+        ("mysql+mistyped://me:hunter2@127.0.0.1:1/a", "mistyped"),
+        ("sqlite:///crawl.db?timeout=long", "long"),
+    ],
+)
+def test_an_unknown_option_or_driver_is_named(crawl, tmp_path, monkeypatch, text, cause):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(Refused, match=cause) as refusal:
+        export(crawl, text)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_mysql_password_may_have_letters_of_any_script(crawl, mariadb):
+    mariadb.execute("GRANT ALL ON *.* TO other@localhost IDENTIFIED BY 'pässwort€'")
+    url = database_url(mariadb.new_database()).set(username="other", password="pässwort€")
+    assert export(crawl, url.render_as_string(False)) == len(SITE)
+
+
+def test_a_tilde_in_a_sqlite_url_is_the_home_folder(crawl, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    export(crawl, "sqlite:///~/crawl.db")
+    assert urls_in(str(tmp_path / "home/crawl.db")) == set(SITE)
 
 
 def test_a_newer_database_and_a_file_that_is_none_are_left_alone(crawl, tmp_path):
