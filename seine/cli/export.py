@@ -37,6 +37,7 @@ def export(
     ] = None,
 ) -> None:
     """Write the crawl's current pages in another format."""
+    from seine.exports.output import earlier_output
     from seine.exports.selection import Selection, site_named
 
     chosen = FORMATS.get(format_name.lower())
@@ -55,6 +56,7 @@ def export(
         workers=workers or min(os.cpu_count() or 1, _MAX_USEFUL_WORKERS),
         # What goes to a pipe may well reach the same terminal, where a progress line would wipe it.
         shows_progress=out not in (None, "-") or chosen is FORMATS["sql"] or Path("/dev/stdout").is_file(),
+        replaces=None if chosen is FORMATS["sql"] else earlier_output(out),
     )
     # Unwind, so that the unfinished file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -64,5 +66,5 @@ def export(
     if selection.damaged:
         raise Failure(
             f"the export lacks {count(len(selection.damaged), 'damaged record')}: "
-            "`seine crawl` fetches them again"
+            "`seine verify` and then `seine crawl` fetch them again"
         )

@@ -30,8 +30,16 @@ def file_path(out: str | None) -> Path | None:
         return None
     if "://" in out:
         raise BadInput("OUT must be a file on this machine, not a URL")
-    path = Path(out).expanduser()
+    path = Path(os.path.expanduser(out))  # which leaves a name like ~draft.csv as it is
     return None if path.exists() and not (path.is_file() or path.is_dir()) else path.resolve()
+
+
+def earlier_output(out: str | None) -> Path | None:
+    """The file or folder that OUT names, if there is something in it."""
+    path = file_path(out)
+    if path is None or not path.exists():
+        return None
+    return path if (any(path.iterdir()) if path.is_dir() else path.stat().st_size) else None
 
 
 def draft_of(path: Path) -> Path:

@@ -10,7 +10,7 @@ import numpy as np
 
 from checkpoint import Blocklist, Damage, Page, Shelf, Visit, catalog, read_pages
 from parser import Content, host_of, normalize
-from seine.errors import BadInput
+from seine.errors import BadInput, Failure
 from seine.exports.parsed import ParsedPage
 from seine.exports.rendering import render_in_workers
 from seine.folder import Folder
@@ -39,6 +39,7 @@ class Selection:
     chunks: Sequence[Path] = ()
     workers: int = 0  # with none, a page that crashes the parser ends this process
     shows_progress: bool = True
+    replaces: Path | None = None  # an earlier output, which may hold the last copy of a damaged page
     damaged: set[Damage] = field(default_factory=set)
     unparsed: int = 0
 
@@ -80,6 +81,11 @@ class Selection:
         return [shelf for shelf in narrowed if len(shelf)]
 
     def on_damage(self, damage: Damage) -> None:
+        if self.replaces:
+            raise Failure(
+                f"{damage}, so {self.replaces} was not replaced: "
+                "run `seine verify` and `seine crawl` to mend it, or export the rest under a new name"
+            )
         if damage not in self.damaged and len(self.damaged) < _PROBLEMS_SHOWN:
             say(str(damage))
         self.damaged.add(damage)

@@ -10,12 +10,14 @@ from functools import partial
 from http.client import responses
 from importlib.metadata import version
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from warcio import StatusAndHeaders, WARCWriter
 
 from checkpoint import Page
+from seine.errors import BadInput
 from seine.exports.output import GZIP_LEVEL, binary_output, file_path, replacing
 from seine.exports.selection import Selection
 
@@ -44,8 +46,7 @@ def export(selection: Selection, out: str | None) -> int:
     # The index must be sorted. A database without a name is a temporary file, so that takes no memory.
     with closing(sqlite3.connect("")) as lines, ExitStack() as outputs:
         lines.execute("CREATE TABLE lines (line BLOB)")
-        stem = re.sub(r"(\.warc)?(\.gz)?$", "", name, flags=re.IGNORECASE)
-        index = path and outputs.enter_context(replacing(path.with_name(f"{stem}.cdxj")))
+        index = path and outputs.enter_context(replacing(_index_path(path)))
         file = outputs.enter_context(binary_output(out))
         offset = file.write(_warcinfo(name, compressed))
         for record, key, fields in selection.map_pages(partial(_response, compressed), shelves):
@@ -56,6 +57,17 @@ def export(selection: Selection, out: str | None) -> int:
         if index:
             index.writelines(line for (line,) in lines.execute("SELECT line FROM lines ORDER BY line"))
     return written
+
+
+def _index_path(warc: Path) -> Path:
+    """The user did not name this file, so it is replaced only if it is the index of the same WARC."""
+    path = warc.with_name(re.sub(r"(\.warc)?(\.gz)?$", "", warc.name, flags=re.IGNORECASE) + ".cdxj")
+    ending = f'"filename": {json.dumps(warc.name)}}}\n'.encode()
+    if path.is_file():
+        with path.open("rb") as lines:
+            if not all(line.endswith(ending) for line in lines):
+                raise BadInput(f"{path} is not the index of {warc.name}: move it, or choose another name")
+    return path
 
 
 def _writer() -> Any:

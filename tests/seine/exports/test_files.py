@@ -136,6 +136,24 @@ def test_damage_is_reported_and_the_rest_is_exported(crawl):
     assert "lacks 1 damaged record" in done.stderr
 
 
+@pytest.mark.parametrize("format_name", ["jsonl", "html"])
+def test_an_earlier_export_is_not_replaced_by_one_that_lacks_damaged_pages(crawl, tmp_path, format_name):
+    def files():
+        return {path: path.read_bytes() for path in (tmp_path / "outputs").rglob("*") if path.is_file()}
+
+    export(format_name, crawl, out := tmp_path / "outputs/earlier")
+    before = files()
+    os.truncate(max(crawl.pages.glob("*.bodies")), 1)
+    assert "was not replaced" in seine("export", format_name, out, "--dir", crawl.root, expect=1).stderr
+    assert files() == before
+
+
+def test_a_name_that_starts_with_a_tilde_is_a_file(crawl, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    export("jsonl", crawl, "~draft.jsonl")
+    assert len(lines_of((tmp_path / "~draft.jsonl").read_text())) == 3
+
+
 def test_a_replaced_file_keeps_its_mode_and_its_links(crawl, tmp_path):
     (tmp_path / "private").touch(0o600)
     (tmp_path / "link").symlink_to("private")

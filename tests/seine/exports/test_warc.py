@@ -7,6 +7,7 @@ from io import BytesIO
 import pytest
 from warcio import ArchiveIterator
 
+from seine.errors import BadInput
 from seine.exports.selection import Selection
 from seine.exports.warc import export, surt
 from seine.folder import Folder
@@ -83,3 +84,12 @@ def test_a_pipe_gets_the_same_records(crawl):
 )
 def test_index_keys_are_in_surt_form(url, key):
     assert surt(url) == key
+
+
+def test_only_the_same_files_index_is_replaced(crawl, tmp_path):
+    for _ in range(2):
+        export(Selection([crawl]), str(tmp_path / "été.warc.gz"))
+    before = (tmp_path / "été.cdxj").read_bytes()
+    with pytest.raises(BadInput, match="is not the index of"):
+        export(Selection([crawl]), str(tmp_path / "été.warc"))
+    assert (tmp_path / "été.cdxj").read_bytes() == before
