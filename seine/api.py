@@ -58,18 +58,22 @@ def crawl(
     return Crawl(home.root, exit_code == 0, status["pages"], status["outcomes"])
 
 
-def pages(folder: Folders = None, *, site: str | None = None) -> Iterator["ParsedPage"]:
+def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) -> Iterator["ParsedPage"]:
     """The current page of each URL, once, read as the iterator advances. Damage gives a warning."""
-    from checkpoint import Damage, catalog, read_pages
+    from checkpoint import Damage, Shelf, catalog, read_pages
     from seine.exports.parsed import ParsedPage
     from seine.exports.selection import Selection, site_named
 
     def warn(damage: Damage) -> None:
         warnings.warn(str(damage), stacklevel=1)
 
-    selection = Selection(_folders(folder), [site_named(site)] if site else [])
-    shelves = selection.within_sites(catalog(selection.logs, warn))
-    return (ParsedPage.of(page) for shelf in shelves for page in read_pages(shelf, warn))
+    def read(shelves: list[Shelf]) -> Iterator[ParsedPage]:
+        with explaining_extras():
+            for shelf in shelves:
+                yield from map(ParsedPage.of, read_pages(shelf, warn))
+
+    selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))))
+    return read(selection.within_sites(catalog(selection.logs, warn)))
 
 
 def build_index(

@@ -28,6 +28,8 @@ from seine.errors import BadInput, Failure
 
 _CONNECT_TIMEOUT_S = 10
 _LOOK_EVERY_S = 5  # for a cluster that has lost all its workers
+# The caller may send more tasks than there are slots, for workers yet to join. Threads start as needed.
+_MAX_TASKS = 1024
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class Cluster(Executor):
             raise Failure(f"no Dask scheduler answers at {address}") from None
         #: How many tasks the cluster can run at once.
         self.slots: int = max(1, sum(self._client.nthreads().values()))
-        self._threads = ThreadPoolExecutor(self.slots + 1)
+        self._threads = ThreadPoolExecutor(max(self.slots + 1, _MAX_TASKS))
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self._threads.submit(self._run, fn, *args, **kwargs)

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import seine
+from checkpoint.offload import move_to_store
+from checkpoint.store import Store
 from tests.support.logs import write_pages
 from tests.support.sites import links
 
@@ -38,6 +40,15 @@ def test_pages_come_from_several_folders_and_can_be_limited_to_a_site(tmp_path):
     folders = [tmp_path / "a", str(tmp_path / "b")]
     assert sorted(page.text for page in seine.pages(folders)) == ["heron", "otter"]
     assert [(page.body, page.status) for page in seine.pages(folders, site="b.test")] == [(b"<p>heron", 200)]
+    assert [page.text for page in seine.pages(folders, site=["a.test", "c.test"])] == ["otter"]
+
+
+def test_stored_pages_without_the_extra_say_how_to_install_it(tmp_path, monkeypatch):
+    segment = write_pages(tmp_path / "pages", {"http://a.test/": "otter"})
+    move_to_store(segment, Store.at((tmp_path / "store").as_uri(), tmp_path))
+    monkeypatch.setitem(sys.modules, "fsspec.implementations.local", None)
+    with pytest.raises(seine.Failure, match=r"\[s3\]"):
+        list(seine.pages(tmp_path))
 
 
 def test_damage_is_a_warning_and_a_wrong_folder_an_error_at_the_call(tmp_path):

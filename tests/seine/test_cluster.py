@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 from checkpoint.offload import Uploader
 from checkpoint.store import Store
@@ -18,7 +18,7 @@ from indexer.sources.crawl import CrawlSource
 from querier import Searcher
 from seine.cluster import Cluster, portable
 from seine.errors import BadInput, Failure
-from tests.support.commands import seine
+from tests.support.commands import seine, wait_until
 from tests.support.crawls import tree
 from tests.support.logs import write_pages
 from tests.support.redis_server import free_port
@@ -94,6 +94,20 @@ def test_a_task_needs_none_of_this_machines_files(server, tmp_path, stored):
     assert server.requests == []
     shutil.rmtree(pages)
     assert [entry.parse()[0].text for entry in pickle.loads(sent)] == ["otter", "heron"]
+
+
+def test_workers_that_join_later_are_all_used(tmp_path):
+    def meet(_batch, number):
+        (tmp_path / str(number)).touch()
+        return wait_until(lambda: len(list(tmp_path.iterdir())) == 3, timeout_s=20)
+
+    loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=0, threads_per_worker=3, processes=False, **loopback) as local,
+        Cluster(local.scheduler_address, lambda _: None) as cluster,
+    ):
+        local.scale(1)
+        assert all(cluster.map(meet, [[]] * 3, range(3)))
 
 
 def test_a_scheduler_that_does_not_answer_or_a_bad_address_is_one_line(monkeypatch):
