@@ -15,7 +15,7 @@ from querier import feedback
 from querier.compiler import Query
 from querier.engine import Engine, Found
 from querier.planner import Planner
-from querier.signals import SIGNALS, measure
+from querier.signals import SIGNALS, TITLE_START, measure
 from querier.tables import OPTIONAL, Floats, Plan
 
 DEPTH = 50
@@ -23,15 +23,13 @@ DEPTH = 50
 #: What each signal can add at most, as a share of what the query's words can gain from the text. Feedback is
 #: a share of the best score. Round numbers, checked on the collections and pages of benchmarks/relevance.py.
 WEIGHTS = {
-    **dict(zip(SIGNALS, (0.15, 0.1, 0.15, 0.2, 0.15, 0.1, 0.05), strict=True)),
+    **dict(zip(SIGNALS, (0.15, 0.1, 0.15, 0.2, 0.15, 0.1, 0.05, 0.3), strict=True)),
     "exact title": 1.0,
-    "title start": 0.3,
     "feedback": 1.0,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
-_EXACT_TITLE, _NAME, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
+_EXACT_TITLE, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
 _TOPIC_WORDS = 4
-_TITLES_READ = 16  # of the best pages, at a microsecond each
 # What follows a page's own name in its title: "Map (Java SE 17)", "Pricing | Acme", "git: A tour".
 _AFTER_NAME = re.compile(r"\s[^\w\s]|:\s")
 
@@ -54,19 +52,19 @@ def blend(engine: Engine, text: str, query: Query, plan: Plan, found: Found) -> 
     measure(*known, _words(query), weight, head, head.argsort(), parts)
     if titled:
         parts[:depth, _EXACT_TITLE] = [weight * (doc in titled) for doc in head.tolist()]
+    name = text.strip('" ').lower()
+    for row in parts[:, TITLE_START].nonzero()[0].tolist():
+        title = index.title(docs.item(row)).lower()
+        if not (title.startswith(name) and _AFTER_NAME.match(title, len(name))):
+            parts[row, TITLE_START] = 0.0
     parts *= _WEIGHTS
     scores = scores + parts.sum(axis=1)
     order = np.lexsort((index.order[docs], -scores))
-    best = order[order < depth]
-    named = best[_named(index, text, docs[best[:_TITLES_READ]])]
-    gets_feedback = depth > 1 and _describes_a_topic(query)
-    if gets_feedback:
-        best = best[: feedback.PAGES]
+    if depth > 1 and _describes_a_topic(query):
+        best = order[order < depth][: feedback.PAGES]
         resemblance = feedback.resemblance(index, docs[best], scores[best])
         parts[best, _FEEDBACK] = _WEIGHTS[_FEEDBACK] * scores.max() * resemblance
-    if gets_feedback or len(named):
-        parts[named, _NAME] = _WEIGHTS[_NAME] * weight
-        scores += parts[:, _NAME] + parts[:, _FEEDBACK]
+        scores += parts[:, _FEEDBACK]
         order = np.lexsort((index.order[docs], -scores))
     return Blended(Found(docs[order], scores[order], found.total), parts[order], titled)
 
@@ -84,17 +82,6 @@ def _words(query: Query) -> Int32s:
         if query.terms[number].weight and query.terms[number].field == TEXT
     ]
     return np.array(rows, np.int32).reshape(-1, 2)
-
-
-def _named(index: Index, text: str, docs: Int32s) -> list[int]:
-    """Which of the pages have a title that is the query, followed by a site's name or a subtitle."""
-    name = text.strip('" ').lower()
-    titles = [index.title(doc).lower() for doc in docs.tolist()]
-    return [
-        at
-        for at, title in enumerate(titles)
-        if title.startswith(name) and _AFTER_NAME.match(title, len(name))
-    ]
 
 
 def _titled(index: Index, text: str) -> set[int]:

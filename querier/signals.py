@@ -2,14 +2,23 @@
 
 from indexer.arrays import Array, Int32s, Int64s
 from indexer.jit import inner, leaf
-from indexer.postings import HEADING, TEXT, URL, read_value
+from indexer.postings import HEADING, TEXT, TITLE, URL, read_value
 from querier.leaves import curve_of, gain
 from querier.positions import field_range, keep_own, positions_at, rewind, seek
 from querier.tables import Cursors, Floats, Pages, Plan
 
 #: The columns of a row of signals. The first three follow the index's own.
-SIGNALS = ("headings", "description", "url", "in order", "close together", "links", "short url")
-_IN_ORDER, _CLOSE, _LINKS, _SHORT_URL = range(3, len(SIGNALS))
+SIGNALS = (
+    "headings",
+    "description",
+    "url",
+    "in order",
+    "close together",
+    "links",
+    "short url",
+    "title start",
+)
+_IN_ORDER, _CLOSE, _LINKS, _SHORT_URL, TITLE_START = range(3, len(SIGNALS))
 _NEAR = 8  # words; the unordered window of Metzler and Croft's sequential dependence model
 _HALF_PAGERANK = 3.0  # a page with this many times the average PageRank gets half of what links can give
 
@@ -37,6 +46,15 @@ def _spans(before: Int32s, after: Int32s, distance: int, runs: Int32s, new_runs:
 
 
 @inner
+def _opens_title(plan: Plan, cursors: Cursors, number: int, posting: int, position: int) -> bool:
+    """Whether a word is in the title, and no further on than it is in the query."""
+    if posting < 0 or not read_value(plan.blocks, cursors.blocks[number], TITLE, posting):
+        return False
+    positions_at(plan, cursors, number, posting, cursors.positions[4])
+    return bool(cursors.positions[4, 0] <= position)
+
+
+@inner
 def _measure_words(
     plan: Plan, pages: Pages, cursors: Cursors, words: Int32s, doc: int, signals: Floats
 ) -> None:
@@ -45,6 +63,8 @@ def _measure_words(
     for word in range(len(words)):
         number, side, previous = int(words[word, 0]), word & 1, max(word - 1, 0)
         posting, weight = seek(plan, cursors, number, doc), plan.leaves[number].weight
+        if signals[TITLE_START] and not _opens_title(plan, cursors, number, posting, words[word, 1]):
+            signals[TITLE_START] = 0.0
         for field in range(HEADING, URL + 1 if posting >= 0 else 0):
             count = float(read_value(plan.blocks, cursors.blocks[number], field, posting))
             signals[field - HEADING] += weight * gain(
@@ -78,10 +98,12 @@ def measure(
     """Fill these rows of `signals`, which start at zero. Ascending `docs` unpack each block only once.
 
     `words` has a row (leaf, position) for each word of the query, and `weight` is that of them all.
+    TITLE_START is given to every title that opens with the words; its text must tell what follows them.
     """
     rewind(plan, cursors)
     for row in rows:
         doc = int(docs[row])
+        signals[row, TITLE_START] = weight
         _measure_words(plan, pages, cursors, words, doc, signals[row])
         signals[row, _LINKS] = weight * pagerank[doc] / (pagerank[doc] + _HALF_PAGERANK)
         signals[row, _SHORT_URL] = weight / (url_depths[doc] + 1.0)

@@ -118,7 +118,7 @@ class Cursors(NamedTuple):
     blocks: Int64s
     docs: Int32s
     places: Int64s
-    positions: Int32s  # four rows
+    positions: Int32s  # five rows
 
     @classmethod
     def new(cls, index: Index) -> "Cursors":
@@ -127,7 +127,7 @@ class Cursors(NamedTuple):
             np.empty(_MAX_LEAVES, np.int64),
             np.empty((_MAX_LEAVES, BLOCK), np.int32),
             np.empty((_MAX_LEAVES, BLOCK + 1), np.int64),
-            np.empty((4, room), np.int32),
+            np.empty((5, room), np.int32),
         )
 
 
