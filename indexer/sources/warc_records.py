@@ -4,6 +4,7 @@ warcio parses each record. Its own iterator is not used, since that neither rais
 """
 
 import io
+import logging
 import re
 import zlib
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ _BLOCK = 1 << 16
 _GAP = re.compile(rb".{0,4}?\s*(?=WARC/|\Z)|\r\n\r\n", re.DOTALL)
 _GAP_BYTES = 64
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
+# It would print a URL that has a space, with any control characters that the file gave it.
+logging.getLogger("warcio").setLevel(logging.ERROR)
 
 #: What reading a damaged record raises. warcio gives the last for headers that end too soon.
 DAMAGE = (ArchiveLoadFailed, EOFError, zlib.error, AttributeError)

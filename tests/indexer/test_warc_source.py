@@ -175,3 +175,10 @@ def test_a_file_compressed_as_a_whole_is_read_up_to_a_cut_but_not_with_a_wrong_c
 def test_another_kind_of_file_is_refused(tmp_path, data):
     with pytest.raises(Refused, match="not a WARC file"):
         read(tmp_path, data)
+
+
+def test_a_url_with_a_space_is_read_and_not_printed(tmp_path, caplog):
+    assert read(tmp_path, record("http://site.test/a b", b"<p>otter"))[0] == {
+        "http://site.test/a%20b": "otter"
+    }
+    assert not caplog.records
