@@ -21,6 +21,9 @@ from indexer.tally import Tally
 # has said what it is. Elsewhere only a clear majority counts: categories and authors' names repeat too.
 _IN_LANDMARK = (3, 0.02)
 _ELSEWHERE = (5, 0.6)
+# There a line must also be on this share of the pages that have the site's commonest line. A template's
+# lines come together, whereas "In stock" or "Contains nuts" is on many of its pages and not on the rest.
+_OF_THE_TEMPLATE = 0.8
 _SAMPLE = 2000  # pages counted per site: enough to measure a share of 2%, and it bounds memory
 _MIX = 0x5851F42D4C957F2D  # from PCG
 
@@ -62,10 +65,9 @@ def _sample(pages: Collection, html: Flags) -> Flags:
     sites, contents = pages.sites[docs], pages.column("body_keys", np.int64)[docs] * _MIX
     order = np.lexsort((contents, sites))
     docs = docs[order][run_starts(sites[order], contents[order])]
+    places = np.arange(len(docs)) - np.searchsorted(pages.sites[docs], pages.sites[docs])
     sample = np.zeros(pages.size, np.bool_)
-    sample[docs[np.arange(len(docs)) - np.searchsorted(pages.sites[docs], pages.sites[docs]) < _SAMPLE]] = (
-        True
-    )
+    sample[docs[places < _SAMPLE]] = True
     return sample
 
 
@@ -99,8 +101,11 @@ def _repeated(pages: Collection, html: Flags) -> Int64s:
     sample = _sample(pages, html)
     site_sizes = np.bincount(pages.sites[sample], minlength=len(pages.site_names))
     distinct, total = _common_lines(pages, sample)
-    least, share = np.array([_ELSEWHERE, _IN_LANDMARK])[distinct & LANDMARK].T
-    repeated: Int64s = distinct[(total >= least) & (total >= share * site_sizes[distinct >> 32])]
+    sites, in_landmark, commonest = distinct >> 32, distinct & LANDMARK, np.zeros_like(site_sizes)
+    np.maximum.at(commonest, sites, total)
+    least, share = np.array([_ELSEWHERE, _IN_LANDMARK])[in_landmark].T
+    in_template = (in_landmark > 0) | (total >= _OF_THE_TEMPLATE * commonest[sites])
+    repeated: Int64s = distinct[(total >= least) & (total >= share * site_sizes[sites]) & in_template]
     return repeated
 
 

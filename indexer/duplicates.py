@@ -18,6 +18,7 @@ _MIN_WORDS = 20  # below this, one changed word is already too many
 _MIN_WORDS_UNTITLED = 100  # from this size on, copies may differ in their titles
 _MIN_OWN_SHARE = 0.8  # less boilerplate than the rest moves a resemblance of 90% by under 3%
 _MAX_CANONICAL_TITLES = 10  # more titles than this under one canonical is a template's mistake
+_MAX_FRONT_TEXTS = 3  # that mistake mostly names the front page, and may come with one title for all pages
 _MIX = 0x2545F4914F6CDD1D
 
 Pairs = Int64s  # rows of two documents
@@ -30,7 +31,15 @@ def _sharing(docs: Int64s, keys: Int64s) -> Pairs:
     return np.stack([docs[first][np.cumsum(first) - 1], docs], axis=1)[~first]
 
 
-def _canonical_pairs(pages: Collection, live: Flags, addresses: Addresses, titles: Int64s) -> Pairs:
+def _variety(pairs: Pairs, keys: Int64s) -> Int64s:
+    """For each pair, how many different keys the pages have that name its canonical."""
+    claims = np.unique(np.stack([pairs[:, 0], keys[pairs[:, 1]]], axis=1), axis=0)[:, 0]
+    return np.bincount(claims)[pairs[:, 0]]
+
+
+def _canonical_pairs(
+    pages: Collection, live: Flags, addresses: Addresses, titles: Int64s, bodies: Int64s
+) -> Pairs:
     """Rows of (canonical page, page that names it). A canonical that is not indexed folds nothing."""
     named = [
         (doc, url)
@@ -40,8 +49,9 @@ def _canonical_pairs(pages: Collection, live: Flags, addresses: Addresses, title
     ]
     docs, targets = np.array([doc for doc, _ in named], np.int64), addresses.find(url for _, url in named)
     pairs = np.stack([targets, docs], axis=1)[live[docs] & (targets >= 0) & (targets != docs)]
-    claims = np.unique(np.stack([pairs[:, 0], titles[pairs[:, 1]]], axis=1), axis=0)[:, 0]
-    sound: Pairs = pairs[np.bincount(claims, minlength=pages.size)[pairs[:, 0]] <= _MAX_CANONICAL_TITLES]
+    mistaken = _variety(pairs, titles) > _MAX_CANONICAL_TITLES
+    mistaken |= (pages.url_depths[pairs[:, 0]] == 0) & (_variety(pairs, bodies) > _MAX_FRONT_TEXTS)
+    sound: Pairs = pairs[~mistaken]
     return sound
 
 
@@ -107,7 +117,7 @@ def find_groups(
     docs = docs[np.argsort(seniority[docs])]
     identical = _sharing(docs, titles * _MIX + bodies)
     similar = _similar_pairs(pages, docs[~np.isin(docs, identical[:, 1])], titles, boilerplate)
-    canonical = _canonical_pairs(pages, live, addresses, titles)
+    canonical = _canonical_pairs(pages, live, addresses, titles, bodies)
     ranks = seniority.astype(np.int64)
     ranks[canonical[:, 0]] -= pages.size
     ranks[canonical[:, 1]] += 2 * pages.size

@@ -61,6 +61,12 @@ def test_content_that_many_pages_share_or_that_one_landmark_holds_is_not_boilerp
     assert (len(holders(index, "fruit")), len(holders(index, "essay"))) == (9, 7)
 
 
+def test_a_value_that_most_pages_of_a_template_have_is_content(index_of):
+    row = "<p>{}</p><table><tr><td>Contains<td>{}</table><div>Legal notice</div>"
+    index = index_of({f"/p{n}": row.format(prose(n, 10), "nuts" if n % 4 else "milk") for n in range(12)})
+    assert (len(holders(index, "nuts")), len(holders(index, "legal"))) == (9, 1)
+
+
 def test_a_heading_is_not_taken_for_the_menu_entry_of_the_same_words(index_of):
     pages = {f"/p{n}": f"<ul><li>Pricing</li></ul><p>{prose(n, 10)}</p>" for n in range(9)}
     index = index_of(pages | {"/plans": "<ul><li>Pricing</li></ul><h1>Pricing</h1>"})
@@ -105,9 +111,18 @@ def test_a_canonical_leads_its_group_only_if_it_is_indexed(index_of):
     assert index.pages == 7
 
 
-def test_a_template_that_names_the_front_page_as_every_canonical_folds_nothing(index_of):
-    pages = {f"/p{n}": f'<title>Page {n}</title><link rel="canonical" href="/">text {n}' for n in range(15)}
-    assert leaders(index_of(pages | {"/": "Welcome"})) == {}
+@pytest.mark.parametrize(
+    ("target", "title", "count"), [("/home", "Page {}", 11), ("/", "Page {}", 4), ("/", "Acme", 4)]
+)
+def test_a_template_that_names_one_page_as_every_canonical_folds_nothing(index_of, target, title, count):
+    head = f'<title>{title}</title><link rel="canonical" href="{target}">'
+    pages = {f"/p{n}": f"{head.format(n)}text {n}" for n in range(count)}
+    assert leaders(index_of(pages | {target: "Welcome"})) == {}
+
+
+def test_a_variant_of_the_front_page_folds_into_it(index_of):
+    pages = {"/": "Welcome", "/?ref=ad": '<link rel="canonical" href="/">Welcome back'}
+    assert leaders(index_of(pages)) == {"/": "/", "/?ref=ad": "/"}
 
 
 def test_anchor_text_and_rank_follow_redirects_but_not_nofollow(index_of):
