@@ -16,6 +16,7 @@ from indexer.arrays import Int64s
 from indexer.document import Document
 from indexer.errors import Refused
 from indexer.sources.source import Entry, Items, Report, key_of
+from parser.content import one_line
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 _OTHER_TEXT_FIELDS = ("body", "content", "contents")  # what other tools call it
@@ -57,9 +58,8 @@ def _parse(line: bytes, time: float) -> list[Document]:
     field = "text" if "text" in record else next(filter(record.__contains__, _OTHER_TEXT_FIELDS), "text")
     if field not in record and "title" not in record:
         raise ValueError("it has no `title` or `text`")
-    return [
-        Document(url, _text(record, "title"), _text(record, field), _text(record, "description"), time=time)
-    ]
+    title = one_line(_text(record, "title"))
+    return [Document(url, title, _text(record, field), _text(record, "description"), time=time)]
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,8 @@ class LinesSource:
                 raise Refused(
                     f"{self._path} is JSON, but not JSON Lines: each line must be one whole object."
                 )
+            if b"}\r{" in head:
+                raise Refused(f"{self._path} ends its lines with CR alone. Save it with LF or CRLF.")
             file.seek(0)
             for number, line in enumerate(file, 1):
                 if not line.isspace():

@@ -99,7 +99,7 @@ def test_json_lines_as_people_save_them(tmp_path, indexed, problems):
         b'{"url": "http://a.test/3", "text": "cut',
         b'{"title": "no address"}',
         b'{"_id": "5", "text": "caf\xe9"}',
-        b'{"url": "http://a.test/1", "title": "One", "text": "new", "description": "first"}',
+        b'{"url": "http://a.test/1", "title": " One\\u0000\\n", "text": "new", "description": "first"}',
         b'{"_id": "8", "text": "half \\ud83d an emoji"}',
     ]
     (tmp_path / "d.JSONL").write_bytes(codecs.BOM_UTF8 + b"\r\n".join(lines))
@@ -129,6 +129,7 @@ def test_editing_json_lines_reads_only_the_changed_lines(tmp_path, indexed):
     [
         ("d.jsonl", '{"_id": 1}'.encode("utf-16"), "UTF-16"),
         ("d.json", b'[{"_id": 1}]', "not JSON Lines"),
+        ("d.jsonl", b'{"_id": 1}\r{"_id": 2}\r', "CR alone"),
         ("d.docx", b"PK", "ends in none of"),
     ],
 )
