@@ -9,8 +9,8 @@ import numpy as np
 
 from indexer.arrays import Int64s, joined
 from indexer.chunk import SUFFIX, Chunk
-from indexer.errors import Damaged
-from indexer.manifest import FILE_NAME, Manifest, read_manifest, store
+from indexer.errors import Damaged, Refused
+from indexer.manifest import FILE_NAME, NAME, Manifest, read_manifest, store
 from indexer.sections import PARTIAL, Sections
 from indexer.sources import Report
 
@@ -26,6 +26,7 @@ class ChunkFolder:
     def locked(self, on_wait: Callable[[], None]) -> Iterator[None]:
         """Wait for any other builder. The system releases the lock of one that is killed."""
         self.path.mkdir(parents=True, exist_ok=True)
+        self._refuse_a_foreign_manifest()
         with (self.path / _LOCK).open("a") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -33,6 +34,16 @@ class ChunkFolder:
                 on_wait()
                 fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+
+    def _refuse_a_foreign_manifest(self) -> None:
+        """Many programs have a file of that name. A damaged one of ours lies beside its sidecar."""
+        try:
+            read_manifest(self.path)
+        except Damaged:
+            if not any(FILE_NAME.fullmatch(path.name) for path in self.path.iterdir()):
+                raise Refused(
+                    f"{self.path / NAME} is not part of an index. Move it away, or choose another folder."
+                ) from None
 
     def survey(self, report: Report) -> Manifest | None:
         """Open every sound chunk. Returns the manifest, unless it or its sidecar is damaged."""

@@ -62,6 +62,9 @@ class Indexing:
         if request.url_prefix is not None and not request.sources:
             raise BadInput("--url-prefix needs the files that it is for: seine index FOLDER --url-prefix URL")
         self._is_own = self.chunks.resolve() == first.chunks.resolve()
+        owner = Folder(self.chunks.parent)
+        if not self._is_own and owner.chunks == self.chunks and owner.settings_file.exists():
+            raise BadInput(f"{self.chunks} is the index of another crawl folder: use --dir {owner.root}")
         self._home = first if self._is_own else Folder(self.chunks)
         self._request, self._remembered = request, False
         self._copies = Copies(self._home, self.chunks)

@@ -151,3 +151,16 @@ def test_a_source_whose_path_is_not_utf8_is_refused_with_the_cause(tmp_path, bui
     source = lines_file(tmp_path / "caf\udce9.jsonl", "acorn")
     with pytest.raises(BadInput, match="not UTF-8"):
         build(source)
+
+
+def test_a_chunk_folder_that_belongs_to_something_else_is_refused_untouched(tmp_path, folder, build):
+    build(lines_file(tmp_path / "a.jsonl", "acorn"))
+    other, app = lines_file(tmp_path / "b.jsonl", "beech"), tmp_path / "app"
+    with pytest.raises(BadInput, match="index of another crawl folder"):
+        build(other, folders=[Folder(tmp_path / "elsewhere")], chunks=folder.chunks)
+    assert holders(open_index([folder.chunks]), "acorn") == {"a0"}
+    app.mkdir()
+    (app / "manifest.json").write_text('{"name": "my app"}')
+    with pytest.raises(Refused, match="not part of an index"):
+        build(other, chunks=app)
+    assert [path.read_text() for path in app.iterdir()] == ['{"name": "my app"}']
