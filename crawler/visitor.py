@@ -164,5 +164,5 @@ class Visitor:
         if visit.outcome in HAS_PAGE:
             self._gate.count_page(host)
             host.good_url = visit.url
-        elif visit.outcome in FAILURES:
+        elif visit.outcome in FAILURES or visit.outcome is Outcome.CLIENT_ERROR:
             self.recent_failures.append(visit)

@@ -1,5 +1,6 @@
 """URLs as a browser would send them, by the WHATWG URL standard."""
 
+import atexit
 import re
 from functools import lru_cache
 from urllib.parse import quote
@@ -28,6 +29,7 @@ _CHARACTER_REFERENCE = re.compile(r"&%23(\d+);")
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _keeps_path = re.compile(r"[htps\t\n\r]+:[\x00- ]*(?:[?#]|$)", re.IGNORECASE).match
 _parse_base = lru_cache(maxsize=64)(can_ada.parse)
+atexit.register(_parse_base.cache_clear)  # or the binding reports its objects as leaked
 
 
 def normalize(text: str) -> str | None:

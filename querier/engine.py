@@ -1,7 +1,8 @@
 """Runs compiled queries on one index: looks their terms up, plans them, and calls the solver."""
 
 import threading
-from functools import lru_cache, partial
+from copy import copy
+from functools import cached_property, lru_cache, partial
 from math import inf, ulp
 from typing import Any, NamedTuple
 
@@ -59,6 +60,16 @@ class Engine:
         self._postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._site_listing = lru_cache(_REMEMBERED_LISTS)(partial(site_listing, index))
         self._prefix_listing = lru_cache(_REMEMBERED_LISTS)(partial(prefix_listing, index))
+
+    @cached_property
+    def verbatim(self) -> "Engine":
+        """The same index, read as if no line were boilerplate."""
+        engine, pages = copy(self), self.pages
+        engine.pages = pages._replace(
+            templates=np.zeros_like(pages.templates),
+            boilerplate_starts=np.zeros_like(pages.boilerplate_starts),
+        )
+        return engine
 
     def plan(self, query: Query, ranker: Ranker, site: str | None = None) -> Plan:
         """The query's terms become the first leaves, under the same numbers."""

@@ -39,6 +39,7 @@ class Request:
 class Ranking:
     """At least the pages asked for, and how they were found."""
 
+    engine: Engine
     query: Query
     plan: Plan
     ranker: Ranker
@@ -73,8 +74,12 @@ def rank_pages(engine: Engine, request: Request, counting: bool) -> Ranking | No
         estimate = estimated_total(engine, query, plan) if counting and request.limit else None
         depth = max(wanted, DEPTH) if blends else wanted
         found = engine.best(query, plan, depth, ranker.finish, counting and not estimate)
+        if not len(found.docs) and len(engine.index.boilerplate) and (len(query.terms) > 1 or request.site):
+            # The one page that keeps a repeated line may be ruled out, or lack the rest of the query.
+            found = engine.verbatim.best(query, plan, depth, ranker.finish, counting)
+            engine, estimate = engine.verbatim if len(found.docs) else engine, None
         if len(found.docs):
-            ranking = Ranking(query, plan, ranker, found, found.total, relaxed)
+            ranking = Ranking(engine, query, plan, ranker, found, found.total, relaxed)
             if estimate:
                 ranking.estimated = len(found.docs) == depth
                 ranking.total = max(estimate, depth) if ranking.estimated else len(found.docs)
@@ -87,9 +92,10 @@ def rank_pages(engine: Engine, request: Request, counting: bool) -> Ranking | No
     return None
 
 
-def shown_as(engine: Engine, ranking: Ranking, docs: list[int]) -> list[int]:
+def shown_as(ranking: Ranking, docs: list[int]) -> list[int]:
     """A group of duplicates ranks as its best page, and is shown as its leader if that matches too."""
-    groups, titled = engine.groups, ranking.titled
+    engine, titled = ranking.engine, ranking.titled
+    groups = engine.groups
     leaders = {
         doc: groups[doc]
         for doc in docs

@@ -83,7 +83,7 @@ class Searcher:
         ranking, page = rank_pages(self._engine, request, counting=False), slice(offset, offset + limit)
         if not ranking:
             return []
-        docs = shown_as(self._engine, ranking, ranking.found.docs[page].tolist())
+        docs = shown_as(ranking, ranking.found.docs[page].tolist())
         return list(zip(map(self.index.url, docs), ranking.found.scores[page].tolist(), strict=True))
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
@@ -123,8 +123,8 @@ class Searcher:
 
     def _hits(self, ranking: Ranking, page: slice, explain: bool) -> list[Hit]:
         index, hits = self.index, []
-        docs = shown_as(self._engine, ranking, ranking.found.docs[page].tolist())
-        found = snippets(self._engine, ranking.query, ranking.plan, np.array(docs, np.int32))
+        docs = shown_as(ranking, ranking.found.docs[page].tolist())
+        found = snippets(ranking.engine, ranking.query, ranking.plan, np.array(docs, np.int32))
         for doc, score, snippet in zip(docs, ranking.found.scores[page].tolist(), found, strict=True):
             url, title, (text, marks, heading, anchor) = index.url(doc), index.title(doc), snippet
             link = f"{url}#{anchor}" if anchor else url
@@ -134,5 +134,5 @@ class Searcher:
             )
         if not (explain and hits):
             return hits
-        parts = explanations(self._engine, ranking, page)
+        parts = explanations(ranking.engine, ranking, page)
         return [hit._replace(explanation=some) for hit, some in zip(hits, parts, strict=True)]

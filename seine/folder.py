@@ -53,6 +53,11 @@ class Folder:
     def run(self) -> Path:
         return self.root / "run"
 
+    @property
+    def crawl_asked(self) -> Path:
+        """There while a crawl that was asked for over HTTP is unfinished, and nobody has stopped it."""
+        return self.run / "crawl.asked"
+
     def create(self) -> None:
         try:
             for path in (self.pages, self.logs, self.run):

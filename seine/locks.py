@@ -1,28 +1,50 @@
-"""The lock that keeps a crawl folder to one driver. The kernel frees it however its holder dies."""
+"""File locks. The kernel frees one when its holder dies, so none outlives a crash or a reboot."""
 
 import fcntl
 import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from seine.errors import BadInput
 from seine.folder import Folder
 
-_PROBE_S = 0.3  # a look at the lock holds it for a moment
+_PROBE_S = 0.3  # a look at a lock holds it for a moment
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[int]:
+    """Wait for the lock, and give its descriptor. A child that inherits it holds the lock past the block."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o644)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def is_held(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
+
+
+def holder_of(path: Path) -> int | None:
+    """The process that holds a lock into which it has written its id."""
+    if not is_held(path):
+        return None
+    return int(path.read_text().strip() or 0) or None
 
 
 def driver_pid(folder: Folder) -> int | None:
     """The process that is crawling in this folder now."""
-    try:
-        with (folder.run / "driver.lock").open() as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return int(file.read().strip() or 0) or None
-    except (FileNotFoundError, NotADirectoryError):
-        pass
-    return None
+    return holder_of(folder.run / "driver.lock")
 
 
 def refuse_if_busy(folder: Folder) -> None:
@@ -35,6 +57,7 @@ def refuse_if_busy(folder: Folder) -> None:
 
 @contextmanager
 def driver_lock(folder: Folder) -> Iterator[None]:
+    """Keeps a crawl folder to one driver."""
     folder.create()
     descriptor = os.open(folder.run / "driver.lock", os.O_RDWR | os.O_CREAT, 0o666)
     try:

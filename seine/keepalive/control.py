@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from seine.folder import Folder
 from seine.keepalive import cron
-from seine.keepalive.lock import exclusive
 from seine.keepalive.plan import Job, Purpose, failure_file, load_plan, save_plan
 from seine.keepalive.supervisor import launch, shut_down, supervisor_pid
+from seine.locks import exclusive
 
 
 def turn(folder: Folder) -> AbstractContextManager[int]:

@@ -12,8 +12,8 @@ from string import Template
 
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
-from seine.keepalive.lock import exclusive
 from seine.keepalive.plan import Purpose
+from seine.locks import exclusive
 
 _MAX_ENTRY_BYTES = 998  # Debian's cron refuses a longer command
 # What Vixie's crontab and BusyBox's say to a user who has no table, or may not have one.

@@ -10,9 +10,9 @@ from contextlib import chdir
 from seine.errors import BadInput, Failure
 from seine.folder import Folder, read_env_file
 from seine.keepalive import cron
-from seine.keepalive.lock import exclusive, is_held
 from seine.keepalive.plan import Purpose, load_plan, save_plan
 from seine.keepalive.variables import save_variables, setting_variables, shell_plan
+from seine.locks import exclusive, is_held
 from seine.settings import load_settings
 from seine.sites import site_access
 

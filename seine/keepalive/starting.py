@@ -100,4 +100,5 @@ def stop(folder: Folder) -> bool:
         return cron.put(folder, Purpose.KEEPALIVE, None)
     with turn(folder):
         was_kept = withdraw(folder)
+        folder.crawl_asked.unlink(missing_ok=True)
         return end_process(lambda: driver_pid(folder)) or was_kept

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from seine.errors import Failure
 from seine.folder import Folder
-from seine.keepalive.lock import exclusive, is_held
 from seine.keepalive.plan import Plan
+from seine.locks import exclusive, holder_of, is_held
 
 _CONFIGURATION = Path(__file__).with_name("supervisord.conf")
 _GRACE_S = 70  # supervisor stops its two programs in turn, and kills each after 30 s
@@ -29,9 +29,7 @@ def _lock(folder: Folder) -> Path:
 
 
 def supervisor_pid(folder: Folder) -> int | None:
-    if not is_held(_lock(folder)):
-        return None
-    return int(_lock(folder).read_text().strip() or 0) or None
+    return holder_of(_lock(folder))
 
 
 def launch(folder: Folder, plan: Plan) -> None:

@@ -22,7 +22,7 @@ _LOOK_EVERY_S = 0.25
 class Keeper:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._folder = plan, plan.folder
-        self._mark = plan.folder.run / "crawl.asked"
+        self._mark = plan.folder.crawl_asked
         self._driver, self._indexer = Child("crawl"), Child("index")
         self._asked = asyncio.Event()  # since the last driver started
         self._marking = asyncio.Lock()

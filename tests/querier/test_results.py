@@ -86,6 +86,11 @@ def test_boilerplate_neither_hides_nor_excludes_a_page(shop):
     assert found(shop, "acme thing7", match="all") == found(shop, "thing7 -privacy") == "p/7"
 
 
+def test_boilerplate_is_found_elsewhere_when_the_page_that_keeps_it_is_ruled_out(shop):
+    assert found(shop, '"privacy policy" thing7', match="all") == "p/7"
+    assert shop.search("privacy -welcome").total > 1
+
+
 def test_boilerplate_stays_out_of_snippets(shop):
     assert only_hit(shop, "copper kettle").snippet.strip("…") == "A copper kettle"
     assert only_hit(shop, "item7").snippet.strip("…") == "thing7 for sale"
