@@ -24,6 +24,7 @@ NAMES = (
     "relevance",
     "serving",
     "exports",
+    "growth",
     "startup",
     "chaos",
     "chaos.scenarios",

@@ -67,7 +67,7 @@ class Server:
 
 
 @contextmanager
-def _serving(folder: Path) -> Iterator[Server]:
+def serving(folder: Path) -> Iterator[Server]:
     port = free_port()
     command = ["env", "SEINE_CACHE=false", *SEINE, "serve", "--dir", folder, "--port", port]
     with background(command, on=cores()[0]) as process:
@@ -131,7 +131,7 @@ def main() -> None:
     with scratch_folder() as scratch:
         folder, paths = scratch / "data", scratch / "paths.txt"
         _write_inputs(QUICK if options.quick else ROOTS, folder, paths)
-        with _serving(folder) as server:
+        with serving(folder) as server:
             server.load(paths, 1)
             loads = []
             for number in range(1, options.rounds + 1):

@@ -13,6 +13,8 @@ else:
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
+_LIBRARY_ERRORS: tuple[Any, ...] = (zlib.error, zstd.ZstdError, brotli.error)
+
 
 class DecodingError(Exception):
     """The body is cut short, or is not in the coding that its header names."""
@@ -61,6 +63,6 @@ def decode(body: bytes, content_encoding: str, max_bytes: int) -> bytes:
                 body = _unbrotli(body, max_bytes + 1)
             elif coding in ("gzip", "deflate", "zstd"):
                 body = _inflate(body, coding, max_bytes + 1)
-        except (zlib.error, zstd.ZstdError, brotli.error) as error:
+        except _LIBRARY_ERRORS as error:
             raise DecodingError(f"the body is not valid {coding}") from error
     return body

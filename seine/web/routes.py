@@ -45,7 +45,7 @@ API = (
     Route("GET", "/api/status", Need.OPERATE, crawl_api.status, gives=shapes.Status),
     Route("GET", "/api/why", Need.OPERATE, crawl_api.why, forms.Why, shapes.Explanation),
     Route("GET", "/metrics", Need.OPERATE, crawl_api.metrics, gives="text/plain"),
-    # Chunks keep removed and blocked pages until they merge, and the manifest names local paths.
+    # Chunks keep the earlier text of changed pages until they merge, and the manifest names local paths.
     Route("GET", "/index.tar", Need.OPERATE, download.download, gives="application/x-tar"),
 )
 
