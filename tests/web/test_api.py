@@ -138,7 +138,8 @@ def test_metrics_count_searches_and_show_the_index(library, searcher):
 
 def test_the_downloaded_index_answers_as_the_server_does(library, tmp_path):
     with tarfile.open(fileobj=io.BytesIO(library.get("/index.tar").body)) as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = lambda member, _: member  # Python 3.11.2 has no `filter=`
+        archive.extractall(tmp_path)
     unpacked = Searcher(sorted((tmp_path / "seine-index").iterdir()))
     assert [url for url, _ in unpacked.top("river")] == library.urls("river") != []
     assert unpacked.pages == library.status["index"]["pages"]
