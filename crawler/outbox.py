@@ -10,23 +10,22 @@ SYNC_EVERY_S = 0.25
 
 # A batch goes when it reaches one of these. At twice as much, no new request starts until it has gone.
 _BATCH_RECORDS = 128
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 16 << 20  # before compression
 _BATCH_LINKS = 20_000
 
 
 class Outbox:
     def __init__(self) -> None:
-        self.records: list[tuple[Record, bytes]] = []
+        self.records: list[tuple[Record, bytes | None]] = []
         self.widenings: list[tuple[int, str]] = []  # (seed's fingerprint, URL)
         self.fullness = 0.0  # in batches
         self._deadline = monotonic()
         self._moved = asyncio.Event()
 
     def add(self, record: Record, body: bytes | None = None) -> None:
-        packed = b"" if body is None else compress(body)
-        self.records.append((record, packed))
+        self.records.append((record, body))
         links = len(record.links) + len(record.cuts) if isinstance(record, Visit) else 0
-        self.fullness += max(1 / _BATCH_RECORDS, len(packed) / _BATCH_BYTES, links / _BATCH_LINKS)
+        self.fullness += max(1 / _BATCH_RECORDS, len(body or b"") / _BATCH_BYTES, links / _BATCH_LINKS)
         if self.fullness >= 1:
             self.send_within(0)
 
@@ -43,7 +42,9 @@ class Outbox:
             timer.cancel()
 
     def take(self) -> tuple[list[tuple[Record, bytes]], list[tuple[int, str]]]:
-        taken = self.records, self.widenings
+        """The batch with its bodies compressed, which is quicker all at once than between requests."""
+        packed = [(record, b"" if body is None else compress(body)) for record, body in self.records]
+        taken = packed, self.widenings
         self.records, self.widenings, self.fullness = [], [], 0.0
         self._deadline = monotonic() + SYNC_EVERY_S
         return taken

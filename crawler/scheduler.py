@@ -195,6 +195,7 @@ class Scheduler:
             while host.tasks and host.leaving is None and not gate.closed:
                 await self.visitor.visit(host, host.tasks.popleft())
                 host.served += 1
+                await asyncio.sleep(0)  # the other ready responses are judged before anyone asks again
         except Exception as bug:
             self.crashed = bug
         finally:

@@ -5,4 +5,5 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 scripts/setup.sh test
 export PATH=$PWD/.venv/bin:$PATH
-exec python -m pytest -q -rfEs --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+# Four processes whatever the cores: many tests only wait, for a delay or a back-off.
+exec python -m pytest -q -rfEs --numprocesses 4 --dist loadfile "$@"

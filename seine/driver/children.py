@@ -2,6 +2,7 @@
 
 import ctypes
 import fcntl
+import os
 import pickle
 import signal
 import subprocess
@@ -28,6 +29,9 @@ _RESTART_EVERY_S = 0.5
 _MAX_ERRORS_A_MINUTE = 5
 _MAX_LOG_BYTES = 10 << 20
 _PR_SET_PDEATHSIG = 1
+
+# glibc would hand the memory of each large page back to the kernel, and fault it in again for the next.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
 
 
 def _dying_with_parent(signal_number: int) -> Callable[[], Any] | None:
@@ -79,7 +83,9 @@ class Worker:
     def _start(self) -> None:
         self._started_at = time.monotonic()
         command = [sys.executable, "-P", "-m", "seine.worker", str(self.number)]
-        self.process = _spawn(command, self._log, signal.SIGKILL, stdin=subprocess.PIPE)
+        self.process = _spawn(
+            command, self._log, signal.SIGKILL, stdin=subprocess.PIPE, env=_MALLOC | os.environ
+        )
         assert self.process.stdin
         with suppress(BrokenPipeError):
             self.process.stdin.write(self._orders)

@@ -56,6 +56,7 @@ def test_a_posted_host_is_searchable_as_it_arrives_and_survives_a_killed_server(
     assert finds(server, "omega") == [held_site.url("/held")]
     wait_until(lambda: server.status["state"] == "finished")
     assert held_site.asked.count("/soon") == 1
+    assert server.get("/dashboard").status == 200
     assert server.get("/api/why", url=held_site.url("/soon")).json["path"][0] == held_site.url()
 
 
