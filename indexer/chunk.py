@@ -92,8 +92,8 @@ class Chunk:
             low, skipped = self._bounds[body], start - body_first
         data = self._text[low : min(self._marks[-(-end // MARK_EVERY)], self._bounds[body + 1] - 1)]
         spans, following = find_words(data), skipped + end - start
-        begin = spans[skipped, 0] if start > body_first else 0
-        stop = spans[following, 0] if following < len(spans) else len(data)
+        begin = spans.item(skipped, 0) if start > body_first else 0
+        stop = spans.item(following, 0) if following < len(spans) else len(data)
         return Passage(data[begin:stop], spans[skipped:following] - begin, start - origin)
 
     def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:

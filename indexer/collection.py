@@ -39,36 +39,37 @@ class Collection:
             yield chunk, slice(self.bases[number], self.bases[number + 1])
             chunk.sections.release()  # a pass over a large index must not keep all of it in memory
 
-    def _locate(self, doc: int) -> tuple[Chunk, int]:
+    def locate(self, doc: int) -> tuple[Chunk, int]:
+        """A document's chunk, and its number there."""
         number = bisect_right(self.bases, doc) - 1
         return self.chunks[number], int(doc) - self.bases[number]
 
     def url(self, doc: int) -> str:
-        number = bisect_right(self.bases, doc) - 1  # `_locate`, without its call: every hit asks for this
+        number = bisect_right(self.bases, doc) - 1  # `locate`, without its call: every hit asks for this
         return self.chunks[number].urls[doc - self.bases[number]]
 
     def title(self, doc: int) -> str:
-        chunk, doc = self._locate(doc)
+        chunk, doc = self.locate(doc)
         return chunk.titles[doc]
 
     def description(self, doc: int) -> str:
-        return Chunk.description(*self._locate(doc))
+        return Chunk.description(*self.locate(doc))
 
     def text(self, doc: int) -> str:
-        return Chunk.text(*self._locate(doc))
+        return Chunk.text(*self.locate(doc))
 
     def local_path(self, doc: int) -> str:
         """For a local file its folder's name and its path, with slashes. Empty for other documents."""
-        chunk, doc = self._locate(doc)
+        chunk, doc = self.locate(doc)
         return chunk.paths[doc]
 
     def passage(self, doc: int, first: int, last: int) -> Passage:
         """The words at positions `first` to `last`, clamped to the body."""
-        return Chunk.passage(*self._locate(doc), int(first), int(last))
+        return Chunk.passage(*self.locate(doc), int(first), int(last))
 
     def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:
         """The text and anchor of the last heading that starts at `position` or before."""
-        return Chunk.heading_above(*self._locate(doc), int(position))
+        return Chunk.heading_above(*self.locate(doc), int(position))
 
     def document(self, doc: int) -> Document:
         """The address, title, text and description."""

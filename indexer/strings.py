@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,11 @@ FRAME = 4096
 _DICTIONARY_BYTES = 131_072
 _SAMPLES, _SAMPLE_BYTES = 800, 2048  # about 30 ms of training
 _MIN_TRAINED_BYTES = 262_144  # less text would not earn back its dictionary
+
+# Frames from which a little was read, of all chunks: results favour the same pages, and their headings.
+_RECENT: dict[int, bytes] = {}
+_MAX_RECENT = 16_384  # 64 MB
+_SERIALS = count(0, 1 << 32)
 
 
 class _Unpacker(threading.local):
@@ -62,6 +67,7 @@ class Frames:
     def __init__(self, sections: Sections, name: str) -> None:
         self._data, self._starts = sections[name].data, sections[f"{name}.frames"].data
         self._frame, trained = int(sections[f"{name}.frame"][0]), f"{name}.dictionary"
+        self._serial = next(_SERIALS)
         self._unpacker = _Unpacker(
             zstandard.ZstdCompressionDict(sections[trained].tobytes()) if trained in sections else None
         )
@@ -69,12 +75,25 @@ class Frames:
     def _unpack(self, frame: int) -> bytes:
         return self._unpacker.decompress(self._data[self._starts[frame] : self._starts[frame + 1]])
 
+    def _recent(self, frame: int) -> bytes:
+        if (data := _RECENT.get(key := self._serial + frame)) is None:
+            if len(_RECENT) >= _MAX_RECENT:
+                _RECENT.clear()
+            data = _RECENT[key] = self._unpack(frame)
+        return data
+
     def __getitem__(self, span: slice) -> bytes:
-        if span.stop <= span.start:
+        start, size, frame = span.start, span.stop - span.start, self._frame
+        if size <= 0:
             return b""
-        first, last = span.start // self._frame, (span.stop - 1) // self._frame
-        data = self._unpack(first) if first == last else b"".join(map(self._unpack, range(first, last + 1)))
-        return data[span.start - first * self._frame : span.stop - first * self._frame]
+        first, start = divmod(start, frame)
+        if size > FRAME or frame > FRAME:
+            data = b"".join(map(self._unpack, range(first, first - (start + size) // -frame)))
+        elif start + size > frame:
+            data = self._recent(first) + self._recent(first + 1)
+        else:
+            data = self._recent(first)
+        return data[start : start + size]
 
 
 def pack_strings(name: str, strings: Sequence[str], frame: int = 0) -> dict[str, Array]:

@@ -126,12 +126,11 @@ class Searcher:
         docs = shown_as(ranking, ranking.found.docs[page].tolist())
         found = snippets(ranking.engine, ranking.query, ranking.plan, np.array(docs, np.int32))
         for doc, score, snippet in zip(docs, ranking.found.scores[page].tolist(), found, strict=True):
-            url, title, (text, marks, heading, anchor) = index.url(doc), index.title(doc), snippet
+            (chunk, at), (text, marks, heading, anchor) = index.locate(doc), snippet
+            url, title, description = chunk.urls[at], chunk.titles[at], chunk.description(at)
             link = f"{url}#{anchor}" if anchor else url
             path = index.local_path(doc) if url.startswith("file:") else ""
-            hits.append(
-                Hit(url, title, index.description(doc), text, marks, heading, link, score, None, path)
-            )
+            hits.append(Hit(url, title, description, text, marks, heading, link, score, None, path))
         if not (explain and hits):
             return hits
         parts = explanations(ranking.engine, ranking, page)

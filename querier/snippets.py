@@ -40,30 +40,31 @@ def snippets(engine: Engine, query: Query, plan: Plan, docs: Int32s) -> list[Sni
     cursors = engine.room.cursors
     choose_passages(plan, engine.pages, cursors, np.array(leaves, np.int32), mentions, docs, size, chosen)
     found, lengths = [], index.lengths[: TITLE + 1, docs].tolist()
-    for doc, (first, last, marked), words, title in zip(
-        docs.tolist(), chosen.tolist(), *lengths, strict=True
+    for (chunk, doc), (first, last, marked), words, title in zip(
+        map(index.locate, docs.tolist()), chosen.tolist(), *lengths, strict=True
     ):
-        if not marked and (description := index.description(doc)):
+        if not marked and (description := chunk.description(doc)):
             found.append(Snippet(*_shortened(description, _marks_in(engine, query, description))))
         elif last < first:
             found.append(Snippet("", ()))
         else:
             text, marks = _shown(
-                index.passage(doc, first, last), marked, first > title + GAP, last + 1 < words + GAP
+                chunk.passage(doc, first, last), marked, first > title + GAP, last + 1 < words + GAP
             )
-            above = marked and index.heading_above(doc, first + (marked & -marked).bit_length() - 1)
+            above = marked and chunk.heading_above(doc, first + (marked & -marked).bit_length() - 1)
             found.append(Snippet(text, marks, *(above or ())))
     return found
 
 
 def _shown(passage: Passage, marked: int, is_cut_before: bool, is_cut_after: bool) -> tuple[str, Marks]:
     """A passage as one line, from the start of the first match's sentence if that is in it."""
-    data, edges, spans = passage.text, passage.spans.data, list[tuple[int, int]]()
+    spans: list[tuple[int, int]] = []
+    data, edges = passage.text, passage.spans.item
     while marked:
         word = (marked & -marked).bit_length() - 1
         marked &= marked - 1
-        start = spans.pop()[0] if spans and spans[-1][1] == edges[word, 0] else edges[word, 0]
-        spans.append((start, edges[word, 1]))
+        start = edges(word, 0)
+        spans.append((spans.pop()[0] if spans and spans[-1][1] == start else start, edges(word, 1)))
     opening, begin = _ELLIPSIS if is_cut_before else "", 0
     if spans and is_cut_before:
         line, sentence = data.rfind(b"\n", 0, spans[0][0]), data.rfind(b". ", 0, spans[0][0])

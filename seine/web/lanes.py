@@ -15,7 +15,7 @@ from seine.web.replies import Refusal
 
 T = TypeVar("T")
 
-_PATIENCE_S = 0.01  # ten ordinary searches
+_PATIENCE_S = 0.02  # twenty ordinary searches
 _LONG_QUERY_CHARS = 200
 _MANY_HITS = 200
 _FEW_PREFIXES, _NARROW_PREFIX_CHARS = 2, 3

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import logging
 import signal
 import socket
@@ -66,6 +67,7 @@ def listen(settings: Settings) -> socket.socket:
 def run(plan: Plan, listener: socket.socket) -> None:
     """Serve until SIGINT or SIGTERM."""
     sys.setswitchinterval(_SWITCH_S)
+    gc.set_threshold(20_000, 20, 20)  # a search makes many tuples and no cycles
     logging.basicConfig(format="%(asctime)s %(message)s")
     uvloop.run(_serve(plan, listener))
 
