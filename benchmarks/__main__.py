@@ -41,7 +41,9 @@ def _plot(figures: Sequence[Figure], path: Path) -> None:
     bars = axes.barh(
         range(len(compared)),
         [figure.ratio or 0 for figure in compared],
-        tick_label=[f"{figure.work}\n{figure.seine}; {figure.peer}" for figure in compared],
+        tick_label=[
+            f"{figure.work}\n" + f"{figure.seine}; {figure.peer}".lstrip("; ") for figure in compared
+        ],
         color=["#c9843a" if figure.met is False else "#2b6f9e" for figure in compared],
     )
     axes.bar_label(bars, fmt="%.1f×", padding=3)
