@@ -87,7 +87,7 @@ class Frames:
         if size <= 0:
             return b""
         first, start = divmod(start, frame)
-        if size > FRAME or frame > FRAME:
+        if size > frame or frame > FRAME:
             data = b"".join(map(self._unpack, range(first, first - (start + size) // -frame)))
         elif start + size > frame:
             data = self._recent(first) + self._recent(first + 1)
