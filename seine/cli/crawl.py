@@ -1,5 +1,6 @@
 """`seine crawl` and `seine compact`: the commands that need a crawl folder to themselves."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -9,6 +10,9 @@ from seine.locks import driver_lock, refuse_if_busy
 from seine.terminal import count, say
 
 app = typer.Typer()
+
+# Start-up makes this many objects and hardly any garbage, which Python would look for after every 700.
+_YOUNG_OBJECTS = 100_000
 
 
 @app.command()
@@ -20,6 +24,7 @@ def crawl(
     refresh: Annotated[bool, typer.Option("--refresh", help="Visit a finished crawl's pages again.")] = False,
 ) -> None:
     """Crawl in the foreground to the end. The same command resumes."""
+    gc.set_threshold(_YOUNG_OBJECTS)
     from seine.crawling import prepare, run_crawl
 
     folder = folder_of(directory)

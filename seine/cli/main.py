@@ -1,9 +1,9 @@
 """The `seine` command."""
 
+import gc
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -23,8 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for _name in _MODULES:
-    if find_spec(f"seine.cli.{_name}"):
-        app.add_typer(import_module(f"seine.cli.{_name}").app)
+    app.add_typer(import_module(f"seine.cli.{_name}").app)
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,3 +59,5 @@ def main() -> None:
             raise
         say(f"seine: {error.format_message() if hasattr(error, 'format_message') else error}")
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # spares the exit a search of the whole heap for cycles

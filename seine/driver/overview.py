@@ -12,6 +12,9 @@ from crawler.scope import Cut
 from crawler.shared import review_stamp
 from frontier import Registration, Survey
 
+#: How a worker's reason for waiting begins when it has nothing to fetch.
+IDLE = ("work:", "nothing:")
+
 _LISTED = 10
 _RATE_OVER_S = 10.0
 
@@ -135,7 +138,7 @@ class Overview:
     def _waiting(self, live: list[Report]) -> str:
         """Why no worker is fetching, or who is missing; "" while all goes well."""
         reasons = [report.get("waiting", "the workers to start") for report in live]
-        telling = [reason for reason in reasons if not reason.startswith(("work:", "nothing:"))]
+        telling = [reason for reason in reasons if not reason.startswith(IDLE)]
         if telling and all(telling):
             return str(telling[0])
         missing = [str(each) for each in self.orders.instances if self._state(each) == "missing"]

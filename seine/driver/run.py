@@ -22,8 +22,8 @@ from seine.settings.load import without_password
 from seine.status import save_status
 from seine.terminal import Progress, say
 
-_LOOK_EVERY_S = 0.25
-_LOOK_NEAR_THE_END_S = 0.03
+_LOOK_EVERY_S = 0.4  # as often as workers report
+_GLANCE_S = 0.02
 _RETRY_S = 0.5
 
 T = TypeVar("T")
@@ -87,10 +87,17 @@ class Driver:
                     return
                 previous = counts
                 soon = overview.no_work_left and not self._status["waiting"].startswith(("instance", "Redis"))
-                time.sleep(0 if counts is not None else _LOOK_NEAR_THE_END_S if soon else _LOOK_EVERY_S)
+                if counts is None:
+                    self._rest(_GLANCE_S if soon else _LOOK_EVERY_S)
         finally:
             stop_workers(self._workers)
             self._workers = []
+
+    def _rest(self, seconds: float) -> None:
+        """Sleep, but wake when the last worker runs out of work. That shows without a call to Redis."""
+        was_idle, until = all(each.is_idle for each in self._workers), time.monotonic() + seconds
+        while time.monotonic() < until and (was_idle or not all(each.is_idle for each in self._workers)):
+            time.sleep(_GLANCE_S)
 
     def _look(self) -> Overview:
         if rival := self._shared.roster.register(self._me):
@@ -159,6 +166,8 @@ class Driver:
 
     def _repair(self) -> bool:
         """Drop damaged records. Returns whether there were any; their pages are then fetched again."""
+        if not any(self._plan.folder.pages.glob("*.log")):
+            return False
         from checkpoint.upkeep import repair
 
         found: list[Damage] = []

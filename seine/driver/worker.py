@@ -1,0 +1,50 @@
+"""What a worker process runs, as a fork of the driver or as a program of its own.
+
+The program reads its orders, which may hold secrets, from standard input, and ends when that pipe closes.
+"""
+
+import ctypes
+import os
+import pickle
+import sys
+import time
+from contextlib import suppress
+from threading import Thread
+from typing import NoReturn
+
+from setproctitle import setproctitle
+
+from crawler import CrawlSettings
+from crawler.worker import run_worker
+from frontier import Registration
+from seine.terminal import say
+
+# glibc would hand the memory of each large page back to the kernel, and fault it in again for the next.
+# The keys are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD of <malloc.h>.
+_MALLOC_OPTIONS = {-1: 32 << 20, -3: 8 << 20}
+
+
+def work(settings: CrawlSettings, registration: Registration, number: int) -> NoReturn:
+    setproctitle(f"seine.worker {number}")
+    with suppress(AttributeError):  # another C library
+        for option, value in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, value)
+    run_worker(settings, registration, number, _log)
+    os._exit(0)  # everything is synced, and tearing down the heap takes a tenth of a second
+
+
+def _log(message: str) -> None:
+    with suppress(OSError):  # the disk is full, which may be the very thing to be logged
+        say(f"{time.strftime('%F %T')} {message}")
+
+
+def _end_with_the_driver() -> None:
+    while os.read(0, 1):
+        pass
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    orders = pickle.load(sys.stdin.buffer)
+    Thread(target=_end_with_the_driver, daemon=True).start()
+    work(*orders)
