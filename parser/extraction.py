@@ -53,15 +53,16 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
     dom = Dom(body, content_type)
     base = base_url(url, dom.base, dom.encoding)
     rules = robots_directives(dom.robots)
+    title = one_line(dom.title()) or one_line(dom.meta("og:title"))
+    description = one_line(dom.meta("description") or dom.meta("og:description"))
     rendering = dom.render()
     links = _links(rendering.anchors, base, dom.encoding)
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
     text, headings, chrome = _layout(rendering.text, rendering.spans, rendering.heading_ids)
-    title = one_line(dom.title or "") or one_line(dom.metas.get("og:title", ""))
     return Content(
         title=title or (headings[0].text if headings else ""),
-        description=one_line(dom.metas.get("description") or dom.metas.get("og:description", "")),
+        description=description,
         text=text,
         headings=headings,
         links=links,

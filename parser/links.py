@@ -1,7 +1,8 @@
 """The crawler's view of a page: where it leads, and whether to keep it."""
 
 import re
-from dataclasses import dataclass
+from itertools import filterfalse
+from typing import NamedTuple
 
 from parser.directives import robots_directives
 from parser.dom import Dom
@@ -19,8 +20,7 @@ _PLACEHOLDER = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Outlinks:
+class Outlinks(NamedTuple):
     urls: list[str]  # normalised and distinct: the head's, then the body's in document order
     feeds: list[str]
     refresh: str | None  # where the page at once sends its reader; it is then only a stub
@@ -73,7 +73,7 @@ class LinkFinder:
         directory = directory_of(base)
         near = self._yielded_from(directory, encoding)
         far = self._yielded_from("/".join(directory.split("/", 3)[:3]), encoding)
-        new = [href for href in distinct if href not in near and href not in far]
+        new = list(filterfalse(far.__contains__, filterfalse(near.__contains__, distinct)))
         for href in new:
             if href.startswith(("/", "http://", "https://")):
                 far.add(href)

@@ -40,10 +40,11 @@ def is_login_page(body: bytes, content_type: str, url: str) -> bool:
     if format_of(content_type, url, body) is not Format.HTML:
         return False
     dom = Dom(body, content_type)
+    title = one_line(dom.title())
     has_password = dom.has(_PASSWORD)
     hands_over = dom.has(_HANDOVER)
     text = dom.text_without(_NOT_CONTENT)
-    prompts = hands_over or _PROMPT.search(f"{one_line(dom.title or '')}\n{text[:2000]}") is not None
+    prompts = hands_over or _PROMPT.search(f"{title}\n{text[:2000]}") is not None
     limit = _MAX_WORDS_BY_EVIDENCE.get((has_password, prompts))
     # Scripts without spaces have few words by `split`, so characters count too.
     return limit is not None and max(len(text.split()), len(text) // 8) <= limit

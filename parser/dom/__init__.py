@@ -1,0 +1,11 @@
+"""The only package that knows the HTML library: a parsed page, asked for plain values.
+
+Work for each node stays in C. Python sees only the few elements that need a decision. A search for one tag
+is answered from an index that the library builds once and drops at any change, so reading comes first.
+"""
+
+from parser.dom.decoding import decode_text
+from parser.dom.page import Dom
+from parser.dom.rendering import HEADING, Rendering
+
+__all__ = ["HEADING", "Dom", "Rendering", "decode_text"]

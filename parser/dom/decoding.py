@@ -1,0 +1,45 @@
+"""Bytes to text or to a tree, in the encoding that a browser would choose."""
+
+import re
+
+import turbohtml
+from turbohtml import Document
+from turbohtml.detect import detect
+
+from parser.formats import XHTML, media_type
+
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
+# In XHTML these may close themselves; to the HTML parser they would swallow what follows.
+_SELF_CLOSED = re.compile(rb"<(a|script|style|title|textarea|iframe|div|span|video|object)(\s[^<>]*)?/>")
+
+
+def decode_text(body: bytes, content_type: str) -> str:
+    """Plain text as a browser decodes it: by its BOM, else its charset, else detection."""
+    label = media_type(content_type)[1]
+    detected = detect(body)
+    if label and not detected.bom:
+        try:
+            return body.decode(f"whatwg-{label}")
+        except LookupError:
+            pass  # the standard ignores an unknown label
+    return body.decode(detected.codec or "utf-8").removeprefix("\ufeff")
+
+
+def parse(body: bytes, content_type: str) -> Document:
+    essence, label = media_type(content_type)
+    is_xml = essence == XHTML or essence.endswith("/xml")
+    if is_xml:
+        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
+    declared = None if label else _XML_ENCODING.match(body)
+    if declared and (is_xml or body.find(b"charset", 0, 1024) < 0) and b"16" not in declared[1]:
+        label = declared[1].decode()
+    try:
+        return _parse_as(body, label)
+    except LookupError:  # the standard ignores an unknown label
+        return _parse_as(body, None)
+
+
+def _parse_as(body: bytes, label: str | None) -> Document:
+    return turbohtml.parse(
+        body, encoding=label, detect_encoding=True, positions=False, allow_declarative_shadow_roots=False
+    )

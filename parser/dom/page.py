@@ -1,0 +1,111 @@
+"""A parsed page: what it declares about itself, where it leads, and what it shows."""
+
+from turbohtml import Element, Namespace
+
+from parser.directives import ROBOTS_TOKEN, Refresh, read_refresh
+from parser.dom.anchors import hrefs_of
+from parser.dom.decoding import parse
+from parser.dom.rendering import Rendering, render, text_without
+from parser.formats import media_type
+
+_FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml", "application/rdf+xml"})
+_ROBOTS_NAMES = ("robots", ROBOTS_TOKEN)
+
+# These only spare Python the elements that cannot matter. "bot" is in each of _ROBOTS_NAMES.
+_TELLING_METAS = "meta[name*=bot i], meta[property*=bot i], meta[http-equiv=refresh i]"
+_TELLING_LINKS = "link[rel*=canonical i], link[rel*=next i], link[type*=xml i]"
+
+
+class Dom:
+    """Its attributes are what the page declares; hrefs are as written.
+
+    `render` and `text_without` change the tree, so one of them is the last thing to ask for.
+    """
+
+    def __init__(self, body: bytes, content_type: str) -> None:
+        document = self._document = parse(body, content_type)
+        for template in document.find_all("template"):
+            _settle_template(template)
+        self.encoding = (document.encoding or "utf-8").lower()
+        base = document.select_one("base[href]")
+        self.base = base.attr("href") if base else None
+        self.robots: list[str] = []
+        self.canonical: str | None = None
+        self.refresh: Refresh | None = None
+        self.related: list[str] = []  # canonical, next, and a refresh meant for clients without scripts
+        self.feeds: list[str] = []
+        for link in document.select(_TELLING_LINKS):
+            self._read_link(link)
+        for meta in document.select(_TELLING_METAS):
+            self._read_meta(meta)
+        for element in document.find_all("area") + document.find_all("frame") + document.find_all("iframe"):
+            _stand_in_anchor(element)
+
+    def _read_link(self, link: Element) -> None:
+        if not (href := link.attr("href")):
+            return
+        kinds = (link.attr("rel") or "").lower().split()
+        if "canonical" in kinds and self.canonical is None:
+            self.canonical = href
+            self.related.append(href)
+        elif "next" in kinds and "nofollow" not in kinds:
+            self.related.append(href)
+        elif "alternate" in kinds and media_type(link.attr("type") or "")[0] in _FEED_TYPES:
+            self.feeds.append(href)
+
+    def _read_meta(self, meta: Element) -> None:
+        name, content = _name_of(meta), meta.attr("content") or ""
+        if name in _ROBOTS_NAMES:
+            self.robots.append(content)
+        elif not name and (refresh := read_refresh(content)):
+            if meta.closest("noscript"):
+                self.related.append(refresh.href)
+            elif self.refresh is None:
+                self.refresh = refresh
+
+    def title(self) -> str:
+        for title in self._document.find_all("title"):
+            if title.namespace is Namespace.HTML:
+                return title.text
+        return ""
+
+    def meta(self, name: str) -> str:
+        """The first content given for a lower-case name or property."""
+        for meta in self._document.select(f'meta[name*="{name}" i], meta[property*="{name}" i]'):
+            if _name_of(meta) == name and (content := meta.attr("content")):
+                return content
+        return ""
+
+    def followed_hrefs(self) -> list[str]:
+        """The hrefs of anchors, image maps and frames that are not rel=nofollow, with repeats."""
+        return hrefs_of(self._document.select("a[href]:not([rel*=nofollow i])"))
+
+    def has(self, selector: str) -> bool:
+        return self._document.select_one(selector) is not None
+
+    def render(self) -> Rendering:
+        return render(self._document)
+
+    def text_without(self, selector: str) -> str:
+        """The visible text outside what the selector matches. Every landmark counts as `nav`."""
+        return text_without(self._document, selector)
+
+
+def _name_of(meta: Element) -> str:
+    return (meta.attr("name") or meta.attr("property") or "").strip().lower()
+
+
+def _settle_template(template: Element) -> None:
+    """A template's content is inert, unless it is a declarative shadow root, which is shown."""
+    if template.attr("shadowrootmode") is not None:
+        for content in template.children:
+            template.insert_after(*content.children)
+    template.extract()
+
+
+def _stand_in_anchor(element: Element) -> None:
+    """Put an empty `a` before an area or frame, so that one search finds every link in order."""
+    href = element.attr("href" if element.tag == "area" else "src")
+    if href:
+        label = element.attr("alt") or element.attr("title") or ""
+        element.insert_before(Element("a", {"href": href, "rel": element.attr("rel") or "", "title": label}))
