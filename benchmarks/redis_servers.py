@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from benchmarks.timing import free_port, wait_for
+from frontier.server import find_server
 
 PASSWORD = "benchmark"
 
@@ -18,21 +17,21 @@ PASSWORD = "benchmark"
 class RedisServer:
     """It saves only when told to, so a kill takes it back to its last snapshot."""
 
-    def __init__(self, folder: Path, address: str, *lines: str, sentinel: bool = False) -> None:
+    def __init__(
+        self, folder: Path, address: str, *lines: str, password: str | None = PASSWORD, sentinel: bool = False
+    ) -> None:
+        """`lines` go in its configuration file."""
         self.address, self.port = address, free_port(address)
         self._folder = folder / f"redis-{self.port}"
         self._folder.mkdir()
         self._flags = ["--sentinel"] * sentinel
-        own = ["protected-mode no"] if sentinel else ['save ""', f"requirepass {PASSWORD}"]
+        own = [f"requirepass {password}"] if password else ["protected-mode no"]
+        own += [] if sentinel else ['save ""', f"cluster-port {free_port(address)}"]
         settings = [f"bind {address}", f"port {self.port}", "logfile log", *own, *lines]
         (self._folder / "redis.conf").write_text("\n".join(settings) + "\n")
-        self.client: Any = redis.Redis(
-            address,
-            self.port,
-            password=None if sentinel else PASSWORD,
-            retry=Retry(NoBackoff(), 0),
-            protocol=2,
-        )
+        self.snapshot = self._folder / "dump.rdb"
+        self.url = f"redis://:{password}@{self}" if password else f"redis://{self}"
+        self.client: Any = redis.Redis.from_url(self.url, protocol=2)
 
     def __enter__(self) -> Self:
         self.start()
@@ -44,12 +43,8 @@ class RedisServer:
     def __str__(self) -> str:
         return f"{self.address}:{self.port}"
 
-    @property
-    def url(self) -> str:
-        return f"redis://:{PASSWORD}@{self}"
-
     def start(self) -> None:
-        self.process = subprocess.Popen(["redis-server", "./redis.conf", *self._flags], cwd=self._folder)
+        self.process = subprocess.Popen([find_server(), "./redis.conf", *self._flags], cwd=self._folder)
         wait_for(self._answers, f"Redis at {self}")
 
     def kill(self) -> None:
@@ -60,6 +55,8 @@ class RedisServer:
     def _answers(self) -> bool:
         try:
             return bool(self.client.ping())
+        except redis.AuthenticationError:
+            return True
         except redis.ConnectionError:
             return False
 
@@ -68,12 +65,7 @@ class RedisServer:
 def cluster(folder: Path, address: str) -> Iterator[tuple[str, Sequence[RedisServer]]]:
     """The address and the three masters."""
     with ExitStack() as stack:
-        nodes = [
-            stack.enter_context(
-                RedisServer(folder, address, "cluster-enabled yes", f"cluster-port {free_port(address)}")
-            )
-            for _ in range(3)
-        ]
+        nodes = [stack.enter_context(RedisServer(folder, address, "cluster-enabled yes")) for _ in range(3)]
         create = ["--cluster", "create", *map(str, nodes), "--cluster-yes"]
         subprocess.run(["redis-cli", "-a", PASSWORD, *create], check=True, capture_output=True)
         wait_for(
@@ -99,7 +91,8 @@ def sentinels(folder: Path, address: str) -> Iterator[tuple[str, Sequence[RedisS
             "sentinel failover-timeout crawl 5000",
         )
         watchers = [
-            stack.enter_context(RedisServer(folder, address, *watch, sentinel=True)) for _ in range(3)
+            stack.enter_context(RedisServer(folder, address, *watch, password=None, sentinel=True))
+            for _ in range(3)
         ]
         wait_for(
             lambda: all(

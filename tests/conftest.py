@@ -1,7 +1,7 @@
 import pytest
 
+from benchmarks.redis_servers import RedisServer
 from tests.support.crawls import Crawl
-from tests.support.redis_server import RedisServer
 from tests.support.sites import Site
 
 
@@ -38,6 +38,12 @@ def crawl(new_crawl):
 
 @pytest.fixture
 def new_redis(tmp_path_factory):
-    yield from _makers(
-        lambda *options: RedisServer(tmp_path_factory.mktemp("redis"), *options), RedisServer.kill
-    )
+    """Starts real servers, which a test may kill, rewind or wipe. Options come as "--name", "value"."""
+
+    def start(*options):
+        lines = (f"{name[2:]} {value}" for name, value in zip(options[::2], options[1::2], strict=True))
+        server = RedisServer(tmp_path_factory.mktemp("redis"), "127.0.0.1", *lines, password=None)
+        server.start()
+        return server
+
+    yield from _makers(start, RedisServer.kill)

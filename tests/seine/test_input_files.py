@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from benchmarks.timing import free_port
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.instance import read_instance_file
@@ -14,7 +15,6 @@ from seine.settings.load import without_password
 from seine.sites import site_access
 from tests.support.commands import seine
 from tests.support.crawls import tree
-from tests.support.redis_server import free_port
 from tests.support.sites import Reply, redirect, text
 
 A, B = "https://a.test/", "https://b.test/x,y?z=1"

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import time
 
+import psutil
+
 SEINE = [sys.executable, "-P", "-m", "seine"]
 
 
@@ -35,3 +37,15 @@ def wait_until(condition, timeout_s=60):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
     return value
+
+
+def are_gone(processes):
+    """Whether all these `psutil` processes have ended. One that nobody has reaped yet counts."""
+
+    def is_alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(is_alive, processes))

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from benchmarks.timing import free_port
 from tests.support.commands import wait_until
 from tests.support.programs import require_program
-from tests.support.redis_server import free_port
 
 PASSWORD = "p@ss:w/rd#1"
 
