@@ -1,20 +1,25 @@
 """Who may do what. docs/server.md has the rules in words.
 
 A request is the operator's if it has the token, has the cookie and comes from our own page, or is plainly
-from this machine. The hard part is "plainly": a proxy and any page in the operator's browser are on it too.
+from the operator's own tool or browser. The hard part is "plainly": a proxy, other accounts and any page in
+that browser are on this machine too.
 """
 
+import asyncio
 import hmac
 import re
 import secrets
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from enum import Enum
 from ipaddress import ip_address
+from weakref import WeakKeyDictionary
 
 from aiohttp import HttpVersion11, web
 
 from seine.folder import Folder, replace_file
+from seine.web.peers import is_own_tool
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-client-ip", "true-client-ip", "cf-")
 
@@ -57,7 +62,7 @@ def _same(given: str, secret: str) -> bool:
 
 
 def _is_proxied(request: web.BaseRequest) -> bool:
-    """Left at its defaults, nginx adds no header and sends a loopback Host, but it speaks HTTP/1.0."""
+    """What most proxies show, even those at the end of a tunnel. `is_own_tool` catches the others."""
     return request.version < HttpVersion11 or any(
         name.lower().startswith(_PROXY_HEADERS) for name in request.headers
     )
@@ -85,11 +90,13 @@ class Gate:
         self.cookie = hmac.new(token.encode(), b"cookie", "sha256").hexdigest()
         # A host's cookies go to all its ports, so two servers on one host need two names.
         self.cookie_name = "seine-" + hmac.new(token.encode(), b"name", "sha256").hexdigest()[:8]
+        self._peers: WeakKeyDictionary[object, bool] = WeakKeyDictionary()  # by connection: is it our own?
+        self._peer_finder = ThreadPoolExecutor(1, "peers")
 
     def is_token(self, given: str) -> bool:
         return _same(given.strip(), self.token)
 
-    def allows(self, request: web.BaseRequest, need: Need) -> bool:
+    async def allows(self, request: web.BaseRequest, need: Need) -> bool:
         if need is Need.NOTHING:
             return True
         if need is Need.SEARCH and not (self.is_private or self._may_be_rebound(request)):
@@ -100,18 +107,24 @@ class Gate:
         # A link on another page may open a search, which that page cannot read.
         is_link = need is Need.SEARCH and request.headers.get("Sec-Fetch-Dest") == "document"
         if is_link and request.method == "GET":
-            return self.is_signed_in(request) or self._is_direct(request)
+            return self.is_signed_in(request) or await self._is_direct(request)
         if is_from_another_page(request.headers):
             return False
         return self.is_signed_in(request) or (
-            self._is_direct(request) and not _names_another_page(request.headers)
+            not _names_another_page(request.headers) and await self._is_direct(request)
         )
 
     def is_signed_in(self, request: web.BaseRequest) -> bool:
         return _same(request.cookies.get(self.cookie_name, ""), self.cookie)
 
-    def _is_direct(self, request: web.BaseRequest) -> bool:
-        return self.trusts_local and is_loopback_name(_host_of(request)[0]) and not _is_proxied(request)
+    async def _is_direct(self, request: web.BaseRequest) -> bool:
+        if not self.trusts_local or not is_loopback_name(_host_of(request)[0]) or _is_proxied(request):
+            return False
+        ends = [request.get_extra_info(name, ())[:2] for name in ("peername", "sockname")]
+        if request.protocol not in self._peers:
+            finding = asyncio.get_running_loop().run_in_executor(self._peer_finder, is_own_tool, *ends)
+            self._peers[request.protocol] = await finding
+        return self._peers[request.protocol]
 
     def _may_be_rebound(self, request: web.BaseRequest) -> bool:
         """Whether this could be a page that has pointed its own name at 127.0.0.1, to read the index.

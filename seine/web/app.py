@@ -57,7 +57,7 @@ def _handler_of(route: Route, service: Service) -> Handler:
 
 
 async def _answer(route: Route, service: Service, request: web.Request) -> web.StreamResponse:
-    if not service.gate.allows(request, route.need):
+    if not await service.gate.allows(request, route.need):
         raise Refusal(401, _NEEDS_TOKEN, {"WWW-Authenticate": 'Bearer realm="seine"'})
     try:
         if route.form:

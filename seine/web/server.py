@@ -110,4 +110,4 @@ def _announce(service: Service, address: str, port: int) -> None:
     say(f"Search:     {origin}/")
     say(f"Dashboard:  {origin}/dashboard")
     token = "as the token setting gives it" if service.plan.settings.token else service.gate.token
-    say(f"Token:      {token}" + "  (not needed on this machine)" * service.gate.trusts_local)
+    say(f"Token:      {token}" + "  (your own account here does not need it)" * service.gate.trusts_local)

@@ -1,4 +1,7 @@
+import os
 import socket
+import subprocess
+import sys
 from urllib.parse import urlencode
 
 import pytest
@@ -85,6 +88,54 @@ def test_a_proxy_that_shows_only_by_its_http_version_is_not_local(library):
     with socket.create_connection(("127.0.0.1", library.port)) as connection:
         connection.sendall(b"GET /api/status HTTP/1.0\r\nHost: 127.0.0.1:%d\r\n\r\n" % library.port)
         assert connection.makefile("rb").readline().split()[1] == b"401"
+
+
+# It passes one connection on byte for byte, so that the request cannot give it away.
+RELAY = """
+import os, socket, sys
+upstream, address, manner = int(sys.argv[1]), sys.argv[2], sys.argv[3]
+listener = socket.create_server((address, 0))
+print(listener.getsockname()[1], flush=True)
+client, _ = listener.accept()
+request = client.recv(9999)
+if manner == "forking" and os.fork():
+    sys.exit(os.wait()[1])
+if manner == "forking":
+    listener.close()
+if manner == "other account":
+    os.setuid(65534)
+server = socket.socket()
+server.connect(("127.0.0.1", upstream))
+server.sendall(request)
+client.sendall(server.recv(9999))
+"""
+
+
+@pytest.mark.parametrize(
+    ("address", "manner", "status"),
+    [
+        ("0.0.0.0", "plain", 401),
+        ("0.0.0.0", "forking", 401),
+        ("127.0.0.1", "other account", 401),
+        ("127.0.0.1", "plain", 200),
+    ],
+)
+def test_a_proxy_that_shows_no_sign_is_known_by_its_process(library, address, manner, status):
+    if manner == "other account" and os.geteuid():
+        pytest.skip("only root can take another account")
+    command = [sys.executable, "-c", RELAY, str(library.port), address, manner]
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE) as relay,
+        socket.create_connection(("127.0.0.1", int(relay.stdout.readline()))) as connection,
+    ):
+        connection.sendall(b"GET /api/status HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n\r\n" % library.port)
+        assert int(connection.makefile("rb").readline().split()[1]) == status
+
+
+def test_a_local_tool_may_come_through_an_ipv6_socket(library):
+    with socket.create_connection(("::ffff:127.0.0.1", library.port)) as connection:
+        connection.sendall(b"GET /api/status HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert connection.makefile("rb").readline().split()[1] == b"200"
 
 
 def test_a_page_that_rebinds_its_name_cannot_even_search(library):
