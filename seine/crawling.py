@@ -13,15 +13,16 @@ from crawler import Orders
 from frontier import REDIS_ERRORS
 from frontier.server import find_server
 from seine import summary
-from seine.driver.plan import plan_crawl, store_of
+from seine.driver.plan import frontier_store, plan_crawl
 from seine.driver.run import Driver, unreachable
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.locks import driver_lock
 from seine.publishing import Offloader
-from seine.seeds import Seed, parse_seed, read_seed_list
+from seine.seeds import Seed, parse_seed
 from seine.settings import Settings, load_settings, remember
-from seine.settings.load import without_password
+from seine.settings.load import flag_of, without_password
+from seine.settings.seed_list import read_seed_list
 from seine.steering import record_seeds
 from seine.terminal import say
 
@@ -45,7 +46,7 @@ def prepare(
         lacking = f"{settings.seeds} lists none" if settings.seeds else "give a URL, or a list with --seeds"
         raise BadInput(f"no seeds: {lacking}")
     if settings.redis:
-        with store_of(folder, settings) as store:
+        with frontier_store(folder, settings) as store:
             try:
                 store.check_server()
             except REDIS_ERRORS as error:
@@ -58,7 +59,7 @@ def prepare(
     for name in given:
         old, value = getattr(before, name), getattr(settings, name)
         if orders.seeds and old != value:
-            say(f"--{name.replace('_', '-')} changes from {_shown(old)} to {_shown(value)}")
+            say(f"{flag_of(name)} changes from {_shown(old)} to {_shown(value)}")
     remember(folder, **{name: getattr(settings, name) for name in given})
     record_seeds(control, orders, new, trusted=True)
     return settings

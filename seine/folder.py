@@ -1,12 +1,14 @@
 """The layout of a crawl folder. Nothing in it depends on where it lies, so it can be moved or copied."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from seine.errors import BadInput
 
 DEFAULT_NAME = "seine-data"
+MAX_TEXT_CHARS = 16_000_000  # a browser's whole cookies.txt has about a million
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,15 @@ class Folder:
 def read_text(path: Path) -> str:
     """A text file that the user wrote."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TEXT_CHARS + 1)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise BadInput(f"{path} is not UTF-8 text: save it as UTF-8") from error
+    if len(text) > MAX_TEXT_CHARS:
+        raise BadInput(f"{path} has over {MAX_TEXT_CHARS:,} characters: is it the right file?")
+    return text
 
 
 def read_env_file(path: Path) -> dict[str, str]:
@@ -87,11 +93,16 @@ def read_env_file(path: Path) -> dict[str, str]:
         return {}
     from io import StringIO
 
-    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream  # without interpolation: a password may hold `${`
 
-    # No interpolation: a password may hold `${`.
-    values = dotenv_values(stream=StringIO(read_text(path)), interpolate=False)
-    return {name: value for name, value in values.items() if value is not None}
+    values = {}
+    for entry in parse_stream(StringIO(read_text(path))):
+        text = entry.original.string.strip()
+        if entry.key and entry.value is not None:
+            values[entry.key] = entry.value
+        elif found := re.match(r"(?:export |set )?(SEINE_\w+)", text):  # other lines may be another program's
+            raise BadInput(f"{path}: {found[1]} should be written as {found[1]}=VALUE")
+    return values
 
 
 def replace_file(path: Path, text: str, *, durable: bool = True, mode: int = 0o666) -> None:

@@ -18,7 +18,7 @@ from seine.settings import Settings
 _RETRY_S = 30
 
 
-def store_of(folder: Folder, settings: Settings) -> Store:
+def object_store(folder: Folder, settings: Settings) -> Store:
     if settings.store is None:
         raise BadInput("no store is set: give s3://BUCKET/PREFIX, or set SEINE_STORE")
     return Store.at(settings.store, folder.root)
@@ -28,7 +28,7 @@ class Offloader(Uploader):
     """Moves a crawl's sealed segments to its store. `push` blocks."""
 
     def __init__(self, folder: Folder, settings: Settings) -> None:
-        super().__init__(folder.pages, store_of(folder, settings))
+        super().__init__(folder.pages, object_store(folder, settings))
 
     def check(self) -> None:
         """Fail now, not hours into a crawl, if the store cannot be written and read."""
@@ -65,7 +65,7 @@ class Copies:
         if settings.publish:
             from seine.chunk_store import publish
 
-            publish(self._chunks, store_of(self._home, settings))
+            publish(self._chunks, object_store(self._home, settings))
         if settings.sql and logs:
             from seine.exports.selection import Selection
             from seine.exports.sql import mirror, setting_url
@@ -82,6 +82,6 @@ def pull_chunks(folder: Folder, settings: Settings) -> bool:
     from seine.chunk_store import pull
 
     try:
-        return pull(store_of(folder, settings), folder.chunks)
+        return pull(object_store(folder, settings), folder.chunks)
     except IndexFailure as error:  # what the store holds is damaged, or from a later release
         raise StoreError(str(error)) from error

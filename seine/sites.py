@@ -27,8 +27,8 @@ def site_access(
     by_origin = {}
     for name, fields in settings.sites.items():
         try:
-            url = parse_seed(name).url
-            if url.count("/") > 3 or not url.endswith("/"):
+            url = (seed := parse_seed(name)).url
+            if not seed.is_whole_site:
                 raise BadInput("name a host, without a path")
             host = host_of(url)
             access = _access(fields, hostname_of(host), environment)
@@ -102,5 +102,5 @@ def _read_cookies(path: Path, hostname: str) -> tuple[tuple[str, str, str], ...]
         expired = expires.isdigit() and 0 < int(expires) < time.time()
         cookies.append((applies, expired, (under.rstrip("/") + "/", name, value)))
     if not any(applies for applies, _, _ in cookies):
-        raise BadInput(f"{path} holds no cookie for {hostname}")
+        raise BadInput(f"{path} holds no cookie for {hostname} in Netscape's cookies.txt format")
     return tuple(cookie for applies, expired, cookie in cookies if applies and not expired)

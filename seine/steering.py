@@ -10,7 +10,7 @@ from checkpoint.frames import sync_folder
 from crawler import Orders, SharedState
 from frontier import REDIS_ERRORS
 from parser import host_of
-from seine.driver.plan import instance_of, store_of
+from seine.driver.plan import frontier_store, instance_of
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.locks import driver_pid
@@ -41,7 +41,7 @@ def record_seeds(control: ControlLog, orders: Orders, seeds: Sequence[Seed], tru
 def reaching_the_others(folder: Folder) -> Iterator[SharedState | None]:
     """The shared state of a crawl that has joined a shared Redis, else None. Redis errors are only told."""
     settings = load_settings(folder)
-    with store_of(folder, settings) as store:
+    with frontier_store(folder, settings) as store:
         shared = SharedState(folder.pages, store)
         try:
             yield shared if settings.redis and shared.orders.roster else None
@@ -74,8 +74,7 @@ def remove_seeds(folder: Folder, texts: Sequence[str]) -> None:
     with _steering(folder) as (control, orders):
         urls = []
         for seed in map(parse_seed, texts):
-            spellings = [seed.url, "http" + seed.url.removeprefix("https")] if seed.guessed else [seed.url]
-            if not (known := [url for url in spellings if url in orders.seeds]):
+            if not (known := [url for url in seed.spellings if url in orders.seeds]):
                 raise BadInput(f"{seed.url} is not a seed; to keep pages out use `seine block` or --exclude")
             urls += known
         control.record(EventKind.UNSEED, urls=urls)
@@ -83,10 +82,10 @@ def remove_seeds(folder: Folder, texts: Sequence[str]) -> None:
 
 def set_blocked(folder: Folder, texts: Sequence[str], blocked: bool) -> list[str]:
     """Returns the sites as they are recorded."""
-    urls = [parse_seed(text).url for text in texts]
-    if with_path := [url for url in urls if url.count("/") > 3 or not url.endswith("/")]:
+    seeds = list(map(parse_seed, texts))
+    if with_path := [seed.url for seed in seeds if not seed.is_whole_site]:
         raise BadInput(f"{with_path[0]} is not a whole site; for a part of one use --exclude")
-    sites = [host_of(url) for url in urls]
+    sites = [host_of(seed.url) for seed in seeds]
     with _steering(folder) as (control, orders):
         if not blocked and (unknown := [site for site in sites if site not in orders.blocked.sites]):
             raise BadInput(f"{unknown[0]} is not blocked; `seine status` lists the sites that are")

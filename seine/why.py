@@ -68,9 +68,8 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
     for folder in folders:
         folder.require_crawl()
     seed = parse_seed(text)
-    urls = [seed.url, "http" + seed.url.removeprefix("https")] if seed.guessed else [seed.url]
     events = {event.id: event for folder in folders for event in ControlLog(folder.pages).events}
-    orders, history = Orders(list(events.values())), _History(folders, urls)
+    orders, history = Orders(list(events.values())), _History(folders, seed.spellings)
     answer: dict[str, Any] = {"url": seed.url, "status": None, "time": None, "depth": None, "stored": False}
     referrer = 0
     if history.visits:

@@ -26,7 +26,8 @@ def add(
     directory: Dir = None,
 ) -> None:
     """Add seeds."""
-    from seine.seeds import parse_seed, read_seed_list
+    from seine.seeds import parse_seed
+    from seine.settings.seed_list import read_seed_list
     from seine.steering import add_seeds
 
     folder = folder_of(directory)

@@ -38,12 +38,12 @@ def pull(store: StoreUrl = None, directory: Dir = None) -> None:
     """Fetch every instance's log, and the published index, from object storage."""
     from checkpoint import offload
     from seine import chunk_store
-    from seine.publishing import store_of
+    from seine.publishing import object_store
     from seine.settings import load_settings, remember
 
     folder = folder_of(directory)
     settings = load_settings(folder, store=store)
-    source = store_of(folder, settings)
+    source = object_store(folder, settings)
     if not source.names("pages") and not source.names("chunks"):
         raise Failure(f"the store {source} holds no crawl and no index")
     segments = offload.pull(source, folder.pages)

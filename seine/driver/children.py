@@ -41,12 +41,12 @@ class Worker:
         self.process = self._start()
 
     def _start(self) -> Process:
-        from seine.driver import worker
-
         self._started_at = time.monotonic()
         if can_fork():
-            return Fork(lambda: worker.work(*self._orders), self._log)
-        command = [sys.executable, "-P", "-m", worker.__name__]
+            from seine.driver.worker import work  # here, so that all workers share the one import
+
+            return Fork(lambda: work(*self._orders), self._log)
+        command = [sys.executable, "-P", "-m", "seine.driver.worker"]
         process = spawn(command, self._log, signal.SIGKILL, stdin=subprocess.PIPE)
         self._pipe = process.stdin
         assert self._pipe

@@ -12,6 +12,7 @@ from crawler import Orders, Rules, SharedState
 from frontier import Registration, Roster
 from seine.driver.plan import Plan
 from seine.errors import BadInput
+from seine.settings.load import flag_of
 from seine.terminal import say
 
 _SCOPE_RULES = ("scope", "include", "exclude")
@@ -55,7 +56,7 @@ def enrol(plan: Plan, shared: SharedState, me: Registration, refresh: bool) -> N
         control.record(EventKind.GENERATION, number=orders.generation + 1)
     for name, value in asdict(shared.catch_up().rules).items():
         if value != getattr(plan.rules, name):
-            say(f"{_flag(name)} is {value}, as another instance set it for the whole crawl")
+            say(f"{flag_of(name)} is {value}, as another instance set it for the whole crawl")
 
 
 def _register(roster: Roster, me: Registration, is_alone: bool) -> None:
@@ -69,10 +70,6 @@ def _register(roster: Roster, me: Registration, is_alone: bool) -> None:
         if rival.expires_ms != first_seen.expires_ms:
             raise refusal(me, rival)
         time.sleep(0.2)
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _as_declared(rules: Rules) -> dict[str, object]:
@@ -114,7 +111,7 @@ def _check_agreement(
         may_change = name in changed and not (others_live or is_newcomer)
         if declared[name] != agreed[name] and orders.declared.keys() - {me.instance} and not may_change:
             raise BadInput(
-                f"{_flag(name)} is {declared[name] or 'empty'} here, but {agreed[name] or 'empty'} for "
+                f"{flag_of(name)} is {declared[name] or 'empty'} here, but {agreed[name] or 'empty'} for "
                 "the other instances: use the same, or stop them all before you change it"
             )
     return declared, changed

@@ -10,8 +10,8 @@ from frontier import PrivateServer, Store
 from parser import ROBOTS_TOKEN
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.instance import Instance, read_instance_file
 from seine.settings import Settings, environment
+from seine.settings.instance import Instance, read_instance_file
 from seine.sites import check_proxy, site_access
 
 _DELAY_S = 1.0
@@ -27,7 +27,7 @@ class Plan:
     crawl: CrawlSettings
 
 
-def store_of(folder: Folder, settings: Settings) -> Store:
+def frontier_store(folder: Folder, settings: Settings) -> Store:
     return Store(_redis_url(folder, settings), settings.name)
 
 

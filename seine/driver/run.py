@@ -16,7 +16,7 @@ from seine.driver.ending import conclude
 from seine.driver.enrolment import enrol, new_registration, refusal
 from seine.driver.offloading import offloading
 from seine.driver.overview import Overview, Speedometer
-from seine.driver.plan import Plan, store_of
+from seine.driver.plan import Plan, frontier_store
 from seine.errors import BadInput
 from seine.settings.load import without_password
 from seine.status import save_status
@@ -34,7 +34,7 @@ class Driver:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._shared = SharedState(plan.folder.pages, store_of(plan.folder, plan.settings))
+        self._shared = SharedState(plan.folder.pages, frontier_store(plan.folder, plan.settings))
         self._me = new_registration(plan)
         self._redis = None if plan.settings.redis else Redis(plan.folder, self._shared.store)
         self._workers: list[Worker] = []
@@ -158,7 +158,7 @@ class Driver:
         """Free the Redis memory of earlier editions. A slow worker may write to one again, hence twice."""
         orders = Orders(list(self._shared.control.events))
         if orders.edition != Orders().edition:
-            with suppress(*REDIS_ERRORS), store_of(self._plan.folder, self._plan.settings) as store:
+            with suppress(*REDIS_ERRORS), frontier_store(self._plan.folder, self._plan.settings) as store:
                 store.drop_editions(orders.supersedes)
 
     def _log_size(self) -> int:

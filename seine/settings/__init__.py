@@ -1,4 +1,7 @@
-"""Settings: a flag, then a `SEINE_*` variable or `.env`, then `seine.toml`, then the default."""
+"""Settings: a flag, then a `SEINE_*` variable or `.env`, then `seine.toml`, then the default.
+
+`load.py` merges them. `seed_list.py` and `instance.py` read the files that settings name.
+"""
 
 from seine.settings.load import Settings, environment, load_settings, remember
 

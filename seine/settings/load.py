@@ -31,6 +31,10 @@ def environment(folder: Folder) -> dict[str, str]:
     return read_env_file(Path(".env")) | read_env_file(folder.env_file) | dict(os.environ)
 
 
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def without_password(text: str) -> str:
     return _URL_PASSWORD.sub("***", text)
 
@@ -47,9 +51,7 @@ def load_settings(folder: Folder, **flags: Any) -> Settings:
         # Other SEINE_ variables may be the user's own, such as a site's password, so only a near miss counts.
         if name in Settings.model_fields or get_close_matches(name, Settings.model_fields, cutoff=0.85):
             sources[name] = (variable, value)
-    sources |= {
-        name: ("--" + name.replace("_", "-"), value) for name, value in flags.items() if value is not None
-    }
+    sources |= {name: (flag_of(name), value) for name, value in flags.items() if value is not None}
     try:
         return Settings.model_validate(
             {name: value for name, (_, value) in sources.items()}, context=folder.root

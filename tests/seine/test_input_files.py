@@ -8,10 +8,11 @@ import pytest
 from benchmarks.timing import free_port
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.instance import read_instance_file
-from seine.seeds import parse_seed, read_seed_list
+from seine.seeds import parse_seed
 from seine.settings import load_settings, remember
+from seine.settings.instance import read_instance_file
 from seine.settings.load import without_password
+from seine.settings.seed_list import MAX_LIST_LINES, read_seed_list
 from seine.sites import site_access
 from tests.support.commands import seine
 from tests.support.crawls import tree
@@ -38,6 +39,7 @@ def folder(tmp_path, monkeypatch):
         ("title.txt", f"Sites to crawl, v1.2\n\n{A}\n{B}\n"),
         ("one-line.txt", f"{A}, {B}"),
         ("quoted.txt", f'"{A}",\n"{B}"\n'),
+        ("bullets.txt", f"Sites:\n- {A}\n2. {B}\n"),
         ("no-scheme.txt", "A.test\nb.test/x,y?z=1\n"),
         ("header.csv", f'Name,URL,Notes\nFirst,{A},"two\nlines"\n,,\nSecond,"{B}",see c.test\n'),
         ("semicolons.CSV", f"Our sites;;\n\nname;Website;owner\nFirst;{A};x@a.test\nSecond;{B};\n"),
@@ -65,7 +67,12 @@ def test_a_seed_list_reads_the_same_however_it_was_saved(tmp_path, name, content
         (b"htp://a.test/\n", "line 1"),
         (b"https://a.test,First\n", "line 1"),
         (A.encode("utf-16"), "not UTF-8"),
-        (b"https://a.test/caf\xe9\n", "line 1"),
+        (b"https://a.test/caf\xe9\n", "line 1.*not UTF-8"),
+        (b"https://a.test/\tFirst\n", "line 1.*more than a URL"),
+        (b"https://a.test/ First site\n", "line 1.*more than a URL"),
+        (b"1,a.test\n2,b.test\n", "line 1: '1,a.test'"),
+        pytest.param(b"https://a.test/" + b" " * 1_000_000 + b"x", "more than a URL", id="spaces"),
+        pytest.param(b"\n" * (MAX_LIST_LINES + 1), "5,000,000 lines", id="lines"),
         (b"https://ada:hunter2@a.test/\n", "cannot hold a password"),
     ],
 )
@@ -120,6 +127,7 @@ def test_an_instance_file_reads_the_same_however_it_was_saved(tmp_path, content)
     [
         ("numInstances=4", "both lines"),
         ("numInstances=4\ninstance=1", "line 2"),
+        pytest.param("numInstances" + " " * 100_000 + "x=", "line 1", id="spaces"),
         ("numInstances=0\ninstanceId=0", "from 1 to"),
     ],
 )
@@ -163,6 +171,15 @@ def test_a_mistyped_variable_is_an_error_and_an_unrelated_one_is_not(folder, mon
     assert load_settings(folder).workers == 1
     monkeypatch.setenv("SEINE_WORKER", "2")
     with pytest.raises(BadInput, match="did you mean workers"):
+        load_settings(folder)
+
+
+@pytest.mark.parametrize("line", ["SEINE_DELAY: 5", "SEINE_DELAY 5", "set SEINE_DELAY=5", 'SEINE_DELAY="5'])
+def test_a_setting_that_an_env_file_garbles_is_an_error_and_another_programs_line_is_not(folder, line):
+    folder.env_file.write_text("other: thing\nSEINE_WORKERS=2\n")
+    assert load_settings(folder).workers == 2
+    folder.env_file.write_text(f"# ours\n\n{line}\n")
+    with pytest.raises(BadInput, match="SEINE_DELAY=VALUE"):
         load_settings(folder)
 
 

@@ -11,6 +11,7 @@ from seine.folder import read_text
 _LINE = re.compile(
     r"""(?:export\s+)?["']?([a-z_ -]+?)["']?\s*[=:,;\s]\s*["']?(-?\d{1,9})["']?[,;]?""", re.IGNORECASE
 )
+_MAX_LINE_CHARS = 200
 
 
 class Instance(NamedTuple):
@@ -21,7 +22,7 @@ class Instance(NamedTuple):
 def read_instance_file(path: Path) -> Instance:
     values: dict[str, int] = {}
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        text = line.partition("#")[0].strip()
+        text = " ".join(line.partition("#")[0].split())[:_MAX_LINE_CHARS]
         if not text or (not values and not re.search(r"=|instances?.{0,5}\d", text, re.IGNORECASE)):
             continue  # blank, or a title
         found = _LINE.fullmatch(text)
