@@ -23,7 +23,20 @@ from checkpoint.frames import CheckpointError, sync_folder
 _WINDOW_BYTES = 4 << 20
 _ADDRESS = re.compile(r"s3://[a-z0-9][a-z0-9._-]*(/[^?*\[]*)?|file:///[^?*\[]+")
 _FILE_SYSTEMS = {"s3": "s3fs:S3FileSystem", "file": "fsspec.implementations.local:LocalFileSystem"}
-_KEYS = {"key": "AWS_ACCESS_KEY_ID", "secret": "AWS_SECRET_ACCESS_KEY", "token": "AWS_SESSION_TOKEN"}
+_KEYS = {
+    "key": "AWS_ACCESS_KEY_ID",
+    "secret": "AWS_SECRET_ACCESS_KEY",
+    "token": "AWS_SESSION_TOKEN",
+    "profile": "AWS_PROFILE",
+}
+_CLIENT = {
+    # S3 answers some requests with a 500 or 503 in normal service. s3fs repeats only SlowDown and lost
+    # connections, so the others depend on this, the number of tries that the AWS SDKs make.
+    "retries": {"mode": "standard", "total_max_attempts": 3},
+    # Many S3-compatible servers refuse the SDK's newer checksums, and `put` reads everything back anyway.
+    "request_checksum_calculation": "when_required",
+    "response_checksum_validation": "when_required",
+}
 
 
 class StoreError(CheckpointError):
@@ -44,7 +57,10 @@ def _aws_variables(crawl_folder: Path) -> dict[str, str]:
 
     found: dict[str, str | None] = {}
     for path in filter(Path.is_file, (Path(".env"), crawl_folder / ".env")):
-        found |= dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+        try:
+            found |= dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+        except (OSError, UnicodeDecodeError) as error:
+            raise BadStoreAddress(f"cannot read {path} as UTF-8 text, for the store's keys") from error
     found |= os.environ
     return {name: value for name, value in found.items() if value and name.startswith("AWS_")}
 
@@ -160,7 +176,7 @@ class Store:
         return {option: self.variables.get(variable) for option, variable in _KEYS.items()} | {
             "endpoint_url": self.endpoint or None,
             "client_kwargs": {"region_name": region},
-            "config_kwargs": {"retries": {"mode": "standard", "total_max_attempts": 2}},
+            "config_kwargs": _CLIENT,
             "use_listings_cache": False,
         }
 

@@ -216,6 +216,26 @@ def test_keys_may_be_in_the_folders_env_file_and_never_reach_its_pages(pages, st
     assert SECRET not in written
 
 
+def test_a_listing_goes_on_past_the_thousand_names_of_one_reply(store, server):
+    assert store.names("events") == set()
+    for number in range(1001):
+        server.put(f"{store.url}/events/{number}")
+    assert store.names("events") == set(map(str, range(1001)))
+
+
+def test_an_object_of_several_parts_arrives_whole(store, server):
+    data = random.Random(0).randbytes(17 << 20)
+    store.put("large", io.BytesIO(data))
+    assert store.read("large") == data
+    assert [method for method, _ in server.requests[:4]] == ["POST", "PUT", "PUT", "POST"]
+
+
+def test_a_passing_server_error_is_outlasted(store, server):
+    store.put("name", io.BytesIO(b"content"))
+    server.errors = [(500, "InternalError")] * 2
+    assert store.read("name") == b"content"
+
+
 def test_a_missing_bucket_is_named(pages, server, tmp_path):
     with pytest.raises(StoreError, match="no such bucket"):
         Uploader(pages, Store.at("s3://not-made/crawl", tmp_path)).push()

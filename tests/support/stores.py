@@ -10,6 +10,7 @@ from werkzeug import Client, Response
 from werkzeug.serving import make_server
 
 KEY, SECRET = "TESTKEYID", "test-secret-that-must-stay-secret"
+_MESSAGES = {"AccessDenied": "Access Denied", "InternalError": "We encountered an internal error."}
 
 
 class S3Server:
@@ -18,6 +19,7 @@ class S3Server:
         self.requests = []  # (method, path)
         self.refuse = lambda method, path: False
         self.garble = False
+        self.errors = []  # (status, code) to answer the next requests with
         self._moto = DomainDispatcherApplication(create_backend_app)
         self.server = make_server("127.0.0.1", 0, self._answer, threaded=True)
         self.endpoint = f"http://127.0.0.1:{self.server.server_port}"
@@ -32,15 +34,20 @@ class S3Server:
     def _answer(self, request, start):
         method, path = request["REQUEST_METHOD"], request["PATH_INFO"]
         self.requests.append((method, path))
-        if self.refuse(method, path):
-            error = "<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>"
-            return Response(error, 403, content_type="application/xml")(request, start)
+        if self.errors or self.refuse(method, path):
+            status, code = self.errors.pop() if self.errors else (403, "AccessDenied")
+            error = f"<Error><Code>{code}</Code><Message>{_MESSAGES[code]}</Message></Error>"
+            return Response(error, status, content_type="application/xml")(request, start)
         response = Response.from_app(self._moto, request)
         if self.garble and method == "GET" and path.endswith(".bodies"):
             # As a server without checksums would.
             response.headers.remove("x-amz-checksum-crc32")
             response.data = response.data[::-1]
         return response(request, start)
+
+    def put(self, url):
+        """Make an empty object, far faster than a client can."""
+        assert Client(self._moto).put(url.replace("s3:/", self.endpoint)).status_code == 200
 
     def new_store(self):
         """The URL of a prefix in a new bucket."""
