@@ -5,9 +5,7 @@ goes on from there. A page is removed only when the log says that it is gone or 
 runs for different sites, can share a database.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -15,31 +13,16 @@ from numpy.typing import NDArray
 
 from checkpoint import Cataloguer, Shelf, blocklist_of
 from checkpoint.current import STORED, current_rows, last_of_each, shelve
-from indexer.sources.database import (
-    FORMAT,
-    LINKS,
-    MYSQL,
-    PAGES,
-    TABLES,
-    VERSION,
-    WORDS,
-    connected,
-    database_url,
-    has_tables,
-)
+from indexer.sources.database import FORMAT, PAGES, TABLES, VERSION, connected, database_url, has_tables
 from seine.errors import BadInput
 from seine.exports.selection import Selection
-from seine.exports.sql_rows import PageRows, rows_of
+from seine.exports.sql_rows import rows_of
+from seine.exports.sql_writing import delete_pages, write_pages
 from seine.folder import Folder
 from seine.settings import environment, load_settings
 from seine.terminal import count, say
 
-# A transaction's size. SQL Server takes at most 2,100 parameters in a statement.
-_BATCH_PAGES = 500
-_BATCH_ROWS = 100_000
-_BATCH_CHARS = 8 << 20
 _SQLITE_CACHE_KB = 65_536  # holds the busy pages of the index of words
-_PLACEHOLDERS = {"pysqlite": "?", "pymysql": "%s"}
 _HELD = np.dtype([("fingerprint", "i8"), ("digest", "i8"), ("covered", "?"), ("blocked", "?")])
 
 
@@ -60,17 +43,11 @@ def mirror(selection: Selection, url: sa.URL) -> int:
         held = _held_pages(connection, selection)
         connection.commit()  # or MySQL would go on showing this moment, without other writers' pages
         stale = held["fingerprint"][held["covered"] & (held["blocked"] | np.isin(held["fingerprint"], gone))]
-        for start in range(0, len(stale), _BATCH_PAGES):
-            _delete(connection, stale[start : start + _BATCH_PAGES].tolist())
-            connection.commit()
+        delete_pages(connection, stale.tolist())
         versions = np.sort(held["fingerprint"] ^ held["digest"])
         changed = [shelf.take(_lacking(shelf, versions)) for shelf in shelves]
         pages = selection.map_parsed(rows_of, [shelf for shelf in changed if len(shelf)])
-        written = 0
-        for batch in _batches(_fitting(pages, connection)):
-            _replace(connection, batch)
-            connection.commit()
-            written += len(batch)
+        written = write_pages(connection, pages)
         # A first load is faster without them. One that was cut short has none yet.
         for table in TABLES.sorted_tables:
             for index in table.indexes:
@@ -133,72 +110,3 @@ def _lacking(shelf: Shelf, versions: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Marks the pages whose fingerprint and digest, mixed, are not among the sorted `versions`."""
     wanted = shelf.fingerprints ^ shelf.digests
     return np.equal(versions.searchsorted(wanted), versions.searchsorted(wanted, "right"))
-
-
-def _fitting(pages: Iterable[PageRows], connection: sa.Connection) -> Iterator[PageRows]:
-    """MySQL hangs up on a statement above its packet size, so a text that long is cut, and reported."""
-    if connection.dialect.name not in MYSQL:
-        yield from pages
-        return
-    # Escaping can double a text, and the other columns need room.
-    limit = connection.exec_driver_sql("SELECT @@max_allowed_packet").scalar_one() * 2 // 5
-    for rows in pages:
-        if len(text := rows.page["text"].encode()) + len(rows.page["outline"]) > limit:
-            rows.page.update(text=text[:limit].decode(errors="ignore"), outline="{}")
-            say(f"the text of {rows.page['url']} was cut to fit the server's max_allowed_packet")
-        yield rows
-
-
-def _batches(pages: Iterable[PageRows]) -> Iterator[list[PageRows]]:
-    batch, rows, chars = [], 0, 0
-    for page in pages:
-        batch.append(page)
-        rows += len(page.words) + len(page.links)
-        chars += len(page.page["text"])
-        if len(batch) >= _BATCH_PAGES or rows >= _BATCH_ROWS or chars >= _BATCH_CHARS:
-            yield batch
-            batch, rows, chars = [], 0, 0
-    if batch:
-        yield batch
-
-
-def _delete(connection: sa.Connection, fingerprints: list[int]) -> dict[int, int]:
-    """Returns the id that each of these pages had, by fingerprint."""
-    query = sa.select(PAGES.c.fingerprint, PAGES.c.id).where(PAGES.c.fingerprint.in_(fingerprints))
-    ids = {key: page_id for key, page_id in connection.execute(query)}  # noqa: C416
-    for column in (WORDS.c.page_id, LINKS.c.page_id, PAGES.c.id) if ids else ():
-        connection.execute(column.table.delete().where(column.in_(ids.values())))
-    return ids
-
-
-def _replace(connection: sa.Connection, batch: list[PageRows]) -> None:
-    """Write pages. One that was there keeps its id."""
-    # Writers take turns: each holds this row's lock until it commits, so ids are given out once.
-    connection.execute(FORMAT.update().values(version=FORMAT.c.version))
-    last_id = connection.scalar(sa.select(sa.func.max(PAGES.c.id))) or 0
-    old_ids = _delete(connection, [rows.page["fingerprint"] for rows in batch])
-    for rows in batch:
-        if (page_id := old_ids.get(rows.page["fingerprint"])) is None:
-            page_id = last_id = last_id + 1
-        rows.page["id"] = page_id
-    connection.execute(PAGES.insert(), [rows.page for rows in batch])
-    _insert(connection, WORDS, [(rows.page["id"], *word) for rows in batch for word in rows.words])
-    _insert(connection, LINKS, [(rows.page["id"], *link) for rows in batch for link in rows.links])
-
-
-def _insert(connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
-    """A page has hundreds of these rows, so they take the fastest way that the driver has."""
-    driver = connection.dialect.driver
-    if not rows:
-        return
-    if driver == "psycopg":
-        cursor: Any = connection.connection.cursor()
-        with cursor, cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
-    elif mark := _PLACEHOLDERS.get(driver):
-        marks = ", ".join([mark] * len(table.columns))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", rows)
-    else:
-        names = table.columns.keys()
-        connection.execute(table.insert(), [dict(zip(names, row, strict=True)) for row in rows])

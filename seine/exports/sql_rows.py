@@ -21,14 +21,20 @@ class PageRows(NamedTuple):
     """Each row lacks the page's id, which is its first column."""
 
     page: dict[str, Any]
-    words: list[tuple[str, int]]
+    words: str  # a JSON object of word: occurrences, which passes between processes far faster than its rows
     links: list[tuple[int, int, str, str, bool]]
+
+    @property
+    def size(self) -> int:
+        """How many rows the page has beside its own."""
+        return self.words.count(",") + len(self.links)
 
 
 def rows_of(parsed: ParsedPage) -> PageRows:
     page, content = parsed.page, parsed.content
     words, numbers = numbered_words(parsed.title, parsed.text, _ANALYZER)
-    counts = zip(words, np.bincount(numbers).tolist(), strict=True)
+    pairs = zip(words, np.bincount(numbers).tolist(), strict=True)
+    counts = {word: occurrences for word, occurrences in pairs if 0 < len(word) <= MAX_WORD_CHARS}
     is_html = format_of(page.content_type, page.url, page.body) is Format.HTML
     outline = {
         "headings": content.headings,
@@ -45,6 +51,6 @@ def rows_of(parsed: ParsedPage) -> PageRows:
     }
     return PageRows(
         row,
-        sorted(pair for pair in counts if 0 < len(pair[0]) <= MAX_WORD_CHARS),
+        json.dumps({word: counts[word] for word in sorted(counts)}, ensure_ascii=False),
         [(ordinal, fingerprint(link.url), *link) for ordinal, link in enumerate(parsed.links)],
     )

@@ -37,7 +37,7 @@ def numbered_words(title: str, text: str, analyzer: Analyzer) -> tuple[list[str]
     spans = find_words(data)
     spellings, distinct, _ = number_words(data + bytes(PADDING), spans, len(spans) // 4)
     numbers: dict[str, int] = {}
-    folded = map(analyzer.fold, distinct.decode().split("\n")[:-1])
+    folded = analyzer.fold(distinct.decode()).split("\n")[:-1]
     renumbered = np.array([numbers.setdefault(word, len(numbers)) for word in folded], np.int32)
     return list(numbers), renumbered[spellings]
 

@@ -11,7 +11,7 @@ from checkpoint import ControlLog, EventKind
 from indexer import IndexFailure, Refused, open_index
 from indexer.sources.database import LINKS, PAGES, TABLES, WORDS, connected, database_url
 from seine.errors import BadInput
-from seine.exports import sql
+from seine.exports import sql, sql_writing
 from seine.exports.selection import Selection
 from seine.folder import Folder
 from seine.indexing import IndexRequest, build_index
@@ -103,7 +103,7 @@ def test_a_later_run_writes_only_what_changed(crawl, url):
 
 
 def test_instances_share_a_database_even_at_the_same_time(crawl, url, tmp_path, monkeypatch):
-    monkeypatch.setattr(sql, "_BATCH_PAGES", 2)
+    monkeypatch.setattr(sql_writing, "_BATCH_PAGES", 2)
     export(crawl, url)
     folders = [Folder(tmp_path / name) for name in "ab"]
     for folder in folders:
@@ -114,7 +114,7 @@ def test_instances_share_a_database_even_at_the_same_time(crawl, url, tmp_path, 
 
 
 def test_a_run_that_was_cut_short_leaves_whole_pages_and_is_continued(crawl, url, monkeypatch):
-    insert = sql._insert
+    insert = sql_writing._insert
 
     def fail_in_second_batch(connection, table, rows):
         if rows and rows[0][0] > 2:
@@ -122,8 +122,8 @@ def test_a_run_that_was_cut_short_leaves_whole_pages_and_is_continued(crawl, url
         insert(connection, table, rows)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(sql, "_BATCH_PAGES", 2)
-        patch.setattr(sql, "_insert", fail_in_second_batch)
+        patch.setattr(sql_writing, "_BATCH_PAGES", 2)
+        patch.setattr(sql_writing, "_insert", fail_in_second_batch)
         export(crawl, url)
     assert len(urls_in(url)) == 2
     assert export(crawl, url) == 3
