@@ -4,7 +4,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import AnyStr, NamedTuple
 
 import numpy as np
 import Stemmer
@@ -16,6 +16,7 @@ from indexer.strings import encode
 
 NO_LANGUAGE = "none"
 _PART_BREAK = b"\x01"
+_MAX_NUMBER_DIGITS = 4  # as in Windows2000
 
 # Accents on Latin and Greek letters and on Cyrillic ie (io), Hebrew points, Arabic vowel signs and tatweel.
 _OPTIONAL_MARKS = re.compile(
@@ -63,12 +64,17 @@ def language_named(name: str) -> str:
 
 
 def _break_humps(words: bytes) -> bytes:
-    """Put _PART_BREAK between the humps of HashMap and HTTPServer."""
-    data = np.frombuffer(b"\n" + words + b"\n\n", np.uint8)
+    """Put _PART_BREAK between the humps of HashMap and HTTPServer, and before the number of COVID19."""
+    data = np.frombuffer(b"\n\n\n" + words + b"\n\n", np.uint8)
     lower, upper, digit = data - ord("a") < 26, data - ord("A") < 26, data - ord("0") < 10
     # After a capital or a digit a part needs two small letters, which keeps URLs, IPv6 and 3D whole.
-    humps = upper[1:-2] & (lower[:-3] | ((upper | digit)[:-3] & lower[2:-1] & lower[3:]))
-    return np.insert(data[1:-2], np.flatnonzero(humps), ord(_PART_BREAK)).tobytes()
+    humps = upper[3:-2] & (lower[2:-3] | ((upper | digit)[2:-3] & lower[4:-1] & lower[5:]))
+    # A number is a part if it ends the word and follows three letters, unlike those in mp3 and in hashes.
+    letter, closing = lower | upper, digit[3:-2] & (data[4:-1] == ord("\n"))
+    for _ in range(_MAX_NUMBER_DIGITS - 1):
+        closing[:-1] |= closing[1:] & digit[3:-3]
+    humps |= closing & letter[2:-3] & letter[1:-4] & letter[:-5]
+    return np.insert(data[3:-2], np.flatnonzero(humps), ord(_PART_BREAK)).tobytes()
 
 
 class _Stemmers(threading.local):
@@ -109,7 +115,7 @@ class Analyzer:
             folded = b"\n".join(words)
         return folded.replace(_PART_BREAK, b""), folded.translate(_IDENTIFIER_SYMBOLS)
 
-    def terms(self, words: Sequence[str]) -> list[str]:
+    def terms(self, words: Sequence[AnyStr]) -> list[AnyStr]:
         """The stem of each folded word."""
         return self._stemmers.stem(words)
 

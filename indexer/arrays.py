@@ -12,8 +12,6 @@ Flags = NDArray[np.bool_]
 Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
 
-_CACHED_KEYS = 16_384
-
 
 def offsets_of(sizes: Array | Sequence[int]) -> Int64s:
     """Where each run starts when runs of these sizes lie end to end, and last where they end."""
@@ -46,17 +44,6 @@ def run_starts(*columns: Array) -> Flags:
 def joined(arrays: Iterable[Array], dtype: type[np.generic]) -> Array:
     """The arrays end to end; there may be none."""
     return np.concatenate([np.zeros(0, dtype), *arrays], dtype=dtype, casting="unsafe")
-
-
-def places_in(keys: Array, wanted: Array) -> Int64s:
-    """Where each wanted key first stands among the sorted `keys`, or -1."""
-    if not len(keys):
-        return np.full(len(wanted), -1)
-    # Searching in order is several times faster, sort included, once the keys outgrow the processor's cache.
-    order = np.argsort(wanted) if len(keys) > _CACHED_KEYS else slice(None)
-    places = np.empty(len(wanted), np.int64)
-    places[order] = np.minimum(np.searchsorted(keys, wanted[order]), len(keys) - 1)
-    return np.where(keys[places] == wanted, places, -1)
 
 
 def cuts_of(sizes: Array, limit: int) -> Iterator[slice]:

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.arrays import Flags, Int32s, Int64s, joined, offsets_of, owners_of, places_in, run_starts
+from indexer.arrays import Flags, Int32s, Int64s, joined, offsets_of, owners_of, run_starts
 from indexer.collection import Collection
 from indexer.inversion import PARTS
+from indexer.keys import Places
 from indexer.outline import LANDMARK
 from indexer.postings import GAP
 from indexer.tally import Tally
@@ -74,10 +75,11 @@ def _sample(pages: Collection, html: Flags) -> Flags:
 def _counted(pages: Collection, sample: Flags) -> Iterator[tuple[Int64s, Int64s]]:
     """For each chunk, its distinct lines and how many of its sampled pages have each."""
     for lines in _lines(pages, sample):
-        order = np.argsort(lines.keys, kind="stable")  # the rows are in the order of their pages
-        once = lines.keys[order][run_starts(lines.keys[order], lines.docs[order])]
-        firsts = np.flatnonzero(run_starts(once))
-        yield once[firsts], np.diff(firsts, append=len(once))
+        firsts = Places(lines.keys).firsts
+        once = Places(lines.docs << 32 | firsts).firsts == np.arange(len(firsts))
+        counts = np.bincount(firsts[once])
+        distinct = np.flatnonzero(counts)
+        yield lines.keys[distinct], counts[distinct]
 
 
 def _common_lines(pages: Collection, sample: Flags) -> Int64s:
@@ -97,7 +99,7 @@ def _common_lines(pages: Collection, sample: Flags) -> Int64s:
 
 
 def _repeated(pages: Collection, html: Flags) -> Int64s:
-    """The sorted keys of the boilerplate lines."""
+    """The keys of the boilerplate lines."""
     sample = _sample(pages, html)
     site_sizes = np.bincount(pages.sites[sample], minlength=len(pages.site_names))
     distinct, total = _common_lines(pages, sample)
@@ -111,12 +113,12 @@ def _repeated(pages: Collection, html: Flags) -> Int64s:
 
 def _marked(pages: Collection, html: Flags, seniority: Int32s) -> Iterator[_Lines]:
     """The boilerplate lines of each chunk, less those on the most senior page that has them."""
-    repeated = _repeated(pages, html)
-    keepers = np.full(len(repeated) + 1, pages.size, np.int32)  # the spare one takes every other line
+    repeated = Places(_repeated(pages, html))
+    keepers = np.full(len(repeated.firsts) + 1, pages.size, np.int32)  # the spare one takes every other line
     for lines in _lines(pages, html):
-        np.minimum.at(keepers, places_in(repeated, lines.keys), seniority[lines.docs])
+        np.minimum.at(keepers, repeated.of(lines.keys), seniority[lines.docs])
     for lines in _lines(pages, html):
-        places = places_in(repeated, lines.keys)
+        places = repeated.of(lines.keys)
         kept = (places >= 0) & (keepers[places] != seniority[lines.docs])
         yield _Lines(lines.docs[kept], lines.keys[kept], lines.firsts[kept], lines.ends[kept])
 

@@ -12,6 +12,7 @@ from indexer.arrays import Int32s, Int64s, offsets_of
 from indexer.chunk_writer import MARK_EVERY
 from indexer.document import Document
 from indexer.inversion import PARTS
+from indexer.labels import Labels
 from indexer.postings import GAP
 from indexer.scanning import find_words
 from indexer.sections import Sections
@@ -20,7 +21,7 @@ from indexer.strings import Frames, Strings
 from parser import Heading, Link
 
 SUFFIX = ".chunk"
-_BODY, _DESCRIPTION = 1, 2  # parts of a document
+_TITLE, _BODY, _DESCRIPTION = range(3)  # parts of a document
 
 
 class Passage(NamedTuple):
@@ -36,25 +37,44 @@ class Chunk:
         self.language: str = sections.notes["language"]
         self.set_aside: dict[int, str] = dict(sections.notes["set_aside"])
         self.items: Int64s = sections["items"]
-        self.urls, self.titles = Strings(sections, "urls"), Strings(sections, "titles")
-        self.size = len(self.urls)
-        self._text, self._headings = Frames(sections, "text"), Strings(sections, "headings", framed=True)
-        # Memory views, which give plain integers several times faster than arrays do.
-        self._bounds, self._firsts, self._marks, self._heading_starts, self._heading_words = (
-            sections[name].data for name in ("bounds", "firsts", "marks", "heading_starts", "heading_words")
-        )
+        self.size: int = sections.notes["documents"]
+
+    # Each table is unpacked when it is first needed. Memory views give integers faster than arrays do.
+
+    @cached_property
+    def urls(self) -> Labels:
+        return Labels(self.sections, "urls")
+
+    @cached_property
+    def paths(self) -> Strings:
+        return Strings(self.sections, "paths")
 
     @cached_property
     def spellings(self) -> Spellings:
         return Spellings(self.sections)
 
     @cached_property
-    def paths(self) -> Strings:
-        return Strings(self.sections, "paths", framed=True)
+    def _titles(self) -> Labels:
+        return Labels(self.sections, "titles")
+
+    @cached_property
+    def _stored(self) -> tuple[Frames, memoryview, memoryview, memoryview]:
+        sections = self.sections
+        return (
+            Frames(sections, "text"),
+            sections["bounds"].data,
+            sections["firsts"].data,
+            sections["marks"].data,
+        )
+
+    @cached_property
+    def _headings(self) -> tuple[Strings, memoryview, memoryview]:
+        sections = self.sections
+        return Strings(sections, "headings"), sections["heading_starts"].data, sections["heading_words"].data
 
     def doc_items(self) -> Int64s:
         """The key of the item that each document came from."""
-        return self.items.take(self.sections["doc_items"])
+        return self.items.take(self.sections["item_of"])
 
     def text_bytes(self) -> Int64s:
         """How much text each document has."""
@@ -66,7 +86,12 @@ class Chunk:
         return np.array([title + body, title, self.sections["heading_lengths"], description, url], np.int32)
 
     def _part(self, doc: int, part: int) -> bytes:
-        return self._text[self._bounds[doc * PARTS + part] : self._bounds[doc * PARTS + part + 1] - 1]
+        text, bounds, _, _ = self._stored
+        return text[bounds[doc * PARTS + part] : bounds[doc * PARTS + part + 1] - 1]
+
+    def title(self, doc: int) -> str:
+        """That of a short document is only stored with its text."""
+        return self._titles[doc] or self._part(doc, _TITLE).decode()
 
     def text(self, doc: int) -> str:
         return self._part(doc, _BODY).decode()
@@ -74,46 +99,54 @@ class Chunk:
     def description(self, doc: int) -> str:
         return self._part(doc, _DESCRIPTION).decode()
 
-    def passage(self, doc: int, first: int, last: int) -> Passage:
-        """The body's words at positions `first` to `last`, without unpacking the rest of the page."""
-        body = doc * PARTS + _BODY
-        origin, body_first, body_end = (
-            self._firsts[body - 1] - GAP,
-            self._firsts[body],
-            self._firsts[body + 1],
-        )
+    def stretch(self, doc: int, first: int, last: int) -> tuple[bytes, int, int, int]:
+        """Some of the body around positions `first` to `last`, without unpacking the rest of the page.
+
+        Returns its text, how many words there come before those and how many are those, and their position.
+        """
+        (text, bounds, firsts, marks), body = self._stored, doc * PARTS + _BODY
+        origin, body_first, body_end = firsts[body - 1] - GAP, firsts[body], firsts[body + 1]
         if body_first == body_end:
-            return Passage(b"", np.zeros((0, 2), np.int32), body_first - origin)
+            return b"", 0, 0, body_first - origin
         start = min(max(first + origin, body_first), body_end - 1)
         end = min(max(last + origin, start) + 1, body_end)
         mark = start // MARK_EVERY
-        low, skipped = self._marks[mark], start - mark * MARK_EVERY
+        low, skipped = marks[mark], start - mark * MARK_EVERY
         if mark * MARK_EVERY <= body_first:
-            low, skipped = self._bounds[body], start - body_first
-        data = self._text[low : min(self._marks[-(-end // MARK_EVERY)], self._bounds[body + 1] - 1)]
-        spans, following = find_words(data), skipped + end - start
-        begin = spans.item(skipped, 0) if start > body_first else 0
+            low, skipped = bounds[body], start - body_first
+        data = text[low : min(marks[-(-end // MARK_EVERY)], bounds[body + 1] - 1)]
+        return data, skipped, end - start, start - origin
+
+    def passage(self, doc: int, first: int, last: int) -> Passage:
+        """The body's words at positions `first` to `last`."""
+        data, skipped, size, first = self.stretch(doc, first, last)
+        spans, following = find_words(data), skipped + size
+        _, _, firsts, _ = self._stored
+        is_opening = first == firsts[doc * PARTS + _BODY] - firsts[doc * PARTS] + GAP
+        begin = 0 if is_opening else spans.item(skipped, 0)
         stop = spans.item(following, 0) if following < len(spans) else len(data)
-        return Passage(data[begin:stop], spans[skipped:following] - begin, start - origin)
+        return Passage(data[begin:stop], spans[skipped:following] - begin, first)
 
     def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:
         """The text and anchor of the last heading that starts at `position` or before."""
-        word, first = self._firsts[doc * PARTS] + position - GAP, self._heading_starts[doc]
-        following = bisect_right(self._heading_words, word, first, self._heading_starts[doc + 1])
+        (headings, starts, words), (_, _, firsts, _) = self._headings, self._stored
+        first = starts[doc]
+        following = bisect_right(words, firsts[doc * PARTS] + position - GAP, first, starts[doc + 1])
         if following == first:
             return None
-        anchor, _, text = self._headings[following - 1].partition("\0")
+        anchor, _, text = headings[following - 1].partition("\0")
         return text, anchor
 
     def links(self) -> tuple[list[str], list[str], Int64s, Int32s]:
         """The address and text of each distinct link; and those of each document, as offsets and numbers."""
-        urls, texts = (
-            Strings(self.sections, name, framed=True).all() for name in ("link_urls", "link_texts")
-        )
+        urls, texts = (Strings(self.sections, name).all() for name in ("link_urls", "link_texts"))
         return urls, texts, offsets_of(self.sections["link_counts"]), self.sections["links"].astype(np.int32)
 
-    def canonicals(self) -> list[str]:
-        return Strings(self.sections, "canonicals", framed=True).all()
+    def canonicals(self) -> dict[int, str]:
+        """Of the documents that name one."""
+        table = Strings(self.sections, "canonicals")
+        docs = table.filled()
+        return dict(zip(docs, filter(None, table.all()) if docs else (), strict=True))
 
     def documents(self, docs: Iterable[int]) -> Iterator[Document]:
         """The documents as they were given, less their nofollow links. Meant for many at a time."""
@@ -121,13 +154,14 @@ class Chunk:
         links, canonicals, times = list(map(Link, urls, texts)), self.canonicals(), self.sections["times"]
         chrome_counts, chrome = self.sections["chrome_counts"], self.sections["chrome"]
         chrome_starts, offsets = offsets_of(np.maximum(chrome_counts, 0)), self.sections["heading_offsets"]
+        heading_table, heading_starts, _ = self._headings
         for doc in docs:
-            first, end = self._heading_starts[doc], self._heading_starts[doc + 1]
-            headings = (heading.partition("\0") for heading in self._headings.between(first, end))
+            first, end = heading_starts[doc], heading_starts[doc + 1]
+            headings = (heading.partition("\0") for heading in heading_table.between(first, end))
             edges = chrome[chrome_starts[doc] : chrome_starts[doc + 1]].tolist()
             yield Document(
                 self.urls[doc],
-                self.titles[doc],
+                self.title(doc),
                 self.text(doc),
                 self.description(doc),
                 tuple(
@@ -135,7 +169,7 @@ class Chunk:
                     for n, (anchor, _, text) in enumerate(headings, first)
                 ),
                 tuple(map(links.__getitem__, link_numbers[link_starts[doc] : link_starts[doc + 1]].tolist())),
-                canonicals[doc] or None,
+                canonicals.get(doc),
                 tuple(zip(edges[::2], edges[1::2], strict=True)) if chrome_counts[doc] >= 0 else None,
                 float(times[doc]),
                 self.paths[doc],

@@ -49,8 +49,7 @@ class Collection:
         return self.chunks[number].urls[doc - self.bases[number]]
 
     def title(self, doc: int) -> str:
-        chunk, doc = self.locate(doc)
-        return chunk.titles[doc]
+        return Chunk.title(*self.locate(doc))
 
     def description(self, doc: int) -> str:
         return Chunk.description(*self.locate(doc))

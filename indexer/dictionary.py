@@ -1,10 +1,10 @@
 """Looking a term up in several chunks at once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from indexer.arrays import Bytes, Int64s
+from indexer.arrays import Bytes, Int64s, offsets_of
 from indexer.bits import PADDING, load, read_varint, view
 from indexer.jit import inner, kernel
 from indexer.postings import (
@@ -12,11 +12,15 @@ from indexer.postings import (
     BYTES,
     EVERY_FORM,
     FIELDS,
+    FORMS,
     LAST,
+    LEAST_WIDTH,
     MAX_COUNT,
     MIN_RATIO,
+    ONES,
     ROW,
     SIZE,
+    TEXT,
     WANTED,
     WIDTH_BITS,
     WIDTHS,
@@ -53,16 +57,19 @@ def _read_list(entries: Bytes, at: int, address: int, last: int, out: Int64s, ro
         length, at = read_varint(entries, at)
         low, at = read_varint(entries, at)
         high, at = read_varint(entries, at)
-        most, ratio = (1 << (low & 31)) - 1, 0
+        most, ratio = (1 << (low & 31)) - outside, 0
         if size > 1:
             most, at = read_varint(entries, at)
             ratio, at = read_varint(entries, at)
         last += step
         if row < len(out):
+            ones = (outside == 0) << TEXT | 1 << FORMS
             out[row, LAST], out[row, SIZE], out[row, WANTED] = last, size, EVERY_FORM
             out[row, MAX_COUNT], out[row, MIN_RATIO] = most, ratio
             out[row, ADDRESS], out[row, BYTES] = address, length + PADDING
-            out[row, WIDTHS] = low | high << FIELDS * WIDTH_BITS
+            out[row, WIDTHS] = (
+                low | high >> WIDTH_BITS << FIELDS * WIDTH_BITS | (high & 31) << LEAST_WIDTH | ones << ONES
+            )
         address += length
         pages += size - outside
         row += 1
@@ -104,6 +111,24 @@ def _find(chunks: Int64s, term: bytes, out: Int64s) -> tuple[int, int]:
     return rows, pages
 
 
+@kernel
+def _find_forms(
+    chunks: Int64s, terms: bytes, starts: Int64s, forms: Int64s, out: Int64s, ends: Int64s
+) -> int:
+    """`_find` for many terms, in the chunks where `forms` wants some. `ends` gets each term's last row."""
+    rows = 0
+    for term in range(len(forms)):
+        for chunk in range(len(chunks)):
+            if forms[term, chunk]:
+                room = out[min(rows, len(out)) :]
+                found = _find(chunks[chunk : chunk + 1], terms[starts[term] : starts[term + 1]], room)[0]
+                for row in range(min(found, len(room))):
+                    room[row, WANTED] = forms[term, chunk]
+                rows += found
+        ends[term] = rows
+    return rows
+
+
 class Dictionary:
     """The terms of several inverted texts, whose documents are numbered from the given bases."""
 
@@ -111,17 +136,17 @@ class Dictionary:
         self._parts = list(parts)  # keeps the memory behind the addresses mapped
         rows = [
             (
-                part["dictionary"].ctypes.data,
-                len(part["dictionary"]),
-                part["groups"].ctypes.data,
-                len(part["groups"]) // 2 - 1,
-                part["postings"].ctypes.data,
+                part["terms.dictionary"].ctypes.data,
+                len(part["terms.dictionary"]),
+                part["terms.groups"].ctypes.data,
+                len(part["terms.groups"]) // 2 - 1,
+                part["terms.postings"].ctypes.data,
                 base,
             )
             for part, base in self._parts
         ]
         self._chunks = np.array(rows, np.int64).reshape(-1, _BASE + 1)
-        self._usual_rows = 2 * len(rows) + 64
+        self.parts, self._usual_rows = len(rows), 2 * len(rows) + 64
 
     def find(self, term: str) -> tuple[Int64s, int]:
         """The term's blocks, and how many documents, dead ones too, have it in their title or body."""
@@ -131,3 +156,13 @@ class Dictionary:
             blocks = np.empty((rows, ROW), np.int64)
             _find(self._chunks, key, blocks)
         return blocks[:rows], pages
+
+    def find_forms(self, terms: Sequence[str], forms: Int64s) -> tuple[Int64s, Int64s]:
+        """The blocks of many terms, and their offsets. `forms` has the WANTED of each term in each chunk."""
+        keys, offsets = list(map(str.encode, terms)), np.zeros(len(terms) + 1, np.int64)
+        wanted = self._chunks, b"".join(keys), offsets_of(list(map(len, keys))), forms
+        blocks = np.empty((2 * np.count_nonzero(forms) + self._usual_rows, ROW), np.int64)
+        if (rows := _find_forms(*wanted, blocks, offsets[1:])) > len(blocks):
+            blocks = np.empty((rows, ROW), np.int64)
+            _find_forms(*wanted, blocks, offsets[1:])
+        return blocks[:rows], offsets

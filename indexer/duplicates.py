@@ -10,7 +10,8 @@ from indexer.addresses import Addresses
 from indexer.arrays import Flags, Int32s, Int64s, owners_of, run_starts
 from indexer.boilerplate import Boilerplate
 from indexer.collection import Collection
-from indexer.hashing import BANDS, SKETCH, hash_words, resemblance
+from indexer.hashing import BANDS, hash_words, resemblance
+from indexer.keys import Places
 from indexer.postings import GAP, TEXT, TITLE
 
 _RESEMBLANCE = 0.9  # of word pairs, boilerplate aside; the usual threshold since Broder and Henzinger
@@ -26,9 +27,9 @@ Pairs = Int64s  # rows of two documents
 
 def _sharing(docs: Int64s, keys: Int64s) -> Pairs:
     """Pair each of `docs` with the first one that has its key."""
-    order = np.argsort(keys[docs], kind="stable")
-    docs, first = docs[order], run_starts(keys[docs[order]])
-    return np.stack([docs[first][np.cumsum(first) - 1], docs], axis=1)[~first]
+    firsts = docs[Places(keys[docs]).firsts]
+    later = firsts != docs
+    return np.stack([firsts[later], docs[later]], axis=1)
 
 
 def _variety(pairs: Pairs, keys: Int64s) -> Int64s:
@@ -42,10 +43,7 @@ def _canonical_pairs(
 ) -> Pairs:
     """Rows of (canonical page, page that names it). A canonical that is not indexed folds nothing."""
     named = [
-        (doc, url)
-        for chunk, span in pages.spans()
-        for doc, url in enumerate(chunk.canonicals(), span.start)
-        if url
+        (span.start + doc, url) for chunk, span in pages.spans() for doc, url in chunk.canonicals().items()
     ]
     docs, targets = np.array([doc for doc, _ in named], np.int64), addresses.find(url for _, url in named)
     pairs = np.stack([targets, docs], axis=1)[live[docs] & (targets >= 0) & (targets != docs)]
@@ -75,14 +73,15 @@ def _similar_pairs(pages: Collection, docs: Int64s, titles: Int64s, boilerplate:
     words = pages.lengths[TEXT] - pages.lengths[TITLE]
     own = words - np.bincount(owners_of(boilerplate.starts), np.diff(boilerplate.ranges)[:, 0], pages.size)
     docs = docs[own[docs] >= _MIN_WORDS]
-    sketches = pages.column("sketches", np.int32).reshape(-1, SKETCH)
+    sketches = pages.column("sketches", np.int32).reshape(-1, BANDS)
     salt = np.where(own < _MIN_WORDS_UNTITLED, titles, 0)
     bands = []
     for band in range(BANDS):
-        pairs = _sharing(docs, salt + sketches[:, band])
+        pairs = _sharing(docs[sketches[docs, band] != 0], salt + sketches[:, band])
         pairs = pairs[own[pairs].min(axis=1) >= _RESEMBLANCE * own[pairs].max(axis=1)]
         bands.append(pairs[resemblance(sketches[pairs[:, 0]], sketches[pairs[:, 1]]) >= _RESEMBLANCE])
-    similar: Pairs = np.unique(np.concatenate(bands), axis=0)
+    found = np.concatenate(bands)
+    similar: Pairs = found[np.unique(found[:, 0] << 32 | found[:, 1], return_index=True)[1]]
     sure = (own >= _MIN_OWN_SHARE * words)[similar].all(axis=1)
     sure[~sure] = [_own_text_agrees(pages, boilerplate, pair) for pair in similar[~sure].tolist()]
     return similar.compress(sure, axis=0)

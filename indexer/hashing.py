@@ -6,11 +6,9 @@ from indexer.arrays import Array, Int32s, Int64s
 from indexer.jit import leaf
 from indexer.scanning import find_words
 
-# A sketch is BANDS 32-bit keys to find candidates by, then four bits of each bin to compare them by.
-BANDS = 4  # pages that share 90% of their word pairs agree on one of them 98 times in 100
+# A sketch is four bits of each bin. Eight bins make a 32-bit band, by which candidates are found.
 _BINS = 64  # these measure a resemblance of 90% to within about 4%
-_BAND_BINS = _BINS // BANDS
-SKETCH = BANDS + _BINS // 8
+BANDS = _BINS // 8  # pages that share 90% of their word pairs agree on one of them 99 times in 100
 _MULTIPLIER = 0x2545F4914F6CDD1D  # from xorshift64*
 _EMPTY = (1 << 40) - 1
 _BYTE_KEYS = np.arange(256)
@@ -50,27 +48,20 @@ def _sketch(numbers: Int32s, keys: Int64s, starts: Int64s, ends: Int64s, bins: I
             slot = pair >> 58 & (_BINS - 1)
             bins[slot] = min(bins[slot], pair >> 16 & _EMPTY)
             previous = key
-        for band in range(BANDS):
-            value = 0
-            for first in range(band * _BAND_BINS, (band + 1) * _BAND_BINS, 4):
-                least = min(min(bins[first], bins[first + 1]), min(bins[first + 2], bins[first + 3]))
-                value = (value + least) * _MULTIPLIER
-            out[run, band] = value >> 32
         for slot in range(_BINS):
-            if bins[slot] != _EMPTY:
-                out[run, BANDS + (slot >> 3)] |= (1 + bins[slot] % 15) << (slot & 7) * 4
+            value = (1 + ((bins[slot] & 0xFFFF) * 15 >> 16)) * (bins[slot] != _EMPTY)
+            out[run, slot >> 3] |= value << (slot & 7) * 4
 
 
 def sketch_runs(numbers: Int32s, keys: Int64s, starts: Array, ends: Array) -> Int32s:
     """A one-permutation MinHash of the pairs of neighbouring words in each run."""
-    out = np.zeros((len(starts), SKETCH), np.int32)
+    out = np.zeros((len(starts), BANDS), np.int32)
     _sketch(numbers, keys, starts.astype(np.int64), ends.astype(np.int64), np.empty(_BINS, np.int64), out)
     return out
 
 
 def resemblance(first: Int32s, second: Int32s) -> Array:
     """Row by row, about what share of their word pairs two sketched runs have in common."""
-    first, second = first[:, BANDS:], second[:, BANDS:]
     used, different = (
         np.bitwise_count((bits | bits >> 1 | bits >> 2 | bits >> 3) & 0x11111111).sum(axis=1)
         for bits in (first | second, first ^ second)

@@ -1,26 +1,26 @@
 """An open index: the chunks of one or more folders and their sidecar, as one numbered set of documents."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
 
 from indexer.analysis import Analyzer
-from indexer.arrays import Flags, Int32s, Int64s
+from indexer.arrays import Array, Flags, Int32s, Int64s, owners_of
 from indexer.chunk import Chunk
 from indexer.collection import Collection
 from indexer.dictionary import Dictionary
 from indexer.hashing import hash_runs
+from indexer.keys import keys_of
 from indexer.manifest import Stamp, stamp_of
-from indexer.postings import BLOCK, DESCRIPTION, LAST, TEXT, URL, WANTED, Postings, count_pages, spread_counts
+from indexer.postings import BLOCK, DESCRIPTION, EVERY_FORM, TEXT, URL, Postings, count_pages, spread_counts
 from indexer.reader import StreamReader
 from indexer.sections import Sections
 from indexer.sidecar import open_lists
-from indexer.vocabulary import form_keys
 
 _REMEMBER_FROM_BLOCKS = 8  # a shorter list is counted again faster than it is worth keeping the count
 
@@ -60,7 +60,7 @@ class Index(Collection):
         self.average_lengths = self.lengths.sum(axis=1, where=self.live) / max(self.pages, 1)
         self.max_positions = int(self.lengths[[TEXT, DESCRIPTION, URL]].sum(axis=0).max(initial=1))
 
-        self._by_title, self._title_keys = sidecar["by_title"], sidecar["title_keys"]
+        self._sidecar = sidecar
         self._terms = Dictionary((chunk.sections, span.start) for chunk, span in self.spans())
         self._anchors, self._repeats = open_lists(sidecar, "anchors"), open_lists(sidecar, "repeats")
         self._no_repeats = np.zeros(0, np.uint16)
@@ -76,11 +76,14 @@ class Index(Collection):
             pages = self._live_counts.get(term) or self._count(blocks)
             if len(blocks) >= _REMEMBER_FROM_BLOCKS:
                 self._live_counts[term] = pages
+        return Postings(term, pages, blocks, self._repeats_of(term))
+
+    def _repeats_of(self, term: str) -> Array:
         repeats = self._no_repeats
         if self.template_count > 1 and len(repeated := self._repeats.find(term)[0]):
             repeats = np.zeros(self.template_count, np.uint16)
             spread_counts(repeated, repeats, np.empty(BLOCK, np.int32))
-        return Postings(term, pages, blocks, repeats)
+        return repeats
 
     def anchors(self, term: str) -> Postings:
         """The pages that other pages link to with this term."""
@@ -107,31 +110,40 @@ class Index(Collection):
         """Every term, sorted. Some may be on dead pages only."""
         return sorted(set(self.analyzer.terms(list(self.words()))))
 
-    def written(self, words: Iterable[str]) -> list[Postings]:
-        """The lists of the words' stems, with WANTED set to pick out just these spellings."""
-        wanted = sorted(set(words))
-        terms = dict(zip(wanted, self.analyzer.terms(wanted), strict=True))
-        masks: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(self.chunks))
-        for _, group in groupby(wanted, key=lambda word: word[:2]):
-            near = list(group)
-            for number, chunk in enumerate(self.chunks):
-                span = chunk.spellings.between(near[0], near[-1])
-                for word, bit in zip(
-                    chunk.spellings.words(span), chunk.spellings.bits[span].tolist(), strict=True
-                ):
-                    if word in terms:
-                        masks[terms[word]][number] |= 1 << bit
-        lists, ends = [], np.array(self.bases[1:])
-        for term in sorted(masks):
-            _, _, blocks, repeats = self.postings(term)
-            blocks[:, WANTED] = np.array(masks[term])[ends.searchsorted(blocks[:, LAST], "right")]
-            blocks = blocks[blocks[:, WANTED] != 0]
-            lists.append(Postings(term, self._count(blocks), blocks, repeats))
-        return lists
+    def written(self, prefix: str) -> tuple[int, list[Postings]]:
+        """How many folded words start with `prefix`, and their stems' lists with WANTED set to just those.
+
+        Stems that are in no boilerplate come end to end as the first list. No list has its `pages` counted.
+        """
+        words, terms, forms = self._forms([chunk.spellings.starting_with(prefix) for chunk in self.chunks])
+        blocks, offsets = self._terms.find_forms(terms, forms)
+        everywhere = np.full((len(terms), self._repeats.parts), EVERY_FORM)
+        in_boilerplate = np.diff(self._repeats.find_forms(terms, everywhere)[1]) > 0
+        lists = [Postings(prefix, 0, blocks[~in_boilerplate[owners_of(offsets)]], self._no_repeats)]
+        for number in np.flatnonzero(in_boilerplate).tolist():
+            own = blocks[offsets[number] : offsets[number + 1]]
+            lists.append(Postings(terms[number], 0, own, self._repeats_of(terms[number])))
+        return words, lists
 
     def word_pages(self, word: str) -> int:
         """How many live pages have this folded word, spelled just so."""
-        return sum(postings.pages for postings in self.written([word]))
+        _, terms, forms = self._forms([chunk.spellings.between(word, word) for chunk in self.chunks])
+        return self._count(self._terms.find_forms(terms, forms)[0])
+
+    def _forms(self, spans: Sequence[slice]) -> tuple[int, list[str], Int64s]:
+        """For a span of each chunk's words: how many differ, their stems, and each stem's bits by chunk."""
+        by_chunk = [chunk.spellings.words(span) for chunk, span in zip(self.chunks, spans, strict=True)]
+        words = list(dict.fromkeys(chain(*by_chunk)))
+        stems = self.analyzer.terms(words)
+        rows = dict(zip(sorted(dict.fromkeys(stems)), count()))
+        row_of, forms = (
+            dict(zip(words, map(rows.get, stems), strict=True)),
+            np.zeros((len(rows), len(spans)), np.int64),
+        )
+        for number, (some, span) in enumerate(zip(by_chunk, spans, strict=True)):
+            bits = 1 << self.chunks[number].spellings.bits[span].astype(np.int64)
+            np.bitwise_or.at(forms[:, number], np.fromiter(map(row_of.get, some), np.int64), bits)
+        return len(words), list(rows), forms
 
     def find(self, url: str) -> int | None:
         """The live document with exactly this URL."""
@@ -145,9 +157,18 @@ class Index(Collection):
     def titled_words(self, words: list[str]) -> Int32s:
         """The same for words that are already folded."""
         ends = np.array([0, len(words)])
-        key = hash_runs(np.arange(len(words), dtype=np.int32), form_keys(words), ends[:1], ends[1:])[0]
-        first = self._title_keys.searchsorted(key)
-        return self._by_title[first : self._title_keys.searchsorted(key, "right") if words else first].copy()
+        key = hash_runs(
+            np.arange(len(words), dtype=np.int32), keys_of(map(str.encode, words)), ends[:1], ends[1:]
+        )[0]
+        docs, keys = self._by_title
+        first = keys.searchsorted(key)
+        return docs[first : keys.searchsorted(key, "right") if words else first].copy()
+
+    @cached_property
+    def _by_title(self) -> tuple[Int32s, Int64s]:
+        """The live documents in order of their titles' keys, and those keys."""
+        docs = self._sidecar["by_title"]
+        return docs, self.column("title_keys", np.int64)[docs]
 
     @cached_property
     def _local_paths(self) -> frozenset[str]:

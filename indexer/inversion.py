@@ -7,13 +7,15 @@ import numpy as np
 
 from indexer.analysis import Analyzer
 from indexer.arrays import Array, Flags, Int32s, Int64s, offsets_of
-from indexer.bits import PADDING
+from indexer.bits import PADDING, WINDOW
 from indexer.packing import SCRATCH, pack_terms, sort_occurrences
 from indexer.postings import BLOCK
 from indexer.scanning import find_words, number_words
+from indexer.sorting import line_starts
 from indexer.vocabulary import Vocabulary, analyse_words
 
 PARTS = 4  # of a document: title, body, description, URL
+LIST_SECTIONS = (".postings", ".dictionary", ".groups")  # kernels read these in place
 # Upper bounds, for buffers whose untouched pages cost nothing.
 _MAX_POSTING_BYTES, _MAX_POSITION_BYTES, _MAX_BLOCK_ENTRY_BYTES = 33, 4, 48
 
@@ -36,7 +38,7 @@ class Words:
 
 def read_words(parts: Sequence[bytes], analyzer: Analyzer) -> Words:
     """`parts` holds PARTS pieces of UTF-8 for each document."""
-    data = b"\n".join([*parts, b" " * PADDING])
+    data = b"\n".join([*parts, b" " * WINDOW])
     bounds = offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)) + 1)
     spans = find_words(data)
     # Heaps' law, with room to spare for technical text.
@@ -56,23 +58,25 @@ def invert(words: Words, in_heading: Flags | None = None) -> tuple[dict[str, Arr
         in_heading = np.zeros(len(words.numbers), np.bool_)
     sort_occurrences(words.numbers, in_heading, words.firsts, vocabulary.entries, starts.copy(), occurrences)
 
-    terms = np.frombuffer("\n".join([*vocabulary.terms, ""]).encode(), np.uint8)
-    term_starts = np.concatenate([[0], np.flatnonzero(terms == ord("\n")) + 1])
+    terms, term_starts = np.frombuffer(vocabulary.terms, np.uint8), line_starts(vocabulary.terms)
     lengths = words.firsts[2::PARTS] - words.firsts[:-1:PARTS]
     most_postings = int(np.minimum(vocabulary.term_counts, len(lengths)).sum())
-    most_blocks = most_postings // BLOCK + len(vocabulary.terms)
+    most_blocks = most_postings // BLOCK + len(term_starts)
     postings = np.empty(
         most_postings * _MAX_POSTING_BYTES + len(occurrences) * _MAX_POSITION_BYTES + PADDING, np.uint8
     )
     dictionary = np.empty(len(terms) + most_blocks * _MAX_BLOCK_ENTRY_BYTES, np.uint8)
-    groups, pages = np.empty((len(term_starts), 2), np.int64), np.zeros(len(vocabulary.terms), np.int32)
+    groups, pages = np.empty((len(term_starts), 2), np.int64), np.zeros(len(term_starts) - 1, np.int32)
     scratch = np.zeros(SCRATCH, np.int64)
     written, entries, count = pack_terms(
         occurrences, starts, terms, term_starts, lengths, scratch, postings, dictionary, groups, pages
     )
     groups[count] = entries, written
-    sections: dict[str, Array] = {"postings": postings[:written], "dictionary": dictionary[:entries]}
-    return {**sections, "groups": groups[: count + 1]}, pages
+    sections: dict[str, Array] = {
+        "terms.postings": postings[:written],
+        "terms.dictionary": dictionary[:entries],
+    }
+    return {**sections, "terms.groups": groups[: count + 1]}, pages
 
 
 def invert_texts(texts: Sequence[str], analyzer: Analyzer) -> tuple[dict[str, Array], Int64s]:

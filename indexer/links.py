@@ -8,8 +8,8 @@ from indexer.addresses import Addresses
 from indexer.arrays import Array, Flags, Int32s, Int64s, joined, offsets_of, owners_of, run_starts
 from indexer.collection import Collection
 from indexer.jit import leaf
+from indexer.keys import keys_of
 from indexer.tally import Tally
-from indexer.vocabulary import form_keys
 
 _DAMPING = 0.85  # Brin and Page
 _ROUNDS = 40  # the error shrinks by the damping each round, to about 0.1%
@@ -52,7 +52,7 @@ class _Anchors:
     def add(self, targets: Int32s, texts: list[str], counts: Int64s) -> None:
         used = [number for number in np.flatnonzero(counts).tolist() if texts[number]]
         names = [texts[number][:_MAX_TEXT_CHARS] for number in used]
-        keys = form_keys(names)
+        keys = keys_of(map(str.encode, names))
         self._texts.update(zip(keys.tolist(), names, strict=True))
         self._tally.add(targets[used], keys, counts=counts[used])
 

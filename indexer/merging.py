@@ -40,7 +40,7 @@ def with_removed_pages(holdings: Sequence[Holding]) -> list[Holding]:
 
 
 def _urls(holding: Holding, *, held: bool) -> Iterator[str]:
-    chosen = holding.held[holding.chunk.sections["doc_items"]] == held
+    chosen = holding.held[holding.chunk.sections["item_of"]] == held
     return compress(holding.chunk.urls.all(), chosen.tolist())
 
 
@@ -70,7 +70,7 @@ class _StoredItems:
     def __iter__(self) -> Iterator[Entry]:
         for path, places in self.parts:
             chunk = Chunk(path)
-            owners = chunk.sections["doc_items"]
+            owners = chunk.sections["item_of"]
             counts = np.bincount(owners, minlength=len(chunk.items))[places].tolist()
             documents = chunk.documents(np.flatnonzero(np.isin(owners, places)).tolist())
             for key, count in zip(chunk.items[places].tolist(), counts, strict=True):

@@ -1,39 +1,67 @@
 """The layout of a chunk's pages in words: their headings, and the lines that could be boilerplate."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
-from indexer.arrays import Array, Flags, Int64s, offsets_of, rows_of
+from indexer.arrays import Array, Bytes, Flags, Int32s, Int64s, offsets_of, owners_of, rows_of
+from indexer.bits import WINDOW, byte_finder, lowest_bit
 from indexer.document import Document
 from indexer.hashing import hash_runs
 from indexer.inversion import PARTS, Words
-from indexer.strings import encode
+from indexer.jit import leaf
 
 # Outside landmarks, navigation comes before the content and a footer after it. These many lines hold
 # the menus of the documentation sites that were measured.
 _LEADING_LINES, _TRAILING_LINES = 160, 40
 LANDMARK = 1  # the lowest bit of a line's key
 _HEADING = 2
+_find_line_feeds, _find_trailing_bytes = byte_finder(b"\n\n"), byte_finder(b"\x80\xbf")
 
 
-def word_ranges(words: Words, documents: Sequence[Document], ranges: Sequence[Sequence[int]]) -> Int64s:
+@leaf
+def _to_bytes(data: Bytes, starts: Int64s, ends: Int64s, offsets: Int64s) -> None:
+    """Turn ascending offsets in characters, each from its start, into bytes of `data` up to its end."""
+    start = at = characters = -1
+    for row in range(len(offsets)):
+        if starts[row] != start:
+            start, at, characters = starts[row], starts[row], 0
+        while at < ends[row] and (characters < offsets[row] or data[at] & 0xC0 == 0x80):
+            if min(offsets[row] - characters, ends[row] - at) >= WINDOW:
+                trailing, characters, at = _find_trailing_bytes(data, at), characters + WINDOW, at + WINDOW
+                while trailing:
+                    trailing, characters = trailing & trailing - 1, characters - 1
+            else:
+                characters, at = characters + (data[at] & 0xC0 != 0x80), at + 1
+        offsets[row] = at
+
+
+def word_ranges(words: Words, ranges: Sequence[Sequence[int]]) -> Int64s:
     """Turn each document's character offsets (start, end, start, ...) into rows of word numbers."""
     counts = np.fromiter(map(len, ranges), np.int64, len(ranges))
-    offsets: list[int] = []
-    for doc in np.flatnonzero(counts).tolist():
-        text = documents[doc].text
-        offsets += ranges[doc] if text.isascii() else _in_bytes(text, ranges[doc])
+    offsets = np.fromiter(chain.from_iterable(ranges), np.int64)
     starts, ends = (np.repeat(words.bounds[part::PARTS], counts) for part in (1, 2))
-    return words.at(np.clip(starts + np.array(offsets, np.int64), starts, ends)).reshape(-1, 2)
+    order = np.lexsort((offsets, starts))  # headings may nest
+    ascending = offsets[order]
+    _to_bytes(np.frombuffer(words.data, np.uint8), starts, ends, ascending)
+    offsets[order] = words.at(ascending)
+    return offsets.reshape(-1, 2)
 
 
-def _in_bytes(text: str, offsets: Sequence[int]) -> list[int]:
-    sizes, previous, size = {}, 0, 0
-    for offset in sorted(offsets):
-        size += len(encode(text[previous:offset]))
-        sizes[offset], previous = size, offset
-    return [sizes[offset] for offset in offsets]
+@leaf
+def _end_lines(data: Bytes, starts: Int32s, ends: Int64s) -> int:
+    """Note the word after the last of each line that has any. Returns how many lines do."""
+    word = lines = 0
+    for window in range(0, len(data) - WINDOW + 1, WINDOW):
+        feeds = _find_line_feeds(data, window)
+        while feeds:
+            first, at, feeds = word, window + lowest_bit(feeds), feeds & feeds - 1
+            while word < len(starts) and starts[np.uint64(word)] < at:
+                word += 1
+            ends[lines] = word
+            lines += word > first
+    return lines
 
 
 def words_in(words: Words, ranges: Int64s) -> Flags:
@@ -45,12 +73,14 @@ def words_in(words: Words, ranges: Int64s) -> Flags:
 
 def line_sections(words: Words, is_html: Flags, in_landmark: Flags, in_heading: Flags) -> dict[str, Array]:
     """A key and a place for each line of an HTML page that is in a landmark or near either end."""
-    text = np.frombuffer(words.data if is_html.any() else b"", np.uint8)
-    ends = words.at(np.flatnonzero(text == ord("\n")))
+    text, ends = (
+        np.frombuffer(words.data if is_html.any() else b"", np.uint8),
+        np.empty(len(words.starts) + 1, np.int64),
+    )
+    ends = ends[: _end_lines(text, words.starts, ends)]
     starts = np.concatenate([[0], ends])[:-1]
-    starts, ends = starts[starts < ends], ends[starts < ends]
-    part = np.searchsorted(words.firsts, starts, "right") - 1
     lines, first_lines = np.arange(len(starts)), np.searchsorted(starts, words.firsts)
+    part = owners_of(first_lines)
     near_end = (lines - first_lines[part] < _LEADING_LINES) | (
         first_lines[part + 1] - lines <= _TRAILING_LINES
     )
@@ -75,7 +105,7 @@ def heading_sections(words: Words, documents: Sequence[Document]) -> tuple[dict[
         else ()
         for doc in documents
     ]
-    spans = word_ranges(words, documents, ranges)
+    spans = word_ranges(words, ranges)
     in_heading = words_in(words, spans)
     before = np.searchsorted(np.flatnonzero(in_heading), words.firsts[::PARTS])
     sections = {

@@ -3,7 +3,7 @@
 import numpy as np
 
 from indexer.arrays import Array, Bytes, Flags, Int32s, Int64s
-from indexer.bits import bit_width, store, write_varint
+from indexer.bits import bit_width, prefetch, store, write_varint
 from indexer.jit import inner, leaf
 from indexer.postings import (
     BLOCK,
@@ -14,11 +14,13 @@ from indexer.postings import (
     FORMS,
     GAP,
     HEADING,
+    NARROWING,
     POSITION_WIDTH,
     RATIO_UNIT,
     TEXT,
     TITLE,
     URL,
+    WIDE_COUNT_BITS,
     WIDTH_BITS,
 )
 
@@ -29,8 +31,10 @@ MAX_FORM = 30  # the last bit of the FORMS column, shared by any further spellin
 GROUP = 16  # terms between two restarts of the dictionary's front coding
 
 # Rows of the scratch table, after the columns.
-_DOC, _OCCURRENCES = COLUMNS, COLUMNS + 1
-SCRATCH = (COLUMNS + 2, BLOCK)
+_DOC, _OCCURRENCES, _TALLY = range(COLUMNS, COLUMNS + 3)
+SCRATCH = (COLUMNS + 3, BLOCK)
+_AHEAD = 8  # words from one step of a look-up in memory to the next
+_MAX_NARROWED_SHARE = 0.75  # of their bits; gaps that shrink less are not worth their slower reading
 
 
 @leaf
@@ -42,12 +46,19 @@ def sort_occurrences(
     `firsts` has the first word of each document's title, body, description and URL. Row w of `entries` is
     the first (term << 5 | form) of word w, and the row that holds its next one, or 0.
     """
+    last = len(words) - 1
     for run in range(len(firsts) - 1):
         doc, part = run >> 2, run & 3
         field = TITLE if part == 0 else TEXT if part == 1 else DESCRIPTION if part == 2 else URL
         base = (doc << _DOC_SHIFT) + ((part * GAP - firsts[doc * 4]) << _POSITION_SHIFT)
         for token in range(firsts[run], firsts[run + 1]):
             at = np.uint64(token)
+            prefetch(entries, 2 * np.int64(words[np.uint64(min(token + 3 * _AHEAD, last))]))
+            prefetch(cursors, entries[np.uint32(words[np.uint64(min(token + 2 * _AHEAD, last))]), 0] >> 5)
+            prefetch(
+                out,
+                cursors[np.uint64(entries[np.uint32(words[np.uint64(min(token + _AHEAD, last))]), 0] >> 5)],
+            )
             occurrence = (
                 base + (token << _POSITION_SHIFT) + ((field + HEADING * in_heading[at]) << _FIELD_SHIFT)
             )
@@ -87,7 +98,7 @@ def _gather(occurrences: Int64s, at: int, end: int, table: Int64s) -> tuple[int,
                 previous = position
                 gaps += 1
         table[TEXT, size] = gaps - first - table[DESCRIPTION, size] - table[URL, size]
-        table[FORMS, size], table[POSITION_WIDTH, size] = forms, bit_width(widest)
+        table[FORMS, size], table[POSITION_WIDTH, size] = forms - 1, bit_width(widest)
         table[_DOC, size], table[_OCCURRENCES, size] = doc, gaps - first
         size += 1
     table[DOC_GAP, 0] = 0
@@ -105,19 +116,65 @@ def _append(out: Bytes, bit: int, pending: int, value: int, width: int) -> tuple
 
 
 @inner
-def _write_block(table: Int64s, size: int, gaps: Int64s, gap: int, out: Bytes, at: int) -> tuple[int, int]:
-    """Write the columns and the positions. Returns the columns' widths and where the block ends."""
+def _level_widths(table: Int64s, size: int) -> int:
+    """Take the least POSITION_WIDTH off all, and return it. All take the widest if that costs less."""
+    least, most, positions, bits = 31, 0, 0, 0
+    for posting in range(size):
+        width = table[POSITION_WIDTH, posting]
+        least, most = min(least, width), max(most, width)
+        positions, bits = (
+            positions + table[_OCCURRENCES, posting],
+            bits + width * table[_OCCURRENCES, posting],
+        )
+    if positions * most <= bits + size * bit_width(most - least):
+        least = most
+    for posting in range(size):
+        table[POSITION_WIDTH, posting] = max(table[POSITION_WIDTH, posting] - least, 0)
+    return least
+
+
+@inner
+def _narrowed(table: Int64s, size: int, width: int) -> tuple[int, int]:
+    """The best width for the short gaps between documents, and how many gaps are wider."""
+    for bits in range(width + 1):
+        table[_TALLY, bits] = 0
+    for posting in range(size):
+        table[_TALLY, np.uint64(bit_width(table[DOC_GAP, posting]))] += 1
+    best, best_wide, least_bits, wide = width, 0, int(size * width * _MAX_NARROWED_SHARE), 0
+    for narrow in range(width - 1, -1, -1):
+        wide += table[_TALLY, narrow + 1]
+        bits = 2 * WIDE_COUNT_BITS + size * (1 + narrow) + wide * (width - narrow)  # the entry grows too
+        if bits < least_bits:
+            best, best_wide, least_bits = narrow, wide, bits
+    return best, best_wide
+
+
+@inner
+def _write_block(
+    table: Int64s, size: int, least_width: int, gaps: Int64s, gap: int, out: Bytes, at: int
+) -> tuple[int, int]:
+    """Write the columns and the positions. Returns the widths with their NARROWING, and the block's end."""
     bit, pending, widths = at * 8, 0, 0
     for column in range(COLUMNS):
         widest = 0
         for posting in range(size):
             widest |= table[column, posting]
         width = bit_width(widest)
-        widths |= width << (column * WIDTH_BITS)
-        for posting in range(size if width else 0):
-            bit, pending = _append(out, bit, pending, table[column, posting], width)
+        if not width:
+            continue
+        narrow, wide = _narrowed(table, size, width) if column == DOC_GAP else (width, 0)
+        widths |= width << (column * WIDTH_BITS) | (width - narrow) << NARROWING
+        if wide:
+            bit, pending = _append(out, bit, pending, wide, WIDE_COUNT_BITS)
+            for posting in range(size):
+                bit, pending = _append(out, bit, pending, int(table[column, posting] >> narrow > 0), 1)
+        for posting in range(size if narrow else 0):
+            bit, pending = _append(out, bit, pending, table[column, posting] & (1 << narrow) - 1, narrow)
+        for posting in range(size if wide else 0):
+            high = table[column, posting] >> narrow
+            bit, pending = _append(out, bit, pending, high, (width - narrow) * (high > 0))
     for posting in range(size):
-        width = table[POSITION_WIDTH, posting]
+        width = least_width + table[POSITION_WIDTH, posting]
         for _ in range(table[_OCCURRENCES, posting]):
             bit, pending = _append(out, bit, pending, gaps[np.uint64(gap)], width)
             gap += 1
@@ -169,7 +226,10 @@ def pack_terms(
                 outside += count == 0
                 if count:
                     ratio = min(ratio, lengths[table[_DOC, posting]] / count)
-            widths, block_end = _write_block(table, size, occurrences, at, postings, written)
+            for posting in range(0 if outside else size):
+                table[TEXT, posting] -= 1
+            least_width = _level_widths(table, size)
+            widths, block_end = _write_block(table, size, least_width, occurrences, at, postings, written)
             flags = (following < end) * 2 + (outside > 0)
             entry = write_varint(dictionary, entry, (size - 1) * 4 + flags)
             if outside:
@@ -177,7 +237,7 @@ def pack_terms(
             entry = write_varint(dictionary, entry, table[_DOC, size - 1] - last)
             entry = write_varint(dictionary, entry, block_end - written)
             entry = write_varint(dictionary, entry, widths & ((1 << FIELDS * WIDTH_BITS) - 1))
-            entry = write_varint(dictionary, entry, widths >> FIELDS * WIDTH_BITS)
+            entry = write_varint(dictionary, entry, widths >> FIELDS * WIDTH_BITS << WIDTH_BITS | least_width)
             if size > 1:
                 entry = write_varint(dictionary, entry, most)
                 entry = write_varint(dictionary, entry, int(ratio * RATIO_UNIT) if most else 0)

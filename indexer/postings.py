@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.arrays import Flags, Int32s, Int64s
-from indexer.bits import read_bits, view
+from indexer.bits import lowest_bit, read_bits, view
 from indexer.jit import inner, kernel, leaf
 
 BLOCK = 128  # as in Lucene and tantivy: short enough to skip, long enough to decode in a tight loop
@@ -23,6 +23,11 @@ TEXT, TITLE, HEADING, DESCRIPTION, URL, FORMS, POSITION_WIDTH, DOC_GAP = range(8
 FIELDS = 5
 COLUMNS = 8
 WIDTH_BITS = 5  # a column is at most 31 bits wide
+# After the columns' widths WIDTHS has: how much narrower the short gaps are, or 0 if all are of one width;
+# what to add to POSITION_WIDTH; and a bit for each column before that one, set if 1 is to be added to it.
+NARROWING, LEAST_WIDTH, ONES = 40, 45, 50
+WIDE_COUNT_BITS = 7  # gaps of two widths start with the number of wide ones, and then a flag for each
+_FLAGS_AT_ONCE = 32
 
 # The fields of a row.
 LAST, SIZE, MAX_COUNT, MIN_RATIO, WANTED, ADDRESS, BYTES, WIDTHS = range(8)
@@ -41,12 +46,18 @@ class Postings(NamedTuple):
 
 @inner
 def _column(blocks: Int64s, block: int, column: int) -> tuple[int, int]:
-    """The first bit and the width of a column. Positions start where a ninth column would."""
+    """The first bit and the width of a column."""
     widths, before = blocks[block, WIDTHS], 0
     for _ in range(column):
         before += widths & 31
         widths >>= WIDTH_BITS
     return before * blocks[block, SIZE], widths & 31
+
+
+@inner
+def _least(blocks: Int64s, block: int, column: int) -> int:
+    """What was taken off each value of a field's column, or of FORMS."""
+    return int(blocks[block, WIDTHS] >> ONES + column & 1)
 
 
 @leaf
@@ -58,8 +69,24 @@ def read_docs(blocks: Int64s, block: int, out: Int32s) -> int:
         blocks[block, LAST],
     )
     bit, width = _column(blocks, block, DOC_GAP)
+    narrowing = blocks[block, WIDTHS] >> NARROWING & 31
+    if not narrowing:
+        for back in range(size):
+            doc -= read_bits(data, bit + back * width, width)
+            out[np.uint64(size - 1 - back)] = doc - back
+        return int(size)
+    # Every gap's low bits have a fixed place, so only the few wide ones need a second look.
+    flags, narrow = bit + WIDE_COUNT_BITS, width - narrowing
+    low, high = flags + size, flags + size + size * narrow
     for back in range(size):
-        doc -= read_bits(data, bit + back * width, width)
+        out[back] = 0
+    for first in range(0, size, _FLAGS_AT_ONCE):
+        wide = read_bits(data, flags + first, min(_FLAGS_AT_ONCE, size - first))
+        while wide:
+            out[np.uint64(size - 1 - first - lowest_bit(wide))] = read_bits(data, high, narrowing) << narrow
+            wide, high = wide & wide - 1, high + narrowing
+    for back in range(size):
+        doc -= read_bits(data, low + back * narrow, narrow) + out[np.uint64(size - 1 - back)]
         out[np.uint64(size - 1 - back)] = doc - back
     return int(size)
 
@@ -69,15 +96,17 @@ def read_column(blocks: Int64s, block: int, column: int, out: Int32s) -> None:
     """Put one column of every posting of the block in `out`."""
     data = view(blocks[block, ADDRESS], blocks[block, BYTES])
     bit, width = _column(blocks, block, column)
+    least = _least(blocks, block, column)
     for posting in range(blocks[block, SIZE]):
-        out[posting] = read_bits(data, bit + posting * width, width)
+        out[posting] = least + read_bits(data, bit + posting * width, width)
 
 
 @inner
 def read_value(blocks: Int64s, block: int, column: int, posting: int) -> int:
     """One column of one posting. For kernels only."""
     bit, width = _column(blocks, block, column)
-    return read_bits(view(blocks[block, ADDRESS], blocks[block, BYTES]), bit + posting * width, width)
+    data = view(blocks[block, ADDRESS], blocks[block, BYTES])
+    return _least(blocks, block, column) + read_bits(data, bit + posting * width, width)
 
 
 @leaf
@@ -88,13 +117,18 @@ def locate_positions(blocks: Int64s, block: int, places: Int64s) -> None:
     description, description_width = _column(blocks, block, DESCRIPTION)
     url, url_width = _column(blocks, block, URL)
     widths, widths_width = _column(blocks, block, POSITION_WIDTH)
-    bit, _ = _column(blocks, block, COLUMNS)
-    for posting in range(blocks[block, SIZE]):
-        count = read_bits(data, text + posting * text_width, text_width)
+    size, narrowing = blocks[block, SIZE], blocks[block, WIDTHS] >> NARROWING & 31
+    least_count, least_width = _least(blocks, block, TEXT), blocks[block, WIDTHS] >> LEAST_WIDTH & 31
+    gaps, gap_width = _column(blocks, block, DOC_GAP)
+    bit = gaps + size * gap_width
+    if narrowing:
+        bit += WIDE_COUNT_BITS + size - (size - read_bits(data, gaps, WIDE_COUNT_BITS)) * narrowing
+    for posting in range(size):
+        count = least_count + read_bits(data, text + posting * text_width, text_width)
         if description_width | url_width:
             count += read_bits(data, description + posting * description_width, description_width)
             count += read_bits(data, url + posting * url_width, url_width)
-        width = read_bits(data, widths + posting * widths_width, widths_width)
+        width = least_width + read_bits(data, widths + posting * widths_width, widths_width)
         places[posting] = bit << 31 | count << WIDTH_BITS | width
         bit += count * width
 

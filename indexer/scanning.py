@@ -10,7 +10,7 @@ import unicodedata
 import numpy as np
 
 from indexer.arrays import Array, Bytes, Int32s, Int64s
-from indexer.bits import PADDING, bit_width, load
+from indexer.bits import PADDING, WINDOW, bit_width, byte_finder, copy_bytes, load, lowest_bit, prefetch
 from indexer.jit import inner, leaf
 
 _SEPARATOR, _LETTER, _MARK, _SOLO, _OTHER = range(5)
@@ -36,6 +36,8 @@ _BY_BYTE = np.array(
     [chr(byte).isalnum() or byte == ord("_") for byte in range(128)] + [_OTHER] * 128, np.uint8
 )
 _BY_BYTE[[_PLUS, _HASH]] = _OTHER
+_find_letters, _find_others = byte_finder(b"09", b"AZ", b"__", b"az"), byte_finder(b"##", b"++", b"\x80\xff")
+_AHEAD = 64  # words that are hashed, and their slots fetched, before the first of them is looked up
 
 
 def _classes(block: int) -> Bytes:
@@ -85,8 +87,16 @@ def _scan(data: Bytes, by_code: Bytes, edges: Int32s, at: int, count: int) -> tu
     """
     while at < len(data):
         kind = _BY_BYTE[data[np.uint64(at)]]
+        if kind != _OTHER and at + WINDOW <= len(data):
+            size, letters = lowest_bit(_find_others(data, at)), _find_letters(data, at)
+            changes = (letters ^ (letters << 1 | count & 1)) & ~(-2 << size - 1)
+            while changes:
+                edges[np.uint64(count)] = at + lowest_bit(changes)
+                count, changes = count + 1, changes & changes - 1
+            at += size
+            continue
         if kind != _OTHER:
-            # No branch on the class: an edge is always written, and kept only where the class changes.
+            # An edge is always written, and kept only where the class changes.
             edges[np.uint64(count)] = at
             count += (count ^ kind) & 1
             at += 1
@@ -131,8 +141,20 @@ def _mixed(key: int, word: int, seed: int) -> int:
     return (key ^ key >> 32 & 0xFFFFFFFF) * _MIX
 
 
+@inner
+def _hash(data: Bytes, start: int, end: int, seed: int) -> int:
+    """Never 0. Nothing branches on the length of a word of up to sixteen bytes."""
+    spare = max(8 - (end - start), 0) * 4
+    key = _mixed(seed * (end - start + 1), load(data, start) << spare << spare, seed)
+    for at in range(start + 8, end - 8, 8):
+        key = _mixed(key, load(data, at), seed)
+    return _mixed(key, load(data, max(start, end - 8)) << spare << spare, seed) | 1
+
+
 @leaf
-def _number(data: Bytes, spans: Int32s, seed: int, table: Int64s, numbers: Int32s, out: Bytes) -> int:
+def _number(
+    data: Bytes, spans: Int32s, seed: int, table: Int64s, keys: Int64s, numbers: Int32s, out: Bytes
+) -> int:
     """Returns how many bytes of `out` the distinct words took, or -1 if `table` is too small.
 
     A slot holds a word's hash, then its number and count. Words are told apart by their hashes alone:
@@ -140,30 +162,27 @@ def _number(data: Bytes, spans: Int32s, seed: int, table: Int64s, numbers: Int32
     """
     mask, distinct, written = len(table) - 1, 0, 0
     shift = 64 - bit_width(mask)
-    for token in range(len(spans)):
-        start, end = spans[token, 0], spans[token, 1]
-        # The first and last eight bytes, with no branch on the length until a word is longer than both.
-        spare = max(8 - (end - start), 0) * 4
-        key = _mixed(seed * (end - start + 1), load(data, start) << spare << spare, seed)
-        for at in range(start + 8, end - 8, 8):
-            key = _mixed(key, load(data, at), seed)
-        key = _mixed(key, load(data, max(start, end - 8)) << spare << spare, seed) | 1
-        slot = key >> shift & mask
-        while table[np.uint64(slot), 0] != key:
-            if table[slot, 0] == 0:
+    for first in range(0, len(spans), _AHEAD):
+        count = min(_AHEAD, len(spans) - first)
+        for step in range(count):
+            token = np.uint64(first + step)
+            keys[step] = key = _hash(data, spans[token, 0], spans[token, 1], seed)
+            prefetch(table, (key >> shift & mask) * 2)
+        for step in range(count):
+            token, key = np.uint64(first + step), keys[step]
+            slot = key >> shift & mask
+            while table[np.uint64(slot), 0] != key:
+                if table[slot, 0]:
+                    slot = (slot + 1) & mask
+                    continue
                 if distinct * 3 > mask * 2:
                     return -1
                 table[slot, 0], table[slot, 1] = key, distinct << 32
                 distinct += 1
-                for at in range(start, end):
-                    out[written] = data[at]
-                    written += 1
-                out[written] = _NEWLINE
-                written += 1
-            else:
-                slot = (slot + 1) & mask
-        table[np.uint64(slot), 1] += 1
-        numbers[token] = table[np.uint64(slot), 1] >> 32
+                written = copy_bytes(data, spans[token, 0], spans[token, 1], out, written) + 1
+                out[written - 1] = _NEWLINE
+            table[np.uint64(slot), 1] += 1
+            numbers[token] = table[np.uint64(slot), 1] >> 32
     return written
 
 
@@ -173,11 +192,11 @@ def number_words(padded: bytes, spans: Int32s, expected: int) -> tuple[Int32s, b
     Returns each span's number, the distinct words with a line feed after each, and their counts.
     """
     data, numbers = np.frombuffer(padded, np.uint8), np.empty(len(spans), np.int32)
-    out = np.empty(len(data) + len(spans) + PADDING, np.uint8)
+    out, keys = np.empty(len(data) + len(spans) + PADDING, np.uint8), np.empty(_AHEAD, np.int64)
     slots, written = 1 << (2 * expected + 16).bit_length(), -1
     while written < 0:
         table = np.zeros((slots, 2), np.int64)
-        written = _number(data, spans, secrets.randbits(63) | 1, table, numbers, out)
+        written = _number(data, spans, secrets.randbits(63) | 1, table, keys, numbers, out)
         slots *= 4
     used: Array = np.sort(table[:, 1][table[:, 1] != 0])
     return numbers, out[:written].tobytes(), used & 0xFFFFFFFF

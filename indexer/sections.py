@@ -4,7 +4,7 @@ import json
 import mmap
 import os
 import struct
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +18,40 @@ from indexer.errors import Damaged, Refused
 
 VERSION = 1
 _LAST_VERSION = 100  # a higher number is a flipped bit
-_MAGIC = b"SEINEIDX"
+_MAGIC = b"SEINESEC"
 _HEADER = struct.Struct("<8sQQ")  # magic, version, checksum of all that follows
 _TABLE_SIZE = struct.Struct("<Q")
 PARTIAL = ".partial"
+_PLAIN, _ZSTD, _STEPS = range(3)  # how an array is stored
 
 
-def pack_sections(arrays: Mapping[str, Array], compressed: Collection[str] = (), **notes: Any) -> bytes:
-    """A whole file. Arrays named in `compressed` take less room, and are unpacked at each reading."""
+def _mostly_rises(array: Array) -> bool:
+    return array.dtype.kind in "iu" and int(np.count_nonzero(array[1:] > array[:-1])) > len(array) * 0.7
+
+
+def _compress(array: Array) -> tuple[int, bytes]:
+    if not _mostly_rises(array):
+        return _ZSTD, zstandard.compress(array.view(np.uint8).data, 1)
+    # The steps are small, so with their first bytes together, then their second, most are runs of zeros.
+    steps = np.diff(array, prepend=array.dtype.type(0)).view(np.uint8).reshape(-1, array.itemsize)
+    return _STEPS, zstandard.compress(steps.T.tobytes(), 1)
+
+
+def _decompress(coding: int, data: memoryview, dtype: np.dtype[Any]) -> Array:
+    unpacked = zstandard.decompress(data)
+    if coding == _ZSTD:
+        return np.frombuffer(unpacked, dtype)
+    steps = np.stack(list(np.frombuffer(unpacked, np.uint8).reshape(dtype.itemsize, -1)), axis=1)
+    return steps.view(dtype).cumsum(dtype=dtype)
+
+
+def pack_sections(arrays: Mapping[str, Array], mapped: tuple[str, ...] = (), **notes: Any) -> bytes:
+    """A whole file. Arrays whose names end as one of `mapped` are read in place, others are compressed."""
     table, pieces, offset = {}, list[Any](), _HEADER.size
     for name, array in arrays.items():
-        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
-        if name in compressed:
-            data = memoryview(zstandard.compress(data, 1))
-        table[name] = (array.dtype.str, offset, len(data), name in compressed)
+        flat = np.ascontiguousarray(array).reshape(-1)
+        coding, data = (_PLAIN, flat.view(np.uint8).data) if name.endswith(mapped) else _compress(flat)
+        table[name] = (array.dtype.str, offset, len(data), coding)
         padding = bytes(PADDING + -len(data) % 8)
         pieces += (data, padding)
         offset += len(data) + len(padding)
@@ -104,9 +124,13 @@ class Sections:
         return self._prefix + name in self._table
 
     def __getitem__(self, name: str) -> Array:
-        dtype, offset, size, compressed = self._table[self._prefix + name]
+        dtype, offset, size, coding = self._table[self._prefix + name]
         data = memoryview(self._data)[offset : offset + size]
-        return np.frombuffer(zstandard.decompress(data) if compressed else data, dtype)
+        return np.frombuffer(data, dtype) if coding == _PLAIN else _decompress(coding, data, np.dtype(dtype))
+
+    def in_place(self, name: str) -> tuple[bytes | mmap.mmap, int]:
+        """The whole file, whose slices are bytes, and where a mapped array starts in it."""
+        return self._data, self._table[self._prefix + name][1]
 
     def release(self) -> None:
         """Give the mapped pages back to the system. They are read again when they are needed."""

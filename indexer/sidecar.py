@@ -4,31 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from indexer.addresses import Addresses, keys_of
+from indexer.addresses import Addresses, fingerprints_of
 from indexer.analysis import Analyzer
-from indexer.arrays import Array, Int32s, Int64s, cuts_of, run_starts
+from indexer.arrays import Array, Int32s, Int64s, cuts_of
 from indexer.boilerplate import find_boilerplate
 from indexer.collection import Collection
 from indexer.dictionary import Dictionary
 from indexer.duplicates import find_groups
-from indexer.inversion import invert_texts
+from indexer.inversion import LIST_SECTIONS, invert_texts
+from indexer.keys import Places
 from indexer.links import follow_links
 from indexer.sections import Sections, pack_sections
 
 SUFFIX = ".sidecar"
 DEAD = -1
 _PIECE_CHARS = 32_000_000  # of anchor text or boilerplate inverted at once, which bounds memory
-_COMPRESSED = frozenset(
-    "live by_url groups pagerank anchor_lengths templates boilerplate boilerplate_starts redirects".split()  # noqa: SIM905
-)
 
 
 def _survivors(keys: Int64s, precedence: Array) -> Array:
     """Of the documents with one URL, only that of the highest precedence lives."""
     docs = np.flatnonzero(precedence != DEAD)[::-1]
-    docs = docs[np.lexsort((-precedence[docs], keys[docs]))]
+    docs = docs[np.argsort(-precedence[docs], kind="stable")]
     live = np.zeros(len(keys), np.bool_)
-    live[docs[run_starts(keys[docs])]] = True
+    live[docs[Places(keys[docs]).firsts]] = True
     return live
 
 
@@ -60,7 +58,7 @@ def open_lists(sidecar: Sections, name: str) -> Dictionary:
 def pack_sidecar(pages: Collection, precedence: Array, redirects: Int64s, analyzer: Analyzer) -> bytes:
     """`precedence` is DEAD for removed documents, and decides between those that share a URL."""
     urls = [url for chunk, _ in pages.spans() for url in chunk.urls.all()]
-    keys = keys_of(urls)
+    keys = fingerprints_of(urls)
     live = _survivors(keys, precedence)
     by_url = np.array(sorted(np.flatnonzero(live).tolist(), key=urls.__getitem__), np.int32)
     seniority, addresses = _seniority(pages, by_url, urls), Addresses(keys, live, redirects)
@@ -76,7 +74,6 @@ def pack_sidecar(pages: Collection, precedence: Array, redirects: Int64s, analyz
         "live": live,
         "by_url": by_url,
         "by_title": by_title,
-        "title_keys": titles[by_title],
         "groups": groups,
         "pagerank": signals.pagerank,
         "anchor_lengths": anchor_lengths,
@@ -87,4 +84,4 @@ def pack_sidecar(pages: Collection, precedence: Array, redirects: Int64s, analyz
         **anchors,
         **_pack_lists("repeats", boilerplate.texts, analyzer)[0],
     }
-    return pack_sections(sections, _COMPRESSED, templates=len(boilerplate.texts))
+    return pack_sections(sections, LIST_SECTIONS, templates=len(boilerplate.texts))

@@ -1,4 +1,4 @@
-"""Many strings in a few arrays: plain for quick access, or in compressed frames."""
+"""Text and tables of strings in compressed frames."""
 
 import threading
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from indexer.sections import Sections
 
 # With a dictionary, such frames compress as well as 16 KB ones without, and unpack in a third of the time.
 FRAME = 4096
+LARGE_FRAME = 1 << 20  # for strings that are read all at once
 _DICTIONARY_BYTES = 131_072
 _SAMPLES, _SAMPLE_BYTES = 800, 2048  # about 30 ms of training
 _MIN_TRAINED_BYTES = 262_144  # less text would not earn back its dictionary
@@ -35,6 +36,21 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "replace")
 
 
+def encode_all(texts: Sequence[str]) -> list[bytes]:
+    try:
+        return list(map(str.encode, texts))
+    except UnicodeEncodeError:
+        return list(map(encode, texts))
+
+
+def split_text(data: bytes, starts: Array) -> list[str]:
+    """The strings that lie end to end in `data`."""
+    spans = pairwise(starts.tolist())
+    if len(text := data.decode()) == len(data):
+        return [text[start:stop] for start, stop in spans]
+    return [data[start:stop].decode() for start, stop in spans]
+
+
 def _train(data: bytes, frame: int) -> zstandard.ZstdCompressionDict | None:
     if frame > FRAME or len(data) < _MIN_TRAINED_BYTES:
         return None
@@ -52,7 +68,7 @@ def pack_frames(name: str, data: bytes, frame: int = FRAME) -> dict[str, Array]:
     compress = zstandard.ZstdCompressor(1, dictionary, write_dict_id=False).compress
     frames = [compress(whole[start : start + frame]) for start in range(0, len(data), frame)]
     sections: dict[str, Array] = {
-        name: np.frombuffer(b"".join(frames), np.uint8),
+        f"{name}.packed": np.frombuffer(b"".join(frames), np.uint8),
         f"{name}.frames": offsets_of(list(map(len, frames))),
         f"{name}.frame": np.array([frame]),
     }
@@ -65,7 +81,7 @@ class Frames:
     """Compressed bytes, of which any range can be read without the rest."""
 
     def __init__(self, sections: Sections, name: str) -> None:
-        self._data, self._starts = sections[name].data, sections[f"{name}.frames"].data
+        self._data, self._starts = sections[f"{name}.packed"].data, sections[f"{name}.frames"].data
         self._frame, trained = int(sections[f"{name}.frame"][0]), f"{name}.dictionary"
         self._serial = next(_SERIALS)
         self._unpacker = _Unpacker(
@@ -96,33 +112,31 @@ class Frames:
         return data[start : start + size]
 
 
-def pack_strings(name: str, strings: Sequence[str], frame: int = 0) -> dict[str, Array]:
-    """The sections of a `Strings`, compressed if `frame` gives a frame size."""
+def pack_strings(name: str, strings: Sequence[str], frame: int = LARGE_FRAME) -> dict[str, Array]:
+    """The sections of a `Strings`."""
     text = "".join(strings)
     data = encode(text)
-    sizes = map(len, strings if len(data) == len(text) else map(encode, strings))
-    starts = offsets_of(np.fromiter(sizes, np.int64, len(strings))).astype(np.uint32)
-    body = pack_frames(name, data, frame) if frame else {name: np.frombuffer(data, np.uint8)}
-    return {**body, f"{name}.starts": starts}
+    sizes = map(len, strings if len(data) == len(text) else encode_all(strings))
+    starts = offsets_of(
+        np.fromiter(sizes, np.int64, len(strings)) if data else np.zeros(len(strings), np.int64)
+    )
+    return {**pack_frames(name, data, frame), f"{name}.starts": starts.astype(np.uint32)}
 
 
 class Strings:
-    def __init__(self, sections: Sections, name: str, framed: bool = False) -> None:
-        self._data = Frames(sections, name) if framed else sections[name].data
-        self._starts = sections[f"{name}.starts"].data
-
-    def __len__(self) -> int:
-        return len(self._starts) - 1
+    def __init__(self, sections: Sections, name: str) -> None:
+        self._data, self._starts = Frames(sections, name), sections[f"{name}.starts"].data
 
     def __getitem__(self, number: int) -> str:
-        return str(self._data[self._starts[number] : self._starts[number + 1]], "utf-8")
+        return self._data[self._starts[number] : self._starts[number + 1]].decode()
 
     def between(self, first: int, end: int) -> list[str]:
-        data = bytes(self._data[self._starts[first] : self._starts[end]])
-        spans = pairwise((np.asarray(self._starts[first : end + 1]) - self._starts[first]).tolist())
-        if len(text := data.decode()) == len(data):
-            return [text[start:stop] for start, stop in spans]
-        return [data[start:stop].decode() for start, stop in spans]
+        starts = np.asarray(self._starts[first : end + 1]) - self._starts[first]
+        return split_text(self._data[self._starts[first] : self._starts[end]], starts)
 
     def all(self) -> list[str]:
-        return self.between(0, len(self))
+        return self.between(0, len(self._starts) - 1)
+
+    def filled(self) -> list[int]:
+        """The numbers of those that are not empty."""
+        return list(np.flatnonzero(np.diff(self._starts)).tolist())

@@ -1,18 +1,16 @@
 """The unit of work: a batch of items in, chunks out. It writes nothing, so it can run anywhere, or twice."""
 
 import gc
-import math
 import signal
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from indexer.analysis import Analyzer
 from indexer.chunk_writer import Draft, pack_chunk
 from indexer.document import MAX_TEXT_CHARS, Document
-from indexer.sources.source import Batch, Entry
+from indexer.sources.source import Batch, Bundle, Entry
 from indexer.strings import encode
 
 CHUNK_BYTES = 48_000_000  # of text. Packing takes about ten times this in memory.
@@ -28,25 +26,30 @@ class Built:
     problems: list[str] = field(default_factory=list)  # a sentence for each item that was left out
 
 
-def _size(document: Document) -> int:
-    size = len(document.url) + len(document.title) + len(document.text) + len(document.description)
-    if size > MAX_TEXT_CHARS:
+def _size(documents: Sequence[Document]) -> int:
+    """About how many bytes they add to a draft."""
+    sizes = [len(doc.url) + len(doc.title) + len(doc.text) + len(doc.description) for doc in documents]
+    if max(sizes, default=0) > MAX_TEXT_CHARS:
         raise ValueError(f"it has more than {MAX_TEXT_CHARS:,} characters of text")
-    if not document.text.isascii():
-        sample = document.text[::_SAMPLE_EVERY]
-        size += (len(encode(sample)) - len(sample)) * _SAMPLE_EVERY
-    return size + LINK_BYTES * len(document.links)
+    sample = "".join([doc.text[::_SAMPLE_EVERY] for doc in documents if not doc.text.isascii()])
+    links = sum([len(doc.links) for doc in documents])
+    return sum(sizes) + (len(encode(sample)) - len(sample)) * _SAMPLE_EVERY + LINK_BYTES * links
 
 
-def _add(entry: Entry, draft: Draft, built: Built) -> int:
-    """Parse an item into the draft. Returns about how many bytes that added."""
+def _add(entry: Entry | Bundle, draft: Draft, built: Built) -> int:
+    """Parse items into the draft. Returns about how many bytes that added."""
     try:
         documents = entry.parse()
-        size = sum(map(_size, documents))
+        size = _size(documents)
     except Exception as error:  # whatever one page does to a parser, the others are still indexed
+        if isinstance(entry, Bundle):
+            return sum(_add(each, draft, built) for each in entry.singly())
         documents, size = (), 0
         draft.set_aside[entry.key] = f"{entry.name}: {str(error) or type(error).__name__}"
         built.problems.append(draft.set_aside[entry.key])
+    if isinstance(entry, Bundle):
+        draft.add_each(entry.keys, documents)
+        return size + ITEM_BYTES * len(entry.keys)
     draft.add(entry.key, documents)
     return size + ITEM_BYTES
 
@@ -62,17 +65,14 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _watched(entries: Iterator[Entry | str]) -> Iterator[Entry | str]:
+def _watched(entries: Batch) -> Batch:
     """End the process if one entry stalls it: nothing gentler stops a loop inside a C library."""
     if threading.current_thread() is not threading.main_thread():  # the process is someone else's
         yield from entries
         return
-    renewed = -math.inf
     try:
         for entry in entries:
-            if time.monotonic() - renewed > 1:  # a system call for each would slow short lines
-                signal.setitimer(signal.ITIMER_PROF, MAX_ITEM_CPU_S)
-                renewed = time.monotonic()
+            signal.setitimer(signal.ITIMER_PROF, MAX_ITEM_CPU_S)
             yield entry
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
@@ -90,10 +90,11 @@ def build_chunks(batch: Batch, language: str) -> Built:
                 draft, size = Draft(), 0
         if draft.items:
             built.chunks.append(pack_chunk(draft, analyzer))
+        del draft  # before the collector is back
     return built
 
 
-def fetched(batch: Batch) -> Iterator[Entry | str]:
+def fetched(batch: Batch) -> Batch:
     """A batch's entries. A file that moves or goes during the build ends them with a message."""
     try:
         yield from batch
@@ -103,8 +104,12 @@ def fetched(batch: Batch) -> Iterator[Entry | str]:
 
 def set_aside(batch: Batch, language: str) -> Built:
     """A chunk which records that these items end the process that parses them."""
-    entries = [entry._replace(parse=_crashed) for entry in fetched(batch) if isinstance(entry, Entry)]
-    return build_chunks(entries, language)
+    groups = (
+        each.singly() if isinstance(each, Bundle) else [each]
+        for each in fetched(batch)
+        if not isinstance(each, str)
+    )
+    return build_chunks([entry._replace(parse=_crashed) for group in groups for entry in group], language)
 
 
 def _crashed() -> list[Document]:

@@ -3,34 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
-import xxhash
 
 from indexer.analysis import Analyzer
 from indexer.arrays import Array, Int32s, Int64s, joined, run_starts
 from indexer.bits import PADDING
+from indexer.keys import keys_of
 from indexer.packing import MAX_FORM
 from indexer.scanning import number_words
+from indexer.sorting import sort_lines
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    terms: list[str]  # sorted
+    terms: bytes  # sorted, a line feed after each
     term_counts: Int64s  # occurrences
-    forms: list[str]  # the folded words, sorted
+    forms: bytes  # the folded words, likewise
     form_terms: Int32s
     form_bits: Array  # which spelling of its term each form is
     form_counts: Int64s
     entries: Int32s  # for `sort_occurrences`
     keys: Int64s  # by word: a hash of its form, the same in every chunk
-
-
-def form_keys(forms: list[str]) -> Int64s:
-    hashes = map(xxhash.xxh3_64_intdigest, map(str.encode, forms))
-    return np.fromiter(hashes, np.uint64, len(forms)).view(np.int64)
-
-
-def _lines(data: bytes) -> list[str]:
-    return data.decode().split("\n")[:-1]
 
 
 def _spans(data: bytes) -> tuple[Int32s, Array]:
@@ -43,7 +35,7 @@ def _spans(data: bytes) -> tuple[Int32s, Array]:
     return spans, np.cumsum(breaks) - breaks
 
 
-def _forms(words: bytes, analyzer: Analyzer) -> tuple[list[str], Int32s, Array]:
+def _forms(words: bytes, analyzer: Analyzer) -> tuple[bytes, Int32s, Array]:
     """The distinct forms; and for each whole word and then each part, its form and its word."""
     wholes, parts = analyzer.fold_lines(words)
     whole_spans, whole_owners = _spans(wholes)
@@ -52,22 +44,14 @@ def _forms(words: bytes, analyzer: Analyzer) -> tuple[list[str], Int32s, Array]:
     kept = of_identifier & (part_spans[:, 1] > part_spans[:, 0])
     spans = np.concatenate([whole_spans, part_spans[kept] + np.int32(len(wholes))])
     numbers, forms, _ = number_words(wholes + parts + bytes(PADDING), spans, len(whole_spans))
-    return _lines(forms), numbers, np.concatenate([whole_owners, part_owners[kept]])
+    return forms, numbers, np.concatenate([whole_owners, part_owners[kept]])
 
 
-def _sorted(strings: list[str]) -> tuple[list[str], Int32s]:
-    """The strings in order, and the place that each of them took."""
-    order = sorted(range(len(strings)), key=strings.__getitem__)
-    places = np.empty(len(strings), np.int32)
-    places[order] = np.arange(len(strings), dtype=np.int32)
-    return list(map(strings.__getitem__, order)), places
-
-
-def _stems(forms: list[str], analyzer: Analyzer) -> tuple[list[str], Int32s]:
+def _stems(forms: list[bytes], analyzer: Analyzer) -> tuple[bytes, Int32s]:
     """The sorted distinct stems, and the stem of each form."""
-    stems = "\n".join([*analyzer.terms(forms), ""]).encode()
+    stems = b"\n".join([*analyzer.terms(forms), b""])
     numbers, distinct, _ = number_words(stems + bytes(PADDING), _spans(stems)[0], len(forms))
-    terms, places = _sorted(_lines(distinct))
+    terms, places = sort_lines(distinct)
     return terms, places[numbers]
 
 
@@ -93,19 +77,19 @@ def _chained(values: Int32s, owners: Array, wholes: int) -> Int32s:
 
 def analyse_words(words: bytes, counts: Int64s, analyzer: Analyzer) -> Vocabulary:
     """`words` and `counts` are as `number_words` gives them."""
-    forms, entry_forms, owners = _forms(words, analyzer)
-    forms, places = _sorted(forms)
-    entry_forms = places[entry_forms]
+    lines, entry_forms, owners = _forms(words, analyzer)
+    lines, places = sort_lines(lines)
+    forms, entry_forms = lines.split(b"\n")[:-1], places[entry_forms]
     terms, form_terms = _stems(forms, analyzer)
     form_counts = np.bincount(entry_forms, counts[owners], len(forms)).astype(np.int64)
     form_bits = _spellings(form_terms, form_counts)
     return Vocabulary(
         terms=terms,
-        term_counts=np.bincount(form_terms, form_counts, len(terms)).astype(np.int64),
-        forms=forms,
+        term_counts=np.bincount(form_terms, form_counts).astype(np.int64),
+        forms=lines,
         form_terms=form_terms,
         form_bits=form_bits,
         form_counts=form_counts,
         entries=_chained((form_terms << 5 | form_bits)[entry_forms], owners, len(counts)),
-        keys=form_keys(forms)[entry_forms[: len(counts)]],
+        keys=keys_of(forms)[entry_forms[: len(counts)]],
     )

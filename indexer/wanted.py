@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.arrays import Flags, Int64s, joined, offsets_of, places_in, run_starts
+from indexer.arrays import Flags, Int64s, joined, offsets_of
 from indexer.chunk import Chunk
+from indexer.keys import Places
 from indexer.sidecar import DEAD
 from indexer.sources import Items
 from indexer.tasks import ITEM_BYTES, LINK_BYTES
@@ -22,7 +23,7 @@ class Holding(NamedTuple):
         """Each item's size as a task counts it, so that a chunk that was full is never taken for small."""
         sections = self.chunk.sections
         sizes = self.chunk.text_bytes() + LINK_BYTES * sections["link_counts"]
-        return np.bincount(sections["doc_items"], sizes, len(self.held)).astype(np.int64) + ITEM_BYTES
+        return np.bincount(sections["item_of"], sizes, len(self.held)).astype(np.int64) + ITEM_BYTES
 
     def set_aside(self) -> list[str]:
         """Why each held item that could not be read was set aside."""
@@ -34,19 +35,19 @@ class Wanted:
     """The items of all sources, end to end. An item's place among them is its precedence."""
 
     def __init__(self, scans: Sequence[Items]) -> None:
-        keys = joined((items.keys for items in scans), np.int64)
-        order = np.argsort(keys, kind="stable")
-        last = order[np.roll(run_starts(keys[order]), -1)]  # of equal keys
-        self._keys, self._places = keys[last], np.append(last, DEAD)
+        self._keys = Places(
+            joined((items.keys for items in scans), np.int64)[::-1]
+        )  # of equal keys, the last
         self._scans, self._starts = scans, offsets_of([len(items.keys) for items in scans])
 
     def places(self, keys: Int64s) -> Int64s:
         """DEAD for an item that no source lists."""
-        return self._places[places_in(self._keys, keys)]
+        backwards = self._keys.of(keys)
+        return np.where(backwards < 0, DEAD, self._starts[-1] - 1 - backwards)
 
     def _unheld(self) -> Flags:
         unheld = np.zeros(self._starts[-1] + 1, np.bool_)  # the spare flag is the one at DEAD
-        unheld[self._places[:-1]] = True
+        unheld[self._starts[-1] - 1 - self._keys.firsts] = True
         return unheld
 
     def assign(self, chunks: Iterable[Chunk]) -> list[Holding]:
@@ -71,7 +72,7 @@ class Wanted:
         """For each document of the chunks, its item's place, or DEAD."""
         return joined(
             (
-                np.where(held, self.places(chunk.items), DEAD)[chunk.sections["doc_items"]]
+                np.where(held, self.places(chunk.items), DEAD)[chunk.sections["item_of"]]
                 for chunk, held in holdings
             ),
             np.int64,

@@ -13,14 +13,14 @@ from querier.tables import CELL, DOC, OPTIONAL, SOURCE, Batch, Pages
 
 def prefix_listing(index: Index, prefix: str, field: int) -> Listing:
     """The live pages with a word that is written with this start, as if all such words were one term."""
-    words = index.words(prefix)
-    if len(words) > MAX_PREFIX_WORDS:
+    words, lists = index.written(prefix)
+    if words > MAX_PREFIX_WORDS:
         raise QueryError(
-            f"{len(words):,} words start with `{prefix}`, and a prefix may stand for "
+            f"{words:,} words start with `{prefix}`, and a prefix may stand for "
             f"{MAX_PREFIX_WORDS:,}: type more of the word"
         )
     planner = Planner()
-    for postings in index.written(words):
+    for postings in lists:
         planner.add(postings, field, OPTIONAL)
     plan, united = planner.plan(NO_PROGRAM, np.zeros((0, 3))), np.zeros((index.size, SOURCE + 1), np.int32)
     unite(plan, Pages.of(index), Batch.new(), united)

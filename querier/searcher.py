@@ -127,7 +127,7 @@ class Searcher:
         found = snippets(ranking.engine, ranking.query, ranking.plan, np.array(docs, np.int32))
         for doc, score, snippet in zip(docs, ranking.found.scores[page].tolist(), found, strict=True):
             (chunk, at), (text, marks, heading, anchor) = index.locate(doc), snippet
-            url, title, description = chunk.urls[at], chunk.titles[at], chunk.description(at)
+            url, title, description = chunk.urls[at], chunk.title(at), chunk.description(at)
             link = f"{url}#{anchor}" if anchor else url
             path = index.local_path(doc) if url.startswith("file:") else ""
             hits.append(Hit(url, title, description, text, marks, heading, link, score, None, path))

@@ -21,7 +21,7 @@ import zstandard
 from distributed import Client, KilledWorker
 
 from checkpoint import Shelf
-from indexer.sources import Batch, Entry
+from indexer.sources import Batch, Bundle, Entry
 from indexer.sources.crawl import Pages
 from indexer.tasks import fetched
 from seine.errors import BadInput, Failure
@@ -55,7 +55,7 @@ class _Carried:
 
     entries: bytes  # pickles, end to end and compressed
 
-    def __iter__(self) -> Iterator[Entry | str]:
+    def __iter__(self) -> Iterator[Entry | Bundle | str]:
         with zstandard.open(io.BytesIO(self.entries), "rb") as reader, suppress(EOFError):
             stream = io.BufferedReader(reader)
             while True:

@@ -14,7 +14,8 @@ import numpy as np
 
 from indexer.document import Document, parse_documents
 from indexer.errors import Refused
-from indexer.sources.source import Entry, Items, Report, key_of
+from indexer.keys import key_of
+from indexer.sources.source import Entry, Items, Report
 from parser import normalize
 
 CONTENT_TYPES = {

@@ -1,65 +1,24 @@
 """JSON Lines: an object a line, with `url` (or `_id`), `title` and `text`."""
 
 import codecs
-import json
-from array import array
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic_core import from_json
 
-from indexer.arrays import Int64s
-from indexer.document import Document
+from indexer.arrays import Int64s, offsets_of, run_starts
 from indexer.errors import Refused
-from indexer.sources.source import Entry, Items, Report, key_of
-from parser.content import one_line
+from indexer.keys import keys_of
+from indexer.sources.line_records import parse_lines
+from indexer.sources.source import Bundle, Entry, Items, Report
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
-_OTHER_TEXT_FIELDS = ("body", "content", "contents")  # what other tools call it
-_BUFFER = 1 << 20
+MAX_LINE_BYTES = 512 << 20  # room for the longest document with every character escaped
+_BLOCK = 1 << 17  # bytes of lines that are handled together, and stay in the processor's cache meanwhile
 _KEY, _OFFSET, _SIZE, _NUMBER = range(4)
-
-
-def _text(record: dict[str, Any], name: str) -> str:
-    value = record.get(name)
-    if isinstance(value, str):
-        return value
-    if isinstance(value, dict | list):
-        raise ValueError(f"its `{name}` is not a string")
-    return "" if value is None else str(value)
-
-
-def _decode(line: bytes) -> object:
-    try:
-        return from_json(line, cache_strings="keys")  # twice as fast as the standard library
-    except ValueError:
-        pass  # it also rejects a byte order mark, and half a surrogate pair, which RFC 8259 8.2 allows
-    try:
-        return json.loads(line)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
-    except UnicodeDecodeError:
-        raise ValueError("not UTF-8") from None
-
-
-def _parse(line: bytes, time: float) -> list[Document]:
-    record = _decode(line)
-    if not isinstance(record, dict):
-        raise ValueError("not a JSON object")
-    if not "".join(record).islower():
-        record = {name.lower(): value for name, value in record.items()}
-    url = _text(record, "url").strip() or _text(record, "_id") or _text(record, "id")
-    if not url:
-        raise ValueError("it has no `url` or `_id`")
-    field = "text" if "text" in record else next(filter(record.__contains__, _OTHER_TEXT_FIELDS), "text")
-    if field not in record and "title" not in record:
-        raise ValueError("it has no `title` or `text`")
-    title = one_line(_text(record, "title"))
-    return [Document(url, title, _text(record, field), _text(record, "description"), time=time)]
 
 
 @dataclass(frozen=True)
@@ -68,15 +27,24 @@ class _Lines:
     time: float
     rows: Int64s
 
-    def __iter__(self) -> Iterator[Entry | str]:
-        with open(self.path, "rb", buffering=_BUFFER) as file:
-            for key, offset, size, number in self.rows.tolist():
-                file.seek(offset)
-                line = file.read(size)
-                if key_of(line) != key:
+    def __iter__(self) -> Iterator[Bundle | str]:
+        cuts = np.flatnonzero(run_starts(self.rows[:, _OFFSET] // _BLOCK))
+        with open(self.path, "rb") as file:
+            for rows in np.split(self.rows, cuts)[1:]:
+                starts = rows[:, _OFFSET] - file.seek(rows[0, _OFFSET])
+                ends = (starts + rows[:, _SIZE]).tolist()
+                data = file.read(ends[-1])
+                lines = [data[start:end] for start, end in zip(starts.tolist(), ends, strict=True)]
+                if (keys_of(lines) != rows[:, _KEY]).any():
                     yield f"{self.path} changed while it was being read"
                     return
-                yield Entry(key, f"{self.path} line {number}", partial(_parse, line, self.time))
+                singly = partial(_singly, self.path, self.time, rows, lines)
+                yield Bundle(rows[:, _KEY].tolist(), partial(parse_lines, lines, self.time), singly)
+
+
+def _singly(path: str, time: float, rows: Int64s, lines: list[bytes]) -> Iterator[Entry]:
+    for (key, _, _, number), line in zip(rows.tolist(), lines, strict=True):
+        yield Entry(key, f"{path} line {number}", partial(parse_lines, [line], time))
 
 
 class LinesSource:
@@ -101,21 +69,30 @@ class LinesSource:
             raise Refused(f"Cannot read {self._path}: {error.strerror}.") from None
         return self._last[1]
 
+    def _check_start(self, head: bytes) -> None:
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise Refused(f"{self._path} is in UTF-16. Save it as UTF-8.")
+        if head.lstrip().startswith((b"[", b"{\n", b"{\r")):
+            raise Refused(f"{self._path} is JSON, but not JSON Lines: each line must be one whole object.")
+        if b"}\r{" in head:
+            raise Refused(f"{self._path} ends its lines with CR alone. Save it with LF or CRLF.")
+
     def _rows(self) -> Int64s:
-        rows, offset = array("q"), 0
-        with self._path.open("rb", buffering=_BUFFER) as file:
-            head = file.read(4096).removeprefix(codecs.BOM_UTF8)
-            if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise Refused(f"{self._path} is in UTF-16. Save it as UTF-8.")
-            if head.lstrip().startswith((b"[", b"{\n", b"{\r")):
-                raise Refused(
-                    f"{self._path} is JSON, but not JSON Lines: each line must be one whole object."
-                )
-            if b"}\r{" in head:
-                raise Refused(f"{self._path} ends its lines with CR alone. Save it with LF or CRLF.")
-            file.seek(0)
-            for number, line in enumerate(file, 1):
-                if not line.isspace():
-                    rows.extend((key_of(line), offset, len(line), number))
-                offset += len(line)
-        return np.array(rows, np.int64).reshape(-1, _NUMBER + 1)
+        blocks, number = [np.zeros((0, _NUMBER + 1), np.int64)], 1
+        with self._path.open("rb") as file:
+            offset = file.seek(len(codecs.BOM_UTF8) * file.peek().startswith(codecs.BOM_UTF8))
+            while block := file.read(_BLOCK):
+                if number == 1:
+                    self._check_start(block)
+                lines = io.BytesIO(block).readlines()
+                if not block.endswith(b"\n"):
+                    lines[-1] += file.readline(MAX_LINE_BYTES + 1 - len(lines[-1]))
+                if len(lines[-1]) > MAX_LINE_BYTES:
+                    where = f"{self._path} line {number + len(lines) - 1}"
+                    raise Refused(f"{where} is longer than {MAX_LINE_BYTES >> 20} MB.")
+                sizes = np.fromiter(map(len, lines), np.int64, len(lines))
+                starts, numbers = offset + offsets_of(sizes), np.arange(number, number + len(lines))
+                blank = np.fromiter(map(bytes.isspace, lines), np.bool_, len(lines))
+                blocks.append(np.stack([keys_of(lines), starts[:-1], sizes, numbers], axis=1)[~blank])
+                offset, number = starts[-1], number + len(lines)
+        return np.concatenate(blocks)

@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-import xxhash
-
 from indexer.arrays import Int64s
 from indexer.document import Document
 
@@ -25,9 +23,17 @@ class Entry(NamedTuple):
     parse: Callable[[], Sequence[Document]]  # if this raises or crashes, the item is set aside
 
 
+class Bundle(NamedTuple):
+    """Items of one document each, which are short enough to be worth parsing together."""
+
+    keys: list[int]
+    parse: Callable[[], Sequence[Document]]  # if this raises, they are taken singly
+    singly: Callable[[], Iterable[Entry]]
+
+
 # Pickles, and fetches its items as it is iterated. A string says why an item cannot be fetched just now;
 # the next update tries it again.
-Batch = Iterable[Entry | str]
+Batch = Iterable[Entry | Bundle | str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +53,3 @@ class Source(Protocol):
 
         Returning the same object as the last time says that nothing changed.
         """
-
-
-def key_of(data: bytes) -> int:
-    return xxhash.xxh3_64_intdigest(data) - (1 << 63)

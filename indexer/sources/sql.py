@@ -16,8 +16,9 @@ import sqlalchemy as sa
 from indexer.arrays import Int64s
 from indexer.document import Document
 from indexer.errors import Refused
+from indexer.keys import key_of
 from indexer.sources.database import LINKS, PAGES, connected, database_url, has_tables, shown
-from indexer.sources.source import Entry, Items, Report, key_of
+from indexer.sources.source import Entry, Items, Report
 from parser import Heading, Link
 
 _KEY, _ID, _WORDS = range(3)

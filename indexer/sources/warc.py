@@ -19,7 +19,8 @@ from warcio.timeutils import iso_date_to_datetime
 from indexer.arrays import Int64s
 from indexer.document import Document, parse_documents
 from indexer.errors import Refused
-from indexer.sources.source import Entry, Items, Report, key_of
+from indexer.keys import key_of
+from indexer.sources.source import Entry, Items, Report
 from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, record_at, whole_records
 from parser import format_of, normalize, resolve, robots_directives
 

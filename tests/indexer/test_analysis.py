@@ -53,7 +53,9 @@ def test_composed_and_decomposed_text_give_the_same_words(text):
         ("C++", "c++ c"),
         ("Einstein¹²", "einstein12 einstein 12"),
         ("²", "2"),
-        *((word, word.lower()) for word in ("URLs", "IPv6", "3D", "sha256", "Plain")),
+        *((word, word.lower()) for word in ("URLs", "mp3", "3D", "3fae9c1", "Plain")),
+        ("COVID19", "covid19 covid 19"),
+        ("IPv6", "ipv6 ipv 6"),
     ],
 )
 def test_an_identifier_is_indexed_whole_and_by_part(word, expected):

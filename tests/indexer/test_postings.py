@@ -150,3 +150,20 @@ def test_empty_indexes_and_empty_documents_open(tmp_path):
     index = open_index([tmp_path])
     assert (index.built, index.pages, index.postings("a").pages, index.words()) == (True, 1, 0, {})
     assert index.passage(0, 0, 10).text == b""
+
+
+def test_lists_whose_documents_come_in_clusters_read_back(tmp_path):
+    rng, texts = random.Random(0), [[] for _ in range(3000)]
+    for word in range(40):
+        doc = rng.randrange(50)
+        while doc < len(texts):
+            texts[doc] += [f"w{word}"] * rng.choice([1, 1, 1 + word % 3])
+            doc += rng.randint(1, 700 if rng.random() < word / 200 else 1 + word % 4)
+    write_index(tmp_path, [[Document(str(n), "", " ".join(words)) for n, words in enumerate(texts)]])
+    index = open_index([tmp_path])
+    assert any(
+        (index.postings(f"w{word}").blocks[:, p.WIDTHS] >> p.NARROWING & 31).any() for word in range(40)
+    )
+    for term in (f"w{word}" for word in range(40)):
+        places = ([p.GAP + at for at, word in enumerate(words) if word == term] for words in texts)
+        assert list(index.reader(term)) == [(doc, found) for doc, found in enumerate(places) if found]

@@ -2,17 +2,51 @@ import random
 
 import pytest
 
+from indexer.labels import Labels, pack_labels
 from indexer.sections import Sections, pack_sections
+from indexer.sorting import sort_lines
 from indexer.strings import Strings, pack_strings
 
 
-@pytest.mark.parametrize("frame", [0, 7, 1024, 1 << 20])
+@pytest.mark.parametrize("frame", [7, 1024, 1 << 20])
 @pytest.mark.parametrize("alphabet", [["a"], ["oak ", "elm ", "fir\n"], ["é", "猫", "x", "🐟"]])
 def test_strings_come_back_singly_and_in_runs_with_or_without_a_trained_dictionary(frame, alphabet):
     rng = random.Random(0)
     count = 50 if frame == 7 else 3000
     given = ["".join(rng.choices(alphabet, k=rng.choice([0, 3, 400]))) for _ in range(count)]
-    strings = Strings(Sections(pack_sections(pack_strings("s", given, frame))), "s", framed=bool(frame))
+    strings = Strings(Sections(pack_sections(pack_strings("s", given, frame))), "s")
     assert strings.all() == given
     assert strings.between(10, 40) == given[10:40] and strings.between(5, 5) == []
     assert [strings[number] for number in range(50)] == given[:50]
+
+
+def similar_strings(seed, count):
+    """Each keeps some of the one before, as sorted words and a site's addresses do."""
+    rng, strings = random.Random(seed), [""]
+    for _ in range(count):
+        kept = strings[-1][: rng.choice([0, 3, 7, 8, 9, 400, 400, 400])]
+        strings.append(kept + "".join(rng.choices("ab/éè猫", k=rng.choice([0, 1, 2, 90]))))
+    return strings[1:]
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3000])
+def test_labels_come_back_singly_and_all_at_once(count):
+    given = similar_strings(count, count)
+    labels = Labels(
+        Sections(pack_sections(pack_labels("s", list(map(str.encode, given))), (".packed",))), "s"
+    )
+    assert labels.all() == [labels[number] for number in range(count)] == given
+
+
+def test_addresses_of_one_site_take_little_more_than_their_differences():
+    urls = [b"https://site.test/a/long/folder/%d/page-%d" % (n // 100, n) for n in range(1000)]
+    assert len(pack_labels("s", urls)["s.packed"]) < 5 * len(urls)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3000])
+def test_lines_sort_as_python_sorts_them(count):
+    given = list(dict.fromkeys(similar_strings(count, count)))
+    lines, places = sort_lines("".join(line + "\n" for line in given).encode())
+    ordered = lines.decode().split("\n")[:-1]
+    assert ordered == sorted(given)
+    assert [ordered[place] for place in places] == given

@@ -194,7 +194,7 @@ def test_a_prefix_is_expanded_in_full_or_refused(tmp_path, monkeypatch):
     searcher = texts(tmp_path, **{f"p{number}": f"word{number}" for number in range(3000)})
     assert searcher.search("word*").total == 3000
     monkeypatch.setattr(lists, "MAX_PREFIX_WORDS", 2999)
-    with pytest.raises(QueryError, match="3,000 words start with `wor`"):
+    with pytest.raises(QueryError, match="3,001 words start with `wor`"):
         searcher.search("wor*")
 
 

@@ -1,0 +1,67 @@
+"""From lines of JSON to documents, a field of many lines at a time."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import groupby, repeat
+from operator import itemgetter
+from typing import Any
+
+from pydantic_core import from_json
+
+from indexer.document import Document
+from parser.content import one_line
+
+_TEXT_FIELDS = ("text", "body", "content", "contents")  # what various tools call it
+
+
+def _decode(line: bytes) -> Any:
+    try:
+        return from_json(line, cache_strings="keys")  # twice as fast as the standard library
+    except ValueError:
+        pass  # it also rejects a byte order mark, and half a surrogate pair, which RFC 8259 8.2 allows
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
+    except UnicodeDecodeError:
+        raise ValueError("not UTF-8") from None
+
+
+def _column(records: Sequence[dict[str, Any]], field: str | None) -> list[str]:
+    if field is None:
+        return [""] * len(records)
+    values = list(map(itemgetter(field), records))
+    kinds = set(map(type, values))
+    if kinds & {dict, list}:
+        raise ValueError(f"its `{field}` is not a string")
+    return values if kinds == {str} else ["" if value is None else str(value) for value in values]
+
+
+def _documents(records: Sequence[dict[str, Any]], time: float) -> Iterator[Document]:
+    """The records have the same fields."""
+    fields = {field.strip().lower(): field for field in records[0]}
+    urls = list(map(str.strip, _column(records, fields.get("url"))))
+    for name in ("_id", "id"):
+        if not all(urls):
+            urls = [url or other for url, other in zip(urls, _column(records, fields.get(name)), strict=True)]
+    if not all(urls):
+        raise ValueError("it has no `url` or `_id`")
+    text = next((fields[name] for name in _TEXT_FIELDS if name in fields), None)
+    if text is None and "title" not in fields:
+        raise ValueError("it has no `title` or `text`")
+    titles = _column(records, fields.get("title"))
+    if one_line(together := " ".join(filter(None, titles))) != together:
+        titles = list(map(one_line, titles))
+    columns = urls, titles, _column(records, text), _column(records, fields.get("description"))
+    others = map(repeat, Document("", "", "", time=time)[len(columns) :])
+    return map(Document._make, zip(*columns, *others, strict=False))
+
+
+def parse_lines(lines: Sequence[bytes], time: float) -> list[Document]:
+    """A document for each line. Raises `ValueError` with what is wrong with one of them."""
+    records, documents = list(map(_decode, lines)), list[Document]()
+    if set(map(type, records)) != {dict}:
+        raise ValueError("not a JSON object")
+    for _, alike in groupby(records, dict.keys):
+        documents += _documents(list(alike), time)
+    return documents
