@@ -14,6 +14,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from checkpoint.codings import decode
 from checkpoint.control import Blocklist, blocklist_of
 from checkpoint.frames import Damage, OnDamage, ignore_damage, payload_at
 from checkpoint.identity import fingerprint
@@ -177,7 +178,7 @@ def read_pages(shelf: Shelf, on_damage: OnDamage = ignore_damage) -> Iterator[Pa
             elif (packed := stored_body(bodies, visit)) is None:
                 damage = Damage(segment.bodies_path, visit.body_at[0], visit.url)
             else:
-                body = decompressor.decompress(packed)
+                body = decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
                 content_type = visit.header("Content-Type")
                 yield Page(
                     visit.url,

@@ -4,7 +4,7 @@ They are named tuples because one is built, packed and unpacked for every URL of
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -43,11 +43,12 @@ class Visit(NamedTuple):
     shell: bool = False  # the page is only a JavaScript shell
     login_form: bool = False  # the page is only a login form
     prior: Sequence[Any] = ()  # in a refresh, what was known of the page; another try needs it
+    coding: str = ""  # the Content-Encoding in which the body is stored; "" for a zstd frame of our own
     body_at: Sequence[int] = ()  # (offset, length, CRC-32) in the bodies file; the writer sets it
 
     def header(self, name: str) -> str:
-        found = re.search(rf"^{re.escape(name)}: (.*)$", self.headers, re.IGNORECASE | re.MULTILINE)
-        return found[1] if found else ""
+        found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)
+        return found[1].strip(" \t") if found else ""
 
 
 class HostNote(NamedTuple):
@@ -76,21 +77,22 @@ class Page(NamedTuple):
     @property
     def headers(self) -> list[tuple[str, str]]:
         """The response's headers as served, less its cookies, with each byte read as Latin-1."""
-        fields = (line.partition(": ") for line in self.header_block.split("\n") if line)
-        return [(name, value) for name, _, value in fields]
+        fields = (line.partition(":") for line in self.header_block.split("\n") if line)
+        return [(name, value.strip(" \t")) for name, _, value in fields]
 
 
-_SECRET_HEADER = re.compile(rb"^(?:set-cookie2?|cookie|authorization|authentication-info):.*\n?", re.I | re.M)
+_SECRET_HEADERS = {b"set-cookie", b"set-cookie2", b"cookie", b"authorization", b"authentication-info"}
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 
 
-def header_block(raw_headers: Iterable[tuple[bytes, bytes]]) -> str:
-    """Response headers as `Name: value` lines, without those that carry a session."""
-    block = b"\n".join(map(b": ".join, raw_headers))
-    lowered = block.lower()
-    if b"cookie" in lowered or b"auth" in lowered:
-        block = _SECRET_HEADER.sub(b"", block)
-    return block.decode("latin-1")
+def header_block(lines: bytes, secret_names: Collection[str] = ()) -> str:
+    """Response headers as they are stored: without those that carry a session or a secret."""
+    lowered = lines.lower()
+    if b"cookie" in lowered or b"auth" in lowered or secret_names:
+        secret = _SECRET_HEADERS | {name.lower().encode() for name in secret_names}
+        kept = (line for line in lines.split(b"\n") if line.partition(b":")[0].strip().lower() not in secret)
+        lines = b"\n".join(kept)
+    return lines.decode("latin-1")
 
 
 def pack(record: Record) -> bytes:

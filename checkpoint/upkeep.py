@@ -1,6 +1,6 @@
-"""Checking, repairing and compacting the log. Repair and compaction need the folder to themselves."""
+"""Checking and compacting the log. Compaction needs the folder to itself."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,14 +9,12 @@ import numpy as np
 
 from checkpoint.control import Blocklist, ControlLog, blocklist_of
 from checkpoint.current import STORED, Cataloguer, current_rows, holds, last_of_each, shelve
-from checkpoint.frames import Damage, OnDamage, ignore_damage
+from checkpoint.frames import Damage, OnDamage
 from checkpoint.identity import fingerprint
-from checkpoint.offload import move_to_store
 from checkpoint.outcome import Outcome
-from checkpoint.receipt import Receipt
 from checkpoint.records import Record, Visit
-from checkpoint.segment import Segment, all_revisions, segments_in
-from checkpoint.writer import SegmentWriter, seal_abandoned
+from checkpoint.repair import repair, rewrite
+from checkpoint.segment import Segment
 
 
 @dataclass
@@ -47,46 +45,6 @@ def verify(folders: Sequence[Path]) -> Verdict:
     repeats = ~last_of_each(stored["fingerprint"]) & ~last_of_each(stored["generation"])
     verdict.segments, verdict.duplicates = len(segments), int(repeats.sum())
     return verdict
-
-
-def _rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) -> None:
-    """Replace a segment by its sound records as `revise` returns them. A kill leaves the old or the new."""
-    batch = [
-        (revised, body if revised is record else b"")
-        for offset, record, body in segment.sound_records(ignore_damage)
-        if (revised := revise(offset, record)) is not None
-    ]
-    if batch:
-        writer = SegmentWriter.revise(segment)
-        writer.append(batch)
-        writer.seal()
-        if receipt := Receipt.read(segment.receipt_path):
-            move_to_store(writer.segment, receipt.store())
-    segment.delete()
-
-
-def repair(folder: Path, on_damage: OnDamage) -> None:
-    """Check the segments that changed after they were sealed, and drop their damaged records.
-
-    Redis then knows a segment that is not on disk, which makes the crawl rebuild its frontier from the log
-    and so fetch the lost pages again.
-    """
-    live = segments_in([folder])
-    for superseded in set(all_revisions(folder)).difference(live):
-        superseded.delete()
-    for segment in live:
-        if segment.looks_untouched():
-            continue
-        damage: list[Damage] = []
-        seal_abandoned(segment)
-        for _ in segment.sound_records(damage.append):
-            pass
-        for found in damage:
-            on_damage(found)
-        if damage:
-            _rewrite(segment, lambda _, record: record)
-        else:
-            segment.mark_sound()
 
 
 @dataclass(frozen=True)
@@ -137,6 +95,6 @@ def compact(folder: Path, on_damage: OnDamage) -> int:
     for segment in segments:
         revise = partial(compaction.revise, segment, set(map(int, needed.get(segment, ()))))
         if changes := sum(revise(offset, record) is not record for offset, _, record in segment.records()):
-            _rewrite(segment, revise)
+            rewrite(segment, revise)
             changed += changes
     return changed

@@ -2,8 +2,6 @@
 
 import socket
 
-import psutil
-
 from crawler.replies import Trouble
 
 _WITNESSES = 3  # hosts that did answer and have all fallen silent
@@ -13,6 +11,8 @@ _OURS_OR_THEIRS = (Trouble.SILENCE, Trouble.NO_ROUTE, Trouble.NO_RESOLVER)
 
 
 def _has_network() -> bool:
+    import psutil
+
     stats = psutil.net_if_stats()
     return any(
         address.family in (socket.AF_INET, socket.AF_INET6)

@@ -1,22 +1,17 @@
-"""From the exceptions of aiohttp and the network to named failures.
-
-The wording is our own, because aiohttp's messages can hold a proxy's password.
-"""
+"""From libcurl's errors to named failures. The wording is ours, as its messages can name a proxy."""
 
 import errno
 import os
-import ssl
 
-import aiohttp
-from aiodns import error as dns
+import pycurl
 
 from checkpoint import Outcome
-from crawler.decoding import DecodingError
 from crawler.guard import REFUSAL
+from crawler.headers import Headers
 from crawler.replies import Failure, Trouble
+from crawler.transfer import Transfer
 
-#: What a request raises through no fault of ours. UnicodeError is for a host name that IDNA rejects.
-REMOTE_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, DecodingError, UnicodeError)
+REFUSED = Failure(Outcome.NETWORK_ERROR, REFUSAL, Trouble.HOPELESS)
 
 _BY_ERRNO = {
     errno.ECONNREFUSED: Trouble.NO_TLS,
@@ -30,50 +25,51 @@ _BY_ERRNO = {
     errno.ENOBUFS: Trouble.LOCAL,
     errno.ENOMEM: Trouble.LOCAL,
 }
-_BY_DNS_CODE = {
-    dns.ARES_ENOTFOUND: Trouble.HOPELESS,
-    dns.ARES_ENODATA: Trouble.HOPELESS,
-    dns.ARES_EBADNAME: Trouble.HOPELESS,
-    dns.ARES_ECONNREFUSED: Trouble.NO_RESOLVER,
-    dns.ARES_ETIMEOUT: Trouble.SILENCE,
+# Often a kept connection that the server had just closed.
+_HUNG_UP = {pycurl.E_GOT_NOTHING, pycurl.E_SEND_ERROR, pycurl.E_RECV_ERROR, pycurl.E_ABORTED_BY_CALLBACK}
+_BEFORE_A_REQUEST = {
+    pycurl.E_URL_MALFORMAT: ("not a URL that can be asked for", Trouble.FINAL),
+    pycurl.E_COULDNT_RESOLVE_HOST: ("DNS: no address", Trouble.HOST),
+    pycurl.E_COULDNT_RESOLVE_PROXY: ("the proxy: its name does not resolve", Trouble.NO_RESOLVER),
+    pycurl.E_SSL_CONNECT_ERROR: ("the TLS handshake failed", Trouble.NO_TLS),
+    pycurl.E_SSL_CACERT_BADFILE: ("the certificate authorities cannot be read", Trouble.HOPELESS),
+    pycurl.E_OUT_OF_MEMORY: ("out of memory", Trouble.LOCAL),
 }
 
 
-def failure_of(error: Exception, answered: bool) -> Failure:
-    """`answered`: the response's headers had arrived."""
+def failure_of(error: Exception | None, transfer: Transfer, proxied: bool) -> Failure:
+    """No error, here, means a connection that ended within the headers."""
     if isinstance(error, TimeoutError):
-        if answered:
+        if transfer.headers:
             return Failure(Outcome.TIMEOUT, "the response did not end in time", Trouble.FINAL)
-        if isinstance(error, aiohttp.ConnectionTimeoutError):
-            return Failure(Outcome.TIMEOUT, "no connection in time", Trouble.SILENCE)
         return Failure(Outcome.TIMEOUT, "no answer in time", Trouble.HOST)
-    return Failure(Outcome.NETWORK_ERROR, *_cause(error, answered))
+    code, message = error.args if error else (pycurl.E_GOT_NOTHING, "")
+    if transfer.headers:
+        return Failure(Outcome.NETWORK_ERROR, "the response was cut short", Trouble.URL)
+    if transfer.requests:
+        invalid = "the answer is not valid HTTP, or its headers are over the limit"
+        detail = "the server closed the connection" if code in _HUNG_UP else invalid
+        return Failure(Outcome.NETWORK_ERROR, detail, Trouble.URL)
+    if code == pycurl.E_OPERATION_TIMEDOUT:
+        return Failure(Outcome.TIMEOUT, "no connection in time", Trouble.SILENCE)
+    if transfer.socket_errno == errno.EACCES:
+        return REFUSED
+    return Failure(Outcome.NETWORK_ERROR, *_not_connected(code, message, transfer, proxied))
 
 
-def _cause(error: Exception, answered: bool) -> tuple[str, Trouble]:
-    if isinstance(error, DecodingError):
-        return str(error), Trouble.URL
-    if answered:
-        return "the response was cut short", Trouble.URL
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        reason = getattr(error.certificate_error, "verify_message", "not trusted")
-        return f"bad TLS certificate: {reason}", Trouble.HOPELESS
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        code = next(iter(getattr(error.os_error.__cause__, "args", ())), 0)
-        return f"DNS: {error.os_error.strerror}", _BY_DNS_CODE.get(code, Trouble.HOST)
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return f"the proxy answered HTTP {error.status}", Trouble.HOST
-    if isinstance(error, aiohttp.ClientSSLError | ssl.SSLError):
-        return "the TLS handshake failed", Trouble.NO_TLS
-    if isinstance(error, aiohttp.ClientResponseError | aiohttp.http.HttpProcessingError):
-        return "the answer is not valid HTTP, or its headers are over the limit", Trouble.URL
-    if isinstance(error, aiohttp.InvalidURL | UnicodeError):
-        return "not a host name that can be looked up", Trouble.HOPELESS
-    if isinstance(error, OSError) and REFUSAL in str(error.strerror or error):
-        return REFUSAL, Trouble.HOPELESS
-    if isinstance(error, aiohttp.ClientConnectorError):
-        where = "the proxy: " if isinstance(error, aiohttp.ClientProxyConnectionError) else ""
-        reason = os.strerror(error.errno).lower() if error.errno else "cannot connect"
-        return where + reason, _BY_ERRNO.get(error.errno or 0, Trouble.NO_TLS)
-    # Often a kept-alive connection that the server had just closed.
-    return "the server closed the connection", Trouble.URL
+def _not_connected(code: int, message: str, transfer: Transfer, proxied: bool) -> tuple[str, Trouble]:
+    if code == pycurl.E_PEER_FAILED_VERIFICATION:
+        return f"bad TLS certificate: {message.rpartition(': ')[2]}", Trouble.HOPELESS
+    if (status := transfer.curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
+        return f"the proxy answered HTTP {status}", Trouble.HOST
+    if code in _BEFORE_A_REQUEST:
+        return _BEFORE_A_REQUEST[code]
+    number = transfer.socket_errno or transfer.curl.getinfo(pycurl.OS_ERRNO)
+    reason = os.strerror(number).lower() if number else "cannot connect"
+    return f"the proxy: {reason}" if proxied else reason, _BY_ERRNO.get(number, Trouble.NO_TLS)
+
+
+def ends_without_goodbye(error: Exception, headers: Headers) -> bool:
+    """Whether a body of no stated length ended as browsers accept: by a close without TLS's last alert."""
+    delimited = headers.get(b"content-length") or headers.get(b"transfer-encoding")
+    return not delimited and "eof" in str(error).lower()

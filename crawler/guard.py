@@ -1,6 +1,5 @@
 """The address guard: a page must not be able to point the crawler at the network that it runs in."""
 
-import errno
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
@@ -42,7 +41,3 @@ class AddressGuard:
             return True
         special = address.is_multicast or address.is_reserved or getattr(address, "is_site_local", False)
         return address.is_global and not special and not any(address in network for network in _PLATFORM)
-
-    def check(self, address: str) -> None:
-        if not self.allows(address):
-            raise OSError(errno.EACCES, REFUSAL)

@@ -4,10 +4,10 @@ import asyncio
 from collections import deque
 from dataclasses import dataclass, field
 
-from crawler.fetcher import Route
 from crawler.parking import Parking
 from crawler.replies import Failure
 from crawler.robots import Robots
+from crawler.routes import Route
 from crawler.task import Task
 
 _MAX_BACKOFF_S = 16.0

@@ -190,7 +190,7 @@ class Judge:
 
 
 def _directives(response: Response) -> Directives:
-    tags = response.headers.getall("X-Robots-Tag", None)
+    tags = response.headers.all(b"x-robots-tag")
     return robots_directives(tags) if tags else _NO_DIRECTIVES
 
 
@@ -207,7 +207,9 @@ def _unchanged(task: Task, response: Response, prior: Prior) -> Visit:
     if response.status == 304:
         validators = {"ETag": prior.etag, "Last-Modified": prior.last_modified}
         lines += [
-            f"{name}: {value}" for name, value in validators.items() if value and name not in response.headers
+            f"{name}: {value}"
+            for name, value in validators.items()
+            if value and not response.headers.get(name.lower().encode())
         ]
     outcome = Outcome.NOINDEX if prior.noindex else Outcome.UNCHANGED
     return task.visit(

@@ -43,8 +43,14 @@ class Outbox:
 
     def take(self) -> tuple[list[tuple[Record, bytes]], list[tuple[int, str]]]:
         """The batch with its bodies compressed, which is quicker all at once than between requests."""
-        packed = [(record, b"" if body is None else compress(body)) for record, body in self.records]
+        packed = [(record, _packed(record, body)) for record, body in self.records]
         taken = packed, self.widenings
         self.records, self.widenings, self.fullness = [], [], 0.0
         self._deadline = monotonic() + SYNC_EVERY_S
         return taken
+
+
+def _packed(record: Record, body: bytes | None) -> bytes:
+    if body is None:
+        return b""
+    return body if isinstance(record, Visit) and record.coding else compress(body)

@@ -80,7 +80,7 @@ class Permission:
             )
             if not isinstance(reply, Response) or reply.status not in REDIRECTS:
                 break
-            target = resolve(hop.url, reply.headers.get("Location", ""), clean=False)
+            target = resolve(hop.url, reply.headers.get(b"location"), clean=False)
             if (
                 target is None
                 or (onward := replace(hop, url=target, cookies=cookies_for(target, hop, reply))) == hop

@@ -24,7 +24,7 @@ def cookies_for(target: str, task: Task, response: Response) -> Cookies:
     if host_of(target) != host_of(task.url) or target.partition(":")[0] < task.url.partition(":")[0]:
         return ()
     cookies = dict(task.cookies)
-    for header in response.headers.getall("Set-Cookie", ())[:_MAX_COOKIES]:
+    for header in response.headers.all(b"set-cookie")[:_MAX_COOKIES]:
         name, equals, value = header.partition(";")[0].partition("=")
         if equals and header.isascii() and header.isprintable():
             cookies[name.strip()] = value.strip()

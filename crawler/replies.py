@@ -6,9 +6,8 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
-from multidict import CIMultiDictProxy
-
 from checkpoint import Outcome
+from crawler.headers import Headers
 from parser import Format
 
 
@@ -36,11 +35,13 @@ class Failure(NamedTuple):
 
 class Response(NamedTuple):
     status: int
-    headers: CIMultiDictProxy[str]
+    headers: Headers
     header_block: str  # as it is stored
     content_type: str
     body: bytes = b""
     format: Format | None = None  # None: the body was of no use, and was not read
+    coding: str = ""  # its Content-Encoding
+    served: bytes = b""  # the body before that was undone
 
 
 Reply = Response | Failure
@@ -65,10 +66,10 @@ def retry_after_s(value: str) -> float | None:
         return None
 
 
-def failure_in(status: int, headers: CIMultiDictProxy[str]) -> Failure | None:
+def failure_in(status: int, headers: Headers) -> Failure | None:
     """The failure that a status stands for, if another try may do better."""
     if status < 500 and status not in _NOT_YET:
         return None
-    wait_s = retry_after_s(headers.get("Retry-After", ""))
+    wait_s = retry_after_s(headers.get(b"retry-after"))
     trouble = Trouble.HOST if status in _OVERLOADED or wait_s is not None else Trouble.URL
     return Failure(Outcome.SERVER_ERROR, f"HTTP {status}", trouble, status, wait_s)

@@ -7,12 +7,13 @@ from time import monotonic
 
 from checkpoint import HostNote
 from crawler.connectivity import Connectivity
-from crawler.fetcher import Chooser, Fetcher
+from crawler.fetcher import Fetcher
 from crawler.gate import Gate
 from crawler.hosts import Host, Origin
 from crawler.orders import Orders
 from crawler.outbox import Outbox
 from crawler.replies import Failure, Reply, Trouble
+from crawler.transfer import Chooser
 
 _OFFLINE_RETRY_S = 3.0
 

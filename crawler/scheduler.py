@@ -108,7 +108,7 @@ class Scheduler:
             for https, origin in list(host.origins.items()):
                 del host.origins[https]
                 fresh = self.requester.origin(host, https)
-                if fresh.route.session is origin.route.session:
+                if fresh.route.way == origin.route.way:
                     host.origins[https] = origin
             if host.name in self.held and self._orders.blocked.covers_host(host.name):
                 host.park(Parking.BLOCKED)

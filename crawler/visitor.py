@@ -84,7 +84,7 @@ class Visitor:
 
     def _answered(self, host: Host, task: Task, response: Response) -> None:
         if response.status in REDIRECTS:
-            location = response.headers.get("Location", "")
+            location = response.headers.get(b"location")
             target = resolve(task.ask_as or task.url, location, clean=False) if location else None
             return self._redirected(host, task, response, target, permanent=response.status in (301, 308))
         self._slot.pulse(parsing=task.fingerprint)
@@ -92,7 +92,12 @@ class Visitor:
         self._slot.pulse()
         if isinstance(verdict, str):
             return self._redirected(host, task, response, verdict, permanent=True)
-        return self._record(host, task, verdict, response.body if verdict.outcome is Outcome.PAGE else None)
+        if verdict.outcome is not Outcome.PAGE:
+            return self._record(host, task, verdict)
+        # What the server has compressed well is kept as it came.
+        if 2 * len(response.served) < len(response.body):
+            return self._record(host, task, verdict._replace(coding=response.coding), response.served)
+        return self._record(host, task, verdict, response.body)
 
     def _redirected(
         self, host: Host, task: Task, response: Response, written: str | None, permanent: bool

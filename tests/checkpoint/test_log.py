@@ -19,6 +19,7 @@ from checkpoint import (
     upkeep,
 )
 from checkpoint.records import header_block
+from checkpoint.repair import repair
 from tests.support.logs import page, visit, write_pages, write_segment
 
 PAGES = {f"http://a.test/{number}": f"<p>page {number}</p>" for number in range(8)}
@@ -61,7 +62,7 @@ def test_random_wreckage_never_crashes_a_reader_and_repair_leaves_a_sound_log(tm
             data[start : start + rng.randrange(200)] = rng.choice([rng.randbytes, bytes])(rng.randrange(200))
             path.write_bytes(data)
         readable = bodies(folder)
-        upkeep.repair(folder, lambda damage: None)
+        repair(folder, lambda damage: None)
         assert bodies(folder) == readable and readable.items() <= PAGES.items()
         assert upkeep.verify([folder]).damage == []
 
@@ -94,7 +95,7 @@ def test_a_newer_format_is_refused(tmp_path):
     path = write_pages(tmp_path, PAGES).log_path
     path.write_bytes(frames.frame(b"seine-log 0002") + path.read_bytes()[len(frames.HEADER) :])
     with pytest.raises(CheckpointError, match="newer Seine"):
-        upkeep.repair(tmp_path, print)
+        repair(tmp_path, print)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -146,5 +147,5 @@ def test_the_control_log_mends_a_torn_tail_and_keeps_each_event_once(tmp_path):
 
 
 def test_cookies_are_not_among_the_stored_headers():
-    raw = [(b"Server", b"caf\xe9"), (b"SET-COOKIE", b"a=b"), (b"Vary", b"Cookie")]
+    raw = b"Server: caf\xe9\nSET-COOKIE:a=b\nVary: Cookie"
     assert header_block(raw) == "Server: café\nVary: Cookie"

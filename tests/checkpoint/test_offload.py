@@ -7,8 +7,9 @@ import pytest
 
 from checkpoint import CheckpointError, ControlLog, EventKind, SegmentWriter, current_pages, segments_in
 from checkpoint.offload import Uploader, pull
+from checkpoint.repair import repair
 from checkpoint.store import BadStoreAddress, Store, StoreError
-from checkpoint.upkeep import compact, repair, verify
+from checkpoint.upkeep import compact, verify
 from tests.support.logs import page, write_pages
 from tests.support.stores import KEY, SECRET, s3_fixture, serve_s3
 

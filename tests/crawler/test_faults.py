@@ -11,7 +11,7 @@ import pytest
 
 from crawler.connectivity import Connectivity
 from crawler.replies import Trouble
-from tests.support.commands import wait_until
+from tests.support.commands import are_gone, wait_until
 from tests.support.crawls import Brake, tree
 from tests.support.sites import Reply, links, text
 
@@ -52,16 +52,6 @@ def start(crawl, sites, *flags, **options):
 
 def children_of(process):
     return psutil.Process(process.pid).children(recursive=True)
-
-
-def are_gone(processes):
-    def is_alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(map(is_alive, processes))
 
 
 def test_ctrl_c_repeats_nothing_and_a_finished_crawl_says_so(sites, brake, crawl):
@@ -178,11 +168,10 @@ def test_what_the_disk_lost_is_made_good(new_site, crawl, loss):
 
 def test_a_page_that_crashes_the_parser_is_set_aside_while_the_others_go_on(new_site, crawl, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "import os, sys\n"
-        "if 'seine.worker' in sys.orig_argv:\n"
-        "    from parser import LinkFinder\n"
-        "    find = LinkFinder.find\n"
-        "    LinkFinder.find = lambda *given: os.abort() if b'page 7<' in given[1] else find(*given)\n"
+        "import os\n"
+        "from parser import LinkFinder\n"
+        "find = LinkFinder.find\n"
+        "LinkFinder.find = lambda *given: os.abort() if b'page 7<' in given[1] else find(*given)\n"
     )
     site = new_site(tree(20))
     crawl.run(site.url(), env={"PYTHONPATH": str(tmp_path)})

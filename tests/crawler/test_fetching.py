@@ -16,7 +16,7 @@ import zstandard
 from crawler.guard import AddressGuard
 from seine.seeds import parse_seed
 from seine.steering import add_seeds
-from tests.support.sites import Raw, Reply, in_turn, links, redirect
+from tests.support.sites import Raw, Reply, Tunnel, in_turn, links, redirect
 
 PAGE = b"<p>ember</p>" * 50
 CODED = {
@@ -29,6 +29,16 @@ CODED = {
     "gzip,br": brotli.compress(gzip.compress(PAGE)),
     "utf-8": PAGE,
 }
+SPELT = {  # answers that browsers take
+    "/early-hints": b"HTTP/1.1 103 Early Hints\r\nContent-Type: image/png\r\n\r\nHTTP/1.1 200 OK\r\n\r\n"
+    + PAGE,
+    "/bare-line-feeds": b"HTTP/1.0 200\ncontent-type:text/html\n\n" + PAGE,
+    "/folded": b"HTTP/1.1 200 OK\r\nContent-Encoding:\r\n gzip\r\n\r\n" + CODED["gzip"],
+    "/trailer": b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n258\r\n%b\r\n0\r\nX: 1\r\n\r\n" % PAGE,
+    "/length-twice": b"HTTP/1.1 200 OK\r\nContent-Length: 600\r\nContent-Length: 600\r\n\r\n" + PAGE,
+    "/more-than-its-length": b"HTTP/1.1 200 OK\r\nContent-Length: 600\r\n\r\n" + PAGE + b"\r\n",
+}
+TARGETS = ["/a//b", "/[a]|b?c={d}^`", "/%e9%00%zz", "/a;b?c=%"]
 BOMBS = {
     "gzip": gzip.compress,
     "br": lambda data: brotli.compress(data, quality=1),
@@ -53,7 +63,12 @@ def odd(new_site, new_crawl):
     for coding, pack in BOMBS.items():
         routes[f"/bomb/{coding}"] = Reply(pack(b" " * 30_000_000), headers={"Content-Encoding": coding})
         routes[f"/cut/{coding}"] = Reply(CODED[coding][:-6], headers={"Content-Encoding": coding})
+    routes |= {path: Raw([answer]) for path, answer in SPELT.items()} | dict.fromkeys(TARGETS, PAGE)
     routes |= {
+        "/huge-header": Reply(PAGE, headers={"X-Huge": "x" * 110_000}),
+        "/cut-headers": Raw([b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"]),
+        "/only-hints": Raw([head(103)]),
+        "/silent-radio": endless(head(Content_Type="audio/mpeg"), b""),
         "/long-header": Reply(
             PAGE, headers={"Content-Security-Policy": "img-src" + " https://cdn.test" * 1200}
         ),
@@ -80,7 +95,13 @@ def odd(new_site, new_crawl):
 
 
 @pytest.mark.parametrize(
-    "path", [*(f"/{coding}" for coding in CODED), "/long-header", "/many-headers", "/z", "/untyped", "/flaky"]
+    "path",
+    [
+        *(f"/{coding}" for coding in CODED),
+        *SPELT,
+        *TARGETS,
+        *("/long-header", "/many-headers", "/z", "/untyped", "/flaky"),
+    ],
 )
 def test_the_body_is_stored_as_served_after_decoding(odd, path):
     assert odd.pages[odd.site.url(path)] == PAGE
@@ -92,6 +113,10 @@ def test_the_body_is_stored_as_served_after_decoding(odd, path):
         *((f"/bomb/{coding}", "too-large", 1) for coding in BOMBS),
         *((f"/cut/{coding}", "network-error", 3) for coding in BOMBS),
         ("/radio", "unsupported", 1),
+        ("/silent-radio", "unsupported", 1),
+        ("/huge-header", "network-error", 3),
+        ("/cut-headers", "network-error", 3),
+        ("/only-hints", "network-error", 3),
         ("/ticker", "timeout", 1),
         ("/short", "network-error", 3),
         ("/no-last-chunk", "network-error", 3),
@@ -144,6 +169,43 @@ def test_tls_is_verified_and_a_ca_file_is_trusted_for_its_site_alone(new_site, c
     crawl.run(trusted.url(), other.url())
     assert set(crawl.pages) == {trusted.url()}
     assert "bad TLS certificate" in crawl.visits[other.url()].detail
+
+
+def test_a_page_may_end_with_its_tls_connection(new_site, crawl, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    routes = {
+        "/": Raw([head(Content_Type="text/html"), links("/short").encode()]),
+        "/short": Raw([head(Content_Type="text/html", Content_Length=900), PAGE]),
+    }
+    site = new_site(routes, tls=authority.issue_cert("localhost"))
+    seed = site.url().replace("127.0.0.1", "localhost")
+    crawl.run(seed, env={"SSL_CERT_FILE": str(tmp_path / "ca.pem")})
+    assert (set(crawl.pages), crawl.visits[f"{seed}short"].outcome) == ({seed}, "network-error")
+
+
+def test_a_kept_connection_that_dies_brings_no_request_before_its_time(new_site, crawl):
+    site = new_site({"/": in_turn(Raw([]), PAGE)})
+    crawl.run(site.url(), delay=0.3)
+    assert site.asked == ["/", "/"]
+    assert min(site.gaps_s()) >= 0.3
+
+
+def test_a_page_that_came_compressed_is_not_compressed_again(new_site, crawl):
+    site = new_site({"/": Reply(CODED["br"], headers={"Content-Encoding": "br"})})
+    crawl.run(site.url())
+    assert [path.read_bytes() for path in crawl.folder.pages.glob("*.bodies")] == [CODED["br"]]
+
+
+def test_https_goes_through_a_proxy_s_tunnel_or_names_its_refusal(new_site, crawl, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    site, barred = (new_site({"/": PAGE}, tls=authority.issue_cert("127.0.0.1")) for _ in range(2))
+    proxy = new_site({site.host: Tunnel(site)})
+    trust = {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}
+    crawl.run(site.url(), barred.url(), "--proxy", proxy.url(""), env=trust)
+    assert crawl.pages == {site.url(): PAGE}
+    assert "the proxy answered HTTP 404" in crawl.visits[barred.url()].detail
 
 
 def test_ipv6_and_a_seed_without_a_scheme_work(new_site, crawl):

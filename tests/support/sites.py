@@ -7,7 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
-from socket import AF_INET, AF_INET6, IPPROTO_TCP, SHUT_RDWR, SO_REUSEADDR, SOL_SOCKET, TCP_NODELAY
+from select import select
+from socket import (
+    AF_INET,
+    AF_INET6,
+    IPPROTO_TCP,
+    SHUT_RDWR,
+    SO_REUSEADDR,
+    SOL_SOCKET,
+    TCP_NODELAY,
+    create_connection,
+)
 
 HTML = "text/html; charset=utf-8"
 
@@ -26,6 +36,19 @@ class Raw:
     """Bytes written as they are, chunk by chunk, and then the connection is closed."""
 
     chunks: object
+
+
+@dataclass
+class Tunnel:
+    """A proxy's answer to CONNECT: bytes are passed to another site and back."""
+
+    site: "Site"
+
+    def carry(self, client):
+        with create_connection((self.site._address, self.site._port)) as server:
+            client.sendall(b"HTTP/1.1 200 Connected\r\n\r\n")
+            while data := (source := select([client, server], [], [])[0][0]).recv(65536):
+                (server if source is client else client).sendall(data)
 
 
 @dataclass
@@ -126,6 +149,10 @@ class _Handler(BaseHTTPRequestHandler):
         fallback = site.routes.get("*") if request.target != "/robots.txt" else None
         reply = site.routes.get(request.target, fallback)
         reply = reply(request) if callable(reply) else reply
+        if isinstance(reply, Tunnel):
+            self.close_connection = True
+            reply.carry(self.connection)
+            return
         if isinstance(reply, Raw):
             self.close_connection = True
             for chunk in reply.chunks:
@@ -144,6 +171,8 @@ class _Handler(BaseHTTPRequestHandler):
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value is not None)
         request.answered = time.monotonic()
         self.wfile.write(f"HTTP/1.1 {reply.status} X\r\n{head}\r\n".encode("latin-1") + body)
+
+    do_CONNECT = do_GET
 
     def log_message(self, *arguments):
         pass

@@ -1,4 +1,4 @@
-"""Content codings, undone under a cap. aiohttp's own decoder takes a cut gzip stream for a whole one."""
+"""Content codings, undone under a cap. HTTP clients' own decoders take a cut gzip stream for a whole one."""
 
 import sys
 from typing import Any
@@ -49,7 +49,7 @@ def _unbrotli(data: bytes, limit: int) -> bytes:
     return output
 
 
-def decode(body: bytes, content_encoding: str, max_bytes: int) -> bytes:
+def decode(body: bytes, content_encoding: str, max_bytes: int = 1 << 40) -> bytes:
     """The decoded body; longer than `max_bytes` only to show that it is too large.
 
     As in browsers, a name that is no coding, such as "utf-8", changes nothing.

@@ -1,0 +1,51 @@
+"""Mending damaged segments, which needs the folder to itself."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from checkpoint.frames import Damage, OnDamage, ignore_damage
+from checkpoint.offload import move_to_store
+from checkpoint.receipt import Receipt
+from checkpoint.records import Record
+from checkpoint.segment import Segment, all_revisions, segments_in
+from checkpoint.writer import SegmentWriter, seal_abandoned
+
+
+def rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) -> None:
+    """Replace a segment by its sound records as `revise` returns them. A kill leaves the old or the new."""
+    batch = [
+        (revised, body if revised is record else b"")
+        for offset, record, body in segment.sound_records(ignore_damage)
+        if (revised := revise(offset, record)) is not None
+    ]
+    if batch:
+        writer = SegmentWriter.revise(segment)
+        writer.append(batch)
+        writer.seal()
+        if receipt := Receipt.read(segment.receipt_path):
+            move_to_store(writer.segment, receipt.store())
+    segment.delete()
+
+
+def repair(folder: Path, on_damage: OnDamage) -> None:
+    """Check the segments that changed after they were sealed, and drop their damaged records.
+
+    Redis then knows a segment that is not on disk, which makes the crawl rebuild its frontier from the log
+    and so fetch the lost pages again.
+    """
+    live = segments_in([folder])
+    for superseded in set(all_revisions(folder)).difference(live):
+        superseded.delete()
+    for segment in live:
+        if segment.looks_untouched():
+            continue
+        damage: list[Damage] = []
+        seal_abandoned(segment)
+        for _ in segment.sound_records(damage.append):
+            pass
+        for found in damage:
+            on_damage(found)
+        if damage:
+            rewrite(segment, lambda _, record: record)
+        else:
+            segment.mark_sound()

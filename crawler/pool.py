@@ -1,0 +1,78 @@
+"""libcurl, set up for crawling: the connections of one way to the sites, and handles to reuse."""
+
+import resource
+import ssl
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+import pycurl
+
+from checkpoint.codings import ACCEPT_ENCODING
+from crawler.guard import AddressGuard
+from crawler.routes import Way
+from crawler.settings import CrawlSettings
+from crawler.transfer import Transfer
+
+_CONNECT_TIMEOUT_S = 15.0
+_KEEP_ALIVE_S = 4  # just under Apache's, so that a request seldom meets a closing connection
+_MAX_IDLE_CONNECTIONS = 2500  # about 60 KB each with TLS
+_READ_BYTES = 256 * 1024
+
+
+class Pool:
+    def __init__(self, way: Way, settings: CrawlSettings, guard: AddressGuard) -> None:
+        self._multi = pycurl.AsyncCurlMulti(close_handles=True)
+        files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        self._multi.setopt(pycurl.M_MAXCONNECTS, min(_MAX_IDLE_CONNECTIONS, files // 4))
+        self._guard = guard if way.guarded and not way.proxy else None
+        self._headers = {
+            "User-Agent": settings.user_agent,
+            "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
+            "Accept-Encoding": ACCEPT_ENCODING,  # as a plain header, which leaves the decoding to us
+        }
+        if closes := settings.delay_s >= _KEEP_ALIVE_S:
+            self._headers["Connection"] = "close"
+        authorities = str(_authorities(way.ca_file, settings.run))
+        self._options: dict[int, object] = {
+            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+            pycurl.NOSIGNAL: True,
+            pycurl.BUFFERSIZE: _READ_BYTES,
+            pycurl.CONNECTTIMEOUT_MS: max(1, int(1000 * min(_CONNECT_TIMEOUT_S, settings.timeout_s / 2))),
+            pycurl.FORBID_REUSE: closes,
+            pycurl.MAXAGE_CONN: _KEEP_ALIVE_S,
+            # Each request brings its addresses, and libcurl walks its whole cache of them after each one.
+            pycurl.DNS_CACHE_TIMEOUT: 60 if way.proxy else 1,
+            pycurl.PROXY: way.proxy or "",
+            pycurl.NOPROXY: "",
+            pycurl.CAINFO: authorities,
+            pycurl.PROXY_CAINFO: authorities,
+            pycurl.CAPATH: None,  # with a folder, the authorities would be read anew for each connection
+        }
+        self.idle: list[Transfer] = []
+
+    def new_transfer(self) -> Transfer:
+        curl = pycurl.Curl()
+        for option, value in self._options.items():
+            curl.setopt(option, value)
+        return Transfer(self._multi, curl, self._headers, self._guard)
+
+    async def close(self) -> None:
+        await self._multi.aclose()
+
+
+@cache
+def _authorities(ca_file: Path | None, folder: Path) -> Path:
+    """One file with the system's certificate authorities and a site's own."""
+    if ca_file is None:
+        if system := ssl.get_default_verify_paths().cafile:
+            return Path(system)
+        import certifi
+
+        return Path(certifi.where())
+    joined = b"\n".join(path.read_bytes() for path in (_authorities(None, folder), ca_file))
+    path = folder / f"authorities-{sha256(joined).hexdigest()[:16]}.pem"
+    path.touch()
+    with path.open("r+b") as file:  # not truncated, as another worker may be reading the same bytes
+        file.write(joined)
+    return path
