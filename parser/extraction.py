@@ -2,23 +2,21 @@
 
 import re
 from dataclasses import replace
-from functools import lru_cache, partial
 
-from parser.content import Content, Heading, Link, one_line, tidy_lines
+from parser.content import Content, one_line, tidy_lines
 from parser.directives import robots_directives
-from parser.dom import HEADING, Dom, decode_text
+from parser.dom import Dom, decode_text
 from parser.errors import ParseError
 from parser.formats import Format, format_of, media_type
+from parser.known_hrefs import HrefMemory, KnownHrefs
 from parser.links import forwarded_to
-from parser.urls import base_url, depends_on_page, directory_of, resolve
+from parser.urls import base_url, resolve
 
-_MAX_HEADING_CHARS = 500  # an unclosed heading can hold the rest of the page
 _MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
-_MAX_CACHED_HREFS, _MAX_CACHED_CHARS = 32_768, 200  # about 12 MB
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n((?:.*\n){1,100}?)\1$", re.MULTILINE)  # YAML or TOML, in Markdown
 _TITLE_FIELD = re.compile(r"^title ?[:=] ?(.*\w.*)", re.MULTILINE)
 
-_make_link = partial(tuple.__new__, Link)  # Link._make, without its Python frame
+_memory = HrefMemory()
 
 
 def extract(body: bytes, content_type: str, url: str) -> Content:
@@ -55,11 +53,9 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
     rules = robots_directives(dom.robots)
     title = one_line(dom.title()) or one_line(dom.meta("og:title"))
     description = one_line(dom.meta("description") or dom.meta("og:description"))
-    rendering = dom.render()
-    links = _links(rendering.anchors, base, dom.encoding)
+    text, headings, chrome, links = dom.render(KnownHrefs(_memory, base, dom.encoding))
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
-    text, headings, chrome = _layout(rendering.text, rendering.spans, rendering.heading_ids)
     return Content(
         title=title or (headings[0].text if headings else ""),
         description=description,
@@ -70,57 +66,3 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
         noindex=rules.noindex or forwarded_to(dom, url, base) is not None,
         chrome=chrome,
     )
-
-
-def _links(anchors: list[tuple[str, str, bool]], base: str, encoding: str) -> tuple[Link, ...]:
-    directory = directory_of(base)
-    links: dict[tuple[str, str, bool], None] = {}
-    for href, text, nofollow in dict.fromkeys(anchors):
-        url = len(href) <= _MAX_CACHED_CHARS and _resolve_in(directory, href, encoding)
-        if url := url or resolve(base, href, encoding):
-            links[url, text if text.isprintable() else one_line(text), nofollow] = None
-    return tuple(map(_make_link, links))
-
-
-@lru_cache(maxsize=_MAX_CACHED_HREFS)
-def _resolve_in(directory: str, href: str, encoding: str) -> str | None:
-    """Where an href leads from every page of a directory, whose pages share most of their links."""
-    return None if depends_on_page(href) else resolve(directory, href, encoding)
-
-
-def _layout(
-    rendered: str, spans: list[tuple[int, int, str]], anchors: list[str]
-) -> tuple[str, tuple[Heading, ...], tuple[tuple[int, int], ...]]:
-    """Tidy the rendered text piece by piece, to learn where each span's ends fall afterwards."""
-    cuts = sorted({len(rendered), *[end for span in spans for end in span[:2]]})
-    pieces, moved, length, previous = [], {}, 0, 0
-    for cut in cuts:
-        if piece := _tidy(rendered[previous:cut]):
-            pieces.append(piece)
-            length += len(piece) + 1
-        moved[cut], previous = length, cut
-    text = "\n".join(pieces)
-
-    headings: list[Heading] = []
-    chrome: list[tuple[int, int]] = []
-    next_anchor = iter(anchors)
-    for old_start, old_end, label in sorted(spans):
-        start, end = moved[old_start], moved[old_end] - 1
-        anchor = next(next_anchor, "") if label == HEADING else ""
-        if start >= end:
-            continue
-        if label == HEADING:
-            headings.append(
-                Heading(text[start : min(end, start + _MAX_HEADING_CHARS)].replace("\n", " "), anchor, start)
-            )
-        elif chrome and start <= chrome[-1][1] + 1:
-            chrome[-1] = (chrome[-1][0], max(end, chrome[-1][1]))
-        else:
-            chrome.append((start, end))
-    return text, tuple(headings), tuple(chrome)
-
-
-def _tidy(rendered: str) -> str:
-    """`tidy_lines` for the renderer's output, in which ASCII white space is already collapsed."""
-    lines = [line if line.isprintable() else one_line(line) for line in rendered.split("\n") if line]
-    return "\n".join(filter(None, lines))

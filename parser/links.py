@@ -1,16 +1,12 @@
 """The crawler's view of a page: where it leads, and whether to keep it."""
 
 import re
-from itertools import filterfalse
 from typing import NamedTuple
 
 from parser.directives import robots_directives
 from parser.dom import Dom
-from parser.urls import base_url, depends_on_page, directory_of, resolve
-
-# About 10 MB at worst, and more distinct hrefs than the Java API reference has in a thousand pages.
-MAX_REMEMBERED_CHARS = 10_000_000
-_ENTRY_CHARS = 100  # what a string and its slot in a set cost besides the characters
+from parser.known_hrefs import HrefMemory, KnownHrefs
+from parser.urls import base_url, resolve
 
 _MAX_SHELL_LINKS = 10  # a skip link and a footer; any page with more is spared the test
 _MAX_SHELL_WORDS = 40
@@ -39,12 +35,10 @@ class LinkFinder:
 
     def __init__(self, remember: bool = True) -> None:
         self._remember = remember
-        self._yielded: dict[tuple[str, str], set[str]] = {}
-        self._chars = 0
+        self._memory = HrefMemory()
 
     def forget(self) -> None:
-        self._yielded.clear()
-        self._chars = 0
+        self._memory.forget()
 
     def find(self, body: bytes, content_type: str, url: str) -> Outlinks:
         """The links of the HTML page at the normalised `url`."""
@@ -59,35 +53,17 @@ class LinkFinder:
         if rules.nofollow:
             return Outlinks([], [], refresh, rules.noindex, True, shell)
         urls = self._resolve_new(related + hrefs, url, base, encoding)
-        feeds = _resolve_all(dom.feeds, base, encoding) if dom.feeds else []
+        feeds = _distinct([resolve(base, href, encoding) or "" for href in dom.feeds]) if dom.feeds else []
         return Outlinks(urls, feeds, refresh, rules.noindex, False, shell)
 
     def _resolve_new(self, hrefs: list[str], url: str, base: str, encoding: str) -> list[str]:
-        distinct = {href.partition("#")[0]: href for href in hrefs}
-        if base == url:
-            distinct.pop("", None)  # jumps within the page
-        if not self._remember:
-            return _resolve_all(list(distinct.values()), base, encoding)
-        if self._chars > MAX_REMEMBERED_CHARS:
-            self.forget()
-        directory = directory_of(base)
-        near = self._yielded_from(directory, encoding)
-        far = self._yielded_from("/".join(directory.split("/", 3)[:3]), encoding)
-        new = list(filterfalse(far.__contains__, filterfalse(near.__contains__, distinct)))
-        for href in new:
-            if href.startswith(("/", "http://", "https://")):
-                far.add(href)
-            elif not depends_on_page(href):
-                near.add(href)
-        self._chars += sum(map(len, new)) + _ENTRY_CHARS * len(new)
-        return _resolve_all([distinct[href] for href in new], base, encoding)
-
-    def _yielded_from(self, prefix: str, encoding: str) -> set[str]:
-        hrefs = self._yielded.get((prefix, encoding))
-        if hrefs is None:
-            hrefs = self._yielded[prefix, encoding] = set()
-            self._chars += len(prefix) + 4 * _ENTRY_CHARS
-        return hrefs
+        known = KnownHrefs(self._memory if self._remember else HrefMemory(), base, encoding)
+        near, far, urls = known.near, known.far, []
+        for href in hrefs:
+            address = href.partition("#")[0] if "#" in href else href
+            if address not in near and address not in far and (address or base != url):
+                urls.append(known.learn(address, href))
+        return _distinct(urls)
 
 
 def forwarded_to(dom: Dom, url: str, base: str) -> str | None:
@@ -98,8 +74,8 @@ def forwarded_to(dom: Dom, url: str, base: str) -> str | None:
     return target if target != url else None
 
 
-def _resolve_all(hrefs: list[str], base: str, encoding: str) -> list[str]:
-    return list({url: None for href in hrefs if (url := resolve(base, href, encoding))})
+def _distinct(urls: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, urls)))
 
 
 def _is_shell(dom: Dom) -> bool:

@@ -6,6 +6,5 @@ is answered from an index that the library builds once and drops at any change, 
 
 from parser.dom.decoding import decode_text
 from parser.dom.page import Dom
-from parser.dom.rendering import HEADING, Rendering
 
-__all__ = ["HEADING", "Dom", "Rendering", "decode_text"]
+__all__ = ["Dom", "decode_text"]

@@ -1,40 +1,60 @@
 """The links of a tree, with their text."""
 
+from functools import partial
 from typing import cast
 
 from turbohtml import Document, Element, Text
 
+from parser.content import Link, one_line
+from parser.known_hrefs import KnownHrefs
+
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1"})
 _MAX_LINK_CHARS = 500  # an unclosed link can hold the rest of the page
 
+_make_link = partial(tuple.__new__, Link)  # Link._make, without its Python frame
+
+
+class Anchors:
+    """Found while the tree is still indexed, and read once it has been reshaped."""
+
+    def __init__(self, document: Document) -> None:
+        self._all = document.select("a[href]")
+        self._nofollow = set(document.select("a[rel*=nofollow i]"))
+        self._after_a_link = document.select('a[href]:not([href=""]) + a[href]')
+
+    def take_links(self, known: KnownHrefs) -> tuple[Link, ...]:
+        """The distinct links, without jumps within the page. Permalink signs leave the tree."""
+        links: dict[tuple[str, str, bool], None] = {}
+        near, far, nofollow = known.near, known.far, self._nofollow
+        for anchor, href in zip(self._all, hrefs_of(self._all), strict=True):
+            text = anchor.to_text()
+            if len(text) < 2:
+                if text in _PERMALINK_SIGNS and "#" in href:
+                    anchor.clear()
+                    continue
+                text = text.strip() or _label(anchor)
+            address = href.partition("#")[0] if "#" in href else href
+            if href and not address:
+                continue
+            if url := near.get(address) or far.get(address) or known.learn(address, href):
+                if len(text) > _MAX_LINK_CHARS or not text.isprintable():
+                    text = one_line(text[:_MAX_LINK_CHARS])
+                links[url, text, anchor in nofollow] = None
+        return tuple(map(_make_link, links))
+
+    def set_apart(self) -> None:
+        """Put spaces into a row of links that only a style sheet sets apart."""
+        for anchor in self._after_a_link:
+            if type(anchor.previous_sibling) is Element and anchor.to_text()[:1].isalnum():
+                anchor.insert_before(Text(" "))
+
 
 def hrefs_of(anchors: list[Element]) -> list[str]:
-    return cast("list[str]", [anchor.attrs["href"] for anchor in anchors])  # a third faster than `attr`
-
-
-def read_anchors(document: Document) -> list[tuple[str, str, bool]]:
-    anchors = []
-    for anchor in document.iter_elements("a"):
-        href = anchor.attr("href")
-        if href is None:
-            continue
-        text = anchor.to_text()[:_MAX_LINK_CHARS]
-        if text in _PERMALINK_SIGNS and "#" in href:
-            anchor.clear()
-            continue
-        before = anchor.previous_sibling
-        if type(before) is Element and before.tag == "a" and text[:1].isalnum() and before.attr("href"):
-            anchor.insert_before(Text(" "))  # a row of links that only a style sheet sets apart
-        address, jumps, _ = href.partition("#")
-        if address or not jumps:
-            rel = anchor.attr("rel")
-            nofollow = rel is not None and "nofollow" in rel.lower()
-            anchors.append((address, text or _label(anchor), nofollow))
-    return anchors
+    return cast("list[str]", [anchor.attrs["href"] for anchor in anchors])  # faster than `attr`
 
 
 def _label(anchor: Element) -> str:
     """What a link without text is called."""
-    alts = " ".join(image.attr("alt") or "" for image in anchor.iter_elements("img"))
+    alts = " ".join([image.attr("alt") or "" for image in anchor.iter_elements("img")])
     label = alts.strip() or anchor.attr("aria-label") or anchor.attr("title") or ""
     return " ".join(label[:_MAX_LINK_CHARS].split())

@@ -7,6 +7,7 @@ from parser.dom.anchors import hrefs_of
 from parser.dom.decoding import parse
 from parser.dom.rendering import Rendering, render, text_without
 from parser.formats import media_type
+from parser.known_hrefs import KnownHrefs
 
 _FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml", "application/rdf+xml"})
 _ROBOTS_NAMES = ("robots", ROBOTS_TOKEN)
@@ -83,8 +84,8 @@ class Dom:
     def has(self, selector: str) -> bool:
         return self._document.select_one(selector) is not None
 
-    def render(self) -> Rendering:
-        return render(self._document)
+    def render(self, known: KnownHrefs) -> Rendering:
+        return render(self._document, known)
 
     def text_without(self, selector: str) -> str:
         """The visible text outside what the selector matches. Every landmark counts as `nav`."""

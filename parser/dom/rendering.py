@@ -1,34 +1,46 @@
 """The text of a tree, with the places of its headings and landmarks."""
 
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from turbohtml import Document, Element, Node
 
-from parser.dom.anchors import read_anchors
+from parser.content import Heading, Link
+from parser.dom.anchors import Anchors
+from parser.dom.layout import Span, lay_out
 from parser.dom.shaping import reshape
+from parser.known_hrefs import KnownHrefs
 
-HEADING, LANDMARK = "heading", "landmark"
-
-_SPANS = {"h1": [HEADING], "nav": [LANDMARK]}
+_LABELS = {"h1": ["heading"], "nav": ["landmark"]}
 _ANCHOR_TAGS = ("a", "span")
 _MAX_WRAPPERS = 5  # DocBook puts a heading four elements below the section that has its id
 
 
 class Rendering(NamedTuple):
-    text: str  # ASCII white space is collapsed, but lines may be empty
-    spans: list[tuple[int, int, str]]  # HEADING and LANDMARK; they end between blocks and may nest
-    heading_ids: list[str]  # one for each HEADING span, in document order
-    anchors: list[tuple[str, str, bool]]  # href without fragment, text, nofollow; no jumps within the page
+    """Fields of a `Content`."""
+
+    text: str
+    headings: tuple[Heading, ...]
+    chrome: tuple[Span, ...]
+    links: tuple[Link, ...]
 
 
-def render(document: Document) -> Rendering:
+def render(document: Document, known: KnownHrefs) -> Rendering:
+    anchors = Anchors(document)
     hidden = reshape(document)
-    anchors = read_anchors(document)  # a menu that opens on a click is hidden, but its links count
+    links = anchors.take_links(known)  # a menu that opens on a click is hidden, but its links count
+    anchors.set_apart()
     for element in hidden:
         element.extract()
-    text, spans = document.to_annotated_text(_SPANS)
-    ids = [_anchor_of(heading) for heading in document.iter_elements("h1") if heading.to_text()]
-    return Rendering(text, spans, ids, anchors)
+    text, spans = document.to_annotated_text(_LABELS)
+    spans.sort()
+    headings = [(start, end) for start, end, label in spans if label == "heading"]
+    landmarks = [(start, end) for start, end, label in spans if label == "landmark"]
+    elements = list(document.iter_elements("h1"))
+    if len(elements) != len(headings):  # one without text has no span
+        elements = [element for element in elements if element.to_text()]
+    anchored = list(zip(headings, chain(map(_anchor_of, elements), repeat("")), strict=False))
+    return Rendering(*lay_out(text, anchored, landmarks), links)
 
 
 def text_without(document: Document, selector: str) -> str:
@@ -45,9 +57,9 @@ def _anchor_of(heading: Element) -> str:
     """The id of a heading, of what it opens, of an anchor in it, or of an empty anchor just before it."""
     if own := heading.attr("id"):
         return own
-    inner = next(filter(None, map(_id_of, heading.iter_elements(_ANCHOR_TAGS))), None)
-    if inner:
-        return inner
+    for inner in heading.iter_elements(_ANCHOR_TAGS):
+        if named := _id_of(inner):
+            return named
     node, before = heading, ""
     for _ in range(_MAX_WRAPPERS):
         sibling: Node | None = node.previous_sibling

@@ -1,7 +1,7 @@
 """Reshape a tree so that one pass of the native text renderer gives what a reader sees."""
 
 import re
-from operator import attrgetter
+from typing import cast
 
 from turbohtml import Document, Element, Text
 
@@ -24,7 +24,6 @@ _BLOCKS = (
     *("figure", "figcaption", "details", "summary"),
 )
 _BLOCK_PARENTS = frozenset({*_BLOCKS, *_UNRENDERED, "noscript", "html", "body"})
-_parent_tag = attrgetter("parent.tag")
 _MARKED = "[hidden], [role], [style*=none i]"
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 _PANEL_ROLES = frozenset({"tabpanel", "region"})  # of a tab and an accordion (ARIA Authoring Practices)
@@ -64,12 +63,12 @@ def reshape(document: Document) -> list[Element]:
 
 def _break_around_stray_blocks(document: Document, hidden: set[Element]) -> None:
     """The renderer runs a block into its neighbours when its parent is a link, span or custom element."""
-    if _BLOCK_PARENTS.issuperset(map(_parent_tag, document.iter_elements(_BLOCKS))):
-        return
-    for block in document.iter_elements(_BLOCKS):
-        if _parent_tag(block) not in _BLOCK_PARENTS and block not in hidden:
-            block.insert_before(Element("br"))
-            block.insert_after(Element("br"))
+    parents = cast("set[Element]", {block.parent for block in document.iter_elements(_BLOCKS)})
+    for parent in [parent for parent in parents if parent.tag not in _BLOCK_PARENTS]:
+        for child in list(parent):
+            if type(child) is Element and child.tag in _BLOCKS and child not in hidden:
+                child.insert_before(Element("br"))
+                child.insert_after(Element("br"))
 
 
 def _reshape_foreign(element: Element) -> None:

@@ -1,0 +1,51 @@
+"""Tidy the renderer's text, and find where its headings and landmarks lie afterwards."""
+
+from parser.content import Heading, one_line
+
+Span = tuple[int, int]
+
+_MAX_HEADING_CHARS = 500  # an unclosed heading can hold the rest of the page
+
+
+def lay_out(
+    rendered: str, headings: list[tuple[Span, str]], landmarks: list[Span]
+) -> tuple[str, tuple[Heading, ...], tuple[Span, ...]]:
+    """The text, headings and chrome of a `Content`.
+
+    Spans are ascending, begin and end between lines, and may nest. A heading's comes with its anchor.
+    """
+    cuts = {len(rendered), *[span[0] for span, _ in headings], *[end for span in landmarks for end in span]}
+    pieces, moved, length, previous = [], {}, 0, 0
+    for cut in sorted(cuts):
+        if piece := _tidy(rendered[previous:cut]):
+            pieces.append(piece)
+            length += len(piece) + 1
+        moved[cut], previous = length, cut
+    found = [
+        Heading(text, anchor, moved[start])
+        for (start, end), anchor in headings
+        if (text := one_line(rendered[start : min(end, start + _MAX_HEADING_CHARS)]))
+    ]
+    return (
+        "\n".join(pieces),
+        tuple(found),
+        _merged([(moved[start], moved[end] - 1) for start, end in landmarks]),
+    )
+
+
+def _tidy(rendered: str) -> str:
+    """`tidy_lines` for the renderer's output, in which ASCII white space is already collapsed."""
+    lines = [line if line.isprintable() else one_line(line) for line in filter(None, rendered.split("\n"))]
+    return "\n".join(filter(None, lines))
+
+
+def _merged(spans: list[Span]) -> tuple[Span, ...]:
+    merged: list[Span] = []
+    for start, end in spans:
+        if start >= end:
+            continue
+        if merged and start <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return tuple(merged)
