@@ -14,7 +14,7 @@ from benchmarks.figures import Figure, arguments, report
 from benchmarks.texts import corpus_pages, write_log
 from benchmarks.timing import SEINE, Command, Run, cores, medians, run, scratch_folder
 
-_OUTPUTS = {
+OUTPUTS = {
     "jsonl": "pages.jsonl",
     "parquet": "pages.parquet",
     "warc": "pages.warc.gz",
@@ -39,16 +39,17 @@ def _measure(folder: Path, rounds: int) -> Iterator[tuple[str, Run]]:
     def timed(command: Command, output: Path) -> Run:
         return medians([_afresh(command, output) for _ in range(rounds)])
 
-    crawl, chunks = ["--dir", folder, "--workers", 1], folder / "other-chunks"
+    crawl: Command = ["--dir", folder, "--workers", 1]
+    chunks = folder / "other-chunks"
     run([*SEINE, "index", "--dir", folder])
-    for name, output in _OUTPUTS.items():
+    for name, output in OUTPUTS.items():
         yield f"export {name}", timed(["export", name, folder / output, *crawl], folder / output)
     yield (
         "export sql, nothing new",
         run([*SEINE, "export", "sql", folder / "pages.db", *crawl], on=cores()[0]),
     )
     for name in _SOURCES:
-        command = ["index", folder / _OUTPUTS[name], "--chunks", chunks, "--workers", 1]
+        command: Command = ["index", folder / OUTPUTS[name], "--chunks", chunks, "--workers", 1]
         yield f"index from {name}", timed(command, chunks)
 
 
@@ -56,7 +57,9 @@ def main() -> None:
     options = arguments(__doc__).parse_args()
     pages = corpus_pages(QUICK if options.quick else ROOTS)
     results: dict[str, list[str]] = {}
-    for part in (pages[::10], pages):
+    # The largest page sets a parser's peak, so the tenth has it too.
+    tenth = sorted(sorted(pages, key=lambda page: -page[1].stat().st_size)[::10])
+    for part in (tenth, pages):
         with scratch_folder() as folder:
             write_log(folder / "pages", part)
             for work, result in _measure(folder, options.rounds):

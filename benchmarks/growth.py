@@ -3,13 +3,16 @@
 Commands are timed whole, in CPU seconds, so their start-up is included.
 """
 
+import json
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import median
 from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
+from urllib.request import ProxyHandler, Request, build_opener
 
 from benchmarks.crawlers import FLAT_OUT
+from benchmarks.exports import OUTPUTS
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.serving import serving
 from benchmarks.timing import SEINE, Command, run, scratch_folder
@@ -21,9 +24,59 @@ _REQUESTS = 5
 _MOST_GROWTH = 12  # tenfold, with room for sorting and for noise
 
 
-def _request_s(url: str) -> float:
+def _commands(web: Web, seeds: Path, scratch: Path) -> Iterator[tuple[str, Command]]:
+    """In an order that gives each its work. One without a name only prepares the next."""
+
+    def one_more_page(number: int) -> Path:
+        path = scratch / f"page-{number}.jsonl"
+        path.write_text(json.dumps({"url": f"http://more.test/{number}", "title": "", "text": WORDS[0]}))
+        return path
+
+    yield "`crawl`", ["crawl", "--seeds", seeds, *FLAT_OUT]
+    yield "`crawl`, already finished", ["crawl"]
+    yield "`index`", ["index"]
+    yield "`crawl --refresh`", ["crawl", "--refresh"]
+    yield "`index`, nothing new", ["index"]
+    yield "`index`, one more page: PageRank and the rest of the sidecar", ["index", one_more_page(0)]
+    for number in (1, 2):
+        yield "", ["index", one_more_page(number)]
+    yield "`index`, which merges four small chunks", ["index", one_more_page(3)]
+    yield "`status`", ["status"]
+    yield "`why`", ["why", web.url(0, web.pages_per_host - 1)]
+    yield "`verify`", ["verify"]
+    yield "`compact`", ["compact"]
+    yield "`search` for a prefix", ["search", f"{WORDS[0][:2]}*"]
+    yield "`search` with a spelling suggestion", ["search", f"{WORDS[0]}x"]
+    for name, output in OUTPUTS.items():
+        yield f"`export {name}`", ["export", name, scratch / output]
+    yield "`export links --broken`", ["export", "links", "--broken"]
+    yield "`pause`", ["pause"]
+    yield "", ["resume"]
+    yield "`block` a site", ["block", web.seeds[1]]
+    yield "`index`, which merges every chunk anew without it", ["index"]
+
+
+def _requests(web: Web, origin: str) -> Iterator[tuple[str, list[Request]]]:
+    words, deepest = WORDS[1 : 1 + _REQUESTS], web.url(0, web.pages_per_host - 1)
+    queries: dict[str, list[dict[str, str]]] = {
+        "/api/search": [{"q": f"{word} {WORDS[0]}"} for word in words],
+        "/api/suggest": [{"q": word[:3]} for word in words],
+        "/s": [{"word": word} for word in words],
+        "/": [{"q": f"{word}x"} for word in words],
+        "/stored": [{"url": deepest, "q": word} for word in words],
+        "/api/why": [{"url": deepest}] * _REQUESTS,
+    }
+    for path in (*queries, "/api/status", "/dashboard", "/metrics", "/healthz", "/index.tar"):
+        urls = [f"{origin}{path}?{urlencode(query)}" for query in queries.get(path, [{}] * _REQUESTS)]
+        yield f"`GET {path}`", list(map(Request, urls))
+    bodies = (json.dumps({"SearchTerm": word}).encode() for word in words)
+    headers = {"Content-Type": "application/json"}
+    yield "`POST /search`", [Request(f"{origin}/search", body, headers) for body in bodies]
+
+
+def _request_s(request: Request) -> float:
     began = time.perf_counter()
-    with build_opener(ProxyHandler({})).open(url) as response:
+    with build_opener(ProxyHandler({})).open(request) as response:
         response.read()
     return time.perf_counter() - began
 
@@ -31,37 +84,16 @@ def _request_s(url: str) -> float:
 def _measure(pages: int) -> Iterator[tuple[str, float]]:
     web = Web(hosts=_HOSTS, pages_per_host=pages // _HOSTS)
     with scratch_folder() as scratch, serve_web(web, scratch) as served:
-        folder, deepest = scratch / "crawl", served.web.url(0, web.pages_per_host - 1)
-        commands: dict[str, Command] = {
-            "`crawl`": ["crawl", "--seeds", served.seeds_file, *FLAT_OUT],
-            "`crawl`, already finished": ["crawl"],
-            "`index`, with PageRank": ["index"],
-            "`crawl --refresh`": ["crawl", "--refresh"],
-            "`index`, nothing new": ["index"],
-            "`status`": ["status"],
-            "`why`": ["why", deepest],
-            "`verify`": ["verify"],
-            "`compact`": ["compact"],
-            "`search` for a prefix": ["search", f"{WORDS[0][:2]}*"],
-            "`block` a site": ["block", served.web.seeds[1]],
-            "`index`, which rewrites chunks without it": ["index"],
-        }
-        for name, command in commands.items():
-            yield name, run([*SEINE, *command, "--dir", folder]).cpu_s
-        requests = {
-            "/api/search": [{"q": f"{word} {WORDS[0]}"} for word in WORDS[1 : 1 + _REQUESTS]],
-            "/api/suggest": [{"q": word[:3]} for word in WORDS[:_REQUESTS]],
-            "/": [{"q": f"{word}x"} for word in WORDS[:_REQUESTS]],
-            "/api/why": [{"url": deepest}] * _REQUESTS,
-            "/dashboard": [{}] * _REQUESTS,
-            "/metrics": [{}] * _REQUESTS,
-        }
+        folder, store = scratch / "crawl", (scratch / "store").as_uri()
+        for name, command in _commands(served.web, served.seeds_file, scratch):
+            cpu_s = run([*SEINE, *command, "--dir", folder]).cpu_s
+            if name:
+                yield name, cpu_s
         with serving(folder) as server:
-            for path, queries in requests.items():
-                yield (
-                    f"`GET {path}`",
-                    median(_request_s(f"{server.origin}{path}?{urlencode(each)}") for each in queries),
-                )
+            for name, requests in _requests(served.web, server.origin):
+                yield name, median(map(_request_s, requests))
+        yield "`push`", run([*SEINE, "push", store, "--dir", folder]).cpu_s
+        yield "`pull`", run([*SEINE, "pull", store, "--dir", scratch / "pulled"]).cpu_s
 
 
 def main() -> None:

@@ -91,7 +91,7 @@ class Uploader:
     def _push_events(self) -> None:
         self._control.refresh()
         if self._events_there is None:
-            self._events_there = self._store.names(_EVENTS)
+            self._events_there = _events_of_this_crawl(self._store, self._control)
         for event in self._control.events:
             if event.id not in self._events_there:
                 self._store.put(f"{_EVENTS}/{event.id}", BytesIO(HEADER + frame(event.packed())))
@@ -158,9 +158,17 @@ def _points_at(segment: Segment, store: Store) -> bool:
     return receipt is not None and (receipt.url, receipt.endpoint) == (store.url, store.endpoint)
 
 
+def _events_of_this_crawl(store: Store, control: ControlLog) -> set[str]:
+    """The ids of the store's events. Instances and copies of one crawl always have some in common."""
+    there = store.names(_EVENTS)
+    if there and control.ids and there.isdisjoint(control.ids):
+        raise StoreError(f"the store {store} holds another crawl: give each its own prefix and folder")
+    return there
+
+
 def _pull_events(store: Store, control: ControlLog) -> None:
     events = []
-    for name in sorted(store.names(_EVENTS) - control.ids):
+    for name in sorted(_events_of_this_crawl(store, control) - control.ids):
         data = store.read(f"{_EVENTS}/{name}")
         if not data.startswith(HEADER) or (payload := payload_at(data, len(HEADER))) is None:
             raise StoreError(f"{_EVENTS}/{name} in the store {store} is damaged, or from a newer Seine")

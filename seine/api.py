@@ -63,6 +63,7 @@ def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) ->
     from checkpoint import Damage, Shelf, catalog, read_pages
     from seine.exports.parsed import ParsedPage
     from seine.exports.selection import Selection, site_named
+    from seine.status import absent_instances
 
     def warn(damage: Damage) -> None:
         warnings.warn(str(damage), stacklevel=1)
@@ -73,6 +74,8 @@ def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) ->
                 yield from map(ParsedPage.of, read_pages(shelf, warn))
 
     selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))))
+    if notice := absent_instances(selection.folders):
+        warnings.warn(notice, stacklevel=2)
     return read(selection.within_sites(catalog(selection.logs, warn)))
 
 

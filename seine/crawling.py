@@ -75,7 +75,8 @@ def run_crawl(
     """
     with driver_lock(folder), _sigterm_as_interrupt():
         settings = settings or load_settings(folder)
-        plan = plan_crawl(folder, settings, _operators_seeds(Orders(ControlLog(folder.pages).events)))
+        seeds = _operators_seeds(Orders(ControlLog(folder.pages).events)) if settings.sites else []
+        plan = plan_crawl(folder, settings, seeds)
         try:
             status = Driver(plan).run(refresh, patient)
         except KeyboardInterrupt:

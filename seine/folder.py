@@ -8,7 +8,7 @@ from pathlib import Path
 from seine.errors import BadInput
 
 DEFAULT_NAME = "seine-data"
-MAX_TEXT_CHARS = 16_000_000  # a browser's whole cookies.txt has about a million
+MAX_TEXT_CHARS = 256_000_000  # the largest such files hold a million queries, in a fifth of this
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,9 @@ class Folder:
             given = (
                 os.environ.get("SEINE_DIR") or read_env_file(Path(".env")).get("SEINE_DIR") or DEFAULT_NAME
             )
-        root = Path(given).expanduser().absolute()
+        if not os.fspath(given):
+            raise BadInput("the crawl folder's name is empty")
+        root = Path(os.path.expanduser(given)).absolute()  # which leaves a name like ~drafts as it is
         if root.exists() and not root.is_dir():
             raise BadInput(f"{root} is a file, not a crawl folder")
         return cls(root)

@@ -44,7 +44,7 @@ def site_access(
 
 
 def check_proxy(url: str | None) -> str | None:
-    if url is not None and not re.fullmatch(r"https?://\S+", url):
+    if url is not None and not re.fullmatch(r"https?://(\S+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?", url):
         raise BadInput("a proxy looks like http://HOST:PORT")
     return url
 

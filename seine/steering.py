@@ -7,10 +7,10 @@ from pathlib import Path
 
 from checkpoint import ControlLog, EventKind
 from checkpoint.frames import sync_folder
-from crawler import Orders, SharedState
+from crawler import Orders
 from frontier import REDIS_ERRORS
 from parser import host_of
-from seine.driver.plan import frontier_store, instance_of
+from seine.driver.plan import instance_of, shared_crawl
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.locks import driver_pid
@@ -38,27 +38,19 @@ def record_seeds(control: ControlLog, orders: Orders, seeds: Sequence[Seed], tru
 
 
 @contextmanager
-def reaching_the_others(folder: Folder) -> Iterator[SharedState | None]:
-    """The shared state of a crawl that has joined a shared Redis, else None. Redis errors are only told."""
-    settings = load_settings(folder)
-    with frontier_store(folder, settings) as store:
-        shared = SharedState(folder.pages, store)
-        try:
-            yield shared if settings.redis and shared.orders.roster else None
-        except REDIS_ERRORS as error:
-            say(f"The other instances cannot be reached now, and hear of this at the next start: {error}")
-
-
-@contextmanager
 def _steering(folder: Folder) -> Iterator[tuple[ControlLog, Orders]]:
     """A running driver passes new events on by itself; without one, this does."""
     folder.require_crawl()
     control = ControlLog(folder.pages)
     yield control, Orders(control.events)
-    if not driver_pid(folder):
-        with reaching_the_others(folder) as shared:
+    if driver_pid(folder):
+        return
+    try:
+        with shared_crawl(folder) as shared:
             if shared:
                 shared.exchange()
+    except REDIS_ERRORS as error:
+        say(f"The other instances cannot be reached now, and hear of this at the next start: {error}")
 
 
 def add_seeds(folder: Folder, seeds: Sequence[Seed], trusted: bool = True) -> int:
@@ -106,23 +98,26 @@ def retire(folder: Folder, instance: int, adopt: Path | None) -> None:
     folder.require_crawl()
     if instance == instance_of(load_settings(folder)).id:
         raise BadInput(f"this is instance {instance}: retire it from one of the others")
-    checked = False
-    with reaching_the_others(folder) as shared:
-        if shared is None or instance not in {*shared.catch_up().roster, *shared.orders.instances}:
-            raise BadInput(f"this crawl has no instance {instance} to retire")
-        registration, live = shared.roster.registrations().get(instance, (None, False))
-        if registration and live:
-            raise BadInput(f"instance {instance} is live on {registration.host_name}: stop it first")
-        checked = True
-    if not checked:
+    try:
+        _require_down(folder, instance)
+    except REDIS_ERRORS as error:
         raise Failure(
-            f"without Redis there is no telling whether instance {instance} is live; nothing was done"
-        )
+            f"without Redis there is no telling whether instance {instance} is live: {error}"
+        ) from None
     with _steering(folder) as (control, _):
         if adopt:
             _adopt(Folder.find(adopt), folder, control)
         control.record(EventKind.RETIRED, instance=instance)
     mark_unfinished(folder)
+
+
+def _require_down(folder: Folder, instance: int) -> None:
+    with shared_crawl(folder) as shared:
+        if shared is None or instance not in {*shared.catch_up().roster, *shared.orders.instances}:
+            raise BadInput(f"this crawl has no instance {instance} to retire")
+        registration, live = shared.roster.registrations().get(instance, (None, False))
+        if registration and live:
+            raise BadInput(f"instance {instance} is live on {registration.host_name}: stop it first")
 
 
 def _adopt(source: Folder, folder: Folder, control: ControlLog) -> None:

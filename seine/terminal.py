@@ -1,5 +1,6 @@
 """Messages and progress on stderr."""
 
+import errno
 import os
 import re
 import sys
@@ -23,7 +24,11 @@ def _is_live() -> bool:
 
 def say(message: str) -> None:
     """One line for the user, above any progress line."""
-    print(_CLEAR_LINE * _is_live() + printable(message), file=sys.stderr, flush=True)
+    try:
+        print(_CLEAR_LINE * _is_live() + printable(message), file=sys.stderr, flush=True)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # a full log must not end the work
+            raise
 
 
 def count(number: int, noun: str) -> str:

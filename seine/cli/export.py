@@ -37,8 +37,9 @@ def export(
     ] = None,
 ) -> None:
     """Write the crawl's current pages in another format."""
-    from seine.exports.output import earlier_output
+    from seine.exports.output import earlier_output, refuse_crawl_files
     from seine.exports.selection import Selection, site_named
+    from seine.status import absent_instances
 
     chosen = FORMATS.get(format_name.lower())
     if chosen is None:
@@ -49,6 +50,8 @@ def export(
         raise BadInput(f"{format_name} is written from the crawl's pages: give --dir, not --chunks")
     chosen = BROKEN_LINKS if broken else chosen
     folders = folders_of(dirs)
+    if chosen is not FORMATS["sql"]:
+        refuse_crawl_files(out, folders)
     selection = Selection(
         folders,
         sites=[site_named(each) for each in site or ()],
@@ -63,6 +66,8 @@ def export(
     written = chosen.load()(selection, out)
     unparsed = f"; {count(selection.unparsed, 'page')} could not be parsed" if selection.unparsed else ""
     say(f"Exported {count(written, chosen.item)}{unparsed}.")
+    if not chunks and (notice := absent_instances(folders)):
+        say(notice)
     if selection.damaged:
         raise Failure(
             f"the export lacks {count(len(selection.damaged), 'damaged record')}: "

@@ -8,7 +8,7 @@ import typer
 
 from seine.cli.options import Chunks, Dirs, Json, folders_of
 from seine.errors import BadInput
-from seine.terminal import count, printable
+from seine.terminal import count, printable, say
 
 app = typer.Typer()
 
@@ -44,6 +44,7 @@ def why(
 def verify(directories: Dirs = None, chunks: Chunks = None, as_json: Json = False) -> None:
     """Check the log and the chunks. Exits with 1 on damage."""
     from checkpoint import upkeep
+    from seine.status import absent_instances
 
     folders = folders_of(directories) if directories or not chunks else []
     for folder in folders:
@@ -67,4 +68,6 @@ def verify(directories: Dirs = None, chunks: Chunks = None, as_json: Json = Fals
         f"{count(result['chunks'], 'chunk')}, {count(log.duplicates, 'duplicate')}, {len(problems):,} damaged"
     )
     _print(as_json, result, [*problems[:100], totals])
+    if notice := absent_instances(folders):
+        say(notice)
     raise typer.Exit(1 if problems else 0)

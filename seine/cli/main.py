@@ -43,14 +43,24 @@ def _root(
     pass
 
 
+def _drop_unwritable_output() -> None:
+    """Or the interpreter would try again at its exit, and complain."""
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def main() -> None:
     """Run a command. An error that is not a bug becomes one line and an exit code."""
     try:
         with explaining_extras():
-            sys.exit(app(prog_name="seine", args=sys.argv[1:] or ["--help"], standalone_mode=False))
+            exit_code = app(prog_name="seine", args=sys.argv[1:] or ["--help"], standalone_mode=False)
+        print(end="", flush=True)
+        sys.exit(exit_code)
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough. Keep the interpreter from flushing into the pipe.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)  # the reader, such as `head`, has had enough
     except OSError as error:
         say(f"seine: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
         sys.exit(1)
@@ -60,4 +70,5 @@ def main() -> None:
         say(f"seine: {error.format_message() if hasattr(error, 'format_message') else error}")
         sys.exit(error.exit_code)
     finally:
+        _drop_unwritable_output()
         gc.freeze()  # spares the exit a search of the whole heap for cycles

@@ -11,9 +11,17 @@ import typer
 from seine.folder import Folder
 
 _DIR_HELP = "The crawl folder (SEINE_DIR; ./seine-data)."
-Dir = Annotated[Path | None, typer.Option("--dir", metavar="DIR", help=_DIR_HELP)]
+
+
+def _folder_path(text: str) -> Path:
+    """A `Path` would take the empty name that an unset shell variable gives for the working folder."""
+    return Folder.find(text).root
+
+
+Dir = Annotated[Path | None, typer.Option("--dir", metavar="DIR", parser=_folder_path, help=_DIR_HELP)]
 Dirs = Annotated[
-    list[Path] | None, typer.Option("--dir", metavar="DIR", help=f"{_DIR_HELP} Repeat for several.")
+    list[Path] | None,
+    typer.Option("--dir", metavar="DIR", parser=_folder_path, help=f"{_DIR_HELP} Repeat for several."),
 ]
 Chunks = Annotated[
     list[Path] | None,

@@ -1,16 +1,17 @@
 """From the user's settings to what the crawler and the frontier are told."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import ip_network
 
-from crawler import CrawlSettings, Rules
+from crawler import CrawlSettings, Rules, SharedState
 from frontier import PrivateServer, Store
 from parser import ROBOTS_TOKEN
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.settings import Settings, environment
+from seine.settings import Settings, environment, load_settings
 from seine.settings.instance import Instance, read_instance_file
 from seine.sites import check_proxy, site_access
 
@@ -31,6 +32,15 @@ def frontier_store(folder: Folder, settings: Settings) -> Store:
     return Store(_redis_url(folder, settings), settings.name)
 
 
+@contextmanager
+def shared_crawl(folder: Folder) -> Iterator[SharedState | None]:
+    """The state of a crawl that has joined a shared Redis, for a process that is not its driver."""
+    settings = load_settings(folder)
+    with frontier_store(folder, settings) as store:
+        shared = SharedState(folder.pages, store) if settings.redis else None
+        yield shared if shared and shared.orders.roster else None
+
+
 def instance_of(settings: Settings) -> Instance:
     return read_instance_file(settings.instance_file) if settings.instance_file else Instance()
 
@@ -39,7 +49,10 @@ def plan_crawl(folder: Folder, settings: Settings, seeds: Collection[str]) -> Pl
     """Raises BadInput for settings that do not go together, and for files or secrets that cannot be read."""
     instance = instance_of(settings)
     if instance.of > 1 and not settings.redis:
-        raise BadInput(f"{instance.of} instances need a Redis that they share: name it with --redis")
+        raise BadInput(
+            f"{instance.of} instances need a Redis that they share: name it with --redis. "
+            "`seine redis ADDRESS` starts one"
+        )
     if settings.scope == "web" and not settings.contact:
         raise BadInput(
             "--scope web needs --contact, a URL or e-mail address at which site owners can reach you"

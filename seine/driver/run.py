@@ -8,6 +8,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from checkpoint import Damage, EventKind
+from checkpoint.repair import repair
 from crawler import Orders, SharedState
 from frontier import REDIS_ERRORS
 from seine import summary
@@ -19,12 +20,13 @@ from seine.driver.overview import Overview, Speedometer
 from seine.driver.plan import Plan, frontier_store
 from seine.errors import BadInput
 from seine.settings.load import without_password
-from seine.status import save_status
+from seine.status import save_status, saved_status
 from seine.terminal import Progress, say
 
 _LOOK_EVERY_S = 0.4  # as often as workers report
 _GLANCE_S = 0.02
 _RETRY_S = 0.5
+_COUNTS = ("pages", "queued", "errors")
 
 T = TypeVar("T")
 
@@ -40,7 +42,9 @@ class Driver:
         self._workers: list[Worker] = []
         self._progress = Progress()
         self._speedometer = Speedometer()
-        self._status: dict[str, Any] = {}
+        # The last counts show until Redis has newer ones.
+        saved = saved_status(plan.folder)
+        self._status: dict[str, Any] = {name: saved[name] for name in _COUNTS if name in saved}
         self._swept = Orders().edition
         self._noticed: set[str] = set()
 
@@ -156,8 +160,8 @@ class Driver:
 
     def _sweep(self) -> None:
         """Free the Redis memory of earlier editions. A slow worker may write to one again, hence twice."""
-        orders = Orders(list(self._shared.control.events))
-        if orders.edition != Orders().edition:
+        if self._shared.orders.edition != Orders().edition:
+            orders = Orders(list(self._shared.control.events))  # a copy, as this may be another thread
             with suppress(*REDIS_ERRORS), frontier_store(self._plan.folder, self._plan.settings) as store:
                 store.drop_editions(orders.supersedes)
 
@@ -166,10 +170,6 @@ class Driver:
 
     def _repair(self) -> bool:
         """Drop damaged records. Returns whether there were any; their pages are then fetched again."""
-        if not any(self._plan.folder.pages.glob("*.log")):
-            return False
-        from checkpoint.upkeep import repair
-
         found: list[Damage] = []
 
         def report(damage: Damage) -> None:

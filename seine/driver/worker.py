@@ -34,7 +34,7 @@ def work(settings: CrawlSettings, registration: Registration, number: int) -> No
 
 
 def _log(message: str) -> None:
-    with suppress(OSError):  # the disk is full, which may be the very thing to be logged
+    with suppress(OSError):  # the failing disk may be the very thing to be logged
         say(f"{time.strftime('%F %T')} {message}")
 
 

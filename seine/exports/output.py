@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from seine.errors import BadInput
+from seine.folder import Folder
 from seine.terminal import printable
 
 #: zlib's own default. On HTML, level 9 takes twice the time to save a hundredth.
@@ -32,6 +33,15 @@ def file_path(out: str | None) -> Path | None:
         raise BadInput("OUT must be a file on this machine, not a URL")
     path = Path(os.path.expanduser(out))  # which leaves a name like ~draft.csv as it is
     return None if path.exists() and not (path.is_file() or path.is_dir()) else path.resolve()
+
+
+def refuse_crawl_files(out: str | None, folders: Sequence[Folder]) -> None:
+    """An export may lie in a crawl folder, but not in place of anything that the crawl keeps there."""
+    path = file_path(out)
+    for folder in folders:
+        kept = (folder.pages, folder.chunks, folder.redis, folder.run, folder.settings_file, folder.env_file)
+        if path and any(path.is_relative_to(each.resolve()) for each in kept):
+            raise BadInput(f"{path} belongs to the crawl itself: export to another place")
 
 
 def earlier_output(out: str | None) -> Path | None:

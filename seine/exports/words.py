@@ -15,6 +15,7 @@ from typing import IO
 import numpy as np
 import zstandard
 
+from checkpoint import blocklist_of
 from indexer import Analyzer, Index, open_index
 from indexer.arrays import Int32s
 from indexer.bits import PADDING
@@ -65,7 +66,10 @@ def _indexed(selection: Selection) -> tuple[Index, Int32s]:
     index = open_index(selection.chunks)
     if not index.built:
         raise BadInput(f"no index in {', '.join(map(str, selection.chunks))}: run `seine index` first")
-    covered = np.array([selection.covers(site) for site in index.site_names], np.bool_)
+    blocked = blocklist_of([folder.pages for folder in selection.folders])  # perhaps since the last update
+    covered = np.array(
+        [selection.covers(site) and not blocked.covers_host(site) for site in index.site_names], np.bool_
+    )
     docs = index.by_url[covered[index.sites[index.by_url]]]
     selection.require_match(len(docs) > 0)
     return index, docs

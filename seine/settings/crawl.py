@@ -6,7 +6,8 @@ from pydantic import AfterValidator, Field
 
 from seine.settings.fields import AnyCase, Fields, File, OrNone, Words
 
-Limit = Annotated[Annotated[int, Field(ge=1)] | None, OrNone]
+# Redis's Lua prints 14 digits of a number.
+Limit = Annotated[Annotated[int, Field(ge=1, le=10**12)] | None, OrNone]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Concurrency = Annotated[int, Field(ge=1, le=256)]
 Text = Annotated[str | None, OrNone]
@@ -47,7 +48,7 @@ class CrawlFields(Fields):
     exclude: Words = ()
     max_pages: Limit = None
     max_pages_per_host: Limit = None
-    max_depth: Annotated[Annotated[int, Field(ge=0)] | None, OrNone] = None
+    max_depth: Annotated[Annotated[int, Field(ge=0, le=10**12)] | None, OrNone] = None
     contact: Text = None
     allow_private: Annotated[Words, AfterValidator(_each_apart)] = ()
     proxy: Text = None

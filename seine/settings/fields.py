@@ -1,5 +1,6 @@
 """What the groups of settings are built from."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,7 +21,7 @@ def _none_by_name(value: Any) -> Any:
 
 
 def _locate(path: Path, info: ValidationInfo) -> Path:
-    path = path.expanduser()
+    path = Path(os.path.expanduser(path))
     in_folder: Path = (info.context or Path()) / path
     return path.absolute() if path.exists() and not in_folder.exists() else in_folder
 

@@ -116,4 +116,7 @@ def remember(folder: Folder, **values: Any) -> None:
         if value is not None:
             document[name] = str(value) if isinstance(value, Path) else value
     if (after := tomlkit.dumps(document)) != before:
-        replace_file(path, after)
+        try:
+            replace_file(path, after)
+        except UnicodeEncodeError:
+            raise BadInput(f"a flag's value is not UTF-8 text, so {path} cannot remember it") from None

@@ -237,6 +237,18 @@ def test_a_passing_server_error_is_outlasted(store, server):
     assert store.read("name") == b"content"
 
 
+def test_two_crawls_are_never_mixed_in_a_store_or_a_folder(pages, store, tmp_path):
+    write_pages(other := tmp_path / "other/pages", {"http://other.test/": "another crawl"})
+    for folder in (pages, other):
+        ControlLog(folder).record(EventKind.PAUSE)
+    Uploader(pages, store).push()
+    before = contents(other), store.names("pages")
+    for mix in (Uploader(other, store).push, lambda: pull(store, other)):
+        with pytest.raises(StoreError, match="another crawl"):
+            mix()
+    assert (contents(other), store.names("pages")) == before
+
+
 def test_a_missing_bucket_is_named(pages, server, tmp_path):
     with pytest.raises(StoreError, match="no such bucket"):
         Uploader(pages, Store.at("s3://not-made/crawl", tmp_path)).push()

@@ -210,6 +210,8 @@ def test_credentials_for_a_bare_host_go_over_https_and_with_its_own_live_cookies
         (["ftp://127.0.0.1/"], "not an http or https URL"),
         (["localhost:1", "--scope", "world"], "--scope: should be 'path', 'host', 'domain' or 'web'"),
         (["localhost:1", "--scope", "web"], "needs --contact"),
+        (["localhost:1", "--max-pages", "9" * 30], "--max-pages: should be less than"),
+        (["localhost:1", "--dir", ""], "name is empty"),
         (["localhost:1", "--max-pagez", "3"], "--max-pages"),
         (["localhost:1", "--seeds", "missing.txt"], "missing.txt"),
         (["localhost:1", "--redis", "127.0.0.1"], "a Redis address looks like"),

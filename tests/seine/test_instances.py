@@ -60,6 +60,8 @@ def test_instances_start_in_any_order_name_a_missing_one_and_end_together(fleet)
     fleet.assert_whole(0, 1)
     assert fleet.requests == SIZE * len(fleet.sites)
     assert first.pages and second.pages
+    assert "pages of instance 1 are not here" in first.seine("export", "raw").stderr
+    assert "not here" not in first.seine("export", "raw", "--dir", second.root).stderr
     first.start(fleet.sites[0].url("/another-seed"))
     wait_until(lambda: "instance 1" in first.status["waiting"])
 
@@ -160,3 +162,14 @@ def test_steering_reaches_every_instance_and_outlives_a_wipe(fleet, new_site):
     fleet.start(0), fleet.start(1)  # with the removed seed among the arguments again
     first.finish(), second.finish()
     assert fleet.requests == SIZE * len(fleet.sites)
+
+
+def test_a_stopped_instance_without_its_redis_keeps_its_counts_and_knows_nothing_of_the_others(fleet):
+    crawl = fleet.crawls[0]
+    fleet.start(0, 1)
+    crawl.wait_for_pages(5)
+    crawl.end()
+    fleet.server.kill()
+    status = crawl.json("status")
+    assert status["pages"] >= 5 and status["waiting"].startswith("Redis")
+    assert [each["state"] for each in status["instances"]] == ["unknown"]

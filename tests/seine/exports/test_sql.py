@@ -114,16 +114,16 @@ def test_instances_share_a_database_even_at_the_same_time(crawl, url, tmp_path, 
 
 
 def test_a_run_that_was_cut_short_leaves_whole_pages_and_is_continued(crawl, url, monkeypatch):
-    insert = sql_writing._insert
+    insert = sql_writing._insert_words
 
-    def fail_in_second_batch(connection, table, rows):
-        if rows and rows[0][0] > 2:
+    def fail_in_second_batch(connection, pages):
+        if pages[0][0] > 2:
             raise KeyboardInterrupt
-        insert(connection, table, rows)
+        insert(connection, pages)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(sql_writing, "_BATCH_PAGES", 2)
-        patch.setattr(sql_writing, "_insert", fail_in_second_batch)
+        patch.setattr(sql_writing, "_insert_words", fail_in_second_batch)
         export(crawl, url)
     assert len(urls_in(url)) == 2
     assert export(crawl, url) == 3

@@ -30,6 +30,13 @@ def test_words_are_as_written_and_counted_from_the_title_on(tmp_path):
     assert exported(export_index, tmp_path, sites=["a.test"]) == {"the": {"http://a.test/": [0]}}
 
 
+def test_a_site_that_was_blocked_since_the_last_update_is_left_out(crawl):
+    write_index(crawl.folder.chunks, [[Document(f"http://{site}.test/", "", "word") for site in "ab"]])
+    crawl.folder.create()
+    crawl.seine("block", "b.test")
+    assert json.loads(crawl.seine("export", "counts").stdout) == {"http://a.test/": 1}
+
+
 def test_both_agree_with_a_plain_scan_of_the_live_pages(tmp_path, monkeypatch):
     monkeypatch.setattr("seine.exports.words._RUN_ENTRIES", 20)
     rng = random.Random(7)
