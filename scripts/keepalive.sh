@@ -17,7 +17,7 @@ for argument; do
         --seeds=* | [!-]*) seeds=given ;;
     esac
     case $flag$argument in
-        --*=* | --serve | --refresh | --cron | --no-cron | [!-]*) flag= ;;
+        --*=* | --serve | --refresh | --cron | --no-cron | --*-search | [!-]*) flag= ;;
         *) flag=$argument= ;;
     esac
 done

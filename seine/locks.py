@@ -35,8 +35,13 @@ def is_held(path: Path) -> bool:
     return False
 
 
+def sign(descriptor: int, pid: int) -> None:
+    """Name a lock's holder. Written in place and at one length, it needs no new room on a full disk."""
+    os.pwrite(descriptor, b"%-10d\n" % pid, 0)
+
+
 def holder_of(path: Path) -> int | None:
-    """The process that holds a lock into which it has written its id."""
+    """The process that holds a lock which it has signed."""
     if not is_held(path):
         return None
     return int(path.read_text().strip() or 0) or None
@@ -70,7 +75,7 @@ def driver_lock(folder: Folder) -> Iterator[None]:
                 if time.monotonic() > deadline:
                     refuse_if_busy(folder)
                 time.sleep(0.01)
-        os.pwrite(descriptor, b"%-10d\n" % os.getpid(), 0)
+        sign(descriptor, os.getpid())
         yield
     finally:
         os.close(descriptor)

@@ -1,4 +1,4 @@
-"""`seine start`, `stop` and `schedule`."""
+"""`seine start`, `stop`, `schedule` and `redis`."""
 
 from typing import Annotated
 
@@ -6,6 +6,8 @@ import typer
 
 from seine import locks
 from seine.cli.options import CrawlFlags, Dir, Seeds, folder_of, with_crawl_flags
+from seine.cli.serve import Host, Port, Private
+from seine.errors import Failure
 from seine.terminal import say
 
 app = typer.Typer()
@@ -27,8 +29,9 @@ def start(
     serve: Annotated[
         bool, typer.Option("--serve", help="Also index and serve, past the crawl's end.")
     ] = False,
-    host: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to serve (127.0.0.1).")] = None,
-    port: Annotated[str | None, typer.Option(metavar="N", help="The port to serve on (8000).")] = None,
+    host: Host = None,
+    port: Port = None,
+    private_search: Private = None,
     refresh: Annotated[bool, typer.Option("--refresh", help="Visit the known pages again.")] = False,
     use_cron: Annotated[
         bool | None,
@@ -39,8 +42,8 @@ def start(
     from seine.keepalive import cron, starting
 
     with_cron = cron.is_installed() if use_cron is None else use_cron
-    flags |= {"host": host, "port": port}
-    serve = bool(serve or host or port)
+    flags |= {"host": host, "port": port, "private_search": private_search}
+    serve = bool(serve or host or port or private_search)
     starting.start(folder_of(directory), urls or [], flags, serve=serve, refresh=refresh, use_cron=with_cron)
     if with_cron:
         _warn_unless_cron_runs("nothing restarts supervisor after a reboot")
@@ -64,13 +67,12 @@ def schedule(
         str | None, typer.Argument(metavar="[HH:MM|off]", help="Local time. Without it, show the schedule.")
     ] = None,
     directory: Dir = None,
-    remove: Annotated[bool, typer.Option("--remove", help="The same as `off`.")] = False,
 ) -> None:
     """Refresh the crawl and update the index every day, by cron."""
     from seine.keepalive import schedule as daily
 
     folder = folder_of(directory)
-    if remove or (time or "").lower() == "off":
+    if (time or "").lower() == "off":
         say("Removed the daily refresh." if daily.unschedule(folder) else "No refresh was scheduled.")
         return
     if time is not None:
@@ -80,6 +82,33 @@ def schedule(
         _warn_unless_cron_runs("no refresh happens")
     else:
         print("No refresh is scheduled.")
+
+
+@app.command()
+def redis(
+    address: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[IP[:PORT]|off]",
+            help="Where the others reach this machine. Without it, show the setting.",
+        ),
+    ] = None,
+    directory: Dir = None,
+) -> None:
+    """Run the Redis that several instances share, and have cron keep it up. Prints their setting."""
+    from seine.keepalive import shared_redis
+
+    folder = folder_of(directory)
+    if (address or "").lower() == "off":
+        say("Stopped the shared Redis." if shared_redis.unshare(folder) else "No shared Redis was running.")
+        return
+    if address is not None:
+        shared_redis.share(folder, address)
+    if not shared_redis.redis_pid(folder):
+        raise Failure(f"no shared Redis is running in {folder.root}: `seine redis IP` starts one")
+    say("Redis is running, and this folder uses it. Put this line in the .env of each other crawl folder:")
+    print(f"SEINE_REDIS={shared_redis.redis_url(folder)}")
+    _warn_unless_cron_runs("nothing restarts Redis")
 
 
 @app.command(hidden=True)

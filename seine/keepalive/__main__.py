@@ -13,6 +13,10 @@ def _act(action: str, folder: Folder) -> int:
             from seine.keepalive.control import revive
 
             revive(folder)
+        case "revive-redis":
+            from seine.keepalive.shared_redis import revive_redis
+
+            revive_redis(folder)
         case "refresh":
             from seine.keepalive.schedule import refresh_and_index
 
@@ -26,5 +30,5 @@ def _act(action: str, folder: Folder) -> int:
 
 try:
     sys.exit(_act(sys.argv[1], Folder.find(sys.argv[2])))
-except (BadInput, Failure) as error:
+except (BadInput, Failure, OSError) as error:
     sys.exit(f"seine: {error}")

@@ -15,6 +15,8 @@ from seine.folder import Folder
 from seine.keepalive.plan import Purpose
 from seine.locks import exclusive
 
+_EVERY_MINUTE = "* * * * *"
+_ACTIONS = {Purpose.KEEPALIVE: "revive", Purpose.REDIS: "revive-redis", Purpose.SCHEDULE: "refresh"}
 _MAX_ENTRY_BYTES = 998  # Debian's cron refuses a longer command
 # What Vixie's crontab and BusyBox's say to a user who has no table, or may not have one.
 _NO_TABLE = re.compile(r"no crontab|No such file|not allowed", re.IGNORECASE)
@@ -32,23 +34,15 @@ def is_running() -> bool:
     return sys.platform == "darwin" or any(name in ("cron", "crond", "systemd-cron") for name in names)
 
 
-def keepalive_entry(folder: Folder) -> str:
-    lines = Path(__file__).with_name("runOnCron.txt").read_text().splitlines()
-    return _entry(next(line for line in lines if line and line[0] != "#"), folder, Purpose.KEEPALIVE)
-
-
-def schedule_entry(folder: Folder, hour: int, minute: int) -> str:
-    template = f"{minute} {hour} * * * $python -P -m seine.keepalive refresh $folder"
-    return _entry(template, folder, Purpose.SCHEDULE)
-
-
-def _entry(template: str, folder: Folder, purpose: Purpose) -> str:
+def entry_for(folder: Folder, purpose: Purpose, times: str = _EVERY_MINUTE) -> str:
+    """`times` is the five fields that start a line of a crontab."""
     if not is_installed():
         raise Failure("cron is not installed: install it (on Debian, `apt install cron`)")
-    command = Template(template).substitute(
-        python=_quoted(sys.executable), folder=_quoted(str(folder.root.resolve()))
+    template = Template(Path(__file__).with_name("runOnCron.txt").read_text().splitlines()[-1])
+    command = template.substitute(
+        python=_quoted(sys.executable), action=_ACTIONS[purpose], folder=_quoted(str(folder.root.resolve()))
     )
-    entry = command + _marker(folder, purpose)
+    entry = times + command.removeprefix(_EVERY_MINUTE) + _marker(folder, purpose)
     if len(os.fsencode(entry)) > _MAX_ENTRY_BYTES:
         raise BadInput(f"the path of {folder.root} is too long for cron: use a shorter one")
     return entry
@@ -58,7 +52,8 @@ def _quoted(path: str) -> str:
     # No quoting carries a line break, and crons disagree on what a backslash means.
     if re.search(r"[\n\r\\]", path):
         raise BadInput(f"cron cannot be given a path with a backslash or a line break: {path!r}")
-    return shlex.quote(path).replace("%", r"\%")
+    # Vixie's cron needs a backslash before %, and takes it away. BusyBox's leaves that to the shell.
+    return r"\%".join(map(shlex.quote, path.split("%")))
 
 
 def _marker(folder: Folder, purpose: Purpose) -> str:

@@ -1,16 +1,22 @@
 """The programs that supervisor keeps running. Exit code 0 keeps one down, and any other restarts it."""
 
+import os
+import signal
+import threading
 import time
 import traceback
 from contextlib import suppress
 
 from seine.folder import Folder, replace_file
+from seine.keepalive import cron
 from seine.keepalive.control import finish_crawl
 from seine.keepalive.plan import Job, Purpose, failure_file, kept_jobs, load_plan
+from seine.keepalive.supervisor import supervisor_pid
 from seine.lifeline import stop_with_parent
 from seine.terminal import say
 
 _RETRY_S = 5  # long enough not to fill the log, short enough to count as "within seconds"
+_LOOK_EVERY_S = 0.25  # sooner than another `seine start` can get going
 
 
 def _crawl(folder: Folder) -> None:
@@ -33,8 +39,23 @@ def _serve(folder: Folder) -> None:
         raise KeyboardInterrupt  # only a signal ends a server
 
 
+def _end_with_folder(folder: Folder) -> None:
+    """Stop supervisor once its folder is deleted or moved, since `seine stop` can no longer find it."""
+    supervisor = os.getsid(0)
+    while supervisor_pid(folder) == supervisor:
+        time.sleep(_LOOK_EVERY_S)
+    if os.getppid() != supervisor or "SUPERVISOR_ENABLED" not in os.environ:
+        return
+    try:
+        if not kept_jobs(folder):  # else the line belongs to a new start in the same place
+            cron.put(folder, Purpose.KEEPALIVE, None)
+    finally:
+        os.kill(supervisor, signal.SIGTERM)
+
+
 def run_job(job: Job, folder: Folder) -> int:
     stop_with_parent()  # a killed supervisor would leave its programs running
+    threading.Thread(target=_end_with_folder, args=[folder], daemon=True).start()
     failure = failure_file(folder, job)
     failure.unlink(missing_ok=True)
     with suppress(KeyboardInterrupt):

@@ -16,6 +16,7 @@ class Purpose(StrEnum):
 
     KEEPALIVE = "keepalive"
     SCHEDULE = "schedule"
+    REDIS = "redis"
 
 
 class Job(StrEnum):

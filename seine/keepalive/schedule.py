@@ -24,7 +24,7 @@ def schedule(folder: Folder, time_of_day: str) -> None:
     if not found:
         raise BadInput(f"{time_of_day!r} is not a time of day: write HH:MM from 00:00 to 23:59, or `off`")
     folder.require_crawl()
-    entry = cron.schedule_entry(folder, int(found[1]), int(found[2]))
+    entry = cron.entry_for(folder, Purpose.SCHEDULE, f"{int(found[2])} {int(found[1])} * * *")
     settings = load_settings(folder)
     plan, carried = shell_plan(), setting_variables(folder, settings, {})
     try:

@@ -1,8 +1,10 @@
 """`seine start` and `seine stop`."""
 
 import hashlib
+import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +15,17 @@ from seine.driver.plan import instance_of
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.keepalive import cron
-from seine.keepalive.control import halt, turn, withdraw
+from seine.keepalive.control import finish_crawl, halt, turn, withdraw
+from seine.keepalive.daemons import end_process
 from seine.keepalive.plan import Job, Purpose, failure_of, kept_jobs, load_plan, save_plan
-from seine.keepalive.supervisor import end_process, launch, supervisor_pid
+from seine.keepalive.supervisor import launch, supervises, supervisor_pid
 from seine.keepalive.variables import save_variables, secret_variables, setting_variables, shell_plan
 from seine.locks import driver_pid, refuse_if_busy
 from seine.settings import Settings, load_settings
 from seine.status import read_status
 from seine.terminal import say
 
-_WATCH_S = 30  # a driver is up in about a second; the rest is for a loaded machine
+_WATCH_S = 30  # a job is up in about a second; the rest is for a loaded machine
 
 
 def start(
@@ -35,15 +38,12 @@ def start(
     use_cron: bool,
 ) -> None:
     """Check everything, then run the jobs under supervisor. Jobs that already run as asked are left alone."""
-    entry = cron.keepalive_entry(folder) if use_cron else None
-    if Job.CRAWL not in kept_jobs(folder):
+    entry = cron.entry_for(folder, Purpose.KEEPALIVE) if use_cron else None
+    if (driver := driver_pid(folder)) and not supervises(folder, driver):
         refuse_if_busy(folder)
     was_serving = Job.SERVE in kept_jobs(folder)
-    before, asked = load_settings(folder), load_settings(folder, **flags)
-    if serve and not (was_serving and before.port == asked.port):
-        from seine.web import listen
-
-        listen(asked).close()
+    if serve or was_serving:
+        _check_address(folder, load_settings(folder, **flags))
     settings = prepare(folder, seeds, flags, need_seeds=not (serve or was_serving))
     variables = setting_variables(folder, settings, flags) | secret_variables(folder, settings)
     if saved := save_variables(folder, variables):
@@ -66,13 +66,29 @@ def start(
             save_plan(folder, Purpose.KEEPALIVE, plan)
         began = time.time()
         launch(folder, plan)
-    if is_new and (refusal := _watch_driver(folder, began)):
+    host = settings.host.strip("[]")
+    if is_new and (refusal := _watch(folder, Job.SERVE, lambda: _accepts(host, settings.port))):
         stop(folder)
+        raise BadInput(refusal)
+    # Only the driver can find some faults, such as an id that is already live.
+    if is_new and (refusal := _watch(folder, Job.CRAWL, lambda: _has_workers(folder, began))):
+        (finish_crawl if was_serving else stop)(folder)  # a server that was up stays up
         raise BadInput(refusal)
     say(f"{'Started' if is_new else 'Already running'} in the background; logs are in {folder.logs}.")
     if Job.SERVE in jobs:
-        say(f"Serving at http://{settings.host}:{settings.port}/")
+        say(f"Serving at http://{f'[{host}]' if ':' in host else host}:{settings.port}/")
     say("`seine status` shows progress, and `seine stop` stops it.")
+
+
+def _check_address(folder: Folder, asked: Settings) -> None:
+    from seine.web import listen
+
+    if not asked.port:
+        raise BadInput("port 0 would move the server at every restart: give a port with --port")
+    is_ours = (
+        supervisor_pid(folder) and Job.SERVE in kept_jobs(folder) and load_settings(folder).port == asked.port
+    )
+    listen(asked.model_copy(update={"port": 0}) if is_ours else asked).close()
 
 
 def _inputs(folder: Folder, settings: Settings, seeds: int) -> str:
@@ -82,16 +98,25 @@ def _inputs(folder: Folder, settings: Settings, seeds: int) -> str:
     return hashlib.sha256(repr((contents, seeds)).encode()).hexdigest()
 
 
-def _watch_driver(folder: Folder, since: float) -> str | None:
-    """Wait until the driver has workers. Only it can find some faults, such as an id that is already live."""
-    while Job.CRAWL in kept_jobs(folder) and time.time() < since + _WATCH_S:
-        if refusal := failure_of(folder, Job.CRAWL):
+def _watch(folder: Folder, job: Job, is_up: Callable[[], bool]) -> str | None:
+    """Wait until a job is up or done, if it is wanted at all. Gives the reason if it fails."""
+    deadline = time.monotonic() + _WATCH_S
+    while job in kept_jobs(folder) and time.monotonic() < deadline and not is_up():
+        if refusal := failure_of(folder, job):
             return refusal
-        status = read_status(folder) if driver_pid(folder) else {}
-        if status.get("updated", 0) > since and status.get("worker_pids"):
-            break
         time.sleep(0.05)
     return None
+
+
+def _accepts(host: str, port: int) -> bool:
+    with suppress(OSError), socket.create_connection((host, port), timeout=1):
+        return True
+    return False
+
+
+def _has_workers(folder: Folder, since: float) -> bool:
+    status = read_status(folder) if driver_pid(folder) else {}
+    return bool(status.get("updated", 0) > since and status.get("worker_pids"))
 
 
 def stop(folder: Folder) -> bool:

@@ -8,6 +8,8 @@ import pytest
 
 from benchmarks.web import Web, serve_web
 from seine.folder import Folder
+from seine.keepalive.shared_redis import unshare
+from seine.keepalive.supervisor import shut_down
 
 _STAND_IN = """#!/bin/sh
 table=$(dirname "$0")/table
@@ -38,14 +40,13 @@ def web(tmp_path_factory):
 
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(tmp_path, crontab):
     """Its name is too long for a socket, and has what supervisor, cron and sh read specially."""
     root = tmp_path / ('it\'s 100%(x)s; "crème" $HOME ' + "x" * 170)
     yield Folder(root)
     if (root / "run").is_dir():
-        from seine.keepalive.supervisor import shut_down
-
         shut_down(Folder(root))
+        unshare(Folder(root))
 
 
 @pytest.fixture

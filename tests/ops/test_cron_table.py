@@ -11,15 +11,19 @@ from seine.keepalive.plan import Purpose
 OTHER_LINES = b"MAILTO=me\n\n# caf\xe9 \x0c\r\n5 4 * * * backup --seine % now  \n"
 
 
+def entry(folder):
+    return cron.entry_for(folder, Purpose.KEEPALIVE)
+
+
 def install(folder):
-    return cron.put(folder, Purpose.KEEPALIVE, cron.keepalive_entry(folder))
+    return cron.put(folder, Purpose.KEEPALIVE, entry(folder))
 
 
 def test_other_lines_survive_byte_for_byte(crontab, folder):
     crontab.write_bytes(OTHER_LINES)
     assert install(folder)
     assert not install(folder)
-    assert crontab.read_bytes() == OTHER_LINES + cron.keepalive_entry(folder).encode() + b"\n"
+    assert crontab.read_bytes() == OTHER_LINES + entry(folder).encode() + b"\n"
     assert cron.put(folder, Purpose.KEEPALIVE, None)
     assert crontab.read_bytes() == OTHER_LINES
 
@@ -34,7 +38,7 @@ def test_folders_that_install_at_once_each_get_their_entry(crontab, tmp_path):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(install, folders))
     cron.put(folders[0], Purpose.KEEPALIVE, None)
-    assert sorted(crontab.read_text().splitlines()) == sorted(map(cron.keepalive_entry, folders[1:]))
+    assert sorted(crontab.read_text().splitlines()) == sorted(map(entry, folders[1:]))
 
 
 def test_a_link_to_the_folder_names_the_same_entry(crontab, tmp_path):
@@ -43,17 +47,20 @@ def test_a_link_to_the_folder_names_the_same_entry(crontab, tmp_path):
     assert cron.put(Folder(tmp_path / "real"), Purpose.KEEPALIVE, None)
 
 
-def test_the_shell_gets_the_folders_name_intact(folder):
-    command = cron.keepalive_entry(folder).split(" ", 5)[5]
+@pytest.mark.parametrize("percent", ["%", r"\%"], ids=["vixie", "busybox"])
+def test_the_shell_gets_the_folders_name_intact(folder, percent):
+    command = entry(folder).split(" ", 5)[5]
     assert "%" not in command.replace(r"\%", "")
-    words = subprocess.check_output(["sh", "-c", r"printf '%s\n' " + command.replace(r"\%", "%")], text=True)
+    words = subprocess.check_output(
+        ["sh", "-c", r"printf '%s\n' " + command.replace(r"\%", percent)], text=True
+    )
     assert words.splitlines()[-2:] == ["revive", str(folder.root)]
 
 
 @pytest.mark.parametrize("name", ["two\nlines", "back\\slash", "/".join(["x" * 200] * 5)])
 def test_a_path_that_cron_would_mangle_is_refused(tmp_path, name):
     with pytest.raises(BadInput, match="cron"):
-        cron.keepalive_entry(Folder(tmp_path / name))
+        entry(Folder(tmp_path / name))
 
 
 def test_a_table_that_cannot_be_read_is_not_overwritten(crontab, folder):

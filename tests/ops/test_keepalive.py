@@ -2,11 +2,14 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from urllib.request import ProxyHandler, build_opener
+from contextlib import suppress
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pytest
@@ -16,7 +19,7 @@ from benchmarks.timing import free_port
 from seine.folder import Folder, read_env_file
 from seine.keepalive import kept_jobs, supervisor_pid
 from seine.locks import driver_pid
-from tests.support.commands import SEINE, clean_environment, seine, wait_until
+from tests.support.commands import SEINE, are_gone, clean_environment, seine, wait_until
 from tests.support.keepalive import ENDLESS, holds_each_page_once, run_cron_entries, status_of
 from tests.support.programs import require_program
 
@@ -164,6 +167,32 @@ def test_start_refuses_a_folder_with_a_foreground_crawl_and_stop_ends_that(folde
     assert not crontab.exists()
 
 
+def test_a_plan_left_by_a_reboot_does_not_let_start_end_a_foreground_crawl(folder, web, processes):
+    start(folder, *web.web.seeds, *ENDLESS, "--no-cron")
+    os.kill(supervisor_pid(folder), signal.SIGKILL)
+    wait_until(lambda: not processes())
+    with subprocess.Popen([*SEINE, "crawl", "--dir", folder.root], env=clean_environment()) as crawl:
+        wait_until(lambda: driver_pid(folder))
+        code, driver = start(folder, expect=None).returncode, driver_pid(folder)
+        crawl.terminate()
+    assert (code, driver) == (2, crawl.pid)
+
+
+@pytest.mark.parametrize("lose", [shutil.rmtree, lambda root: root.rename(root.with_name("moved"))])
+def test_everything_ends_when_the_folder_is_deleted_or_moved(folder, web, crontab, lose):
+    start(folder, *web.web.seeds, *ENDLESS)
+    supervisor = psutil.Process(supervisor_pid(folder))
+    family = [supervisor, *supervisor.children(recursive=True)]
+    wait_until(web.requests)
+    lose(folder.root)
+    try:
+        wait_until(lambda: are_gone(family))
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            supervisor.terminate()
+    assert crontab.read_text() == ""
+
+
 def test_an_id_that_is_live_elsewhere_is_refused_and_nothing_is_left(folder, web, crontab, tmp_path):
     require_program("redis-server")
     (tmp_path / "instance.txt").write_text("numInstances=2\ninstanceId=1\n")
@@ -203,6 +232,15 @@ def test_a_plan_from_a_newer_version_is_refused_untouched(folder, web):
     assert plan.read_text() == '{"version": 2}'
 
 
+def status_at(port, path, body=None, **headers):
+    request = Request(f"http://127.0.0.1:{port}{path}", body, {"Content-Type": "application/json"} | headers)
+    try:
+        with build_opener(ProxyHandler({})).open(request) as reply:
+            return reply.status
+    except HTTPError as refusal:
+        return refusal.code
+
+
 def indexed_pages(port):
     try:
         with build_opener(ProxyHandler({})).open(
@@ -228,6 +266,28 @@ def test_the_server_outlives_the_crawl_and_comes_back_alone(folder, web, crontab
     assert not web.requests()
     seine("stop", "--dir", folder.root)
     wait_until(lambda: not processes())
+
+
+def test_start_takes_over_a_crawl_that_the_server_began(folder, web):
+    port = free_port()
+    start(folder, "--serve", "--port", port, "--allow-private", "127.0.0.0/8", "--delay", "3")
+    seed = json.dumps({"Host": web.web.seeds[0]}).encode()
+    assert status_at(port, "/crawl", seed) == 200
+    servers_driver = wait_until(lambda: driver_pid(folder))
+
+    start(folder, web.web.seeds[1], "--delay", "0", "--private-search")
+    assert driver_pid(folder) != servers_driver
+    wait_until(lambda: kept_jobs(folder) == ("serve",))
+    assert holds_each_page_once(folder, web)
+    assert status_at(port, "/api/search?q=a", Via="1.1 proxy") == 401
+
+
+@pytest.mark.parametrize("flags", [("--port", "0"), ("--host", "192.0.2.1")])
+def test_an_address_that_cannot_be_served_leaves_the_running_server_alone(folder, flags):
+    start(folder, "--serve", "--port", free_port())
+    supervisor = supervisor_pid(folder)
+    assert flags[1] in start(folder, *flags, expect=2).stderr
+    assert supervisor_pid(folder) == supervisor
 
 
 def test_a_port_in_use_is_refused_before_anything_starts(folder, crontab):

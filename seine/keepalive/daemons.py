@@ -1,0 +1,60 @@
+"""Starting and stopping a program that outlives the command which starts it.
+
+It holds a lock as its standard input, with its pid written in it. So the lock, and never a pid that may have
+been reused, says whether it runs.
+"""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from seine.errors import Failure
+from seine.keepalive.plan import Plan
+from seine.locks import exclusive, sign
+
+_PATIENCE_S = 70  # supervisor stops its two programs in turn, and kills each after 30 s
+_POLL_S = 0.05
+
+
+def start_daemon(
+    command: Sequence[str | Path], plan: Plan, *, cwd: Path, lock: Path, log: Path, is_up: Callable[[], bool]
+) -> None:
+    """Run a command in a session of its own, and wait until it is up. The lock must be free."""
+    with exclusive(lock) as descriptor, log.open("ab") as output:
+        sign(descriptor, 0)  # a full disk shows here, as an OSError
+        process = subprocess.Popen(
+            command,
+            cwd=cwd,
+            env=plan.variables,
+            umask=plan.umask,
+            stdin=descriptor,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            preexec_fn=lambda: sign(descriptor, os.getpid()),
+        )
+    deadline = time.monotonic() + _PATIENCE_S
+    while not is_up() and process.poll() is None and time.monotonic() < deadline:
+        time.sleep(_POLL_S)
+    if process.returncode:
+        raise Failure(f"{lock.stem} did not start: see {log}")
+
+
+def end_process(find_pid: Callable[[], int | None]) -> bool:
+    """Ask a process to stop, even a suspended one, and kill it if it will not. True if there was one."""
+    pid = find_pid()
+    if pid is None:
+        return False
+    deadline = time.monotonic() + _PATIENCE_S
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGTERM)
+        os.kill(pid, signal.SIGCONT)
+        while find_pid() == pid:
+            if time.monotonic() > deadline:
+                os.kill(pid, signal.SIGKILL)
+            time.sleep(_POLL_S)
+    return True
