@@ -8,7 +8,7 @@ usage() {
 Usage: collect.sh [--from DIR] [--into DIR] [USER@]HOST[:DIR]...
   --from DIR   the crawl folder on a host that names none (SEINE_DIR, else seine-data in the home folder)
   --into DIR   where each host gets a folder of its own (./collected)
-A path that starts with / or ./ stands for a crawl folder on this machine.
+A path that starts with /, ./ or ../ stands for a crawl folder on this machine.
 END
     exit "$1"
 }
@@ -30,10 +30,24 @@ command -v rsync >/dev/null || { echo "collect.sh: rsync is not installed" >&2 &
 # 24 means that a file vanished, as one does when it is compacted or moved to object storage.
 copy() { rsync --recursive --times --protect-args --timeout 300 "$@" || [ $? = 24 ]; }
 
+# The name of a source's copy. A checksum tells apart those that lose characters on the way.
+name_of() {
+    local LC_ALL=C name
+    name=${1//[^A-Za-z0-9._-]/_}
+    name=${name#"${name%%[!._]*}"}
+    if [[ $1 =~ ^[A-Za-z0-9][A-Za-z0-9._:@/-]{0,99}$ ]]; then
+        echo "$name"
+    else
+        echo "${name:0:100}-$(cksum <<<"$1" | cut -d' ' -f1)"
+    fi
+}
+
 failed=0 flags=
+# This machine's own instance belongs in the index too.
+if [ -d "${SEINE_DIR:-seine-data}/pages" ]; then flags=$(printf ' --dir %q' "${SEINE_DIR:-seine-data}"); fi
 for source in "${sources[@]}"; do
-    name=$(printf %s "${source%/}" | tr -c 'A-Za-z0-9._-' _)
-    case $source in /* | ./* | *:*) ;; *) source=$source:$from ;; esac
+    name=$(name_of "${source%/}")
+    case $source in /* | ./* | ../* | *:*) ;; *) source=$source:$from ;; esac
     mkdir -p "$into/$name"
     # A worker writes a page's body before its record. Copying records first keeps that true of the copy.
     if copy --exclude '*.bodies' "$source/pages/" "$into/$name/pages/" &&
@@ -43,7 +57,7 @@ for source in "${sources[@]}"; do
         echo "collect.sh: could not collect $source" >&2
         failed=1
     fi
-    if [ -d "$into/$name/pages" ]; then flags+=$(printf ' --dir %q' "$into/$name"); fi
+    if [ -n "$(ls "$into/$name/pages" 2>/dev/null)" ]; then flags+=$(printf ' --dir %q' "$into/$name"); fi
 done
 if [ -n "$flags" ]; then printf 'seine index%s --chunks %q\n' "$flags" "$into/chunks"; fi
 exit "$failed"

@@ -23,27 +23,41 @@ as_root() {
 }
 
 apt_install() {
-    have apt-get && as_root true 2>/dev/null || return
+    have apt-get || return
+    if [ "$(id -u)" != 0 ] && [ -t 0 ] && have sudo; then say "Seine needs the system package $1, and so sudo."; fi
+    as_root true 2>/dev/null || return
     say "Installing the system package $1."
     as_root apt-get update -qq >&2 || true
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$1" >/dev/null
 }
 
 find_python() {
-    local python
-    for python in ${PYTHON:+"$PYTHON"} python3 python3.13 python3.12 python3.11 python3.14; do
+    local python candidates=(python3 python3.13 python3.12 python3.11 python3.14)
+    if [ -n "${PYTHON-}" ]; then candidates=("$PYTHON"); fi
+    for python in "${candidates[@]}"; do
         if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
             echo "$python"
             return
         fi
     done
-    fail "Seine needs Python 3.11 or newer, and none is on PATH"
+    return 1
 }
+
+# Without root, apt can still download a package. It gets lists of its own, since the system's may be empty.
+pip_from_debian() (
+    have apt-get && mkdir -p "$venv/apt/partial" && cd "$venv/apt" || exit
+    trap 'rm -rf "$venv/apt"' EXIT
+    apt() { apt-get -qq -o Dir::State::Lists="$PWD" -o Dir::Cache="$PWD" "$@" 2>/dev/null; }
+    apt update && apt download python3-pip-whl && dpkg -x ./*.deb . || exit
+    wheel=(usr/share/python-wheels/pip-*.whl)
+    "$venv/bin/python" "${wheel[0]}/pip" install -q --no-index "${wheel[0]}"
+)
 
 # Debian's Python comes without the module that puts pip into a new environment.
 make_environment() {
     local python
-    python=$(find_python)
+    if [ -z "${PYTHON-}" ] && ! have python3; then find_python >/dev/null || apt_install python3-venv || true; fi
+    python=$(find_python) || fail "Seine needs Python 3.11 or newer, and found none ${PYTHON:+at }${PYTHON:-on PATH}"
     say "Creating $venv."
     if "$python" -c 'import ensurepip' 2>/dev/null; then
         "$python" -m venv --clear "$venv"
@@ -54,11 +68,7 @@ make_environment() {
         return
     elif apt_install python3-venv; then
         "$python" -m venv --clear "$venv"
-    elif (cd "$venv" && apt-get download -qq python3-pip-whl && dpkg -x ./*.deb unpacked) 2>/dev/null; then
-        local wheel=("$venv"/unpacked/usr/share/python-wheels/pip-*.whl)
-        "$venv/bin/python" "${wheel[0]}/pip" install -q --no-index "${wheel[0]}"
-        rm -r "$venv"/*.deb "$venv/unpacked"
-    else
+    elif ! pip_from_debian; then
         fail "$python has neither venv nor pip: install one (on Debian, \`apt install python3-venv\`)"
     fi
 }

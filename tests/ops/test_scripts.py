@@ -109,3 +109,17 @@ def test_collecting_again_adds_what_is_new_and_survives_a_lost_host(tmp_path, cr
     again = collect()
     assert (again.returncode, "could not collect one" in again.stderr) == (1, True)
     assert collected() == ["http://a.test/", "http://b.test/", "http://c.test/"]
+
+
+def test_collecting_keeps_odd_folders_apart_and_names_this_machines_own(tmp_path):
+    require_program("rsync")
+    names = ["é 100%", "è 100%", "x" * 200 + "/" + "y" * 200]
+    for number, name in enumerate([*names, "here/seine-data"]):
+        write_pages(tmp_path / name / "pages", {f"http://{number}.test/": "<p>a"})
+    done = run(
+        ROOT / "scripts/collect.sh", *(f"../{name}" for name in names), "./lost", cwd=tmp_path / "here"
+    )
+    folders = [tmp_path / "here" / word / "pages" for word in done.stdout.split()[3:-2:2]]
+    assert [[page.url for page in current_pages([each])] for each in folders] == [
+        [f"http://{number}.test/"] for number in (3, 0, 1, 2)
+    ]
