@@ -3,20 +3,22 @@
 #
 #   echo "REDIS_PASSWORD=$(openssl rand -hex 24)" > deploy/.env
 #   docker compose -f deploy/compose.yaml up --build
+#
+# The search page is at http://127.0.0.1:8000/. The dashboard needs the token that the server prints.
 name: seine
 
 x-seine: &seine
   build: { context: .., dockerfile: deploy/Dockerfile }
   volumes: ["crawls:/data", "../data/seeds.txt:/etc/seine/seeds.txt:ro"]
   stop_grace_period: 30s
+  environment:
+    SEINE_REDIS: redis://:${REDIS_PASSWORD:?put it in deploy/.env}@redis:6379
+    SEINE_SEEDS: /etc/seine/seeds.txt
 
 x-instance: &instance
   <<: *seine
   restart: on-failure
   depends_on: { redis: { condition: service_healthy } }
-  environment:
-    SEINE_REDIS: redis://:${REDIS_PASSWORD:?put it in deploy/.env}@redis:6379
-    SEINE_SEEDS: /etc/seine/seeds.txt
 
 services:
   redis:
@@ -51,6 +53,7 @@ services:
     restart: unless-stopped
     depends_on: [instance-0, instance-1]
     command: [serve, --follow, --dir, /data/0, --dir, /data/1, --chunks, /data/chunks, --host, 0.0.0.0]
+    configs: [instance-0] # the dashboard steers the crawl through that instance's folder and settings
     ports: ["127.0.0.1:8000:8000"]
 
 configs:
