@@ -62,19 +62,20 @@ def _race(source: Path, one_page: Path, scratch: Path, rounds: int) -> tuple[Run
     return _less(ours, start), _less(theirs, peer_start), start
 
 
-def _report_time(work: str, ours: Run, peer: str, theirs: Run, least: float | None) -> None:
-    ratio, target = theirs.wall_s / ours.wall_s, {None: "", 1: "faster"}.get(least, f"{least} times")
+def _report_time(work: str, ours: Run, peer: str, theirs: Run, least: float) -> None:
+    ratio, target = theirs.wall_s / ours.wall_s, "faster" if least == 1 else f"{least} times"
     times = (
         f"{ours.wall_s:.1f} s ({ours.cpu_s:.1f} of CPU)",
         f"{peer} {theirs.wall_s:.1f} s ({theirs.cpu_s:.1f})",
     )
-    report(Figure(work, *times, ratio, target, ratio >= least if least else None))
+    report(Figure(work, *times, ratio, target, ratio >= least))
 
 
-def _report_size(work: str, scratch: Path, target: bool) -> None:
+def _report_size(work: str, scratch: Path) -> None:
     ours, theirs = _megabytes(scratch / "seine"), _megabytes(scratch / "tantivy")
-    verdict = ("no larger", ours <= theirs) if target else ("", None)
-    report(Figure(work, f"{ours:.0f} MB", f"tantivy {theirs:.0f} MB", theirs / ours, *verdict))
+    report(
+        Figure(work, f"{ours:.0f} MB", f"tantivy {theirs:.0f} MB", theirs / ours, "no larger", ours <= theirs)
+    )
 
 
 def _one_line(source: Path, scratch: Path) -> Path:
@@ -87,7 +88,7 @@ def text(packages: Collection[str], scratch: Path, rounds: int) -> None:
     source = corpus_text(packages)
     ours, theirs, _ = _race(source, _one_line(source, scratch), scratch, rounds)
     _report_time("Text to chunks, one core", ours, "tantivy", theirs, 2)
-    _report_size("The index on disk, with the text stored", scratch, target=True)
+    _report_size("The index on disk, with the text stored", scratch)
 
 
 def checkpoint(packages: Collection[str], scratch: Path, rounds: int) -> None:
@@ -117,8 +118,8 @@ def million(packages: Collection[str], scratch: Path, rounds: int) -> None:
     count = 1_000_000 if packages is ROOTS else 20_000
     source = corpus_passages(count, packages)
     ours, theirs, _ = _race(source, _one_line(source, scratch), scratch, rounds)
-    _report_time(f"{count:,} passages to chunks, one core", ours, "tantivy", theirs, None)
-    _report_size("Their index on disk", scratch, target=False)
+    _report_time(f"{count:,} passages to chunks, one core", ours, "tantivy", theirs, 2)
+    _report_size("Their index on disk", scratch)
     peaks = f"{ours.peak_mb:.0f} MB", f"tantivy {theirs.peak_mb:.0f} MB"
     report(Figure("Their largest process", *peaks, target="under 1 GB", met=ours.peak_mb < 1000))
 

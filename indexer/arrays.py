@@ -13,6 +13,11 @@ Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
 
 
+def array_of(values: Sequence[float], dtype: type[np.generic]) -> Array:
+    """Twice as fast as `np.array`, which first looks at every value for its shape."""
+    return np.fromiter(values, dtype, len(values))
+
+
 def offsets_of(sizes: Array | Sequence[int]) -> Int64s:
     """Where each run starts when runs of these sizes lie end to end, and last where they end."""
     offsets = np.zeros(len(sizes) + 1, np.int64)

@@ -16,8 +16,8 @@ import numpy as np
 import xxhash
 
 from indexer import sidecar
-from indexer.addresses import redirect_keys
 from indexer.analysis import Analyzer
+from indexer.arrays import joined
 from indexer.chunk import Chunk
 from indexer.chunk_folder import ChunkFolder
 from indexer.collection import Collection
@@ -149,9 +149,7 @@ class Builder:
     ) -> Manifest:
         """Write a sidecar and a manifest, unless they would say what the ones before do."""
         chunks, precedence = [holding.chunk for holding in holdings], wanted.precedence(holdings)
-        redirects = redirect_keys(
-            {old: new for items in scans.values() for old, new in items.redirects.items()}
-        )
+        redirects = joined((items.redirects.ravel() for items in scans.values()), np.int64).reshape(-1, 2)
         manifest = Manifest(
             analyzer.language,
             [chunk.path.name for chunk in chunks],

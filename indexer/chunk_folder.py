@@ -1,6 +1,7 @@
 """The files of a chunk folder, as its one builder sees them."""
 
 import fcntl
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +13,10 @@ from indexer.chunk import SUFFIX, Chunk
 from indexer.errors import Damaged, Refused
 from indexer.manifest import FILE_NAME, NAME, Manifest, read_manifest, store
 from indexer.sections import PARTIAL, Sections
-from indexer.sources import Report
+from indexer.sources import Report, listings
 
 _LOCK = "builder.lock"
+_OURS = re.compile(rf"{FILE_NAME.pattern}|[0-9a-f]{{16}}{re.escape(listings.SUFFIX)}")
 
 
 class ChunkFolder:
@@ -78,7 +80,8 @@ class ChunkFolder:
 
     def sweep(self, manifest: Manifest) -> None:
         """Delete what the manifest does not name. An open index keeps its files for as long as it needs."""
+        needed = {*manifest.files, *map(listings.listing_name, manifest.sources)}
         for path in self.path.iterdir():
-            if FILE_NAME.fullmatch(path.name.removesuffix(PARTIAL)) and path.name not in manifest.files:
+            if _OURS.fullmatch(path.name.removesuffix(PARTIAL)) and path.name not in needed:
                 self.chunks.pop(path.name, None)
                 path.unlink()

@@ -8,8 +8,9 @@ import numpy as np
 from indexer import chunk, collection, sidecar
 from indexer.addresses import redirect_keys
 from indexer.analysis import Analyzer
-from indexer.chunk_writer import Draft, pack_chunk
+from indexer.chunk_writer import pack_chunk
 from indexer.document import Document
+from indexer.draft import Draft
 from indexer.manifest import Manifest, store
 from indexer.sections import Sections
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.analysis import Analyzer
-from indexer.arrays import Array, Flags, Int32s, Int64s, offsets_of
+from indexer.arrays import Array, Flags, Int32s, Int64s, array_of, offsets_of
 from indexer.bits import PADDING, WINDOW
 from indexer.packing import SCRATCH, pack_terms, sort_occurrences
 from indexer.postings import BLOCK
@@ -24,29 +24,27 @@ _MAX_POSTING_BYTES, _MAX_POSITION_BYTES, _MAX_BLOCK_ENTRY_BYTES = 33, 4, 48
 class Words:
     """The parts of some documents end to end, a line feed after each, and the words in them."""
 
-    data: bytes
+    data: memoryview
     bounds: Int64s  # the first byte of each part
     firsts: Int64s  # the first word of each part
-    starts: Int32s  # the first byte of each word
+    spans: Int32s  # the first byte and the end of each word
     numbers: Int32s  # which distinct word each is
     vocabulary: Vocabulary
 
     def at(self, offsets: Array) -> Int64s:
         """How many words start before each of these bytes."""
-        return np.searchsorted(self.starts, offsets.astype(np.int32))
+        return np.searchsorted(self.spans[:, 0], offsets.astype(np.int32))
 
 
-def read_words(parts: Sequence[bytes], analyzer: Analyzer) -> Words:
-    """`parts` holds PARTS pieces of UTF-8 for each document."""
-    data = b"\n".join([*parts, b" " * WINDOW])
-    bounds = offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)) + 1)
+def read_words(text: bytearray, sizes: Sequence[int], analyzer: Analyzer) -> Words:
+    """`text` has PARTS pieces of UTF-8 for each document, and a line feed after each. It gets padded."""
+    text += b" " * WINDOW
+    data, bounds = memoryview(text).toreadonly(), offsets_of(array_of(sizes, np.int64) + 1)
     spans = find_words(data)
     # Heaps' law, with room to spare for technical text.
     numbers, distinct, counts = number_words(data, spans, min(len(spans), int(60 * len(spans) ** 0.5)))
-    starts = np.ascontiguousarray(spans[:, 0])
-    del spans
-    firsts = np.searchsorted(starts, bounds.astype(np.int32))
-    return Words(data, bounds, firsts, starts, numbers, analyse_words(distinct, counts, analyzer))
+    firsts = np.searchsorted(spans[:, 0], bounds.astype(np.int32))
+    return Words(data, bounds, firsts, spans, numbers, analyse_words(distinct, counts, analyzer))
 
 
 def invert(words: Words, in_heading: Flags | None = None) -> tuple[dict[str, Array], Int32s]:
@@ -83,5 +81,5 @@ def invert_texts(texts: Sequence[str], analyzer: Analyzer) -> tuple[dict[str, Ar
     """The same for documents that are only a title, and how many words each has."""
     parts = [b""] * (PARTS * len(texts))
     parts[::PARTS] = map(str.encode, texts)
-    words = read_words(parts, analyzer)
+    words = read_words(bytearray(b"\n").join([*parts, b""]), list(map(len, parts)), analyzer)
     return invert(words)[0], np.diff(words.firsts[::PARTS])

@@ -43,7 +43,7 @@ def _checksum(fields: object) -> str:
 
 
 def parse_manifest(data: bytes, origin: object) -> Manifest:
-    with suppress(ValueError, KeyError, TypeError, AttributeError):
+    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
         fields = json.loads(data)
         check_version(fields.pop("version"), origin)
         if fields.pop("checksum") == _checksum(fields):

@@ -1,13 +1,9 @@
 """The layout of a chunk's pages in words: their headings, and the lines that could be boilerplate."""
 
-from collections.abc import Sequence
-from itertools import chain
-
 import numpy as np
 
 from indexer.arrays import Array, Bytes, Flags, Int32s, Int64s, offsets_of, owners_of, rows_of
 from indexer.bits import WINDOW, byte_finder, lowest_bit
-from indexer.document import Document
 from indexer.hashing import hash_runs
 from indexer.inversion import PARTS, Words
 from indexer.jit import leaf
@@ -37,27 +33,26 @@ def _to_bytes(data: Bytes, starts: Int64s, ends: Int64s, offsets: Int64s) -> Non
         offsets[row] = at
 
 
-def word_ranges(words: Words, ranges: Sequence[Sequence[int]]) -> Int64s:
-    """Turn each document's character offsets (start, end, start, ...) into rows of word numbers."""
-    counts = np.fromiter(map(len, ranges), np.int64, len(ranges))
-    offsets = np.fromiter(chain.from_iterable(ranges), np.int64)
+def word_ranges(words: Words, counts: Int64s, offsets: Int64s) -> Int64s:
+    """Turn `counts` character offsets (start, end, start, ...) of each document into rows of word numbers."""
     starts, ends = (np.repeat(words.bounds[part::PARTS], counts) for part in (1, 2))
     order = np.lexsort((offsets, starts))  # headings may nest
     ascending = offsets[order]
     _to_bytes(np.frombuffer(words.data, np.uint8), starts, ends, ascending)
-    offsets[order] = words.at(ascending)
-    return offsets.reshape(-1, 2)
+    numbers = np.empty_like(offsets)
+    numbers[order] = words.at(ascending)
+    return numbers.reshape(-1, 2)
 
 
 @leaf
-def _end_lines(data: Bytes, starts: Int32s, ends: Int64s) -> int:
+def _end_lines(data: Bytes, spans: Int32s, ends: Int64s) -> int:
     """Note the word after the last of each line that has any. Returns how many lines do."""
     word = lines = 0
     for window in range(0, len(data) - WINDOW + 1, WINDOW):
         feeds = _find_line_feeds(data, window)
         while feeds:
             first, at, feeds = word, window + lowest_bit(feeds), feeds & feeds - 1
-            while word < len(starts) and starts[np.uint64(word)] < at:
+            while word < len(spans) and spans[np.uint64(word), 0] < at:
                 word += 1
             ends[lines] = word
             lines += word > first
@@ -75,9 +70,9 @@ def line_sections(words: Words, is_html: Flags, in_landmark: Flags, in_heading: 
     """A key and a place for each line of an HTML page that is in a landmark or near either end."""
     text, ends = (
         np.frombuffer(words.data if is_html.any() else b"", np.uint8),
-        np.empty(len(words.starts) + 1, np.int64),
+        np.empty(len(words.spans) + 1, np.int64),
     )
-    ends = ends[: _end_lines(text, words.starts, ends)]
+    ends = ends[: _end_lines(text, words.spans, ends)]
     starts = np.concatenate([[0], ends])[:-1]
     lines, first_lines = np.arange(len(starts)), np.searchsorted(starts, words.firsts)
     part = owners_of(first_lines)
@@ -97,21 +92,15 @@ def line_sections(words: Words, is_html: Flags, in_landmark: Flags, in_heading: 
     }
 
 
-def heading_sections(words: Words, documents: Sequence[Document]) -> tuple[dict[str, Array], Flags]:
+def heading_sections(words: Words, counts: Int64s, edges: Int64s) -> tuple[dict[str, Array], Flags]:
     """Where the headings are, and which words are in one."""
-    ranges = [
-        [edge for text, _, offset in doc.headings for edge in (offset, offset + len(text))]
-        if doc.headings
-        else ()
-        for doc in documents
-    ]
-    spans = word_ranges(words, ranges)
+    spans = word_ranges(words, counts, edges)
     in_heading = words_in(words, spans)
     before = np.searchsorted(np.flatnonzero(in_heading), words.firsts[::PARTS])
     sections = {
-        "heading_starts": (offsets_of(list(map(len, ranges))) // 2).astype(np.uint32),
+        "heading_starts": (offsets_of(counts) // 2).astype(np.uint32),
         "heading_words": spans[:, 0].astype(np.uint32),
-        "heading_offsets": np.array([offset for edges in ranges for offset in edges[::2]], np.uint32),
+        "heading_offsets": edges[::2].astype(np.uint32),
         "heading_lengths": np.diff(before).astype(np.uint32),
     }
     return sections, in_heading

@@ -125,7 +125,7 @@ def _scan(data: Bytes, by_code: Bytes, edges: Int32s, at: int, count: int) -> tu
     return at, count + (count & 1), -1
 
 
-def find_words(data: bytes) -> Int32s:
+def find_words(data: bytes | memoryview) -> Int32s:
     """The start and end of each word in valid UTF-8."""
     text, edges = np.frombuffer(data, np.uint8), np.empty(len(data) + 3, np.int32)
     at, count, code = _scan(text, _BY_CODE, edges, 0, 0)
@@ -186,7 +186,7 @@ def _number(
     return written
 
 
-def number_words(padded: bytes, spans: Int32s, expected: int) -> tuple[Int32s, bytes, Int64s]:
+def number_words(padded: bytes | memoryview, spans: Int32s, expected: int) -> tuple[Int32s, bytes, Int64s]:
     """Number the spans by first appearance. `padded` has PADDING bytes after the last of them.
 
     Returns each span's number, the distinct words with a line feed after each, and their counts.

@@ -51,11 +51,11 @@ def split_text(data: bytes, starts: Array) -> list[str]:
     return [data[start:stop].decode() for start, stop in spans]
 
 
-def _train(data: bytes, frame: int) -> zstandard.ZstdCompressionDict | None:
+def _train(data: memoryview, frame: int) -> zstandard.ZstdCompressionDict | None:
     if frame > FRAME or len(data) < _MIN_TRAINED_BYTES:
         return None
     starts = range(0, len(data), max(len(data) // _SAMPLES, _SAMPLE_BYTES))
-    samples: list[Any] = [data[start : start + _SAMPLE_BYTES] for start in starts]
+    samples: list[Any] = [bytes(data[start : start + _SAMPLE_BYTES]) for start in starts]
     size = min(_DICTIONARY_BYTES, len(data) // 32)
     try:
         return zstandard.train_dictionary(size, samples, k=256, d=8, f=18, steps=1, split_point=1.0, level=1)
@@ -63,10 +63,10 @@ def _train(data: bytes, frame: int) -> zstandard.ZstdCompressionDict | None:
         return None  # the text is too uniform to learn from
 
 
-def pack_frames(name: str, data: bytes, frame: int = FRAME) -> dict[str, Array]:
-    dictionary, whole = _train(data, frame), memoryview(data)
+def pack_frames(name: str, data: memoryview, frame: int = FRAME) -> dict[str, Array]:
+    dictionary = _train(data, frame)
     compress = zstandard.ZstdCompressor(1, dictionary, write_dict_id=False).compress
-    frames = [compress(whole[start : start + frame]) for start in range(0, len(data), frame)]
+    frames = [compress(data[start : start + frame]) for start in range(0, len(data), frame)]
     sections: dict[str, Array] = {
         f"{name}.packed": np.frombuffer(b"".join(frames), np.uint8),
         f"{name}.frames": offsets_of(list(map(len, frames))),
@@ -120,7 +120,7 @@ def pack_strings(name: str, strings: Sequence[str], frame: int = LARGE_FRAME) ->
     starts = offsets_of(
         np.fromiter(sizes, np.int64, len(strings)) if data else np.zeros(len(strings), np.int64)
     )
-    return {**pack_frames(name, data, frame), f"{name}.starts": starts.astype(np.uint32)}
+    return {**pack_frames(name, memoryview(data), frame), f"{name}.starts": starts.astype(np.uint32)}
 
 
 class Strings:

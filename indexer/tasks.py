@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from indexer.analysis import Analyzer
-from indexer.chunk_writer import Draft, pack_chunk
+from indexer.chunk_writer import pack_chunk
 from indexer.document import MAX_TEXT_CHARS, Document
+from indexer.draft import Draft
 from indexer.sources.source import Batch, Bundle, Entry
 from indexer.strings import encode
 

@@ -22,6 +22,7 @@ from seine.folder import Folder
 from seine.publishing import Copies
 from seine.settings import Settings, load_settings, remember
 from seine.source_list import SourceList
+from seine.status import absent_instances
 
 _WORKER_BYTES = 1 << 30  # the most that a worker needs
 _FOLLOW_PAUSE_S = 0.5
@@ -115,7 +116,9 @@ class Indexing:
         if not crawls and not self._request.forget:
             self._refuse_to_drop_the_crawl()
         if self._opened[0] != (wanted := (crawls, listed.fields, listed.database)):
-            self._opened = wanted, open_sources(crawls, listed.locations(), listed.database)
+            if notice := absent_instances([Folder(pages.parent) for pages in crawls]):
+                self._observer.problem(notice)
+            self._opened = wanted, open_sources(crawls, listed.locations(), listed.database, self.chunks)
         return self._opened[1]
 
     def _refuse_to_drop_the_crawl(self) -> None:

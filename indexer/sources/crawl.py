@@ -11,6 +11,7 @@ import numpy as np
 
 import checkpoint
 from checkpoint import Damage, Shelf
+from checkpoint.current import DETOUR, MOVED, Rows, current_rows, last_of_each, shelve
 from indexer.arrays import Int64s, joined, offsets_of
 from indexer.document import parse_documents
 from indexer.errors import Refused
@@ -43,6 +44,14 @@ def _batch(shelves: Sequence[Shelf], rows: Int64s) -> Batch:
     return Pages([shelves[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
 
 
+def _redirects(conclusive: Rows, detours: Rows) -> Int64s:
+    """Of the URLs whose latest answer was one."""
+    visits = np.concatenate([conclusive[last_of_each(conclusive["fingerprint"])], detours])
+    visits = visits[np.lexsort((visits["time"], visits["generation"], visits["fingerprint"]))]
+    visits = visits[last_of_each(visits["fingerprint"]) & np.isin(visits["state"], (MOVED, DETOUR))]
+    return np.stack([visits["fingerprint"], visits["digest"]], axis=1)
+
+
 class CrawlSource:
     """Several folders are read as one log, in which the newest visit of a URL decides."""
 
@@ -67,9 +76,10 @@ class CrawlSource:
     def scan(self, report: Report) -> Items:
         stamp = self._stamp()
         if not self._last or self._last[0] != stamp:
-            shelves = self._cataloguer.catalog()
+            segments, visits = self._cataloguer.conclusive()
+            shelves = shelve(segments, visits[current_rows(visits)])
             keys = joined(map(_keys, shelves), np.int64)
-            redirects = checkpoint.redirects(self._folders)
+            redirects = _redirects(visits, self._cataloguer.detours)
             self._last = (
                 stamp,
                 Items(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, shelves), redirects),

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import numpy as np
 
+from indexer.addresses import redirect_keys
 from indexer.document import Document, parse_documents
 from indexer.errors import Refused
 from indexer.keys import key_of
@@ -142,6 +143,6 @@ class FileSource:
             np.array([file.key for file in files], np.int64),
             np.array([file.size // 2 for file in files], np.int64),
             lambda rows: _Files([files[row] for row in rows.tolist()]),
-            redirects,
+            redirect_keys(redirects),
             {self._folder_name: root},
         )

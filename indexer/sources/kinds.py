@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import NamedTuple
 
 from indexer.errors import Refused
@@ -11,12 +10,8 @@ from indexer.sources import files, lines
 from indexer.sources.crawl import CrawlSource
 from indexer.sources.source import Source
 
-# Files that hold many documents, by how their names end. A reader's module is imported when it is needed.
-_READERS: dict[tuple[str, ...], str] = {
-    lines.SUFFIXES: "lines:LinesSource",
-    (".warc", ".warc.gz", ".wet", ".wet.gz"): "warc:WarcSource",
-    (".db", ".sqlite", ".sqlite3"): "sql:SqlSource",
-}
+_WARC_SUFFIXES = (".warc", ".warc.gz", ".wet", ".wet.gz")
+_DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 
 class Location(NamedTuple):
@@ -32,30 +27,43 @@ def _name_of(folder: Path, names: dict[Path, str]) -> str:
     return names[folder]
 
 
-def _read_with(reader: str, location: Path | str) -> Source:
-    source: Source = resolve_name(f"indexer.sources.{reader}")(location)
-    return source
+def _database(location: Path | str) -> Source:
+    from indexer.sources.sql import SqlSource  # its libraries are slow to load, as are those for WARC
+
+    return SqlSource(location)
 
 
-def _open(location: Location, folder_names: dict[Path, str]) -> Source:
+def _open(location: Location, folder_names: dict[Path, str], listings: Path | None) -> Source:
     path, url_prefix = location
     if not path.exists():
         raise Refused.missing(path)
     if path.is_dir() or path.suffix.lower() in files.CONTENT_TYPES:
         folder = path if path.is_dir() else path.parent
         return files.FileSource(path, url_prefix, _name_of(folder, folder_names))
-    for suffixes, reader in _READERS.items():
-        if path.is_file() and path.name.lower().endswith(suffixes):
-            return _read_with(reader, path)
-    known = ", ".join([*files.CONTENT_TYPES, *(suffix for suffixes in _READERS for suffix in suffixes)])
+    name = path.name.lower() if path.is_file() else ""
+    if name.endswith(lines.SUFFIXES):
+        return lines.LinesSource(path)
+    if name.endswith(_DATABASE_SUFFIXES):
+        return _database(path)
+    if name.endswith(_WARC_SUFFIXES):
+        from indexer.sources.warc import WarcSource
+
+        return WarcSource(path, listings)
+    known = ", ".join([*files.CONTENT_TYPES, *lines.SUFFIXES, *_WARC_SUFFIXES, *_DATABASE_SUFFIXES])
     raise Refused(f"Cannot index {path}: it is not a folder, and its name ends in none of {known}.")
 
 
 def open_sources(
-    pages_folders: Sequence[Path], locations: Sequence[Location], database_url: str | None = None
+    pages_folders: Sequence[Path],
+    locations: Sequence[Location],
+    database_url: str | None = None,
+    listings: Path | None = None,
 ) -> list[Source]:
-    """The crawls, then the other sources in order. Where two hold one URL, the later is indexed."""
+    """The crawls, then the other sources in order. Where two hold one URL, the later is indexed.
+
+    `listings` is the chunk folder, where a source may keep what it took long to find.
+    """
     folder_names: dict[Path, str] = {}
     crawls: list[Source] = [CrawlSource(pages_folders)] if pages_folders else []
-    databases = [_read_with("sql:SqlSource", database_url)] if database_url else []
-    return [*crawls, *databases, *(_open(location, folder_names) for location in locations)]
+    databases = [_database(database_url)] if database_url else []
+    return [*crawls, *databases, *(_open(location, folder_names, listings) for location in locations)]

@@ -13,6 +13,7 @@ from indexer.arrays import Int64s, offsets_of, run_starts
 from indexer.errors import Refused
 from indexer.keys import keys_of
 from indexer.sources.line_records import parse_lines
+from indexer.sources.listings import stamp_of_file
 from indexer.sources.source import Bundle, Entry, Items, Report
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -58,7 +59,7 @@ class LinesSource:
     def scan(self, report: Report) -> Items:
         try:
             status = self._path.stat()
-            stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            stamp = stamp_of_file(status)
             if not self._last or self._last[0] != stamp:
                 rows = self._rows()
                 batch = lambda places: _Lines(self.name, status.st_mtime, rows[places])  # noqa: E731

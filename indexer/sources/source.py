@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from indexer.addresses import redirect_keys
 from indexer.arrays import Int64s
 from indexer.document import Document
 
@@ -41,7 +42,8 @@ class Items:
     keys: Int64s  # of two items with the same URL, the later is indexed
     sizes: Int64s  # about how many bytes of text each holds
     batch: Callable[[Int64s], Batch]  # of the items at these ascending places
-    redirects: Mapping[str, str] = field(default_factory=dict)  # other addresses that links may use
+    # Other addresses that links may use, as `redirect_keys` gives them.
+    redirects: Int64s = field(default_factory=lambda: redirect_keys({}))
     roots: Mapping[str, Path] = field(default_factory=dict)  # local folders, by the name they go by
 
 

@@ -9,17 +9,20 @@ from dataclasses import dataclass
 from datetime import UTC
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import brotli
 import numpy as np
 import zstandard
 from warcio.timeutils import iso_date_to_datetime
 
+from indexer.addresses import redirect_keys
 from indexer.arrays import Int64s
 from indexer.document import Document, parse_documents
 from indexer.errors import Refused
 from indexer.keys import key_of
+from indexer.sections import Sections
+from indexer.sources.listings import Listing, stamp_of_file
 from indexer.sources.source import Entry, Items, Report
 from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, record_at, whole_records
 from parser import format_of, normalize, resolve, robots_directives
@@ -29,6 +32,7 @@ _KEY, _OFFSET, _BODY_OFFSET, _SIZE = range(4)
 _SUCCESSES, _GONE, _MOVES = ("200", "203"), ("404", "410"), ("301", "308")
 _REDIRECTS = (*_MOVES, "302", "303", "307")
 _KINDS = ("response", "revisit", "resource", "conversion")
+_COPY = "unpacked.warc"
 _MARKUP_PER_TEXT = 3  # bytes of a page for each byte of its text, on documentation
 
 
@@ -139,44 +143,64 @@ class _Survey:
 class WarcSource:
     """An item is a record with a page. Redirects lend their links to the pages that they lead to."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, listings: Path | None = None) -> None:
         self.name = str(path)
-        self._path = path
+        self._path, self._listing = path, Listing(listings, self.name)
         self._last: tuple[object, Items] | None = None
-        self._unpacked: IO[bytes] | None = None  # a temporary file, which goes when this source does
+        self._unpacked: tempfile.TemporaryDirectory[str] | None = None  # goes when this source does
 
     def scan(self, report: Report) -> Items:
         try:
-            status = self._path.stat()
-            stamp = status.st_ino, status.st_size, status.st_mtime_ns
+            stamp = stamp_of_file(self._path.stat())
             if not self._last or self._last[0] != stamp:
-                try:
-                    self._last = stamp, self._items(self._path, report)
-                except CompressedAsAWhole:
-                    self._last = stamp, self._items(self._unpack(report), report)
+                self._unpacked = None
+                found = self._listing.recall(stamp) or self._survey(stamp)
+                for problem in found.notes["problems"]:
+                    report(problem)
+                rows = found["rows"].reshape(-1, _SIZE + 1)
+                batch, sizes = (
+                    partial(self._batch, rows, found.notes["as_a_whole"]),
+                    rows[:, _SIZE] // _MARKUP_PER_TEXT,
+                )
+                self._last = stamp, Items(rows[:, _KEY], sizes, batch, found["redirects"].reshape(-1, 2))
         except OSError as error:
-            raise Refused(f"Cannot read {self._path}: {error.strerror}.") from None
+            raise Refused(f"Cannot read {error.filename or self._path}: {error.strerror}.") from None
         return self._last[1]
 
-    def _unpack(self, report: Report) -> Path:
-        self._unpacked = copy = tempfile.NamedTemporaryFile(prefix="seine-warc-")  # noqa: SIM115
-        with gzip.open(self._path) as packed:
-            try:
+    def _batch(self, rows: Int64s, as_a_whole: bool, places: Int64s) -> _Records:
+        return _Records(self._unpack([]) if as_a_whole else self._path, self.name, rows[places])
+
+    def _survey(self, stamp: list[int]) -> Sections:
+        problems: list[str] = []
+        try:
+            survey, as_a_whole = self._read(self._path, problems), False
+        except CompressedAsAWhole:
+            survey, as_a_whole = self._read(self._unpack(problems), problems), True
+        arrays = {"rows": survey.rows(), "redirects": redirect_keys(survey.redirects)}
+        return self._listing.keep(stamp, arrays, problems=problems, as_a_whole=as_a_whole)
+
+    def _unpack(self, problems: list[str]) -> Path:
+        """A plain copy, made once."""
+        if self._unpacked:
+            return Path(self._unpacked.name, _COPY)
+        folder = tempfile.TemporaryDirectory(prefix="seine-warc-")
+        try:
+            with gzip.open(self._path) as packed, Path(folder.name, _COPY).open("wb") as copy:
                 while block := packed.read1(1 << 16):
                     copy.write(block)
-            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-                # One checksum covers the whole stream, so no page of a damaged one can be trusted.
-                if not isinstance(error, EOFError):
-                    raise Refused(f"{self._path} is damaged: {error}.") from None
-                report(f"{self._path} is cut short; the rest is left out")
-            except OSError as error:
-                raise Refused(
-                    f"Cannot unpack {self._path} in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR."
-                ) from None
-        copy.flush()
-        return Path(copy.name)
+        except EOFError:
+            problems.append(f"{self._path} is cut short; the rest is left out")
+        except (zlib.error, gzip.BadGzipFile) as error:
+            # One checksum covers the whole stream, so no page of a damaged one can be trusted.
+            raise Refused(f"{self._path} is damaged: {error}.") from None
+        except OSError as error:
+            raise Refused(
+                f"Cannot unpack {self._path} in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR."
+            ) from None
+        self._unpacked = folder
+        return Path(folder.name, _COPY)
 
-    def _items(self, path: Path, report: Report) -> Items:
+    def _read(self, path: Path, problems: list[str]) -> _Survey:
         survey, damage, is_warc = _Survey(), list[int](), False
         with path.open("rb") as file:
             for record, offset in whole_records(file, path.stat().st_size, damage):
@@ -186,10 +210,8 @@ class WarcSource:
             raise Refused(f"{self._path} is not a WARC file.")
         if damage:
             more = f" and in {len(damage) - 1:,} more places" * (len(damage) > 1)
-            report(
+            problems.append(
                 f"{self._path} is damaged or cut short at byte {damage[0]:,}{more}; "
                 "the records there are left out"
             )
-        rows = survey.rows()
-        batch = lambda places: _Records(path, self.name, rows[places])  # noqa: E731
-        return Items(rows[:, _KEY], rows[:, _SIZE] // _MARKUP_PER_TEXT, batch, survey.redirects)
+        return survey

@@ -168,22 +168,37 @@ def test_a_batch_that_turns_out_too_large_becomes_several_chunks(monkeypatch):
     )
 
 
+def harmed(rng, data):
+    """One of the things that disks, copies and editors do to a file, often near an end of it."""
+    at = rng.choice([rng.randrange(len(data)), rng.randrange(24), len(data) - 2 - rng.randrange(24)])
+    size = rng.choice([1, 8, 512])
+    flipped = bytes([data[at] ^ 1 << rng.randrange(8)])
+    middles = [(flipped, 1), (b"", len(data)), (b"", size), (b"\xff" * size, size), (b"[" * 5000, 0)]
+    middle, lost = rng.choice(middles)
+    return rng.choice([data[:at] + middle + data[at + lost :]] * 20 + [b"", b"[" * 100_000, b"null"])
+
+
 @pytest.mark.parametrize("pattern", ["*.chunk", "*.sidecar", "manifest.json"])
-@pytest.mark.parametrize("harm", ["flip", "cut", "empty"])
-def test_a_damaged_file_is_reported_and_rebuilt(tmp_path, pattern, harm):
-    scans, problems = listed(good(0), good(1)), []
+def test_any_damage_to_a_file_is_named_and_rebuilt(tmp_path, pattern):
+    scans, problems, rng, noticed = listed(good(0), good(1)), [], random.Random(pattern), 0
     with ThreadPoolExecutor(1) as threads:
         Builder(tmp_path, executor=threads).update(scans)
-        path = next(tmp_path.glob(pattern))
-        data = bytearray(path.read_bytes())
-        data[len(data) // 2] ^= 1
-        path.write_bytes({"flip": data, "cut": data[: len(data) // 2], "empty": b""}[harm])
-        assert [path.name in problem for problem in verify(tmp_path).damaged] == [True]
-        with pytest.raises(Damaged, match="seine index"):
-            open_index([tmp_path])
-        Builder(tmp_path, 1, threads, Observer(problems.append)).update(scans)
-    assert [path.name in problem for problem in problems] == [True]
-    assert (verify(tmp_path).damaged, open_index([tmp_path]).pages) == ([], 2)
+        path, expected = next(tmp_path.glob(pattern)), contents(open_index([tmp_path]))
+        sound = path.read_bytes()
+        for _ in range(int(os.environ.get("SEINE_FUZZ_ROUNDS", "40"))):
+            path.unlink()  # an open index may have it mapped
+            path.write_bytes(harmed(rng, sound))
+            try:
+                assert contents(open_index([tmp_path])) == expected  # JSON can lose a space unharmed
+            except Refused as refusal:
+                assert f"{path} has format" in str(refusal)  # a version cannot be told from a damaged one
+            except Damaged as damage:
+                assert path.name in str(damage) and "seine index" in str(damage)
+                assert [path.name in problem for problem in verify(tmp_path).damaged] == [True]
+                Builder(tmp_path, 1, threads, Observer(problems.append)).update(scans)
+                assert path.name in problems.pop() and path.read_bytes() == sound
+                noticed += 1
+    assert noticed > 25
 
 
 def test_an_index_from_a_newer_version_is_refused_untouched(tmp_path):

@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
-from indexer import Refused, open_index
-from indexer.sources import Location, open_sources
+from checkpoint import Outcome
+from indexer import Refused, open_index, tasks
+from indexer.sources import Location, files, lines, open_sources
 from tests.support.indexes import holders, updating
-from tests.support.logs import write_pages
+from tests.support.logs import visit, write_pages, write_segment
 
 
 @pytest.fixture
@@ -29,8 +30,8 @@ def indexed(tmp_path, problems):
     return update
 
 
-def write(root, files):
-    for name, text in files.items():
+def write(root, texts):
+    for name, text in texts.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
     return root
@@ -92,7 +93,7 @@ def test_unreadable_files_are_reported_and_the_rest_indexed(tmp_path, indexed, p
 
 
 def test_json_lines_as_people_save_them(tmp_path, indexed, problems):
-    lines = [
+    rows = [
         b'{"url": "http://a.test/1", "title": "One", "text": "old"}',
         b"",
         b'{"_id": 2, "Title": null, "TEXT": "two", "extra": [1]}',
@@ -102,7 +103,7 @@ def test_json_lines_as_people_save_them(tmp_path, indexed, problems):
         b'{"url": "http://a.test/1", "title": " One\\u0000\\n", "text": "new", "description": "first"}',
         b'{"_id": "8", "text": "half \\ud83d an emoji"}',
     ]
-    (tmp_path / "d.JSONL").write_bytes(codecs.BOM_UTF8 + b"\r\n".join(lines))
+    (tmp_path / "d.JSONL").write_bytes(codecs.BOM_UTF8 + b"\r\n".join(rows))
     index, _ = indexed(tmp_path / "d.JSONL")
     documents = [index.document(doc)[:4] for doc in index.by_url]
     assert documents == [
@@ -114,12 +115,10 @@ def test_json_lines_as_people_save_them(tmp_path, indexed, problems):
 
 
 def test_editing_json_lines_reads_only_the_changed_lines(tmp_path, indexed):
-    lines = [json.dumps({"_id": str(number), "text": f"w{number}"}) + "\n" for number in range(20)]
-    (tmp_path / "d.jsonl").write_text("".join(lines))
+    rows = [json.dumps({"_id": str(number), "text": f"w{number}"}) + "\n" for number in range(20)]
+    (tmp_path / "d.jsonl").write_text("".join(rows))
     indexed(tmp_path / "d.jsonl")
-    (tmp_path / "d.jsonl").write_text(
-        "".join([lines[5].replace("w5", "new"), *lines[6:], *lines[:4], lines[0]])
-    )
+    (tmp_path / "d.jsonl").write_text("".join([rows[5].replace("w5", "new"), *rows[6:], *rows[:4], rows[0]]))
     index, update = indexed(tmp_path / "d.jsonl")
     assert (update.read, update.dropped, index.pages, holders(index, "new")) == (1, 2, 19, {"5"})
 
@@ -187,3 +186,53 @@ def test_json_lines_may_call_their_text_otherwise_and_spell_their_host_anyhow(tm
     (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, records)))
     index, _ = indexed(tmp_path / "d.jsonl")
     assert (holders(index, "acorn"), index.site_names) == ({each["url"] for each in records}, ["a.test"])
+
+
+@pytest.mark.parametrize("name", ["my docs", "café ünïcode 図書", "50% #1 a?b", "n" * 200])
+def test_a_folder_may_have_any_name(tmp_path, indexed, name):
+    docs = write(tmp_path / name, {"a.html": '<a href="b c.txt">heron</a>', "b c.txt": "birds"})
+    index, _ = indexed(docs)
+    assert (urls(index), index.site_names) == ([path.as_uri() for path in sorted(docs.iterdir())], [name])
+    assert index.anchor_lengths[index.by_url].tolist() == [0, 1]
+    assert index.local_file(f"{name}/b c.txt") == docs / "b c.txt"
+
+
+def test_links_follow_the_redirects_that_a_crawl_saw_last(tmp_path, indexed):
+    site, pages = "http://a.test/", tmp_path / "pages"
+    links = "".join(f'<a href="{name}">{name}</a> ' for name in ("moved", "detour", "mended"))
+    write_pages(pages, {site: links, site + "end": "<p>end"})
+    outcomes = {"moved": Outcome.MOVED, "detour": Outcome.REDIRECT, "mended": Outcome.REDIRECT}
+    write_segment(pages, [visit(site + name, how, location=site + "end") for name, how in outcomes.items()])
+    write_pages(pages, {site + "mended": None}, generation=2)
+    index, _ = indexed(crawls=[pages])
+    assert [index.anchors(index.analyzer.term(name)).pages for name in outcomes] == [1, 1, 0]
+
+
+def test_a_bad_line_among_thousands_is_named_and_costs_no_other(tmp_path, indexed, problems):
+    rows = [json.dumps({"_id": n, "text": "otter " * (n % 50)}) + "\n" * (1 + n % 2) for n in range(3000)]
+    rows[2000] = '{"_id": 1, "text": ["a list"]}\n'
+    (tmp_path / "d.jsonl").write_text("".join(rows))
+    index, _ = indexed(tmp_path / "d.jsonl")
+    assert problems == [f"{tmp_path / 'd.jsonl'} line 3001: its `text` is not a string"]
+    assert {int(index.url(doc)): index.text(doc) for doc in index.by_url} == {
+        n: "otter " * (n % 50) for n in range(3000) if n != 2000
+    }
+
+
+def test_a_file_a_text_and_a_line_may_reach_their_limits_but_not_pass_them(
+    tmp_path, indexed, problems, monkeypatch
+):
+    def line(key, size):
+        return json.dumps({"_id": key, "text": "x" * size}) + "\n"
+
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(tasks, "MAX_TEXT_CHARS", 200_000)
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", len(line("b", 200_000)))
+    docs = write(tmp_path / "docs", {"fits.txt": "x" * 10, "over.txt": "x" * 11})
+    write(
+        tmp_path, {"d.jsonl": line("a", 199_999) + line("b", 200_000), "e.jsonl": "\n" + line("b", 200_001)}
+    )
+    assert urls(indexed(docs, tmp_path / "d.jsonl")[0]) == ["a", (docs / "fits.txt").as_uri()]
+    assert "over.txt: larger than" in problems[0] and "line 2: it has more than 200,000" in problems[1]
+    with pytest.raises(Refused, match="line 2 is longer than"):
+        indexed(tmp_path / "e.jsonl")

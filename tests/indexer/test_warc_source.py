@@ -10,8 +10,11 @@ import zstandard
 from warcio import StatusAndHeaders, WARCWriter
 
 from indexer import Refused, open_index
+from indexer.addresses import redirect_keys
+from indexer.sources import warc
 from indexer.sources.warc import WarcSource
 from tests.support.commands import seine
+from tests.support.indexes import updating
 from tests.support.programs import require_program
 from tests.support.sites import Reply, text
 
@@ -45,7 +48,7 @@ def read(tmp_path, data):
     source = WarcSource(path)
     items = source.scan(warnings.append)
     documents = [each for entry in items.batch(list(range(len(items.keys)))) for each in entry.parse()]
-    return {each.url: each.text for each in documents}, warnings, items.redirects
+    return {each.url: each.text for each in documents}, warnings, items.redirects.tolist()
 
 
 def test_a_warc_written_by_wget_is_indexed_and_remembered(tmp_path, new_site):
@@ -98,7 +101,7 @@ def test_only_pages_are_indexed_and_redirects_are_kept_for_their_links(tmp_path)
         ]
     )
     redirects = {"http://site.test/old": "http://site.test/new"}
-    assert read(tmp_path, data) == ({"http://site.test/new": "new"}, [], redirects)
+    assert read(tmp_path, data) == ({"http://site.test/new": "new"}, [], redirect_keys(redirects).tolist())
 
 
 @pytest.mark.parametrize("compressed", [True, False])
@@ -182,3 +185,31 @@ def test_a_url_with_a_space_is_read_and_not_printed(tmp_path, caplog):
         "http://site.test/a%20b": "otter"
     }
     assert not caplog.records
+
+
+@pytest.mark.parametrize("as_a_whole", [False, True])
+def test_a_file_is_scanned_again_only_after_it_changed(tmp_path, monkeypatch, as_a_whole):
+    def save(count):
+        data = b"".join(record(f"http://site.test/{n}", b"<p>%d" % n, compressed=False) for n in range(count))
+        path.write_bytes(gzip.compress(data + b"WARC/1.0") if as_a_whole else data + b"WARC/1.0")
+
+    def update():
+        with updating(chunks, WarcSource(path, chunks), report=warnings.append) as run:
+            return run().pages
+
+    path, chunks, warnings = tmp_path / "a.warc", tmp_path / "chunks", []
+    save(2)
+    assert update() == 2
+    with monkeypatch.context() as patch:
+        patch.delattr(warc, "whole_records")
+        assert update() == 2
+        assert len(warnings) == 2 and warnings[0] == warnings[1]
+        next(chunks.glob("*.chunk")).unlink()
+        assert update() == 2
+    save(3)
+    assert update() == 3
+    next(chunks.glob("*.listing")).write_bytes(b"damaged")
+    assert update() == 3
+    with updating(chunks) as run:
+        run()
+    assert not list(chunks.glob("*.listing"))

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
+from benchmarks.timing import free_port
 from checkpoint.offload import Uploader
 from checkpoint.store import Store
 from indexer.sources.crawl import CrawlSource
@@ -21,7 +22,6 @@ from seine.errors import BadInput, Failure
 from tests.support.commands import seine, wait_until
 from tests.support.crawls import tree
 from tests.support.logs import write_pages
-from tests.support.redis_server import free_port
 from tests.support.stores import s3_fixture
 
 server = pytest.fixture(s3_fixture, name="server")

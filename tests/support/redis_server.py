@@ -1,3 +1,0 @@
-from benchmarks.timing import free_port
-
-__all__ = ["free_port"]
