@@ -20,7 +20,10 @@ venv/bin/pip install -q --constraint checkout/requirements.lock "$source"
 
 # A user's own module of the same name as one of ours must do no harm.
 echo 'raise SystemExit("imported from the working folder")' | tee parser.py >crawler.py
-venv/bin/python -P checkout/scripts/tour.py --dir seine-data >/dev/null </dev/null
+address=$(venv/bin/python -P checkout/scripts/tour.py --dir seine-data </dev/null | grep -oP 'background at \K\S+')
+venv/bin/python -P -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())' "$address?q=crawl" |
+    grep -c frontier.html
+venv/bin/seine stop
 venv/bin/seine crawl
 venv/bin/seine index
 venv/bin/seine verify
