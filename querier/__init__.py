@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from querier.options import MAX_QUERY_CHARS, MAX_RESULTS, Match, QueryError, Rank, Syntax
-from querier.results import Hit, Results, StoredPage
+from querier.results import Hit, Marks, Results, StoredPage
 
 if TYPE_CHECKING:
     from querier.searcher import Searcher
@@ -17,6 +17,7 @@ __all__ = [
     "MAX_QUERY_CHARS",
     "MAX_RESULTS",
     "Hit",
+    "Marks",
     "Match",
     "QueryError",
     "Rank",

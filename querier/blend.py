@@ -15,7 +15,7 @@ from querier import feedback
 from querier.compiler import Query
 from querier.engine import Engine, Found
 from querier.planner import Planner
-from querier.signals import SIGNALS, TITLE_START, measure
+from querier.signals import SIGNALS, TITLE_START
 from querier.tables import OPTIONAL, Floats, Plan
 
 DEPTH = 50
@@ -49,7 +49,7 @@ def blend(engine: Engine, text: str, query: Query, plan: Plan, found: Found) -> 
     parts, head = np.zeros((len(docs), len(WEIGHTS))), docs[:depth]
     weight = sum(plan.leaves["weight"][: len(query.terms)].tolist()) or 1.0
     known = plan, engine.pages, engine.room.cursors, index.pagerank, index.url_depths
-    measure(*known, _words(query), weight, head, head.argsort(), parts)
+    engine.measure(*known, _words(query), weight, head, head.argsort(), parts)
     if titled:
         parts[:depth, _EXACT_TITLE] = [weight * (doc in titled) for doc in head.tolist()]
     name = text.strip('" ').lower()

@@ -71,10 +71,12 @@ def _join(operation: int, parts: list[_Condition]) -> _Condition | None:
     if len(parts) < 2:
         return parts[0] if parts else None
     program, required, needs_word, is_all, is_any = parts[0]
+    program, required = program.copy(), required.copy()
     for part in parts[1:]:
-        program = [*program, *part.program, operation]
+        program += *part.program, operation
         if operation == tables.AND:
-            required, needs_word = required + part.required, needs_word or part.needs_word
+            required += part.required
+            needs_word = needs_word or part.needs_word
             is_all, is_any = is_all and part.is_all, False
         else:
             required, needs_word = [], needs_word and part.needs_word

@@ -1,6 +1,7 @@
 """Runs compiled queries on one index: looks their terms up, plans them, and calls the solver."""
 
 import threading
+from collections.abc import Callable
 from copy import copy
 from functools import cached_property, lru_cache, partial
 from math import inf, ulp
@@ -14,8 +15,10 @@ from indexer.postings import TEXT, URL
 from querier.best import Best
 from querier.compiler import SITE, STEM, Query, Term
 from querier.lists import prefix_listing, site_listing
+from querier.passages import choose_passages
 from querier.planner import NO_PROGRAM, Listing, Planner
 from querier.rankers import Ranker, rankers_of
+from querier.signals import measure
 from querier.solver import solve
 from querier.tables import (
     ANCHOR,
@@ -52,10 +55,26 @@ class _Room(threading.local):
         self.window, self.batch, self.cursors = Window.new(index), Batch.new(), Cursors.new(index)
 
 
+def _unchecked(kernel: Any) -> Callable[..., Any]:
+    """Later calls go straight to the compiled code. An index's types are fixed, and checking takes 6 µs."""
+    compiled: Any = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled:
+            return compiled(*arguments)
+        result = kernel(*arguments)
+        compiled = kernel.get_overload(tuple(map(kernel.typeof_pyval, arguments)))
+        return result
+
+    return call
+
+
 class Engine:
     def __init__(self, index: Index) -> None:
         self.index, self.pages, self.rankers = index, Pages.of(index), rankers_of(index)
-        self.room, self._solve = _Room(index), self._solve_first
+        self.room = _Room(index)
+        self._solve, self.measure, self.choose_passages = map(_unchecked, (solve, measure, choose_passages))
         self.groups = index.groups.data  # gives plain integers, several times faster than the array
         self._postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._site_listing = lru_cache(_REMEMBERED_LISTS)(partial(site_listing, index))
@@ -95,13 +114,6 @@ class Engine:
         arguments = plan, self.pages, room.window, room.batch, room.cursors, best, finish, counting, least
         found, total = self._solve(*arguments)
         return Found(best.docs[:found], best.scores[:found], total)
-
-    def _solve_first(self, *arguments: Any) -> tuple[int, int]:
-        """Later calls go straight to the compiled code: their types are the same, and checking takes 6 µs."""
-        dispatcher: Any = solve
-        result: tuple[int, int] = dispatcher(*arguments)
-        self._solve = dispatcher.get_overload(tuple(map(dispatcher.typeof_pyval, arguments)))
-        return result
 
     def best(self, query: Query, plan: Plan, wanted: int, finish: int, counting: bool) -> Found:
         """As `run`, but pages that have only stop words are not looked at unless too few have more."""

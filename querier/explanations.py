@@ -1,47 +1,56 @@
-"""Takes scores apart, by running the same plan on the same pages with some of its weights at zero."""
-
-import numpy as np
+"""Takes scores apart, by running parts of the same plan on the same pages."""
 
 from indexer.arrays import Array
 from indexer.postings import TITLE, URL
 from querier.blend import WEIGHTS
 from querier.compiler import PREFIX, Term
-from querier.engine import Engine
-from querier.planner import Planner
+from querier.planner import NO_PROGRAM, Planner
 from querier.ranking import Ranking
-from querier.tables import ANCHOR, OCCURRENCES
+from querier.tables import ANCHOR, OCCURRENCES, OPTIONAL, Plan
 
 _FIELD_NAMES = {TITLE: "title:", URL: "url:"}
 
 
-def explanations(engine: Engine, ranking: Ranking, page: slice) -> list[dict[str, float]]:
+def explanations(ranking: Ranking, page: slice) -> list[dict[str, float]]:
     """The parts of each page's score: by signal for the default ranker, by term for the others."""
-    query, ranker, docs = ranking.query, ranking.ranker, ranking.found.docs[page]
-    plan = Planner.within(ranking.plan, docs.tolist())
-    leaves, numbers = plan.leaves, np.arange(len(plan.leaves))
+    docs, finish = ranking.found.docs[page].tolist(), ranking.ranker.finish
+    if finish == OCCURRENCES:
+        return [{"occurrences": score} for score in ranking.found.scores[page].tolist()]
+    plan = Planner.within(ranking.plan, docs)
 
-    def scores(in_text: Array | bool, in_title: Array | bool) -> list[float]:
-        kept = leaves.copy()
-        kept["weight"] *= in_text
-        kept["title_weight"] *= in_title
-        found = engine.run(plan._replace(leaves=kept), len(docs), ranker.finish)
+    def scores(part: Plan) -> list[float]:
+        found = ranking.engine.run(part, len(docs), finish)
         by_doc = dict(zip(found.docs.tolist(), found.scores.tolist(), strict=True))
-        return [by_doc[doc] for doc in docs.tolist()]
+        return [by_doc.get(doc, 0.0) for doc in docs]
 
-    if ranker.finish == OCCURRENCES:
-        parts = {"occurrences": scores(True, True)}
-    elif ranking.parts is not None:
-        is_anchor = leaves["field"] == ANCHOR
-        parts = {
-            "text": scores(~is_anchor, False),
-            "title": scores(False, True),
-            "anchor text": scores(is_anchor, False),
-            **dict(zip(WEIGHTS, ranking.parts[page].T.tolist(), strict=True)),
-        }
-    else:
-        weighed = ((number, term) for number, term in enumerate(query.terms) if term.weight)
-        parts = {_name(term): scores(numbers == number, numbers == number) for number, term in weighed}
+    if ranking.parts is None:
+        weighed = ((number, term) for number, term in enumerate(ranking.query.terms) if term.weight)
+        parts = {_name(term): scores(_alone(plan, number)) for number, term in weighed}
+        return [
+            {name: values[row] for name, values in parts.items() if values[row]} for row in range(len(docs))
+        ]
+    is_anchor = plan.leaves["field"] == ANCHOR
+    parts = {
+        "text": scores(_weighing(plan, ~is_anchor, False)),
+        "title": scores(_weighing(plan, False, True)),
+        "anchor text": scores(_weighing(plan, is_anchor, False)),
+        **dict(zip(WEIGHTS, ranking.parts[page].T.tolist(), strict=True)),
+    }
     return [{name: values[row] for name, values in parts.items()} for row in range(len(docs))]
+
+
+def _weighing(plan: Plan, in_text: Array | bool, in_title: bool) -> Plan:
+    leaves = plan.leaves.copy()
+    leaves["weight"] *= in_text
+    leaves["title_weight"] *= in_title
+    return plan._replace(leaves=leaves)
+
+
+def _alone(plan: Plan, number: int) -> Plan:
+    """One leaf, and the last, which lists the pages. So a term's cost does not grow with the query."""
+    leaves = plan.leaves[[number, -1]]
+    leaves["role"][0] = OPTIONAL
+    return plan._replace(leaves=leaves, program=NO_PROGRAM)
 
 
 def _name(term: Term) -> str:

@@ -1,14 +1,16 @@
 """The pages of a prefix and of a site, as lists that the solver reads like any term's postings."""
 
-import contextlib
-
+import can_ada
 import numpy as np
 
 from indexer import Index
+from indexer.strings import encode
 from querier.leaves import unite
 from querier.options import MAX_PREFIX_WORDS, QueryError
 from querier.planner import NO_PROGRAM, Listing, Planner
 from querier.tables import CELL, DOC, OPTIONAL, SOURCE, Batch, Pages
+
+_MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
 
 
 def prefix_listing(index: Index, prefix: str, field: int) -> Listing:
@@ -35,10 +37,10 @@ def site_listing(index: Index, host: str | None) -> Listing:
     if host is None:
         return Listing.of(np.flatnonzero(index.live))
     # A web site is named in ASCII, and a local folder as it is written.
-    written = encoded = "." + host.lower().rstrip(".")
-    with contextlib.suppress(UnicodeError):
-        encoded = "." + written[1:].encode("idna").decode()
-    chosen = np.array([_is_under(name, (written, encoded)) for name in index.site_names], np.bool_)
+    written = encode(host).decode().lower().rstrip(".")
+    encoded = can_ada.idna_encode(written[:_MAX_HOST_CHARS]).decode()
+    endings = tuple(f".{name}" for name in (written, encoded) if name)
+    chosen = np.array([_is_under(name, endings) for name in index.site_names], np.bool_)
     return Listing.of(np.flatnonzero(chosen[index.sites] & index.live))
 
 

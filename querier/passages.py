@@ -8,8 +8,10 @@ from indexer.postings import GAP, TEXT, TITLE
 from querier.positions import find_phrase, keep_own, rewind
 from querier.tables import Cursors, Pages, Plan
 
-# A row of the result: the passage's first and last position, and a bit for each of its words that matches.
-FIRST, LAST, MARKS = range(3)
+# A row of the result: the passage's first and last position, a bit for each of its words that matches, and
+# whether the body has words before it and after it.
+_FIRST, _LAST, _MARKS, _IS_CUT, _GOES_ON = range(5)
+PASSAGE_ROW = 5
 MAX_WORDS = 62
 # A row of mentions: where its leaves start and end in the list of all leaves. The rest is the kernel's room.
 _START, _END, _FIRST_FOUND, _END_FOUND, _NEXT, _SEEN = range(6)
@@ -111,4 +113,6 @@ def choose_passages(
                     max(position, first), min(position + mention[_END] - mention[_START], last + 1)
                 ):
                     marks |= 1 << (word - first)
-        out[row, FIRST], out[row, LAST], out[row, MARKS] = first, last, marks
+        out[row, _FIRST], out[row, _LAST], out[row, _MARKS] = first, last, marks
+        out[row, _IS_CUT] = first > pages.lengths[TITLE, doc] + GAP
+        out[row, _GOES_ON] = last + 1 < pages.lengths[TEXT, doc] + GAP

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from querier.blend import blend
 from querier.compiler import compile_query
 from querier.engine import Engine
 from querier.explanations import explanations
-from querier.options import Match, Rank, Syntax
-from querier.ranking import Ranking, Request, option, rank_pages, shown_as
+from querier.marking import Marker
+from querier.options import Match, Rank, Request, Syntax
+from querier.ranking import Ranking, rank_pages, shown_as
 from querier.results import Hit, Results, StoredPage
-from querier.snippets import snippets
+from querier.snippets import hits_of
 from querier.spelling import Speller
+from querier.syntax import parse
 from querier.tree import Text
 
 _FEW_RESULTS = 3  # up to this many, another spelling may be what was meant
@@ -38,53 +41,41 @@ class Searcher:
         """Whether a new Searcher on the same folders would see a newer index."""
         return self.index.is_stale()
 
-    def search(
-        self,
-        query: str,
-        *,
-        limit: int = 10,
-        offset: int = 0,
-        match: str = Match.AUTO,
-        syntax: str = Syntax.INFIX,
-        partial: bool = False,
-        strict: bool = False,
-        rank: str = Rank.DEFAULT,
-        explain: bool = False,
-        site: str | None = None,
-    ) -> Results:
-        """A page of results with snippets, and their total. Raises `QueryError`."""
-        began = time.perf_counter()
-        request = Request(query, offset, limit, match, syntax, partial, strict, rank, site)
+    def search(self, query: str, *, explain: bool = False, **options: Any) -> Results:
+        """Results with snippets, and their total. `Request` lists the options. Raises `QueryError`."""
+        began, request = time.perf_counter(), Request(query, **options)
         ranking = rank_pages(self._engine, request, counting=True)
         total, relaxed = (ranking.total, ranking.relaxed) if ranking else (0, False)
-        hits = self._hits(ranking, slice(offset, offset + limit), explain) if ranking and limit else []
-        is_doubtful = (total <= _FEW_RESULTS or relaxed) and limit and not partial
-        suggestion = self._speller.correct(query, option(Syntax, syntax)) if is_doubtful else None
-        took_ms = round((time.perf_counter() - began) * 1e3, 2)
-        return Results(
-            query, total, hits, offset, relaxed, suggestion, took_ms, bool(ranking and ranking.estimated)
+        hits = _hits(ranking, request.page, explain) if ranking else []
+        is_doubtful = (total <= _FEW_RESULTS or relaxed) and request.limit and not request.partial
+        suggestion = self._speller.correct(query, request.syntax) if is_doubtful else None
+        took_ms, estimated = (
+            round((time.perf_counter() - began) * 1e3, 2),
+            bool(ranking and ranking.estimated),
         )
+        return Results(query, total, hits, request.offset, relaxed, suggestion, took_ms, estimated)
 
-    def top(
-        self,
-        query: str,
-        *,
-        limit: int = 10,
-        offset: int = 0,
-        match: str = Match.AUTO,
-        syntax: str = Syntax.INFIX,
-        partial: bool = False,
-        strict: bool = False,
-        rank: str = Rank.DEFAULT,
-        site: str | None = None,
-    ) -> list[tuple[str, float]]:
+    def top(self, query: str, **options: Any) -> list[tuple[str, float]]:
         """The URLs and scores that `search` would give. Faster: it cuts no snippets and counts nothing."""
-        request = Request(query, offset, limit, match, syntax, partial, strict, rank, site)
-        ranking, page = rank_pages(self._engine, request, counting=False), slice(offset, offset + limit)
-        if not ranking:
+        request = Request(query, **options)
+        if not (ranking := rank_pages(self._engine, request, counting=False)):
             return []
-        docs = shown_as(ranking, ranking.found.docs[page].tolist())
-        return list(zip(map(self.index.url, docs), ranking.found.scores[page].tolist(), strict=True))
+        docs, scores = shown_as(ranking, request.page)
+        return list(zip(map(self.index.url, docs), scores, strict=True))
+
+    def count_wider(self, results: Results, **options: Any) -> int:
+        """How many pages `match="any"` finds, where `auto` has left fewer than were asked for. Else 0."""
+        request = Request(results.query, **options)
+        if request.match is not Match.AUTO or results.relaxed or not 0 < results.total < request.limit:
+            return 0
+        options.update(match=Match.ANY, limit=0)
+        total = self.search(results.query, **options).total
+        return total if total > results.total else 0
+
+    def marker(self, query: str) -> Marker:
+        """What finds the query's words in any text. Raises `QueryError`."""
+        analyzer, tree = self.index.analyzer, parse(query)
+        return Marker(analyzer, compile_query(tree, analyzer, Match.AUTO, partial=False) if tree else None)
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """The text with its last word completed in the most common ways."""
@@ -112,7 +103,7 @@ class Searcher:
         if query := compile_query(Text(word, 0, prefix=True), self.index.analyzer, Match.ALL, partial=False):
             plan = engine.plan(query, engine.rankers[Rank.DEFAULT])
             found = blend(engine, word, query, plan, engine.run(plan, 1)).found
-            snippets(engine, query, plan, found.docs)
+            hits_of(engine, query, plan, found.docs.tolist(), found.scores.tolist())
         self.search("a b, c d é", match=Match.ANY)
 
     @cached_property
@@ -121,17 +112,12 @@ class Searcher:
         counts = np.bincount(self.index.sites[self.index.live], minlength=len(names)).tolist()
         return sorted(filter(all, zip(names, counts, strict=True)), key=lambda site: -site[1])
 
-    def _hits(self, ranking: Ranking, page: slice, explain: bool) -> list[Hit]:
-        index, hits = self.index, []
-        docs = shown_as(ranking, ranking.found.docs[page].tolist())
-        found = snippets(ranking.engine, ranking.query, ranking.plan, np.array(docs, np.int32))
-        for doc, score, snippet in zip(docs, ranking.found.scores[page].tolist(), found, strict=True):
-            (chunk, at), (text, marks, heading, anchor) = index.locate(doc), snippet
-            url, title, description = chunk.urls[at], chunk.title(at), chunk.description(at)
-            link = f"{url}#{anchor}" if anchor else url
-            path = index.local_path(doc) if url.startswith("file:") else ""
-            hits.append(Hit(url, title, description, text, marks, heading, link, score, None, path))
-        if not (explain and hits):
-            return hits
-        parts = explanations(ranking.engine, ranking, page)
-        return [hit._replace(explanation=some) for hit, some in zip(hits, parts, strict=True)]
+
+def _hits(ranking: Ranking, page: slice, explain: bool) -> list[Hit]:
+    docs, scores = shown_as(ranking, page)
+    hits = hits_of(ranking.engine, ranking.query, ranking.plan, docs, scores) if docs else []
+    if not (explain and hits):
+        return hits
+    return [
+        hit._replace(explanation=parts) for hit, parts in zip(hits, explanations(ranking, page), strict=True)
+    ]

@@ -16,6 +16,7 @@ from querier.tree import And, Field, Node, Or, Run, Text, Within
 _ONE_SLIP_FROM, _TWO_SLIPS_FROM = 3, 6
 # A word that the index has is doubted only if it is this rare, and a neighbour this many times as common.
 _RARE_PAGES, _TIMES_AS_COMMON = 2, 10
+_MAX_WORD_CHARS = 64  # a longer one was pasted, and its guesses would take memory by the square
 _MAX_DOUBTS = 8  # more unknown words than this are another language, not slips
 _REMEMBERED_INITIALS, _REMEMBERED_PREFIXES = 64, 1024
 _LAST_WORD = re.compile(r"(?<!\w)\w+$")
@@ -57,7 +58,9 @@ class Speller:
             (text.start, token, pages)
             for text in _texts(parse(query, syntax))
             for token in self._index.analyzer.tokens(text.text)
-            if len(token.word) >= _ONE_SLIP_FROM and token.word.isalpha() and not token.stop
+            if _ONE_SLIP_FROM <= len(token.word) <= _MAX_WORD_CHARS
+            and token.word.isalpha()
+            and not token.stop
             if (pages := self._index.postings(token.term).pages) <= _RARE_PAGES
         ]
         corrected = query

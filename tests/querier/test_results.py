@@ -185,3 +185,15 @@ def test_threads_get_the_results_that_one_thread_gets(tmp_path):
     with ThreadPoolExecutor(4) as threads:
         together = list(threads.map(lambda query: searcher.search(query).hits, queries))
     assert together == [searcher.search(query).hits for query in queries]
+
+
+def test_any_text_is_marked_by_stems_parts_and_prefixes_but_not_by_what_is_excluded(tmp_path):
+    mark = texts(tmp_path, a="pool").marker("title:pools AND the runni* -docs site:docs.test url:title")
+    text = "The ThreadPool and docs title, pooled and running"
+    assert [text[start:end] for start, end in mark(text)] == ["ThreadPool", "pooled", "running"]
+
+
+def test_a_pasted_run_of_letters_gets_no_other_spelling(tmp_path):
+    searcher = texts(tmp_path, a="ab" * 32 + " " + "cd" * 33)
+    assert searcher.correct("ab" * 31 + "ax") == "ab" * 32
+    assert searcher.correct("cd" * 32 + "cx") is None

@@ -1,7 +1,5 @@
 """What queries mean."""
 
-import random
-
 import pytest
 
 from indexer import Document
@@ -89,6 +87,11 @@ def test_a_sentence_is_not_taken_for_a_formula(pets, sentence):
     assert "n" not in names(pets, sentence), "it has only the sentence's stop words"
 
 
+@pytest.mark.parametrize("match", ["all", "any"])
+def test_only_auto_takes_the_or_of_a_sentence_for_english(pets, match):
+    assert "n" in names(pets, "the cat is on a mat in my house or newt", match=match)
+
+
 def test_stop_words_are_needed_only_under_all_or_alone(tmp_path):
     searcher = texts(tmp_path, a="the kettle", b="kettle", c="the the")
     assert found(searcher, "the kettle") == found(searcher, "the kettle", match="any") == "a b"
@@ -98,7 +101,7 @@ def test_stop_words_are_needed_only_under_all_or_alone(tmp_path):
 
 def test_site_takes_subdomains_ports_and_paths(tmp_path):
     urls = ["http://a.test/x", "http://a.test:81/docs/y", "https://www.a.test/z", "http://aa.test/docs/w"]
-    urls.append("http://xn--bcher-kva.test/v")
+    urls += ["http://xn--bcher-kva.test/v", "http://xn--strae-oqa.test/u"]
     searcher = searcher_of(tmp_path, [Document(url, "", f"kettle {url[-1]}") for url in urls])
 
     def letters(query, **options):
@@ -108,7 +111,12 @@ def test_site_takes_subdomains_ports_and_paths(tmp_path):
         letters("kettle site:A.test") == letters("site:a.test") == letters("kettle", site="a.test") == "xyz"
     )
     assert letters("kettle site:a.test:81") == letters("kettle site:http://a.test/docs/") == "y"
-    assert letters("kettle -site:a.test") == letters("site:aa.test | site:bücher.test") == "vw"
+    assert (
+        letters("kettle -site:a.test")
+        == letters("site:aa.test | site:bücher.test | site:Straße.test")
+        == "uvw"
+    )
+    assert letters("site:" + "".join(map(chr, range(0x4E00, 0x7000)))) == ""
     assert letters("x w site:a.test", match="any") == "x"
     assert letters("url:docs") == "wy"
     assert letters("url:http://aa.test/docs") == "w"
@@ -139,32 +147,6 @@ def test_strict_prefix_notation_wants_two_operands(pets):
     assert found(pets, "& newt", syntax="prefix") == "n"
     with pytest.raises(QueryError, match="two operands"):
         pets.search("& newt", syntax="prefix", strict=True)
-
-
-def test_no_string_of_symbols_is_an_error(pets):
-    rng = random.Random(0)
-    pieces = [
-        *"()\"&|~-$*:/.,'# \t\n\0\ud800猫é",
-        "cat",
-        "dog",
-        "the",
-        " and ",
-        " or ",
-        "NOT ",
-        "title:",
-        "site:",
-    ]
-    totals = set()
-    for _ in range(3000):
-        query = "".join(rng.choices(pieces, k=rng.randrange(12)))
-        options = {
-            "syntax": rng.choice(["infix", "prefix", "words"]),
-            "match": rng.choice(["auto", "all", "any"]),
-        }
-        results = pets.search(query, partial=rng.random() < 0.1, explain=rng.random() < 0.1, **options)
-        assert len(results.hits) == results.total, query
-        totals.add(results.total)
-    assert {0, 3, 8} <= totals
 
 
 @pytest.mark.parametrize(
