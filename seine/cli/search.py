@@ -1,7 +1,7 @@
 """`seine search`."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import StrEnum
 from io import TextIOWrapper
 from pathlib import Path
@@ -14,7 +14,7 @@ from seine.cli.options import Chunks, Dirs, folders_of
 from seine.errors import BadInput
 from seine.listings import as_json, as_text, as_trec
 from seine.prompt import typed_queries
-from seine.queries import Asked, read_queries
+from seine.queries import Asked, numbered, read_queries
 from seine.terminal import count, printable, say
 
 if TYPE_CHECKING:
@@ -87,12 +87,12 @@ def search(
     elif batch is not None:
         printer.answer_all(batch)
     elif sys.stdin.isatty():
-        for asked in _numbered(typed_queries(folders[0].root / _HISTORY if folders else None)):
+        for asked in numbered(typed_queries(folders[0].root / _HISTORY if folders else None)):
             printer.refresh()
             printer.answer(asked.text, asked.id)
     else:
         lines = (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
-        printer.answer_all(_numbered(lines), flush=True)
+        printer.answer_all(numbered(lines), flush=True)
 
 
 def _check_options(context: typer.Context, words: list[str]) -> None:
@@ -102,10 +102,6 @@ def _check_options(context: typer.Context, words: list[str]) -> None:
             raise typer.Exit
         if word.startswith("--") and " " not in word:
             raise BadInput(f"no such option: {word} (to search for it, put -- before the query)")
-
-
-def _numbered(lines: Iterable[str]) -> Iterator[Asked]:
-    return (Asked(str(number), line.strip()) for number, line in enumerate(lines, 1) if line.strip())
 
 
 class _Printer:
@@ -149,6 +145,8 @@ class _Printer:
             sys.stdout.write(as_json(results, query_id))
         else:
             typer.echo(as_text(results), nl=query_id is not None)
+            if wider := self._searcher.count_wider(results, **self._options):
+                say(f"`--match any` finds {wider:,} pages with some of these words.")
         return True
 
 

@@ -27,7 +27,8 @@ class ServeFields(Fields):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65_535)] = 8000  # 0: any free one
     token: Annotated[Annotated[str, AfterValidator(_fit_for_a_header)] | None, OrNone] = None
-    private_search: bool = False  # whether searching needs what the dashboard needs
+    # Whether searching needs what the dashboard needs. None: it does if a site is crawled with a login.
+    private_search: Annotated[bool | None, OrNone] = None
     trust_local: bool = True  # whether a request from this machine goes without the token
     cors_origins: Annotated[Words, AfterValidator(_as_browsers_send_them)] = ()
     cache: bool = True  # whether a configured Redis also keeps results

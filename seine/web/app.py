@@ -11,6 +11,7 @@ from querier import QueryError
 from seine.errors import BadInput
 from seine.terminal import say
 from seine.web.forms import MAX_PART_BYTES, read_form
+from seine.web.live_index import is_expected
 from seine.web.openapi import describe
 from seine.web.rendering import refusal_page
 from seine.web.replies import SAFE_HEADERS, Refusal, json_reply
@@ -67,9 +68,12 @@ async def _answer(route: Route, service: Service, request: web.Request) -> web.S
         raise Refusal(400, str(error)) from None
     except ConnectionError:
         raise
-    except OSError as error:
+    except Exception as error:
+        if not is_expected(error):
+            raise
         say(f"{request.method} {route.path} failed: {error}")
-        raise Refusal(503, f"the server cannot use its files: {error.strerror}") from None
+        cause = getattr(error, "strerror", None) or "its log says why"  # which may name private paths
+        raise Refusal(503, f"the server cannot use its files: {cause}") from None
 
 
 def _refused(request: web.Request, refusal: Refusal, shows_pages: bool) -> web.Response:

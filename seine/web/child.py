@@ -31,18 +31,18 @@ class Child:
         """Run the job to its end. Cancelling this stops the job in good order."""
         pipe = asyncio.subprocess.PIPE
         # In a session of its own, so that Ctrl-C reaches only the server and is not taken for `seine stop`.
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "seine.server_jobs", self._job),
-            stdin=pipe,
-            stdout=pipe,
-            start_new_session=True,
-        )
+        command = sys.executable, "-P", "-m", "seine.server_jobs", self._job
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *command, stdin=pipe, stdout=pipe, start_new_session=True
+            )
+        except OSError as error:  # out of memory, processes or open files; searches can go on
+            return self._fail(error.strerror or str(error))
         assert process.stdin and process.stdout
         reason = ""
         try:
-            process.stdin.write(
-                json.dumps(order).encode() + b"\n"
-            )  # not in the command: it may hold a password
+            # Not in the command, since it may hold a password.
+            process.stdin.write(json.dumps(order).encode() + b"\n")
             async for line in process.stdout:
                 if not (reason := line.decode(errors="replace").strip()):
                     self._recover()
@@ -52,7 +52,9 @@ class Child:
         if code in (0, STOPPED, -signal.SIGTERM):
             self._recover()
             return Ending.STOPPED if code else Ending.DONE
-        reason = reason or (signal.strsignal(-code) if code < 0 else None) or f"exit {code}"
+        return self._fail(reason or (signal.strsignal(-code) if code < 0 else None) or f"exit {code}")
+
+    def _fail(self, reason: str) -> Ending:
         if self.problem != (problem := f"The {self._job} job failed, and is tried again: {reason}"):
             self.problem = problem
             say(problem)

@@ -96,9 +96,13 @@ async def resume(request: web.Request) -> web.Response:
     """Go on with a crawl that is paused or stopped."""
     service = request.app[SERVICE]
     _require_crawl(service.plan, begun=True)
-    await asyncio.to_thread(set_paused, service.plan.folder, False)
-    if (await service.pulse.status())["state"] == "stopped":
-        await service.keeper.ask_for_crawl()
+
+    async def go_on() -> None:
+        await asyncio.to_thread(set_paused, service.plan.folder, False)
+        if (await service.pulse.status())["state"] == "stopped":
+            await service.keeper.ask_for_crawl()
+
+    await asyncio.shield(go_on())  # whole, even if the client hangs up
     return json_reply({"paused": False})
 
 
@@ -120,7 +124,7 @@ async def explain(service: Service, text: str) -> dict[str, Any]:
                 process.kill()
     if process.returncode:
         problem = errors.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("seine: ")
-        raise Refusal(400 if process.returncode == 2 else 500, problem)
+        raise Refusal(400 if process.returncode == 2 else 503, problem)
     answer: dict[str, Any] = json.loads(output)
     return answer
 

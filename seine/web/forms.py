@@ -78,6 +78,7 @@ class Why(Form):
 class Page(Form):
     q: str = ""  # the page itself explains one that is too long
     site: Site = ""
+    match: Annotated[Match, AnyCase] = Match.AUTO
     page: int = Field(1, ge=1, le=MAX_OFFSET // 10)
     typing: bool = False  # the last word may be unfinished
 

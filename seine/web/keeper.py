@@ -12,7 +12,8 @@ from typing import Any
 from seine.folder import replace_file
 from seine.keepalive import kept_jobs, supervisor_pid
 from seine.keepalive.plan import Job
-from seine.status import driver_pid, read_status
+from seine.locks import driver_pid
+from seine.status import read_status
 from seine.web.child import Child, Ending
 from seine.web.plan import Plan, orders_of
 

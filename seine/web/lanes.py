@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeVar
 
@@ -22,12 +23,21 @@ _FEW_PREFIXES, _NARROW_PREFIX_CHARS = 2, 3
 _WORD, _PREFIX = re.compile(r"[^\W_]+"), re.compile(r"([^\W_]*)\*")
 
 
-def looks_heavy(query: str, hits: int = 0, as_prefixes: bool = False) -> bool:
-    """Whether a search asks for what can take long: many words, a long ranking, or short or many prefixes."""
+class Load(Enum):
+    """Jobs wait only for those of their own kind."""
+
+    QUICK = auto()
+    HEAVY = auto()
+    STORED_COPY = auto()
+
+
+def load_of(query: str, hits: int = 0, as_prefixes: bool = False) -> Load:
+    """A search can take long if it has many words, a long ranking, or short or many prefixes."""
     if len(query) > _LONG_QUERY_CHARS or hits > _MANY_HITS:
-        return True
+        return Load.HEAVY
     prefixes = _WORD.findall(query) if as_prefixes else _PREFIX.findall(query) if "*" in query else []
-    return len(prefixes) > _FEW_PREFIXES or any(len(prefix) < _NARROW_PREFIX_CHARS for prefix in prefixes)
+    is_wide = len(prefixes) > _FEW_PREFIXES or any(len(prefix) < _NARROW_PREFIX_CHARS for prefix in prefixes)
+    return Load.HEAVY if is_wide else Load.QUICK
 
 
 class Lane:
@@ -63,9 +73,8 @@ class Lane:
         loop = asyncio.get_running_loop()
         self._turn = turn = object()
         self._job_began = math.inf  # every thread may be busy, and then one more request for one is no help
-        loop.call_soon(
-            self._threads.submit, self._work, turn, loop
-        )  # after the requests that came with this one
+        # It starts after the requests that came with this one.
+        loop.call_soon(self._threads.submit, self._work, turn, loop)
         self._ticker = self._ticker or loop.call_later(_PATIENCE_S, self._tick)
 
     def _work(self, turn: object, loop: asyncio.AbstractEventLoop) -> None:

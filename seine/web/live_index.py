@@ -22,7 +22,7 @@ _RETRY_S = 2.0
 _PULL_EVERY_S = 30.0
 
 
-def _is_expected(error: Exception) -> bool:
+def is_expected(error: Exception) -> bool:
     """Whether it is the fault of a file, a store or the machine, and so may pass."""
     return hasattr(error, "exit_code") or isinstance(error, OSError | MemoryError)
 
@@ -43,8 +43,8 @@ async def _unhurried(job: Callable[[], T]) -> T:
 
 
 class LiveIndex:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, before_opening: Callable[[], None]) -> None:
+        self._plan, self._before_opening = plan, before_opening
         self._tried = asyncio.Event()
         self.searcher: Searcher | None = None
         self.problem = ""  # why the newest index could not be opened
@@ -75,8 +75,11 @@ class LiveIndex:
         is_first, can_mend = self.searcher is None, self._plan.follow or self._plan.settings.store
         try:
             self.searcher, self.problem = await _unhurried(self._open), ""
+            gc.collect()  # a refused request's traceback would keep the old index, and its deleted files
+            if is_first:
+                gc.freeze()  # later collections skip numba's many objects, and so pause no search
         except Exception as error:
-            if not _is_expected(error) or (is_first and not can_mend):
+            if not is_expected(error) or (is_first and not can_mend):
                 raise
             if self.problem != (problem := str(error) or type(error).__name__):
                 self.problem = problem
@@ -86,14 +89,11 @@ class LiveIndex:
     def _open(self) -> "Searcher":
         from querier import Searcher
 
+        self._before_opening()
         searcher = Searcher(self._plan.searched, missing_ok=True)
         searcher.warm_up()
-        if self.searcher is None:
-            gc.freeze()  # a full collection over numba's objects would pause every search
-            if not (searcher.index.built or self._plan.follow or self._plan.settings.store):
-                say(
-                    f"There is no index in {self._plan.searched[0]} yet. It is served as soon as it is built."
-                )
+        if not (self.searcher or searcher.index.built or self._plan.follow or self._plan.settings.store):
+            say(f"There is no index in {self._plan.searched[0]} yet. It is served as soon as it is built.")
         return searcher
 
     async def _pull(self) -> None:
@@ -103,7 +103,7 @@ class LiveIndex:
                 await _unhurried(lambda: pull_chunks(self._plan.folder, self._plan.settings))
                 said = ""
             except Exception as error:
-                if not _is_expected(error):
+                if not is_expected(error):
                     raise
                 if said != str(error):
                     say(said := str(error))

@@ -12,8 +12,9 @@ from seine.crawling import prepare
 from seine.driver.plan import plan_crawl
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.seeds import parse_seed, read_seed_list
+from seine.seeds import parse_seed
 from seine.settings import Settings, load_settings
+from seine.settings.seed_list import read_seed_list
 from seine.status import read_status
 
 
@@ -33,6 +34,16 @@ class Plan:
     @property
     def folder(self) -> Folder:
         return self.folders[0]
+
+    def has_logins(self) -> bool:
+        """Whether the settings of any searched crawl, as they are now, send a site credentials."""
+        beside_chunks = [Folder(path.parent) for path in self.searched]
+        return any(
+            site.username or site.headers or site.cookies
+            for folder in [*(self.folders if self.has_crawl else []), *beside_chunks]
+            if folder.settings_file.exists()
+            for site in load_settings(folder).sites.values()
+        )
 
 
 def orders_of(folder: Folder) -> Orders:

@@ -10,7 +10,7 @@ from querier import Match, Rank, Syntax
 from seine.web import forms
 from seine.web.completing import completions_of
 from seine.web.documents import as_served
-from seine.web.lanes import looks_heavy
+from seine.web.lanes import Load, load_of
 from seine.web.replies import Refusal, json_reply
 from seine.web.service import SERVICE
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 async def _cached(
-    request: web.Request, form: forms.Form, job: "Callable[[Searcher], object]", heavy: bool
+    request: web.Request, form: forms.Form, job: "Callable[[Searcher], object]", load: Load
 ) -> bytes:
     """The JSON of what the job gives, from the shared cache if it is there."""
     service = request.app[SERVICE]
@@ -30,9 +30,7 @@ async def _cached(
         service.metrics.cache.labels("miss" if found is None else "hit").inc()
         if found is not None:
             return found
-    version, body = await service.read(
-        lambda searcher: (searcher.version, to_json(job(searcher))), heavy=heavy
-    )
+    version, body = await service.read(lambda searcher: (searcher.version, to_json(job(searcher))), load)
     if key:
         cache.put(version + key, body)
     return body
@@ -42,11 +40,11 @@ async def search(request: web.Request, form: forms.Search) -> web.Response:
     """Search the index."""
 
     def job(searcher: "Searcher") -> object:
-        options = form.model_dump(exclude={"q"})
-        return as_served(searcher.search(form.q, **options)).as_json()
+        options = vars(form).copy()
+        return as_served(searcher.search(options.pop("q"), **options)).as_json()
 
-    heavy = looks_heavy(form.q, form.offset + form.limit, form.partial)
-    return json_reply(await _cached(request, form, job, heavy))
+    load = load_of(form.q, form.offset + form.limit, form.partial)
+    return json_reply(await _cached(request, form, job, load))
 
 
 async def suggest(request: web.Request, form: forms.Suggest) -> web.Response:
@@ -57,7 +55,7 @@ async def suggest(request: web.Request, form: forms.Suggest) -> web.Response:
         correction = None if completions else searcher.correct(form.q)
         return {"query": form.q, "suggestions": completions, "correction": correction}
 
-    return json_reply(await request.app[SERVICE].read(job, heavy=looks_heavy(form.q)))
+    return json_reply(await request.app[SERVICE].read(job, load_of(form.q)))
 
 
 async def any_word(request: web.Request, form: forms.Words) -> web.Response:
@@ -72,7 +70,7 @@ async def any_word(request: web.Request, form: forms.Words) -> web.Response:
             for hit in as_served(results).hits
         ]
 
-    return json_reply(await _cached(request, form, job, looks_heavy(form.word, form.limit)))
+    return json_reply(await _cached(request, form, job, load_of(form.word, form.limit)))
 
 
 async def by_term(request: web.Request, form: forms.Term) -> web.Response:
@@ -91,7 +89,7 @@ async def by_term(request: web.Request, form: forms.Term) -> web.Response:
         ]
         return {"HITS": hits, "TERM": form.term} if results.total else None
 
-    body = await _cached(request, form, job, looks_heavy(form.term, form.limit))
+    body = await _cached(request, form, job, load_of(form.term, form.limit))
     if body == b"null":
         raise Refusal(404, "No results found")
     return json_reply(body)

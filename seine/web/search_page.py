@@ -11,8 +11,8 @@ from querier import MAX_QUERY_CHARS, Hit, QueryError, Results
 from seine.web import forms
 from seine.web.completing import completions_of, likely_meant
 from seine.web.documents import as_served
-from seine.web.lanes import looks_heavy
-from seine.web.marking import Marker, Pieces, pieces_of
+from seine.web.lanes import load_of
+from seine.web.marking import Pieces, pieces_of
 from seine.web.rendering import frame_of, page_of
 from seine.web.service import SERVICE, Service
 
@@ -33,19 +33,20 @@ class _Shown:
     snippet: Pieces
 
 
-def _site_counts(searcher: "Searcher", results: Results, chosen: str) -> list[tuple[str, int | None]]:
+def _site_counts(searcher: "Searcher", results: Results, form: forms.Page) -> list[tuple[str, int | None]]:
     """The sites worth filtering by, and how many results each has, unless counting would take long."""
-    index, sites = searcher.index, list(searcher.sites())
+    index, sites, chosen = searcher.index, list(searcher.sites()), form.site
     if len(sites) < 2 and not chosen:
         return []
     if len(sites) > _SITES:
-        docs = (index.find(url) for url, _ in searcher.top(results.query, limit=_SITES_FROM_BEST))
+        top = searcher.top(results.query, limit=_SITES_FROM_BEST, match=form.match)
+        docs = (index.find(url) for url, _ in top)
         best = Counter(index.site_names[index.sites[doc]] for doc in docs if doc is not None)
         sites = [site for site, _ in best.most_common(_SITES) if site]
     sites = list(dict.fromkeys([*sites, *filter(None, [chosen])]))
     if results.took_ms > _COUNT_SITES_WITHIN_MS:
         return [(site, None) for site in sites]
-    counts = {site: searcher.search(results.query, limit=0, site=site) for site in sites}
+    counts = {site: searcher.search(results.query, limit=0, site=site, match=form.match) for site in sites}
     # A site that has only some of the words counts when no site has them all.
     is_relaxed = all(found.relaxed or not found.total for found in counts.values())
     totals = {site: found.total * (found.relaxed == is_relaxed) for site, found in counts.items()}
@@ -67,8 +68,10 @@ def page_numbers(current: int, last: int) -> list[int | None]:
 
 
 def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
+    options: dict[str, Any] = {"limit": PER_PAGE, "site": form.site, "match": form.match}
+
     def search(query: str, page: int = form.page) -> Results:
-        return searcher.search(query, limit=PER_PAGE, offset=(page - 1) * PER_PAGE, site=form.site)
+        return searcher.search(query, offset=(page - 1) * PER_PAGE, **options)
 
     completions = completions_of(searcher, form.q, _COMPLETIONS) if form.typing else []
     results = search(likely_meant(searcher, form.q, completions))
@@ -80,16 +83,21 @@ def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
     last_page = max(1, -(-min(results.total, forms.MAX_OFFSET) // PER_PAGE))
     if form.page > last_page:
         results = search(results.query, last_page)
-    mark, page = Marker(searcher.index.analyzer, results.query), min(form.page, last_page)
+    mark, page = searcher.marker(results.query), min(form.page, last_page)
     return {
         "results": results,
         "is_replaced": results.query.casefold() != form.q.casefold(),
         "hits": [
-            _Shown(hit, mark(hit.title), pieces_of(hit.snippet or hit.description, hit.marks))
+            _Shown(
+                hit,
+                pieces_of(hit.title, mark(hit.title)),
+                pieces_of(hit.snippet or hit.description, hit.marks),
+            )
             for hit in as_served(results).hits
         ],
         "completions": [text for text in completions if text.casefold() != form.q.casefold()],
-        "site_counts": _site_counts(searcher, results, form.site),
+        "site_counts": _site_counts(searcher, results, form),
+        "wider": searcher.count_wider(results, **options),
         "page": page,
         "last_page": last_page,
         "page_numbers": page_numbers(page, last_page),
@@ -136,4 +144,4 @@ async def search_page(request: web.Request, form: forms.Page) -> web.Response:
         found = _index_values(searcher, form)
         return page_of("search.html", values | found, 400 if "problem" in found else 200)
 
-    return await service.read(job, heavy=looks_heavy(form.q, form.page * PER_PAGE))
+    return await service.read(job, load_of(form.q, form.page * PER_PAGE))

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, TypeVar
 from aiohttp import web
 
 from seine.settings import environment
+from seine.terminal import say
 from seine.web.access import Gate, kept_token
 from seine.web.cache import ResultCache, cache_url
 from seine.web.cors import Cors
 from seine.web.keeper import Keeper
-from seine.web.lanes import Lane
+from seine.web.lanes import Lane, Load
 from seine.web.live_index import LiveIndex
 from seine.web.metrics import Metrics
 from seine.web.plan import Plan
@@ -28,21 +29,32 @@ class Service:
         settings, variables = plan.settings, environment(plan.folder)
         token = settings.token or kept_token(plan.folder, create=plan.has_crawl)
         self.plan = plan
-        self.gate = Gate(token, is_loopback, port, settings.trust_local, settings.private_search)
+        self.gate = Gate(token, is_loopback, port, settings.trust_local, bool(settings.private_search))
         self.cors = Cors(settings.cors_origins, variables)
         self.cache = ResultCache(cache_url(settings, variables))
-        self.index = LiveIndex(plan)
+        self.index = LiveIndex(plan, before_opening=self._mind_logins)
         self.keeper = Keeper(plan)
         self.pulse = Pulse(plan)
         self.metrics = Metrics()
         self.log_scan = asyncio.Lock()  # one at a time
-        self._quick, self._heavy = Lane(threads=16, max_waiting=2048), Lane(threads=2, max_waiting=64)
+        self._lanes = {
+            Load.QUICK: Lane(threads=16, max_waiting=2048),
+            Load.HEAVY: Lane(threads=2, max_waiting=64),
+            Load.STORED_COPY: Lane(threads=2, max_waiting=64),
+        }
         self._stopping = asyncio.Event()
+        self._mind_logins()
 
-    async def read(self, job: "Callable[[Searcher], T]", *, heavy: bool = False) -> T:
-        """Run a job on the current index, in a thread. One that may take long must say that it is `heavy`."""
+    def _mind_logins(self) -> None:
+        """Pages from behind a login stay behind one, even if it is added while the server runs."""
+        if self.plan.settings.private_search is None and not self.gate.is_private and self.plan.has_logins():
+            self.gate.is_private = True
+            say("A site is crawled with a login, so search needs the token too. --public-search lifts that.")
+
+    async def read(self, job: "Callable[[Searcher], T]", load: Load = Load.QUICK) -> T:
+        """Run a job on the current index, in a thread. One that may take long must say so."""
         searcher = await self.index.current()
-        return await (self._heavy if heavy else self._quick).run(job, searcher)
+        return await self._lanes[load].run(job, searcher)
 
     def stop(self) -> None:
         self._stopping.set()

@@ -1,16 +1,18 @@
 """The stored copy of a page: the text and headings that the index holds. None of its markup gets here."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from aiohttp import web
 
+from querier import Marks
 from seine.web import forms
 from seine.web.documents import PREFIX, path_of
-from seine.web.marking import Marker, Pieces
+from seine.web.lanes import Load
+from seine.web.marking import Pieces, pieces_of
 from seine.web.rendering import frame_of, page_of
 from seine.web.replies import Refusal
 from seine.web.service import SERVICE
@@ -30,8 +32,8 @@ class _Line:
 
 
 def _local_doc(index: "Index", path: str) -> int | None:
-    for chunk, span in index.spans():
-        for doc, each in enumerate(chunk.paths.all(), span.start):
+    for chunk, base in zip(index.chunks, index.bases, strict=False):
+        for doc, each in enumerate(chunk.paths.all(), base):
             if each == path and index.live[doc]:
                 return doc
     return None
@@ -39,19 +41,19 @@ def _local_doc(index: "Index", path: str) -> int | None:
 
 def _find(index: "Index", url: str) -> "Document | None":
     doc = _local_doc(index, path_of(url)) if url.startswith(PREFIX) and url != PREFIX else index.find(url)
-    for chunk, span in index.spans():
-        if doc is not None and doc < span.stop:
-            return next(chunk.documents([doc - span.start]))
-    return None
+    if doc is None:
+        return None
+    chunk, number = index.locate(doc)
+    return next(chunk.documents([number]))
 
 
-def _lines(document: "Document", start: int, end: int, mark: Marker) -> Iterator[_Line]:
+def _lines(document: "Document", start: int, end: int, mark: Callable[[str], Marks]) -> Iterator[_Line]:
     headings = {heading.offset for heading in document.headings}
     edges = [edge for span in document.chrome or () for edge in span]
     offset = start
     for text in document.text[start:end].split("\n"):
         if text.strip():
-            yield _Line(mark(text), offset in headings, bisect_right(edges, offset) % 2 == 1)
+            yield _Line(pieces_of(text, mark(text)), offset in headings, bisect_right(edges, offset) % 2 == 1)
         offset += len(text) + 1
 
 
@@ -69,17 +71,17 @@ async def stored_page(request: web.Request, form: forms.Stored) -> web.Response:
         document = _find(searcher.index, form.url)
         if document is None:
             raise Refusal(404, "the index has no copy of this page")
-        mark, end = Marker(searcher.index.analyzer, form.q), _end_of_part(document.text, form.start)
+        mark, end = searcher.marker(form.q), _end_of_part(document.text, form.start)
         lines = groupby(_lines(document, form.start, end, mark), lambda line: line.is_chrome)
         runs = [(is_chrome, list(run)) for is_chrome, run in lines]
         more = end if end < len(document.text) else 0
         found = {
             "form": form,
             "document": document,
-            "title": mark(document.title),
+            "title": pieces_of(document.title, mark(document.title)),
             "runs": runs,
             "more": more,
         }
         return page_of("stored.html", values | found, scripts=False)
 
-    return await request.app[SERVICE].read(job, heavy=True)
+    return await request.app[SERVICE].read(job, Load.STORED_COPY)

@@ -40,6 +40,10 @@ def test_text_results_say_what_was_relaxed_and_suggest_a_spelling(folder):
     assert "\x1b" not in out
 
 
+def test_few_results_with_all_words_point_to_those_with_some(folder):
+    assert "`--match any` finds 2 pages" in seine("search", "copper kettle", "--dir", folder).stderr
+
+
 def test_piped_lines_get_a_json_line_each_from_several_folders(folder, tmp_path):
     write_index(tmp_path, [[Document("http://other.test/", "Kettle", "A kettle.")]])
     where = ["--dir", folder, "--chunks", tmp_path]
@@ -117,11 +121,37 @@ def test_the_prompt_has_history_and_no_page_steers_the_terminal(folder):
         ("q.txt", '{"_id": "q1", "text": "cat"}\n{"ID": 7, "Text": "dog"}\n', [("q1", "cat"), ("7", "dog")]),
         ("Q.JSONL", '\n{ "text": "a\u2028b"}', [("2", "a\u2028b")]),
         ("q.tsv", "q7\tcat dog\n12\tfish\n", [("q7", "cat dog"), ("12", "fish")]),
+        ("q.txt", 'qid\tquery\n7\t"cat dog" x\n8\t\n9 \tfish', [("7", '"cat dog" x'), ("9", "fish")]),
+        ("q.txt", "7\tcat\n8\t\n9\tfish", [("7", "cat"), ("9", "fish")]),
+        (
+            "q.txt",
+            "1984, Orwell\ntext\nb2b; sales",
+            [("1", "1984, Orwell"), ("2", "text"), ("3", "b2b; sales")],
+        ),
+        ("q.csv", 'Topics\n\nQuery;Note;ID\n"a; ""b c""";x;one\n;;\n', [("one", 'a; "b c"')]),
+        ("q.csv", 'q1,text\nq2,"cat, dog",\n', [("q1", "text"), ("q2", "cat, dog")]),
+        ("q.csv", 'query\ncat\n"cat, dog"', [("2", "cat"), ("3", "cat, dog")]),
+        ("q.tsv", '"q1"\t"cat"\n', [("q1", "cat")]),
+        ("q.jsonl", '{"_id": null, "text": "cat"}', [("1", "cat")]),
     ],
 )
 def test_query_files_as_people_save_them(tmp_path, name, text, expected):
     (tmp_path / name).write_text(text, encoding="utf-8", newline="")
     assert read_queries(tmp_path / name) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("q.txt", "1\tcat\nsee below\n2\tdog"),
+        ("q.tsv", "\ncat\tq1\ndog\tq2"),
+        ("q.csv", "id,query\n1,cat, dog"),
+    ],
+)
+def test_a_row_that_could_be_misread_is_named(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(BadInput, match="line 2: cannot tell"):
+        read_queries(tmp_path / name)
 
 
 def test_an_empty_query_file_is_refused(tmp_path):

@@ -6,8 +6,10 @@ from urllib.parse import urlencode
 
 import pytest
 
+from indexer import Document, write_index
 from seine.web.access import Need
 from seine.web.routes import API, PAGES
+from tests.support.commands import wait_until
 
 REMOTE = {"Host": "search.example.org", "X-Forwarded-For": "203.0.113.9"}
 GUARDED = [
@@ -195,6 +197,22 @@ def test_settings_put_search_behind_the_token_even_here(serve, chunks):
     assert "correct-horse" not in server.log
     development = server.get("/healthz", {"Origin": "http://localhost:3000"})
     assert "Access-Control-Allow-Origin" not in development.headers
+
+
+def test_pages_from_behind_a_login_stay_behind_one(serve, tmp_path):
+    def publish(word):
+        write_index(tmp_path / "chunks", [[Document("https://staff.test/", "Rota", word)]])
+
+    publish("open")
+    running = serve("--dir", tmp_path).ready()
+    assert running.get("/s?word=open", REMOTE).status == 200
+    (tmp_path / "seine.toml").write_text('[sites."staff.test"]\nusername = "ann"\npassword = "secret"\n')
+    publish("closed")
+    wait_until(lambda: running.urls("closed"))
+    for server in (running, serve("--chunks", tmp_path / "chunks")):
+        assert server.get("/s?word=closed", REMOTE).status == 401
+        assert "--public-search" in server.log
+    assert serve("--dir", tmp_path, "--public-search").get("/", REMOTE).status == 200
 
 
 def test_a_server_on_every_address_trusts_no_one(serve, chunks):

@@ -8,7 +8,7 @@ import pytest
 from seine.locks import driver_lock, driver_pid
 from seine.status import save_status
 from seine.web.plan import orders_of
-from tests.support.commands import seine, wait_until
+from tests.support.commands import are_gone, seine, wait_until
 from tests.support.sites import Reply, links
 
 FAST = ("--delay", "0")
@@ -29,13 +29,6 @@ def held_site(new_site):
     release.set()
 
 
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
 def finds(server, word):
     return wait_until(lambda: server.urls(word), 240)
 
@@ -50,7 +43,7 @@ def test_a_posted_host_is_searchable_as_it_arrives_and_survives_a_killed_server(
 
     children = psutil.Process(server.process.pid).children(recursive=True)
     server.process.kill()
-    wait_until(lambda: all(map(is_gone, children)))
+    wait_until(lambda: are_gone(children))
     held_site.release.set()
     server = serve(*arguments, children=True)
     assert finds(server, "omega") == [held_site.url("/held")]
@@ -127,7 +120,7 @@ def test_go_crawls_and_indexes_and_then_only_serves(serve, crawl, new_site, tmp_
     children = psutil.Process(server.process.pid).children()
     server.process.send_signal(signal.SIGINT)
     assert server.process.wait(60) == 0
-    assert children and all(map(is_gone, children))
+    assert children and are_gone(children)
 
     asked = len(site.requests)
     server = serve(*arguments, command="go", children=True)

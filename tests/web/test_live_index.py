@@ -5,10 +5,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from indexer import Document, write_index
-from seine.web.lanes import Lane, looks_heavy
+from seine.web.child import Child, Ending
+from seine.web.lanes import Lane, Load, load_of
 from seine.web.replies import Refusal
 from tests.support.commands import seine, wait_until
 
@@ -45,7 +47,27 @@ def test_an_index_is_picked_up_and_replaced_without_a_failed_request(serve, tmp_
     wait_until(lambda: "still served" in server.log)
     assert server.urls("edition") == newest
     assert "checksum" in server.status["problems"][0]
+    assert server.get("/index.tar").status == 503
     assert "checksum" in seine("serve", "--chunks", tmp_path / "chunks", "--port", 0, expect=1).stderr
+
+
+def test_a_replaced_index_gives_its_disk_space_back(serve, tmp_path):
+    publish(tmp_path, 0)
+    server = serve("--chunks", tmp_path).ready()
+    for edition in (1, 2):
+        assert server.get("/stored", url="none").status == 404
+        assert server.get("/api/search", q="(", strict=1).status == 400
+        newest = publish(tmp_path, edition)
+        wait_until(lambda newest=newest: server.urls("edition") == newest)
+    mapped = psutil.Process(server.process.pid).memory_maps
+    wait_until(lambda: sum(".chunk" in each.path for each in mapped()) == 1, 10)
+
+
+def test_a_job_that_cannot_be_started_is_tried_again(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.executable", str(tmp_path / "gone"))
+    child = Child("index")
+    assert asyncio.run(child.run({})) is Ending.FAILED
+    assert "No such file" in child.problem
 
 
 def test_the_page_and_healthz_are_up_while_the_index_loads(serve, tmp_path):
@@ -66,9 +88,9 @@ def test_a_server_pulls_a_published_index(serve, tmp_path):
 
 
 def test_wide_searches_are_told_from_ordinary_ones():
-    assert not any(map(looks_heavy, ["river net", "fish* net", '"a b c"']))
-    assert all(map(looks_heavy, ["a*", "one* two* three*", "word " * 100]))
-    assert looks_heavy("a", as_prefixes=True) and looks_heavy("river", hits=1000)
+    assert set(map(load_of, ["river net", "fish* net", '"a b c"'])) == {Load.QUICK}
+    assert set(map(load_of, ["a*", "one* two* three*", "word " * 100])) == {Load.HEAVY}
+    assert load_of("a", as_prefixes=True) is load_of("river", hits=1000) is Load.HEAVY
 
 
 def test_jobs_of_any_length_each_get_their_own_outcome():

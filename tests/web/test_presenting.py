@@ -4,9 +4,9 @@ from html import unescape
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer import Analyzer, Document, write_index
+from indexer import Document, write_index
 from seine.web.dashboard import Chart
-from seine.web.marking import Marker, pieces_of
+from seine.web.marking import pieces_of
 from seine.web.pulse import HISTORY_S
 from seine.web.search_page import page_numbers
 from seine.web.stored_page import PART_CHARS
@@ -26,12 +26,12 @@ def test_pieces_keep_the_text_and_mark_every_match(text, edges):
         assert flags[place] == any(start <= place < end for start, end in marks) or letter == " "
 
 
-def test_a_title_is_marked_by_stems_and_parts_but_not_by_operators():
-    mark = Marker(Analyzer("english"), "title:pools AND the site:docs.test")
-    assert [text for text, is_match in mark("The ThreadPool and docs title, pooled") if is_match] == [
-        "ThreadPool",
-        "pooled",
-    ]
+def test_a_few_results_with_all_words_lead_to_those_with_some(library):
+    assert "Show the" not in library.get("/", q="logbook port").text, "these fill the page"
+    link = re.search(r'href="\.([^"]*)" data-swap>Show the 26 pages', library.get("/", q="port policy").text)
+    wider = library.get(unescape(link[1])).text
+    assert "26 results</b> with some of these words" in wider
+    assert "match=any&amp;page=2" in wider
 
 
 def test_paging_always_offers_the_ends_and_the_neighbours():
