@@ -13,7 +13,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
-from zlib import crc32
+
+from zlib_ng.zlib_ng import crc32
 
 from checkpoint.frames import (
     HEADER,

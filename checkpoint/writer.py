@@ -7,9 +7,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from zlib import crc32
 
 import zstandard
+from zlib_ng.zlib_ng import crc32
 
 from checkpoint.frames import HEADER, frame, ignore_damage, read_frames, sync_folder, write_synced
 from checkpoint.records import Record, Visit, pack

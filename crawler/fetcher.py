@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from time import monotonic
 
+import pycurl
+
 from checkpoint import Outcome
 from checkpoint.codings import DecodingError, decode
 from checkpoint.records import header_block
@@ -50,15 +52,18 @@ class Fetcher:
             target = url  # RFC 9112 3.2.2
         if (pool := self._pools.get(route.way)) is None:
             pool = self._pools[route.way] = Pool(route.way, self._settings, self._guard)
-        transfer = pool.idle.pop() if pool.idle else pool.new_transfer()
-        max_bytes = cut_at or self._settings.max_page_bytes
-        error = await transfer.run(
-            route, target, headers, choose, max_bytes, cut_at is not None, self._settings.timeout_s
+        transfer, ended = pool.borrow(), False
+        transfer.prepare(
+            route, target, headers, choose, cut_at or self._settings.max_page_bytes, bool(cut_at)
         )
-        reply = _reply(transfer, error, route, choose, max_bytes, cut_at is not None)
-        transfer.chunks.clear()
-        pool.idle.append(transfer)
-        return reply
+        try:
+            await pool.start(transfer)
+            ended = True
+            return _reply(transfer, None, route)
+        except (pycurl.error, TimeoutError) as error:
+            return _reply(transfer, error, route)
+        finally:
+            pool.take_back(transfer, ended)
 
     async def _locate(self, route: Route) -> Failure | None:
         """Behind a proxy the guard never sees the target's address, so it judges what the name means here.
@@ -75,16 +80,15 @@ class Fetcher:
         return None
 
 
-def _reply(
-    transfer: Transfer, error: Exception | None, route: Route, choose: Chooser, max_bytes: int, may_cut: bool
-) -> Reply:
-    if (headers := transfer.headers) is None:
+def _reply(transfer: Transfer, error: Exception | None, route: Route) -> Reply:
+    if (headers := transfer.headers or transfer.final_headers()) is None:
         return failure_of(error, transfer, proxied=bool(route.way.proxy))
     status, content_type = headers.status, transfer.content_type
     stored = header_block(headers.lines, route.access.headers)  # some servers echo an API key
     if not transfer.wanted:
         return failure_in(status, headers) or Response(status, headers, stored, content_type)
-    coding, whole = transfer.coding, transfer.size <= max_bytes
+    coding, max_bytes = transfer.coding, transfer.max_bytes
+    whole = transfer.size <= max_bytes
     if error and whole and not ends_without_goodbye(error, headers):
         return failure_of(error, transfer, proxied=bool(route.way.proxy))
     body = served = b"".join(transfer.chunks)
@@ -93,7 +97,9 @@ def _reply(
             body = decode(served, coding, max_bytes)
         except DecodingError as fault:
             return Failure(Outcome.NETWORK_ERROR, str(fault), Trouble.URL)
-    if (not whole or len(body) > max_bytes) and (not may_cut or (coding and not whole)):
+    if (not whole or len(body) > max_bytes) and (not transfer.may_cut or (coding and not whole)):
         detail = f"over {max_bytes / 1e6:g} MB (--max-page-mb)"
         return Failure(Outcome.TOO_LARGE, detail, Trouble.FINAL, status)
-    return Response(status, headers, stored, content_type, body, choose(content_type, body), coding, served)
+    return Response(
+        status, headers, stored, content_type, body, transfer.choose(content_type, body), coding, served
+    )

@@ -39,6 +39,11 @@ class Gate:
         )
 
     @property
+    def counts_pages(self) -> bool:
+        rules = self._orders.rules
+        return bool(rules.max_pages or rules.site_budget)
+
+    @property
     def waiting(self) -> int:
         return len(self._line)
 

@@ -6,13 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from checkpoint import EventKind, Record, SegmentWriter
+from checkpoint import EventKind, SegmentWriter
 from checkpoint.frames import write_synced
 from crawler.joining import Member
+from crawler.outbox import Records
 from crawler.replay import span_name
 from frontier import Span
-
-Records = Sequence[tuple[Record, bytes]]
 
 _ROOM_BYTES = 1 << 20
 

@@ -6,6 +6,8 @@ from time import monotonic
 from checkpoint import Record, Visit
 from checkpoint.writer import compress
 
+Records = list[tuple[Record, bytes]]  # each with its compressed body, or none
+
 SYNC_EVERY_S = 0.25
 
 # A batch goes when it reaches one of these. At twice as much, no new request starts until it has gone.
@@ -41,7 +43,7 @@ class Outbox:
             await self._moved.wait()
             timer.cancel()
 
-    def take(self) -> tuple[list[tuple[Record, bytes]], list[tuple[int, str]]]:
+    def take(self) -> tuple[Records, list[tuple[int, str]]]:
         """The batch with its bodies compressed, which is quicker all at once than between requests."""
         packed = [(record, _packed(record, body)) for record, body in self.records]
         taken = packed, self.widenings

@@ -1,15 +1,19 @@
-"""libcurl, set up for crawling: the connections of one way to the sites, and handles to reuse."""
+"""libcurl, set up for crawling: the connections of one way to the sites, and the transfers on them."""
 
+import asyncio
 import resource
 import ssl
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from time import monotonic
 
 import pycurl
 
 from checkpoint.codings import ACCEPT_ENCODING
 from crawler.guard import AddressGuard
+from crawler.multi import new_multi
 from crawler.routes import Way
 from crawler.settings import CrawlSettings
 from crawler.transfer import Transfer
@@ -17,12 +21,13 @@ from crawler.transfer import Transfer
 _CONNECT_TIMEOUT_S = 15.0
 _KEEP_ALIVE_S = 4  # just under Apache's, so that a request seldom meets a closing connection
 _MAX_IDLE_CONNECTIONS = 2500  # about 60 KB each with TLS
+_WATCH_EVERY_S = 0.1
 _READ_BYTES = 256 * 1024
 
 
 class Pool:
     def __init__(self, way: Way, settings: CrawlSettings, guard: AddressGuard) -> None:
-        self._multi = pycurl.AsyncCurlMulti(close_handles=True)
+        self._multi = new_multi()
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._multi.setopt(pycurl.M_MAXCONNECTS, min(_MAX_IDLE_CONNECTIONS, files // 4))
         self._guard = guard if way.guarded and not way.proxy else None
@@ -49,16 +54,44 @@ class Pool:
             pycurl.PROXY_CAINFO: authorities,
             pycurl.CAPATH: None,  # with a folder, the authorities would be read anew for each connection
         }
-        self.idle: list[Transfer] = []
+        self._idle: list[Transfer] = []
+        self._busy: set[Transfer] = set()
+        self._watchdog = asyncio.create_task(self._end_late_transfers(settings.timeout_s))
 
-    def new_transfer(self) -> Transfer:
+    def borrow(self) -> Transfer:
+        if self._idle:
+            return self._idle.pop()
         curl = pycurl.Curl()
         for option, value in self._options.items():
             curl.setopt(option, value)
-        return Transfer(self._multi, curl, self._headers, self._guard)
+        return Transfer(curl, self._headers, self._guard)
+
+    def start(self, transfer: Transfer) -> asyncio.Future[pycurl.Curl]:
+        """The future raises `pycurl.error` or `TimeoutError`."""
+        transfer.done = self._multi.add_handle(transfer.curl)
+        self._busy.add(transfer)
+        return transfer.done
+
+    def take_back(self, transfer: Transfer, ended: bool) -> None:
+        """A transfer that may not have ended is broken off, with its connection."""
+        self._busy.remove(transfer)
+        if not ended:
+            with suppress(RuntimeError):  # it had ended
+                self._multi.remove_handle(transfer.curl)
+        transfer.chunks.clear()
+        self._idle.append(transfer)
 
     async def close(self) -> None:
+        self._watchdog.cancel()
         await self._multi.aclose()
+
+    async def _end_late_transfers(self, timeout_s: float) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_EVERY_S)
+            now = monotonic()
+            for transfer in self._busy:
+                if transfer.age_s(now) > timeout_s and not transfer.done.done():
+                    transfer.done.set_exception(TimeoutError())
 
 
 @cache

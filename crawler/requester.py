@@ -1,6 +1,5 @@
 """A polite request: it waits for its turn, and what comes back adjusts the host's pace."""
 
-import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from time import monotonic
@@ -56,9 +55,6 @@ class Requester:
             started_at = monotonic()
             try:
                 reply = await self._fetcher.fetch(origin.route, url, choose, headers, cookies, cut_at)
-                # Let the other ready responses be read first. Reading, judging and asking each run a tenth
-                # faster in a row, with their code still in the processor's caches.
-                await asyncio.sleep(0)
             finally:
                 gate.leave(host)
             if not isinstance(reply, Failure):

@@ -14,7 +14,7 @@ from crawler.fetcher import Fetcher
 from crawler.gate import Gate
 from crawler.hosts import Host, Site
 from crawler.orders import Orders
-from crawler.outbox import Outbox
+from crawler.outbox import Outbox, Records
 from crawler.parking import Parking
 from crawler.requester import Requester
 from crawler.settings import CrawlSettings
@@ -69,6 +69,10 @@ class Scheduler:
         self._max_held = int(
             min(_MAX_HELD_HOSTS, sockets, _HOSTS_PER_SECOND_OF_DELAY * max(1, settings.delay_s))
         )
+
+    def take_outcomes(self) -> tuple[Records, list[tuple[int, str]]]:
+        self.visitor.judge_answers()
+        return self.outbox.take()
 
     def wishes(self, is_saturated: bool) -> Wishes:
         """Give back the hosts that are done with, and ask for more. Their outcomes must be in this commit.
@@ -195,7 +199,6 @@ class Scheduler:
             while host.tasks and host.leaving is None and not gate.closed:
                 await self.visitor.visit(host, host.tasks.popleft())
                 host.served += 1
-                await asyncio.sleep(0)  # the other ready responses are judged before anyone asks again
         except Exception as bug:
             self.crashed = bug
         finally:

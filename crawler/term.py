@@ -8,9 +8,9 @@ from time import monotonic
 from crawler.chores import Chores
 from crawler.fetcher import Fetcher
 from crawler.joining import Member, layout_of
-from crawler.journal import Journal, Records
+from crawler.journal import Journal
 from crawler.ledger import add_links, add_mark
-from crawler.outbox import SYNC_EVERY_S
+from crawler.outbox import SYNC_EVERY_S, Records
 from crawler.reporting import hosts_and_errors, waiting_for
 from crawler.scheduler import Scheduler
 from frontier import REDIS_ERRORS, Batch, Frontier, Grant, Lease, LeaseLost, Wishes
@@ -56,7 +56,7 @@ class Term:
         except (LeaseLost, *REDIS_ERRORS):
             await scheduler.stop(_GRACE_S)
             if monotonic() < self._lease.valid_until:
-                await asyncio.to_thread(self._journal.append, *scheduler.outbox.take())
+                await asyncio.to_thread(self._journal.append, *scheduler.take_outcomes())
             raise
         finally:
             await scheduler.stop(0)
@@ -69,7 +69,7 @@ class Term:
         began = monotonic()
         await asyncio.sleep(0)  # as long as it takes to handle all that is ready
         self._turn_s += (monotonic() - began - self._turn_s) / 4
-        records, widenings = scheduler.outbox.take()
+        records, widenings = scheduler.take_outcomes()
         wishes = scheduler.wishes(is_saturated=self._turn_s > _SATURATED_TURN_S)
         wishes.tickets, wishes.report = self._tickets(), self._report()
         scheduler.gate.reconsider()  # the outbox has room again

@@ -5,6 +5,7 @@ import errno
 import socket
 import struct
 from collections.abc import Callable, Mapping
+from time import monotonic
 from typing import Any
 
 import pycurl
@@ -26,26 +27,22 @@ _STOP = 0  # from a write callback
 
 
 class Transfer:
-    """After `run`, its public attributes say how far the request came."""
+    """`prepare` sets it up for a request. Afterwards its public attributes say how far that came."""
+
+    done: asyncio.Future[pycurl.Curl]
 
     def __init__(
-        self,
-        multi: pycurl.AsyncCurlMulti,
-        curl: pycurl.Curl,
-        usual_headers: Mapping[str, str],
-        guard: AddressGuard | None,
+        self, curl: pycurl.Curl, usual_headers: Mapping[str, str], guard: AddressGuard | None
     ) -> None:
-        self._multi, self.curl, self._usual_headers, self._guard = multi, curl, usual_headers, guard
-        self._loop = asyncio.get_running_loop()
+        self.curl, self._usual_headers, self._guard = curl, usual_headers, guard
         self._extra_headers: Mapping[str, str] | None = {}
         self._lines: list[bytes] = []
-        self.chunks: list[bytes] = []
         curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
         curl.setopt(pycurl.PREREQFUNCTION, self._before_request)
         curl.setopt(pycurl.OPENSOCKETFUNCTION, self._open_socket)
 
-    async def run(
+    def prepare(
         self,
         route: Route,
         target: str,
@@ -53,39 +50,34 @@ class Transfer:
         choose: Chooser,
         max_bytes: int,
         may_cut: bool,
-        timeout_s: float,
-    ) -> Exception | None:
-        """GET a request target. Returns what went wrong, if anything did."""
-        self._aim(route, target, headers)
-        self._choose, self._max_bytes, self._may_cut = choose, max_bytes, may_cut
-        self._lines.clear()
-        self.chunks.clear()
+    ) -> None:
+        self.choose, self.max_bytes, self.may_cut = choose, max_bytes, may_cut
         self.headers: Headers | None = None
-        self.size = self.requests = self._credited = 0
+        self.chunks: list[bytes] = []
+        self.size = self.requests = 0
         self.socket_errno: int | None = None  # why no socket was opened; 0 once one was
         self.wanted = False
-        done = self._multi.add_handle(self.curl)
-        self._timer = self._loop.call_later(timeout_s, self._expire, done)
-        try:
-            await done
-            return None
-        except (pycurl.error, TimeoutError) as error:
-            return error.with_traceback(None)
-        finally:
-            self._timer.cancel()
-            if self.headers is None and self.requests and self._lines and not self._lines[-1].strip():
-                self._read_head()
-
-    def _aim(self, route: Route, target: str, headers: Mapping[str, str] | None) -> None:
+        self._began = monotonic()
         self.curl.setopt(pycurl.URL, route.origin)
         self.curl.setopt(pycurl.REQUEST_TARGET, target)  # as part of the URL, %7e would become %7E
         if route.pin:
             self.curl.setopt(pycurl.RESOLVE, [route.pin])
+        headers = headers or None
         if headers != self._extra_headers:
             fields = {**self._usual_headers, **(headers or {})}
             lines = [f"{name}: {value}" if value else f"{name};" for name, value in fields.items()]
             self.curl.setopt(pycurl.HTTPHEADER, [line.encode(errors="surrogateescape") for line in lines])
             self._extra_headers = headers
+
+    def age_s(self, now: float) -> float:
+        """The time that counts towards the timeout."""
+        return now - self._began - self.size / _SLOWEST_BYTES_PER_S
+
+    def final_headers(self) -> Headers | None:
+        """The response's headers, if they arrived whole."""
+        if self.headers is None and self.requests and self._lines and not self._lines[-1].strip():
+            self._read_head()
+        return self.headers
 
     def _read_head(self) -> Headers:
         """An interim response is not yet the answer."""
@@ -93,7 +85,7 @@ class Transfer:
         if headers.status >= 200:
             self.headers = headers
             self.content_type, self.coding = headers.get(b"content-type"), headers.get(b"content-encoding")
-            self.wanted = headers.status in CONTENT and self._choose(self.content_type, None) is not None
+            self.wanted = headers.status in CONTENT and self.choose(self.content_type, None) is not None
         return headers
 
     def _receive(self, chunk: bytes) -> int | None:
@@ -101,25 +93,18 @@ class Transfer:
             return _STOP
         self.size += len(chunk)
         self.chunks.append(chunk)
-        return _STOP if self.size > self._max_bytes else None
+        return _STOP if self.size > self.max_bytes else None
 
     def _is_worth_reading(self, first: bytes) -> bool:
         length = self._read_head().get(b"content-length")
         declared = int(length) if length.isdecimal() and len(length) < 20 else -1
-        if self.wanted and declared != len(first) and not self.coding and len(first) > _SNIFFED_BYTES:
-            self.wanted = self._choose(self.content_type, first) is not None
+        if self.wanted and declared != len(first) > _SNIFFED_BYTES and not self.coding:
+            self.wanted = self.choose(self.content_type, first) is not None
         if not self.wanted:
             return 0 <= declared <= _MAX_DRAINED_BYTES
-        if declared > self._max_bytes and not self._may_cut:
+        if declared > self.max_bytes and not self.may_cut:
             self.size = declared
         return not self.size
-
-    def _expire(self, done: asyncio.Future[Any]) -> None:
-        earned_s, self._credited = (self.size - self._credited) / _SLOWEST_BYTES_PER_S, self.size
-        if earned_s:
-            self._timer = self._loop.call_later(earned_s, self._expire, done)
-        elif not done.done():
-            done.set_exception(TimeoutError())
 
     def _before_request(self, *_addresses: object) -> int:
         """When a kept connection dies, libcurl asks again at once, which would ignore the host's delay."""

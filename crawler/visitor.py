@@ -22,6 +22,8 @@ from crawler.slot import Slot
 from crawler.task import Task
 from parser import normalize, resolve
 
+_MAX_ANSWERS = 96
+_MAX_ANSWER_BYTES = 4 << 20
 _TRIES = 3
 _TRIES_WHEN_THROTTLED = 6  # a 429 is about the host, and says nothing against the URL
 _FAILURES_BEFORE_PROBE = 3  # in a row
@@ -47,6 +49,8 @@ class Visitor:
         self._judge = Judge(orders, lambda seed, url: outbox.widenings.append((seed, url)))
         self._permission = Permission(orders, requester, self._judge, outbox, host_named)
         self._chain_cookies = ChainCookies()
+        self._answers: list[tuple[Host, Task, Response]] = []
+        self._answer_bytes = 0
         self.recent_failures: deque[Visit] = deque(maxlen=10)
 
     async def visit(self, host: Host, task: Task) -> None:
@@ -71,7 +75,11 @@ class Visitor:
         choose = partial(wanted_format, task)
         reply = await self._requester.request(host, origin, url, choose, conditions, task.cookies)
         if isinstance(reply, Response):
-            self._answered(host, task, reply)
+            self._answers.append((host, task, reply))
+            self._answer_bytes += len(reply.body)
+            is_full = len(self._answers) >= _MAX_ANSWERS or self._answer_bytes >= _MAX_ANSWER_BYTES
+            if is_full or host.site.gap_s or self._gate.counts_pages:
+                self.judge_answers()
         elif reply:
             self._failed(host, task, reply)
             if (
@@ -81,6 +89,16 @@ class Visitor:
             ):
                 await self._probe(host, origin, robots, reply)
         return None
+
+    def judge_answers(self) -> None:
+        """Turn the responses that have arrived into records.
+
+        Without a delay or a page limit they wait for each other. Fetching many pages and then parsing many is
+        faster than taking turns, as the code of each stays in the processor's caches.
+        """
+        answers, self._answers, self._answer_bytes = self._answers, [], 0
+        for answer in answers:
+            self._answered(*answer)
 
     def _answered(self, host: Host, task: Task, response: Response) -> None:
         if response.status in REDIRECTS:
@@ -117,7 +135,7 @@ class Visitor:
             return self._record(host, task, end(Outcome.REDIRECT_LOOP, detail=f"it leads back to {target}"))
         if step.fingerprint != task.fingerprint:
             step.held_back += (end(Outcome.REDIRECT, detail=f"to {target}", location=target),)
-        return host.tasks.appendleft(step)
+        return self._retry(host, step, 0.0)
 
     def _failed(self, host: Host, task: Task, failure: Failure) -> None:
         task.failures += 1

@@ -21,7 +21,7 @@ from seine.terminal import say
 
 # glibc would hand the memory of each large page back to the kernel, and fault it in again for the next.
 # The keys are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD of <malloc.h>.
-_MALLOC_OPTIONS = {-1: 32 << 20, -3: 8 << 20}
+_MALLOC_OPTIONS = {-1: 128 << 20, -3: 32 << 20}
 
 
 def work(settings: CrawlSettings, registration: Registration, number: int) -> NoReturn:

@@ -55,8 +55,13 @@ def endless(start, chunk):
     return lambda request: Raw(chain([start], (time.sleep(0.1) or chunk for _ in count())))
 
 
-@pytest.fixture(scope="module")
-def odd(new_site, new_crawl):
+@pytest.fixture(scope="module", params=["epoll", "as without epoll"])
+def odd(new_site, new_crawl, request, tmp_path_factory):
+    hooks = tmp_path_factory.mktemp("hooks")
+    if request.param != "epoll":
+        (hooks / "sitecustomize.py").write_text(
+            "import pycurl, crawler.pool\ncrawler.pool.new_multi = pycurl.AsyncCurlMulti\n"
+        )
     routes = {
         f"/{coding}": Reply(body, headers={"Content-Encoding": coding}) for coding, body in CODED.items()
     }
@@ -90,7 +95,7 @@ def odd(new_site, new_crawl):
         "/broken": Reply(status=500),
     }
     site, crawl = new_site(routes | {"/": links(*routes), "/z": PAGE}), new_crawl()
-    crawl.run(site.url(), "--timeout", 3, "--max-page-mb", 1, "--per-host", 4)
+    crawl.run(site.url(), "--timeout", 3, "--max-page-mb", 1, "--per-host", 4, env={"PYTHONPATH": str(hooks)})
     return SimpleNamespace(site=site, pages=crawl.pages, outcomes=crawl.outcomes(site))
 
 
