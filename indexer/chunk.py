@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.arrays import Int32s, Int64s, offsets_of
+from indexer.arrays import Int32s, Int64s, offsets_of, owners_of
 from indexer.chunk_writer import MARK_EVERY
 from indexer.document import Document
 from indexer.inversion import PARTS
@@ -72,6 +72,18 @@ class Chunk:
         sections = self.sections
         return Strings(sections, "headings"), sections["heading_starts"].data, sections["heading_words"].data
 
+    @cached_property
+    def _is_menu_heading(self) -> bytes:
+        """For each heading, whether it lies in its page's chrome."""
+        sections = self.sections
+        edge_docs = np.repeat(np.arange(self.size), np.maximum(sections["chrome_counts"], 0))
+        heading_docs = owners_of(sections["heading_starts"]).astype(np.int64)
+        edges = edge_docs << 32 | sections["chrome"].astype(np.int64)
+        passed = edges.searchsorted(
+            heading_docs << 32 | sections["heading_offsets"].astype(np.int64), "right"
+        )
+        return (passed & 1).astype(np.uint8).tobytes()
+
     def doc_items(self) -> Int64s:
         """The key of the item that each document came from."""
         return self.items.take(self.sections["item_of"])
@@ -128,11 +140,12 @@ class Chunk:
         return Passage(data[begin:stop], spans[skipped:following] - begin, first)
 
     def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:
-        """The text and anchor of the last heading that starts at `position` or before."""
+        """The text and anchor of the last heading that starts at `position` or before, but for a menu's."""
         (headings, starts, words), (_, _, firsts, _) = self._headings, self._stored
         first = starts[doc]
         following = bisect_right(words, firsts[doc * PARTS] + position - GAP, first, starts[doc + 1])
-        if following == first:
+        following = self._is_menu_heading.rfind(0, first, following) + 1
+        if not following:
             return None
         anchor, _, text = headings[following - 1].partition("\0")
         return text, anchor

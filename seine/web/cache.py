@@ -29,10 +29,11 @@ def cache_url(settings: Settings, variables: Mapping[str, str]) -> str | None:
     host = variables.get("REDIS_HOST", "").strip()
     if not settings.cache or settings.redis or not host:
         return settings.redis if settings.cache else None
+    scheme, _, host = host.rpartition("://")
     port = "" if ":" in host else f":{variables.get('REDIS_PORT') or 6379}"
     password = variables.get("REDIS_PASSWORD")
     login = f":{quote(password, safe='')}@" if password else ""
-    return f"redis://{login}{host}{port}"
+    return f"{scheme or 'redis'}://{login}{host}{port}"
 
 
 class ResultCache:

@@ -5,8 +5,10 @@ account of its own, or listens on an address that other machines can reach. A to
 """
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from ipaddress import ip_address
+from typing import Any
 
 import psutil
 
@@ -15,20 +17,23 @@ Address = tuple[str, int]
 
 def is_own_tool(peer: Address, server: Address) -> bool:
     """Whether the connection is from a program of our account that takes none from other machines."""
-    for pid in reversed(psutil.pids()):  # the newest first, as a command that was just typed is
-        with suppress(psutil.Error):  # it has ended, or is not ours to look at
-            process = psutil.Process(pid)
-            if process.uids().effective == os.geteuid() and _has_socket(process, peer, server):
-                return not any(map(_listens_to_others, _with_forker(process)))
+    for pid, socket in _sockets():
+        if pid and socket.raddr and (_plain(socket.laddr), _plain(socket.raddr)) == (peer, server):
+            with suppress(psutil.Error):  # it has ended, or is not ours to look at
+                process = psutil.Process(pid)
+                is_ours = process.uids().effective == os.geteuid()
+                return is_ours and not any(map(_listens_to_others, _with_forker(process)))
     return False
 
 
-def _has_socket(process: psutil.Process, peer: Address, server: Address) -> bool:
-    return any(
-        (_plain(each.laddr), _plain(each.raddr)) == (peer, server)
-        for each in process.net_connections("tcp")
-        if each.laddr and each.raddr
-    )
+def _sockets() -> Iterator[tuple[int | None, Any]]:
+    """Each TCP socket and its process. macOS lists them all only for root, so each process is asked."""
+    if not psutil.MACOS:
+        yield from ((socket.pid, socket) for socket in psutil.net_connections("tcp"))
+        return
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            yield from ((process.pid, socket) for socket in process.net_connections("tcp"))
 
 
 def _plain(address: Address) -> Address:

@@ -197,3 +197,9 @@ def test_a_pasted_run_of_letters_gets_no_other_spelling(tmp_path):
     searcher = texts(tmp_path, a="ab" * 32 + " " + "cd" * 33)
     assert searcher.correct("ab" * 31 + "ax") == "ab" * 32
     assert searcher.correct("cd" * 32 + "cx") is None
+
+
+def test_a_heading_in_a_menu_labels_no_result(tmp_path):
+    menu = "<nav><h3 id=nav>Navigation</h3><a href=/>home</a></nav>"
+    searcher = html(tmp_path, {"a": f"{menu}<p>otter</p><h2 id=b>Birds</h2>{menu}<p>heron</p>", "b": menu})
+    assert [searcher.search(word).hits[0].heading for word in ("otter", "heron")] == ["", "Birds"]

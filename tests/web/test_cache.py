@@ -3,6 +3,7 @@ import asyncio
 import redis
 
 from indexer import Document, write_index
+from seine.settings import Settings
 from seine.web import cache
 from tests.support.commands import wait_until
 
@@ -57,3 +58,8 @@ def test_the_cache_is_bounded_and_a_shared_slot_never_gives_another_key_s_result
     assert len(kept) == shared.client.dbsize() == 4
     assert all(found == b"%d" % number for number, found in kept.items())
     assert all(shared.client.ttl(key) > 0 for key in shared.client.scan_iter())
+
+
+def test_redis_host_may_come_with_its_scheme():
+    variables = {"REDIS_HOST": "rediss://cache.test", "REDIS_PASSWORD": "pw"}
+    assert cache.cache_url(Settings(), variables) == "rediss://:pw@cache.test:6379"
