@@ -28,7 +28,8 @@ CONTENT_TYPES = {
 # What a user may expect to find, unlike images, styles and scripts, and so is told about.
 _OTHER_DOCUMENTS = {".doc", ".docx", ".odt", ".rtf", ".epub", ".mht", ".mhtml", ".ppt", ".pptx", ".odp"}
 _OTHER_DOCUMENTS |= {".xls", ".xlsx", ".ods", ".csv", ".jsonl", ".ndjson", ".warc"}
-MAX_FILE_BYTES = 512 << 20  # scanned books reach a few hundred megabytes
+MAX_PDF_BYTES = 512 << 20  # scanned books reach a few hundred megabytes
+MAX_FILE_BYTES = 128 << 20  # of HTML or text: twice what a crawl takes. Parsing needs eight times as much.
 # Links resolve only against web addresses, so a file without one is parsed at this reserved name (RFC 2606).
 _LOCAL = "http://local.invalid"
 _INDEX_PAGES = ("index.html", "index.htm")
@@ -123,8 +124,8 @@ class FileSource:
             except OSError as error:
                 report(f"{path}: {error.strerror}")
                 continue
-            if status.st_size > MAX_FILE_BYTES:
-                report(f"{path}: larger than {MAX_FILE_BYTES >> 20} MB")
+            if status.st_size > (most := MAX_PDF_BYTES if _suffix(path) == ".pdf" else MAX_FILE_BYTES):
+                report(f"{path}: larger than {most >> 20} MB")
             elif stat.S_ISREG(status.st_mode):
                 files.append(self._describe(path, root, status))
         if not files:

@@ -61,7 +61,8 @@ class LinesSource:
             status = self._path.stat()
             stamp = stamp_of_file(status)
             if not self._last or self._last[0] != stamp:
-                rows = self._rows()
+                if not len(rows := self._rows()):
+                    report(f"{self._path}: the file is empty")
                 batch = lambda places: _Lines(self.name, status.st_mtime, rows[places])  # noqa: E731
                 self._last = stamp, Items(rows[:, _KEY], rows[:, _SIZE], batch)
         except FileNotFoundError:

@@ -138,6 +138,14 @@ def test_a_file_of_the_wrong_kind_is_refused_with_the_cause(tmp_path, indexed, n
         indexed(tmp_path / name)
 
 
+def test_an_empty_file_of_lines_is_mentioned(tmp_path, indexed, problems):
+    (tmp_path / "d.jsonl").write_bytes(codecs.BOM_UTF8 + b"\r\n")
+    assert (indexed(tmp_path / "d.jsonl")[0].pages, problems) == (
+        0,
+        [f"{tmp_path / 'd.jsonl'}: the file is empty"],
+    )
+
+
 def test_a_missing_source_is_an_error_and_costs_no_page(tmp_path, indexed):
     docs = write(tmp_path / "docs", {"a.txt": "acorn"})
     indexed(docs)
