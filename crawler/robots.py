@@ -134,6 +134,7 @@ def _records(body: bytes) -> Iterator[tuple[str, str]]:
         body = body[: max(body.rfind(end, 0, Robots.MAX_BYTES + 1) for end in (b"\n", b"\r")) + 1]
     if body.startswith((b"\xff\xfe", b"\xfe\xff")):  # saved as "Unicode" on Windows
         body = body.decode("utf-16", "replace").encode()
+    body = body.replace("\xa0".encode(), b" ")  # pasted from a web page
     for line in body.lstrip(b"\xef\xbb\xbf").splitlines():  # a BOM, even a damaged one
         line = line.partition(b"#")[0]
         if (found := _LINE.match(line)) and found.lastgroup:

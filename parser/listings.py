@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 # sitemaps.org allows 50 MiB and 50,000 URLs. Real sitemaps overstep both, so we allow more.
 MAX_LISTING_BYTES = 100 * 2**20
 MAX_LISTING_URLS = 1_000_000
+# Each takes about 100 bytes while it is read. A real file of MAX_LISTING_BYTES has fewer.
+MAX_LISTING_PARTS = 10_000_000
 
 _ROOT = re.compile(
     rb"(?:\s|<\?[^>]*>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>)*+"
@@ -58,6 +60,8 @@ def read_listing(body: bytes, url: str) -> Listing | None:
         body = _unpack(body, MAX_LISTING_BYTES + 1)
     if len(body) > MAX_LISTING_BYTES:
         raise ParseError(f"the sitemap or feed is larger than {MAX_LISTING_BYTES >> 20} MiB")
+    if max(map(body.count, b"<&\r\n")) > MAX_LISTING_PARTS:
+        raise ParseError(f"the sitemap or feed has more than {MAX_LISTING_PARTS:,} tags, entities or lines")
     markup = _from_first_sign(body)
     if root := _ROOT.match(markup):
         return _collect(_xml_entries(_mend(markup, root[1]), _ENTRY_TAGS[root[1]], url))

@@ -24,7 +24,9 @@ _PROMPT = re.compile(
 # Words outside navigation, links and the form's own controls, above which a page has content of its own.
 _MAX_WORDS_BY_EVIDENCE = {(True, True): 200, (True, False): 100, (False, True): 25}
 _NOT_CONTENT = "nav, a, label, button, select"
-_PASSWORD = "input[type=password i]:not(:is(nav, header, footer, aside, dialog, [hidden]) *)"
+_ASIDE = "nav, header, footer, aside, dialog, [hidden], [role=banner], [role=complementary]"
+_PASSWORD = f"input[type=password i]:not(:is({_ASIDE}) *)"
+_MAIN = ":is(main, article, [role=main])"
 # Single sign-on sends the browser on with a form that submits itself.
 _HANDOVER = "input[name=SAMLRequest i], body[onload*=submit i] form"
 
@@ -41,7 +43,9 @@ def is_login_page(body: bytes, content_type: str, url: str) -> bool:
         return False
     dom = Dom(body, content_type)
     title = one_line(dom.title())
-    has_password = dom.has(_PASSWORD)
+    # Where a page marks its content and has a title of its own, a form beside that content is the site's.
+    only_in_main = dom.has(f"{_MAIN} p") and not _PROMPT.search(title)
+    has_password = dom.has(f"{_MAIN} {_PASSWORD}" if only_in_main else _PASSWORD)
     hands_over = dom.has(_HANDOVER)
     text = dom.text_without(_NOT_CONTENT)
     prompts = hands_over or _PROMPT.search(f"{title}\n{text[:2000]}") is not None

@@ -1,6 +1,7 @@
 """The links of a tree, with their text."""
 
 from functools import partial
+from itertools import accumulate, takewhile
 from typing import cast
 
 from turbohtml import Document, Element, Text
@@ -10,6 +11,8 @@ from parser.known_hrefs import KnownHrefs
 
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1"})
 _MAX_LINK_CHARS = 500  # an unclosed link can hold the rest of the page
+# A browser reopens an unclosed link in every later block, so hrefs can add up to far more than their page.
+MAX_REPEATED_HREF_CHARS = 100_000_000
 
 _make_link = partial(tuple.__new__, Link)  # Link._make, without its Python frame
 
@@ -17,8 +20,9 @@ _make_link = partial(tuple.__new__, Link)  # Link._make, without its Python fram
 class Anchors:
     """Found while the tree is still indexed, and read once it has been reshaped."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, page_bytes: int) -> None:
         self._all = document.select("a[href]")
+        self._page_bytes = page_bytes
         self._nofollow = set(document.select("a[rel*=nofollow i]"))
         self._after_a_link = document.select('a[href]:not([href=""]) + a[href]')
 
@@ -26,7 +30,7 @@ class Anchors:
         """The distinct links, without jumps within the page. Permalink signs leave the tree."""
         links: dict[tuple[str, str, bool], None] = {}
         near, far, nofollow = known.near, known.far, self._nofollow
-        for anchor, href in zip(self._all, hrefs_of(self._all), strict=True):
+        for anchor, href in zip(self._all, hrefs_of(self._all, self._page_bytes), strict=False):
             text = anchor.to_text()
             if len(text) < 2:
                 if text in _PERMALINK_SIGNS and "#" in href:
@@ -49,7 +53,12 @@ class Anchors:
                 anchor.insert_before(Text(" "))
 
 
-def hrefs_of(anchors: list[Element]) -> list[str]:
+def hrefs_of(anchors: list[Element], page_bytes: int) -> list[str]:
+    """The href of each anchor, as far as MAX_REPEATED_HREF_CHARS allows."""
+    if len(anchors) * page_bytes > MAX_REPEATED_HREF_CHARS:
+        totals = accumulate(len(anchor.attrs["href"] or "") for anchor in anchors)
+        fitting = takewhile((page_bytes + MAX_REPEATED_HREF_CHARS).__ge__, totals)
+        anchors = anchors[: len(list(fitting))]
     return cast("list[str]", [anchor.attrs["href"] for anchor in anchors])  # faster than `attr`
 
 

@@ -25,6 +25,7 @@ class Dom:
 
     def __init__(self, body: bytes, content_type: str) -> None:
         document = self._document = parse(body, content_type)
+        self._bytes = len(body)
         for template in document.find_all("template"):
             _settle_template(template)
         self.encoding = (document.encoding or "utf-8").lower()
@@ -79,13 +80,13 @@ class Dom:
 
     def followed_hrefs(self) -> list[str]:
         """The hrefs of anchors, image maps and frames that are not rel=nofollow, with repeats."""
-        return hrefs_of(self._document.select("a[href]:not([rel*=nofollow i])"))
+        return hrefs_of(self._document.select("a[href]:not([rel*=nofollow i])"), self._bytes)
 
     def has(self, selector: str) -> bool:
         return self._document.select_one(selector) is not None
 
     def render(self, known: KnownHrefs) -> Rendering:
-        return render(self._document, known)
+        return render(self._document, self._bytes, known)
 
     def text_without(self, selector: str) -> str:
         """The visible text outside what the selector matches. Every landmark counts as `nav`."""

@@ -1,9 +1,9 @@
 """The text of a tree, with the places of its headings and landmarks."""
 
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from turbohtml import Document, Element, Node
+from turbohtml import Document, Element, Text
 
 from parser.content import Heading, Link
 from parser.dom.anchors import Anchors
@@ -12,8 +12,11 @@ from parser.dom.shaping import reshape
 from parser.known_hrefs import KnownHrefs
 
 _LABELS = {"h1": ["heading"], "nav": ["landmark"]}
+# Not the icon of a permalink, nor a picture of a formula that the page also gives as text.
+_DESCRIBED_IMAGES = 'img[alt]:not([alt=""], [aria-hidden=true i], a[href^="#"] > *)'
 _ANCHOR_TAGS = ("a", "span")
 _MAX_WRAPPERS = 5  # DocBook puts a heading four elements below the section that has its id
+_MAX_EMPTY_SIBLINGS = 20  # Sphinx puts an empty span before a heading for each of its labels
 
 
 class Rendering(NamedTuple):
@@ -25,11 +28,14 @@ class Rendering(NamedTuple):
     links: tuple[Link, ...]
 
 
-def render(document: Document, known: KnownHrefs) -> Rendering:
-    anchors = Anchors(document)
+def render(document: Document, page_bytes: int, known: KnownHrefs) -> Rendering:
+    anchors, images = Anchors(document, page_bytes), document.select(_DESCRIBED_IMAGES)
     hidden = reshape(document)
     links = anchors.take_links(known)  # a menu that opens on a click is hidden, but its links count
     anchors.set_apart()
+    for image in images:
+        if image.parent and image not in hidden:
+            image.insert_after(Text(f" {image.attr('alt')} "))
     for element in hidden:
         element.extract()
     text, spans = document.to_annotated_text(_LABELS)
@@ -62,13 +68,11 @@ def _anchor_of(heading: Element) -> str:
             return named
     node, before = heading, ""
     for _ in range(_MAX_WRAPPERS):
-        sibling: Node | None = node.previous_sibling
-        while sibling is not None:
+        for sibling in islice(node.previous_siblings, _MAX_EMPTY_SIBLINGS):
             if sibling.text.strip():
                 return before
             if not before and isinstance(sibling, Element) and sibling.tag in _ANCHOR_TAGS:
                 before = _id_of(sibling) or ""
-            sibling = sibling.previous_sibling
         parent = node.parent
         if not isinstance(parent, Element) or parent.tag == "body":
             break

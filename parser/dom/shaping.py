@@ -31,12 +31,12 @@ _MIN_NOTED_LETTERS = 3  # after fewer, a superscript is part of the word: km2, 1
 _MAX_NOTICE_CHARS = 400  # "This site needs JavaScript", at its wordiest
 
 
-def reshape(document: Document) -> list[Element]:
+def reshape(document: Document) -> set[Element]:
     """Make every box a div, heading an h1 and landmark a nav. Gives the elements that are hidden."""
-    hidden = []
+    hidden = set()
     for element in document.select(_MARKED):
         if _is_hidden(element):
-            hidden.append(element)
+            hidden.add(element)
         elif element.attr("role") in _LANDMARK_ROLES and element.tag not in _KEEP_THEIR_TAG:
             element.tag = "nav"
     for element in document.iter_elements(_RESHAPED):
@@ -56,8 +56,8 @@ def reshape(document: Document) -> list[Element]:
         elif tag == "noscript" and not _is_notice(element.text):
             element.tag = "div"
         else:
-            hidden.append(element)
-    _break_around_stray_blocks(document, set(hidden))
+            hidden.add(element)
+    _break_around_stray_blocks(document, hidden)
     return hidden
 
 
@@ -73,6 +73,8 @@ def _break_around_stray_blocks(document: Document, hidden: set[Element]) -> None
 
 def _reshape_foreign(element: Element) -> None:
     """Of a drawing or formula, keep only what is drawn, with its labels apart."""
+    if element.parent and element.parent.closest("svg, math"):
+        return  # done with the outer one
     element.remove("title, desc, metadata, style, script, annotation, annotation-xml")
     for label in element.iter_elements("text"):
         label.append(Text(" "))

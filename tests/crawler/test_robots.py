@@ -20,6 +20,10 @@ def test_a_file_reads_the_same_however_it_was_saved(encoding, newline):
     assert refused(text.encode(encoding), "/staff/rota", "/%C3%A9", "/open") == ["/staff/rota", "/%C3%A9"]
 
 
+def test_no_break_spaces_are_spaces():
+    assert refused("User-agent:\xa0*\nDisallow:\xa0/staff/\xa0\n", "/staff/rota", "/open") == ["/staff/rota"]
+
+
 def test_bytes_that_are_not_utf8_match_their_escapes():
     assert refused(b"# \xff\nUser-agent: *\nDisallow: /caf\xe9\n", "/caf%E9", "/cafe") == ["/caf%E9"]
 

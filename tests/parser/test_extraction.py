@@ -1,6 +1,8 @@
+import random
+
 import pytest
 
-from parser import Heading, Link, ParseError, extract
+from parser import Heading, Link, ParseError, extract, resolve
 
 SITE = "http://site.test"
 
@@ -32,6 +34,10 @@ def read(markup, content_type="text/html; charset=utf-8", path="/d/page"):
         ("<div role=tabpanel hidden>yarn</div><p role=region style='display:none'>answer", "yarn|answer"),
         ("<b>Curie</b><sup>1,2</sup> <sup>a</sup>Paris", "Curie 1,2 a Paris"),
         ("1<sup>st</sup> km<sup>2</sup> <sup>14</sup>C note<sup>[1]</sup>", "1st km2 14C note[1]"),
+        ("<p>a<img alt='grey heron'>b<a href=big.jpg><img alt=nest></a><img src=c>", "a grey heron b nest"),
+        ("a<img alt=no hidden><img alt=no aria-hidden=true><a href=#top><img alt=no></a>", "a"),
+        ("a <a href=/p#x>#<img alt=no></a>", "a"),
+        ("<svg><svg><desc>no</desc><text>a</text><text>b</text></svg></svg>", "a b"),
         ("", ""),
     ],
 )
@@ -118,7 +124,7 @@ def test_landmarks_are_chrome_but_the_header_of_an_article_is_not():
 
 def test_links_carry_their_text_or_what_stands_for_it():
     assert read(
-        "<a href=a#1>the <b>k</b>iln</a><a href=a#2>the kiln</a><a href=b><img alt=Logo></a>"
+        "<a href=a#1>the <b>k</b>iln</a><a href=a#2>the kiln</a><a href=b><img alt=Logo>&nbsp;</a>"
         "<a href=c rel=nofollow><div>card</div>blurb</a><area href=d alt=North><a href=#top>up</a>"
         "<p hidden><a href=e aria-label=Close></a></p><a href=mailto:a@b.test>mail</a>"
     ).links == (
@@ -139,6 +145,17 @@ def test_links_shared_with_a_neighbour_still_depend_on_their_own_page():
         Link(SITE + "/d/other?p=2", "next"),
         Link(SITE + "/d/near", "near"),
     )
+
+
+def test_links_do_not_depend_on_the_pages_read_before():
+    rng = random.Random(7)
+    parts = ["a", "b/", "../", "/", "//", "?q", "#f", " ", "http:", "http://h/", "."]
+    pool = ["".join(rng.choices(parts, k=rng.randint(0, 3))) for _ in range(200)]
+    for href in rng.choices(pool, k=3000):
+        url = rng.choice(["http://h/", "https://h/", "http://g/"]) + rng.choice(["", "x?y", "d/x", "d/y"])
+        target = None if href.startswith("#") else resolve(url, href)
+        found = extract(f'<a href="{href}">to</a>'.encode(), "text/html", url).links
+        assert found == ((Link(target, "to"),) if target else ()), (url, href)
 
 
 @pytest.mark.parametrize(

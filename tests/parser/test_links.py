@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from parser import Directives, LinkFinder, known_hrefs, resolve, robots_directives
+from parser.dom import anchors
 
 SITE = "http://site.test"
 HTML = "text/html; charset=utf-8"
@@ -81,6 +82,13 @@ def test_every_family_of_encodings_can_encode_a_query(label):
 def test_a_link_after_eleven_megabytes_or_deep_nesting_is_found():
     assert paths("<p>" + "a " * 5_500_000 + '</p><a href="/tail">t</a>') == ["/tail"]
     assert paths("<div>" * 5000 + "<a href=/deep>d</a>") == ["/deep"]
+
+
+@pytest.mark.parametrize(("blocks", "last"), [(10, ["/last"]), (40, [])])
+def test_links_are_read_until_a_reopened_one_has_used_up_the_limit(monkeypatch, blocks, last):
+    monkeypatch.setattr(anchors, "MAX_REPEATED_HREF_CHARS", 2000)
+    unclosed = "/" + "y" * 99
+    assert paths(f"<p><a href={unclosed}>" + "<p>x" * blocks + "<a href=/last>") == [unclosed, *last]
 
 
 def test_nofollow_links_are_left_out():

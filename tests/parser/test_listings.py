@@ -144,9 +144,16 @@ def test_damaged_gzip_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("limit", "message"), [("MAX_LISTING_BYTES", "larger"), ("MAX_LISTING_URLS", "URLs")]
+    ("limit", "size", "message"),
+    [
+        ("MAX_LISTING_BYTES", len(XML.encode()), "larger"),
+        ("MAX_LISTING_URLS", 2, "URLs"),
+        ("MAX_LISTING_PARTS", XML.count("<"), "tags"),
+    ],
 )
-def test_a_listing_past_a_limit_is_refused(monkeypatch, limit, message):
-    monkeypatch.setattr(listings, limit, 1)
+def test_a_listing_is_read_at_a_limit_and_refused_past_it(monkeypatch, limit, size, message):
+    monkeypatch.setattr(listings, limit, size)
+    assert len(pages(gzip.compress(XML.encode()))) == 2
+    monkeypatch.setattr(listings, limit, size - 1)
     with pytest.raises(ParseError, match=message):
-        read_listing(gzip.compress(XML.encode()), URL)
+        pages(gzip.compress(XML.encode()))

@@ -17,10 +17,15 @@ ARTICLE = "<p>" + "Otters live by rivers. " * 60
         (f"<title>Otters</title>{ARTICLE}{FORM}", False),
         (f"<title>Log in to the VPN</title>{ARTICLE}", False),
         (f"<header>{FORM}</header><p>acorn</p>", False),
+        (f"<main><p>acorn</p></main><div id=sidebar>{FORM}</div>", False),
+        (f"<main><p>Staff only.</p>{FORM}</main>", True),
+        (f"<main></main>{FORM}", True),
+        (f"<title>Sign in</title><article><p>{'Office news. ' * 30}</article>{FORM}", True),
+        (f"<p>acorn</p><div role=complementary>{FORM}</div>", False),
         ("<a href=/login>Log in</a><p>acorn</p>", False),
         ("<title>Logging in Python</title><p>Keep a log in a file.</p>", False),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_a_login_page_has_little_besides_its_form_or_prompt(markup, verdict):
     assert is_login_page(markup.encode(), "text/html", "http://site.test/page") is verdict

@@ -37,8 +37,13 @@ def test_a_broken_file_says_so(body):
         extract(body, "application/pdf", URL)
 
 
-@pytest.mark.parametrize(("limit", "unit"), [("MAX_PDF_PAGES", "pages"), ("MAX_PDF_CHARS", "characters")])
-def test_a_file_past_a_limit_is_refused(monkeypatch, limit, unit):
-    monkeypatch.setattr(pdf, limit, 1)
-    with pytest.raises(ParseError, match=f"more than 1 {unit}"):
-        extract(make_pdf([["one"], ["two"]]), "application/pdf", URL)
+@pytest.mark.parametrize(
+    ("limit", "size", "unit"), [("MAX_PDF_PAGES", 2, "pages"), ("MAX_PDF_CHARS", 6, "characters")]
+)
+def test_a_file_is_read_at_a_limit_and_refused_past_it(monkeypatch, limit, size, unit):
+    body = make_pdf([["one"], ["two"]])
+    monkeypatch.setattr(pdf, limit, size)
+    assert extract(body, "application/pdf", URL).text == "one\ntwo"
+    monkeypatch.setattr(pdf, limit, size - 1)
+    with pytest.raises(ParseError, match=f"more than {size - 1} {unit}"):
+        extract(body, "application/pdf", URL)
