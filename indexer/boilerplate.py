@@ -34,7 +34,7 @@ class Boilerplate:
     starts: Int32s  # of each document's rows in `ranges`
     ranges: Int32s  # [first position, end)
     templates: Int32s  # by document; 0 is none
-    texts: list[str]  # by template
+    texts: list[bytes]  # by template
 
     def of(self, doc: int) -> Int32s:
         return self.ranges[self.starts[doc] : self.starts[doc + 1]]
@@ -141,8 +141,8 @@ def find_boilerplate(pages: Collection, live: Flags, seniority: Int32s) -> Boile
     marked, templates = np.flatnonzero(np.diff(starts)), np.zeros(pages.size, np.int32)
     _, examples, numbers = np.unique(signatures[marked], return_index=True, return_inverse=True)
     templates[marked] = numbers + 1
-    boilerplate = Boilerplate(starts, ranges, templates, [""])
+    boilerplate = Boilerplate(starts, ranges, templates, [b""])
     for doc in marked[examples].tolist():
         passages = (pages.passage(doc, first, end - 1).text for first, end in boilerplate.of(doc).tolist())
-        boilerplate.texts.append(b"\n".join(passages).decode())
+        boilerplate.texts.append(b"\n".join(passages))
     return boilerplate

@@ -13,12 +13,13 @@ from indexer.chunk_writer import MARK_EVERY
 from indexer.document import Document
 from indexer.inversion import PARTS
 from indexer.labels import Labels
+from indexer.link_table import LinkTable
 from indexer.postings import GAP
 from indexer.scanning import find_words
 from indexer.sections import Sections
 from indexer.spellings import Spellings
 from indexer.strings import Frames, Strings
-from parser import Heading, Link
+from parser import Heading
 
 SUFFIX = ".chunk"
 _TITLE, _BODY, _DESCRIPTION = range(3)  # parts of a document
@@ -150,21 +151,16 @@ class Chunk:
         anchor, _, text = headings[following - 1].partition("\0")
         return text, anchor
 
-    def links(self) -> tuple[list[str], list[str], Int64s, Int32s]:
-        """The address and text of each distinct link; and those of each document, as offsets and numbers."""
-        urls, texts = (Strings(self.sections, name).all() for name in ("link_urls", "link_texts"))
-        return urls, texts, offsets_of(self.sections["link_counts"]), self.sections["links"].astype(np.int32)
-
     def canonicals(self) -> dict[int, str]:
         """Of the documents that name one."""
         table = Strings(self.sections, "canonicals")
-        docs = table.filled()
+        docs = table.filled().tolist()
         return dict(zip(docs, filter(None, table.all()) if docs else (), strict=True))
 
     def documents(self, docs: Iterable[int]) -> Iterator[Document]:
         """The documents as they were given, less their nofollow links. Meant for many at a time."""
-        urls, texts, link_starts, link_numbers = self.links()
-        links, canonicals, times = list(map(Link, urls, texts)), self.canonicals(), self.sections["times"]
+        table = LinkTable(self.sections)
+        links, canonicals, times = table.distinct(), self.canonicals(), self.sections["times"]
         chrome_counts, chrome = self.sections["chrome_counts"], self.sections["chrome"]
         chrome_starts, offsets = offsets_of(np.maximum(chrome_counts, 0)), self.sections["heading_offsets"]
         heading_table, heading_starts, _ = self._headings
@@ -181,7 +177,7 @@ class Chunk:
                     Heading(text, anchor, int(offsets[n]))
                     for n, (anchor, _, text) in enumerate(headings, first)
                 ),
-                tuple(map(links.__getitem__, link_numbers[link_starts[doc] : link_starts[doc + 1]].tolist())),
+                tuple(map(links.__getitem__, table.numbers_of(doc))),
                 canonicals.get(doc),
                 tuple(zip(edges[::2], edges[1::2], strict=True)) if chrome_counts[doc] >= 0 else None,
                 float(times[doc]),

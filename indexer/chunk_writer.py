@@ -8,6 +8,7 @@ from indexer.draft import Draft
 from indexer.hashing import hash_runs, sketch_runs
 from indexer.inversion import LIST_SECTIONS, PARTS, Words, invert, read_words
 from indexer.labels import pack_labels
+from indexer.link_table import pack_links
 from indexer.outline import heading_sections, line_sections, word_ranges, words_in
 from indexer.sections import pack_sections
 from indexer.strings import pack_frames, pack_strings
@@ -22,19 +23,10 @@ def _address_sections(draft: Draft) -> dict[str, Array]:
     return {
         **pack_labels("urls", draft.urls),
         **pack_strings("paths", draft.paths, _SMALL_FRAME),
+        **pack_strings("canonicals", draft.canonicals),
         **pack_strings("site_names", list(draft.site_numbers)),
         "sites": array_of(draft.sites, np.int32),
         "url_depths": np.clip(array_of(draft.url_depths, np.int64), 0, 255).astype(np.uint8),
-    }
-
-
-def _link_sections(draft: Draft) -> dict[str, Array]:
-    return {
-        **pack_strings("link_urls", [link.url for link in draft.link_numbers]),
-        **pack_strings("link_texts", [link.text for link in draft.link_numbers]),
-        **pack_strings("canonicals", draft.canonicals),
-        "link_counts": array_of(draft.links.counts, np.uint32),
-        "links": array_of(draft.links.values, np.uint32),
     }
 
 
@@ -94,7 +86,7 @@ def pack_chunk(draft: Draft, analyzer: Analyzer) -> bytes:
     sections |= _form_sections(words.vocabulary, term_pages)
     sections |= _stored_sections(words, draft)
     sections |= _address_sections(draft)
-    sections |= _link_sections(draft)
+    sections |= pack_links(draft.link_numbers, *draft.links)
     sections |= _likeness_sections(words)
     notes = {
         "language": analyzer.language,

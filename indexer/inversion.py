@@ -8,7 +8,8 @@ import numpy as np
 from indexer.analysis import Analyzer
 from indexer.arrays import Array, Flags, Int32s, Int64s, array_of, offsets_of
 from indexer.bits import PADDING, WINDOW
-from indexer.packing import SCRATCH, pack_terms, sort_occurrences
+from indexer.block_writer import SCRATCH
+from indexer.packing import pack_terms, sort_occurrences
 from indexer.postings import BLOCK
 from indexer.scanning import find_words, number_words
 from indexer.sorting import line_starts
@@ -77,9 +78,9 @@ def invert(words: Words, in_heading: Flags | None = None) -> tuple[dict[str, Arr
     return {**sections, "terms.groups": groups[: count + 1]}, pages
 
 
-def invert_texts(texts: Sequence[str], analyzer: Analyzer) -> tuple[dict[str, Array], Int64s]:
+def invert_texts(texts: Sequence[bytes], analyzer: Analyzer) -> tuple[dict[str, Array], Int64s]:
     """The same for documents that are only a title, and how many words each has."""
     parts = [b""] * (PARTS * len(texts))
-    parts[::PARTS] = map(str.encode, texts)
+    parts[::PARTS] = texts
     words = read_words(bytearray(b"\n").join([*parts, b""]), list(map(len, parts)), analyzer)
     return invert(words)[0], np.diff(words.firsts[::PARTS])

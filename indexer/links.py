@@ -1,6 +1,7 @@
 """What links say about the pages they lead to: anchor text and PageRank."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from indexer.arrays import Array, Flags, Int32s, Int64s, joined, offsets_of, own
 from indexer.collection import Collection
 from indexer.jit import leaf
 from indexer.keys import keys_of
+from indexer.link_table import LinkTable
+from indexer.strings import Strings
 from indexer.tally import Tally
 
 _DAMPING = 0.85  # Brin and Page
@@ -22,7 +25,7 @@ _MAX_REPEATS = 4  # a text counts once more for each fourfold rise in the pages 
 @dataclass(frozen=True)
 class LinkSignals:
     pagerank: Array  # float32, with a mean of 1 over live documents
-    anchor_texts: list[str]  # by document
+    anchor_texts: list[bytes]  # by document
 
 
 @leaf
@@ -46,35 +49,42 @@ class _Anchors:
     """Counts, for each page, how many other pages call it by each text."""
 
     def __init__(self) -> None:
-        self._texts: dict[int, str] = {}
+        self._texts: dict[int, bytes] = {}
         self._tally = Tally(key_columns=2)  # the page, and the key of the text
 
-    def add(self, targets: Int32s, texts: list[str], counts: Int64s) -> None:
-        used = [number for number in np.flatnonzero(counts).tolist() if texts[number]]
-        names = [texts[number][:_MAX_TEXT_CHARS] for number in used]
-        keys = keys_of(map(str.encode, names))
+    def add(self, targets: Int32s, texts: Strings, counts: Int64s) -> None:
+        used = np.intersect1d(np.flatnonzero(counts), texts.filled(), assume_unique=True)
+        names = [
+            name if len(name) <= _MAX_TEXT_CHARS else name.decode()[:_MAX_TEXT_CHARS].encode()
+            for name in texts.encoded(used)
+        ]
+        keys = keys_of(names)
         self._texts.update(zip(keys.tolist(), names, strict=True))
         self._tally.add(targets[used], keys, counts=counts[used])
 
-    def texts(self, size: int) -> list[str]:
+    def texts(self, size: int) -> list[bytes]:
         targets, keys, counts = self._tally.totals()
         order = np.lexsort((-counts, targets))
         order = order[np.arange(len(order)) - np.searchsorted(targets, targets) < _MAX_TEXTS]
         repeats = np.minimum(1 + np.log2(counts[order]) // 2, _MAX_REPEATS).astype(np.int64)
-        texts = [""] * size
-        for doc, key, times in zip(targets[order].data, keys[order].data, repeats.data, strict=True):
-            texts[doc] += (self._texts[key] + "\n") * times
+        order, texts = np.repeat(order, repeats), [b""] * size
+        firsts = np.flatnonzero(run_starts(targets[order]))
+        names = list(map(self._texts.__getitem__, keys[order].tolist()))
+        for doc, (first, end) in zip(
+            targets[order[firsts]].tolist(), pairwise([*firsts.tolist(), len(names)]), strict=True
+        ):
+            texts[doc] = b"\n".join(names[first:end])
         return texts
 
 
 def follow_links(pages: Collection, live: Flags, addresses: Addresses) -> LinkSignals:
     anchors, degrees, edges = _Anchors(), np.zeros(pages.size, np.int64), []
     for chunk, span in pages.spans():
-        urls, texts, starts, numbers = chunk.links()
-        found = addresses.find(urls)
-        sources, targets = owners_of(starts).astype(np.int64) + span.start, found[numbers]
+        links = LinkTable(chunk.sections)
+        found = addresses.find(links.urls)[links.targets]
+        sources, targets = owners_of(links.starts).astype(np.int64) + span.start, found[links.numbers]
         counted = live[sources] & (targets >= 0) & (targets != sources)
-        anchors.add(found, texts, np.bincount(numbers[counted], minlength=len(urls)))
+        anchors.add(found, links.texts, np.bincount(links.numbers[counted]))
         pairs = np.sort((sources << 32 | targets)[counted])
         pairs = pairs[run_starts(pairs)]
         degrees[span] = np.bincount((pairs >> 32) - span.start, minlength=chunk.size)

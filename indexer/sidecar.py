@@ -18,7 +18,7 @@ from indexer.sections import Sections, pack_sections
 
 SUFFIX = ".sidecar"
 DEAD = -1
-_PIECE_CHARS = 32_000_000  # of anchor text or boilerplate inverted at once, which bounds memory
+_PIECE_BYTES = 32_000_000  # of anchor text or boilerplate inverted at once, which bounds memory
 
 
 def _survivors(keys: Int64s, precedence: Array) -> Array:
@@ -38,11 +38,11 @@ def _seniority(pages: Collection, by_url: Int32s, urls: list[str]) -> Int32s:
     return seniority
 
 
-def _pack_lists(name: str, texts: Sequence[str], analyzer: Analyzer) -> tuple[dict[str, Array], Int32s]:
+def _pack_lists(name: str, texts: Sequence[bytes], analyzer: Analyzer) -> tuple[dict[str, Array], Int32s]:
     """The sections that `open_lists` reads, and the number of words in each text."""
     sizes = np.fromiter(map(len, texts), np.int64, len(texts))
     sections, bases, lengths = dict[str, Array](), list[int](), np.zeros(len(texts), np.int32)
-    for cut in cuts_of(sizes + 16, _PIECE_CHARS):
+    for cut in cuts_of(sizes + 16, _PIECE_BYTES):
         if sizes[cut].any():
             lists, lengths[cut] = invert_texts(texts[cut], analyzer)
             sections |= {f"{name}.{len(bases)}.{key}": array.copy() for key, array in lists.items()}

@@ -137,6 +137,15 @@ class Strings:
     def all(self) -> list[str]:
         return self.between(0, len(self._starts) - 1)
 
-    def filled(self) -> list[int]:
+    def encoded(self, numbers: Array) -> list[bytes]:
+        """The UTF-8 of many of them."""
+        starts = np.asarray(self._starts)
+        data, spans = (
+            self._data[0 : self._starts[-1]],
+            zip(starts[numbers].data, starts[numbers + 1].data, strict=True),
+        )
+        return [data[start:stop] for start, stop in spans]
+
+    def filled(self) -> Array:
         """The numbers of those that are not empty."""
-        return list(np.flatnonzero(np.diff(self._starts)).tolist())
+        return np.flatnonzero(np.diff(self._starts))

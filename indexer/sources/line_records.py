@@ -1,8 +1,9 @@
 """From lines of JSON to documents, a field of many lines at a time."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, repeat
+from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -59,9 +60,11 @@ def _documents(records: Sequence[dict[str, Any]], time: float) -> Iterator[Docum
 
 def parse_lines(lines: Sequence[bytes], time: float) -> list[Document]:
     """A document for each line. Raises `ValueError` with what is wrong with one of them."""
-    records, documents = list(map(_decode, lines)), list[Document]()
+    records = list(map(_decode, lines))
     if set(map(type, records)) != {dict}:
         raise ValueError("not a JSON object")
-    for _, alike in groupby(records, dict.keys):
-        documents += _documents(list(alike), time)
-    return documents
+    layouts, alike = list(map(tuple, records)), defaultdict[object, list[dict[str, Any]]](list)
+    for layout, record in zip(layouts, records, strict=True):
+        alike[layout].append(record)
+    documents = {layout: _documents(some, time) for layout, some in alike.items()}
+    return list(map(next, map(documents.__getitem__, layouts)))

@@ -11,11 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import brotli
 import numpy as np
-import zstandard
 from warcio.timeutils import iso_date_to_datetime
 
+from checkpoint.codings import decode
 from indexer.addresses import redirect_keys
 from indexer.arrays import Int64s
 from indexer.document import Document, parse_documents
@@ -56,10 +55,8 @@ def _key(record: Any) -> int:
 
 def _parse(body: bytes, encoding: str, content_type: str, url: str, date: str) -> list[Document]:
     # warcio has undone chunks, gzip and deflate. Browser-based archivers also record these two.
-    if encoding == "br":
-        body = brotli.Decompressor().process(body, output_buffer_limit=MAX_BODY_BYTES + 1)
-    elif encoding == "zstd":
-        body = zstandard.ZstdDecompressor().stream_reader(body).read(MAX_BODY_BYTES + 1)
+    if encoding in ("br", "zstd"):
+        body = decode(body, encoding, MAX_BODY_BYTES)
     if len(body) > MAX_BODY_BYTES:
         raise ValueError(f"it is larger than {MAX_BODY_BYTES >> 20} MB")
     time = iso_date_to_datetime(date).replace(tzinfo=UTC).timestamp() if date else 0.0
