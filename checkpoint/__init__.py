@@ -16,7 +16,7 @@ from checkpoint.segment import Segment, segments_in, visits_in
 from checkpoint.writer import SegmentWriter, seal_abandoned
 
 if TYPE_CHECKING:
-    from checkpoint.current import Cataloguer, Shelf, catalog, current_pages, read_pages, redirects
+    from checkpoint.current import Cataloguer, Shelf, catalog, current_pages, read_pages
 
 __all__ = [
     "Blocklist",
@@ -43,7 +43,6 @@ __all__ = [
     "fingerprint",
     "ignore_damage",
     "read_pages",
-    "redirects",
     "seal_abandoned",
     "segments_in",
     "visits_in",

@@ -4,9 +4,8 @@ The newest conclusive visit of a URL decides. If that found the page unchanged, 
 one with the same digest. Choosing takes 42 bytes of memory a visit, and reads no bodies.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from checkpoint.identity import fingerprint
 from checkpoint.moves import Places, arriving
 from checkpoint.outcome import CONCLUSIVE, Outcome
 from checkpoint.records import Page, Visit, unpack
-from checkpoint.segment import Segment, segments_in, stored_body, visits_in
+from checkpoint.segment import Segment, segments_in, stored_body
 
 # A move decides once it arrives; a temporary redirect never does, but a move may arrive through one.
 MOVED, DETOUR, NO_PAGE, STORED, UNCHANGED = range(5)
@@ -153,12 +152,6 @@ def catalog(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> lis
     return Cataloguer(folders, on_damage).catalog()
 
 
-def page_finder(folders: Sequence[Path]) -> Callable[[int], bool]:
-    """A test of whether the URL with a fingerprint has a current page."""
-    _, rows = Cataloguer(folders).conclusive()
-    return partial(holds, rows["fingerprint"][current_rows(rows)])
-
-
 def holds(sorted_values: NDArray[np.int64], value: int) -> bool:
     index = int(sorted_values.searchsorted(value))
     return index < len(sorted_values) and bool(sorted_values[index] == value)
@@ -199,14 +192,3 @@ def current_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) 
     """Each current page once."""
     for shelf in catalog(folders, on_damage):
         yield from read_pages(shelf, on_damage)
-
-
-def redirects(folders: Sequence[Path]) -> dict[str, str]:
-    """Where each URL that redirects now leads, one hop."""
-    targets: dict[str, str] = {}
-    for visit in visits_in(folders):
-        if visit.outcome in (Outcome.MOVED, Outcome.REDIRECT):
-            targets[visit.url] = visit.location
-        elif visit.outcome in CONCLUSIVE:
-            targets.pop(visit.url, None)
-    return targets

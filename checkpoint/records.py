@@ -29,7 +29,7 @@ class Visit(NamedTuple):
     outcome: Outcome
     time: float
     depth: int = 0
-    referrer: int = 0  # the fingerprint of the URL that led here; 0 for a seed
+    referrer: int = 0  # the top 48 bits of the fingerprint of the URL that led here; 0 for a seed
     kind: int = Kind.PAGE
     status: int = 0
     headers: str = ""  # see `header_block`

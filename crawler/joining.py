@@ -50,7 +50,7 @@ class Member:
     def replay(self, frontier: Frontier) -> Replay:
         share = self.worker, self.registration.workers
         instance, orders = self.registration.instance, self.shared.orders
-        return Replay(self.settings.pages, frontier, orders, instance, share, self.check_in)
+        return Replay(self.settings, frontier, orders, instance, share, self.check_in)
 
     def release(self) -> None:
         if self.lease and not self.shared.frontier().release(self.lease):

@@ -7,7 +7,7 @@ from checkpoint.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.orders import Orders
 from crawler.scope import REVOCABLE, Cut
 from crawler.task import Prior, pack_extra
-from frontier import Batch
+from frontier import Batch, short_fingerprint
 from parser import host_of
 
 #: These URLs are set aside, not done: the next run, or a change of rules, queues them again.
@@ -109,4 +109,4 @@ def link_depth(depth: int, redirected: bool, kind: int) -> int:
 def _link(batch: Batch, source: Visit, url: str, depth: int, kind: int) -> None:
     chain = (*source.chain, source.fingerprint) if source.location else ()
     depth = link_depth(depth, bool(chain), kind)
-    batch.link(fingerprint(url), url, depth, source.fingerprint, pack_extra(kind, chain))
+    batch.link(fingerprint(url), url, depth, short_fingerprint(source.fingerprint), pack_extra(kind, chain))

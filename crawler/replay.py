@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from pathlib import Path
 
 from checkpoint import Outcome, Record, Segment, Visit, seal_abandoned, segments_in
 from crawler.ledger import add_known, add_links, add_mark, add_reviewed
 from crawler.orders import Orders
+from crawler.settings import CrawlSettings
 from frontier import Batch, Frontier, Part, Span
 
 _BATCH_SIZE = 10_000  # links and marks; Redis serves nobody else while it applies them
@@ -22,7 +22,7 @@ class Replay:
 
     def __init__(
         self,
-        pages: Path,
+        settings: CrawlSettings,
         frontier: Frontier,
         orders: Orders,
         instance: int,
@@ -30,10 +30,10 @@ class Replay:
         check_in: Callable[[], None],
     ) -> None:
         """`share` is (worker, workers). `check_in` is called between batches, and may raise to stop."""
-        self._pages, self._frontier, self._orders, self._instance = pages, frontier, orders, instance
+        self._settings, self._frontier, self._orders, self._instance = settings, frontier, orders, instance
         self._check_in = check_in
         self._offsets = frontier.offsets()  # before the listing, or a new segment could seem to be missing
-        self._on_disk = segments_in([pages])
+        self._on_disk = segments_in([settings.pages])
         self.segments = [segment for segment in self._on_disk if segment.worker % share[1] == share[0]]
         self._current = [segment for segment in self.segments if segment.generation == orders.generation]
 
@@ -86,9 +86,9 @@ class Replay:
 
     @cached_property
     def _has_body(self) -> Callable[[int], bool]:
-        from checkpoint.current import page_finder
+        from checkpoint.holdings import page_finder
 
-        return page_finder([self._pages])
+        return page_finder(self._settings.pages, self._settings.run)
 
     def _applied(self, part: Part, segment: Segment) -> list[int]:
         return self._offsets.get((part, span_name(self._instance, segment)), [0])

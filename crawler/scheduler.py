@@ -88,7 +88,9 @@ class Scheduler:
                 wait_s = (
                     site.next_at - now + (site.gap_s * random.uniform(5, 50) if host.leaving == "" else 0)
                 )
-                wishes.hand_back.append((host.name, max(0.0, wait_s), host.leaving or ""))
+                # Whoever goes on after a stop waits by its own delay, and by the host's notes.
+                wait_s = 0.0 if self.gate.closed else max(0.0, wait_s)
+                wishes.hand_back.append((host.name, wait_s, host.leaving or ""))
                 self._let_go(host)
             elif host.served == host.asked_at or (crowded and host.served >= _TURN_TASKS):
                 continue

@@ -4,7 +4,7 @@ All of it can be rebuilt from the crawl's logs. It knows URLs only as hosts, pat
 nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `queues.py`.
 """
 
-from frontier.entries import MAX_DEPTH, Batch, Entry, Part, Span
+from frontier.entries import MAX_DEPTH, Batch, Entry, Part, Span, short_fingerprint
 from frontier.queues import Claim, Frontier, Grant, Lease, LeaseLost, Wishes
 from frontier.recent import RecentlySeen
 from frontier.roster import Registration, Roster
@@ -38,4 +38,5 @@ __all__ = [
     "deal",
     "parked_hosts",
     "shard_of",
+    "short_fingerprint",
 ]

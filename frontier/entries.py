@@ -6,8 +6,16 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-_HEAD = struct.Struct(">Hq")
+# An entry starts with 8 bytes: its depth in the top 16 bits, and then the top 48 of its referrer.
+_HEAD = struct.Struct(">Q")
 MAX_DEPTH = 0xFFFF
+_REFERRER_BITS = 48
+_REFERRER_MASK = (1 << _REFERRER_BITS) - 1
+
+
+def short_fingerprint(fingerprint: int) -> int:
+    """What is kept of a referrer. Among a billion URLs, one in 280,000 shares it with another."""
+    return fingerprint >> 16 & _REFERRER_MASK
 
 
 class Entry(NamedTuple):
@@ -15,21 +23,23 @@ class Entry(NamedTuple):
 
     url: str  # normalised, so ASCII, and with a path
     depth: int
-    referrer: int  # a fingerprint
+    referrer: int  # a `short_fingerprint`, or 0
     extra: bytes = b""  # whatever else the crawler wants back
 
     @classmethod
     def unpacked(cls, host: str, packed: bytes) -> "Entry":
-        depth, referrer = _HEAD.unpack_from(packed)
+        (head,) = _HEAD.unpack_from(packed)
         path, _, extra = packed[_HEAD.size :].partition(b"\0")
         scheme = "https" if path.startswith(b"s") else "http"
-        return cls(f"{scheme}://{host}/{path[1:].decode()}", depth, referrer, extra)
+        return cls(
+            f"{scheme}://{host}/{path[1:].decode()}", head >> _REFERRER_BITS, head & _REFERRER_MASK, extra
+        )
 
 
 def _pack(url: str, depth: int, referrer: int, extra: bytes) -> tuple[str, bytes]:
     """(host, entry). The scheme's last letter takes the place of the path's first slash."""
     scheme, _, host, path = url.split("/", 3)
-    packed = _HEAD.pack(min(depth, MAX_DEPTH), referrer) + (scheme[-2] + path).encode()
+    packed = _HEAD.pack(min(depth, MAX_DEPTH) << _REFERRER_BITS | referrer) + (scheme[-2] + path).encode()
     return host, packed + b"\0" + extra if extra else packed
 
 

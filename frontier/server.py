@@ -15,15 +15,23 @@ from urllib.parse import quote
 
 from frontier.store import MIN_REDIS, FrontierError
 
+
+def snapshot_rule(last_took_s: int) -> str:
+    """Redis's `save` setting. A frontier of any size spends at most a twentieth of the time on snapshots."""
+    busy_s = max(10, 20 * last_took_s)
+    return f"{max(60, busy_s)} 1 {busy_s} 100000"
+
+
 # Snapshots only. The log is the durable copy, so a snapshot just keeps the replay after a crash short.
 _OPTIONS = {
     "port": "0",
     "unixsocketperm": "600",
-    "save": "60 1 10 100000",
+    "save": snapshot_rule(0),
     "appendonly": "no",
     "stop-writes-on-bgsave-error": "no",
     "shutdown-on-sigterm": "force",
     "maxmemory-policy": "noeviction",
+    "list-max-listpack-size": "-1",  # 4 KB: less slack in a short queue, and less to move for a claim
     "loglevel": "warning",
 }
 

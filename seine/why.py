@@ -11,6 +11,7 @@ from checkpoint import ControlLog, Outcome, Visit, fingerprint, segments_in
 from checkpoint.outcome import CONCLUSIVE, HAS_PAGE
 from crawler import Orders
 from crawler.scope import Cut
+from frontier import short_fingerprint
 from parser import host_of
 from seine.folder import Folder
 from seine.seeds import parse_seed
@@ -31,7 +32,7 @@ class _History:
         for number, segment in enumerate(self._segments):
             for offset, _, visit in segment.records():
                 if isinstance(visit, Visit):
-                    self._places.extend((visit.fingerprint, number, offset))
+                    self._places.extend((short_fingerprint(visit.fingerprint), number, offset))
                     if visit.fingerprint in wanted and visit.outcome is not Outcome.SUPERSEDED:
                         self.visits.append(visit)
                     elif not self.visits:
@@ -48,7 +49,7 @@ class _History:
                 )
 
     def path_to(self, referrer: int) -> list[str]:
-        """The URLs from a seed down to the one with this fingerprint, as far as these logs know them."""
+        """The URLs from a seed down to a referrer, as far as these logs know them."""
         places = np.frombuffer(self._places, np.int64).reshape(-1, 3)
         order = np.argsort(places[:, 0], kind="stable")
         keys = places[order, 0]
@@ -86,7 +87,7 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
         referrer = last.referrer
     else:
         source, answer["url"], cut = history.mention or (None, seed.url, None)
-        referrer = source.fingerprint if source else 0
+        referrer = short_fingerprint(source.fingerprint) if source else 0
         answer |= _unfetched(folders[0], orders, answer["url"], cut, linked=source is not None)
     if orders.blocked.covers_url(answer["url"]):
         answer |= {

@@ -1,8 +1,8 @@
--- Hosts and their queues. An entry is its depth (2 bytes), its referrer (8), its path, and perhaps a zero byte
+-- Hosts and their queues. An entry is its depth (2 bytes), its referrer (6), its path, and perhaps a zero byte
 -- and more.
 
 local function path_of(entry)
-  return string.sub(entry, 11, (string.find(entry, '\0', 11, true) or 0) - 1)
+  return string.sub(entry, 9, (string.find(entry, '\0', 9, true) or 0) - 1)
 end
 
 local function make_due(shard, host, at)

@@ -13,6 +13,7 @@ from typing import IO
 
 from crawler import CrawlSettings, Slot
 from frontier import REDIS_ERRORS, PrivateServer, Registration, Store
+from frontier.server import snapshot_rule
 from seine.driver.overview import IDLE
 from seine.driver.processes import Fork, Process, can_fork, end, last_words, spawn
 from seine.errors import Failure
@@ -23,6 +24,7 @@ HANG_S = 10.0  # a worker pulses four times a second, and for every page
 
 _START_UP_S = 30.0
 _STOP_S = 10.0
+_PACE_EVERY_S = 5.0
 _SNAPSHOT_S = 120.0
 _RESTART_EVERY_S = 0.5
 _MAX_ERRORS_A_MINUTE = 5
@@ -96,10 +98,12 @@ class Redis:
     def __init__(self, folder: Folder, store: Store) -> None:
         self._server, self._store = PrivateServer(folder.redis), store
         self._log = folder.logs / "redis.log"
+        self._pace_at = 0.0
         self.process: subprocess.Popen[bytes] | None = None
 
     def tend(self) -> None:
         if self.process and self.process.poll() is None:
+            self._pace_snapshots()
             return
         if self.process:
             say("the private Redis ended; restarting it")
@@ -113,6 +117,13 @@ class Redis:
     def stop(self) -> None:
         if self.process:
             end([self.process], _SNAPSHOT_S)
+
+    def _pace_snapshots(self) -> None:
+        if time.monotonic() >= self._pace_at:
+            self._pace_at = time.monotonic() + _PACE_EVERY_S
+            with suppress(*REDIS_ERRORS):
+                took_s = self._store.client.info("persistence")["rdb_last_bgsave_time_sec"]
+                self._store.client.config_set("save", snapshot_rule(took_s))
 
     def _start(self) -> bool:
         """Returns whether the server came up, or was killed on the way through no fault of its own."""

@@ -1,5 +1,6 @@
 """robots.txt, delays and back-offs, judged by what the servers saw."""
 
+import signal
 import time
 from email.utils import formatdate
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from crawler.replies import retry_after_s
+from tests.support.commands import wait_until
 from tests.support.crawls import tree
 from tests.support.sites import Raw, Reply, in_turn, links, redirect, text
 
@@ -160,6 +162,16 @@ def test_a_rest_that_was_asked_for_outlasts_the_run(new_site, crawl):
     (crawl.folder.redis / "dump.rdb").unlink()
     crawl.run()
     assert len(site.requests) == before
+
+
+def test_a_long_delay_of_our_own_ends_with_the_run(new_site, crawl):
+    site = new_site({"/": "<p>home</p>"})
+    crawl.start(site.url(), delay=590)
+    wait_until(lambda: site.requests)
+    crawl.processes[-1].send_signal(signal.SIGINT)
+    crawl.finish(expect=130)
+    crawl.run()
+    assert site.asked == ["/"]
 
 
 def test_one_slow_host_holds_up_no_other(new_site, crawl):

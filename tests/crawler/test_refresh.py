@@ -35,7 +35,7 @@ def test_an_unchanged_site_is_neither_downloaded_nor_stored_again(new_site, craw
     crawl.run(site.url())
     before = crawl.pages
     for _ in range(2):
-        assert "0 added, 0 changed, 0 removed" in crawl.run("--refresh")
+        assert "0 added, 0 changed, 0 removed" in crawl.run("--refresh", "--workers", 2)
         assert {url: visit.status for url, visit in crawl.visits.items()} == {
             site.url(): 304,
             site.url("/dated"): 304,

@@ -55,11 +55,11 @@ def key_of(url):
 def batch_of(links=(), done=(), aside=()):
     batch = Batch()
     for url in links:
-        batch.link(key_of(url), url, 1, -7, b"\0extra")
+        batch.link(key_of(url), url, 1, 7 << 45, b"\0extra")
     for url in done:
-        batch.mark(key_of(url), url, 1, -7)
+        batch.mark(key_of(url), url, 1, 7 << 45)
     for url in aside:
-        batch.mark(key_of(url), url, 1, -7, b"\0extra", "timeout")
+        batch.mark(key_of(url), url, 1, 7 << 45, b"\0extra", "timeout")
     return batch
 
 
@@ -81,7 +81,9 @@ def drain(frontier, lease):
 def test_entries_come_back_whole_in_order_and_once(frontier):
     urls = ["https://a.test/", "http://a.test/", "https://a.test/s?x=%00", "http://a.test/p/q"]
     grant = frontier.commit(lease_all(frontier), batch_of(urls + urls), None, Wishes(new_hosts=16))
-    assert [tuple(entry) for entry in grant.claims[0].entries] == [(url, 1, -7, b"\0extra") for url in urls]
+    assert [tuple(entry) for entry in grant.claims[0].entries] == [
+        (url, 1, 7 << 45, b"\0extra") for url in urls
+    ]
 
 
 def test_the_seen_set_stays_exact_and_packed_as_it_grows(frontier, server):

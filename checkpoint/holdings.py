@@ -1,0 +1,37 @@
+"""Which URLs have a current page, worked out once for all the workers of a folder."""
+
+import fcntl
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from xxhash import xxh3_128_hexdigest
+
+from checkpoint.control import blocklist_of
+from checkpoint.current import Cataloguer, current_rows, holds
+from checkpoint.frames import write_synced
+from checkpoint.segment import segments_in
+
+
+def page_finder(pages: Path, scratch: Path) -> Callable[[int], bool]:
+    """A test of whether the URL with a fingerprint has a current page.
+
+    The first worker to ask leaves the sorted fingerprints in `scratch`, named for the state of the log, and
+    the others map that file.
+    """
+    with (scratch / "holdings.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        sizes = [(segment.name, segment.log_path.stat().st_size) for segment in segments_in([pages])]
+        state = repr((sizes, sorted(blocklist_of([pages]).sites))).encode()
+        path = scratch / f"holdings-{xxh3_128_hexdigest(state)}.int64"
+        if not path.exists():
+            for outdated in scratch.glob("holdings-*"):
+                outdated.unlink()
+            _, rows = Cataloguer([pages]).conclusive()
+            with path.with_suffix(".partial").open("wb") as file:
+                write_synced(file.fileno(), rows["fingerprint"][current_rows(rows)].tobytes(), 0)
+            path.with_suffix(".partial").rename(path)
+        if not path.stat().st_size:
+            return lambda fingerprint: False
+        return partial(holds, np.asarray(np.memmap(path, np.int64, "r")))
