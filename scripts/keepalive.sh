@@ -14,7 +14,7 @@ for argument; do
     case $flag$argument in
         --dir=*) folder=${argument#--dir=} ;;
         --instance-file=*) instance_file=given ;;
-        --seeds=* | [!-]*) seeds=given ;;
+        --seeds=* | [!-]* | -h | --help) seeds=given ;;
     esac
     case $flag$argument in
         --*=* | --serve | --refresh | --cron | --no-cron | --*-search | [!-]*) flag= ;;

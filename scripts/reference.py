@@ -40,7 +40,7 @@ _MEANINGS = {
     "host": "The address that the server listens on.",
     "port": "Its port.",
     "token": "The server's token, in place of a generated one: [server.md](server.md).",
-    "private_search": "Searching needs the token too.",
+    "private_search": "Searching needs the token too. Unless set: if a site has a login.",
     "trust_local": "Requests from this machine need no token.",
     "cors_origins": "Origins whose pages may call the API.",
     "cache": "Servers share results through a configured Redis.",

@@ -20,9 +20,11 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.keepalive import cron, kept_jobs, supervisor_pid
 from seine.keepalive.plan import Job, Purpose, failure_of
+from seine.settings import load_settings
 from seine.terminal import say
 
 _SEINE = [sys.executable, "-P", "-m", "seine"]
@@ -71,7 +73,7 @@ def _wait_for_crawl(folder: Folder, is_alive: Callable[[], bool]) -> int:
 def _wait_for_index(folder: Folder, pages: int, is_alive: Callable[[], bool]) -> None:
     from indexer import open_index
 
-    say("Indexing. The first run also compiles the search kernels, which takes about half a minute.")
+    say("Indexing.")
     # Once there is an index, a page that cannot be indexed must not hold us up for long.
     for wanted, limit_s in ((1, _COMPILING_S), (pages, _PATIENCE_S)):
         deadline = time.monotonic() + limit_s
@@ -148,11 +150,17 @@ def main() -> int:
     folder = Folder.find(options.dir)
     if Job.SERVE in kept_jobs(folder) and not cron.find(folder, Purpose.KEEPALIVE):
         _output("stop", "--dir", folder.root)  # what an earlier run left in the background
-    port = options.port or str(_free_port(8000))
+    in_terminal, usual_port = sys.stdin.isatty() and sys.stdout.isatty(), load_settings(folder).port or 8000
+    stays = Job.SERVE in kept_jobs(folder) and not in_terminal  # a server that cron keeps up must not move
+    port = options.port or str(usual_port if stays else _free_port(usual_port))
     arguments += ["--dir", str(folder.root), "--port", port]
-    run = _in_foreground if sys.stdin.isatty() and sys.stdout.isatty() else _in_background
+    run = _in_foreground if in_terminal else _in_background
     return run(arguments, folder, options.query, f"http://127.0.0.1:{port}/")
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except (BadInput, Failure) as error:
+        say(f"seine: {error}")
+        sys.exit(error.exit_code)

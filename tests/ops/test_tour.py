@@ -9,7 +9,7 @@ import sys
 from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.timing import ROOT, free_port
-from tests.support.commands import clean_environment, wait_until
+from tests.support.commands import clean_environment, seine, wait_until
 
 TOUR = [sys.executable, "-P", ROOT / "scripts" / "tour.py"]
 
@@ -28,6 +28,20 @@ def test_a_program_gets_results_from_the_sample_site_and_a_server_that_stays_up(
     with build_opener(ProxyHandler({})).open(f"{address}?q=crawl") as page:
         assert b"frontier.html" in page.read()
     assert not crontab.exists()
+
+
+def test_a_server_that_cron_keeps_up_stays_on_its_port(folder, web, crontab):
+    seine("start", "--dir", folder.root, "--port", port := free_port())
+    command = [*TOUR, "--dir", folder.root, web.web.seeds[0], "--delay", "0"]
+    done = subprocess.run(command, env=clean_environment(), capture_output=True, text=True)
+    assert f"background at http://127.0.0.1:{port}/" in done.stdout, done.stderr
+    assert crontab.read_text()
+
+
+def test_a_folder_that_cannot_be_used_is_refused_in_one_line(folder):
+    folder.root.touch()
+    done = tour(folder)
+    assert (done.returncode, done.stderr) == (2, f"seine: {folder.root} is a file, not a crawl folder\n")
 
 
 def test_a_site_without_pages_is_explained_and_nothing_is_left_running(folder, web, processes):
