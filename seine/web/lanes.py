@@ -17,27 +17,27 @@ from seine.web.replies import Refusal
 T = TypeVar("T")
 
 _PATIENCE_S = 0.02  # twenty ordinary searches
-_LONG_QUERY_CHARS = 200
-_MANY_HITS = 200
+_MEDIUM_CHARS, _HEAVY_CHARS = 200, 1000  # a sentence, and a paragraph
+_MEDIUM_HITS, _HEAVY_HITS = 200, 2000
 _FEW_PREFIXES, _NARROW_PREFIX_CHARS = 2, 3
-_WORD, _PREFIX = re.compile(r"[^\W_]+"), re.compile(r"([^\W_]*)\*")
+_WORD, _PREFIX = re.compile(r"[^\W_]+"), re.compile(r"(?<![^\W_])([^\W_]*)\*")
 
 
 class Load(Enum):
     """Jobs wait only for those of their own kind."""
 
     QUICK = auto()
+    MEDIUM = auto()  # up to about a hundred ordinary searches
     HEAVY = auto()
-    STORED_COPY = auto()
 
 
 def load_of(query: str, hits: int = 0, as_prefixes: bool = False) -> Load:
     """A search can take long if it has many words, a long ranking, or short or many prefixes."""
-    if len(query) > _LONG_QUERY_CHARS or hits > _MANY_HITS:
-        return Load.HEAVY
     prefixes = _WORD.findall(query) if as_prefixes else _PREFIX.findall(query) if "*" in query else []
-    is_wide = len(prefixes) > _FEW_PREFIXES or any(len(prefix) < _NARROW_PREFIX_CHARS for prefix in prefixes)
-    return Load.HEAVY if is_wide else Load.QUICK
+    if len(query) > _HEAVY_CHARS or hits > _HEAVY_HITS or len(prefixes) > _FEW_PREFIXES:
+        return Load.HEAVY
+    is_wide = any(len(prefix) < _NARROW_PREFIX_CHARS for prefix in prefixes)
+    return Load.MEDIUM if is_wide or len(query) > _MEDIUM_CHARS or hits > _MEDIUM_HITS else Load.QUICK
 
 
 class Lane:

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import gc
 import logging
+import resource
 import signal
 import socket
 import sys
@@ -23,6 +24,7 @@ from seine.web.replies import Refusal
 from seine.web.service import Service
 
 _BACKLOG = 1024
+_OPEN_FILES = 10_240  # the most that macOS allows; each browser keeps a few connections open
 _IDLE_S = 75.0  # longer than the 60 s of common proxies, so that they close a connection first
 _DRAIN_S = 2.0
 # A search takes the interpreter's lock again after each kernel. At the default of 5 ms, a neighbour that is
@@ -66,6 +68,9 @@ def listen(settings: Settings) -> socket.socket:
 
 def run(plan: Plan, listener: socket.socket) -> None:
     """Serve until SIGINT or SIGTERM."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:  # no limit is -1
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
     sys.setswitchinterval(_SWITCH_S)
     gc.set_threshold(20_000, 20, 20)  # a search makes many tuples and no cycles
     logging.basicConfig(format="%(asctime)s %(message)s")

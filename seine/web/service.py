@@ -39,8 +39,8 @@ class Service:
         self.log_scan = asyncio.Lock()  # one at a time
         self._lanes = {
             Load.QUICK: Lane(threads=16, max_waiting=2048),
+            Load.MEDIUM: Lane(threads=2, max_waiting=64),
             Load.HEAVY: Lane(threads=2, max_waiting=64),
-            Load.STORED_COPY: Lane(threads=2, max_waiting=64),
         }
         self._stopping = asyncio.Event()
         self._mind_logins()

@@ -84,4 +84,4 @@ async def stored_page(request: web.Request, form: forms.Stored) -> web.Response:
         }
         return page_of("stored.html", values | found, scripts=False)
 
-    return await request.app[SERVICE].read(job, Load.STORED_COPY)
+    return await request.app[SERVICE].read(job, Load.MEDIUM)

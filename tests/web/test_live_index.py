@@ -1,9 +1,12 @@
 import asyncio
 import os
 import random
+import resource
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -63,6 +66,19 @@ def test_a_replaced_index_gives_its_disk_space_back(serve, tmp_path):
     wait_until(lambda: sum(".chunk" in each.path for each in mapped()) == 1, 10)
 
 
+def test_idle_connections_past_the_usual_limit_of_open_files_lock_no_one_out(serve, chunks):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))  # as on macOS
+    try:
+        server = serve("--chunks", chunks)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    with ExitStack() as stack:
+        for _ in range(300):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        assert server.urls("canoe")
+
+
 def test_a_job_that_cannot_be_started_is_tried_again(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.executable", str(tmp_path / "gone"))
     child = Child("index")
@@ -89,8 +105,9 @@ def test_a_server_pulls_a_published_index(serve, tmp_path):
 
 def test_wide_searches_are_told_from_ordinary_ones():
     assert set(map(load_of, ["river net", "fish* net", '"a b c"'])) == {Load.QUICK}
-    assert set(map(load_of, ["a*", "one* two* three*", "word " * 100])) == {Load.HEAVY}
-    assert load_of("a", as_prefixes=True) is load_of("river", hits=1000) is Load.HEAVY
+    assert set(map(load_of, ["a*", "word " * 100])) == {Load.MEDIUM}
+    assert load_of("a", as_prefixes=True) is load_of("river", hits=1000) is Load.MEDIUM
+    assert load_of("one* two* three*") is load_of("word " * 1000) is load_of("a", hits=10_000) is Load.HEAVY
 
 
 def test_jobs_of_any_length_each_get_their_own_outcome():
