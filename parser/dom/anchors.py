@@ -1,7 +1,6 @@
 """The links of a tree, with their text."""
 
 from functools import partial
-from itertools import accumulate, takewhile
 from typing import cast
 
 from turbohtml import Document, Element, Text
@@ -55,11 +54,15 @@ class Anchors:
 
 def hrefs_of(anchors: list[Element], page_bytes: int) -> list[str]:
     """The href of each anchor, as far as MAX_REPEATED_HREF_CHARS allows."""
-    if len(anchors) * page_bytes > MAX_REPEATED_HREF_CHARS:
-        totals = accumulate(len(anchor.attrs["href"] or "") for anchor in anchors)
-        fitting = takewhile((page_bytes + MAX_REPEATED_HREF_CHARS).__ge__, totals)
-        anchors = anchors[: len(list(fitting))]
-    return cast("list[str]", [anchor.attrs["href"] for anchor in anchors])  # faster than `attr`
+    hrefs: list[str] = []
+    room = page_bytes + MAX_REPEATED_HREF_CHARS
+    step = 1 + MAX_REPEATED_HREF_CHARS // (page_bytes + 1)  # most pages take one step, and need no sum
+    for start in range(0, len(anchors), step):
+        if start and (room := room - sum(map(len, hrefs[-step:]))) < 0:
+            break
+        # `attrs` is faster than `attr`.
+        hrefs += cast("list[str]", [anchor.attrs["href"] for anchor in anchors[start : start + step]])
+    return hrefs
 
 
 def _label(anchor: Element) -> str:

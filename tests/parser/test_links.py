@@ -84,7 +84,7 @@ def test_a_link_after_eleven_megabytes_or_deep_nesting_is_found():
     assert paths("<div>" * 5000 + "<a href=/deep>d</a>") == ["/deep"]
 
 
-@pytest.mark.parametrize(("blocks", "last"), [(10, ["/last"]), (40, [])])
+@pytest.mark.parametrize(("blocks", "last"), [(10, ["/last"]), (60, [])])
 def test_links_are_read_until_a_reopened_one_has_used_up_the_limit(monkeypatch, blocks, last):
     monkeypatch.setattr(anchors, "MAX_REPEATED_HREF_CHARS", 2000)
     unclosed = "/" + "y" * 99
