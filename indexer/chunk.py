@@ -83,7 +83,7 @@ class Chunk:
         passed = edges.searchsorted(
             heading_docs << 32 | sections["heading_offsets"].astype(np.int64), "right"
         )
-        return (passed & 1).astype(np.uint8).tobytes()
+        return bytes((passed & 1).astype(np.uint8))
 
     def doc_items(self) -> Int64s:
         """The key of the item that each document came from."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.arrays import Flags, Int32s, Int64s
-from indexer.bits import lowest_bit, read_bits, view
+from indexer.arrays import Array, Bytes, Flags, Int32s, Int64s
+from indexer.bits import load, lowest_bit, read_bits, view
 from indexer.jit import inner, kernel, leaf
 
 BLOCK = 128  # as in Lucene and tantivy: short enough to skip, long enough to decode in a tight loop
@@ -28,6 +28,7 @@ WIDTH_BITS = 5  # a column is at most 31 bits wide
 NARROWING, LEAST_WIDTH, ONES = 40, 45, 50
 WIDE_COUNT_BITS = 7  # gaps of two widths start with the number of wide ones, and then a flag for each
 _FLAGS_AT_ONCE = 32
+_FOUR_AT_ONCE = 14  # bits; four such values fit the 57 that one load gives
 
 # The fields of a row.
 LAST, SIZE, MAX_COUNT, MIN_RATIO, WANTED, ADDRESS, BYTES, WIDTHS = range(8)
@@ -60,34 +61,39 @@ def _least(blocks: Int64s, block: int, column: int) -> int:
     return int(blocks[block, WIDTHS] >> ONES + column & 1)
 
 
+@inner
+def _unpack(data: Bytes, bit: int, width: int, least: int, out: Array, size: int, way: int) -> None:
+    """Put `least` plus each value in `out`: in order if `way` is 1, and backwards if it is -1."""
+    origin = 0 if way > 0 else size - 1
+    mask, done = (1 << width) - 1, 0
+    while width <= _FOUR_AT_ONCE and done + 4 <= size:
+        at = bit + done * width
+        four = load(data, at >> 3) >> (at & 7)
+        for step in range(4):
+            out[np.uint64(origin + way * (done + step))] = least + (four >> step * width & mask)
+        done += 4
+    for posting in range(done, size):
+        out[np.uint64(origin + way * posting)] = least + read_bits(data, bit + posting * width, width)
+
+
 @leaf
 def read_docs(blocks: Int64s, block: int, out: Int32s) -> int:
     """Put the block's documents in `out`, ascending, dead ones too. Returns how many there are."""
-    data, size, doc = (
-        view(blocks[block, ADDRESS], blocks[block, BYTES]),
-        blocks[block, SIZE],
-        blocks[block, LAST],
-    )
+    data, size = view(blocks[block, ADDRESS], blocks[block, BYTES]), blocks[block, SIZE]
     bit, width = _column(blocks, block, DOC_GAP)
     narrowing = blocks[block, WIDTHS] >> NARROWING & 31
-    if not narrowing:
-        for back in range(size):
-            doc -= read_bits(data, bit + back * width, width)
-            out[np.uint64(size - 1 - back)] = doc - back
-        return int(size)
-    # Every gap's low bits have a fixed place, so only the few wide ones need a second look.
     flags, narrow = bit + WIDE_COUNT_BITS, width - narrowing
-    low, high = flags + size, flags + size + size * narrow
-    for back in range(size):
-        out[back] = 0
-    for first in range(0, size, _FLAGS_AT_ONCE):
+    _unpack(data, flags + size if narrowing else bit, narrow, 1, out, size, -1)
+    high = flags + size + size * narrow
+    for first in range(0, size if narrowing else 0, _FLAGS_AT_ONCE):
         wide = read_bits(data, flags + first, min(_FLAGS_AT_ONCE, size - first))
         while wide:
-            out[np.uint64(size - 1 - first - lowest_bit(wide))] = read_bits(data, high, narrowing) << narrow
+            out[np.uint64(size - 1 - first - lowest_bit(wide))] += read_bits(data, high, narrowing) << narrow
             wide, high = wide & wide - 1, high + narrowing
+    doc = blocks[block, LAST] + 1
     for back in range(size):
-        doc -= read_bits(data, low + back * narrow, narrow) + out[np.uint64(size - 1 - back)]
-        out[np.uint64(size - 1 - back)] = doc - back
+        doc -= out[np.uint64(size - 1 - back)]
+        out[np.uint64(size - 1 - back)] = doc
     return int(size)
 
 
@@ -96,9 +102,7 @@ def read_column(blocks: Int64s, block: int, column: int, out: Int32s) -> None:
     """Put one column of every posting of the block in `out`."""
     data = view(blocks[block, ADDRESS], blocks[block, BYTES])
     bit, width = _column(blocks, block, column)
-    least = _least(blocks, block, column)
-    for posting in range(blocks[block, SIZE]):
-        out[posting] = least + read_bits(data, bit + posting * width, width)
+    _unpack(data, bit, width, _least(blocks, block, column), out, blocks[block, SIZE], 1)
 
 
 @inner
@@ -113,22 +117,22 @@ def read_value(blocks: Int64s, block: int, column: int, posting: int) -> int:
 def locate_positions(blocks: Int64s, block: int, places: Int64s) -> None:
     """Note in `places` where the positions of each posting lie, for `read_positions`."""
     data = view(blocks[block, ADDRESS], blocks[block, BYTES])
-    text, text_width = _column(blocks, block, TEXT)
-    description, description_width = _column(blocks, block, DESCRIPTION)
-    url, url_width = _column(blocks, block, URL)
-    widths, widths_width = _column(blocks, block, POSITION_WIDTH)
     size, narrowing = blocks[block, SIZE], blocks[block, WIDTHS] >> NARROWING & 31
-    least_count, least_width = _least(blocks, block, TEXT), blocks[block, WIDTHS] >> LEAST_WIDTH & 31
+    bit, width = _column(blocks, block, TEXT)
+    _unpack(data, bit, width, _least(blocks, block, TEXT), places, size, 1)
+    for column in range(DESCRIPTION, FIELDS):
+        bit, width = _column(blocks, block, column)
+        for posting in range(size if width else 0):
+            places[posting] += read_bits(data, bit + posting * width, width)
+    widths, widths_width = _column(blocks, block, POSITION_WIDTH)
     gaps, gap_width = _column(blocks, block, DOC_GAP)
-    bit = gaps + size * gap_width
+    bit, least_width = gaps + size * gap_width, blocks[block, WIDTHS] >> LEAST_WIDTH & 31
     if narrowing:
         bit += WIDE_COUNT_BITS + size - (size - read_bits(data, gaps, WIDE_COUNT_BITS)) * narrowing
     for posting in range(size):
-        count = least_count + read_bits(data, text + posting * text_width, text_width)
-        if description_width | url_width:
-            count += read_bits(data, description + posting * description_width, description_width)
-            count += read_bits(data, url + posting * url_width, url_width)
-        width = least_width + read_bits(data, widths + posting * widths_width, widths_width)
+        count, width = places[posting], least_width
+        if widths_width:
+            width += read_bits(data, widths + posting * widths_width, widths_width)
         places[posting] = bit << 31 | count << WIDTH_BITS | width
         bit += count * width
 
