@@ -3,17 +3,23 @@
 from itertools import dropwhile
 
 
+def _status(line: bytes) -> int:
+    """0 for what is no status line, which libcurl hands over before it gives up."""
+    code = line[8:].lstrip()[:3]
+    return int(code) if code.isdigit() else 0
+
+
 class Headers:
     """Most responses are asked for three headers, so they are searched and never split into a table."""
 
     __slots__ = ("_lowered", "lines", "status")
 
     def __init__(self, received: list[bytes]) -> None:
-        """libcurl has checked the lines. They may start with interim responses, such as 103 Early Hints."""
-        self.status = int(received[0].split()[1][:3])
-        while self.status < 200 and (rest := list(dropwhile(bytes.strip, received))[1:]):
+        """The lines may start with interim responses, such as 103 Early Hints."""
+        self.status = _status(received[0])
+        while 100 <= self.status < 200 and (rest := list(dropwhile(bytes.strip, received))[1:]):
             received = rest
-            self.status = int(received[0].split()[1][:3])
+            self.status = _status(received[0])
         #: `Name: value` lines with LF between them.
         self.lines = b"".join(received[1:]).replace(b"\r", b"").partition(b"\n\n")[0].strip()
         self._lowered = b"\n%b\n" % self.lines.lower()

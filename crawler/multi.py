@@ -50,8 +50,11 @@ class EpollMulti:
 
     def _watch(self, wish: int, descriptor: int, _multi: object, _data: object) -> None:
         if wish == pycurl.POLL_REMOVE:
-            self._watched.remove(descriptor)
-            self._epoll.unregister(descriptor)
+            self._watched.discard(descriptor)
+            try:  # noqa: SIM105
+                self._epoll.unregister(descriptor)
+            except OSError:
+                pass  # closed already, which takes it out
             return
         events = (wish & pycurl.POLL_IN and select.EPOLLIN) | (wish & pycurl.POLL_OUT and select.EPOLLOUT)
         (self._epoll.modify if descriptor in self._watched else self._epoll.register)(descriptor, events)

@@ -208,8 +208,10 @@ def test_https_goes_through_a_proxy_s_tunnel_or_names_its_refusal(new_site, craw
     site, barred = (new_site({"/": PAGE}, tls=authority.issue_cert("127.0.0.1")) for _ in range(2))
     proxy = new_site({site.host: Tunnel(site)})
     trust = {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}
+    crawl.configure(f'[sites."{site.url()}"]\nheaders = {{X-Key = "secret"}}\n')
     crawl.run(site.url(), barred.url(), "--proxy", proxy.url(""), env=trust)
     assert crawl.pages == {site.url(): PAGE}
+    assert not any("secret" in str(request.headers) for request in proxy.requests)
     assert "the proxy answered HTTP 404" in crawl.visits[barred.url()].detail
 
 
