@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from querier.options import MAX_QUERY_CHARS, MAX_RESULTS, Match, QueryError, Rank, Syntax
-from querier.results import Hit, Marks, Results, StoredPage
+from querier.results import Hit, Marks, Results
 
 if TYPE_CHECKING:
     from querier.searcher import Searcher
@@ -23,7 +23,6 @@ __all__ = [
     "Rank",
     "Results",
     "Searcher",
-    "StoredPage",
     "Syntax",
 ]
 

@@ -53,10 +53,3 @@ class Results(NamedTuple):
             "suggestion": self.suggestion,
             "took_ms": self.took_ms,
         }
-
-
-class StoredPage(NamedTuple):
-    url: str
-    title: str
-    description: str
-    text: str

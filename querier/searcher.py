@@ -17,7 +17,7 @@ from querier.explanations import explanations
 from querier.marking import Marker
 from querier.options import Match, Rank, Request, Syntax
 from querier.ranking import Ranking, rank_pages, shown_as
-from querier.results import Hit, Results, StoredPage
+from querier.results import Hit, Results
 from querier.snippets import hits_of
 from querier.spelling import Speller
 from querier.syntax import parse
@@ -88,14 +88,6 @@ class Searcher:
     def sites(self) -> dict[str, int]:
         """The number of pages of each site, largest first."""
         return dict(self._sites)
-
-    def page(self, url: str) -> StoredPage | None:
-        index, doc = self.index, self.index.find(url)
-        return (
-            None
-            if doc is None
-            else StoredPage(url, index.title(doc), index.description(doc), index.text(doc))
-        )
 
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that no search has to."""

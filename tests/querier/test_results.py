@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from indexer import Document, Refused, write_index
-from querier import Searcher, StoredPage, totals
+from querier import Searcher, totals
 from tests.support.naive_search import random_page, random_query, written
 from tests.support.searches import SITE, found, html, marked, searcher_of, texts
 
@@ -139,10 +139,8 @@ def test_completion_gives_the_commonest_live_words_first(garden):
     assert garden.complete("run ") == garden.complete("") == []
 
 
-def test_sites_and_stored_pages(garden):
+def test_pages_are_counted_by_site(garden):
     assert garden.sites() == {"site.test": 13}
-    assert garden.page(SITE + "a") == StoredPage(SITE + "a", "", "", "runner settle kettel")
-    assert garden.page(SITE + "gone") is None
 
 
 def test_a_limit_of_zero_only_counts(garden):

@@ -1,14 +1,19 @@
+import json
 import signal
 import socket
+import subprocess
+import sys
 import threading
+from subprocess import PIPE
 
 import psutil
 import pytest
 
 from seine.locks import driver_lock, driver_pid
+from seine.server_jobs import STOPPED
 from seine.status import save_status
 from seine.web.plan import orders_of
-from tests.support.commands import are_gone, seine, wait_until
+from tests.support.commands import are_gone, clean_environment, seine, wait_until
 from tests.support.sites import Reply, links
 
 FAST = ("--delay", "0")
@@ -162,3 +167,30 @@ def test_a_taken_port_is_refused_before_the_crawl_begins(new_site, tmp_path):
         done = seine("go", new_site().url(), "--port", taken.getsockname()[1], cwd=tmp_path, expect=2)
     assert "in use" in done.stderr
     assert not (tmp_path / "seine-data").exists()
+
+
+# It is stopped just as LLVM calls back with the first kernel's code.
+STOPPED_WHILE_COMPILING = """
+import signal, sys
+from llvmlite.binding import ExecutionEngine
+from seine.server_jobs import main
+notify = ExecutionEngine._find_module_ptr
+ExecutionEngine._find_module_ptr = lambda *given: signal.raise_signal(signal.SIGTERM) or notify(*given)
+sys.exit(main())
+"""
+
+
+def test_an_indexer_that_is_stopped_while_it_compiles_ends_without_a_traceback(tmp_path):
+    (tmp_path / "notes.txt").write_text("jetty")
+    order = {
+        "roots": [str(tmp_path)],
+        "sources": [str(tmp_path / "notes.txt")],
+        "chunks": None,
+        "with_crawl": False,
+    }
+    command = [sys.executable, "-P", "-c", STOPPED_WHILE_COMPILING, "index"]
+    environment = clean_environment(NUMBA_CACHE_DIR=str(tmp_path / "kernels"))
+    with subprocess.Popen(command, stdin=PIPE, stderr=PIPE, env=environment, text=True) as job:
+        print(json.dumps(order), file=job.stdin, flush=True)
+        assert "Traceback" not in job.stderr.read()
+        assert job.wait() == STOPPED
