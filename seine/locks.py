@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from seine.errors import BadInput
@@ -42,14 +42,19 @@ def sign(descriptor: int, pid: int) -> None:
 
 def holder_of(path: Path) -> int | None:
     """The process that holds a lock which it has signed."""
-    if not is_held(path):
-        return None
-    return int(path.read_text().strip() or 0) or None
+    with suppress(FileNotFoundError):
+        if is_held(path):
+            return int(path.read_text().strip() or 0) or None
+    return None
+
+
+def driver_lock_file(folder: Folder) -> Path:
+    return folder.run / "driver.lock"
 
 
 def driver_pid(folder: Folder) -> int | None:
     """The process that is crawling in this folder now."""
-    return holder_of(folder.run / "driver.lock")
+    return holder_of(driver_lock_file(folder))
 
 
 def refuse_if_busy(folder: Folder) -> None:
@@ -64,7 +69,7 @@ def refuse_if_busy(folder: Folder) -> None:
 def driver_lock(folder: Folder) -> Iterator[None]:
     """Keeps a crawl folder to one driver."""
     folder.create()
-    descriptor = os.open(folder.run / "driver.lock", os.O_RDWR | os.O_CREAT, 0o666)
+    descriptor = os.open(driver_lock_file(folder), os.O_RDWR | os.O_CREAT, 0o666)
     try:
         deadline = time.monotonic() + _PROBE_S
         while True:

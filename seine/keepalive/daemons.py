@@ -7,16 +7,19 @@ been reused, says whether it runs.
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 
 from seine.errors import Failure
 from seine.keepalive.plan import Plan
-from seine.locks import exclusive, sign
+from seine.locks import exclusive, holder_of, sign
 
 _PATIENCE_S = 70  # supervisor stops its two programs in turn, and kills each after 30 s
+_ORPHANS_S = 3  # the children of a holder that has just died keep its lock for a moment
 _POLL_S = 0.05
 
 
@@ -44,17 +47,30 @@ def start_daemon(
         raise Failure(f"{lock.stem} did not start: see {log}")
 
 
-def end_process(find_pid: Callable[[], int | None]) -> bool:
-    """Ask a process to stop, even a suspended one, and kill it if it will not. True if there was one."""
-    pid = find_pid()
+def end_holder(lock: Path) -> bool:
+    """Ask a lock's holder to stop, even if suspended, and kill it if it will not. True if there was one."""
+    pid = holder_of(lock)
     if pid is None:
         return False
-    deadline = time.monotonic() + _PATIENCE_S
+    is_here = _has_open(pid, lock)
+    deadline = time.monotonic() + (_PATIENCE_S if is_here else _ORPHANS_S)
     with suppress(ProcessLookupError):
-        os.kill(pid, signal.SIGTERM)
-        os.kill(pid, signal.SIGCONT)
-        while find_pid() == pid:
+        if is_here:
+            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, signal.SIGCONT)
+        while holder_of(lock) == pid:
             if time.monotonic() > deadline:
+                if not is_here:
+                    raise Failure(f"{lock} is held by another user, container or machine: stop it from there")
                 os.kill(pid, signal.SIGKILL)
             time.sleep(_POLL_S)
     return True
+
+
+def _has_open(pid: int, lock: Path) -> bool:
+    """In a folder that a container or another machine shares, the pid may mean some other process here."""
+    for descriptor in glob(f"/proc/{pid}/fd/*"):
+        with suppress(OSError):
+            if lock.samefile(descriptor):
+                return True
+    return sys.platform != "linux"  # elsewhere there is no telling

@@ -16,7 +16,7 @@ from seine.errors import BadInput, Failure
 from seine.folder import Folder, replace_file
 from seine.keepalive import cron
 from seine.keepalive.control import turn
-from seine.keepalive.daemons import end_process, start_daemon
+from seine.keepalive.daemons import end_holder, start_daemon
 from seine.keepalive.plan import Plan, Purpose, load_plan, save_plan
 from seine.locks import holder_of, is_held
 
@@ -64,7 +64,7 @@ def share(folder: Folder, address: str) -> None:
     folder.create()
     with turn(folder):
         cron.put(folder, Purpose.REDIS, entry)
-        end_process(lambda: redis_pid(folder))
+        end_holder(_lock(folder))
         _home(folder).mkdir(0o700, exist_ok=True)
         replace_file(_home(folder) / "url", url, mode=0o600)
         remember(folder, redis=url)
@@ -78,7 +78,7 @@ def unshare(folder: Folder) -> bool:
         return cron.put(folder, Purpose.REDIS, None)
     with turn(folder):
         save_plan(folder, Purpose.REDIS, None)
-        was_running = end_process(lambda: redis_pid(folder))
+        was_running = end_holder(_lock(folder))
         return cron.put(folder, Purpose.REDIS, None) or was_running
 
 

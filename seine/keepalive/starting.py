@@ -16,11 +16,11 @@ from seine.errors import BadInput
 from seine.folder import Folder
 from seine.keepalive import cron
 from seine.keepalive.control import finish_crawl, halt, turn, withdraw
-from seine.keepalive.daemons import end_process
+from seine.keepalive.daemons import end_holder
 from seine.keepalive.plan import Job, Purpose, failure_of, kept_jobs, load_plan, save_plan
 from seine.keepalive.supervisor import launch, supervises, supervisor_pid
 from seine.keepalive.variables import save_variables, secret_variables, setting_variables, shell_plan
-from seine.locks import driver_pid, refuse_if_busy
+from seine.locks import driver_lock_file, driver_pid, refuse_if_busy
 from seine.settings import Settings, load_settings
 from seine.status import read_status
 from seine.terminal import say
@@ -126,4 +126,4 @@ def stop(folder: Folder) -> bool:
     with turn(folder):
         was_kept = withdraw(folder)
         folder.crawl_asked.unlink(missing_ok=True)
-        return end_process(lambda: driver_pid(folder)) or was_kept
+        return end_holder(driver_lock_file(folder)) or was_kept

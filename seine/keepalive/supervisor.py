@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from seine.folder import Folder
-from seine.keepalive.daemons import end_process, start_daemon
+from seine.keepalive.daemons import end_holder, start_daemon
 from seine.keepalive.plan import Plan
 from seine.locks import holder_of, is_held
 
@@ -51,4 +51,4 @@ def launch(folder: Folder, plan: Plan) -> None:
 
 def shut_down(folder: Folder) -> bool:
     """Stop supervisord and its programs, and wait for that. True if it was running."""
-    return end_process(lambda: supervisor_pid(folder))
+    return end_holder(_lock(folder))

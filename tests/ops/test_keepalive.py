@@ -18,7 +18,7 @@ from benchmarks.redis_servers import PASSWORD, RedisServer
 from benchmarks.timing import free_port
 from seine.folder import Folder, read_env_file
 from seine.keepalive import kept_jobs, supervisor_pid
-from seine.locks import driver_pid
+from seine.locks import driver_lock_file, driver_pid, exclusive, sign
 from tests.support.commands import SEINE, are_gone, clean_environment, seine, wait_until
 from tests.support.keepalive import ENDLESS, holds_each_page_once, run_cron_entries, status_of
 from tests.support.programs import require_program
@@ -167,6 +167,15 @@ def test_start_refuses_a_folder_with_a_foreground_crawl_and_stop_ends_that(folde
     assert not crontab.exists()
 
 
+def test_stop_spares_a_process_that_only_has_the_number_of_a_driver_in_a_container(folder):
+    folder.create()
+    with subprocess.Popen(["sleep", "600"]) as bystander, exclusive(driver_lock_file(folder)) as lock:
+        sign(lock, bystander.pid)
+        done, ending = seine("stop", "--dir", folder.root, expect=None), bystander.poll()
+        bystander.kill()
+    assert (done.returncode, "container" in done.stderr, ending) == (1, True, None)
+
+
 def test_a_plan_left_by_a_reboot_does_not_let_start_end_a_foreground_crawl(folder, web, processes):
     start(folder, *web.web.seeds, *ENDLESS, "--no-cron")
     os.kill(supervisor_pid(folder), signal.SIGKILL)
@@ -181,10 +190,14 @@ def test_a_plan_left_by_a_reboot_does_not_let_start_end_a_foreground_crawl(folde
 @pytest.mark.parametrize("lose", [shutil.rmtree, lambda root: root.rename(root.with_name("moved"))])
 def test_everything_ends_when_the_folder_is_deleted_or_moved(folder, web, crontab, lose):
     start(folder, *web.web.seeds, *ENDLESS)
+    wait_until(web.requests)
     supervisor = psutil.Process(supervisor_pid(folder))
     family = [supervisor, *supervisor.children(recursive=True)]
-    wait_until(web.requests)
+    for process in family:  # so that none writes into the folder meanwhile
+        process.suspend()
     lose(folder.root)
+    for process in family:
+        process.resume()
     try:
         wait_until(lambda: are_gone(family))
     finally:
