@@ -61,6 +61,7 @@ class Fetcher:
             ended = True
             return _reply(transfer, None, route)
         except (pycurl.error, TimeoutError) as error:
+            route.drops_allowed -= transfer.requests > 1
             return _reply(transfer, error, route)
         finally:
             pool.take_back(transfer, ended)

@@ -14,12 +14,11 @@ import pycurl
 from checkpoint.codings import ACCEPT_ENCODING
 from crawler.guard import AddressGuard
 from crawler.multi import new_multi
-from crawler.routes import Way
+from crawler.routes import KEEP_ALIVE_S, Way
 from crawler.settings import CrawlSettings
 from crawler.transfer import Transfer
 
 _CONNECT_TIMEOUT_S = 15.0
-_KEEP_ALIVE_S = 4  # just under Apache's, so that a request seldom meets a closing connection
 _MAX_IDLE_CONNECTIONS = 2500  # about 60 KB each with TLS
 _WATCH_EVERY_S = 0.1
 _READ_BYTES = 256 * 1024
@@ -36,7 +35,7 @@ class Pool:
             "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
             "Accept-Encoding": ACCEPT_ENCODING,  # as a plain header, which leaves the decoding to us
         }
-        if closes := settings.delay_s >= _KEEP_ALIVE_S:
+        if settings.delay_s >= KEEP_ALIVE_S:
             self._headers["Connection"] = "close"
         authorities = str(_authorities(way.ca_file, settings.run))
         self._options: dict[int, object] = {
@@ -44,8 +43,7 @@ class Pool:
             pycurl.NOSIGNAL: True,
             pycurl.BUFFERSIZE: _READ_BYTES,
             pycurl.CONNECTTIMEOUT_MS: max(1, int(1000 * min(_CONNECT_TIMEOUT_S, settings.timeout_s / 2))),
-            pycurl.FORBID_REUSE: closes,
-            pycurl.MAXAGE_CONN: _KEEP_ALIVE_S,
+            pycurl.MAXAGE_CONN: KEEP_ALIVE_S,
             # Each request brings its addresses, and libcurl walks its whole cache of them after each one.
             pycurl.DNS_CACHE_TIMEOUT: 60 if way.proxy else 1,
             pycurl.PROXY: way.proxy or "",

@@ -10,6 +10,9 @@ from crawler.guard import AddressGuard
 from crawler.settings import CrawlSettings, SiteAccess
 from parser import hostname_of
 
+KEEP_ALIVE_S = 4  # just under Apache's, so that a request seldom meets a closing connection
+_DROPS_ALLOWED = 2  # fewer than the tries of a URL
+
 
 class Way(NamedTuple):
     """Requests share connections only if they agree on all of this.
@@ -32,6 +35,7 @@ class Route:
     addresses: list[str] = field(default_factory=list)  # of the hostname, once looked up
     pin: str = ""  # a name's addresses as libcurl takes them: "+name:port:address,address"
     look_up_at: float = 0.0  # on the monotonic clock
+    drops_allowed: int = 0  # kept connections that may still die under a request; at 0 none is kept
 
     def credentials(self, path: str, chain_cookies: Sequence[tuple[str, str]]) -> dict[str, str]:
         """The origin's own headers, with its cookies and those that a chain of redirects has set."""
@@ -49,8 +53,9 @@ def route_to(origin: str, settings: CrawlSettings, guard: AddressGuard, trusted:
     access = settings.sites.get(origin) or SiteAccess()
     proxy = access.proxy or settings.proxy or _environment_proxy(scheme, host)
     port = host.rpartition("]")[2].partition(":")[2] or ("443" if scheme == "https" else "80")
+    drops = _DROPS_ALLOWED if settings.delay_s < KEEP_ALIVE_S else 0
     way = Way(not (trusted or guard.exempts(host)), proxy, access.ca_file)
-    return Route(origin, hostname_of(host), port, way, access)
+    return Route(origin, hostname_of(host), port, way, access, drops_allowed=drops)
 
 
 def _environment_proxy(scheme: str, host: str) -> str | None:

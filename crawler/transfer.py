@@ -60,6 +60,7 @@ class Transfer:
         self._began = monotonic()
         self.curl.setopt(pycurl.URL, route.origin)
         self.curl.setopt(pycurl.REQUEST_TARGET, target)  # as part of the URL, %7e would become %7E
+        self.curl.setopt(pycurl.FORBID_REUSE, route.drops_allowed <= 0)
         if route.pin:
             self.curl.setopt(pycurl.RESOLVE, [route.pin])
         headers = headers or None

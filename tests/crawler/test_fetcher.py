@@ -5,7 +5,9 @@ import random
 import socket
 import struct
 import threading
+import time
 from collections import Counter
+from functools import cache, partial
 
 import aiodns
 import pytest
@@ -38,9 +40,10 @@ PIECES = [
 def fetch_all(folder, urls, trusted=True):
     async def run():
         fetcher = Fetcher(CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000))
-        routes = [fetcher.route("/".join(url.split("/")[:3]), trusted) for url in urls]
+        route = cache(partial(fetcher.route, trusted=trusted))
         replies = [
-            await fetcher.fetch(*pair, lambda *_: Format.HTML) for pair in zip(routes, urls, strict=True)
+            await fetcher.fetch(route("/".join(url.split("/")[:3])), url, lambda *_: Format.HTML)
+            for url in urls
         ]
         await fetcher.close()
         return replies
@@ -65,8 +68,18 @@ def test_a_mangled_answer_is_a_response_or_a_named_failure(new_site, tmp_path, c
     replies = fetch_all(tmp_path, [site.url(path) for path in routes])
     kinds = Counter(reply.outcome if isinstance(reply, Failure) else "response" for reply in replies)
     assert kinds["response"] > 50 and kinds["network-error"] > 50
-    assert site.asked == list(routes)
+    assert len(site.asked) == len(set(site.asked))
     assert capfd.readouterr().err == ""  # where pycurl prints what a callback raises
+
+
+def test_connections_are_not_kept_to_a_server_that_drops_them_unannounced(new_site, tmp_path):
+    def answer_and_linger():
+        yield b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nember"
+        time.sleep(0.3)
+
+    site = new_site({"*": lambda request: Raw(answer_and_linger())})
+    replies = fetch_all(tmp_path, [site.url(f"/{number}") for number in range(12)])
+    assert sum(isinstance(reply, Failure) for reply in replies) <= 2
 
 
 @pytest.fixture
