@@ -76,7 +76,8 @@ def start(
         raise BadInput(refusal)
     say(f"{'Started' if is_new else 'Already running'} in the background; logs are in {folder.logs}.")
     if Job.SERVE in jobs:
-        say(f"Serving at http://{f'[{host}]' if ':' in host else host}:{settings.port}/")
+        address = f"http://{f'[{host}]' if ':' in host else host}:{settings.port}/"
+        say(f"Serving at {address} (if it asks for a token, see logs/serve.log)")
     say("`seine status` shows progress, and `seine stop` stops it.")
 
 
