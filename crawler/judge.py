@@ -1,6 +1,5 @@
 """What a response means: its outcome, the body to keep, and the links to follow. Nothing here waits."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -30,8 +29,7 @@ from parser import (
 _NO_LINKS = Outlinks([], [], None, False, False, False)
 _NO_DIRECTIVES = Directives(False, False)
 _BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404, 410), Outcome.GONE)
-_PASSWORD_FIELD = re.compile(rb"""=\s*["']?password""")
-_MAX_LOGIN_BYTES = 50_000  # a page over this is not searched for a password field on a first visit
+_MAX_LOGIN_BYTES = 50_000  # on a first visit, a larger page with a password field is taken for content
 
 
 def wanted_format(task: Task, content_type: str, body: bytes | None) -> Format | None:
@@ -120,13 +118,11 @@ class Judge:
         if not (to_home_page or self._orders.scope.covers(target)) and self._orders.widen(seed, target):
             self._on_widen(seed, target)
 
-    def _may_be_login_form(self, task: Task, body: bytes) -> bool:
+    def _may_be_login_form(self, task: Task, found: Outlinks, size: int) -> bool:
         """The real test costs a second parse, so it is made only where a form would do harm or is likely."""
         if task.prior or (task.chain and (self._orders.generation > 1 or is_login_url(task.url))):
             return True
-        return (
-            len(body) < _MAX_LOGIN_BYTES and b"password" in body and _PASSWORD_FIELD.search(body) is not None
-        )
+        return found.has_password_field and size < _MAX_LOGIN_BYTES
 
     def _is_wall(self, task: Task) -> bool:
         """Whether a login form at this URL stands for another page, and is not a page of its own."""
@@ -167,13 +163,13 @@ class Judge:
             return task.visit(Outcome.SERVER_ERROR, status, headers, "an empty body in place of the page")
         found, login_form, links = _NO_LINKS, False, {}
         if response.format is Format.HTML:
-            login_form = self._may_be_login_form(task, body) and is_login_page(
-                body, response.content_type, task.url
-            )
-            if login_form and self._is_wall(task):
-                return task.visit(Outcome.LOGIN, status, headers, "a login form in place of the page")
             finder = LinkFinder(remember=False) if asked.nofollow else self._finder
             found = finder.find(body, response.content_type, task.url)
+            if self._may_be_login_form(task, found, len(body)):
+                login_form = is_login_page(body, response.content_type, task.url)
+            if login_form and self._is_wall(task):
+                finder.forget()  # its links are not reported
+                return task.visit(Outcome.LOGIN, status, headers, "a login form in place of the page")
             if found.refresh:
                 finder.forget()  # the stub's other links are not reported
                 return found.refresh

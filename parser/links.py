@@ -21,8 +21,8 @@ class Outlinks(NamedTuple):
     feeds: list[str]
     refresh: str | None  # where the page at once sends its reader; it is then only a stub
     noindex: bool
-    nofollow: bool
     shell: bool  # nothing to read until scripts have run
+    has_password_field: bool
 
 
 class LinkFinder:
@@ -49,12 +49,13 @@ class LinkFinder:
         related, refresh = dom.related, forwarded_to(dom, url, base)
         if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
             related = [*related, dom.refresh.href]
+        password = dom.has("input[type=password i]")
         shell = len(hrefs) <= _MAX_SHELL_LINKS and refresh is None and _is_shell(dom)
         if rules.nofollow:
-            return Outlinks([], [], refresh, rules.noindex, True, shell)
+            return Outlinks([], [], refresh, rules.noindex, shell, password)
         urls = self._resolve_new(related + hrefs, url, base, encoding)
         feeds = _distinct([resolve(base, href, encoding) or "" for href in dom.feeds]) if dom.feeds else []
-        return Outlinks(urls, feeds, refresh, rules.noindex, False, shell)
+        return Outlinks(urls, feeds, refresh, rules.noindex, shell, password)
 
     def _resolve_new(self, hrefs: list[str], url: str, base: str, encoding: str) -> list[str]:
         known = KnownHrefs(self._memory if self._remember else HrefMemory(), base, encoding)

@@ -107,7 +107,7 @@ def test_nofollow_links_are_left_out():
 )
 def test_meta_robots_is_obeyed(meta, noindex, urls):
     found = find(f"<META {meta}><a href=/post>p</a>")
-    assert (found.noindex, found.nofollow, found.urls) == (noindex, not urls, urls)
+    assert (found.noindex, found.urls) == (noindex, urls)
 
 
 @pytest.mark.parametrize(
