@@ -77,6 +77,9 @@ def run_crawl(
         settings = settings or load_settings(folder)
         seeds = _operators_seeds(Orders(ControlLog(folder.pages).events)) if settings.sites else []
         plan = plan_crawl(folder, settings, seeds)
+        logs_in = any(site.headers or site.cookies_txt for site in plan.crawl.sites.values())
+        if logs_in and folder.make_private():
+            say(f"Only you can now open {folder.root}, as it will hold pages from behind a login.")
         try:
             status = Driver(plan).run(refresh, patient)
         except KeyboardInterrupt:

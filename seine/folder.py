@@ -2,6 +2,8 @@
 
 import os
 import re
+import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +71,13 @@ class Folder:
         except OSError as error:
             raise BadInput(f"cannot use {self.root} as the crawl folder: {error.strerror}") from error
 
+    def make_private(self) -> bool:
+        """Close a folder that every account can open. Returns whether it was such a one."""
+        is_open = bool(self.root.stat().st_mode & stat.S_IRWXO) and self.root.stat().st_uid == os.geteuid()
+        if is_open:
+            self.root.chmod(0o700)
+        return is_open
+
     def require_crawl(self) -> None:
         if not self.pages.is_dir():
             raise BadInput(
@@ -108,7 +117,13 @@ def read_env_file(path: Path) -> dict[str, str]:
 
 
 def replace_file(path: Path, text: str, *, durable: bool = True, mode: int = 0o666) -> None:
-    """Write a small file so that a reader, or a crash, finds the old text or the new."""
+    """Write a small file so that a reader, or a crash, finds the old text or the new.
+
+    A link to it stays a link, and it is open to no more people than it was.
+    """
+    path = path.resolve()
+    with suppress(FileNotFoundError):
+        mode &= path.stat().st_mode
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
     try:

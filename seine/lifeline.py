@@ -1,4 +1,4 @@
-"""Ending a child process when its parent is gone, however the parent died."""
+"""Ending a process whose reason to stop would otherwise go unnoticed."""
 
 import os
 import signal
@@ -9,6 +9,13 @@ import threading
 def stop_with_parent() -> None:
     """Send this process SIGTERM once the pipe that is its standard input closes."""
     threading.Thread(target=_watch, daemon=True).start()
+
+
+def end_at_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """For `sys.unraisablehook`: Ctrl-C while a kernel compiles lands in a callback that cannot raise it."""
+    if lost.exc_type is KeyboardInterrupt:
+        os._exit(128 + signal.SIGINT)  # a crawl and an index survive a death at any moment
+    sys.__unraisablehook__(lost)
 
 
 def _watch() -> None:

@@ -27,18 +27,18 @@ def site_access(
     by_origin = {}
     for name, fields in settings.sites.items():
         try:
-            url = (seed := parse_seed(name)).url
+            seed = parse_seed(name)
             if not seed.is_whole_site:
                 raise BadInput("name a host, without a path")
-            host = host_of(url)
+            host = host_of(seed.url)
             access = _access(fields, hostname_of(host), environment)
         except BadInput as error:
             raise BadInput(f'[sites."{name}"]: {error}') from None
         if "://" in name:
-            by_origin[url.rstrip("/")] = access
+            by_origin[seed.url.rstrip("/")] = access
         else:
             by_origin[f"https://{host}"] = access
-            if host in plain_hosts or url.startswith("http:"):
+            if host in plain_hosts:
                 by_origin[f"http://{host}"] = access
     return by_origin
 

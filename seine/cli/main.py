@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from seine.extras import explaining_extras
+from seine.lifeline import end_at_lost_interrupt
 from seine.terminal import say
 
 # In the order of `--help`.
@@ -54,6 +55,7 @@ def _drop_unwritable_output() -> None:
 
 def main() -> None:
     """Run a command. An error that is not a bug becomes one line and an exit code."""
+    sys.unraisablehook = end_at_lost_interrupt
     try:
         with explaining_extras():
             exit_code = app(prog_name="seine", args=sys.argv[1:] or ["--help"], standalone_mode=False)

@@ -191,6 +191,29 @@ def test_remembering_keeps_the_users_comments_and_tables(folder):
     assert settings.sites["a.test"].delay == 5 and "# ours" in folder.settings_file.read_text()
 
 
+def test_remembering_keeps_a_private_settings_file_private_and_a_linked_one_linked(folder, tmp_path):
+    (real := tmp_path / "real.toml").touch(0o600)
+    folder.settings_file.symlink_to(real)
+    remember(folder, delay=2)
+    assert "delay = 2" in real.read_text() and real.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("host", ["10.0.0.5", "localhost", "a.test:8080"])
+def test_a_login_goes_in_clear_only_where_a_seed_does(folder, host):
+    folder.settings_file.write_text(f'[sites."{host}"]\nusername = "ada"\npassword = "x"')
+    for scheme in ("https", "http"):
+        access = site_access(load_settings(folder), {}, [f"{scheme}://{host}/"])
+        assert access.keys() == {f"https://{host}", f"{scheme}://{host}"}
+
+
+def test_a_crawl_with_a_login_closes_its_folder_to_other_accounts(new_site, crawl):
+    site = new_site(tree(1))
+    crawl.configure(f'[sites."{site.url()}"]\nusername = "ada"\npassword = "x"')
+    crawl.root.chmod(0o755)
+    assert "Only you" in crawl.run(site.url())
+    assert crawl.root.stat().st_mode & 0o777 == 0o700
+
+
 def test_credentials_for_a_bare_host_go_over_https_and_with_its_own_live_cookies(folder):
     (folder.root / "cookies.txt").write_text(
         "\ufeff.a.test   TRUE / TRUE 0 shared 1\n\nwiki.a.test\tFALSE\t/\tTRUE\t1\texpired\t2\n"
