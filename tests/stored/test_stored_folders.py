@@ -4,6 +4,7 @@ Each holds a refresh of http://site.test/ that stopped at `--max-pages 3`, with 
 through a loopback proxy, so its address is the same in every run.
 """
 
+import gzip
 import json
 import re
 import shutil
@@ -25,10 +26,11 @@ def serve_site(new_site):
             return None
         if request.headers["If-None-Match"]:
             return Reply(status=304)
-        return Reply(
-            f"<title>{WORDS[name]}</title><p>The {WORDS[name]} by the river.</p>{links(*'abcd')}",
-            headers={"ETag": '"1"'},
-        )
+        page = f"<title>{WORDS[name]}</title><p>The {WORDS[name]} by the river.</p>{links(*'abcd')}"
+        if name == "a":  # stored as it came
+            packed = gzip.compress(page.ljust(1000).encode())
+            return Reply(packed, headers={"ETag": '"1"', "Content-Encoding": "gzip"})
+        return Reply(page, headers={"ETag": '"1"'})
 
     return new_site({"*": answer})
 
@@ -43,6 +45,7 @@ def test_a_stored_folder_opens_resumes_and_is_searched(stored, new_site, crawl):
     verdict = crawl.json("verify")
     assert (verdict["pages"], verdict["indexed"], verdict["damaged"]) == (3, 3, 0)
     assert found(crawl, '"otter by the river"') == {"http://site.test/a"}
+    assert b"otter by the river" in crawl.pages["http://site.test/a"]
     proxy = serve_site(new_site)
     crawl.run("--proxy", proxy.url(""), "--max-pages", "none")
     assert [path[-1] for path in proxy.asked if not path.endswith("robots.txt")] == ["c", "d"]
