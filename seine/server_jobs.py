@@ -14,7 +14,7 @@ from typing import Any
 
 from seine.extras import explaining_extras
 from seine.folder import Folder
-from seine.lifeline import stop_with_parent
+from seine.lifeline import end_at_lost_interrupt, stop_with_parent
 from seine.terminal import Progress, count, printable, say
 
 STOPPED = 130  # the shell's code for an interrupt
@@ -33,16 +33,9 @@ def _crawl(root: str, flags: dict[str, Any]) -> None:
     run_crawl(folder, patient=True, settings=settings)
 
 
-def _end_at_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
-    """A stop during a kernel's compilation lands in a callback from LLVM, which cannot raise it."""
-    if lost.exc_type is KeyboardInterrupt:
-        os._exit(STOPPED)  # an index survives its builder's death at any moment
-    sys.__unraisablehook__(lost)
-
-
 def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl: bool) -> None:
     os.nice(_INDEXER_NICENESS)
-    sys.unraisablehook = _end_at_lost_interrupt
+    sys.unraisablehook = end_at_lost_interrupt
     from indexer import Observer
     from seine.indexing import Indexing, IndexRequest
 
