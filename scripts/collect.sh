@@ -42,6 +42,9 @@ name_of() {
     fi
 }
 
+# Pages may come from behind a login, and the copy must not open them to other accounts.
+umask 077
+
 failed=0 flags=
 # This machine's own instance belongs in the index too.
 if [ -d "${SEINE_DIR:-seine-data}/pages" ]; then flags=$(printf ' --dir %q' "${SEINE_DIR:-seine-data}"); fi

@@ -103,6 +103,7 @@ def test_collecting_again_adds_what_is_new_and_survives_a_lost_host(tmp_path, cr
     )
     assert collected() == ["http://a.test/", "http://b.test/"]
     assert os.listdir(tmp_path / "collected/one") == ["pages"]
+    assert (tmp_path / "collected").stat().st_mode & 0o777 == 0o700
 
     shutil.rmtree(tmp_path / "one")
     write_pages(tmp_path / "two/other/pages", {"http://c.test/": "<p>c"})
