@@ -46,9 +46,9 @@ def crawl(
 
     `settings` are its flags, such as `max_pages=100`, and are remembered in the folder.
     """
-    from seine.crawling import prepare, run_crawl
+    from seine.crawling.starting import prepare, run_crawl
+    from seine.crawling.status import read_status
     from seine.locks import refuse_if_busy
-    from seine.status import read_status
 
     home = Folder.find(folder)
     refuse_if_busy(home)
@@ -61,9 +61,9 @@ def crawl(
 def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) -> Iterator["ParsedPage"]:
     """The current page of each URL, once, read as the iterator advances. Damage gives a warning."""
     from checkpoint import Damage, Shelf, catalog, read_pages
+    from seine.crawling.status import absent_instances
     from seine.exports.parsed import ParsedPage
     from seine.exports.selection import Selection, site_named
-    from seine.status import absent_instances
 
     def warn(damage: Damage) -> None:
         warnings.warn(str(damage), stacklevel=1)
@@ -91,9 +91,9 @@ def build_index(
 ) -> "Update":
     """Build or update the index, as `seine index` does. An item that is left out gives a warning."""
     from indexer import Observer
-    from seine import indexing
+    from seine.indexing import building
 
-    request = indexing.IndexRequest(
+    request = building.IndexRequest(
         _folders(folder),
         _listed(sources),
         url_prefix,
@@ -103,7 +103,7 @@ def build_index(
         workers=workers,
     )
     with explaining_extras():
-        return indexing.build_index(request, Observer(problem=warnings.warn), rebuild=rebuild)
+        return building.build_index(request, Observer(problem=warnings.warn), rebuild=rebuild)
 
 
 def open_index(folder: Folders = None, *, chunks: PathName | Iterable[PathName] = ()) -> "Searcher":

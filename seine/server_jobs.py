@@ -25,7 +25,7 @@ _MAX_REASON_CHARS = 2000
 
 
 def _crawl(root: str, flags: dict[str, Any]) -> None:
-    from seine.crawling import prepare, run_crawl
+    from seine.crawling.starting import prepare, run_crawl
 
     folder = Folder(Path(root))
     settings = prepare(folder, [], flags)
@@ -37,7 +37,7 @@ def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl:
     os.nice(_INDEXER_NICENESS)
     sys.unraisablehook = end_at_lost_interrupt
     from indexer import Observer
-    from seine.indexing import Indexing, IndexRequest
+    from seine.indexing.building import Indexing, IndexRequest
 
     said: set[str] = set()
     is_first = True

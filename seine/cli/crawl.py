@@ -25,7 +25,7 @@ def crawl(
 ) -> None:
     """Crawl in the foreground to the end. The same command resumes."""
     gc.set_threshold(_YOUNG_OBJECTS)
-    from seine.crawling import prepare, run_crawl
+    from seine.crawling.starting import prepare, run_crawl
 
     folder = folder_of(directory)
     refuse_if_busy(folder)

@@ -98,12 +98,12 @@ def index(
     if follow and rebuild:
         raise BadInput("--rebuild and --follow do not go together: rebuild first, then follow")
     from indexer import Observer
-    from seine.indexing import Indexing, IndexRequest, build_index
+    from seine.indexing.building import Indexing, IndexRequest, build_index
 
     with Progress() as progress, ExitStack() as stack:
         display, executor = _Display(progress), None
         if cluster:
-            from seine.cluster import Cluster
+            from seine.indexing.cluster import Cluster
 
             executor = stack.enter_context(Cluster(cluster, display.problem))
             workers = workers or executor.slots

@@ -20,8 +20,8 @@ def _print(as_json: bool, result: dict[str, Any], lines: Iterable[str]) -> None:
 @app.command()
 def status(directories: Dirs = None, as_json: Json = False) -> None:
     """Show how far the crawl is, and what each worker is doing."""
-    from seine.status import read_status
-    from seine.summary import describe
+    from seine.crawling.status import read_status
+    from seine.crawling.summary import describe
 
     for folder in folders_of(directories):
         folder.require_crawl()
@@ -34,7 +34,7 @@ def why(
     url: Annotated[str, typer.Argument(metavar="URL")], directories: Dirs = None, as_json: Json = False
 ) -> None:
     """Say what happened to a URL, and by which rule."""
-    from seine.why import describe, explain
+    from seine.crawling.why import describe, explain
 
     answer = explain(folders_of(directories), url)
     _print(as_json, answer, describe(answer))
@@ -44,7 +44,7 @@ def why(
 def verify(directories: Dirs = None, chunks: Chunks = None, as_json: Json = False) -> None:
     """Check the log and the chunks. Exits with 1 on damage."""
     from checkpoint import upkeep
-    from seine.status import absent_instances
+    from seine.crawling.status import absent_instances
 
     folders = folders_of(directories) if directories or not chunks else []
     for folder in folders:

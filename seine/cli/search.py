@@ -12,9 +12,9 @@ import typer
 from querier import Match, QueryError, Rank, Syntax
 from seine.cli.options import Chunks, Dirs, folders_of
 from seine.errors import BadInput
-from seine.listings import as_json, as_text, as_trec
-from seine.prompt import typed_queries
-from seine.queries import Asked, numbered, read_queries
+from seine.searching.listings import as_json, as_text, as_trec
+from seine.searching.prompt import typed_queries
+from seine.searching.queries import Asked, numbered, read_queries
 from seine.terminal import count, printable, say
 
 if TYPE_CHECKING:

@@ -18,8 +18,8 @@ StoreUrl = Annotated[
 @app.command()
 def push(store: StoreUrl = None, directory: Dir = None) -> None:
     """Move the crawl's finished segments to object storage."""
-    from seine.publishing import Offloader
     from seine.settings import load_settings, remember
+    from seine.storage.publishing import Offloader
 
     folder = folder_of(directory)
     folder.require_crawl()
@@ -37,9 +37,9 @@ def push(store: StoreUrl = None, directory: Dir = None) -> None:
 def pull(store: StoreUrl = None, directory: Dir = None) -> None:
     """Fetch every instance's log, and the published index, from object storage."""
     from checkpoint import offload
-    from seine import chunk_store
-    from seine.publishing import object_store
     from seine.settings import load_settings, remember
+    from seine.storage import chunk_store
+    from seine.storage.publishing import object_store
 
     folder = folder_of(directory)
     settings = load_settings(folder, store=store)

@@ -17,7 +17,7 @@ def offloading(plan: Plan) -> Iterator[None]:
         yield
         return
     from checkpoint.store import StoreError
-    from seine.publishing import Offloader
+    from seine.storage.publishing import Offloader
 
     offloader, done = Offloader(plan.folder, plan.settings), Event()
 

@@ -13,7 +13,7 @@ from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings, environment, load_settings
 from seine.settings.instance import Instance, read_instance_file
-from seine.sites import check_proxy, site_access
+from seine.settings.sites import check_proxy, site_access
 
 _DELAY_S = 1.0
 _WEB_DELAY_S = 10.0

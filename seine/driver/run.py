@@ -11,7 +11,8 @@ from checkpoint import Damage, EventKind
 from checkpoint.repair import repair
 from crawler import Orders, SharedState
 from frontier import REDIS_ERRORS
-from seine import summary
+from seine.crawling import summary
+from seine.crawling.status import save_status, saved_status
 from seine.driver.children import Redis, Worker, stop_workers
 from seine.driver.ending import conclude
 from seine.driver.enrolment import enrol, new_registration, refusal
@@ -20,7 +21,6 @@ from seine.driver.overview import Overview, Speedometer
 from seine.driver.plan import Plan, frontier_store
 from seine.errors import BadInput
 from seine.settings.load import without_password
-from seine.status import save_status, saved_status
 from seine.terminal import Progress, say
 
 _LOOK_EVERY_S = 0.4  # as often as workers report

@@ -24,7 +24,7 @@ def _crawl(folder: Folder) -> None:
     if plan and Job.CRAWL in plan.jobs:
         from checkpoint import ControlLog
         from crawler import Orders
-        from seine.crawling import run_crawl
+        from seine.crawling.starting import run_crawl
 
         generation = Orders(ControlLog(folder.pages).events).generation
         run_crawl(folder, refresh=plan.refresh_after == generation, patient=True)

@@ -14,7 +14,7 @@ from seine.keepalive.plan import Purpose, load_plan, save_plan
 from seine.keepalive.variables import save_variables, setting_variables, shell_plan
 from seine.locks import exclusive, is_held
 from seine.settings import load_settings
-from seine.sites import site_access
+from seine.settings.sites import site_access
 
 _TIME = re.compile(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])")
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from checkpoint import ControlLog
 from crawler import Orders
-from seine.crawling import prepare
+from seine.crawling.starting import prepare
+from seine.crawling.status import read_status
 from seine.driver.plan import instance_of
 from seine.errors import BadInput
 from seine.folder import Folder
@@ -22,7 +23,6 @@ from seine.keepalive.supervisor import launch, supervises, supervisor_pid
 from seine.keepalive.variables import save_variables, secret_variables, setting_variables, shell_plan
 from seine.locks import driver_lock_file, driver_pid, refuse_if_busy
 from seine.settings import Settings, load_settings
-from seine.status import read_status
 from seine.terminal import say
 
 _WATCH_S = 30  # a job is up in about a second; the rest is for a loaded machine

@@ -10,8 +10,8 @@ from aiohttp import web
 
 from crawler.guard import AddressGuard
 from parser import host_of, hostname_of
-from seine.seeds import Seed, parse_seed
-from seine.steering import add_seeds, set_paused
+from seine.crawling.seeds import Seed, parse_seed
+from seine.crawling.steering import add_seeds, set_paused
 from seine.web import forms
 from seine.web.access import is_loopback_name
 from seine.web.plan import Plan, orders_of

@@ -9,11 +9,11 @@ the race with a driver that was already finishing when the seed arrived.
 import asyncio
 from typing import Any
 
+from seine.crawling.status import read_status
 from seine.folder import replace_file
 from seine.keepalive import kept_jobs, supervisor_pid
 from seine.keepalive.plan import Job
 from seine.locks import driver_pid
-from seine.status import read_status
 from seine.web.child import Child, Ending
 from seine.web.plan import Plan, orders_of
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from seine.publishing import pull_chunks
+from seine.storage.publishing import pull_chunks
 from seine.terminal import say
 from seine.web.plan import Plan
 from seine.web.replies import Refusal

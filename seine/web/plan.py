@@ -8,14 +8,14 @@ from typing import Any
 
 from checkpoint import ControlLog
 from crawler import Orders
-from seine.crawling import prepare
+from seine.crawling.seeds import parse_seed
+from seine.crawling.starting import prepare
+from seine.crawling.status import read_status
 from seine.driver.plan import plan_crawl
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.seeds import parse_seed
 from seine.settings import Settings, load_settings
 from seine.settings.seed_list import read_seed_list
-from seine.status import read_status
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections import deque
 from itertools import islice
 from typing import Any
 
+from seine.crawling.status import read_status
 from seine.locks import driver_pid
-from seine.status import read_status
 from seine.web.plan import Plan
 
 HISTORY_S = 300

@@ -14,8 +14,8 @@ import trustme
 import zstandard
 
 from crawler.guard import AddressGuard
-from seine.seeds import parse_seed
-from seine.steering import add_seeds
+from seine.crawling.seeds import parse_seed
+from seine.crawling.steering import add_seeds
 from tests.support.sites import Raw, Reply, Tunnel, in_turn, links, redirect
 
 PAGE = b"<p>ember</p>" * 50

@@ -9,9 +9,9 @@ from subprocess import PIPE
 import psutil
 import pytest
 
+from seine.crawling.status import save_status
 from seine.locks import driver_lock, driver_pid
 from seine.server_jobs import STOPPED
-from seine.status import save_status
 from seine.web.plan import orders_of
 from tests.support.commands import are_gone, clean_environment, seine, wait_until
 from tests.support.sites import Reply, links

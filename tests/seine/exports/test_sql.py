@@ -14,7 +14,7 @@ from seine.errors import BadInput
 from seine.exports import sql, sql_writing
 from seine.exports.selection import Selection
 from seine.folder import Folder
-from seine.indexing import IndexRequest, build_index
+from seine.indexing.building import IndexRequest, build_index
 from tests.support.commands import seine
 from tests.support.databases import PASSWORD, serve_mariadb, serve_postgresql
 from tests.support.logs import write_pages

@@ -6,7 +6,7 @@ import pytest
 
 from checkpoint.store import Store, StoreError
 from indexer import Document, open_index, write_index
-from seine.chunk_store import publish, pull
+from seine.storage.chunk_store import publish, pull
 from tests.support.commands import seine
 from tests.support.logs import write_pages
 from tests.support.stores import s3_fixture

@@ -63,7 +63,7 @@ class Copies:
 
     def _send(self, logs: Sequence[Path], settings: Settings) -> None:
         if settings.publish:
-            from seine.chunk_store import publish
+            from seine.storage.chunk_store import publish
 
             publish(self._chunks, object_store(self._home, settings))
         if settings.sql and logs:
@@ -79,7 +79,7 @@ def pull_chunks(folder: Folder, settings: Settings) -> bool:
     if settings.store is None:
         return False
     from indexer import IndexFailure
-    from seine.chunk_store import pull
+    from seine.storage.chunk_store import pull
 
     try:
         return pull(object_store(folder, settings), folder.chunks)

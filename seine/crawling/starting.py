@@ -12,18 +12,18 @@ from checkpoint.frames import check_version
 from crawler import Orders
 from frontier import REDIS_ERRORS
 from frontier.server import find_server
-from seine import summary
+from seine.crawling import summary
+from seine.crawling.seeds import Seed, parse_seed
+from seine.crawling.steering import record_seeds
 from seine.driver.plan import frontier_store, plan_crawl
 from seine.driver.run import Driver, unreachable
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.locks import driver_lock
-from seine.publishing import Offloader
-from seine.seeds import Seed, parse_seed
 from seine.settings import Settings, load_settings, remember
 from seine.settings.load import flag_of, without_password
 from seine.settings.seed_list import read_seed_list
-from seine.steering import record_seeds
+from seine.storage.publishing import Offloader
 from seine.terminal import say
 
 _PATH_FLAGS = ("seeds", "instance_file")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from crawler import SiteAccess
 from parser import host_of, hostname_of
+from seine.crawling.seeds import parse_seed
 from seine.errors import BadInput
 from seine.folder import read_text
-from seine.seeds import parse_seed
 from seine.settings import Settings
 from seine.settings.crawl import Secret, SiteFields
 

@@ -5,9 +5,9 @@ import pytest
 from checkpoint.store import StoreError
 from indexer import Observer, open_index
 from seine.folder import Folder
-from seine.indexing import Indexing, IndexRequest
-from seine.publishing import pull_chunks
+from seine.indexing.building import Indexing, IndexRequest
 from seine.settings import load_settings
+from seine.storage.publishing import pull_chunks
 from tests.support.crawls import tree
 from tests.support.logs import write_pages
 from tests.support.stores import SECRET, s3_fixture

@@ -17,8 +17,8 @@ from checkpoint.offload import Uploader
 from checkpoint.store import Store
 from indexer.sources.crawl import CrawlSource
 from querier import Searcher
-from seine.cluster import Cluster, portable
 from seine.errors import BadInput, Failure
+from seine.indexing.cluster import Cluster, portable
 from tests.support.commands import seine, wait_until
 from tests.support.crawls import tree
 from tests.support.logs import write_pages
@@ -111,7 +111,7 @@ def test_workers_that_join_later_are_all_used(tmp_path):
 
 
 def test_a_scheduler_that_does_not_answer_or_a_bad_address_is_one_line(monkeypatch):
-    monkeypatch.setattr("seine.cluster._CONNECT_TIMEOUT_S", 0.2)
+    monkeypatch.setattr("seine.indexing.cluster._CONNECT_TIMEOUT_S", 0.2)
     with pytest.raises(Failure, match="no Dask scheduler answers"):
         Cluster(f"tcp://127.0.0.1:{free_port()}", pytest.fail)
     with pytest.raises(BadInput, match="tcp://HOST:8786"):

@@ -9,7 +9,7 @@ import pytest
 
 from indexer import Document, write_index
 from seine.errors import BadInput
-from seine.queries import read_queries
+from seine.searching.queries import read_queries
 from tests.support.commands import SEINE, clean_environment, seine
 
 HOSTILE = "\x1b]0;owned\x07\x9b2J\u202e"

@@ -12,7 +12,7 @@ import pytest
 from indexer import Refused, open_index, verify
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.indexing import IndexRequest, build_index
+from seine.indexing.building import IndexRequest, build_index
 from tests.support.commands import SEINE, clean_environment, seine, wait_until
 from tests.support.indexes import holders
 from tests.support.logs import write_pages

@@ -1,0 +1,1 @@
+"""Searching from a terminal: files of queries, the prompt, and results as text, JSON or TREC lines."""
