@@ -35,7 +35,7 @@ _HUNGRY_WAIT_S = 0.02
 
 def _buffer_size(site: Site) -> int:
     """Enough tasks to last through a few commits."""
-    return max(4, min(256, int(2 / max(site.gap_s, 0.001))))
+    return max(4, min(512, int(2 / max(site.gap_s, 0.001))))
 
 
 class Scheduler:
@@ -83,18 +83,15 @@ class Scheduler:
         max_held = min(self._max_held, _HOSTS_WHEN_SATURATED) if is_saturated else self._max_held
         crowded = len(self.held) >= max_held
         for host in list(self.held.values()):
-            site = host.site
-            if not host.lanes and (host.leaving is not None or not (host.tasks or host.retrying)):
-                wait_s = (
-                    site.next_at - now + (site.gap_s * random.uniform(5, 50) if host.leaving == "" else 0)
-                )
-                # Whoever goes on after a stop waits by its own delay, and by the host's notes.
-                wait_s = 0.0 if self.gate.closed else max(0.0, wait_s)
-                wishes.hand_back.append((host.name, wait_s, host.leaving or ""))
+            gives_way = self.gate.closed or (crowded and host.served >= _TURN_TASKS)
+            wanted = _buffer_size(host.site) - len(host.tasks)
+            ran_dry = not (host.lanes or host.tasks or host.retrying)
+            if ran_dry and host.queued and host.leaving is None and not gives_way:
+                wishes.refill[host.name], host.asked_at = wanted, host.served
+            elif ran_dry or (host.leaving is not None and not host.lanes):
+                wishes.hand_back.append((host.name, self._wait_s(host, now), host.leaving or ""))
                 self._let_go(host)
-            elif host.served == host.asked_at or (crowded and host.served >= _TURN_TASKS):
-                continue
-            elif (wanted := _buffer_size(site) - len(host.tasks)) >= len(host.tasks):
+            elif host.served != host.asked_at and not gives_way and wanted >= len(host.tasks):
                 wishes.refill[host.name], host.asked_at = wanted, host.served
         if not self.gate.closed:
             wishes.new_hosts = min(_NEW_HOSTS_PER_COMMIT, max_held - len(self.held))
@@ -128,6 +125,13 @@ class Scheduler:
         for lane in self._lanes:
             lane.cancel()
         await asyncio.gather(*self._lanes, return_exceptions=True)
+
+    def _wait_s(self, host: Host, now: float) -> float:
+        """Until a host that is handed back may be claimed again."""
+        if self.gate.closed:
+            return 0.0  # whoever goes on waits by its own delay, and by the host's notes
+        behind_siblings_s = host.site.gap_s * random.uniform(5, 50) if host.leaving == "" else 0
+        return max(0.0, host.site.next_at - now + behind_siblings_s)
 
     def _host_named(self, name: str) -> Host:
         if (host := self._known.get(name)) is None:
