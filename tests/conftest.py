@@ -47,3 +47,8 @@ def new_redis(tmp_path_factory):
         return server
 
     yield from _makers(start, RedisServer.kill)
+
+
+def pytest_make_parametrize_id(val):
+    """A gzip header holds the time, and every test process must give a case the same name."""
+    return "gzip" if isinstance(val, bytes) and val.startswith(b"\x1f\x8b") else None
