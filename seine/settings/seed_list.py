@@ -15,6 +15,7 @@ from seine.terminal import say
 # The public rankings of sites have a million rows, and up to 80 MB. A seed takes 300 bytes of memory.
 MAX_LIST_BYTES = 256 << 20  # unpacked
 MAX_LIST_LINES = 5_000_000
+MAX_LINE_CHARS = 10_000_000  # room for 200,000 URLs in a row; cut into words, a line takes 20 times its size
 
 _MAX_TITLE_LINES = 20
 _COLUMN = re.compile(
@@ -59,19 +60,25 @@ def _read_lines(path: Path) -> list[str]:
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise BadInput(f"cannot read the seed list {path}: {reason}") from None
-    if len(data) > MAX_LIST_BYTES or max(data.count(b"\n"), data.count(b"\r")) > MAX_LIST_LINES:
+    if len(data) > MAX_LIST_BYTES or max(map(data.count, (b"\n", b"\r", b"://"))) > MAX_LIST_LINES:
         raise BadInput(
-            f"{path} is over {MAX_LIST_BYTES >> 20} MB or {MAX_LIST_LINES:,} lines: "
+            f"{path} is over {MAX_LIST_BYTES >> 20} MB or {MAX_LIST_LINES:,} lines or URLs: "
             "split it, and `seine add` the parts"
         )
-    return re.split(r"\r\n?|\n", data.decode("utf-8-sig", "replace"))
+    lines = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if max(map(len, lines)) > MAX_LINE_CHARS:
+        raise BadInput(f"{path} has a line of over {MAX_LINE_CHARS:,} characters: write one URL a line")
+    return lines
 
 
 def _on_lines(lines: list[str]) -> Iterator[tuple[int, str]]:
     """(line number, text) of whatever should be a seed."""
     for number, line in enumerate(lines, 1):
-        items = _BULLET.sub("", " ".join(_COMMENT.sub("", line).split())).rstrip(",; ")
-        yield from ((number, text) for text in _BEFORE_ANOTHER.split(items) if text)
+        # These patterns are tried at every character, so a plain line is spared them.
+        words = (_COMMENT.sub("", line) if "#" in line else line).split()
+        items = _BULLET.sub("", " ".join(words)).rstrip(",; ")
+        texts = _BEFORE_ANOTHER.split(items) if len(words) > 1 or "," in items or ";" in items else [items]
+        yield from ((number, text) for text in texts if text)
 
 
 def _alone_on_its_line(text: str) -> Seed:

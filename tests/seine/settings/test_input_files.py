@@ -12,7 +12,7 @@ from seine.folder import Folder
 from seine.settings import load_settings, remember
 from seine.settings.instance import read_instance_file
 from seine.settings.load import without_password
-from seine.settings.seed_list import MAX_LIST_LINES, read_seed_list
+from seine.settings.seed_list import MAX_LINE_CHARS, MAX_LIST_LINES, read_seed_list
 from seine.settings.sites import site_access
 from tests.support.commands import seine
 from tests.support.crawls import tree
@@ -73,6 +73,8 @@ def test_a_seed_list_reads_the_same_however_it_was_saved(tmp_path, name, content
         (b"1,a.test\n2,b.test\n", "line 1: '1,a.test'"),
         pytest.param(b"https://a.test/" + b" " * 1_000_000 + b"x", "more than a URL", id="spaces"),
         pytest.param(b"\n" * (MAX_LIST_LINES + 1), "5,000,000 lines", id="lines"),
+        pytest.param(b"http://a," * (MAX_LIST_LINES + 1), "lines or URLs", id="urls"),
+        pytest.param(b"a " * (MAX_LINE_CHARS // 2 + 1), "write one URL a line", id="one line"),
         (b"https://ada:hunter2@a.test/\n", "cannot hold a password"),
     ],
 )
