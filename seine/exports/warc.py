@@ -21,12 +21,14 @@ from seine.errors import BadInput
 from seine.exports.output import GZIP_LEVEL, binary_output, file_path, replacing
 from seine.exports.selection import Selection
 
-# The log holds a body after transfer and content decoding, so headers about the bytes on the wire would
+# A page's body comes after transfer and content decoding, so headers about the bytes on the wire would
 # mislead a reader. They are kept under the prefix that Common Crawl gives them.
 _WIRE_PREFIX = "X-Crawler-"
 _FRAMING = frozenset({"content-length", "transfer-encoding"})
 _ENCODING = frozenset({"content-encoding", "content-md5", "digest", "content-digest", "repr-digest"})
 _WWW = re.compile(r"^www\d*\.")
+# WARC 1.1 wants a target URI by RFC 3986, which forbids some characters that browsers send as they are.
+_NOT_IN_URIS = re.compile(r"[^\w.~!$&'()*+,;=:@/?%-]|%(?![0-9A-Fa-f]{2})", re.ASCII)
 _KEPT_IN_KEYS = "!\"$&'()*+,/:;<=>?@[\\]^`{|}"
 
 
@@ -91,9 +93,9 @@ def _response(compressed: bool, page: Page) -> tuple[bytes, str, dict[str, str]]
     """A page's record, and the key and fields of its line in the index."""
     time = datetime.fromtimestamp(page.time, UTC)
     status = f"{page.status} {responses.get(page.status, 'Unknown')}"
-    writer = _writer()
+    writer, uri = _writer(), _target_uri(page.url)
     record = writer.create_warc_record(
-        page.url,
+        uri,
         "response",
         payload=BytesIO(page.body),
         length=len(page.body),
@@ -101,12 +103,17 @@ def _response(compressed: bool, page: Page) -> tuple[bytes, str, dict[str, str]]
         warc_headers_dict={"WARC-Date": f"{time:%Y-%m-%dT%H:%M:%S.%fZ}"},
     )
     fields = {
-        "url": page.url,
+        "url": uri,
         "mime": page.content_type.partition(";")[0].strip().lower() or "unk",
         "status": str(page.status),
         "digest": record.rec_headers.get_header("WARC-Payload-Digest"),
     }
     return _record_bytes(writer, record, compressed), f"{surt(page.url)} {time:%Y%m%d%H%M%S}", fields
+
+
+def _target_uri(url: str) -> str:
+    path_start = url.index("/", len("https://"))  # the brackets of an IPv6 host stay
+    return url[:path_start] + _NOT_IN_URIS.sub(lambda found: quote(found[0]), url[path_start:])
 
 
 def _headers_of(page: Page) -> list[tuple[str, str]]:

@@ -93,3 +93,12 @@ def test_only_the_same_files_index_is_replaced(crawl, tmp_path):
     with pytest.raises(BadInput, match="is not the index of"):
         export(Selection([crawl]), str(tmp_path / "été.warc"))
     assert (tmp_path / "été.cdxj").read_bytes() == before
+
+
+def test_a_target_uri_is_escaped_as_rfc_3986_asks_and_keeps_its_key(tmp_path):
+    url = "http://[::1]:81/a|b%20c/100%?q[]={x}&r=a:b/c"
+    write_segment(tmp_path / "pages", [page(url, b"body")])
+    export(Selection([Folder(tmp_path)]), str(out := tmp_path / "out.warc"))
+    uri = "http://[::1]:81/a%7Cb%20c/100%25?q%5B%5D=%7Bx%7D&r=a:b/c"
+    assert bodies_in(out.read_bytes()) == {uri: b"body"}
+    assert (tmp_path / "out.cdxj").read_text().split()[0] == surt(url) == surt(uri)
