@@ -18,6 +18,11 @@ _BY_SITE = -1
 _FIELDS = {Field.TITLE: TITLE, Field.URL: URL, Field.SITE: _BY_SITE}
 # What an apostrophe hangs on a word without changing it: Newton's, I'd, l'eau.
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
+# English negations that are often typed without their apostrophe.
+_NEGATIONS = frozenset(
+    f"{verb}nt"
+    for verb in "ai are ca could did do does had has have is must need should was were wo would".split()  # noqa: SIM905
+)
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\*?\.)?([^/]*)(.*)", re.DOTALL)
 
 
@@ -150,6 +155,8 @@ class _Compiler:
         if not tokens:
             return None
         if len(tokens) == 1 and not (node.prefix or self._partial):
+            if tokens[0].word in _NEGATIONS and not node.quoted and self._analyzer.language == "english":
+                return self._negation(tokens[0], scope)
             return self._phrase(STEM, tokens, scope)
         # In a script without spaces each character is a word, and touches the next.
         touching = sum(left.end == right.start for left, right in pairwise(tokens))
@@ -159,6 +166,13 @@ class _Compiler:
             return self._phrase(STEM, tokens, scope)
         head = [self._phrase(STEM, tokens[:-1], scope)] if tokens[:-1] else []
         return _join(tables.AND, [*head, self._phrase(PREFIX, tokens[-1:], scope)])
+
+    def _negation(self, token: Token, scope: _Scope) -> _Condition | None:
+        """`dont` as it is written, or "don't"."""
+        written = self._phrase(STEM, [token], scope)
+        self._position -= 1
+        meant = self._phrase(STEM, self._analyzer.tokens(token.word[:-1] + "'t"), scope)
+        return _join(tables.OR, [written, meant])
 
     def _pairs(self, tokens: list[Token], scope: _Scope) -> _Condition | None:
         """Any two neighbouring characters, which is what most Chinese and Japanese words are."""

@@ -98,3 +98,12 @@ def test_queries_are_analysed_in_the_language_of_the_index(tmp_path):
     searcher = searcher_of(tmp_path, pages, language="french")
     assert found(searcher, "le cheval") == "a"
     assert found(searcher, "l'eau") == "a b"
+
+
+@pytest.mark.parametrize("match", ["auto", "all"])
+def test_a_negation_is_found_without_its_apostrophe(tmp_path, match):
+    searcher = texts(tmp_path, a="kilns don’t cool", b="dont touch kilns", c="Don fires kilns", d="it can't")
+    assert found(searcher, "dont", match=match) == found(searcher, "kilns DONT", match=match) == "a b"
+    assert found(searcher, "kilns -dont", match=match) == "c"
+    assert found(searcher, '"dont"', match=match) == "b"
+    assert found(searcher, "cant", match=match) == "d"
