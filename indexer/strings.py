@@ -1,6 +1,7 @@
 """Text and tables of strings in compressed frames."""
 
 import threading
+from collections import OrderedDict
 from collections.abc import Sequence
 from itertools import count, pairwise
 from typing import Any
@@ -19,7 +20,7 @@ _SAMPLES, _SAMPLE_BYTES = 800, 2048  # about 30 ms of training
 _MIN_TRAINED_BYTES = 262_144  # less text would not earn back its dictionary
 
 # Frames from which a little was read, of all chunks: results favour the same pages, and their headings.
-_RECENT: dict[int, bytes] = {}
+_RECENT: OrderedDict[int, bytes] = OrderedDict()  # the least recently read first
 _MAX_RECENT = 16_384  # 64 MB
 _SERIALS = count(0, 1 << 32)
 
@@ -92,10 +93,12 @@ class Frames:
         return self._unpacker.decompress(self._data[self._starts[frame] : self._starts[frame + 1]])
 
     def _recent(self, frame: int) -> bytes:
-        if (data := _RECENT.get(key := self._serial + frame)) is None:
-            if len(_RECENT) >= _MAX_RECENT:
-                _RECENT.clear()
-            data = _RECENT[key] = self._unpack(frame)
+        # Taken out and put back: `move_to_end` would fail if another thread had just dropped the frame.
+        if (data := _RECENT.pop(key := self._serial + frame, None)) is None:
+            data = self._unpack(frame)
+            while len(_RECENT) >= _MAX_RECENT:
+                _RECENT.popitem(last=False)
+        _RECENT[key] = data
         return data
 
     def __getitem__(self, span: slice) -> bytes:

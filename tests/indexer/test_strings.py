@@ -5,7 +5,7 @@ import pytest
 from indexer.labels import Labels, pack_labels
 from indexer.sections import Sections, pack_sections
 from indexer.sorting import sort_lines
-from indexer.strings import Strings, pack_strings
+from indexer.strings import Frames, Strings, pack_strings
 
 
 @pytest.mark.parametrize("frame", [7, 1024, 1 << 20])
@@ -18,6 +18,17 @@ def test_strings_come_back_singly_and_in_runs_with_or_without_a_trained_dictiona
     assert strings.all() == given
     assert strings.between(10, 40) == given[10:40] and strings.between(5, 5) == []
     assert [strings[number] for number in range(50)] == given[:50]
+
+
+def test_a_frame_that_is_read_often_outlasts_those_that_are_read_once(monkeypatch):
+    unpacked, unpack = [], Frames._unpack
+    monkeypatch.setattr("indexer.strings._MAX_RECENT", 4)
+    monkeypatch.setattr(Frames, "_unpack", lambda self, frame: unpacked.append(frame) or unpack(self, frame))
+    given = [f"{number:08}" for number in range(20)]
+    strings = Strings(Sections(pack_sections(pack_strings("s", given, 8))), "s")
+    for number in [*range(1, 20), 1]:
+        assert (strings[0], strings[number]) == (given[0], given[number])
+    assert unpacked == [*range(20), 1]
 
 
 def similar_strings(seed, count):
