@@ -57,7 +57,7 @@ def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl:
         update, is_first = indexing.update(), False
         if update.read:
             say(f"The index has {count(update.pages, 'page')}.")
-        elif sources and not update.pages:
+        elif sources and not (update.pages or said):
             warn(f"nothing to index yet in {', '.join(sources)}: no HTML, text, PDF or JSON Lines")
         print(flush=True)
         for _ in indexing.follow(threading.Event()):

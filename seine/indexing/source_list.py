@@ -38,7 +38,7 @@ class SourceList:
     def __init__(self, home: Folder, remembered: Sequence[SourceFields], database: str | None = None) -> None:
         self.database = database  # a server's URL; it may hold a password, so it is remembered apart
         self._root = home.root.resolve()
-        self._sources = {(self._root / Path(each.path).expanduser()).resolve(): each for each in remembered}
+        self._sources = {each.path_from(self._root): each for each in remembered}
 
     @property
     def fields(self) -> tuple[SourceFields, ...]:

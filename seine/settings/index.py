@@ -1,5 +1,6 @@
 """The settings of the indexer."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -11,6 +12,9 @@ class SourceFields(Fields):
     path: str  # relative to the folder that holds seine.toml
     url_prefix: str | None = None
     crawl: bool = False  # another crawl folder
+
+    def path_from(self, home: Path) -> Path:
+        return (home / Path(self.path).expanduser()).resolve()
 
 
 #: A table, or just a path.

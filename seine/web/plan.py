@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from checkpoint import ControlLog
 from crawler import Orders
+from frontier import REDIS_ERRORS, Store
 from seine.crawling.seeds import parse_seed
 from seine.crawling.starting import prepare
 from seine.crawling.status import read_status
@@ -37,13 +39,24 @@ class Plan:
 
     def has_logins(self) -> bool:
         """Whether the settings of any searched crawl, as they are now, send a site credentials."""
-        beside_chunks = [Folder(path.parent) for path in self.searched]
+        # An index's sources are remembered beside its chunks, or among them if it has a folder of its own.
+        homes = [Folder(home) for path in self.searched for home in (path.parent, path)]
+        homes += self.folders if self.has_crawl else []
+        sources = [
+            Folder(source.path_from(home.root))
+            for home, settings in _settings_of(homes)
+            for source in settings.sources
+            if source.crawl
+        ]
         return any(
             site.username or site.headers or site.cookies
-            for folder in [*(self.folders if self.has_crawl else []), *beside_chunks]
-            if folder.settings_file.exists()
-            for site in load_settings(folder).sites.values()
+            for _, settings in _settings_of(homes + sources)
+            for site in settings.sites.values()
         )
+
+
+def _settings_of(folders: Sequence[Folder]) -> list[tuple[Folder, Settings]]:
+    return [(folder, load_settings(folder)) for folder in folders if folder.settings_file.exists()]
 
 
 def orders_of(folder: Folder) -> Orders:
@@ -63,6 +76,8 @@ def plan_serve(
     chunks = [path.expanduser().absolute() for path in chunks]
     if files := [path for path in chunks if path.is_file()]:
         raise BadInput(f"{files[0]} is a file, not a chunk folder")
+    if settings.redis and settings.cache:
+        _refuse_malformed(settings.redis)
     given = {name: value for name, value in flags.items() if value is not None}
     # A server that only searches has a use for these two as well.
     means_to_crawl = bool(given.keys() - {"redis", "store"})
@@ -75,6 +90,8 @@ def plan_serve(
         searched = [*(folder.chunks for folder in folders if has_crawl), *chunks]
     crawl_now = bool("seeds" in given and settings.seeds and read_seed_list(settings.seeds))
     follow_into = chunks[0] if follow and chunks else None
+    if follow:
+        _refuse_unwritable(searched[0])
     return Plan(folders, searched, settings, given, has_crawl, crawl_now, follow, follow_into, named)
 
 
@@ -86,6 +103,7 @@ def plan_go(folder: Folder, targets: Sequence[str], flags: Mapping[str, Any], se
     known, before = orders_of(folder).seeds, load_settings(folder)
     if not (targets or known or settings.seeds or settings.sources or settings.instance_file):
         raise BadInput("nothing to search yet: give a URL or a folder, as in `seine go https://example.org/`")
+    _refuse_unwritable(folder.chunks)
     crawl_now = False
     if urls or known or settings.seeds or settings.instance_file:
         is_changed = prepare(folder, urls, flags) != before or orders_of(folder).seeds != known
@@ -94,12 +112,26 @@ def plan_go(folder: Folder, targets: Sequence[str], flags: Mapping[str, Any], se
 
 
 def _refuse_unreadable(sources: Sequence[str]) -> None:
-    """A file of the wrong kind is an error now, and not one that the indexer meets again and again."""
+    """A source that cannot be indexed is an error now, and not one that the indexer meets again and again."""
     paths = [Path(text).expanduser().resolve() for text in sources]
+    if closed := [path for path in paths if not os.access(path, os.R_OK)]:
+        raise BadInput(f"cannot read {closed[0]}: Permission denied")
     if files := [path for path in paths if not path.is_dir()]:
         from indexer.sources import Location, open_sources
 
         open_sources([], [Location(path) for path in files])
+
+
+def _refuse_malformed(redis_url: str) -> None:
+    """Making the client reads the address. A server that is only away is no reason not to serve."""
+    with suppress(*REDIS_ERRORS), Store(redis_url, "results") as store:
+        _ = store.client
+
+
+def _refuse_unwritable(chunks: Path) -> None:
+    nearest = next(path for path in (chunks, *chunks.parents) if path.exists())
+    if not os.access(nearest, os.W_OK):
+        raise BadInput(f"cannot keep an index in {chunks}: {nearest} is read-only")
 
 
 def _is_local(text: str) -> bool:

@@ -215,6 +215,16 @@ def test_pages_from_behind_a_login_stay_behind_one(serve, tmp_path):
     assert serve("--dir", tmp_path, "--public-search").get("/", REMOTE).status == 200
 
 
+@pytest.mark.parametrize(("flag", "chunks"), [("--dir", "chunks"), ("--chunks", ".")])
+def test_so_do_those_of_a_crawl_that_is_only_a_source_of_the_index(serve, tmp_path, flag, chunks):
+    staff, home = tmp_path / "staff", tmp_path / "home"
+    staff.mkdir()
+    (staff / "seine.toml").write_text('[sites."staff.test"]\nusername = "ann"\npassword = "secret"\n')
+    write_index(home / chunks, [[Document("https://staff.test/", "Rota", "closed")]])
+    (home / "seine.toml").write_text('sources = [{path = "../staff", crawl = true}]\n')
+    assert serve(flag, home).ready().get("/s?word=closed", REMOTE).status == 401
+
+
 def test_a_server_on_every_address_trusts_no_one(serve, chunks):
     server = serve("--chunks", chunks, "--host", "0.0.0.0")
     assert refused(server, {}) == GUARDED

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -13,7 +14,7 @@ from seine.crawling.status import save_status
 from seine.locks import driver_lock, driver_pid
 from seine.server_jobs import STOPPED
 from seine.web.plan import orders_of
-from tests.support.commands import are_gone, clean_environment, seine, wait_until
+from tests.support.commands import SEINE, are_gone, clean_environment, seine, wait_until
 from tests.support.sites import Reply, links
 
 FAST = ("--delay", "0")
@@ -152,6 +153,7 @@ def test_a_killed_driver_is_started_again(serve, crawl, held_site):
         (["go", "./missing"], "neither a URL nor a file"),
         (["go", "slides.pptx"], "its name ends in none of"),
         (["serve", "--delay", "soon"], "--delay"),
+        (["serve", "--redis", "nonsense"], "a Redis address looks like"),
         (["serve", "--allow-private", "10.0.0.0/99"], "--allow-private"),
         (["serve", "--chunks", "slides.pptx"], "not a chunk folder"),
     ],
@@ -160,6 +162,24 @@ def test_bad_arguments_are_refused_before_anything_is_written(tmp_path, argument
     (tmp_path / "slides.pptx").touch()
     assert cause in seine(*arguments, "--port", 0, cwd=tmp_path, expect=2).stderr
     assert not (tmp_path / "seine-data").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "mode", "cause"),
+    [
+        (["go", ".", "--dir", "closed/new"], 0o555, "is read-only"),
+        (["serve", "--follow", "--dir", "closed"], 0o555, "is read-only"),
+        (["go", "closed"], 0o000, "cannot read"),
+    ],
+)
+def test_a_folder_that_the_indexer_could_never_use_is_refused(tmp_path, arguments, mode, cause):
+    (tmp_path / "closed").mkdir(mode)
+    bound_by_modes = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    command = [*bound_by_modes, *SEINE, *arguments, "--port", "0"]
+    done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, timeout=60)
+    (tmp_path / "closed").chmod(0o700)
+    assert done.returncode == 2
+    assert cause in done.stderr.decode()
 
 
 def test_a_taken_port_is_refused_before_the_crawl_begins(new_site, tmp_path):
