@@ -19,7 +19,7 @@ _INTRODUCTION = """\
 `python scripts/reference.py` writes this page from the code.
 
 Results go to stdout, and progress to stderr. The exit code is 0 on success, 2 for bad input, 130 after
-Ctrl-C and 1 otherwise.
+Ctrl-C and 1 otherwise. `go`, `serve` and `index --follow` run until they are stopped, and then exit 0.
 
 A crawl folder holds `seine.toml`, `pages/` (the log), `chunks/` (the index), `redis/`, `logs/` and `run/`.
 It can be moved or copied while nothing runs in it. All but `pages/` and `seine.toml` can be rebuilt.
@@ -38,10 +38,10 @@ _MEANINGS = {
     "language": "The stemmer's language, or `none`.",
     "index_workers": "Processes that build chunks; by default one for each core.",
     "host": "The address that the server listens on.",
-    "port": "Its port.",
+    "port": "The server's port; 0 takes any free one.",
     "token": "The server's token, in place of a generated one: [server.md](server.md).",
     "private_search": "Searching needs the token too. Unless set: if a site has a login.",
-    "trust_local": "Requests from this machine need no token.",
+    "trust_local": "Local requests from the server's own account need no token.",
     "cors_origins": "Origins whose pages may call the API.",
     "cache": "Servers share results through a configured Redis.",
     "publish": "Every index update goes to the store: [storage.md](storage.md).",
@@ -66,7 +66,8 @@ def _options(options: list[Any]) -> Iterator[str]:
     yield from ("", _row("Option", "Meaning"), "|---|---|")
     for option in options:
         value = "" if option.is_flag else f" {option.metavar or option.name.upper()}"
-        yield _row(f"`{option.opts[0]}{value}`", option.help or "")
+        names = ", ".join(f"`{name}{value}`" for name in [option.opts[0], *option.secondary_opts])
+        yield _row(names, option.help or "")
 
 
 def _commands() -> Iterator[str]:
@@ -74,6 +75,8 @@ def _commands() -> Iterator[str]:
     flags = [each for each in group.commands["crawl"].params if each.name in CRAWL_FLAGS]
     yield from ("", "## Crawl flags", *_options(flags), "", "## Commands")
     for name, command in group.commands.items():
+        if command.hidden:
+            continue
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         options = [each for each in command.params if each not in arguments and not each.hidden]
         takes_flags = CRAWL_FLAGS.keys() <= {each.name for each in options}

@@ -11,7 +11,10 @@ app = typer.Typer()
 Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to listen (127.0.0.1).")]
 Port = Annotated[str | None, typer.Option(metavar="N", help="The port (8000).")]
 Private = Annotated[
-    bool | None, typer.Option("--private-search/--public-search", help="Put search behind the token too.")
+    bool | None,
+    typer.Option(
+        "--private-search/--public-search", help="Put search behind the token too (if a site has a login)."
+    ),
 ]
 
 

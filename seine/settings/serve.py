@@ -29,6 +29,6 @@ class ServeFields(Fields):
     token: Annotated[Annotated[str, AfterValidator(_fit_for_a_header)] | None, OrNone] = None
     # Whether searching needs what the dashboard needs. None: it does if a site is crawled with a login.
     private_search: Annotated[bool | None, OrNone] = None
-    trust_local: bool = True  # whether a request from this machine goes without the token
+    trust_local: bool = True  # whether a local request from the server's own account goes without the token
     cors_origins: Annotated[Words, AfterValidator(_as_browsers_send_them)] = ()
     cache: bool = True  # whether a configured Redis also keeps results

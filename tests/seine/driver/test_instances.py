@@ -62,6 +62,8 @@ def test_instances_start_in_any_order_name_a_missing_one_and_end_together(fleet)
     assert first.pages and second.pages
     assert "pages of instance 1 are not here" in first.seine("export", "raw").stderr
     assert "not here" not in first.seine("export", "raw", "--dir", second.root).stderr
+    assert "pages of instance 1 are not here" in first.seine("index").stderr
+    assert "not here" not in first.seine("index", "--dir", second.root).stderr
     first.start(fleet.sites[0].url("/another-seed"))
     wait_until(lambda: "instance 1" in first.status["waiting"])
 
