@@ -13,6 +13,8 @@ else:
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
+_MAX_STREAMS = 100_000  # one for each kilobyte of the largest page, and under a second's work
+_STEP_BYTES = 4096  # a decoder copies all that it was given beyond its stream's end
 _LIBRARY_ERRORS: tuple[Any, ...] = (zlib.error, zstd.ZstdError, brotli.error)
 
 
@@ -20,25 +22,31 @@ class DecodingError(Exception):
     """The body is cut short, or is not in the coding that its header names."""
 
 
+def _new_decoder(coding: str, first_byte: int) -> Any:
+    if coding == "zstd":
+        return zstd.ZstdDecompressor()
+    if coding == "deflate":  # RFC 9110 8.4.1.2: some servers leave out the zlib wrapper
+        return zlib.decompressobj(zlib.MAX_WBITS if first_byte & 0x0F == 8 else -zlib.MAX_WBITS)
+    return zlib.decompressobj(16 + zlib.MAX_WBITS)
+
+
 def _inflate(data: bytes, coding: str, limit: int) -> bytes:
     """A gzip or zstd body may be several streams, one after another. What else trails it is ignored."""
-    magic = data[:2]
-    output = bytearray()
-    while True:
-        decoder: Any
-        if coding == "zstd":
-            decoder = zstd.ZstdDecompressor()
-        elif coding == "deflate":  # RFC 9110 8.4.1.2: some servers leave out the zlib wrapper
-            decoder = zlib.decompressobj(zlib.MAX_WBITS if data[0] & 0x0F == 8 else -zlib.MAX_WBITS)
-        else:
-            decoder = zlib.decompressobj(16 + zlib.MAX_WBITS)
-        part: bytes = decoder.decompress(data, limit - len(output))
-        if not decoder.eof and len(output) + len(part) < limit:
-            raise DecodingError(f"the {coding} body is cut short")
-        data = decoder.unused_data
-        if not data.startswith(magic) or len(output) + len(part) >= limit:
-            return bytes(output) + part
-        output += part
+    parts: list[bytes] = []
+    at, step = 0, len(data)
+    for _ in range(_MAX_STREAMS):
+        decoder = _new_decoder(coding, data[0])
+        while limit and not decoder.eof:
+            if not (piece := data[at : at + step]):
+                raise DecodingError(f"the {coding} body is cut short")
+            parts.append(decoder.decompress(piece, limit))
+            limit -= len(parts[-1])
+            at += len(piece)
+        at -= len(decoder.unused_data)
+        if not limit or not data.startswith(data[:2], at):
+            return b"".join(parts)
+        step = _STEP_BYTES
+    raise DecodingError(f"the {coding} body has over {_MAX_STREAMS:,} parts")
 
 
 def _unbrotli(data: bytes, limit: int) -> bytes:

@@ -67,6 +67,22 @@ def test_random_wreckage_never_crashes_a_reader_and_repair_leaves_a_sound_log(tm
         assert upkeep.verify([folder]).damage == []
 
 
+def test_a_wrecked_control_log_keeps_its_sound_events_and_takes_new_ones(tmp_path):
+    log, rng = ControlLog(tmp_path), random.Random(3)
+    for number in range(10):
+        log.record(EventKind.BLOCK, site=f"{number}.test")
+    whole = log.path.read_bytes()
+    for _ in range(150):
+        data, start = bytearray(whole), rng.randrange(len(whole))
+        data[start : start + rng.randrange(40)] = rng.choice([rng.randbytes, bytes])(rng.randrange(40))
+        log.path.write_bytes(data)
+        kept = ControlLog(tmp_path).events
+        assert len(kept) >= 8 and all(event in log.events for event in kept)
+        ControlLog(tmp_path).record(EventKind.PAUSE)
+        *earlier, last = ControlLog(tmp_path).events
+        assert (earlier, last.kind) == (kept, EventKind.PAUSE)
+
+
 def test_a_live_segment_is_read_but_not_sealed_by_others(tmp_path):
     writer = SegmentWriter.create(tmp_path)
     writer.append([page("http://a.test/", "one")])

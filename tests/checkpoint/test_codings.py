@@ -1,0 +1,28 @@
+"""Bodies that are several compressed streams."""
+
+import gzip
+import random
+
+import pytest
+
+from checkpoint.codings import DecodingError, decode, zstd
+
+
+@pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstd.compress)])
+def test_streams_are_joined_up_to_the_cap_and_a_cut_one_is_refused(coding, compress):
+    rng = random.Random(1)
+    for _ in range(40):
+        parts = [rng.randbytes(rng.choice([0, 9, 4070, 9000])) * rng.choice([1, 5]) for _ in range(4)]
+        whole, served = b"".join(parts), b"".join(map(compress, parts))
+        assert decode(served + rng.choice([b"", b"\r\n"]), coding) == whole
+        cap = len(served) + rng.randrange(20_000)
+        assert decode(served, coding, cap) == whole[: cap + 1]
+        with pytest.raises(DecodingError, match="cut short"):
+            decode(served[:-3], coding)
+
+
+def test_streams_are_taken_up_to_their_limit():
+    stream = gzip.compress(b"a")
+    assert decode(stream * 100_000, "gzip") == b"a" * 100_000
+    with pytest.raises(DecodingError, match="over 100,000 parts"):
+        decode(stream * 100_001, "gzip")
