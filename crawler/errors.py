@@ -25,8 +25,15 @@ _BY_ERRNO = {
     errno.ENOBUFS: Trouble.LOCAL,
     errno.ENOMEM: Trouble.LOCAL,
 }
-# Often a kept connection that the server had just closed.
-_HUNG_UP = {pycurl.E_GOT_NOTHING, pycurl.E_SEND_ERROR, pycurl.E_RECV_ERROR, pycurl.E_ABORTED_BY_CALLBACK}
+# Often a kept connection that the server had just closed, after which libcurl tries to connect again.
+_HUNG_UP = {
+    pycurl.E_GOT_NOTHING,
+    pycurl.E_SEND_ERROR,
+    pycurl.E_RECV_ERROR,
+    pycurl.E_ABORTED_BY_CALLBACK,
+    pycurl.E_COULDNT_CONNECT,
+    pycurl.E_OPERATION_TIMEDOUT,
+}
 _BEFORE_A_REQUEST = {
     pycurl.E_URL_MALFORMAT: ("not a URL that can be asked for", Trouble.FINAL),
     pycurl.E_COULDNT_RESOLVE_HOST: ("DNS: no address", Trouble.HOST),
@@ -48,7 +55,8 @@ def failure_of(error: Exception | None, transfer: Transfer, proxied: bool) -> Fa
         return Failure(Outcome.NETWORK_ERROR, "the response was cut short", Trouble.URL)
     if transfer.requests:
         invalid = "the answer is not valid HTTP, or its headers are over the limit"
-        detail = "the server closed the connection" if code in _HUNG_UP else invalid
+        hung_up = code in _HUNG_UP and "too large" not in message.lower()
+        detail = "the server closed the connection" if hung_up else invalid
         return Failure(Outcome.NETWORK_ERROR, detail, Trouble.URL)
     if code == pycurl.E_OPERATION_TIMEDOUT:
         return Failure(Outcome.TIMEOUT, "no connection in time", Trouble.SILENCE)
@@ -66,7 +74,24 @@ def _not_connected(code: int, message: str, transfer: Transfer, proxied: bool) -
         return _BEFORE_A_REQUEST[code]
     number = transfer.socket_errno or transfer.curl.getinfo(pycurl.OS_ERRNO)
     reason = os.strerror(number).lower() if number else "cannot connect"
-    return f"the proxy: {reason}" if proxied else reason, _BY_ERRNO.get(number, Trouble.NO_TLS)
+    trouble = _BY_ERRNO.get(number, Trouble.NO_TLS)
+    if proxied:  # that it is down says nothing of whether the site speaks HTTPS
+        return f"the proxy: {reason}", Trouble.HOST if trouble is Trouble.NO_TLS else trouble
+    return reason, trouble
+
+
+def lack_of_descriptors() -> Failure | None:
+    """Asked before a look-up or a new pool, whose own errors would not tell. Neither needs over four."""
+    opened: list[int] = []
+    try:
+        opened += os.pipe()
+        opened += os.pipe()
+    except OSError as error:
+        return Failure(Outcome.NETWORK_ERROR, str(error.strerror).lower(), Trouble.LOCAL)
+    finally:
+        for descriptor in opened:
+            os.close(descriptor)
+    return None
 
 
 def ends_without_goodbye(error: Exception, headers: Headers) -> bool:

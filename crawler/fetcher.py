@@ -8,7 +8,7 @@ import pycurl
 from checkpoint import Outcome
 from checkpoint.codings import DecodingError, decode
 from checkpoint.records import header_block
-from crawler.errors import REFUSED, ends_without_goodbye, failure_of
+from crawler.errors import REFUSED, ends_without_goodbye, failure_of, lack_of_descriptors
 from crawler.guard import AddressGuard
 from crawler.names import Names
 from crawler.pool import Pool
@@ -51,6 +51,8 @@ class Fetcher:
         if route.way.proxy and url.startswith("http:"):
             target = url  # RFC 9112 3.2.2
         if (pool := self._pools.get(route.way)) is None:
+            if failure := lack_of_descriptors():
+                return failure
             pool = self._pools[route.way] = Pool(route.way, self._settings, self._guard)
         transfer, ended = pool.borrow(), False
         transfer.prepare(
@@ -61,7 +63,7 @@ class Fetcher:
             ended = True
             return _reply(transfer, None, route)
         except (pycurl.error, TimeoutError) as error:
-            route.drops_allowed -= transfer.requests > 1
+            route.drops_allowed -= transfer.met_spoilt_connection(error)
             return _reply(transfer, error, route)
         finally:
             pool.take_back(transfer, ended)
@@ -74,8 +76,10 @@ class Fetcher:
         if not route.way.proxy:
             return await self._names.look_up(route)
         if route.way.guarded:
-            await self._names.look_up(route)
+            failure = await self._names.look_up(route)
             route.look_up_at, route.pin = 0.0, ""
+            if failure and failure.trouble is Trouble.LOCAL:
+                return failure
             if not all(map(self._guard.allows, route.addresses)):
                 return REFUSED
         return None

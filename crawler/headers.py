@@ -12,16 +12,18 @@ def _status(line: bytes) -> int:
 class Headers:
     """Most responses are asked for three headers, so they are searched and never split into a table."""
 
-    __slots__ = ("_lowered", "lines", "status")
+    __slots__ = ("_lowered", "is_whole", "lines", "status")
 
     def __init__(self, received: list[bytes]) -> None:
-        """The lines may start with interim responses, such as 103 Early Hints."""
+        """The lines may start with interim responses, such as 103 Early Hints, and end with trailers."""
         self.status = _status(received[0])
         while 100 <= self.status < 200 and (rest := list(dropwhile(bytes.strip, received))[1:]):
             received = rest
             self.status = _status(received[0])
+        head, blank_line, _ = b"".join(received).replace(b"\r", b"").partition(b"\n\n")
+        self.is_whole = bool(blank_line)
         #: `Name: value` lines with LF between them.
-        self.lines = b"".join(received[1:]).replace(b"\r", b"").partition(b"\n\n")[0].strip()
+        self.lines = head.partition(b"\n")[2].strip()
         self._lowered = b"\n%b\n" % self.lines.lower()
 
     def get(self, name: bytes) -> str:

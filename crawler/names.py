@@ -7,6 +7,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from checkpoint import Outcome
+from crawler.errors import lack_of_descriptors
 from crawler.replies import Failure, Trouble
 from crawler.routes import Route
 
@@ -23,6 +24,8 @@ class Names:
         if ":" in route.hostname or route.hostname.rpartition(".")[2].isdigit():
             route.addresses, route.look_up_at = [route.hostname], inf
             return None
+        if failure := lack_of_descriptors():
+            return failure
         from aiodns import error as dns
 
         route.addresses = []

@@ -1,6 +1,8 @@
 """libcurl, set up for crawling: the connections of one way to the sites, and the transfers on them."""
 
 import asyncio
+import os
+import re
 import resource
 import ssl
 from contextlib import suppress
@@ -8,6 +10,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from time import monotonic
+from urllib.parse import quote
 
 import pycurl
 
@@ -37,7 +40,7 @@ class Pool:
         }
         if settings.delay_s >= KEEP_ALIVE_S:
             self._headers["Connection"] = "close"
-        authorities = str(_authorities(way.ca_file, settings.run))
+        authorities = bytes(_authorities(way.ca_file, settings.run))  # pycurl takes only ASCII as text
         self._options: dict[int, object] = {
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
             pycurl.NOSIGNAL: True,
@@ -46,11 +49,13 @@ class Pool:
             pycurl.MAXAGE_CONN: KEEP_ALIVE_S,
             # Each request brings its addresses, and libcurl walks its whole cache of them after each one.
             pycurl.DNS_CACHE_TIMEOUT: 60 if way.proxy else 1,
-            pycurl.PROXY: way.proxy or "",
+            pycurl.PROXY: _spelt_out(way.proxy) if way.proxy else "",
+            pycurl.USERAGENT: settings.user_agent.encode(),  # for a proxy's CONNECT
             pycurl.NOPROXY: "",
             pycurl.CAINFO: authorities,
             pycurl.PROXY_CAINFO: authorities,
-            pycurl.CAPATH: None,  # with a folder, the authorities would be read anew for each connection
+            # With a folder the authorities are read anew for each connection, so only where one is named.
+            pycurl.CAPATH: os.environb.get(b"SSL_CERT_DIR") or None,
         }
         self._idle: list[Transfer] = []
         self._busy: set[Transfer] = set()
@@ -90,6 +95,14 @@ class Pool:
             for transfer in self._busy:
                 if transfer.age_s(now) > timeout_s and not transfer.done.done():
                     transfer.done.set_exception(TimeoutError())
+
+
+def _spelt_out(proxy: str) -> bytes:
+    """libcurl refuses a password with `@` or `#` in it, and takes a missing port for 1080."""
+    scheme, rest = proxy.split("://", 1) if re.match(r"\w+://", proxy) else ("http", proxy)
+    login, at, host = rest.rstrip("/").rpartition("@")
+    port = ":80" if scheme.lower() == "http" and ":" not in host.rpartition("]")[2] else ""
+    return os.fsencode(f"{scheme}://{quote(os.fsencode(login), safe=':%')}{at}{host}{port}")
 
 
 @cache

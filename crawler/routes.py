@@ -35,7 +35,7 @@ class Route:
     addresses: list[str] = field(default_factory=list)  # of the hostname, once looked up
     pin: str = ""  # a name's addresses as libcurl takes them: "+name:port:address,address"
     look_up_at: float = 0.0  # on the monotonic clock
-    drops_allowed: int = 0  # kept connections that may still die under a request; at 0 none is kept
+    drops_allowed: int = 0  # kept connections that may still fail under a request; at 0 none is kept
 
     def credentials(self, path: str, chain_cookies: Sequence[tuple[str, str]]) -> dict[str, str]:
         """The origin's own headers, with its cookies and those that a chain of redirects has set."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import os
 import socket
 import struct
 from collections.abc import Callable, Mapping
@@ -74,16 +75,21 @@ class Transfer:
         """The time that counts towards the timeout."""
         return now - self._began - self.size / _SLOWEST_BYTES_PER_S
 
+    def met_spoilt_connection(self, error: Exception) -> bool:
+        """Whether a kept connection had been closed, or held stray bytes after the last response."""
+        was_kept = self.requests == 1 and self.socket_errno is None
+        return self.requests > 1 or (was_kept and not self.headers and isinstance(error, pycurl.error))
+
     def final_headers(self) -> Headers | None:
         """The response's headers, if they arrived whole."""
-        if self.headers is None and self.requests and self._lines and not self._lines[-1].strip():
+        if self.headers is None and self.requests and self._lines:
             self._read_head()
         return self.headers
 
     def _read_head(self) -> Headers:
         """An interim response is not yet the answer."""
         headers = Headers(self._lines)
-        if headers.status >= 200:
+        if headers.status >= 200 and headers.is_whole:
             self.headers = headers
             self.content_type, self.coding = headers.get(b"content-type"), headers.get(b"content-encoding")
             self.wanted = headers.status in CONTENT and self.choose(self.content_type, None) is not None
@@ -119,6 +125,7 @@ class Transfer:
             if self._guard and not self._guard.allows(peer.addr[0]):
                 raise OSError(errno.EACCES, "refused")
             opened = socket.socket(peer.family, peer.socktype, peer.protocol)
+            os.close(os.dup(opened.fileno()))  # pycurl duplicates it too, and would not say why that failed
         except OSError as error:
             if self.socket_errno is None:
                 self.socket_errno = error.errno

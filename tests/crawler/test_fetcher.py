@@ -1,22 +1,31 @@
-"""The fetcher alone, against mangled answers and a name server."""
+"""The fetcher alone, against mangled answers, proxies, a name server and a lack of descriptors."""
 
 import asyncio
+import os
 import random
+import resource
+import shutil
 import socket
 import struct
+import subprocess
 import threading
 import time
+from base64 import b64encode
 from collections import Counter
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 
 import aiodns
 import pytest
+import trustme
 
 from crawler import CrawlSettings
 from crawler.fetcher import Fetcher
+from crawler.pool import _spelt_out
 from crawler.replies import Failure, Trouble
+from crawler.settings import SiteAccess
 from parser import Format
-from tests.support.sites import Raw
+from tests.support.sites import Raw, Tunnel
 
 ANSWER = (
     b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\nHTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
@@ -37,9 +46,13 @@ PIECES = [
 ]
 
 
-def fetch_all(folder, urls, trusted=True):
+def new_fetcher(folder, **settings):
+    return Fetcher(CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000, **settings))
+
+
+def fetch_all(folder, urls, trusted=True, **settings):
     async def run():
-        fetcher = Fetcher(CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000))
+        fetcher = new_fetcher(folder, **settings)
         route = cache(partial(fetcher.route, trusted=trusted))
         replies = [
             await fetcher.fetch(route("/".join(url.split("/")[:3])), url, lambda *_: Format.HTML)
@@ -72,14 +85,112 @@ def test_a_mangled_answer_is_a_response_or_a_named_failure(new_site, tmp_path, c
     assert capfd.readouterr().err == ""  # where pycurl prints what a callback raises
 
 
-def test_connections_are_not_kept_to_a_server_that_drops_them_unannounced(new_site, tmp_path):
+@pytest.mark.parametrize("late", [b"", b"\r\nHTTP/1.1 200 OK\r\n\r\n"], ids=["close", "stray line"])
+def test_connections_are_not_kept_to_a_server_that_spoils_them(new_site, tmp_path, late):
     def answer_and_linger():
         yield b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nember"
         time.sleep(0.3)
+        yield late
 
     site = new_site({"*": lambda request: Raw(answer_and_linger())})
     replies = fetch_all(tmp_path, [site.url(f"/{number}") for number in range(12)])
     assert sum(isinstance(reply, Failure) for reply in replies) <= 2
+
+
+def test_an_empty_body_may_have_trailers(new_site, tmp_path):
+    answer = b"HTTP/1.1 301 Moved\r\nLocation: /a\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nX: y\r\n\r\n"
+    [reply] = fetch_all(tmp_path, [new_site({"/": Raw([answer])}).url()])
+    assert (reply.status, reply.headers.get(b"location"), reply.headers.get(b"x")) == (301, "/a", "")
+
+
+@pytest.mark.parametrize(
+    ("lines", "size", "fits"),
+    [(1, 100_000, 1), (1, 103_000, 0), (10, 30_000, 1), (10, 31_000, 0), (4990, 1, 1), (5010, 1, 0)],
+)
+def test_headers_are_taken_up_to_their_limits(new_site, tmp_path, lines, size, fits):
+    answer = b"HTTP/1.1 200 OK\r\n" + b"X: %b\r\n" % (b"a" * size) * lines + b"\r\nember"
+    [reply] = fetch_all(tmp_path, [new_site({"/": Raw([answer])}).url()])
+    assert reply.body == b"ember" if fits else "over the limit" in reply.detail
+
+
+def test_authorities_may_be_in_a_folder_with_any_name(new_site, tmp_path, monkeypatch):
+    authority, folder = trustme.CA(), tmp_path / "thé vert"
+    folder.mkdir()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    site = new_site({"/": "ember"}, tls=authority.issue_cert("127.0.0.1"))
+    sites = {site.url(""): SiteAccess(ca_file=folder / "ca.pem")}
+    assert fetch_all(folder, [site.url()], sites=sites)[0].body == b"ember"
+    assert "certificate" in fetch_all(folder, [site.url()])[0].detail
+    if not shutil.which("openssl"):
+        pytest.skip("naming the files of SSL_CERT_DIR needs openssl")
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    monkeypatch.setenv("SSL_CERT_DIR", str(folder))
+    assert fetch_all(folder, [site.url()])[0].body == b"ember"
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("a@b#c/d:é", "a@b#c/d:é"), ("a%40b", "a@b")])
+def test_an_https_proxy_gets_our_name_and_its_password_and_the_site_no_password(
+    new_site, tmp_path, typed, meant
+):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    site = new_site({"/": "ember"}, tls=authority.issue_cert("127.0.0.1"))
+    proxy = new_site({site.host: Tunnel(site)}, tls=authority.issue_cert("127.0.0.1"))
+    access = SiteAccess(ca_file=tmp_path / "ca.pem", proxy=f"https://me:{typed}@{proxy.host}/")
+    assert fetch_all(tmp_path, [site.url()], sites={site.url(""): access})[0].body == b"ember"
+    sent = proxy.requests[0].headers
+    assert sent["Proxy-Authorization"] == f"Basic {b64encode(f'me:{meant}'.encode()).decode()}"
+    assert sent["User-Agent"] == "seinebot"
+    assert "Proxy-Authorization" not in site.requests[0].headers
+
+
+def test_a_proxy_without_a_port_has_that_of_its_scheme():
+    spelt = map(_spelt_out, ["p.test", "http://a:b@[::1]/", "p.test:3128", "https://p.test"])
+    assert b" ".join(spelt) == b"http://p.test:80 http://a:b@[::1]:80 http://p.test:3128 https://p.test"
+
+
+def test_a_proxy_that_is_down_is_not_taken_for_a_site_without_https(new_site, tmp_path):
+    site, proxy = new_site(), new_site()
+    proxy.down()
+    [reply] = fetch_all(tmp_path, [f"https://{site.host}/"], proxy=proxy.url(""))
+    assert (reply.detail, reply.trouble) == ("the proxy: connection refused", Trouble.HOST)
+
+
+@contextmanager
+def descriptors_left(count):
+    limits, held = resource.getrlimit(resource.RLIMIT_NOFILE), []
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
+    try:
+        with suppress(OSError):
+            while True:
+                held.append(os.dup(2))
+        for _ in range(count):
+            os.close(held.pop())
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        for descriptor in held:
+            os.close(descriptor)
+
+
+@pytest.mark.parametrize("left", [0, 1])
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_lack_of_descriptors_is_never_blamed_on_the_site(new_site, tmp_path, host, left):
+    site = new_site()
+    site.down()
+    origin = site.url("").replace("127.0.0.1", host)
+
+    async def run():
+        fetcher, troubles = new_fetcher(tmp_path), []
+        for _ in ("before there is a pool", "with one"):
+            fetch = partial(fetcher.fetch, fetcher.route(origin, True), f"{origin}/", lambda *_: Format.HTML)
+            with descriptors_left(left):
+                troubles.append((await fetch()).trouble)
+            troubles.append((await fetch()).trouble)
+        await fetcher.close()
+        return troubles
+
+    assert asyncio.run(run()) == [Trouble.LOCAL, Trouble.NO_TLS] * 2
 
 
 @pytest.fixture
