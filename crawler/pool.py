@@ -6,12 +6,12 @@ import re
 import resource
 import ssl
 from contextlib import suppress
-from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from time import monotonic
 from urllib.parse import quote
 
+import certifi
 import pycurl
 
 from checkpoint.codings import ACCEPT_ENCODING
@@ -54,8 +54,7 @@ class Pool:
             pycurl.NOPROXY: "",
             pycurl.CAINFO: authorities,
             pycurl.PROXY_CAINFO: authorities,
-            # With a folder the authorities are read anew for each connection, so only where one is named.
-            pycurl.CAPATH: os.environb.get(b"SSL_CERT_DIR") or None,
+            pycurl.CAPATH: None,  # with a folder, the authorities would be read anew for each connection
         }
         self._idle: list[Transfer] = []
         self._busy: set[Transfer] = set()
@@ -105,16 +104,14 @@ def _spelt_out(proxy: str) -> bytes:
     return os.fsencode(f"{scheme}://{quote(os.fsencode(login), safe=':%')}{at}{host}{port}")
 
 
-@cache
 def _authorities(ca_file: Path | None, folder: Path) -> Path:
-    """One file with the system's certificate authorities and a site's own."""
-    if ca_file is None:
-        if system := ssl.get_default_verify_paths().cafile:
-            return Path(system)
-        import certifi
-
-        return Path(certifi.where())
-    joined = b"\n".join(path.read_bytes() for path in (_authorities(None, folder), ca_file))
+    """One file with the system's certificate authorities, those in `SSL_CERT_DIR`, and a site's own."""
+    files = [Path(ssl.get_default_verify_paths().cafile or certifi.where()), *filter(None, [ca_file])]
+    for named in filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)):
+        files += sorted(path for path in Path(named).glob("*.[0-9]") if os.access(path, os.R_OK))
+    if len(files) == 1:
+        return files[0]
+    joined = b"\n".join(path.read_bytes() for path in files)
     path = folder / f"authorities-{sha256(joined).hexdigest()[:16]}.pem"
     path.touch()
     with path.open("r+b") as file:  # not truncated, as another worker may be reading the same bytes
