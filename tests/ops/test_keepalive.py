@@ -19,7 +19,7 @@ from benchmarks.timing import free_port
 from seine.folder import Folder, read_env_file
 from seine.keepalive import kept_jobs, supervisor_pid
 from seine.locks import driver_lock_file, driver_pid, exclusive, sign
-from tests.support.commands import SEINE, are_gone, clean_environment, seine, wait_until
+from tests.support.commands import SEINE, are_gone, clean_environment, kill_all, seine, wait_until
 from tests.support.keepalive import ENDLESS, holds_each_page_once, run_cron_entries, status_of
 from tests.support.programs import require_program
 
@@ -95,8 +95,7 @@ def test_after_a_reboot_cron_finishes_the_crawl_with_the_shells_settings(
         visible = (
             " ".join(word for process in processes() for word in process.cmdline()) + crontab.read_text()
         )
-        for process in processes("supervisor.supervisord") + processes():
-            process.kill()
+        kill_all(processes("supervisor.supervisord") + processes())
         wait_until(lambda: not processes())
         assert not holds_each_page_once(folder, web)
         # A reboot may give a recorded pid to another process.

@@ -13,7 +13,7 @@ from benchmarks.timing import free_port
 from seine.folder import Folder
 from seine.keepalive import kept_jobs, supervisor_pid
 from seine.keepalive.shared_redis import redis_pid
-from tests.support.commands import are_gone, seine, wait_until
+from tests.support.commands import are_gone, kill_all, seine, wait_until
 from tests.support.keepalive import run_cron_entries
 
 
@@ -36,8 +36,7 @@ def test_cron_alone_brings_back_redis_and_two_instances(folder, web, crontab, tm
         wait_until(web.pages)
         tops = [psutil.Process(pid) for pid in (redis_pid(folder), *map(supervisor_pid, folders))]
         everything = tops + [child for top in tops for child in top.children(recursive=True)]
-        for process in everything:
-            process.kill()
+        kill_all(everything)
         wait_until(lambda: are_gone(everything))
         assert len(list(stored_pages([each.root for each in folders]))) < web.web.size
 

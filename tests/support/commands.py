@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -37,6 +38,13 @@ def wait_until(condition, timeout_s=60):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
     return value
+
+
+def kill_all(processes):
+    """kill -9 some `psutil` processes. A child may die with its parent first."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def are_gone(processes):
