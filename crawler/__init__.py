@@ -1,7 +1,7 @@
 """Fetching: the worker's loop, politeness, scope, retries and traps.
 
 It does not start processes or read the user's files; `seine` does. Start at `worker.py`, which is not
-imported here because only a worker process needs aiohttp.
+imported here because only a worker process needs libcurl.
 """
 
 from crawler.orders import Orders
