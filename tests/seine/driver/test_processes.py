@@ -56,7 +56,7 @@ print(child.poll())
 def test_a_process_with_threads_is_not_forked(tmp_path):
     script = """
 print(can_fork())
-threading.Thread(target=idle, daemon=True).start()
+threading.Thread(target=time.sleep, args=[60], daemon=True).start()
 print(can_fork())
 """
     assert printed(script, tmp_path) == "True\nFalse\n"
