@@ -86,7 +86,7 @@ class Fetcher:
 
 
 def _reply(transfer: Transfer, error: Exception | None, route: Route) -> Reply:
-    if (headers := transfer.headers or transfer.final_headers()) is None:
+    if (headers := transfer.final_headers()) is None:
         return failure_of(error, transfer, proxied=bool(route.way.proxy))
     status, content_type = headers.status, transfer.content_type
     stored = header_block(headers.lines, route.access.headers)  # some servers echo an API key

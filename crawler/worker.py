@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import resource
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +15,7 @@ from redis.exceptions import OutOfMemoryError
 from crawler.fetcher import Fetcher
 from crawler.joining import Member, Stopped
 from crawler.journal import require_room
+from crawler.open_files import allow_open_files
 from crawler.settings import CrawlSettings
 from crawler.shared import SharedState
 from crawler.slot import Slot
@@ -33,10 +33,7 @@ def run_worker(
     settings: CrawlSettings, registration: Registration, worker: int, log: Callable[[str], None]
 ) -> None:
     """Work until SIGTERM. It outlasts any outage of Redis, disk or network; only a bug ends it early."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
-    with suppress(ValueError):  # macOS may refuse less than its stated limit
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    allow_open_files(_OPEN_FILES)
     slot = Slot(settings.run, worker)
     slot.occupy()
 

@@ -15,7 +15,7 @@ from frontier.server import find_server
 from seine.crawling import summary
 from seine.crawling.seeds import Seed, parse_seed
 from seine.crawling.steering import record_seeds
-from seine.driver.plan import frontier_store, plan_crawl
+from seine.driver.plan import frontier_store, orders_of, plan_crawl
 from seine.driver.run import Driver, unreachable
 from seine.errors import BadInput
 from seine.folder import Folder
@@ -75,7 +75,7 @@ def run_crawl(
     """
     with driver_lock(folder), _sigterm_as_interrupt():
         settings = settings or load_settings(folder)
-        seeds = _operators_seeds(Orders(ControlLog(folder.pages).events)) if settings.sites else []
+        seeds = _operators_seeds(orders_of(folder)) if settings.sites else []
         plan = plan_crawl(folder, settings, seeds)
         logs_in = any(site.headers or site.cookies_txt for site in plan.crawl.sites.values())
         if logs_in and folder.make_private():

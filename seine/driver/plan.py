@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import ip_network
 
-from crawler import CrawlSettings, Rules, SharedState
+from checkpoint import ControlLog
+from crawler import CrawlSettings, Orders, Rules, SharedState
 from frontier import PrivateServer, Store
 from parser import ROBOTS_TOKEN
 from seine.errors import BadInput
@@ -26,6 +27,10 @@ class Plan:
     instance: Instance
     rules: Rules
     crawl: CrawlSettings
+
+
+def orders_of(folder: Folder) -> Orders:
+    return Orders(ControlLog(folder.pages).events)
 
 
 def frontier_store(folder: Folder, settings: Settings) -> Store:

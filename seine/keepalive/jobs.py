@@ -22,11 +22,10 @@ _LOOK_EVERY_S = 0.25  # sooner than another `seine start` can get going
 def _crawl(folder: Folder) -> None:
     plan = load_plan(folder, Purpose.KEEPALIVE)
     if plan and Job.CRAWL in plan.jobs:
-        from checkpoint import ControlLog
-        from crawler import Orders
         from seine.crawling.starting import run_crawl
+        from seine.driver.plan import orders_of
 
-        generation = Orders(ControlLog(folder.pages).events).generation
+        generation = orders_of(folder).generation
         run_crawl(folder, refresh=plan.refresh_after == generation, patient=True)
     finish_crawl(folder)
 

@@ -8,11 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from checkpoint import ControlLog
-from crawler import Orders
 from seine.crawling.starting import prepare
 from seine.crawling.status import read_status
-from seine.driver.plan import instance_of
+from seine.driver.plan import instance_of, orders_of
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.keepalive import cron
@@ -49,7 +47,7 @@ def start(
     if saved := save_variables(folder, variables):
         say(f"Saved {', '.join(saved)} in {folder.env_file}, which only you can read.")
 
-    orders = Orders(ControlLog(folder.pages).events)
+    orders = orders_of(folder)
     jobs: list[str] = [Job.CRAWL] if orders.seeds or instance_of(settings).of > 1 else []
     if serve or was_serving:
         jobs.append(Job.SERVE)

@@ -12,9 +12,10 @@ from crawler.guard import AddressGuard
 from parser import host_of, hostname_of
 from seine.crawling.seeds import Seed, parse_seed
 from seine.crawling.steering import add_seeds, set_paused
+from seine.driver.plan import orders_of
 from seine.web import forms
 from seine.web.access import is_loopback_name
-from seine.web.plan import Plan, orders_of
+from seine.web.plan import Plan
 from seine.web.replies import Refusal, json_reply
 from seine.web.service import SERVICE, Service
 

@@ -10,12 +10,13 @@ import asyncio
 from typing import Any
 
 from seine.crawling.status import read_status
+from seine.driver.plan import orders_of
 from seine.folder import replace_file
 from seine.keepalive import kept_jobs, supervisor_pid
 from seine.keepalive.plan import Job
 from seine.locks import driver_pid
 from seine.web.child import Child, Ending
-from seine.web.plan import Plan, orders_of
+from seine.web.plan import Plan
 
 _LOOK_EVERY_S = 0.25
 

@@ -7,13 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from checkpoint import ControlLog
-from crawler import Orders
 from frontier import REDIS_ERRORS, Store
 from seine.crawling.seeds import parse_seed
 from seine.crawling.starting import prepare
 from seine.crawling.status import read_status
-from seine.driver.plan import plan_crawl
+from seine.driver.plan import orders_of, plan_crawl
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings, load_settings
@@ -57,10 +55,6 @@ class Plan:
 
 def _settings_of(folders: Sequence[Folder]) -> list[tuple[Folder, Settings]]:
     return [(folder, load_settings(folder)) for folder in folders if folder.settings_file.exists()]
-
-
-def orders_of(folder: Folder) -> Orders:
-    return Orders(ControlLog(folder.pages).events)
 
 
 def plan_serve(

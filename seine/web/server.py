@@ -4,7 +4,6 @@ import asyncio
 import errno
 import gc
 import logging
-import resource
 import signal
 import socket
 import sys
@@ -14,6 +13,7 @@ import uvloop
 from aiohttp import web
 from aiohttp.http_exceptions import LineTooLong
 
+from crawler.open_files import allow_open_files
 from seine.errors import BadInput
 from seine.settings import Settings
 from seine.terminal import say
@@ -68,9 +68,7 @@ def listen(settings: Settings) -> socket.socket:
 
 def run(plan: Plan, listener: socket.socket) -> None:
     """Serve until SIGINT or SIGTERM."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _OPEN_FILES:  # no limit is -1
-        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
+    allow_open_files(_OPEN_FILES)
     sys.setswitchinterval(_SWITCH_S)
     gc.set_threshold(20_000, 20, 20)  # a search makes many tuples and no cycles
     logging.basicConfig(format="%(asctime)s %(message)s")
