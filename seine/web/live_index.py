@@ -89,9 +89,15 @@ class LiveIndex:
     def _open(self) -> "Searcher":
         from querier import Searcher
 
-        self._before_opening()
-        searcher = Searcher(self._plan.searched, missing_ok=True)
-        searcher.warm_up()
+        def warmed() -> Searcher:
+            self._before_opening()
+            searcher = Searcher(self._plan.searched, missing_ok=True)
+            searcher.warm_up()
+            return searcher
+
+        searcher = warmed()
+        if not self.searcher and searcher.changed():  # the first may have taken half a minute to compile
+            searcher = warmed()
         if not (self.searcher or searcher.index.built or self._plan.follow or self._plan.settings.store):
             say(f"There is no index in {self._plan.searched[0]} yet. It is served as soon as it is built.")
         return searcher

@@ -2,6 +2,7 @@ import asyncio
 import os
 import random
 import resource
+import signal
 import socket
 import threading
 import time
@@ -93,6 +94,18 @@ def test_the_page_and_healthz_are_up_while_the_index_loads(serve, tmp_path):
     assert (health.status, health.json) == (200, {"status": "starting"})
     assert "Getting ready" in server.get("/", q="tide").text
     assert server.status["index"]["status"] == "starting"
+
+
+def test_a_search_that_waits_for_the_compiler_sees_what_was_indexed_meanwhile(serve, tmp_path):
+    publish(tmp_path / "chunks", 0)
+    server = serve("--chunks", tmp_path / "chunks", env={"NUMBA_CACHE_DIR": str(tmp_path / "kernels")})
+    wait_until(lambda: "Compiling" in server.log)
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        newest = publish(tmp_path / "chunks", 1)
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+    assert server.urls("edition") == newest
 
 
 def test_a_server_pulls_a_published_index(serve, tmp_path):
