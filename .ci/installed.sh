@@ -21,8 +21,12 @@ venv/bin/pip install -q --constraint checkout/requirements.lock "$source"
 # A user's own module of the same name as one of ours must do no harm.
 echo 'raise SystemExit("imported from the working folder")' | tee parser.py >crawler.py
 address=$(venv/bin/python -P checkout/scripts/tour.py --dir seine-data </dev/null | grep -oP 'background at \K\S+')
-venv/bin/python -P -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read())' "$address?q=crawl" |
-    grep -c frontier.html
+wget -q --no-proxy -O page.html "$address?q=crawl"
+if ! grep -q frontier.html page.html; then
+    tail -n 40 page.html seine-data/logs/*.log
+    echo "The search page does not show frontier.html." >&2
+    exit 1
+fi
 venv/bin/seine stop
 venv/bin/seine crawl
 venv/bin/seine index

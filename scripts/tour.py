@@ -19,13 +19,16 @@ from collections.abc import Callable
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
 
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.keepalive import cron, kept_jobs, supervisor_pid
 from seine.keepalive.plan import Job, Purpose, failure_of
 from seine.settings import load_settings
+from seine.settings.serve import origin_of
 from seine.terminal import say
+from seine.web.access import kept_token
 
 _SEINE = [sys.executable, "-P", "-m", "seine"]
 _SAMPLE_SITE = Path(__file__).parent.parent / "data" / "sample-site"
@@ -70,14 +73,23 @@ def _wait_for_crawl(folder: Folder, is_alive: Callable[[], bool]) -> int:
             return int(status.get("pages", 0))
 
 
-def _wait_for_index(folder: Folder, pages: int, is_alive: Callable[[], bool]) -> None:
-    from indexer import open_index
+def _served_pages(folder: Folder, address: str) -> int:
+    token = load_settings(folder).token or kept_token(folder, create=False)
+    request = Request(f"{address}api/status", headers={"Authorization": f"Bearer {token}"})
+    try:
+        with build_opener(ProxyHandler({})).open(request, timeout=_PATIENCE_S) as answer:
+            return int(json.load(answer)["index"]["pages"])
+    except OSError:  # it is starting
+        return 0
 
-    say("Indexing.")
+
+def _wait_for_server(folder: Folder, address: str, pages: int, is_alive: Callable[[], bool]) -> None:
+    """Until the search page has the pages, which is later than they are on disk."""
+    say("Indexing. A first run also compiles, for up to half a minute.")
     # Once there is an index, a page that cannot be indexed must not hold us up for long.
     for wanted, limit_s in ((1, _COMPILING_S), (pages, _PATIENCE_S)):
         deadline = time.monotonic() + limit_s
-        while is_alive() and open_index([folder.chunks]).pages < wanted and time.monotonic() < deadline:
+        while is_alive() and _served_pages(folder, address) < wanted and time.monotonic() < deadline:
             time.sleep(0.5)
 
 
@@ -90,11 +102,11 @@ def _likely_query(folder: Folder) -> str:
     return max(words, key=len, default="home").lower()
 
 
-def _show_results(folder: Folder, query: str | None, is_alive: Callable[[], bool]) -> bool:
+def _show_results(folder: Folder, query: str | None, address: str, is_alive: Callable[[], bool]) -> bool:
     pages = _wait_for_crawl(folder, is_alive)
     if not pages:
         return False
-    _wait_for_index(folder, pages, is_alive)
+    _wait_for_server(folder, address, pages, is_alive)
     if not is_alive():
         return False
     query = query or _likely_query(folder)
@@ -114,7 +126,7 @@ def _in_foreground(arguments: list[str], folder: Folder, query: str | None, addr
         # The terminal sends Ctrl-C to `seine go` itself, and we only wait for it.
         signal.signal(signal.SIGINT, lambda *_: None)
         signal.signal(signal.SIGTERM, lambda *_: go.terminate())
-        if _show_results(folder, query, lambda: go.poll() is None):
+        if _show_results(folder, query, address, lambda: go.poll() is None):
             print(f"The search page is at {address} until you press Ctrl-C.", flush=True)
     return go.returncode
 
@@ -124,7 +136,7 @@ def _in_background(arguments: list[str], folder: Folder, query: str | None, addr
     if failed := subprocess.run([*_SEINE, "start", "--serve", cron_as_it_is, *arguments]).returncode:
         return failed
     if _show_results(
-        folder, query, lambda: bool(supervisor_pid(folder)) and not failure_of(folder, Job.SERVE)
+        folder, query, address, lambda: bool(supervisor_pid(folder)) and not failure_of(folder, Job.SERVE)
     ):
         stop = shlex.join(["seine", "stop", "--dir", str(folder.root)])
         print(f"The search page stays up in the background at {address} until `{stop}`.")
@@ -139,6 +151,7 @@ def _in_background(arguments: list[str], folder: Folder, query: str | None, addr
 def main() -> int:
     parser = ArgumentParser("run.sh", description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     parser.add_argument("--query", metavar="TEXT", help="what to search for")
+    parser.add_argument("--host", help="for the search page (127.0.0.1)")
     parser.add_argument("--port", metavar="N", help="for the search page (8000, or the next free one)")
     parser.add_argument("--dir", help="the crawl folder (./seine-data; ./seine-sample for the sample)")
     options, arguments = parser.parse_known_args()
@@ -150,12 +163,19 @@ def main() -> int:
     folder = Folder.find(options.dir)
     if Job.SERVE in kept_jobs(folder) and not cron.find(folder, Purpose.KEEPALIVE):
         _output("stop", "--dir", folder.root)  # what an earlier run left in the background
-    in_terminal, usual_port = sys.stdin.isatty() and sys.stdout.isatty(), load_settings(folder).port or 8000
+    settings = load_settings(folder)
+    in_terminal, usual_port = sys.stdin.isatty() and sys.stdout.isatty(), settings.port or 8000
     stays = Job.SERVE in kept_jobs(folder) and not in_terminal  # a server that cron keeps up must not move
     port = options.port or str(usual_port if stays else _free_port(usual_port))
-    arguments += ["--dir", str(folder.root), "--port", port]
+    arguments += [
+        "--dir",
+        str(folder.root),
+        "--port",
+        port,
+        *(["--host", options.host] if options.host else []),
+    ]
     run = _in_foreground if in_terminal else _in_background
-    return run(arguments, folder, options.query, f"http://127.0.0.1:{port}/")
+    return run(arguments, folder, options.query, f"{origin_of(options.host or settings.host, port)}/")
 
 
 if __name__ == "__main__":

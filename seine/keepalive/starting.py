@@ -21,6 +21,7 @@ from seine.keepalive.supervisor import launch, supervises, supervisor_pid
 from seine.keepalive.variables import save_variables, secret_variables, setting_variables, shell_plan
 from seine.locks import driver_lock_file, driver_pid, refuse_if_busy
 from seine.settings import Settings, load_settings
+from seine.settings.serve import origin_of
 from seine.terminal import say
 
 _WATCH_S = 30  # a job is up in about a second; the rest is for a loaded machine
@@ -74,8 +75,7 @@ def start(
         raise BadInput(refusal)
     say(f"{'Started' if is_new else 'Already running'} in the background; logs are in {folder.logs}.")
     if Job.SERVE in jobs:
-        address = f"http://{f'[{host}]' if ':' in host else host}:{settings.port}/"
-        say(f"Serving at {address} (if it asks for a token, see logs/serve.log)")
+        say(f"Serving at {origin_of(host, settings.port)}/ (if it asks for a token, see logs/serve.log)")
     say("`seine status` shows progress, and `seine stop` stops it.")
 
 

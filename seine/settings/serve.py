@@ -10,6 +10,11 @@ from seine.settings.fields import Fields, OrNone, Words
 _ORIGIN = re.compile(r"\*|https?://[^/?#@*\s]+")
 
 
+def origin_of(host: str, port: int | str) -> str:
+    host = host.strip("[]")
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def _as_browsers_send_them(origins: tuple[str, ...]) -> tuple[str, ...]:
     cleaned = tuple(origin.lower().removesuffix("/") for origin in origins)
     if not all(map(_ORIGIN.fullmatch, cleaned)):

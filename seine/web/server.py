@@ -16,6 +16,7 @@ from aiohttp.http_exceptions import LineTooLong
 from crawler.open_files import allow_open_files
 from seine.errors import BadInput
 from seine.settings import Settings
+from seine.settings.serve import origin_of
 from seine.terminal import say
 from seine.web.app import build_app
 from seine.web.forms import MAX_PART_BYTES
@@ -109,7 +110,7 @@ async def _serve(plan: Plan, listener: socket.socket) -> None:
 
 def _announce(service: Service, address: str, port: int) -> None:
     host = socket.gethostname() if ip_address(address).is_unspecified else address
-    origin = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    origin = origin_of(host, port)
     say(f"Search:     {origin}/")
     say(f"Dashboard:  {origin}/dashboard")
     token = "as the token setting gives it" if service.plan.settings.token else service.gate.token

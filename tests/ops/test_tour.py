@@ -14,14 +14,15 @@ from tests.support.commands import clean_environment, seine, wait_until
 TOUR = [sys.executable, "-P", ROOT / "scripts" / "tour.py"]
 
 
-def tour(folder, *arguments):
+def tour(folder, *arguments, **variables):
     command = [*TOUR, "--dir", folder.root, "--port", str(free_port()), *arguments]
-    return subprocess.run(command, env=clean_environment(), capture_output=True, text=True)
+    return subprocess.run(command, env=clean_environment() | variables, capture_output=True, text=True)
 
 
-def test_a_program_gets_results_from_the_sample_site_and_a_server_that_stays_up(folder, crontab):
-    done = tour(folder)
+def test_a_program_gets_results_from_the_sample_site_and_a_server_that_stays_up(folder, crontab, tmp_path):
+    done = tour(folder, NUMBA_CACHE_DIR=str(tmp_path / "kernels"))  # a first run, with all to compile
     assert done.returncode == 0, done.stderr
+    assert "Compiling the search kernels" not in done.stderr  # the server has, so the command need not
     assert "/frontier.html" in done.stdout
     assert "drafts" not in done.stdout
     address = re.search(r"background at (\S+)", done.stdout)[1]
