@@ -13,6 +13,7 @@ from crawler.task import Task
 _MAX_BACKOFF_S = 16.0
 _FIRST_SLOWDOWN_S = 0.1
 _MAX_SLOWDOWN = 8  # times the delay
+_PUT_OFF_S = 2.0, 300.0  # first and longest
 _RECOVERY = 0.8  # each good answer leaves this much of a slowdown
 
 
@@ -97,6 +98,7 @@ class Host:
     served: int = 0  # tasks since it was claimed
     asked_at: int = 0  # `served` when more tasks were last asked for
     leaving: str | None = None  # set to stop its lanes: a reason to park it, or "" to take it again later
+    put_off_s: float = 0.0  # how long it is to wait once it is handed back
     answered: bool = False
     probing: bool = False
     good_url: str = ""  # the last that gave a page
@@ -110,6 +112,10 @@ class Host:
             self.failures += 1
             self.failed_at = now
         self.site.rest(now, max(retry_after_s or 0.0, min(_MAX_BACKOFF_S, 2.0 ** (self.failures - 1))))
+
+    def put_off(self) -> None:
+        """Hand it back, for twice as long as the last time, so that it does not take another host's place."""
+        self.leaving, self.put_off_s = "", min(max(2 * self.put_off_s, _PUT_OFF_S[0]), _PUT_OFF_S[1])
 
     def park(self, parking: Parking, detail: str = "") -> None:
         self.leaving = f"{parking} {detail}".rstrip()

@@ -8,12 +8,13 @@ from itertools import count
 from time import monotonic
 
 from checkpoint import Kind, Outcome, fingerprint
+from crawler.errands import Answer, Errands, RobotsFile
 from crawler.hosts import Host, Origin
 from crawler.judge import Judge
 from crawler.orders import Orders
 from crawler.outbox import Outbox
 from crawler.redirects import cookies_for
-from crawler.replies import REDIRECTS, Failure, Reply, Response, Trouble
+from crawler.replies import REDIRECTS, Failure, Response, Trouble
 from crawler.requester import Requester
 from crawler.robots import Robots
 from crawler.task import Task
@@ -30,6 +31,15 @@ def _any_format(content_type: str, body: bytes | None) -> Format:
     return Format.TEXT
 
 
+def _next_hop(hop: Task, response: Response) -> Task | None:
+    if response.status not in REDIRECTS:
+        return None
+    if (target := resolve(hop.url, response.headers.get(b"location"), clean=False)) is None:
+        return None
+    onward = replace(hop, url=target, cookies=cookies_for(target, hop, response))
+    return None if onward == hop else onward
+
+
 class Permission:
     def __init__(
         self,
@@ -37,12 +47,14 @@ class Permission:
         requester: Requester,
         judge: Judge,
         outbox: Outbox,
+        errands: Errands,
         host_named: Callable[[str], Host],
     ) -> None:
         self._orders = orders
         self._requester = requester
         self._judge = judge
         self._outbox = outbox
+        self._errands = errands
         self._host_named = host_named
 
     async def renew(self, host: Host, origin: Origin, depth: int, probing: bool) -> None:
@@ -51,11 +63,11 @@ class Permission:
         `probing`: the scheme is a guess, so one refusal of HTTPS is answer enough.
         """
         async with host.robots_turn:
-            if monotonic() < origin.expires_at:
+            if monotonic() < origin.expires_at or host.leaving is not None:
                 return
             failures_before = host.failures
             for tries in count(1):
-                reply = await self._fetch(host, origin)
+                reply = await self.follow(f"{origin.name}/robots.txt", _MAX_REDIRECTS, host)
                 if not isinstance(reply, Failure) or reply.trouble in (Trouble.HOPELESS, Trouble.FINAL):
                     break
                 if probing and reply.trouble in (Trouble.NO_TLS, Trouble.SILENCE):
@@ -64,36 +76,35 @@ class Permission:
                     break
                 if reply.trouble is Trouble.URL:
                     await asyncio.sleep(tries)
+            if reply:
+                host.put_off_s = 0.0
             if isinstance(reply, Failure):
                 origin.robots, origin.expires_at = reply, monotonic() + _FAILURE_VALID_S
             elif reply:
                 host.failures = failures_before  # that this one file is served says little of the pages
                 self._adopt(host, origin, reply, depth)
+            elif host.leaving is None and not self._requester.is_closed:
+                host.put_off()  # the worker that must make a hop is down
 
-    async def _fetch(self, host: Host, origin: Origin) -> Reply | None:
+    async def follow(self, url: str, redirects_left: int, first: Host | None = None) -> Answer:
         """A redirect may lead anywhere. Each hop waits for its own host, and passes the address guard."""
-        hop, first = Task(f"{origin.name}/robots.txt", 0, 0, 0), host
-        for _ in range(1 + _MAX_REDIRECTS):
+        hop = Task(url, 0, 0, 0)
+        while self._errands.owns(name := host_of(hop.url)):
+            host = self._host_named(name)
+            origin = self._requester.origin(host, hop.url.startswith("https"))
             request = partial(self._requester.request, host, origin, hop.url, _any_format, None, hop.cookies)
-            reply = (
-                None if self._orders.blocked.covers_host(host.name) else await request(Robots.MAX_BYTES + 1)
-            )
-            if not isinstance(reply, Response) or reply.status not in REDIRECTS:
-                break
-            target = resolve(hop.url, reply.headers.get(b"location"), clean=False)
-            if (
-                target is None
-                or (onward := replace(hop, url=target, cookies=cookies_for(target, hop, reply))) == hop
-            ):
-                break
-            hop, host = onward, self._host_named(host_of(target))
-            origin = self._requester.origin(host, target.startswith("https"))
-        if reply is None and host is not first and first.leaving is None and not self._requester.is_closed:
-            detail = f"robots.txt redirects to {host.name}, which is blocked or parked"
-            return Failure(Outcome.NETWORK_ERROR, detail, Trouble.FINAL)
-        return reply
+            reply = None if self._orders.blocked.covers_host(name) else await request(Robots.MAX_BYTES + 1)
+            if reply is None and host is not first and not self._requester.is_closed:
+                detail = f"robots.txt redirects to {name}, which is blocked or parked"
+                return Failure(Outcome.NETWORK_ERROR, detail, Trouble.FINAL)
+            if not isinstance(reply, Response):
+                return reply
+            if not (redirects_left and (onward := _next_hop(hop, reply))):
+                return RobotsFile(reply.status, reply.header_block, reply.body)
+            hop, redirects_left = onward, redirects_left - 1
+        return await self._errands.ask(hop.url, redirects_left)
 
-    def _adopt(self, host: Host, origin: Origin, response: Response, depth: int) -> None:
+    def _adopt(self, host: Host, origin: Origin, response: RobotsFile, depth: int) -> None:
         """Any status but a success means that there is no file, and so no rule (2.3.1.3)."""
         url, site = f"{origin.name}/robots.txt", host.site
         robots = origin.robots = Robots.parse(response.body)

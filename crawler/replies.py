@@ -3,7 +3,7 @@
 import time
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from checkpoint import Outcome
@@ -11,7 +11,7 @@ from crawler.headers import Headers
 from parser import Format
 
 
-class Trouble(Enum):
+class Trouble(StrEnum):
     """What a failure tells us, and so what to do about it."""
 
     FINAL = auto()  # trying this URL again now would end the same way

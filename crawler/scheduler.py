@@ -5,11 +5,12 @@ import random
 import resource
 import time
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from time import monotonic
 from weakref import WeakValueDictionary
 
 from crawler.connectivity import Connectivity
+from crawler.errands import Errands
 from crawler.fetcher import Fetcher
 from crawler.gate import Gate
 from crawler.hosts import Host, Site
@@ -21,7 +22,7 @@ from crawler.settings import CrawlSettings
 from crawler.slot import Slot
 from crawler.task import Task
 from crawler.visitor import Visitor
-from frontier import Claim, Lease, Wishes
+from frontier import Claim, Grant, Lease, Wishes
 
 _REMEMBERED_HOSTS = 20_000
 _HOSTS_PER_SECOND_OF_DELAY = 2000  # enough to keep a core busy
@@ -55,8 +56,9 @@ class Scheduler:
         self.gate = Gate(orders, lease, self.outbox)
         self.connectivity = Connectivity()
         self.requester = Requester(fetcher, self.gate, self.outbox, orders, self.connectivity)
+        self._errands = Errands(orders, lease.shards, self.outbox)
         self.visitor = Visitor(
-            orders, slot, self.outbox, self.gate, self.requester, self._host_named, self._retry
+            orders, slot, self.outbox, self.gate, self.requester, self._errands, self._host_named, self._retry
         )
         self.held: dict[str, Host] = {}
         self.crashed: BaseException | None = None
@@ -96,10 +98,14 @@ class Scheduler:
         if not self.gate.closed:
             wishes.new_hosts = min(_NEW_HOSTS_PER_COMMIT, max_held - len(self.held))
             wishes.entries_per_new_host = 32 if self._settings.delay_s < 0.1 else 4
+        self._errands.add_to(wishes)
         return wishes
 
-    def accept(self, claims: list[Claim], pages_by_site: Mapping[str, int]) -> None:
-        for claim in claims:
+    def accept(self, grant: Grant, pages_by_site: Mapping[str, int]) -> None:
+        self._errands.deliver(grant)
+        for errand in () if self.gate.closed else grant.errands:
+            self._spawn(self._errands.run(errand, self.visitor.permission.follow))
+        for claim in grant.claims:
             host = self.held.get(claim.host) or self._hold(claim, pages_by_site)
             host.queued = claim.left
             host.tasks.extend(map(Task.of, claim.entries))
@@ -131,7 +137,7 @@ class Scheduler:
         if self.gate.closed:
             return 0.0  # whoever goes on waits by its own delay, and by the host's notes
         behind_siblings_s = host.site.gap_s * random.uniform(5, 50) if host.leaving == "" else 0
-        return max(0.0, host.site.next_at - now + behind_siblings_s)
+        return max(host.put_off_s, host.site.next_at - now + behind_siblings_s)
 
     def _host_named(self, name: str) -> Host:
         if (host := self._known.get(name)) is None:
@@ -195,9 +201,17 @@ class Scheduler:
         if host.leaving is None and not self.gate.closed:
             for _ in range(min(len(host.tasks), host.site.per_host - host.lanes)):
                 host.lanes += 1
-                lane = asyncio.create_task(self._lane(host))
-                self._lanes.add(lane)
-                lane.add_done_callback(self._lanes.discard)
+                self._spawn(self._lane(host))
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        lane = asyncio.create_task(work)
+        self._lanes.add(lane)
+        lane.add_done_callback(self._bury)
+
+    def _bury(self, lane: asyncio.Task[None]) -> None:
+        self._lanes.discard(lane)
+        if not lane.cancelled():
+            self.crashed = self.crashed or lane.exception()
 
     async def _lane(self, host: Host) -> None:
         gate, outbox = self.gate, self.outbox
@@ -205,8 +219,6 @@ class Scheduler:
             while host.tasks and host.leaving is None and not gate.closed:
                 await self.visitor.visit(host, host.tasks.popleft())
                 host.served += 1
-        except Exception as bug:
-            self.crashed = bug
         finally:
             host.lanes -= 1
         # The host may have links to follow as soon as they are committed.

@@ -86,7 +86,7 @@ class Term:
         scheduler.requester.crawl_has_pages = grant.pages > 0 or orders.generation > 1
         scheduler.gate.tickets += grant.tickets
         scheduler.gate.reconsider()
-        scheduler.accept(grant.claims, pages_by_site)
+        scheduler.accept(grant, pages_by_site)
         working = self._chores.advance(grant, self._at_limit, lambda: scheduler.outbox.send_within(0))
         return bool(records or grant.claims or grant.tickets or working)
 

@@ -7,6 +7,7 @@ from time import monotonic
 
 from checkpoint import Kind, Outcome, Visit
 from checkpoint.outcome import FAILURES, HAS_PAGE
+from crawler.errands import Errands
 from crawler.gate import Gate
 from crawler.hosts import Host, Origin
 from crawler.judge import Judge, wanted_format
@@ -40,6 +41,7 @@ class Visitor:
         outbox: Outbox,
         gate: Gate,
         requester: Requester,
+        errands: Errands,
         host_named: Callable[[str], Host],
         retry: Callable[[Host, Task, float], None],
     ) -> None:
@@ -47,7 +49,7 @@ class Visitor:
         self._requester = requester
         self._retry = retry
         self._judge = Judge(orders, lambda seed, url: outbox.widenings.append((seed, url)))
-        self._permission = Permission(orders, requester, self._judge, outbox, host_named)
+        self.permission = Permission(orders, requester, self._judge, outbox, errands, host_named)
         self._chain_cookies = ChainCookies()
         self._answers: list[tuple[Host, Task, Response]] = []
         self._answer_bytes = 0
@@ -61,7 +63,7 @@ class Visitor:
             return self._record(host, task, task.visit(Outcome.UNREADABLE, detail="it crashes the parser"))
         origin = self._requester.origin(host, url[4] == "s")
         if monotonic() >= origin.expires_at:
-            await self._permission.renew(host, origin, task.depth, url in self._orders.guessed)
+            await self.permission.renew(host, origin, task.depth, url in self._orders.guessed)
         robots = origin.robots
         if not isinstance(robots, Robots) or host.leaving is not None:
             if isinstance(robots, Failure) and host.leaving is None:

@@ -5,7 +5,7 @@ nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `queues.py
 """
 
 from frontier.entries import MAX_DEPTH, Batch, Entry, Part, Span, short_fingerprint
-from frontier.queues import Claim, Frontier, Grant, Lease, LeaseLost, Wishes
+from frontier.queues import Claim, Errand, Frontier, Grant, Lease, LeaseLost, Wishes
 from frontier.recent import RecentlySeen
 from frontier.roster import Registration, Roster
 from frontier.server import PrivateServer
@@ -20,6 +20,7 @@ __all__ = [
     "Batch",
     "Claim",
     "Entry",
+    "Errand",
     "Frontier",
     "FrontierError",
     "Grant",

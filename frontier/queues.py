@@ -29,9 +29,17 @@ class Lease:
     """The right to fetch the sites of some shards."""
 
     epoch: str
+    shards: Sequence[int] = ()
     token: str = field(default_factory=lambda: secrets.token_hex(8))
     valid_until: float = 0.0  # on this process's monotonic clock
     commits: dict[int, int] = field(default_factory=dict)  # acknowledged, by cell
+
+
+class Errand(NamedTuple):
+    """What one worker asks of the owner of another shard."""
+
+    shard: int
+    text: str  # unlike that of any other errand
 
 
 @dataclass
@@ -46,6 +54,8 @@ class Wishes:
     entries_per_new_host: int = 8
     tickets: tuple[str, int, int, int, int] | None = None  # worker, kept, wanted, page limit, instances
     report: tuple[str, str] | None = None  # worker, JSON
+    asks: list[Errand] = field(default_factory=list)  # all that the worker still waits for
+    answers: dict[Errand, bytes] = field(default_factory=dict)
 
 
 class Claim(NamedTuple):
@@ -65,6 +75,8 @@ class Grant(NamedTuple):
     """Redis's answer to a commit."""
 
     claims: list[Claim]
+    errands: list[Errand]  # one that is not answered yet may come again
+    answers: dict[Errand, bytes | None]  # None: its shard has no owner
     tickets: int
     events: int  # how many events of the control log Redis holds
     open_hosts: int  # of the whole crawl, as are the rest
@@ -99,7 +111,7 @@ class Frontier:
             if not self._run("acquire", cell, holder | {"shards": own}):
                 return False
             lease.commits[cell] = 0
-        lease.valid_until = started + LEASE_S * _CLOCK_MARGIN
+        lease.shards, lease.valid_until = shards, started + LEASE_S * _CLOCK_MARGIN
         return True
 
     def release(self, lease: Lease) -> bool:
@@ -128,6 +140,10 @@ class Frontier:
                 (shard, host, int(wait_s * 1000), reason)
             )
         self._spread(calls, "refill", wishes.refill)
+        for errand in wishes.asks:
+            calls[self._cell(errand.shard)].setdefault("asks", []).append(errand)
+        for errand, answer in wishes.answers.items():
+            calls[self._cell(errand.shard)].setdefault("answers", []).append((*errand, answer))
         calls[0] |= {"epoch": lease.epoch, "tickets": wishes.tickets, "report": wishes.report}
         take = (
             (-(-wishes.new_hosts // len(cells)), wishes.entries_per_new_host)
@@ -147,7 +163,9 @@ class Frontier:
         lease.valid_until = started + LEASE_S * _CLOCK_MARGIN
         claims = [Claim.unpacked(*claim) for reply in replies for claim in reply[1]]
         totals = (sum(int(reply[4][column] or 0) for reply in replies) for column in range(4))
-        return Grant(claims, replies[0][2], replies[0][3], *totals)
+        errands = [Errand(shard, text.decode()) for reply in replies for shard, text in reply[5]]
+        answers = {Errand(shard, text.decode()): told for reply in replies for shard, text, told in reply[6]}
+        return Grant(claims, errands, answers, replies[0][2], replies[0][3], *totals)
 
     def apply(self, batch: Batch, span: Span | None, part: Part) -> None:
         """Apply half of a batch without a lease. A span that is applied already changes nothing."""

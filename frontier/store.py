@@ -25,7 +25,7 @@ CLUSTER_CELLS = 16
 MIN_REDIS = 7  # for `#!lua`
 
 _TIMEOUT_S = 5.0
-_LIBRARIES = {"commit": ("seen", "queues"), "acquire": ("queues",), "revive": ("queues",)}
+_LIBRARIES = {"commit": ("seen", "queues", "errands"), "acquire": ("queues",), "revive": ("queues",)}
 _FORMS = (
     "redis://, rediss://, unix://, redis+sentinel://HOST:PORT,.../MASTER or redis+cluster://HOST:PORT,..."
 )

@@ -125,7 +125,7 @@ if applies.links then
 end
 save_seen_sets()
 
-local claims, tickets = {}, 0
+local claims, tickets, errands, answers = {}, 0, {}, {}
 if lease then
   lease[1], lease[2] = now + args.lease_ms, args.commits + 1
   call('HSET', cell .. 'leases', args.token, cmsgpack.pack(lease))
@@ -134,6 +134,9 @@ if lease then
   if args.take then take_hosts(args.take[1], args.take[2], claims) end
   if args.tickets then tickets = grant_tickets(unpack(args.tickets)) end
   if args.report then call('HSET', cell .. 'reports', unpack(args.report)) end
+  for _, done in ipairs(args.answers or {}) do answer(unpack(done)) end
+  for _, wish in ipairs(args.asks or {}) do ask(wish[1], wish[2], answers) end
+  errands = take_errands()
 end
 local totals = call('HMGET', counts, 'open', 'pages', 'lowered', 'visits')
-return {'ok', claims, tickets, call('HLEN', cell .. 'events'), totals}
+return {'ok', claims, tickets, call('HLEN', cell .. 'events'), totals, errands, answers}

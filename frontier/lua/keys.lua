@@ -29,6 +29,10 @@
 --   members, stages    hash  how far each worker and each instance has replayed    (cell 0)
 --   reviewed           hash  worker -> the rules under which it last reviewed its log (cell 0)
 --   cuts:RULE          hll   links that a rule kept out                            (cell 0)
+-- Also under the edition, and in no log, as whoever waits for one asks again:
+--   errands            set   shards whose owner is asked for a request
+--   errands:SHARD      set   what it is asked for
+--   answer:ERRAND      text  what came of one, for a minute
 -- A host with a queue is in exactly one of due, held and parked.
 
 local call = redis.call

@@ -3,6 +3,7 @@
 import signal
 import time
 from email.utils import formatdate
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
@@ -231,6 +232,38 @@ def test_robots_txt_is_read_through_a_cookie_bounce_and_applies_to_what_is_reall
     site.routes["/robots.txt"] = bounced(text("User-agent: *\nDisallow: /private\nDisallow: /*PHPSESSID"))
     crawl.run(site.url())
     assert site.asked == ["/", "/shop"]
+
+
+def test_a_site_keeps_its_delay_when_other_workers_sites_redirect_robots_txt_to_it(new_site, crawl):
+    hub = new_site(tree(8) | {"/rules": text("User-agent: *\nDisallow: /private")})
+    routes = {"/robots.txt": redirect(hub.url("/rules")), "/": links("/private", "/open"), "*": "<p>page</p>"}
+    sites = [new_site(routes) for _ in range(8)]
+    crawl.run(*(site.url() for site in (hub, *sites)), "--workers", 3, delay=0.2)
+    assert all(site.asked == ["/", "/open"] for site in sites)
+    assert hub.asked.count("/rules") == len(sites)
+    assert min(hub.gaps_s()) >= 0.2
+
+
+@pytest.mark.parametrize(("redirects", "asked"), [(5, ["/"]), (6, ["/", "/private"])])
+def test_robots_txt_is_followed_through_five_redirects_between_workers(new_site, crawl, redirects, asked):
+    site, *hops = (new_site() for _ in range(1 + redirects))
+    for here, onward in pairwise([site, *hops]):
+        here.routes["/robots.txt"] = redirect(onward.url("/robots.txt"))
+    hops[-1].routes["/robots.txt"] = text("User-agent: *\nDisallow: /private")
+    site.routes["*"] = links("/private")
+    crawl.run(site.url(), "--workers", 2, "--allow-private", "127.0.0.1")
+    assert site.asked == asked
+    assert [len(hop.requests) for hop in hops] == [1, 1, 1, 1, 1, 0][:redirects]
+
+
+def test_robots_txt_that_redirects_to_failing_or_private_hosts_allows_nothing(new_site, crawl):
+    failing = [new_site({"/": "<p>home</p>", "/rules": Reply(status=500)}) for _ in range(4)]
+    private = [new_site(address="127.0.0.2") for _ in range(4)]
+    sites = [new_site({"/robots.txt": redirect(target.url("/rules"))}) for target in (*failing, *private)]
+    crawl.run(*(site.url() for site in (*sites, *failing)), "--workers", 3)
+    assert not any(site.asked for site in sites)
+    assert not any(site.requests for site in private)
+    assert [crawl.visits[site.url()].status for site in sites] == [500] * 4 + [0] * 4
 
 
 def test_a_blocked_site_gets_no_request_through_anothers_robots_txt(new_site, crawl):

@@ -7,6 +7,7 @@ import pytest
 from frontier import (
     SHARDS,
     Batch,
+    Errand,
     Frontier,
     Lease,
     LeaseLost,
@@ -176,3 +177,23 @@ def test_the_recently_seen_set_forgets_what_it_has_not_met_for_long():
     for number in range(200):
         assert recent.sift(["often", str(number)]) == [str(number)]
     assert "once" not in recent
+
+
+def test_an_errand_goes_to_its_shards_owner_and_the_answer_comes_back_once(frontier):
+    asker, owner, errand = Lease("e"), Lease("e"), Errand(7, "go and see")
+    assert frontier.acquire(asker, [2], "m", "r", 0)
+
+    def commit(lease, **wishes):
+        return frontier.commit(lease, Batch(), None, Wishes(**wishes))
+
+    assert commit(asker, asks=[errand]).answers == {errand: None}
+    assert frontier.acquire(owner, [7], "m", "r", 1)
+    assert commit(owner).errands == []
+    asking = commit(asker, asks=[errand])
+    assert (asking.answers, asking.errands) == ({}, [])
+    assert commit(owner).errands == [errand]
+    commit(asker, asks=[errand])
+    assert commit(owner, answers={errand: b"\xff\0seen"}).errands == []
+    assert commit(asker, asks=[errand]).answers == {errand: b"\xff\0seen"}
+    assert commit(owner).errands == []
+    assert not frontier.store.client.keys("*errand*") + frontier.store.client.keys("*answer*")

@@ -6,8 +6,10 @@ import signal
 import pytest
 
 from checkpoint import catalog
+from frontier import deal, shard_of
 from tests.support.commands import seine, wait_until
 from tests.support.crawls import Brake, tree
+from tests.support.sites import redirect, text
 
 SIZE = 60
 
@@ -66,6 +68,23 @@ def test_instances_start_in_any_order_name_a_missing_one_and_end_together(fleet)
     assert "not here" not in first.seine("index", "--dir", second.root).stderr
     first.start(fleet.sites[0].url("/another-seed"))
     wait_until(lambda: "instance 1" in first.status["waiting"])
+
+
+def test_a_robots_txt_that_redirects_to_a_missing_instances_site_waits_for_it(fleet, new_site):
+    def site_of_instance(instance, routes):
+        sites = (new_site(routes) for _ in range(100))
+        return next(site for site in sites if shard_of(site.host) in deal([0, 1], instance, 1, 0))
+
+    hub = site_of_instance(1, {"/": "<p>hub</p>", "/rules": text("User-agent: *\nDisallow: /p1")})
+    site = site_of_instance(0, tree(3) | {"/robots.txt": redirect(hub.url("/rules"))})
+    fleet.sites = [hub, site]
+    fleet.start(0)
+    wait_until(lambda: len(site.requests) == 2)  # it has given the host back once
+    assert hub.requests == site.asked == []
+    fleet.start(1)
+    fleet.crawls[0].finish(), fleet.crawls[1].finish()
+    assert site.asked == ["/", "/p2"]
+    assert hub.asked.count("/rules") == 1
 
 
 def test_a_wipe_waits_for_the_instance_that_is_down_and_a_new_count_continues_the_crawl(fleet):
