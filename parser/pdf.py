@@ -1,54 +1,57 @@
-"""The text of a PDF, read by PDFium. Imported only when one turns up."""
+"""PDFs are read in a process of their own, with limited memory.
 
-import re
-import threading
-from contextlib import closing
+PDFium builds a whole page before it tells its size, so a file of a few kilobytes can take gigabytes, and it
+ends its process when it gets no more.
+"""
 
-import pypdfium2
-from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
+import atexit
+import os
+import resource
+import sys
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from functools import cache
+from threading import Lock
+from typing import cast
 
-from parser.content import Content, one_line, tidy_lines
+from parser.content import Content
 from parser.errors import ParseError
+from parser.workers import Worker
 
 # Processor manuals, the longest PDFs in common use, have up to 17,000 pages and 25 million characters.
 MAX_PDF_PAGES = 25_000
 MAX_PDF_CHARS = 50_000_000
+MAX_PDF_MEMORY_MB = 1000
+_COPIES = 4  # of the file, which the process may hold besides
+_TRIES = 2  # the first death may have had another cause
 
-# What word processors put in the title field when the author gave none.
-_NO_TITLE = re.compile(r"untitled.{0,12}|microsoft \w+ - .*|.*\.(?:docx?|dvi|indd|odt|pdf|pptx?|tex)", re.I)
-_LINE_END_HYPHEN = "\ufffe"  # PDFium's mark where it rejoined a word
-_PDFIUM = threading.Lock()  # PDFium may not be entered by two threads, even for different files
+
+@cache
+def _reader_of(process_id: int) -> tuple[Worker, Lock]:
+    """A forked process must not share its parent's."""
+    reader = Worker()
+    atexit.register(reader.stop)
+    return reader, Lock()
 
 
 def read_pdf(body: bytes) -> Content:
+    reader, turn = _reader_of(os.getpid())
+    limits = MAX_PDF_MEMORY_MB * 10**6 + _COPIES * len(body), MAX_PDF_PAGES, MAX_PDF_CHARS
+    for _ in range(_TRIES):
+        with turn, suppress(BrokenExecutor, MemoryError):
+            return cast(Content, reader.run((_read_within, (body, *limits), {})))
+    raise ParseError(f"the PDF needs more than {MAX_PDF_MEMORY_MB:,} MB of memory, or crashes its reader")
+
+
+def _read_within(body: bytes, memory: int, max_pages: int, max_chars: int) -> Content:
+    from parser.pdfium import content_of
+
+    before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if sys.platform == "linux":  # elsewhere this limit leaves out mapped memory
+        lower = memory if soft == resource.RLIM_INFINITY else min(memory, soft)
+        resource.setrlimit(resource.RLIMIT_DATA, (lower, hard))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(body)) as document:
-            title = _field(document, "Title")
-            return Content(
-                title="" if _NO_TITLE.fullmatch(title) else title,
-                description=_field(document, "Subject"),
-                text=_text_of(document),
-            )
-    except pypdfium2.PdfiumError as error:
-        locked = error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY)
-        raise ParseError("the PDF needs a password" if locked else "the PDF is damaged") from error
-
-
-def _field(document: pypdfium2.PdfDocument, name: str) -> str:
-    try:
-        return one_line(document.get_metadata_value(name))
-    except UnicodeDecodeError:
-        return ""  # the text may still be whole
-
-
-def _text_of(document: pypdfium2.PdfDocument) -> str:
-    if len(document) > MAX_PDF_PAGES:
-        raise ParseError(f"the PDF has more than {MAX_PDF_PAGES:,} pages")
-    texts, chars = [], 0
-    for page in document:
-        with closing(page), closing(page.get_textpage()) as words:
-            chars += words.count_chars()
-            if chars > MAX_PDF_CHARS:
-                raise ParseError(f"the PDF has more than {MAX_PDF_CHARS:,} characters")
-            texts.append(tidy_lines(words.get_text_range().replace(_LINE_END_HYPHEN, "")))
-    return "\n".join(filter(None, texts))
+        return content_of(body, max_pages, max_chars)
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)  # the next file may be larger

@@ -20,7 +20,9 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class _Worker:
+class Worker:
+    """One process, for one thread at a time. A call is a function, its arguments and its keywords."""
+
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -47,6 +49,9 @@ class _Worker:
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             self.stop()
             raise BrokenExecutor(f"a worker ended with status {process.returncode}") from None
+        except BaseException:  # an interrupt; the answer must not be taken for that of the next call
+            self.stop()
+            raise
         if error:
             raise error
         return result
@@ -66,8 +71,8 @@ class WorkerPool(Executor):
     """Processes start when they are first needed. A task whose process dies raises `BrokenExecutor`."""
 
     def __init__(self, size: int) -> None:
-        self._workers = [_Worker() for _ in range(size)]
-        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        self._workers = [Worker() for _ in range(size)]
+        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
         for worker in reversed(self._workers):
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(size)

@@ -1,3 +1,7 @@
+import multiprocessing
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from parser import ParseError, extract, pdf
@@ -47,3 +51,25 @@ def test_a_file_is_read_at_a_limit_and_refused_past_it(monkeypatch, limit, size,
     monkeypatch.setattr(pdf, limit, size - 1)
     with pytest.raises(ParseError, match=f"more than {size - 1} {unit}"):
         extract(body, "application/pdf", URL)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit on memory is Linux's")
+def test_a_page_that_takes_too_much_memory_is_refused_and_the_next_file_is_read(monkeypatch):
+    body = make_pdf([["word " * 20] * 20_000])
+    with monkeypatch.context() as patch, pytest.raises(ParseError, match="more than 100 MB of memory"):
+        patch.setattr(pdf, "MAX_PDF_MEMORY_MB", 100)
+        extract(body, "application/pdf", URL)
+    assert extract(body, "application/pdf", URL).text.startswith("word word")
+
+
+def text_of_file(number):
+    return extract(make_pdf([[f"file {number}"]]), "application/pdf", URL).text
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_threads_and_forked_processes_each_get_their_own_files_text():
+    expected = [f"file {number}" for number in range(200)]
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(text_of_file, range(200))) == expected
+    with multiprocessing.get_context("fork").Pool(2) as processes:
+        assert processes.map(text_of_file, range(200)) == expected
