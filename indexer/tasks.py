@@ -17,7 +17,7 @@ from indexer.strings import encode
 CHUNK_BYTES = 48_000_000  # of text. Packing takes about ten times this in memory.
 _OVERFLOW_BYTES = CHUNK_BYTES * 4 // 3  # a batch's size is an estimate; past this it makes another chunk
 ITEM_BYTES, LINK_BYTES = 100, 30  # what these cost in memory, as bytes of text
-MAX_ITEM_CPU_S = 300.0  # 12 ms a page for the longest PDF that the parser accepts
+MAX_ITEM_CPU_S = 300.0  # far more than the largest page takes; PDFs have a limit of their own
 _SAMPLE_EVERY = 61  # characters, to estimate a text's size in UTF-8 without encoding it
 
 

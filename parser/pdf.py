@@ -1,4 +1,4 @@
-"""PDFs are read in a process of their own, with limited memory.
+"""PDFs are read in a process of their own, with limited memory and time.
 
 PDFium builds a whole page before it tells its size, so a file of a few kilobytes can take gigabytes, and it
 ends its process when it gets no more.
@@ -7,6 +7,7 @@ ends its process when it gets no more.
 import atexit
 import os
 import resource
+import signal
 import sys
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
@@ -22,6 +23,7 @@ from parser.workers import Worker
 MAX_PDF_PAGES = 25_000
 MAX_PDF_CHARS = 50_000_000
 MAX_PDF_MEMORY_MB = 1000
+MAX_PDF_CPU_S = 300.0  # 12 ms for each of the most pages
 _COPIES = 4  # of the file, which the process may hold besides
 _TRIES = 2  # the first death may have had another cause
 
@@ -36,14 +38,15 @@ def _reader_of(process_id: int) -> tuple[Worker, Lock]:
 
 def read_pdf(body: bytes) -> Content:
     reader, turn = _reader_of(os.getpid())
-    limits = MAX_PDF_MEMORY_MB * 10**6 + _COPIES * len(body), MAX_PDF_PAGES, MAX_PDF_CHARS
+    limits = MAX_PDF_MEMORY_MB * 10**6 + _COPIES * len(body), MAX_PDF_CPU_S, MAX_PDF_PAGES, MAX_PDF_CHARS
     for _ in range(_TRIES):
         with turn, suppress(BrokenExecutor, MemoryError):
             return cast(Content, reader.run((_read_within, (body, *limits), {})))
-    raise ParseError(f"the PDF needs more than {MAX_PDF_MEMORY_MB:,} MB of memory, or crashes its reader")
+    most = f"{MAX_PDF_MEMORY_MB:,} MB of memory or {MAX_PDF_CPU_S:g} s"
+    raise ParseError(f"the PDF needs more than {most}, or crashes its reader")
 
 
-def _read_within(body: bytes, memory: int, max_pages: int, max_chars: int) -> Content:
+def _read_within(body: bytes, memory: int, cpu_s: float, max_pages: int, max_chars: int) -> Content:
     from parser.pdfium import content_of
 
     before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
@@ -51,7 +54,9 @@ def _read_within(body: bytes, memory: int, max_pages: int, max_chars: int) -> Co
         lower = memory if soft == resource.RLIM_INFINITY else min(memory, soft)
         resource.setrlimit(resource.RLIMIT_DATA, (lower, hard))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.setitimer(signal.ITIMER_PROF, cpu_s)  # whose signal ends the process
     try:
         return content_of(body, max_pages, max_chars)
     finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
         resource.setrlimit(resource.RLIMIT_DATA, before)  # the next file may be larger

@@ -54,10 +54,14 @@ def test_a_file_is_read_at_a_limit_and_refused_past_it(monkeypatch, limit, size,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the limit on memory is Linux's")
-def test_a_page_that_takes_too_much_memory_is_refused_and_the_next_file_is_read(monkeypatch):
+@pytest.mark.parametrize(
+    ("limit", "size", "said"),
+    [("MAX_PDF_MEMORY_MB", 100, "100 MB of memory"), ("MAX_PDF_CPU_S", 0.001, "0.001 s")],
+)
+def test_a_page_that_takes_too_much_is_refused_and_the_next_file_is_read(monkeypatch, limit, size, said):
     body = make_pdf([["word " * 20] * 20_000])
-    with monkeypatch.context() as patch, pytest.raises(ParseError, match="more than 100 MB of memory"):
-        patch.setattr(pdf, "MAX_PDF_MEMORY_MB", 100)
+    with monkeypatch.context() as patch, pytest.raises(ParseError, match=said):
+        patch.setattr(pdf, limit, size)
         extract(body, "application/pdf", URL)
     assert extract(body, "application/pdf", URL).text.startswith("word word")
 
