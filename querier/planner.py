@@ -60,7 +60,7 @@ class Planner:
             listed, blocks = self._listed, self._add_listing(source)
         else:
             blocks = source.blocks
-            if len(source.repeats):
+            if field == TEXT and len(source.repeats):  # boilerplate lies in the body
                 repeats = self._repeated
                 self._repeats.append(source.repeats)
                 self._repeated += len(source.repeats)

@@ -91,6 +91,17 @@ def test_boilerplate_is_found_elsewhere_when_the_page_that_keeps_it_is_ruled_out
     assert shop.search("privacy -welcome").total > 1
 
 
+def test_a_word_of_the_menu_still_counts_in_a_title_and_in_an_address(tmp_path):
+    frame = "<title>{}</title><nav>Home Docs Pricing</nav><p>{} for sale</p>"
+    pages = {f"docs/{number}": frame.format("Item", f"thing{number}") for number in range(5)}
+    pages |= {"": frame.format("Front", "all"), "cost": frame.format("Pricing", "plans")}
+    searcher = html(tmp_path, pages)
+    assert found(searcher, "title:pricing") == found(searcher, "title:pric*") == "cost"
+    assert searcher.search("url:docs").total == 5
+    assert found(searcher, "plans | thing3 site:site.test/docs") == "cost docs/3"
+    assert found(searcher, "(plans | thing3) -url:docs") == "cost"
+
+
 def test_boilerplate_stays_out_of_snippets(shop):
     assert only_hit(shop, "copper kettle").snippet.strip("…") == "A copper kettle"
     assert only_hit(shop, "item7").snippet.strip("…") == "thing7 for sale"
