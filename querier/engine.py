@@ -78,7 +78,7 @@ class Engine:
         self.groups = index.groups.data  # gives plain integers, several times faster than the array
         self._postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._site_listing = lru_cache(_REMEMBERED_LISTS)(partial(site_listing, index))
-        self._prefix_listing = lru_cache(_REMEMBERED_LISTS)(partial(prefix_listing, index))
+        self._prefix_listing = self._prefix_lister()
 
     @cached_property
     def verbatim(self) -> "Engine":
@@ -88,7 +88,11 @@ class Engine:
             templates=np.zeros_like(pages.templates),
             boilerplate_starts=np.zeros_like(pages.boilerplate_starts),
         )
+        engine._prefix_listing = engine._prefix_lister()
         return engine
+
+    def _prefix_lister(self) -> Callable[[str, int], Listing]:
+        return lru_cache(_REMEMBERED_LISTS)(partial(prefix_listing, self.index, self.pages))
 
     def plan(self, query: Query, ranker: Ranker, site: str | None = None) -> Plan:
         """The query's terms become the first leaves, under the same numbers."""

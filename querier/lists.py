@@ -13,7 +13,7 @@ from querier.tables import CELL, DOC, OPTIONAL, SOURCE, Batch, Pages
 _MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
 
 
-def prefix_listing(index: Index, prefix: str, field: int) -> Listing:
+def prefix_listing(index: Index, pages: Pages, prefix: str, field: int) -> Listing:
     """The live pages with a word that is written with this start, as if all such words were one term."""
     words, lists = index.written(prefix)
     if words > MAX_PREFIX_WORDS:
@@ -25,7 +25,7 @@ def prefix_listing(index: Index, prefix: str, field: int) -> Listing:
     for postings in lists:
         planner.add(postings, field, OPTIONAL)
     plan, united = planner.plan(NO_PROGRAM, np.zeros((0, 3))), np.zeros((index.size, SOURCE + 1), np.int32)
-    unite(plan, Pages.of(index), Batch.new(), united)
+    unite(plan, pages, Batch.new(), united)
     docs = np.flatnonzero((united[:, CELL] != 0) & index.live)
     rows = united[docs]
     rows[:, DOC] = docs

@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 from querier.blend import DEPTH, blend
-from querier.compiler import Query, compile_query
+from querier.compiler import PREFIX, Query, compile_query
 from querier.engine import Engine, Found
 from querier.options import Match, Request
 from querier.planner import Planner
@@ -65,6 +65,8 @@ def _ranked(engine: Engine, request: Request, query: Query, counting: bool) -> R
     if not len(found.docs) and len(engine.index.boilerplate) and (len(query.terms) > 1 or request.site):
         # The one page that keeps a repeated line may be ruled out, or lack the rest of the query.
         engine, estimate = engine.verbatim, None
+        if any(term.kind == PREFIX for term in query.terms):  # its list has the boilerplate taken off already
+            plan = engine.plan(query, ranker, request.site)
         found = engine.best(query, plan, depth, ranker.finish, counting)
     if not len(found.docs):
         return None

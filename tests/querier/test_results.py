@@ -91,6 +91,11 @@ def test_boilerplate_is_found_elsewhere_when_the_page_that_keeps_it_is_ruled_out
     assert shop.search("privacy -welcome").total > 1
 
 
+def test_a_prefix_is_found_in_boilerplate_as_a_word_is(shop):
+    assert found(shop, "bask* -welcome") == found(shop, "basket -welcome") != ""
+    assert found(shop, "bask*") == found(shop, "basket"), "the second reading leaves no trace on the first"
+
+
 def test_a_word_of_the_menu_still_counts_in_a_title_and_in_an_address(tmp_path):
     frame = "<title>{}</title><nav>Home Docs Pricing</nav><p>{} for sale</p>"
     pages = {f"docs/{number}": frame.format("Item", f"thing{number}") for number in range(5)}
