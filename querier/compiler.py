@@ -151,7 +151,7 @@ class _Compiler:
 
     def _text(self, node: Text, tokens: list[Token], scope: _Scope) -> _Condition | None:
         if scope.field == _BY_SITE:
-            return self._site(node.text)
+            return self.site(node.text)
         if not tokens:
             return None
         if len(tokens) == 1 and not (node.prefix or self._partial):
@@ -204,7 +204,7 @@ class _Compiler:
             return _Condition([tables.WORD, numbers[0]], numbers, True, True, True)
         return _Condition([tables.PHRASE, len(numbers), *numbers], read, True)
 
-    def _site(self, address: str) -> _Condition:
+    def site(self, address: str) -> _Condition:
         """A host, and with a path after it those of its pages that have the path's words in their URL."""
         host, path = _ADDRESS.findall(address)[0]
         number = self._number(SITE, host, TEXT)
@@ -222,12 +222,19 @@ class _Compiler:
         return number
 
 
-def compile_query(tree: Node, analyzer: Analyzer, match: Match, partial: bool) -> Query | None:
+def compile_query(
+    tree: Node, analyzer: Analyzer, match: Match, partial: bool, site: str | None = None
+) -> Query | None:
     """What the solver is to find, or None if the query has no word. `auto` is compiled as wanting all."""
     compiler = _Compiler(analyzer, match, partial)
     condition, terms = compiler.condition(tree, _TOP), compiler.terms
     if condition is None:
         return None
+    is_flat = condition.needs_word and (condition.is_all or condition.is_any)
+    if site:
+        # A host alone is one more required leaf, which an OR of words can take without a program.
+        within = compiler.site(site)
+        condition, is_flat = _join(tables.AND, [condition, within]) or condition, is_flat and within.is_all
     if len(terms) > MAX_PREFIXES:
         _check_size(terms)
     if compiler.stop_weights and not any(term.weight for term in terms):
@@ -235,7 +242,6 @@ def compile_query(tree: Node, analyzer: Analyzer, match: Match, partial: bool) -
             term.weight += weight
     for number in condition.required:
         terms[number].role = tables.REQUIRED
-    is_flat = condition.needs_word and (condition.is_all or condition.is_any)
     is_open = not condition.needs_word and not condition.required
     return Query(terms, condition.program, is_flat, is_open, compiler.mentions)
 

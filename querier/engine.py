@@ -94,7 +94,7 @@ class Engine:
     def _prefix_lister(self) -> Callable[[str, int], Listing]:
         return lru_cache(_REMEMBERED_LISTS)(partial(prefix_listing, self.index, self.pages))
 
-    def plan(self, query: Query, ranker: Ranker, site: str | None = None) -> Plan:
+    def plan(self, query: Query, ranker: Ranker) -> Plan:
         """The query's terms become the first leaves, under the same numbers."""
         planner, index, linked = Planner(), self.index, []
         for term in query.terms:
@@ -106,8 +106,8 @@ class Engine:
         for anchors, weight in linked:
             if anchors.pages:
                 planner.add(anchors, ANCHOR, SCORED, weight)
-        if site or query.is_open:
-            planner.add(self._site_listing(site or None), TEXT, REQUIRED)
+        if query.is_open:
+            planner.add(self._site_listing(None), TEXT, REQUIRED)
         needs_program = not query.is_flat or ranker.finish == OCCURRENCES
         return planner.plan(np.array(query.program, np.int32) if needs_program else NO_PROGRAM, ranker.curves)
 

@@ -45,12 +45,12 @@ def rank_pages(engine: Engine, request: Request, counting: bool) -> Ranking | No
         and is_prose(text, syntax, analyzer.stop_words)
     ):
         tree = side_by_side(tree)
-    if not (tree and (query := compile_query(tree, analyzer, request.match, request.partial))):
+    if not (tree and (query := compile_query(tree, analyzer, request.match, request.partial, request.site))):
         return None
     ranking = _ranked(engine, request, query, counting)
     if ranking or not (is_auto and len(query.terms) > 1 and may_relax(text, syntax, analyzer.stop_words)):
         return ranking
-    query = compile_query(side_by_side(tree), analyzer, Match.ANY, request.partial)
+    query = compile_query(side_by_side(tree), analyzer, Match.ANY, request.partial, request.site)
     if ranking := _ranked(engine, request, query, counting) if query else None:
         ranking.relaxed = True
     return ranking
@@ -58,15 +58,15 @@ def rank_pages(engine: Engine, request: Request, counting: bool) -> Ranking | No
 
 def _ranked(engine: Engine, request: Request, query: Query, counting: bool) -> Ranking | None:
     ranker, wanted = engine.rankers[request.rank], request.offset + request.limit
-    plan, blends = engine.plan(query, ranker, request.site), ranker.blends and request.limit > 0
+    plan, blends = engine.plan(query, ranker), ranker.blends and request.limit > 0
     estimate = estimated_total(engine, query, plan) if counting and request.limit else None
     depth = max(wanted, DEPTH) if blends else wanted
     found = engine.best(query, plan, depth, ranker.finish, counting and not estimate)
-    if not len(found.docs) and len(engine.index.boilerplate) and (len(query.terms) > 1 or request.site):
+    if not len(found.docs) and len(engine.index.boilerplate) and len(query.terms) > 1:
         # The one page that keeps a repeated line may be ruled out, or lack the rest of the query.
         engine, estimate = engine.verbatim, None
         if any(term.kind == PREFIX for term in query.terms):  # its list has the boilerplate taken off already
-            plan = engine.plan(query, ranker, request.site)
+            plan = engine.plan(query, ranker)
         found = engine.best(query, plan, depth, ranker.finish, counting)
     if not len(found.docs):
         return None

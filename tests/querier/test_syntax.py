@@ -121,6 +121,10 @@ def test_site_takes_subdomains_ports_and_paths(tmp_path):
     assert letters("url:docs") == "wy"
     assert letters("url:http://aa.test/docs") == "w"
     assert letters("docs") == "", "an address is not a page's text"
+    for site in ["http://a.test/", "*.a.test", "a.test/docs"]:
+        for query, match in [("kettle", "auto"), ("x y w", "any"), ("y w zebra", "auto"), ("-x", "all")]:
+            expected = letters(f"({query}) site:{site}", match="all" if query == "-x" else "any")
+            assert letters(query, site=site, match=match) == expected != "", (site, query)
 
 
 @pytest.mark.parametrize(
