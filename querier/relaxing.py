@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from querier import lexer
 from querier.options import Syntax
-from querier.tree import And, Node, Or, Run
+from querier.tree import And, Field, Node, Not, Or, Run, Within
 
 _NO_OPERATOR = (lexer.WORD, lexer.OPEN, lexer.CLOSE, lexer.EMPHASIS, lexer.END)
 _CONJUNCTIONS = {"and", "or", "And", "Or"}
@@ -56,8 +56,15 @@ def side_by_side(tree: Node) -> Node:
     return Run(list(_parts(tree)))
 
 
-def _parts(node: Node) -> Iterator[Node]:
+def _is_filter(node: Node) -> bool:
+    """Filters that stand side by side must all hold, so a choice between them has to stay whole."""
     if isinstance(node, Run | And | Or):
+        return all(map(_is_filter, node.parts))
+    return isinstance(node, Not) or (isinstance(node, Within) and node.field == Field.SITE)
+
+
+def _parts(node: Node) -> Iterator[Node]:
+    if isinstance(node, Run | And | Or) and not _is_filter(node):
         for part in node.parts:
             yield from _parts(part)
     else:

@@ -92,6 +92,16 @@ def test_only_auto_takes_the_or_of_a_sentence_for_english(pets, match):
     assert "n" in names(pets, "the cat is on a mat in my house or newt", match=match)
 
 
+def test_a_sentence_that_settles_for_some_words_keeps_its_choice_of_sites(tmp_path):
+    searcher = searcher_of(
+        tmp_path, [Document(f"http://{name}.test/", "", f"kettle {name}") for name in "xyz"]
+    )
+    for sites in ["(site:x.test | site:y.test)", "(site:x.test | -site:z.test)"]:
+        query = f"how do I descale an old kettle {sites}"
+        assert searcher.search(query).relaxed
+        assert found(searcher, query) == "http://x.test/ http://y.test/"
+
+
 def test_stop_words_are_needed_only_under_all_or_alone(tmp_path):
     searcher = texts(tmp_path, a="the kettle", b="kettle", c="the the")
     assert found(searcher, "the kettle") == found(searcher, "the kettle", match="any") == "a b"
