@@ -18,6 +18,8 @@ class Marker:
 
         @cache
         def is_match(written: str) -> bool:
+            if not stems and written.isascii() and not any(map(written.lower().__contains__, prefixes)):
+                return False  # spares nearly every word of a snippet the cost of being taken apart
             words = analyzer.words_of(written)  # with its parts, as ThreadPool has pool
             return not stems.isdisjoint(analyzer.terms(words)) or any(w.startswith(prefixes) for w in words)
 

@@ -7,7 +7,7 @@ import numpy as np
 from indexer.chunk import Chunk
 from indexer.postings import TEXT
 from indexer.scanning import find_words
-from querier.compiler import Query
+from querier.compiler import PREFIX, Query
 from querier.engine import Engine
 from querier.excerpts import IS_CUT, cut_excerpts
 from querier.marking import Marker
@@ -29,6 +29,9 @@ def hits_of(engine: Engine, query: Query, plan: Plan, docs: list[int], scores: S
     """Each page with the passage that has most of the query; failing that its description, or its opening."""
     places, chosen = list(map(engine.index.locate, docs)), _choose(engine, query, plan, docs)
     hits, mark = [], None
+    # Of the stems that a prefix stands for, only a page's commonest has its positions at hand.
+    prefixes = [term for term in query.terms if term.kind == PREFIX and term.field == TEXT]
+    mark_prefixes = Marker(engine.index.analyzer, query._replace(terms=prefixes)) if prefixes else None
     for (chunk, doc), (first, _, marked, _, _), (text, marks), score in zip(
         places, chosen, _excerpts(places, chosen), scores, strict=True
     ):
@@ -41,6 +44,8 @@ def hits_of(engine: Engine, query: Query, plan: Plan, docs: list[int], scores: S
             text, marks = description, mark(description[: _MAX_BEFORE + _MAX_AFTER])
         if len(text) > _MAX_AFTER:
             text, marks = _shortened(text, marks)
+        if mark_prefixes:
+            marks = _merged(marks, mark_prefixes(text))
         path = chunk.paths[doc] if url.startswith("file:") else ""
         hits.append(Hit(url, chunk.title(doc), description, text, marks, heading, link, score, None, path))
     return hits
@@ -82,6 +87,11 @@ def _excerpts(places: list[_Place], chosen: list[_Chosen]) -> Iterator[tuple[str
         goes_on = passage[-1] and text and not text.endswith((".", "。"))
         yield f"{_ELLIPSIS if is_cut else ''}{text}{_ELLIPSIS if goes_on else ''}", marks[done : done + count]
         done += count
+
+
+def _merged(marks: Marks, more: Marks) -> Marks:
+    new = [span for span in more if not any(start < span[1] and span[0] < end for start, end in marks)]
+    return tuple(sorted([*marks, *new]))
 
 
 def _shortened(text: str, marks: Marks) -> tuple[str, Marks]:

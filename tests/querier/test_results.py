@@ -36,6 +36,13 @@ def test_a_phrase_is_marked_only_where_it_is_whole(tmp_path):
     assert hit.marks[0][0] == hit.snippet.index("keeper")
 
 
+def test_every_word_of_a_prefix_is_marked(tmp_path):
+    searcher = texts(tmp_path, a="The runner is running and runs a kettle", b=("Catalog, catalog", "A cat"))
+    assert marked(only_hit(searcher, "run* kettle")) == ["runner", "running", "runs", "kettle"]
+    assert marked(only_hit(searcher, "cat*")) == ["cat"]
+    assert marked(only_hit(searcher, "kettle -title:run*")) == ["kettle"]
+
+
 def test_marks_lie_on_the_matching_words_of_any_text(tmp_path):
     rng, words = random.Random(0), ["otter", "é", "猫", "😀", "x" * 300, "end.", "\n", "(pad)", "a", "ﬁn"]
     pages = {
