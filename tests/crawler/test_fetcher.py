@@ -8,6 +8,7 @@ import shutil
 import socket
 import struct
 import subprocess
+import sys
 import threading
 import time
 from base64 import b64encode
@@ -95,6 +96,37 @@ def test_connections_are_not_kept_to_a_server_that_spoils_them(new_site, tmp_pat
     site = new_site({"*": lambda request: Raw(answer_and_linger())})
     replies = fetch_all(tmp_path, [site.url(f"/{number}") for number in range(12)])
     assert sum(isinstance(reply, Failure) for reply in replies) <= 2
+
+
+def test_a_urls_last_try_gets_a_new_connection_though_more_are_kept(new_site, tmp_path):
+    connection, all_open = threading.local(), threading.Barrier(8)
+
+    def once_a_connection(request):
+        was_used, connection.used = hasattr(connection, "used"), True
+        if request.target == "/together":
+            all_open.wait(60)
+        return Raw([]) if was_used else "ember"
+
+    async def run():
+        fetcher = new_fetcher(tmp_path)
+        fetch = partial(fetcher.fetch, fetcher.route(site.url(""), True), choose=lambda *_: Format.HTML)
+        await asyncio.gather(*(fetch(site.url("/together")) for _ in range(8)))
+        tries = [await fetch(site.url("/page")) for _ in range(3)]
+        await fetcher.close()
+        return tries
+
+    site = new_site({"*": once_a_connection})
+    assert [isinstance(reply, Failure) for reply in asyncio.run(run())] == [True, True, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a full backlog refuses")
+def test_a_connection_that_is_never_accepted_has_a_limit_of_its_own(tmp_path):
+    with (
+        socket.create_server(("127.0.0.1", 0), backlog=0) as full,
+        socket.create_connection(full.getsockname()),
+    ):
+        [reply] = fetch_all(tmp_path, [f"http://127.0.0.1:{full.getsockname()[1]}/"])
+    assert (reply.detail, reply.trouble) == ("no connection in time", Trouble.SILENCE)
 
 
 def test_an_empty_body_may_have_trailers(new_site, tmp_path):

@@ -29,14 +29,16 @@ CODED = {
     "gzip,br": brotli.compress(gzip.compress(PAGE)),
     "utf-8": PAGE,
 }
+# A `Raw` answer ends its connection. Unannounced, that could cost another page one of its tries.
+LAST = b"HTTP/1.1 200 OK\r\nConnection: close\r\n"
 SPELT = {  # answers that browsers take
     "/early-hints": b"HTTP/1.1 103 Early Hints\r\nContent-Type: image/png\r\n\r\nHTTP/1.1 200 OK\r\n\r\n"
     + PAGE,
     "/bare-line-feeds": b"HTTP/1.0 200\ncontent-type:text/html\n\n" + PAGE,
     "/folded": b"HTTP/1.1 200 OK\r\nContent-Encoding:\r\n gzip\r\n\r\n" + CODED["gzip"],
-    "/trailer": b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n258\r\n%b\r\n0\r\nX: 1\r\n\r\n" % PAGE,
-    "/length-twice": b"HTTP/1.1 200 OK\r\nContent-Length: 600\r\nContent-Length: 600\r\n\r\n" + PAGE,
-    "/more-than-its-length": b"HTTP/1.1 200 OK\r\nContent-Length: 600\r\n\r\n" + PAGE + b"\r\n",
+    "/trailer": LAST + b"Transfer-Encoding: chunked\r\n\r\n258\r\n%b\r\n0\r\nX: 1\r\n\r\n" % PAGE,
+    "/length-twice": LAST + b"Content-Length: 600\r\nContent-Length: 600\r\n\r\n" + PAGE,
+    "/more-than-its-length": LAST + b"Content-Length: 600\r\n\r\n" + PAGE + b"\r\n",
 }
 TARGETS = ["/a//b", "/[a]|b?c={d}^`", "/%e9%00%zz", "/a;b?c=%"]
 BOMBS = {
