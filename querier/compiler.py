@@ -23,7 +23,6 @@ _NEGATIONS = frozenset(
     f"{verb}nt"
     for verb in "ai are ca could did do does had has have is must need should was were wo would".split()  # noqa: SIM905
 )
-_ADDRESS = re.compile(r"(?:\w+://)?(?:\*?\.)?([^/]*)(.*)", re.DOTALL)
 
 
 # The kinds of term.
@@ -205,15 +204,9 @@ class _Compiler:
         return _Condition([tables.PHRASE, len(numbers), *numbers], read, True)
 
     def site(self, address: str) -> _Condition:
-        """A host, and with a path after it those of its pages that have the path's words in their URL."""
-        host, path = _ADDRESS.findall(address)[0]
-        number = self._number(SITE, host, TEXT)
+        number = self._number(SITE, address, TEXT)
         self.terms[number].role = tables.CHECKED
-        if not (tokens := self._analyzer.tokens(path)):
-            return _Condition([tables.FILTER, number], [number], False, True)
-        words = self._phrase(STEM, tokens, _Scope(URL, 0.0))
-        program = [tables.FILTER, number, *words.program, tables.NOT, tables.NOT, tables.AND]
-        return _Condition(program, [number], False)
+        return _Condition([tables.FILTER, number], [number], False, True)
 
     def _number(self, kind: int, text: str, field: int) -> int:
         number = self._numbers.setdefault((kind, text, field), len(self.terms))
@@ -232,9 +225,8 @@ def compile_query(
         return None
     is_flat = condition.needs_word and (condition.is_all or condition.is_any)
     if site:
-        # A host alone is one more required leaf, which an OR of words can take without a program.
-        within = compiler.site(site)
-        condition, is_flat = _join(tables.AND, [condition, within]) or condition, is_flat and within.is_all
+        # One more required leaf, which an OR of words can take without a program.
+        condition = _join(tables.AND, [condition, compiler.site(site)]) or condition
     if len(terms) > MAX_PREFIXES:
         _check_size(terms)
     if compiler.stop_weights and not any(term.weight for term in terms):

@@ -1,15 +1,23 @@
 """The pages of a prefix and of a site, as lists that the solver reads like any term's postings."""
 
+import re
+from bisect import bisect_left
+from urllib.parse import unquote
+
 import can_ada
 import numpy as np
 
 from indexer import Index
+from indexer.arrays import Array, Flags
 from indexer.strings import encode
 from querier.leaves import unite
 from querier.options import MAX_PREFIX_WORDS, QueryError
 from querier.planner import NO_PROGRAM, Listing, Planner
 from querier.tables import CELL, DOC, OPTIONAL, SOURCE, Batch, Pages
 
+_ADDRESS = re.compile(r"(?:\w+://)?(?:\*?\.)?([^/]*)(.*)", re.DOTALL)
+_ORIGIN = re.compile(r"(?:[^/]*//)?[^/]*")
+_LAST_CHARACTER = chr(0x10FFFF)
 _MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
 
 
@@ -32,16 +40,44 @@ def prefix_listing(index: Index, pages: Pages, prefix: str, field: int) -> Listi
     return Listing(rows, plan.blocks)
 
 
-def site_listing(index: Index, host: str | None) -> Listing:
-    """The live pages of a site, or of all."""
-    if host is None:
+def site_listing(index: Index, address: str | None) -> Listing:
+    """The live pages of a site, of the part of it that starts with a path, or of all sites."""
+    if address is None:
         return Listing.of(np.flatnonzero(index.live))
+    host, path = _ADDRESS.findall(encode(address).decode())[0]
     # A web site is named in ASCII, and a local folder as it is written.
-    written = encode(host).decode().lower().rstrip(".")
+    written = host.lower().rstrip(".")
     encoded = can_ada.idna_encode(written[:_MAX_HOST_CHARS]).decode()
     endings = tuple(f".{name}" for name in (written, encoded) if name)
     chosen = np.array([_is_under(name, endings) for name in index.site_names], np.bool_)
+    if path.strip("/*"):
+        return Listing.of(_under_path(index, chosen, path.rstrip("*")))
     return Listing.of(np.flatnonzero(chosen[index.sites] & index.live))
+
+
+def _under_path(index: Index, sites: Flags, path: str) -> Array:
+    """In order of URL, the pages of one origin or local folder lie together, and so do those of a path."""
+    docs = index.by_url[sites[index.sites[index.by_url]]]
+    sizes, found = np.bincount(index.sites[docs]), np.zeros(index.size, np.bool_)
+    # JSON Lines keep their addresses as they were typed.
+    spellings = {path, unquote(path), can_ada.parse(f"http://host{path}").href.removeprefix("http://host")}
+    while len(docs):
+        root, site = _root_of(index, docs.item(0)), docs[: sizes[index.sites[docs[0]]]]
+        for spelling in spellings:
+            first = bisect_left(site, root + spelling, key=index.url)
+            found[
+                site[first : bisect_left(site, root + spelling + _LAST_CHARACTER, first, key=index.url)]
+            ] = True
+        docs = docs[bisect_left(site, f"{root}/{_LAST_CHARACTER}", 1, key=index.url) :]
+    return np.flatnonzero(found)
+
+
+def _root_of(index: Index, doc: int) -> str:
+    """The part of a page's URL that comes before its path on its site."""
+    url, (chunk, number) = index.url(doc), index.locate(doc)
+    if url.startswith("file:"):
+        return url.rsplit("/", chunk.paths[number].count("/"))[0]
+    return str(_ORIGIN.findall(url)[0])
 
 
 def _is_under(name: str, endings: tuple[str, ...]) -> bool:

@@ -138,6 +138,37 @@ def test_site_takes_subdomains_ports_and_paths(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("site", "expected"),
+    [
+        ("docs.test/docs", "abcd"),
+        ("docs.test/docs/", "abc"),
+        ("docs.test/docs/*", "abc"),
+        ("docs.test/docs/b", "b"),
+        ("docs.test/thé", "gh"),
+        ("docs.test/th%C3%A9", "gh"),
+        ("docs.test/", "abcdefgh"),
+        ("docs.test/none", ""),
+        ("notes/docs", "j"),
+    ],
+)
+def test_a_sites_path_is_where_the_address_starts(tmp_path, site, expected):
+    urls = ["http://docs.test/docs/a", "https://docs.test/docs/b", "http://www.docs.test:81/docs/c"]
+    urls += ["http://docs.test/docs.d", "http://docs.test/blog/docs/e", "http://docs.test?f"]
+    urls += ["http://docs.test/th%C3%A9/g", "http://docs.test/thé/h", "http://other.test/docs/i"]
+    pages = [Document(url, "", f"kettle {url[-1]}") for url in urls]
+    pages += [
+        Document(f"file:///docs/{path}", "", f"kettle {path[-1]}", path=path)
+        for path in ("notes/docs/j", "notes/old/docs/k")
+    ]
+    searcher = searcher_of(tmp_path, pages)
+    inside, outside = (
+        "".join(sorted(url[-1] for url, _ in searcher.top(f"kettle {sign}site:{site}", limit=20)))
+        for sign in ("", "-")
+    )
+    assert (inside, sorted(inside + outside)) == (expected, list("abcdefghijk"))
+
+
+@pytest.mark.parametrize(
     ("query", "position"),
     [
         ("and cat", 0),
