@@ -43,6 +43,8 @@ _ROW = np.dtype(
     ]
 )
 Rows = NDArray[np.void]
+# In place of a target's fingerprint. A blocked site has no rows to arrive at, so the redirect counts at once.
+_BLOCKED_TARGET = 0
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,8 @@ class Cataloguer:
                 if state == MOVED and visit.cuts:
                     state = NO_PAGE  # it has moved out of the crawl
                 elif state <= DETOUR:
-                    digest = fingerprint(visit.location)
+                    is_blocked = self._blocked.covers_url(visit.location)
+                    digest = _BLOCKED_TARGET if is_blocked else fingerprint(visit.location)
                 place = offset, segment.generation, 0
                 rows.append((visit.fingerprint, digest, visit.time, *place, state, visit.login_form))
         return end, np.concatenate([known, np.array(rows, _ROW)]) if rows else known
@@ -114,9 +117,10 @@ def _without_dead_ends(rows: Rows) -> Rows:
     redirects = rows["state"] <= DETOUR
     if not redirects.any():
         return rows
-    places, keep = Places(rows["fingerprint"], rows["generation"]), ~redirects
+    places = Places(rows["fingerprint"], rows["generation"])
+    keep = ~redirects | (rows["digest"] == _BLOCKED_TARGET)
     ends = places.take(keep & ~rows["login_form"])
-    keep[redirects] = arriving(places.take(redirects), rows["digest"][redirects], ends)
+    keep[redirects] |= arriving(places.take(redirects), rows["digest"][redirects], ends)
     return rows[keep]
 
 

@@ -150,6 +150,20 @@ def test_compaction_drops_blocked_sites_and_their_subdomains(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("hop", [None, Outcome.MOVED, Outcome.REDIRECT])
+def test_blocking_the_site_that_a_page_moved_to_does_not_bring_the_old_page_back(tmp_path, hop):
+    old, via, new = "http://a.test/old", "http://a.test/via", "http://b.test/new"
+    write_pages(tmp_path, {old: "old", "http://a.test/away": "stays"})
+    batch = [visit(old, Outcome.MOVED, location=via if hop else new), page(new, "new")]
+    batch += [visit("http://a.test/away", Outcome.REDIRECT, location=new)]
+    write_segment(tmp_path, batch + ([visit(via, hop, location=new)] if hop else []), generation=2)
+    assert bodies(tmp_path) == {"http://a.test/away": "stays", new: "new"}
+    ControlLog(tmp_path).record(EventKind.BLOCK, site="b.test")
+    assert bodies(tmp_path) == {"http://a.test/away": "stays"}
+    upkeep.compact(tmp_path, print)
+    assert bodies(tmp_path) == {"http://a.test/away": "stays"}
+
+
 def test_the_control_log_mends_a_torn_tail_and_keeps_each_event_once(tmp_path):
     first, second = ControlLog(tmp_path), ControlLog(tmp_path)
     first.record(EventKind.PAUSE)
