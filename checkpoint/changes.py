@@ -6,7 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from checkpoint.control import ControlLog, EventKind
 from checkpoint.current import STORED, Cataloguer, current_rows, last_of_each
+from checkpoint.identity import fingerprint
+from checkpoint.moves import Places, arriving
+from checkpoint.segment import Segment
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Changes:
 
 def changes_in(folders: Sequence[Path], generation: int) -> Changes:
     cataloguer = Cataloguer(folders)
-    _, rows = cataloguer.conclusive()
+    segments, rows = cataloguer.conclusive()
     earlier = rows[rows["generation"] < generation]
     before, now = earlier[current_rows(earlier)], rows[current_rows(rows)]
     _, in_before, in_now = np.intersect1d(
@@ -29,10 +33,34 @@ def changes_in(folders: Sequence[Path], generation: int) -> Changes:
     newest = rows[last_of_each(rows["fingerprint"])]
     unconfirmed = newest["fingerprint"][(newest["generation"] < generation) & (newest["state"] >= STORED)]
     detoured = cataloguer.detours["fingerprint"][cataloguer.detours["generation"] == generation]
+    unconfirmed = np.setdiff1d(unconfirmed, detoured)
+    redirects = cataloguer.redirects[cataloguer.redirects["generation"] == generation]
+    if np.isin(unconfirmed, redirects["fingerprint"]).any() and _is_shared(folders):
+        sources = Places(redirects["fingerprint"], redirects["generation"])
+        handed_over = arriving(sources, redirects["digest"], _targets_elsewhere(segments, generation))
+        unconfirmed = np.setdiff1d(unconfirmed, sources.fingerprints[handed_over])
     return Changes(
         pages=len(now),
         added=len(now) - len(in_now),
         changed=int((before["digest"][in_before] != now["digest"][in_now]).sum()),
         removed=len(before) - len(in_before),
-        unconfirmed=frozenset(np.setdiff1d(unconfirmed, detoured).tolist()),
+        unconfirmed=frozenset(unconfirmed.tolist()),
     )
+
+
+def _is_shared(folders: Sequence[Path]) -> bool:
+    """Whether the crawl has several instances now."""
+    events = (event for folder in folders for event in ControlLog(folder).events)
+    newest = max((event for event in events if event.kind is EventKind.JOINED), default=None)
+    return newest is not None and newest.data["count"] > 1
+
+
+def _targets_elsewhere(segments: Sequence[Segment], generation: int) -> Places:
+    """The targets of redirects on hosts that these segments never asked, and so another instance's."""
+    hosts, targets = set(), set()
+    for visit in (visit for each in segments if each.generation == generation for visit in each.visits()):
+        hosts.add(visit.url.split("/", 3)[2])
+        if visit.location:
+            targets.add(visit.location)
+    elsewhere = [fingerprint(url) for url in targets if url.split("/", 3)[2] not in hosts]
+    return Places(np.array(elsewhere, np.int64), np.full(len(elsewhere), generation, np.int32))

@@ -73,6 +73,7 @@ class Cataloguer:
         self._blocked = Blocklist()
         self._read: dict[Segment, tuple[int, Rows]] = {}
         self.detours = np.empty(0, _ROW)  # temporary redirects that arrive, as of the last call
+        self.redirects = np.empty(0, _ROW)  # of both kinds, whether they arrive or not
 
     def conclusive(self) -> tuple[list[Segment], Rows]:
         """A row for each conclusive visit outside blocked sites, sorted by URL and then from old to new."""
@@ -84,6 +85,7 @@ class Cataloguer:
         for number, (_, rows) in enumerate(self._read.values()):
             rows["segment"] = number
         rows = np.concatenate([np.empty(0, _ROW), *(rows for _, rows in self._read.values())])
+        self.redirects = rows[rows["state"] <= DETOUR]
         rows = _without_dead_ends(rows)
         self.detours = rows[rows["state"] == DETOUR]
         rows = rows[rows["state"] != DETOUR] if len(self.detours) else rows
@@ -118,7 +120,7 @@ def _without_dead_ends(rows: Rows) -> Rows:
     if not redirects.any():
         return rows
     places = Places(rows["fingerprint"], rows["generation"])
-    keep = ~redirects | (rows["digest"] == _BLOCKED_TARGET)
+    keep: NDArray[np.bool_] = ~redirects | (rows["digest"] == _BLOCKED_TARGET)
     ends = places.take(keep & ~rows["login_form"])
     keep[redirects] |= arriving(places.take(redirects), rows["digest"][redirects], ends)
     return rows[keep]

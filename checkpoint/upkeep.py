@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from checkpoint.control import Blocklist, ControlLog, blocklist_of
-from checkpoint.current import STORED, Cataloguer, current_rows, holds, last_of_each, shelve
+from checkpoint.current import STORED, Cataloguer, Rows, current_rows, holds, last_of_each, shelve
 from checkpoint.frames import Damage, OnDamage
 from checkpoint.identity import fingerprint
+from checkpoint.moves import Places
 from checkpoint.outcome import Outcome
 from checkpoint.records import Record, Visit
 from checkpoint.repair import repair, rewrite
@@ -77,6 +78,20 @@ class _Compaction:
         return holds(self.visited, fingerprint(url))
 
 
+def _open_redirects(redirects: Rows, conclusive: Rows) -> Rows:
+    """The first and the last redirect of each URL to each target, unless a later generation overruled them.
+
+    They may arrive in another instance's log, or carry another URL's move. The first is the surest to arrive,
+    and the last overrules the most.
+    """
+    places = Places(redirects["fingerprint"], redirects["generation"] + 1)
+    rows = redirects[~places.among(Places(conclusive["fingerprint"], conclusive["generation"]))]
+    hop = ("fingerprint", "digest", "state")
+    rows = rows[np.lexsort([rows[name] for name in ("time", "generation", *hop)])]
+    is_last = np.any([last_of_each(rows[name]) for name in hop], axis=0)
+    return rows[np.flatnonzero(is_last | np.roll(is_last, 1))]
+
+
 def compact(folder: Path, on_damage: OnDamage) -> int:
     """Drop superseded visits and blocked sites. Returns how many records were dropped or cut down.
 
@@ -84,10 +99,12 @@ def compact(folder: Path, on_damage: OnDamage) -> int:
     instance's log.
     """
     repair(folder, on_damage)
-    segments, rows = Cataloguer([folder]).conclusive()
+    cataloguer = Cataloguer([folder])
+    segments, rows = cataloguer.conclusive()
     keep = last_of_each(rows["fingerprint"])
     keep[current_rows(rows)] = True
-    needed = {shelf.segment: shelf.offsets for shelf in shelve(segments, rows[keep])}
+    kept = np.concatenate([rows[keep], _open_redirects(cataloguer.redirects, rows)])
+    needed = {shelf.segment: shelf.offsets for shelf in shelve(segments, kept)}
     visited = np.unique(rows["fingerprint"])
     newest = max((segment.generation for segment in segments), default=0)
     compaction = _Compaction(blocklist_of([folder]), visited, newest)

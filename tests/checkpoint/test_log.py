@@ -13,11 +13,13 @@ from checkpoint import (
     Outcome,
     SegmentWriter,
     current_pages,
+    fingerprint,
     frames,
     seal_abandoned,
     segments_in,
     upkeep,
 )
+from checkpoint.changes import changes_in
 from checkpoint.records import header_block
 from checkpoint.repair import repair
 from tests.support.logs import page, visit, write_pages, write_segment
@@ -162,6 +164,42 @@ def test_blocking_the_site_that_a_page_moved_to_does_not_bring_the_old_page_back
     assert bodies(tmp_path) == {"http://a.test/away": "stays"}
     upkeep.compact(tmp_path, print)
     assert bodies(tmp_path) == {"http://a.test/away": "stays"}
+
+
+@pytest.mark.parametrize("hop", [None, Outcome.MOVED, Outcome.REDIRECT])
+def test_compaction_keeps_a_move_that_arrives_in_another_instances_log(tmp_path, hop):
+    old, via, new = "http://a.test/old", "http://a.test/via", "http://b.test/new"
+    here, there = tmp_path / "0", tmp_path / "1"
+    write_pages(here, {old: "old"})
+    write_pages(there, {new: "new"}, generation=2, instance=1)
+    for generation in range(2, 9):
+        batch = [visit(old, Outcome.MOVED, location=via if hop else new)]
+        write_segment(here, batch + ([visit(via, hop, location=new)] if hop else []), generation)
+    write_segment(here, [visit(old, Outcome.NETWORK_ERROR)], generation=9)
+    assert bodies(here, there) == {new: "new"}
+    upkeep.compact(here, print)
+    assert bodies(here, there) == {new: "new"}
+    assert [segment.generation for segment in segments_in([here])] == [1, 2, 8, 9]
+    write_pages(here, {old: "back"}, generation=10)
+    upkeep.compact(here, print)
+    assert old not in [each.url for segment in segments_in([here])[:-1] for each in segment.visits()]
+
+
+@pytest.mark.parametrize("instances", [1, 2])
+def test_a_page_that_redirects_to_another_instances_host_is_not_unconfirmed(tmp_path, instances):
+    site, elsewhere = "http://a.test/", "http://b.test/new"
+    ControlLog(tmp_path).record(EventKind.JOINED, instance=0, count=instances)
+    write_pages(tmp_path, {site + name: name for name in ("moved", "away", "twice", "stuck")})
+    batch = [
+        visit(site + "moved", Outcome.MOVED, location=elsewhere),
+        visit(site + "away", Outcome.REDIRECT, location=elsewhere),
+        visit(site + "twice", Outcome.MOVED, location=site + "moved"),
+        visit(site + "stuck", Outcome.MOVED, location="http://down.test/new"),
+        visit("http://down.test/", Outcome.NETWORK_ERROR),
+    ]
+    write_segment(tmp_path, batch, generation=2)
+    names = ["stuck"] if instances > 1 else ["stuck", "moved", "away", "twice"]
+    assert changes_in([tmp_path], 2).unconfirmed == {fingerprint(site + name) for name in names}
 
 
 def test_the_control_log_mends_a_torn_tail_and_keeps_each_event_once(tmp_path):
