@@ -9,8 +9,10 @@ from turbohtml.detect import detect
 from parser.formats import XHTML, media_type
 
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
-# In XHTML these may close themselves; to the HTML parser they would swallow what follows.
-_SELF_CLOSED = re.compile(rb"<(a|script|style|title|textarea|iframe|div|span|video|object)(\s[^<>]*)?/>")
+# In XHTML any element may close itself; to the HTML parser it would swallow what follows. That parser
+# ignores the end tag of a void element, but for </br>. It takes a CDATA section for a comment.
+_SELF_CLOSED = re.compile(rb"<(?=[^<>]++(?<=/)>)(?!br[\s/])([a-z][\w:-]*+)(\s[^<>]*)?/>")
+_CDATA = re.compile(rb"<!\[CDATA\[(.*?)(\]\]>|\Z)", re.DOTALL)  # \Z, so that an unclosed one is scanned once
 
 
 def decode_text(body: bytes, content_type: str) -> str:
@@ -29,7 +31,7 @@ def parse(body: bytes, content_type: str) -> Document:
     essence, label = media_type(content_type)
     is_xml = essence == XHTML or essence.endswith("/xml")
     if is_xml:
-        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
+        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", _CDATA.sub(_escaped, body))
     declared = None if label else _XML_ENCODING.match(body)
     if declared and (is_xml or body.find(b"charset", 0, 1024) < 0) and b"16" not in declared[1]:
         label = declared[1].decode()
@@ -37,6 +39,10 @@ def parse(body: bytes, content_type: str) -> Document:
         return _parse_as(body, label)
     except LookupError:  # the standard ignores an unknown label
         return _parse_as(body, None)
+
+
+def _escaped(cdata: re.Match[bytes]) -> bytes:
+    return cdata[1].replace(b"&", b"&amp;").replace(b"<", b"&lt;") if cdata[2] else cdata[0]
 
 
 def _parse_as(body: bytes, label: str | None) -> Document:

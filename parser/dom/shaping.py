@@ -15,7 +15,7 @@ _UNRENDERED = frozenset({"iframe", "video", "audio", "datalist", "noembed", "nof
 _BOXES = frozenset(
     {"table", "caption", "tr", "td", "th", "thead", "tbody", "tfoot", "ul", "ol", "menu", "dir", "center"}
     | {"blockquote", "pre", "listing", "xmp", "plaintext", "dialog", "hgroup", "search", "form"}
-    | {"fieldset", "legend", "select", "optgroup", "option", "button", "textarea"}
+    | {"fieldset", "legend", "select", "optgroup", "option", "button", "textarea", "input"}
 )
 _RESHAPED = (*_HEADINGS, *_LANDMARKS, *_UNRENDERED, *_BOXES, "noscript", "svg", "math", "sup")
 # The blocks that are left after reshaping.
@@ -24,6 +24,7 @@ _BLOCKS = (
     *("figure", "figcaption", "details", "summary"),
 )
 _BLOCK_PARENTS = frozenset({*_BLOCKS, *_UNRENDERED, "noscript", "html", "body"})
+_FOREIGN_LABELS = "text, tspan[x], foreignObject, mtext"  # a tspan with its own x starts a line
 _MARKED = "[hidden], [role], [style*=none i]"
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 _PANEL_ROLES = frozenset({"tabpanel", "region"})  # of a tab and an accordion (ARIA Authoring Practices)
@@ -76,7 +77,8 @@ def _reshape_foreign(element: Element) -> None:
     if element.parent and element.parent.closest("svg, math"):
         return  # done with the outer one
     element.remove("title, desc, metadata, style, script, annotation, annotation-xml")
-    for label in element.iter_elements("text"):
+    for label in element.select(_FOREIGN_LABELS):
+        label.insert_before(Text(" "))
         label.append(Text(" "))
 
 

@@ -38,6 +38,10 @@ def read(markup, content_type="text/html; charset=utf-8", path="/d/page"):
         ("a<img alt=no hidden><img alt=no aria-hidden=true><a href=#top><img alt=no></a>", "a"),
         ("a <a href=/p#x>#<img alt=no></a>", "a"),
         ("<svg><svg><desc>no</desc><text>a</text><text>b</text></svg></svg>", "a b"),
+        ("<svg><text><tspan x=0>page</tspan><tspan x=0>ta<tspan>ble</tspan></tspan></text>", "page table"),
+        ("<svg><foreignObject><b>start</b></foreignObject><foreignObject>stop</foreignObject>", "start stop"),
+        ("<math><mi>x</mi><mtext>otherwise</mtext><mi>y</mi></math>", "x otherwise y"),
+        ("<label>Name</label><input><label>Town</label>", "Name|Town"),
         ("", ""),
     ],
 )
@@ -74,6 +78,21 @@ def test_xhtml_elements_may_close_themselves():
     markup = '<html><head><title/><script src="/a.js"/></head><body><a href="/x"/>one&nbsp;two</body></html>'
     content = read(markup, "application/xhtml+xml")
     assert (content.text, content.links) == ("one two", (Link(SITE + "/x", ""),))
+
+
+@pytest.mark.parametrize(
+    "element",
+    ['<audio src="a.ogg"/>', "<template/>", '<i hidden="hidden"/>', "<h2/>", "<nav />", "<br/>"],
+)
+def test_no_xhtml_element_that_closes_itself_takes_in_what_follows(element):
+    content = read(f"<body>{element}otter<p>heron</p></body>", "application/xhtml+xml")
+    assert (content.text, content.headings, content.chrome) == ("otter\nheron", (), ())
+
+
+def test_a_cdata_section_of_xhtml_is_text():
+    markup = "<script><![CDATA[no]]></script><pre><![CDATA[if a<b && c: <p/> &amp;]]></pre>"
+    markup += "<!-- <![CDATA[ --><p>end</p>"
+    assert read(markup, "application/xhtml+xml").text == "if a<b && c: <p/> &amp;\nend"
 
 
 def test_title_description_canonical_and_noindex():
