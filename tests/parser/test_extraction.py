@@ -221,6 +221,24 @@ def test_markdown_is_not_titled_by_the_first_line_of_its_front_matter(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        (".. SPDX-License-Identifier: MIT\n\n=======\n Kilns\n=======\n\nFiring\n------\n", "Kilns"),
+        ("\r\n.. _kilns:\r\n..\r\n   A long\r\n   note\r\n\r\n*****\r\nKilns\r\n*****\r\n", "Kilns"),
+        (":orphan:\n\nKilns\n~~~~~", "Kilns"),
+        ("<!--\nA licence\n-->\n\n# Kilns #\n", "Kilns"),
+        ("[![Build](b.svg)](ci)\n\nKilns\n=====\n", "Kilns"),
+        ("import Tabs from '@theme/Tabs';\n\n# Kilns\n", "Kilns"),
+        ("import duties\n\n# Kilns\n", "import duties"),
+        (".. and no heading", ".. and no heading"),
+        ("# Kilns in C#\n", "Kilns in C#"),
+    ],
+)
+def test_a_marked_up_text_is_titled_by_its_heading_and_not_by_a_comment_above_it(text, title):
+    assert read(text, "text/plain").title == title
+
+
+@pytest.mark.parametrize(
     ("refresh", "is_stub"),
     [("0; URL=new", True), ("5; URL=new", False), ("0; URL=#top", False), ("0", False)],
 )
