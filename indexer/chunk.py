@@ -1,7 +1,7 @@
 """One chunk, opened for reading. Its documents are numbered from 0."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +16,9 @@ from indexer.labels import Labels
 from indexer.link_table import LinkTable
 from indexer.postings import GAP
 from indexer.scanning import find_words
-from indexer.sections import Sections
+from indexer.sections import Sections, pack_sections
 from indexer.spellings import Spellings
-from indexer.strings import Frames, Strings
+from indexer.strings import Frames, Strings, pack_strings
 from parser import Heading
 
 SUFFIX = ".chunk"
@@ -84,6 +84,12 @@ class Chunk:
             heading_docs << 32 | sections["heading_offsets"].astype(np.int64), "right"
         )
         return bytes((passed & 1).astype(np.uint8))
+
+    def rename_folders(self, names: Mapping[str, str]) -> None:
+        """Let local folders go by other names in `paths`. The file stays as it is."""
+        pieces = (path.partition("/") for path in self.paths.all())
+        paths = [names.get(name, name) + slash + rest for name, slash, rest in pieces]
+        self.paths = Strings(Sections(pack_sections(pack_strings("paths", paths))), "paths")
 
     def doc_items(self) -> Int64s:
         """The key of the item that each document came from."""

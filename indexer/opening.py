@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,23 @@ def _joint_sidecar(parts: Sequence[_Part], chunks: Sequence[Chunk], analyzer: An
     return Sections(pack_sidecar(pages, precedence, redirects, analyzer))
 
 
+def _joint_roots(parts: Sequence[_Part]) -> dict[str, Path]:
+    """The local folders by name. One whose name an earlier index uses for another folder gets a number."""
+    roots: dict[str, str] = {}
+    for part in parts:
+        own, renamed = part.manifest.roots, dict[str, str]()
+        for name, root in own.items():
+            if roots.setdefault(name, root) != root:
+                numbered = (f"{name}-{number}" for number in count(2))
+                renamed[name] = next(
+                    new for new in numbered if new not in own and roots.get(new, root) == root
+                )
+                roots[renamed[name]] = root
+        for chunk in part.chunks if renamed else ():
+            chunk.rename_folders(renamed)
+    return {name: Path(root) for name, root in roots.items()}
+
+
 def open_index(folders: Sequence[Path]) -> Index:
     """The index in some chunk folders, with the newest copy of each URL. An unbuilt folder adds nothing."""
     opened = {
@@ -73,7 +91,7 @@ def open_index(folders: Sequence[Path]) -> Index:
         parts[0].sidecar if len(parts) == 1 else _joint_sidecar(parts, chunks, analyzer),
         analyzer,
         stamps={folder: stamp for folder, (stamp, _) in opened.items()},
-        roots={name: Path(root) for part in parts for name, root in part.manifest.roots.items()},
+        roots=_joint_roots(parts),
         version=xxhash.xxh3_64_hexdigest(repr([part.manifest for part in parts]).encode()),
     )
 

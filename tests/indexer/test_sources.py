@@ -79,6 +79,17 @@ def test_only_indexed_files_inside_their_folder_are_served(tmp_path, indexed, pr
         assert index.local_file(path) is None
 
 
+def test_folders_of_one_name_in_several_indexes_each_serve_their_own_files(tmp_path):
+    folders = [write(tmp_path / name, {"a.txt": name}) for name in ("x/docs", "y/docs", "y/docs-2")]
+    for name, some in {"one": folders[:1], "two": folders[1:], "again": folders[:1]}.items():
+        with updating(tmp_path / name, *open_sources([], list(map(Location, some)))) as update:
+            update()
+    index = open_index([tmp_path / "one", tmp_path / "two", tmp_path / "again"])
+    paths = list(map(index.local_path, index.by_url))
+    assert paths == ["docs/a.txt", "docs-2/a.txt", "docs-3/a.txt"]
+    assert [index.local_file(path).as_uri() for path in paths] == urls(index)
+
+
 def test_unreadable_files_are_reported_and_the_rest_indexed(tmp_path, indexed, problems):
     docs = write(
         tmp_path / "docs", {"good.txt": "acorn", "bad.pdf": "%PDF-1.7 no", os.fsdecode(b"\xff.txt"): "elm"}
