@@ -24,7 +24,11 @@ _OPTIONAL_MARKS = re.compile(
     "|[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u0655\u0670](?<=[\u0591-\u06ff].)"
 )
 _RAISED_DIGITS = "\xb9\xb2\xb3\u2070\u2074-\u2079"
-_FOOTNOTE_MARK = re.compile(rf"[{_RAISED_DIGITS}](?<=[^\W\d{_RAISED_DIGITS}].)")
+_ARABIC_LETTERS = "\u0621-\u063a\u0641-\u064a\u0671-\u06d3"
+# After a letter, a footnote's mark starts a part of the word, and so does the half-space of Persian.
+_PART_START = re.compile(
+    rf"[{_RAISED_DIGITS}\u200c](?<=[^\W\d{_RAISED_DIGITS}].)(?:(?<!\u200c)|(?=[{_ARABIC_LETTERS}]))"
+)
 # Letters that English writes another way, but that Unicode does not take apart.
 _LATIN_LETTERS = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
 # Soft hyphens, joiners, direction marks and variation selectors (Unicode's Default_Ignorable_Code_Point).
@@ -109,11 +113,20 @@ class Analyzer:
             words = folded.split(b"\n")
             places = [place for place, word in enumerate(words) if not word.isascii()]
             text = b"\n".join([words[place] for place in places]).decode()
-            others = self.fold(_FOOTNOTE_MARK.sub(_PART_BREAK.decode() + r"\g<0>", text)).encode()
+            others = self.fold(_PART_START.sub(_PART_BREAK.decode() + r"\g<0>", text)).encode()
             for place, word in zip(places, others.split(b"\n"), strict=True):
                 words[place] = word
             folded = b"\n".join(words)
-        return folded.replace(_PART_BREAK, b""), folded.translate(_IDENTIFIER_SYMBOLS)
+        parts = folded.translate(_IDENTIFIER_SYMBOLS)
+        if self.language == "turkish":
+            parts = b"\n".join(map(self._with_dotless, lines.split(b"\n"), parts.split(b"\n")))
+        return folded.replace(_PART_BREAK, b""), parts
+
+    def _with_dotless(self, word: bytes, parts: bytes) -> bytes:
+        """In Turkish, I is the capital of the dotless i, but not in a foreign word. So both are indexed."""
+        if b"I" not in word:
+            return parts
+        return parts + _PART_BREAK + self.fold(word.decode().replace("I", "\u0131")).encode()
 
     def terms(self, words: Sequence[AnyStr]) -> list[AnyStr]:
         """The stem of each folded word."""

@@ -76,6 +76,21 @@ def test_stems_and_stop_words_follow_the_language():
         Analyzer("klingon")
 
 
+def test_turkish_in_capitals_is_found_by_its_small_letters(tmp_path):
+    texts = {"title": "Işık Irmak", "shout": "IŞIK API KIRMIZI", "plain": "ışık İzmir"}
+    write_index(tmp_path, [[Document(url, "", text) for url, text in texts.items()]], "turkish")
+    index = open_index([tmp_path])
+    found = [holders(index, word) for word in ("ışık", "ırmak", "kırmızı", "api", "izmir")]
+    assert found == [set(texts), {"title"}, {"shout"}, {"shout"}, {"plain"}]
+    assert index.reader("api").positions() == [9]
+
+
+def test_a_persian_word_is_found_without_the_ending_after_its_half_space():
+    book, plural = "\u06a9\u062a\u0627\u0628", "\u0647\u0627"
+    assert ENGLISH.words_of(f"{book}\u200c{plural}") == [book + plural, book, plural]
+    assert ENGLISH.words_of("e\u200c\u0301") == words("e\u200c\u0301")
+
+
 def test_offsets_count_characters():
     text = "é 猫 🐟 fish"
     assert [text[token.start : token.end] for token in ENGLISH.tokens(text)] == ["é", "猫", "fish"]
