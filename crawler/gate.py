@@ -11,8 +11,8 @@ from crawler.parking import Parking
 from frontier import Lease
 
 MAX_IN_FLIGHT = 1000
+MAX_REST_S = 600.0  # a host that asks for a longer rest is parked until it is over
 
-_MAX_REST_S = 600.0  # a host that asks for a longer rest is parked until it is over
 _TICKET_WAIT_S = 0.005
 
 
@@ -56,7 +56,8 @@ class Gate:
                     turn.set_result(None)
 
     def try_enter(self, host: Host) -> bool:
-        site, now, budget = host.site, monotonic(), self._orders.rules.site_budget
+        site, now = host.site, monotonic()
+        budget = None if host.is_guest else self._orders.rules.site_budget
         if now < site.next_at or site.active >= site.concurrency or host.leaving is not None:
             return False
         if not self.is_open(now) or (budget and site.pages + site.active >= budget):
@@ -72,10 +73,11 @@ class Gate:
         site = host.site
         async with site.turn:
             while not self.try_enter(host):
-                wait_s, budget = site.next_at - monotonic(), self._orders.rules.site_budget
+                wait_s = site.next_at - monotonic()
+                budget = None if host.is_guest else self._orders.rules.site_budget
                 if budget and site.pages >= budget:
                     host.park(Parking.LIMIT)
-                elif wait_s > max(_MAX_REST_S, site.gap_s):
+                elif wait_s > max(MAX_REST_S, site.gap_s):
                     host.park(Parking.FAILING, f"it asked for a rest of {wait_s / 60:,.0f} minutes")
                 if host.leaving is not None or self.closed:
                     return False

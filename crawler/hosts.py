@@ -10,6 +10,8 @@ from crawler.robots import Robots
 from crawler.routes import Route
 from crawler.task import Task
 
+FAILURES_OF_A_KNOWN_HOST = 5  # in a row, before it counts as down: 15 s of back-offs
+
 _MAX_BACKOFF_S = 16.0
 _FIRST_SLOWDOWN_S = 0.1
 _MAX_SLOWDOWN = 8  # times the delay
@@ -64,6 +66,14 @@ class Site:
             self.crawl_delays_s[source] = seconds
         self.crawl_delay_s = max(self.crawl_delays_s.values(), default=0.0)
 
+    def take_note(self, host: str, wait_s: float, crawl_delay_s: float, now: float) -> None:
+        """Go by what the host told an earlier owner, until its robots.txt is read again."""
+        self.rest(now, wait_s)
+        if crawl_delay_s > self.crawl_delay_s:
+            self.rest(now, crawl_delay_s)
+        if crawl_delay_s:
+            self.set_crawl_delay(host, crawl_delay_s)
+
     def slow_down(self) -> None:
         most_s = _MAX_SLOWDOWN * max(self.delay_s, self.crawl_delay_s, 0.5)
         self.slowdown_s = min(most_s, max(2 * self.gap_s, _FIRST_SLOWDOWN_S))
@@ -89,6 +99,7 @@ class Host:
 
     name: str
     site: Site
+    is_guest: bool = False  # see guests.py
     origins: dict[bool, Origin] = field(default_factory=dict)  # by whether it is https
     tasks: deque[Task] = field(default_factory=deque)
     lanes: int = 0  # coroutines that work through `tasks`

@@ -1,20 +1,19 @@
 """Fetching robots.txt, by RFC 9309 2.3 and 2.4. It doubles as the test of whether a host is alive."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from time import monotonic
 
 from checkpoint import Kind, Outcome, fingerprint
 from crawler.errands import Answer, Errands, RobotsFile
-from crawler.hosts import Host, Origin
+from crawler.guests import Guests
+from crawler.hosts import FAILURES_OF_A_KNOWN_HOST, Host, Origin
 from crawler.judge import Judge
 from crawler.orders import Orders
 from crawler.outbox import Outbox
 from crawler.redirects import cookies_for
-from crawler.replies import REDIRECTS, Failure, Response, Trouble
+from crawler.replies import REDIRECTS, Failure, Reply, Response, Trouble
 from crawler.requester import Requester
 from crawler.robots import Robots
 from crawler.task import Task
@@ -24,7 +23,6 @@ _VALID_S = 24 * 3600.0  # 2.4
 _FAILURE_VALID_S = 60.0
 _MAX_REDIRECTS = 5  # 2.3.1.2
 _TRIES = 3
-_FAILURES_OF_A_KNOWN_HOST = 5  # in a row, pages included: 15 s of back-offs
 
 
 def _any_format(content_type: str, body: bytes | None) -> Format:
@@ -48,14 +46,14 @@ class Permission:
         judge: Judge,
         outbox: Outbox,
         errands: Errands,
-        host_named: Callable[[str], Host],
+        guests: Guests,
     ) -> None:
         self._orders = orders
         self._requester = requester
         self._judge = judge
         self._outbox = outbox
         self._errands = errands
-        self._host_named = host_named
+        self._guests = guests
 
     async def renew(self, host: Host, origin: Origin, depth: int, probing: bool) -> None:
         """Bring `origin.robots` up to date, unless the host is handed back first.
@@ -72,7 +70,7 @@ class Permission:
                     break
                 if probing and reply.trouble in (Trouble.NO_TLS, Trouble.SILENCE):
                     break
-                if max(tries, host.failures) >= (_FAILURES_OF_A_KNOWN_HOST if host.answered else _TRIES):
+                if max(tries, host.failures) >= (FAILURES_OF_A_KNOWN_HOST if host.answered else _TRIES):
                     break
                 if reply.trouble is Trouble.URL:
                     await asyncio.sleep(tries)
@@ -84,25 +82,28 @@ class Permission:
                 host.failures = failures_before  # that this one file is served says little of the pages
                 self._adopt(host, origin, reply, depth)
             elif host.leaving is None and not self._requester.is_closed:
-                host.put_off()  # the worker that must make a hop is down
+                host.put_off()  # the worker that must make a hop is down, or has too many to make
 
     async def follow(self, url: str, redirects_left: int, first: Host | None = None) -> Answer:
         """A redirect may lead anywhere. Each hop waits for its own host, and passes the address guard."""
         hop = Task(url, 0, 0, 0)
         while self._errands.owns(name := host_of(hop.url)):
-            host = self._host_named(name)
-            origin = self._requester.origin(host, hop.url.startswith("https"))
-            request = partial(self._requester.request, host, origin, hop.url, _any_format, None, hop.cookies)
-            reply = None if self._orders.blocked.covers_host(name) else await request(Robots.MAX_BYTES + 1)
-            if reply is None and host is not first and not self._requester.is_closed:
-                detail = f"robots.txt redirects to {name}, which is blocked or parked"
-                return Failure(Outcome.NETWORK_ERROR, detail, Trouble.FINAL)
+            if first and name == first.name:
+                reply = await self._request(first, hop)
+            else:
+                reply = await self._guests.fetch(name, hop, self._request)
             if not isinstance(reply, Response):
                 return reply
             if not (redirects_left and (onward := _next_hop(hop, reply))):
                 return RobotsFile(reply.status, reply.header_block, reply.body)
             hop, redirects_left = onward, redirects_left - 1
         return await self._errands.ask(hop.url, redirects_left)
+
+    async def _request(self, host: Host, hop: Task) -> Reply | None:
+        origin = self._requester.origin(host, hop.url.startswith("https"))
+        return await self._requester.request(
+            host, origin, hop.url, _any_format, None, hop.cookies, Robots.MAX_BYTES + 1
+        )
 
     def _adopt(self, host: Host, origin: Origin, response: RobotsFile, depth: int) -> None:
         """Any status but a success means that there is no file, and so no rule (2.3.1.3)."""

@@ -13,6 +13,7 @@ from crawler.connectivity import Connectivity
 from crawler.errands import Errands
 from crawler.fetcher import Fetcher
 from crawler.gate import Gate
+from crawler.guests import Guests, NoteReader
 from crawler.hosts import Host, Site
 from crawler.orders import Orders
 from crawler.outbox import Outbox, Records
@@ -49,6 +50,7 @@ class Scheduler:
         slot: Slot,
         fetcher: Fetcher,
         lease: Lease,
+        note_of: NoteReader,
         resumed: bool,
     ) -> None:
         self._settings, self._orders = settings, orders
@@ -57,8 +59,9 @@ class Scheduler:
         self.connectivity = Connectivity()
         self.requester = Requester(fetcher, self.gate, self.outbox, orders, self.connectivity)
         self._errands = Errands(orders, lease.shards, self.outbox)
+        self._guests = Guests(orders, self._site_of, note_of)
         self.visitor = Visitor(
-            orders, slot, self.outbox, self.gate, self.requester, self._errands, self._host_named, self._retry
+            orders, slot, self.outbox, self.gate, self.requester, self._errands, self._guests, self._retry
         )
         self.held: dict[str, Host] = {}
         self.crashed: BaseException | None = None
@@ -113,6 +116,7 @@ class Scheduler:
 
     def obey_orders(self) -> None:
         """After the operator changed something: stop blocked hosts, and decide anew whom to trust."""
+        self._guests.obey_orders()
         for host in self._known.values():
             for https, origin in list(host.origins.items()):
                 del host.origins[https]
@@ -163,10 +167,7 @@ class Scheduler:
         is_new = claim.host not in self._known
         host = self.held[claim.host] = self._host_named(claim.host)
         site, now = host.site, monotonic()
-        site.rest(now, claim.not_before - time.time())
-        if is_new and claim.crawl_delay_s:
-            site.set_crawl_delay(host.name, claim.crawl_delay_s)
-            site.rest(now, site.gap_s)
+        site.take_note(host.name, claim.not_before - time.time(), claim.crawl_delay_s if is_new else 0.0, now)
         site.pages = max(site.pages, pages_by_site.get(site.name, 0))
         site.held_hosts += 1
         if self._orders.blocked.covers_host(host.name):

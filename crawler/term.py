@@ -29,7 +29,9 @@ class Term:
         self._member, self._frontier, self._lease = member, frontier, lease
         self._orders = member.shared.orders
         self._layout = layout_of(self._orders)
-        self._scheduler = Scheduler(member.settings, self._orders, member.slot, fetcher, lease, resumed)
+        self._scheduler = Scheduler(
+            member.settings, self._orders, member.slot, fetcher, lease, self._note_of, resumed
+        )
         self._journal = Journal(member, self._orders.generation)
         self._chores = Chores(member, frontier, lease)
         self._reported = ("", 0.0)
@@ -62,6 +64,9 @@ class Term:
             await scheduler.stop(0)
             await self._chores.finish()
             self._journal.close()
+
+    async def _note_of(self, host: str) -> tuple[float, float]:
+        return await asyncio.to_thread(self._frontier.note_of, host)
 
     async def _commit(self) -> bool:
         """Returns whether anything happened."""

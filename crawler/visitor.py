@@ -9,6 +9,7 @@ from checkpoint import Kind, Outcome, Visit
 from checkpoint.outcome import FAILURES, HAS_PAGE
 from crawler.errands import Errands
 from crawler.gate import Gate
+from crawler.guests import Guests
 from crawler.hosts import Host, Origin
 from crawler.judge import Judge, wanted_format
 from crawler.orders import Orders
@@ -42,14 +43,14 @@ class Visitor:
         gate: Gate,
         requester: Requester,
         errands: Errands,
-        host_named: Callable[[str], Host],
+        guests: Guests,
         retry: Callable[[Host, Task, float], None],
     ) -> None:
         self._orders, self._slot, self._outbox, self._gate = orders, slot, outbox, gate
         self._requester = requester
         self._retry = retry
         self._judge = Judge(orders, lambda seed, url: outbox.widenings.append((seed, url)))
-        self.permission = Permission(orders, requester, self._judge, outbox, errands, host_named)
+        self.permission = Permission(orders, requester, self._judge, outbox, errands, guests)
         self._chain_cookies = ChainCookies()
         self._answers: list[tuple[Host, Task, Response]] = []
         self._answer_bytes = 0

@@ -204,6 +204,12 @@ class Frontier:
             )
         }
 
+    def note_of(self, host: str) -> tuple[float, float]:
+        """What a claim of the host would bring: when it may next be asked, and its Crawl-delay."""
+        note = self.store.client.hget(self.key(self._cell(self.shard_of(host)), "notes"), host)
+        not_before, crawl_delay_s = map(float, (note or b"0 0").split())
+        return not_before, crawl_delay_s
+
     def lowered_depths(self) -> dict[int, int]:
         """The least depth of each URL that was first found by a longer path, by fingerprint."""
         keys = (self.key(cell, "lowered") for cell in self.store.cells)

@@ -234,14 +234,62 @@ def test_robots_txt_is_read_through_a_cookie_bounce_and_applies_to_what_is_reall
     assert site.asked == ["/", "/shop"]
 
 
+NO_PRIVATE = text("User-agent: *\nDisallow: /private")
+
+
+def sites_ruled_by(hub, new_site, targets):
+    """Sites whose robots.txt redirects to the hub. With two workers, some share the hub's and some do not."""
+    routes = {"/": links("/private", "/open"), "*": "<p>page</p>"}
+    return [new_site(routes | {"/robots.txt": redirect(hub.url(target))}) for target in targets]
+
+
+def crawl_on_two_workers(crawl, sites, *flags, **options):
+    urls = (site.url() for site in sites)
+    return crawl.run(*urls, "--workers", 2, "--allow-private", "127.0.0.1", *flags, **options)
+
+
 def test_a_site_keeps_its_delay_when_other_workers_sites_redirect_robots_txt_to_it(new_site, crawl):
-    hub = new_site(tree(8) | {"/rules": text("User-agent: *\nDisallow: /private")})
-    routes = {"/robots.txt": redirect(hub.url("/rules")), "/": links("/private", "/open"), "*": "<p>page</p>"}
-    sites = [new_site(routes) for _ in range(8)]
-    crawl.run(*(site.url() for site in (hub, *sites)), "--workers", 3, delay=0.2)
+    hub = new_site(tree(8) | {"*": NO_PRIVATE})
+    sites = sites_ruled_by(hub, new_site, [*(f"/rules{number}" for number in range(6)), *["/shared"] * 4])
+    crawl_on_two_workers(crawl, [hub, *sites], delay=0.2)
     assert all(site.asked == ["/", "/open"] for site in sites)
-    assert hub.asked.count("/rules") == len(sites)
+    assert len(hub.asked) == 8 + 6 + 1
     assert min(hub.gaps_s()) >= 0.2
+
+
+def test_a_host_that_is_full_still_serves_others_robots_txt_at_the_pace_it_once_asked_for(new_site, crawl):
+    hub = new_site(tree(8) | {"/robots.txt": text("User-agent: *\nCrawl-delay: 0.3"), "*": NO_PRIVATE})
+    crawl.run(hub.url(), "--max-pages-per-host", 2)
+    sites = sites_ruled_by(hub, new_site, [f"/rules{number}" for number in range(4)])
+    crawl_on_two_workers(crawl, sites)
+    assert all(site.asked == ["/", "/open"] for site in sites)
+    assert min(hub.gaps_s()) >= 0.3
+
+
+def test_a_rest_that_a_robots_redirect_was_told_of_outlasts_the_run(new_site, crawl):
+    hub = new_site({"*": Reply(status=429, headers={"Retry-After": 3600})})
+    sites = sites_ruled_by(hub, new_site, ["/a", "/b", "/c"])
+    for _ in range(2):
+        crawl_on_two_workers(crawl, sites, expect=1)
+        assert len(hub.requests) == 1
+
+
+def test_a_block_stops_the_robots_redirects_that_wait_for_a_host(new_site, crawl):
+    hub = new_site({"*": Reply(status=429, headers={"Retry-After": 500})})
+    sites = sites_ruled_by(hub, new_site, [f"/rules{number}" for number in range(4)])
+    crawl.start(*(site.url() for site in sites), "--workers", 2, "--allow-private", "127.0.0.1")
+    wait_until(lambda: hub.requests and all(site.requests for site in sites))
+    crawl.seine("block", hub.host)
+    crawl.finish(expect=1)
+    assert len(hub.requests) == 1
+
+
+def test_a_dead_host_is_not_tried_anew_for_each_robots_txt_that_redirects_to_it(new_site, crawl):
+    hub = new_site({"*": Reply(status=502)})
+    sites = sites_ruled_by(hub, new_site, [f"/rules{number}" for number in range(12)])
+    crawl_on_two_workers(crawl, sites, expect=1)
+    assert len(hub.requests) < len(sites)
+    assert not any(site.asked for site in sites)
 
 
 @pytest.mark.parametrize(("redirects", "asked"), [(5, ["/"]), (6, ["/", "/private"])])
@@ -249,7 +297,7 @@ def test_robots_txt_is_followed_through_five_redirects_between_workers(new_site,
     site, *hops = (new_site() for _ in range(1 + redirects))
     for here, onward in pairwise([site, *hops]):
         here.routes["/robots.txt"] = redirect(onward.url("/robots.txt"))
-    hops[-1].routes["/robots.txt"] = text("User-agent: *\nDisallow: /private")
+    hops[-1].routes["/robots.txt"] = NO_PRIVATE
     site.routes["*"] = links("/private")
     crawl.run(site.url(), "--workers", 2, "--allow-private", "127.0.0.1")
     assert site.asked == asked

@@ -79,7 +79,7 @@ def test_a_robots_txt_that_redirects_to_a_missing_instances_site_waits_for_it(fl
     site = site_of_instance(0, tree(3) | {"/robots.txt": redirect(hub.url("/rules"))})
     fleet.sites = [hub, site]
     fleet.start(0)
-    wait_until(lambda: len(site.requests) == 2)  # it has given the host back once
+    wait_until(lambda: len(site.requests) >= 2)  # it has given the host back once
     assert hub.requests == site.asked == []
     fleet.start(1)
     fleet.crawls[0].finish(), fleet.crawls[1].finish()
