@@ -9,15 +9,13 @@ import os
 import resource
 import signal
 import sys
-from concurrent.futures import BrokenExecutor
-from contextlib import suppress
 from functools import cache
 from threading import Lock
 from typing import cast
 
 from parser.content import Content
 from parser.errors import ParseError
-from parser.workers import Worker
+from parser.workers import Worker, WorkerDied
 
 # Processor manuals, the longest PDFs in common use, have up to 17,000 pages and 25 million characters.
 MAX_PDF_PAGES = 25_000
@@ -25,7 +23,7 @@ MAX_PDF_CHARS = 50_000_000
 MAX_PDF_MEMORY_MB = 1000
 MAX_PDF_CPU_S = 300.0  # 12 ms for each of the most pages
 _COPIES = 4  # of the file, which the process may hold besides
-_TRIES = 2  # the first death may have had another cause
+_TRIES = 2  # when it is killed from outside
 
 
 @cache
@@ -40,8 +38,12 @@ def read_pdf(body: bytes) -> Content:
     reader, turn = _reader_of(os.getpid())
     limits = MAX_PDF_MEMORY_MB * 10**6 + _COPIES * len(body), MAX_PDF_CPU_S, MAX_PDF_PAGES, MAX_PDF_CHARS
     for _ in range(_TRIES):
-        with turn, suppress(BrokenExecutor, MemoryError):
-            return cast(Content, reader.run((_read_within, (body, *limits), {})))
+        try:
+            with turn:
+                return cast(Content, reader.run((_read_within, (body, *limits), {})))
+        except (WorkerDied, MemoryError) as death:
+            if isinstance(death, MemoryError) or -death.status not in (signal.SIGKILL, signal.SIGTERM):
+                break
     most = f"{MAX_PDF_MEMORY_MB:,} MB of memory or {MAX_PDF_CPU_S:g} s"
     raise ParseError(f"the PDF needs more than {most}, or crashes its reader")
 

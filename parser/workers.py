@@ -2,14 +2,16 @@
 
 The standard pool fails every task when one process dies, leaves its processes running when its owner is
 killed, and runs the caller's main script again in each. Here a death costs one task, and a worker ends when
-its pipe closes.
+its pipe closes, even in the middle of a task.
 """
 
 import os
 import pickle
 import queue
+import select
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -18,6 +20,12 @@ from typing import Any, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+
+
+class WorkerDied(BrokenExecutor):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"a worker ended with status {status}")
+        self.status = status
 
 
 class Worker:
@@ -48,7 +56,7 @@ class Worker:
             result, error = pickle.load(process.stdout)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             self.stop()
-            raise BrokenExecutor(f"a worker ended with status {process.returncode}") from None
+            raise WorkerDied(process.returncode) from None
         except BaseException:  # an interrupt; the answer must not be taken for that of the next call
             self.stop()
             raise
@@ -104,8 +112,16 @@ class WorkerPool(Executor):
             worker.stop()
 
 
+def _end_with_owner() -> None:
+    hang_up = select.poll()
+    hang_up.register(sys.stdin, select.POLLHUP)
+    hang_up.poll()
+    os._exit(0)
+
+
 def serve() -> None:
     """A worker's loop."""
+    threading.Thread(target=_end_with_owner, daemon=True).start()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get into an answer
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):

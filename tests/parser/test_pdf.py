@@ -1,10 +1,14 @@
 import multiprocessing
+import os
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from parser import ParseError, extract, pdf
+from tests.support.commands import are_gone, kill_all, wait_until
 from tests.support.pdfs import make_pdf
 
 URL = "http://site.test/report"
@@ -77,3 +81,21 @@ def test_threads_and_forked_processes_each_get_their_own_files_text():
         assert list(threads.map(text_of_file, range(200))) == expected
     with multiprocessing.get_context("fork").Pool(2) as processes:
         assert processes.map(text_of_file, range(200)) == expected
+
+
+def test_a_reader_that_was_killed_costs_no_file():
+    text_of_file(0)
+    kill_all([psutil.Process(pdf._reader_of(os.getpid())[0].start().pid)])
+    assert text_of_file(1) == "file 1"
+
+
+def test_a_busy_reader_ends_with_its_owner():
+    task = "import os, time; print(os.getpid(), flush=True); time.sleep(1000)"
+    code = f"from parser.workers import Worker; Worker().run((exec, [{task!r}], {{}}))"
+    with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as owner:
+        reader = psutil.Process(int(owner.stderr.readline()))
+        owner.kill()
+    try:
+        wait_until(lambda: are_gone([reader]))
+    finally:
+        kill_all([reader])
