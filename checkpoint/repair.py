@@ -1,10 +1,11 @@
 """Mending damaged segments, which needs the folder to itself."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from checkpoint.frames import Damage, OnDamage, ignore_damage
-from checkpoint.offload import move_to_store
+from checkpoint.offload import NameTaken, move_to_store
 from checkpoint.receipt import Receipt
 from checkpoint.records import Record
 from checkpoint.segment import Segment, all_revisions, segments_in
@@ -27,6 +28,14 @@ def rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) ->
     segment.delete()
 
 
+def _finish_rewrite(old: Segment, new: Segment) -> None:
+    """The old revision leaves a store only once the store has a newer one, which others may pull."""
+    if (receipt := Receipt.read(old.receipt_path)) and not new.moved_to() and new.bodies_path.exists():
+        with suppress(NameTaken):  # the next push reports it
+            move_to_store(new, receipt.store())
+    old.delete()
+
+
 def repair(folder: Path, on_damage: OnDamage) -> None:
     """Check the segments that changed after they were sealed, and drop their damaged records.
 
@@ -34,8 +43,9 @@ def repair(folder: Path, on_damage: OnDamage) -> None:
     and so fetch the lost pages again.
     """
     live = segments_in([folder])
+    successors = {segment.stem: segment for segment in live}
     for superseded in set(all_revisions(folder)).difference(live):
-        superseded.delete()
+        _finish_rewrite(superseded, successors[superseded.stem])
     for segment in live:
         if segment.looks_untouched():
             continue

@@ -178,6 +178,22 @@ def test_compaction_happens_in_the_store_and_a_copy_catches_up(pages, store, tmp
     assert contents(copy).keys() == contents(pages).keys()
 
 
+def test_a_compaction_that_was_cut_short_never_leaves_the_store_without_a_segment(
+    pages, store, server, tmp_path
+):
+    write_pages(pages, {"http://site.test/0": "<p>second</p>"}, generation=2)
+    Uploader(pages, store).push()
+    server.refuse = lambda method, path: method == "PUT"
+    for _ in range(2):
+        with pytest.raises(StoreError, match="Access Denied"):
+            compact(pages, pytest.fail)
+    server.refuse = lambda method, path: False
+    compact(pages, pytest.fail)
+    pull(store, copy := tmp_path / "copy/pages")
+    assert read(copy) == read(pages) == PAGES | {"http://site.test/0": "<p>second</p>"}
+    assert len(store.names("pages")) == 4
+
+
 def test_the_store_alone_restores_every_instance(pages, store, tmp_path):
     other = tmp_path / "other/pages"
     write_pages(other, {"http://other.test/": "kept", "http://blocked.test/": "hidden"}, instance=1)
