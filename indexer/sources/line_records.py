@@ -47,13 +47,17 @@ def _documents(records: Sequence[dict[str, Any]], time: float) -> Iterator[Docum
             urls = [url or other for url, other in zip(urls, _column(records, fields.get(name)), strict=True)]
     if not all(urls):
         raise ValueError("it has no `url` or `_id`")
-    text = next((fields[name] for name in _TEXT_FIELDS if name in fields), None)
-    if text is None and "title" not in fields:
+    text, *other_texts = [fields[name] for name in _TEXT_FIELDS if name in fields] or [""]
+    if not text and "title" not in fields:
         raise ValueError("it has no `title` or `text`")
     titles = _column(records, fields.get("title"))
     if one_line(together := " ".join(filter(None, titles))) != together:
         titles = list(map(one_line, titles))
-    columns = urls, titles, _column(records, text), _column(records, fields.get("description"))
+    texts = _column(records, text or None)
+    for other in other_texts:  # a table's export has every column in every line, if only as null
+        spares = (value if isinstance(value, str) else "" for value in map(itemgetter(other), records))
+        texts = [found or spare for found, spare in zip(texts, spares, strict=True)]
+    columns = urls, titles, texts, _column(records, fields.get("description"))
     others = map(repeat, Document("", "", "", time=time)[len(columns) :])
     return map(Document._make, zip(*columns, *others, strict=False))
 

@@ -201,6 +201,9 @@ def test_json_lines_may_call_their_text_otherwise_and_spell_their_host_anyhow(tm
         {"url": "HTTP://A.test:80/1", "title": "One", "body": "acorn"},
         {"url": "https://a.test?page=2", "contents": "acorn"},
         {"url": "https://a.test#3", "text": "acorn", "content": {"other": 1}},
+        {"url": "https://a.test/4", "text": None, "body": "acorn"},
+        {"url": "https://a.test/5", "text": "acorn", "body": ["other"]},
+        {"url": "https://a.test/6", "text": None, "body": ["other"], "contents": "acorn"},
     ]
     (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, records)))
     index, _ = indexed(tmp_path / "d.jsonl")
