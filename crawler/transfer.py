@@ -95,7 +95,8 @@ class Transfer:
         headers = Headers(self._lines)
         if headers.status >= 200 and headers.is_whole:
             self.headers = headers
-            self.content_type, self.coding = headers.get(b"content-type"), headers.get(b"content-encoding")
+            self.content_type = headers.get(b"content-type")
+            self.coding = ", ".join(headers.all(b"content-encoding"))
             self.wanted = headers.status in CONTENT and self.choose(self.content_type, None) is not None
         return headers
 

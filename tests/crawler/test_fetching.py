@@ -36,6 +36,8 @@ SPELT = {  # answers that browsers take
     + PAGE,
     "/bare-line-feeds": b"HTTP/1.0 200\ncontent-type:text/html\n\n" + PAGE,
     "/folded": b"HTTP/1.1 200 OK\r\nContent-Encoding:\r\n gzip\r\n\r\n" + CODED["gzip"],
+    "/two-codings": b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Encoding: br\r\n\r\n"
+    + CODED["gzip,br"],
     "/trailer": LAST + b"Transfer-Encoding: chunked\r\n\r\n258\r\n%b\r\n0\r\nX: 1\r\n\r\n" % PAGE,
     "/length-twice": LAST + b"Content-Length: 600\r\nContent-Length: 600\r\n\r\n" + PAGE,
     "/more-than-its-length": LAST + b"Content-Length: 600\r\n\r\n" + PAGE + b"\r\n",
