@@ -81,7 +81,14 @@ class Page(NamedTuple):
         return [(name, value.strip(" \t")) for name, _, value in fields]
 
 
-_SECRET_HEADERS = {b"set-cookie", b"set-cookie2", b"cookie", b"authorization", b"authentication-info"}
+_SECRET_HEADERS = {
+    b"set-cookie",
+    b"set-cookie2",
+    b"cookie",
+    b"authorization",
+    b"authentication-info",
+    b"proxy-authentication-info",
+}
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 
 

@@ -215,5 +215,5 @@ def test_the_control_log_mends_a_torn_tail_and_keeps_each_event_once(tmp_path):
 
 
 def test_cookies_are_not_among_the_stored_headers():
-    raw = b"Server: caf\xe9\nSET-COOKIE:a=b\nVary: Cookie"
+    raw = b"Server: caf\xe9\nSET-COOKIE:a=b\nProxy-Authentication-Info: c\nVary: Cookie"
     assert header_block(raw) == "Server: café\nVary: Cookie"
