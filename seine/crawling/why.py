@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from checkpoint import ControlLog, Outcome, Visit, fingerprint, segments_in
+from checkpoint import ControlLog, Outcome, Visit, catalog, fingerprint, segments_in
 from checkpoint.outcome import CONCLUSIVE, HAS_PAGE
 from crawler import Orders
 from crawler.scope import Cut
@@ -83,7 +83,7 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
             "rule": last.detail,
         }
         answer |= {"status": last.status or None, "time": last.time, "depth": last.depth}
-        answer["stored"] = bool(conclusive) and conclusive[-1].outcome in HAS_PAGE
+        answer["stored"] = _is_stored(folders, conclusive)
         referrer = last.referrer
     else:
         source, answer["url"], cut = history.mention or (None, seed.url, None)
@@ -102,6 +102,15 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
         "referrer": path[-1] if path else None,
         "path": [*path, answer["url"]],
     }
+
+
+def _is_stored(folders: Sequence[Folder], conclusive: Sequence[Visit]) -> bool:
+    """A move takes a page's place only once it arrives, which takes the whole catalogue to tell."""
+    if not any(visit.outcome in HAS_PAGE for visit in conclusive):
+        return False
+    if (last := conclusive[-1]).outcome is not Outcome.MOVED:
+        return last.outcome in HAS_PAGE
+    return any(last.fingerprint in shelf.fingerprints for shelf in catalog([each.pages for each in folders]))
 
 
 def _unfetched(folder: Folder, orders: Orders, url: str, cut: Cut | None, linked: bool) -> dict[str, str]:

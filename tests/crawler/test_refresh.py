@@ -154,6 +154,7 @@ def test_a_move_to_a_stored_login_form_or_a_dead_host_removes_nothing(new_site, 
     site.routes |= {"/a": '<meta http-equiv="refresh" content="0;url=/account">', "/b": redirect("/account")}
     site.routes["/c"] = redirect(dead.url("/c"), 301)
     assert "4 stored pages kept" in crawl.run("--refresh", expect=1)
+    assert crawl.json("why", site.url("/c"))["stored"]
     site.routes["/a"] = LOGIN_FORM
     crawl.run("--refresh", expect=1)
     assert crawl.pages == before
