@@ -13,6 +13,10 @@ _CANDIDATES = 80
 _WITHIN_S = 0.02  # on a large index the rarer candidates go untried
 _TIMES_AS_COMMON = 10
 _LAST_WORDS = re.compile(r'(?:(?<!\w)(\w+)[ ."-]+)?(?<!\w)(\w+)\Z')
+# The words of pages cannot complete the address after site:, nor the ending of a contraction.
+_ENDS_IN_NO_WORD = re.compile(
+    r"""\b(?:site:(?:\([^()]*+|"[^"]*+|[^\s()&|]*+)|['’](?:[dmst]|ll|re|ve))\Z""", re.IGNORECASE
+)
 
 
 def _last_words(text: str) -> tuple[str, str]:
@@ -32,7 +36,7 @@ def _candidates(searcher: "Searcher", text: str) -> dict[str, str]:
         word = _last_words(candidate)[1]
         if len(candidate) <= MAX_QUERY_CHARS - len('"" AND ""'):
             stems.setdefault(searcher.index.analyzer.term(word), (candidate, word))
-    return dict(stems.values())
+    return dict(stems.values()) if stems and not _ENDS_IN_NO_WORD.search(text) else {}
 
 
 def completions_of(searcher: "Searcher", text: str, limit: int) -> list[str]:

@@ -78,7 +78,8 @@ def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
     if not results.total or results.relaxed:
         # Half a word or a slip: show what was probably meant, if that has pages with all its words.
         guesses = completions[:1] if form.typing else completions_of(searcher, form.q, 1)
-        tried = map(search, filter(None, [*guesses, results.suggestion]))
+        others = (query for query in (form.q, *guesses, results.suggestion) if query != results.query)
+        tried = map(search, filter(None, others))
         results = next((other for other in tried if other.total and not other.relaxed), results)
     last_page = max(1, -(-min(results.total, forms.MAX_OFFSET) // PER_PAGE))
     if form.page > last_page:

@@ -1,6 +1,7 @@
 import re
 from html import unescape
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,6 +11,7 @@ from seine.web.marking import pieces_of
 from seine.web.pulse import HISTORY_S
 from seine.web.search_page import page_numbers
 from seine.web.stored_page import PART_CHARS
+from tests.support.servers import Server
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
 
@@ -66,3 +68,47 @@ def test_a_long_stored_copy_comes_in_parts_that_lose_nothing(serve, tmp_path):
         address = unescape("".join(re.findall(r'href="\.([^"]*)" rel="next"', html)))
     assert len(parts) == 3
     assert [line for part in parts for line in part] == lines
+
+
+@pytest.fixture(scope="module")
+def typist(tmp_path_factory):
+    """A server on which `de` and `ve` are rare words with a far commoner completion."""
+    folder = tmp_path_factory.mktemp("typist")
+    common = [
+        Document(f"https://big.test/design/{number}", "", f"kettle design version n{number}")
+        for number in range(30)
+    ]
+    rare = [
+        Document("https://big.test/de/", "", "kettle one"),
+        Document("https://small.test/", "", "I've been to Rio de Janeiro. I version nothing."),
+        Document("https://small.test/other", "", "I version all."),
+    ]
+    write_index(folder, [common + rare])
+    server = Server("--chunks", folder).ready()
+    yield server
+    server.stop()
+
+
+def summary_while_typing(server, query, **fields):
+    html = server.get("/", q=query, typing=1, **fields).text
+    return unescape(re.sub("</?b>", "", re.search(r"data-announce>(.*?)</(?:span|h2)>", html)[1]))
+
+
+def test_what_was_typed_stays_if_its_completion_finds_nothing(typist):
+    assert summary_while_typing(typist, "de") == "30 results for design"
+    assert summary_while_typing(typist, "de", site="small.test") == "1 result"
+    assert summary_while_typing(typist, "site:small.test de") == "1 result"
+
+
+@pytest.mark.parametrize(
+    "query", ["kettle site:big.test/de", "SITE:(small.test | big.test/de", 'site:"My de']
+)
+def test_an_address_is_not_completed_with_the_words_of_pages(typist, query):
+    assert typist.get("/api/suggest", q=query).json["suggestions"] == []
+    assert typist.get("/api/suggest", q="site:big.test de").json["suggestions"][0] == "site:big.test design"
+    assert summary_while_typing(typist, "kettle site:big.test/de") == "31 results"
+
+
+def test_the_ending_of_a_contraction_is_not_completed(typist):
+    assert typist.get("/api/suggest", q="I’ve").json["suggestions"] == []
+    assert typist.get("/api/suggest", q="l'des").json["suggestions"] == ["l'design"]
