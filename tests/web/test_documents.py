@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.commands import seine
+
 KNOTS = "/documents/manual/part%20one/knots%20%26%20%C3%BC%231.html"
 
 
@@ -51,3 +53,21 @@ def test_a_document_that_became_a_link_to_the_outside_is_not_served(library, fil
     (files / "manual" / "swapped.txt").unlink()
     (files / "manual" / "swapped.txt").symlink_to(files / "secret.txt")
     assert library.get("/documents/manual/swapped.txt").status == 404
+
+
+def test_a_browser_reads_a_document_in_the_encoding_that_it_was_indexed_in(serve, visit, tmp_path):
+    text = "Le café est très apprécié à la fenêtre, où l'été dure."
+    (folder := tmp_path / "notes").mkdir()
+    documents = {
+        "plain.txt": text.encode(),
+        "legacy.txt": text.encode("cp1252"),
+        "undeclared.html": text.encode(),
+        "declared.html": f"<meta charset=macintosh>{text}".encode("mac-roman"),
+    }
+    for name, body in documents.items():
+        (folder / name).write_bytes(body)
+    seine("index", folder, "--chunks", tmp_path / "chunks", "--workers", 1)
+    server, page = serve("--chunks", tmp_path / "chunks").ready(), visit("about:blank")
+    for name in documents:
+        page.goto(f"{server.origin}/documents/notes/{name}")
+        assert page.inner_text("body") == text, name
