@@ -13,6 +13,7 @@ from seine.folder import read_text
 _ID = re.compile(r"\S*\d\S*")
 _ID_COLUMN = re.compile(r"(?:q|query|topic)?[ _-]?id|num(?:ber)?")
 _TEXT_COLUMN = re.compile(r"query(?:[ _-]?text)?|queries|text|question")
+_OPENS_WITH_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+" *(?:\t|$)')
 _SEPARATORS = ",;\t"
 _TABLES = {".csv": ",", ".tsv": "\t"}
 _HEADER_WITHIN = 20  # lines; a report's title and notes may come before it
@@ -48,8 +49,6 @@ def read_queries(path: Path) -> list[Asked]:
             queries = list(numbered(lines))
     except _BadLine as error:
         raise BadInput("{}, line {}: {}".format(path, *error.args)) from None
-    except csv.Error as error:
-        raise BadInput(f"{path} is not a valid table: {error}") from None
     if not queries:
         raise BadInput(f"{path} has no queries")
     return queries
@@ -73,19 +72,26 @@ def _from_json(lines: list[str]) -> Iterator[Asked]:
         yield Asked(str(fields.get("_id", fields.get("id", number))) or number, text)
 
 
-def _rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    lines: Sequence[str], separator: str, first: int = 0, strict: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty. Between tabs a quote marks a phrase, unless the ids are quoted too."""
-    is_raw = separator == "\t" and not all(line.startswith('"') for line in lines if line.strip())
+    lines = lines[first:]
+    is_raw = separator == "\t" and not all(map(_OPENS_WITH_QUOTED_CELL.match, filter(str.strip, lines)))
     quoting: Final = csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL
-    rows = csv.reader(
-        (line + "\n" for line in lines), delimiter=separator, quoting=quoting, skipinitialspace=True
-    )
-    for row in rows:
-        cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield rows.line_num, cells
+    padding = re.compile(f'(?<=") +(?={separator}|$)')  # which a strict reader would refuse
+    tidied = (padding.sub("", line) + "\n" for line in lines)
+    rows = csv.reader(tidied, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict)
+    ended = first
+    try:
+        for row in rows:
+            cells, ended = [cell.strip() for cell in row], first + rows.line_num
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield ended, cells
+    except csv.Error as error:
+        raise _BadLine(ended + 1, f'{error}: quote a whole cell, and write a quote inside it as ""') from None
 
 
 def _named_columns(lines: list[str], usual: str | None) -> _Layout | None:
@@ -112,14 +118,14 @@ def _unnamed_columns(lines: list[str], usual: str | None) -> _Layout | None:
 
 def _from_table(lines: list[str], layout: _Layout) -> Iterator[Asked]:
     first, separator, width, id_column, text_column = layout
-    for number, cells in _rows(lines[first:], separator):
+    for number, cells in _rows(lines, separator, first, strict=True):
         lacks_id = not first and id_column == 0 and not _ID.fullmatch(cells[0])
         if len(cells) > width or lacks_id:
             advice = (
                 "quote a query that holds the separator" if first else "add a header with `id` and `query`"
             )
-            raise _BadLine(first + number, f"cannot tell this row's query from its other cells: {advice}")
+            raise _BadLine(number, f"cannot tell this row's query from its other cells: {advice}")
         cells += [""] * width
         if text := cells[text_column]:
             name = "" if id_column is None else cells[id_column]
-            yield Asked(name or str(first + number), text)
+            yield Asked(name or str(number), text)

@@ -132,6 +132,8 @@ def test_the_prompt_has_history_and_no_page_steers_the_terminal(folder):
         ("q.csv", 'q1,text\nq2,"cat, dog",\n', [("q1", "text"), ("q2", "cat, dog")]),
         ("q.csv", 'query\ncat\n"cat, dog"', [("2", "cat"), ("3", "cat, dog")]),
         ("q.tsv", '"q1"\t"cat"\n', [("q1", "cat")]),
+        ("q.tsv", '"cat dog"\n"cat dog" x\n', [("1", '"cat dog"'), ("2", '"cat dog" x')]),
+        ("q.csv", '"q1" , "cat, dog" \n', [("q1", "cat, dog")]),
         ("q.jsonl", '{"_id": null, "text": "cat"}', [("1", "cat")]),
     ],
 )
@@ -152,6 +154,13 @@ def test_a_row_that_could_be_misread_is_named(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     with pytest.raises(BadInput, match="line 2: cannot tell"):
         read_queries(tmp_path / name)
+
+
+@pytest.mark.parametrize("row", ['2,"cat dog', '2,"cat dog" fish'])
+def test_a_stray_quote_in_a_table_costs_no_query_and_no_phrase(tmp_path, row):
+    (tmp_path / "q.csv").write_text(f"id,query\n1,eel\n{row}\n3,trout\n")
+    with pytest.raises(BadInput, match=r"line 3: .* quote"):
+        read_queries(tmp_path / "q.csv")
 
 
 def test_an_empty_query_file_is_refused(tmp_path):
