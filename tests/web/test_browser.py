@@ -54,7 +54,7 @@ def test_searching_filtering_and_paging_work_with_and_without_scripts(library, v
     page.get_by_role("combobox").fill("logbook OR trout")
     page.keyboard.press("Enter")
     expect(page.locator(".summary")).to_contain_text("26 results")
-    page.get_by_role("link", name="boats.test 25").click()
+    page.get_by_label("Filter by site").get_by_role("link", name="boats.test").click()
     expect(page.locator(".summary")).to_contain_text("25 results")
     seen = titles(page).all_inner_texts()
     for number in ("2", "3"):
