@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from indexer import Document, write_index
+from tests.support.commands import wait_until
 from tests.support.sites import Reply, links
 
 PHONE = {"viewport": {"width": 340, "height": 700}, "is_mobile": True, "has_touch": True}
@@ -167,6 +168,18 @@ def test_another_page_in_the_same_browser_cannot_steer(library, visit, new_site)
     with page.expect_response(library.origin + "/crawl") as sent:
         page.evaluate(order, library.origin + "/crawl")
     assert (sent.value.status, library.status["seeds"]) == (401, 0)
+
+
+def test_a_seed_that_is_typed_before_the_script_has_loaded_is_not_lost(serve, visit, crawl):
+    server, page, held = serve("--dir", crawl.root), visit("about:blank"), []
+    page.route("**/dashboard.js*", lambda route: held.append(route))
+    page.goto(server.origin + "/dashboard", wait_until="commit")
+    page.get_by_label("A site to crawl").fill("no address")
+    page.keyboard.press("Enter")
+    wait_until(lambda: page.wait_for_timeout(10) or held)
+    held[0].continue_()
+    page.get_by_role("button", name="Add seed").click()
+    expect(page.locator("#told")).to_contain_text("is not an http or https URL")
 
 
 def test_the_dashboard_signs_in_adds_a_seed_pauses_and_explains(serve, visit, crawl, new_site):

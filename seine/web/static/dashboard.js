@@ -67,6 +67,8 @@ byId("seed")?.addEventListener("submit", async (event) => {
   event.target.reset();
   tell(`Added ${host}. Its pages become searchable as they arrive.`, false);
 });
+// Until now the browser would have sent the form itself, which only reloads the page.
+byId("add")?.removeAttribute("disabled");
 
 byId("ask").addEventListener("submit", (event) => {
   event.preventDefault();
