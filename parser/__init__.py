@@ -6,6 +6,7 @@ docs/standards.md gives the rules and limits.
 
 from parser.content import Content, Heading, Link
 from parser.directives import ROBOTS_TOKEN, Directives, robots_directives
+from parser.dom import reads_as_utf8
 from parser.errors import ParseError
 from parser.extraction import extract
 from parser.formats import Format, format_of
@@ -34,6 +35,7 @@ __all__ = [
     "is_login_url",
     "normalize",
     "read_listing",
+    "reads_as_utf8",
     "registered_domain",
     "resolve",
     "robots_directives",

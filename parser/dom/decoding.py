@@ -27,6 +27,10 @@ def decode_text(body: bytes, content_type: str) -> str:
     return body.decode(detected.codec or "utf-8").removeprefix("\ufeff")
 
 
+def reads_as_utf8(body: bytes) -> bool:
+    return detect(body).encoding == "UTF-8"
+
+
 def parse(body: bytes, content_type: str) -> Document:
     essence, label = media_type(content_type)
     is_xml = essence == XHTML or essence.endswith("/xml")

@@ -1,14 +1,14 @@
 """Indexed local files: their addresses on this server, and serving them."""
 
 import asyncio
-import codecs
 import os
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from urllib.parse import quote, unquote_to_bytes
 
 from aiohttp import web
 from aiohttp.abc import AbstractStreamWriter
 
+from parser import reads_as_utf8
 from querier import Hit, Results
 from seine.web.replies import NOTHING_ALLOWED, POLICY, Refusal
 from seine.web.service import SERVICE
@@ -20,7 +20,6 @@ _SANDBOXED = f"sandbox; {NOTHING_ALLOWED}; style-src 'unsafe-inline'; img-src da
 _PDF = "application/pdf"
 # Browsers show no PDF in a sandbox. Their viewers keep a PDF's scripts from our origin anyway.
 _PDF_POLICY = "script-src 'none'; frame-ancestors 'none'"
-_PIECE_BYTES = 1 << 20
 
 
 def address_of(path: str) -> str:
@@ -51,16 +50,6 @@ class _ExactFile(web.FileResponse):
         return await super().prepare(request.clone(headers=headers))
 
 
-def _needs_utf8_label(file: Path) -> bool:
-    """Whether it is UTF-8 and not just ASCII. Browsers detect the other encodings, but never this one."""
-    with file.open("rb") as stream:
-        pieces = codecs.iterdecode(iter(lambda: stream.read(_PIECE_BYTES), b""), "utf-8")
-        try:
-            return any(not piece.isascii() for piece in pieces)
-        except UnicodeDecodeError:
-            return False
-
-
 async def document(request: web.Request) -> web.StreamResponse:
     """An indexed file of a local folder."""
     path = path_of(request.rel_url.raw_path)
@@ -70,7 +59,8 @@ async def document(request: web.Request) -> web.StreamResponse:
     from indexer.sources.files import CONTENT_TYPES  # loaded with the index by now
 
     kind = CONTENT_TYPES.get(PurePath(path).suffix.lower(), "text/plain")
-    is_utf8 = kind.startswith("text/") and await asyncio.to_thread(_needs_utf8_label, file)
+    # Browsers detect the other encodings, but never this one.
+    is_utf8 = kind.startswith("text/") and await asyncio.to_thread(lambda: reads_as_utf8(file.read_bytes()))
     headers = {
         "Content-Type": f"{kind}; charset=utf-8" if is_utf8 else kind,
         POLICY: _PDF_POLICY if kind == _PDF else _SANDBOXED,
