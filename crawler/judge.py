@@ -50,6 +50,7 @@ class Judge:
         self._keeps_all_links = orders.rules.max_depth is not None
         self._finder = LinkFinder(remember=not self._keeps_all_links)
         self._recent = RecentlySeen()
+        self._recent_listings = RecentlySeen()  # apart, as a URL that is cut as a page may pass as a feed
         self._traps = Traps()
 
     def judge(self, task: Task, response: Response) -> Visit | str:
@@ -100,7 +101,8 @@ class Judge:
                 continue
             deeper, is_listing = link_depth(depth, redirected, kind), kind is Kind.LISTING
             admitted = fields[name] = []
-            for url in urls if self._keeps_all_links or redirected else self._recent.sift(urls):
+            recent = self._recent_listings if is_listing else self._recent
+            for url in urls if self._keeps_all_links or redirected else recent.sift(urls):
                 cut = judge_url(url, deeper, is_listing) or (traps and traps.get(url))
                 if not cut or (cut is Cut.DEPTH and url in self._recent):
                     admitted.append(url)

@@ -153,3 +153,13 @@ def test_scope_rules(rules, seed, inside, outside):
     scope = Scope(rules, [seed])
     assert scope.cut(inside, 1) is None
     assert scope.cut(outside, 1) is not None
+
+
+@pytest.mark.parametrize("flags", [("--scope", "path"), ("--include", "/blog/*")])
+def test_a_feed_is_read_though_a_plain_link_to_it_was_cut(new_site, crawl, flags):
+    site = new_site({"/blog/old": "<p>only the feed knows of it</p>"})
+    feed = f"<rss><channel><item><link>{site.url('/blog/old')}</link></item></channel></rss>"
+    site.routes["/feed"] = Reply(feed, type="application/rss+xml")
+    site.routes["/blog/"] = '<link rel="alternate" type="application/rss+xml" href="/feed">' + links("/feed")
+    crawl.run(site.url("/blog/"), *flags)
+    assert site.asked == ["/blog/", "/feed", "/blog/old"]
