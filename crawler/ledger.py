@@ -74,8 +74,11 @@ def add_known(batch: Batch, record: Record, orders: Orders, has_body: Callable[[
             return  # a move that never arrived; an older record knows the page
         elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):
             prior = Prior(*validators, noindex=True)  # a header can change while the validators do not
-        extra = pack_extra(record.kind, (), prior)
-        batch.link(record.fingerprint, record.url, record.depth, record.referrer, extra)
+        kind = Kind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
+        depth, max_depth = record.depth, orders.rules.max_depth
+        if not depth and max_depth is not None and orders.was_seed(record.fingerprint):
+            depth = max_depth + 1  # until a link from another page brings it within the limit
+        batch.link(record.fingerprint, record.url, depth, record.referrer, pack_extra(kind, (), prior))
 
 
 def add_reviewed(batch: Batch, visit: Visit, orders: Orders, lowered: dict[int, int], current: bool) -> None:

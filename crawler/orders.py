@@ -96,6 +96,11 @@ class Orders:
         """Whether the operator named this host, with or without www. Only then may its address be private."""
         return _without_www(host) in self._trusted_hosts
 
+    def was_seed(self, url_fingerprint: int) -> bool:
+        """Whether a URL is a seed that has been removed."""
+        url = self._seeds_by_fingerprint.get(url_fingerprint)
+        return url is not None and url not in self.seeds
+
     def widen(self, seed_fingerprint: int, url: str) -> bool:
         """Take in the place that a seed redirects to. False means that it is not a seed, or no longer."""
         seed = self._seeds_by_fingerprint.get(seed_fingerprint, "")

@@ -58,6 +58,8 @@ class Visitor:
 
     async def visit(self, host: Host, task: Task) -> None:
         url = task.ask_as or task.url
+        if task.url in self._orders.seeds:
+            task.depth = 0  # it may have been queued as a link before it became a seed
         if cut := self._orders.scope.cut(url, task.depth, task.kind == Kind.LISTING):
             return self._record(host, task, task.visit(Outcome.EXCLUDED, detail=cut.meaning))
         if task.fingerprint in self._slot.poisoned:

@@ -8,6 +8,7 @@ from checkpoint import Outcome, visits_in
 from tests.support.sites import Raw, Reply, links, redirect, text
 
 LOGIN_FORM = '<title>Sign in</title><form><input name="user"><input type="password" name="password"></form>'
+RSS = "application/rss+xml"
 
 
 def tagged(html):
@@ -199,3 +200,35 @@ def test_a_site_that_never_answered_is_not_refreshed_well(new_site, crawl):
     crawl.run(site.url(), expect=1)
     assert "holds no page" in crawl.run("--refresh", expect=1)
     assert crawl.status["sites"] == []
+
+
+def test_a_page_that_has_become_a_seed_need_not_match_include(new_site, crawl):
+    site = new_site({"/": links("/about", "/jobs", "/press", "/docs/a"), "*": "<p>x</p>"})
+    crawl.run(site.url())
+    crawl.run(site.url("/about"), "--include", "/docs/*", "--refresh")
+    assert crawl.paths(site) == {"/", "/about", "/docs/a"}
+    crawl.run(site.url("/jobs"))
+    assert crawl.paths(site) == {"/", "/about", "/jobs", "/docs/a"}
+
+
+def test_a_removed_seed_stays_only_if_it_is_within_the_depth_limit_of_another(new_site, crawl):
+    site = new_site({"/": links("/near"), "/near": links("/far"), "*": "<p>x</p>"})
+    crawl.run(*map(site.url, ["/", "/near", "/far", "/alone"]), "--max-depth", 1)
+    crawl.seine("remove", site.url("/far"), site.url("/alone"))
+    crawl.run("--refresh")
+    assert crawl.paths(site) == {"/", "/near", "/far"}
+    assert site.asked.count("/alone") == 1
+    crawl.run("--refresh", "--max-depth", 0)
+    assert crawl.paths(site) == {"/", "/near"}
+
+
+def test_a_feed_that_a_plain_link_led_to_need_not_match_a_later_include(new_site, crawl):
+    def feed(path):
+        return Reply(f"<rss><channel><item><link>{site.url(path)}</link></item></channel></rss>", type=RSS)
+
+    site = new_site({"/": links("/feed"), "*": "<p>x</p>"})
+    site.routes["/feed"] = feed("/blog/old")
+    crawl.run(site.url())
+    site.routes["/feed"] = feed("/blog/new")
+    crawl.run("--refresh", "--include", "/blog/*")
+    assert crawl.paths(site) == {"/", "/blog/old", "/blog/new"}
