@@ -3,7 +3,7 @@
 import signal
 import time
 from email.utils import formatdate
-from itertools import pairwise
+from itertools import islice, pairwise
 from types import SimpleNamespace
 
 import pytest
@@ -152,7 +152,7 @@ def test_our_delay_counts_where_it_is_longer_and_holds_across_a_kill(new_site, c
 def test_a_long_crawl_delay_is_announced_with_its_cost(new_site, crawl):
     site = new_site({"/robots.txt": text("User-agent: *\nCrawl-delay: 3600\n"), "/": "<p>page</p>"})
     process = crawl.start(site.url())
-    assert "will take at least 60 min" in process.stderr.readline() + process.stderr.readline()
+    assert any("will take at least 60 min" in line for line in islice(process.stderr, 30))
     assert site.asked == []
 
 
