@@ -13,7 +13,10 @@ class Fields(BaseModel):
 
 def _split(value: Any) -> Any:
     items = value.replace(",", " ").split() if isinstance(value, str) else value
-    return [item for item in items if item != ""] if isinstance(items, list | tuple) else items
+    if not isinstance(items, list | tuple):
+        return items
+    items = [item for item in items if item != ""]
+    return [] if len(items) == 1 and _none_by_name(items[0]) is None else items
 
 
 def _none_by_name(value: Any) -> Any:
@@ -29,7 +32,7 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
 #: A file. A relative path starts at the crawl folder or, if the file is only there, at the working folder.
 File = Annotated[Path, AfterValidator(_locate)]
 
-#: A list, or one string with commas or spaces between its items, as a variable has to be.
+#: A list, or one string with commas or spaces between its items, as a variable has to be. `none` is empty.
 Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
 #: Lets `none` lift a setting that the folder remembers.

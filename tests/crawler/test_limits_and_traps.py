@@ -76,6 +76,14 @@ def test_a_site_is_crawled_breadth_first(new_site, crawl):
     assert site.asked == list(tree(300))
 
 
+def test_none_lifts_remembered_globs(new_site, crawl):
+    site = new_site(tree(4))
+    crawl.run(site.url(), "--include", "/p1")
+    assert crawl.paths(site) == {"/", "/p1"}
+    assert "--include changes from /p1 to none" in crawl.run("--include", "None")
+    assert crawl.paths(site) == set(tree(4))
+
+
 def test_max_pages_is_exact_across_workers_and_a_higher_limit_goes_on(new_site, crawl):
     sites = [new_site(tree(60) | {"/p2": Reply(status=404)}) for _ in range(6)]
     said = crawl.run(*(site.url() for site in sites), "--workers", 3, "--per-host", 4, "--max-pages", 37)
