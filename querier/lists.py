@@ -64,12 +64,15 @@ def _under_path(index: Index, sites: Flags, path: str) -> Array:
     while len(docs):
         root, site = _root_of(index, docs.item(0)), docs[: sizes[index.sites[docs[0]]]]
         for spelling in spellings:
-            first = bisect_left(site, root + spelling, key=index.url)
-            found[
-                site[first : bisect_left(site, root + spelling + _LAST_CHARACTER, first, key=index.url)]
-            ] = True
-        docs = docs[bisect_left(site, f"{root}/{_LAST_CHARACTER}", 1, key=index.url) :]
+            found[site[_starting_with(index, site, root + spelling)]] = True
+        done = _starting_with(index, site, root + "/")
+        docs = docs[1 if done.start else max(1, done.stop) :]  # a root by itself may lie apart from its pages
     return np.flatnonzero(found)
+
+
+def _starting_with(index: Index, docs: Array, start: str) -> slice:
+    first = bisect_left(docs, start, key=index.url)
+    return slice(first, bisect_left(docs, start + _LAST_CHARACTER, first, key=index.url))
 
 
 def _root_of(index: Index, doc: int) -> str:

@@ -230,3 +230,9 @@ def test_an_unknown_option_is_named(pets):
         pets.search("cat", rank="best")
     with pytest.raises(QueryError, match="0 or more"):
         pets.search("cat", offset=-1)
+
+
+def test_an_address_without_a_path_hides_no_neighbour_from_a_sites_path(tmp_path):
+    urls = ["http://a.test", "http://a.test.b.test/docs/1", "http://a.test/docs/2"]
+    searcher = searcher_of(tmp_path, [Document(url, "", f"kettle {url[-1]}") for url in urls])
+    assert sorted(names(searcher, "site:test/docs")) == urls[1:]
