@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from string import Template
 
@@ -18,6 +19,7 @@ from seine.locks import exclusive
 _EVERY_MINUTE = "* * * * *"
 _ACTIONS = {Purpose.KEEPALIVE: "revive", Purpose.REDIS: "revive-redis", Purpose.SCHEDULE: "refresh"}
 _MAX_ENTRY_BYTES = 998  # Debian's cron refuses a longer command
+_FILE_CLOCK_LAG_S = 0.02  # the kernel stamps files by a coarse clock
 # What Vixie's crontab and BusyBox's say to a user who has no table, or may not have one.
 _NO_TABLE = re.compile(r"no crontab|No such file|not allowed", re.IGNORECASE)
 
@@ -73,10 +75,12 @@ def put(folder: Folder, purpose: Purpose, entry: str | None) -> bool:
     wanted = [entry] if entry else []
     # crontab can only replace the whole table, so two folders must not edit it at once.
     with exclusive(Path(f"/tmp/seine-crontab-{os.getuid()}.lock")):
-        lines = _read()
-        if [line for line in lines if line.endswith(marker)] == wanted:
+        if [line for line in _read() if line.endswith(marker)] == wanted:
             return False
-        others = [line for line in lines if not line.endswith(marker)]
+        # cron tells a change by the table's time in whole seconds. If it has read an edit of this second,
+        # it would never see ours.
+        time.sleep(1 - time.time() % 1 + _FILE_CLOCK_LAG_S)
+        others = [line for line in _read() if not line.endswith(marker)]
         done = _crontab("-", "".join(line + "\n" for line in others + wanted))
     if done.returncode:
         raise Failure(f"cannot change the crontab: {os.fsdecode(done.stderr).strip()}")

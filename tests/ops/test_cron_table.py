@@ -28,6 +28,15 @@ def test_other_lines_survive_byte_for_byte(crontab, folder):
     assert crontab.read_bytes() == OTHER_LINES
 
 
+def test_each_change_has_a_second_of_its_own_which_is_how_cron_tells_it(crontab, folder):
+    crontab.write_bytes(OTHER_LINES)
+    seconds = [int(crontab.stat().st_mtime)]
+    for line in (entry(folder), None):
+        cron.put(folder, Purpose.KEEPALIVE, line)
+        seconds.append(int(crontab.stat().st_mtime))
+    assert len(set(seconds)) == 3
+
+
 def test_removing_nothing_creates_no_table(crontab, folder):
     assert not cron.put(folder, Purpose.KEEPALIVE, None)
     assert not crontab.exists()
