@@ -20,7 +20,7 @@ def _makers(make, end):
 @pytest.fixture(scope="module")
 def new_site():
     """Makes loopback sites, which stay up for the rest of the module."""
-    yield from _makers(Site, Site.down)
+    yield from _makers(Site, Site.close)
 
 
 @pytest.fixture(scope="module")

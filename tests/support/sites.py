@@ -17,6 +17,7 @@ from socket import (
     SOL_SOCKET,
     TCP_NODELAY,
     create_connection,
+    socket,
 )
 
 HTML = "text/html; charset=utf-8"
@@ -87,6 +88,7 @@ class Site:
         self.requests = []
         self._address, self._port, self._tls = address, 0, tls
         self._connections = set()
+        self._placeholder = None
         self.up()
 
     def up(self):
@@ -102,6 +104,7 @@ class Site:
             def handle_error(self, request, client_address):
                 pass
 
+        self._give_up_placeholder()
         self._server = Server((self._address, self._port), _Handler)
         self._port = self._server.socket.getsockname()[1]
         if self._tls:
@@ -111,11 +114,23 @@ class Site:
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
 
     def down(self):
+        """Connections are refused, and the port stays ours: another test's server must not answer on it."""
+        self.close()
+        self._placeholder = socket(self._server.address_family)
+        self._placeholder.setsockopt(SOL_SOCKET, SO_REUSEADDR, 1)
+        self._placeholder.bind((self._address, self._port))
+
+    def close(self):
+        self._give_up_placeholder()
         self._server.shutdown()
         self._server.server_close()
         for connection in list(self._connections):
             with suppress(OSError):
                 connection.shutdown(SHUT_RDWR)
+
+    def _give_up_placeholder(self):
+        if self._placeholder:
+            self._placeholder.close()
 
     @property
     def host(self):
