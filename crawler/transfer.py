@@ -37,7 +37,6 @@ class Transfer:
     ) -> None:
         self.curl, self._usual_headers, self._guard = curl, usual_headers, guard
         self._extra_headers: Mapping[str, str] | None = {}
-        self._is_single_use = False  # whether a request neither takes a kept connection nor leaves one
         self._lines: list[bytes] = []
         curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
@@ -62,10 +61,9 @@ class Transfer:
         self._began = monotonic()
         self.curl.setopt(pycurl.URL, route.origin)
         self.curl.setopt(pycurl.REQUEST_TARGET, target)  # as part of the URL, %7e would become %7E
-        if (is_single_use := route.drops_allowed <= 0) != self._is_single_use:
-            self.curl.setopt(pycurl.FRESH_CONNECT, is_single_use)
-            self.curl.setopt(pycurl.FORBID_REUSE, is_single_use)
-            self._is_single_use = is_single_use
+        is_single_use = route.drops_allowed <= 0  # it neither takes a kept connection nor leaves one
+        self.curl.setopt(pycurl.FRESH_CONNECT, is_single_use)
+        self.curl.setopt(pycurl.FORBID_REUSE, is_single_use)
         if route.pin:
             self.curl.setopt(pycurl.RESOLVE, [route.pin])
         headers = headers or None
