@@ -1,6 +1,8 @@
 """Timing whole processes: wall time, CPU time and memory of a command with all its children."""
 
+import errno
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -80,8 +82,16 @@ def background(command: Command, *, on: Collection[int] | None = None) -> Iterat
 
 
 def free_port(address: str = "127.0.0.1") -> int:
-    with socket.create_server((address, 0)) as listener:
-        return int(listener.getsockname()[1])
+    """One below those that the kernel hands out, which any process may be given before ours binds it."""
+    while True:
+        port = 10_000 + secrets.randbelow(20_000)
+        try:
+            socket.create_server((address, port)).close()
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            return port
 
 
 def wait_for(condition: Callable[[], object], what: str, timeout_s: float = 60) -> None:
