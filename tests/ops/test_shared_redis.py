@@ -29,10 +29,13 @@ def test_cron_alone_brings_back_redis_and_two_instances(folder, web, crontab, tm
     folders = [folder, other := Folder(tmp_path / "other")]
     other.create()
     other.env_file.write_text(share(folder, f"127.0.0.1:{free_port()}").stdout)
+    seine("add", "--dir", folder.root, *web.web.seeds)
+    seine("pause", "--dir", folder.root)  # or the first instance might finish before the second is up
     try:
         for number, each in enumerate(folders):
             (file := each.root / "instance.txt").write_text(f"numInstances=2\ninstanceId={number}\n")
             seine("start", "--dir", each.root, *web.web.seeds, "--delay", "0.3", "--instance-file", file)
+        seine("resume", "--dir", folder.root)
         wait_until(web.pages)
         tops = [psutil.Process(pid) for pid in (redis_pid(folder), *map(supervisor_pid, folders))]
         everything = tops + [child for top in tops for child in top.children(recursive=True)]
