@@ -17,15 +17,13 @@ _njit: Any = numba.njit
 _caching: Any = caching
 _runtime: Any = runtime
 _unliteral: Any = numba.types.unliteral
-# The kernels that other packages call from their own.
-_SHARED = [Path(__file__).with_name(name) for name in ("bits.py", "postings.py")]
 
 
 @functools.cache
-def _stamp(package: Path) -> bytes:
-    """A digest of all the source that a kernel of this package can be built from."""
-    sources = (path.read_bytes() for path in [*sorted(package.glob("*.py")), *_SHARED])
-    return hashlib.sha256(b"".join(source for source in sources if b"indexer.jit" in source)).digest()
+def _source_digest(package: str) -> bytes:
+    """A digest of every module of a top-level package: a kernel may inline any one's code or constants."""
+    paths = sorted(Path(sys.modules[package].__path__[0]).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()
 
 
 @functools.cache
@@ -37,13 +35,17 @@ class _Cache(_caching.FunctionCache):  # type: ignore[misc]
     """numba's cache, which alone would miss a change in a called file or in NUMBA_BOUNDSCHECK."""
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        package = Path(self._py_func.__code__.co_filename).parent
-        return super()._index_key(sig, codegen), _stamp(package), cast(Any, numba.config).BOUNDSCHECK
+        sources = map(_source_digest, ("indexer", self._py_func.__module__.partition(".")[0]))
+        return super()._index_key(sig, codegen), *sources, cast(Any, numba.config).BOUNDSCHECK
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # The parent method first imports the whole compiler, a third of a second that loading does not need.
         _runtime.rtsys.initialize(target_context)
-        compiled = self._load_overload(sig, target_context)
+        try:
+            compiled = self._load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged or outdated file can raise anything
+            compiled = None
+            self.flush()  # saving would read the same index again
         if compiled is None:
             _announce()
         return compiled

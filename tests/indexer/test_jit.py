@@ -32,11 +32,19 @@ def compiles(package, cache):
     return b"Compiling" in done.stderr
 
 
-def test_a_read_only_install_compiles_once_and_again_when_a_called_file_changes(installed, tmp_path):
+def test_a_read_only_install_compiles_once_and_again_when_any_of_its_modules_changes(installed, tmp_path):
     assert [compiles(installed, tmp_path / "cache") for _ in range(2)] == [True, False]
-    with (installed / "bits.py").open("a") as file:
+    with (installed / "sources" / "lines.py").open("a") as file:
         file.write("# changed\n")
     assert compiles(installed, tmp_path / "cache")
+
+
+@pytest.mark.parametrize(("pattern", "kept_bytes"), [("*.nbi", 0), ("*.nbc", 0), ("*.nbc", 500)])
+def test_a_cache_file_that_does_not_load_is_compiled_again(installed, tmp_path, pattern, kept_bytes):
+    assert compiles(installed, tmp_path / "cache")
+    for path in (tmp_path / "cache").rglob(pattern):
+        path.write_bytes(path.read_bytes()[:kept_bytes])
+    assert [compiles(installed, tmp_path / "cache") for _ in range(2)] == [True, False]
 
 
 def test_kernels_work_with_nowhere_to_keep_them(installed):
