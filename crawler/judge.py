@@ -13,16 +13,16 @@ from crawler.traps import Traps
 from frontier import RecentlySeen
 from parser import (
     Directives,
-    Format,
     LinkFinder,
+    MediaKind,
     Outlinks,
     ParseError,
     extract,
-    format_of,
     host_of,
     is_login_page,
     is_login_url,
-    read_listing,
+    media_kind_of,
+    read_sitemap,
     robots_directives,
 )
 
@@ -32,12 +32,12 @@ _BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404,
 _MAX_LOGIN_BYTES = 50_000  # on a first visit, a larger page with a password field is taken for content
 
 
-def wanted_format(task: Task, content_type: str, body: bytes | None) -> Format | None:
+def wanted_format(task: Task, content_type: str, body: bytes | None) -> MediaKind | None:
     """The format of a response, or None to drop it. Archives are read only where a sitemap is expected."""
-    found = format_of(content_type, task.url, body)
+    found = media_kind_of(content_type, task.url, body)
     if task.kind == Kind.LISTING:
-        return found or Format.XML
-    return None if found is Format.GZIP and task.depth and "sitemap" not in task.url.lower() else found
+        return found or MediaKind.XML
+    return None if found is MediaKind.GZIP and task.depth and "sitemap" not in task.url.lower() else found
 
 
 class Judge:
@@ -66,7 +66,7 @@ class Judge:
             return task.visit(
                 Outcome.UNSUPPORTED, status, headers, response.content_type or "no Content-Type"
             )
-        if (task.kind == Kind.LISTING or response.format is not Format.HTML) and (
+        if (task.kind == Kind.LISTING or response.format is not MediaKind.HTML) and (
             listing := self._listing(task, response)
         ):
             return listing
@@ -137,13 +137,15 @@ class Judge:
     def _listing(self, task: Task, response: Response) -> Visit | None:
         """The visit of a sitemap or feed; None if this is a page after all."""
         status, headers = response.status, response.header_block
-        surely_no_page = response.format in (Format.XML, Format.GZIP)
+        surely_no_page = response.format in (MediaKind.XML, MediaKind.GZIP)
         if not (
-            surely_no_page or task.kind == Kind.LISTING or (response.format is Format.TEXT and not task.depth)
+            surely_no_page
+            or task.kind == Kind.LISTING
+            or (response.format is MediaKind.TEXT and not task.depth)
         ):
             return None
         try:
-            listing = read_listing(response.body, task.url)
+            listing = read_sitemap(response.body, task.url)
         except ParseError as error:
             return task.visit(Outcome.UNREADABLE, status, headers, str(error))
         if listing is None:
@@ -164,7 +166,7 @@ class Judge:
         if prior and not prior.noindex and not body.strip():
             return task.visit(Outcome.SERVER_ERROR, status, headers, "an empty body in place of the page")
         found, login_form, links = _NO_LINKS, False, {}
-        if response.format is Format.HTML:
+        if response.format is MediaKind.HTML:
             finder = LinkFinder(remember=False) if asked.nofollow else self._finder
             found = finder.find(body, response.content_type, task.url)
             if self._may_be_login_form(task, found, len(body)):

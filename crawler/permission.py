@@ -17,7 +17,7 @@ from crawler.replies import REDIRECTS, Failure, Reply, Response, Trouble
 from crawler.requester import Requester
 from crawler.robots import Robots
 from crawler.task import Task
-from parser import Format, host_of, resolve
+from parser import MediaKind, host_of, resolve
 
 _VALID_S = 24 * 3600.0  # 2.4
 _FAILURE_VALID_S = 60.0
@@ -25,8 +25,8 @@ _MAX_REDIRECTS = 5  # 2.3.1.2
 _TRIES = 3
 
 
-def _any_format(content_type: str, body: bytes | None) -> Format:
-    return Format.TEXT
+def _any_format(content_type: str, body: bytes | None) -> MediaKind:
+    return MediaKind.TEXT
 
 
 def _next_hop(hop: Task, response: Response) -> Task | None:

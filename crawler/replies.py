@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from checkpoint import Outcome
 from crawler.headers import Headers
-from parser import Format
+from parser import MediaKind
 
 
 class Trouble(StrEnum):
@@ -39,7 +39,7 @@ class Response(NamedTuple):
     header_block: str  # as it is stored
     content_type: str
     body: bytes = b""
-    format: Format | None = None  # None: the body was of no use, and was not read
+    format: MediaKind | None = None  # None: the body was of no use, and was not read
     coding: str = ""  # its Content-Encoding
     served: bytes = b""  # the body before that was undone
 

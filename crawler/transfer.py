@@ -15,10 +15,10 @@ from crawler.guard import AddressGuard
 from crawler.headers import Headers
 from crawler.replies import CONTENT
 from crawler.routes import Route
-from parser import Format
+from parser import MediaKind
 
 #: Given the Content-Type and, once there is one, the body: its format, or None if it is of no use.
-Chooser = Callable[[str, bytes | None], Format | None]
+Chooser = Callable[[str, bytes | None], MediaKind | None]
 
 _SLOWEST_BYTES_PER_S = 50_000  # a large document earns more time as it arrives; a trickle does not
 _MAX_DRAINED_BYTES = 16 * 1024  # of an unwanted body; reading that much is cheaper than a new connection

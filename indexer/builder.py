@@ -30,7 +30,7 @@ from indexer.sections import Sections
 from indexer.sources import Entry, Items, Report
 from indexer.tasks import build_chunks
 from indexer.wanted import Holding, Wanted
-from parser.workers import WorkerPool
+from parser.process_pool import ProcessPool
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Builder:
     ) -> None:
         """An `executor` takes the place of local processes, and is given `workers` tasks at a time."""
         self._folder, self._workers, self._observer = ChunkFolder(folder), workers, observer or Observer()
-        self._pool = WorkerPool(workers)
+        self._pool = ProcessPool(workers)
         self._executor = executor or self._pool
         self._last: tuple[object, Update] | None = None
 

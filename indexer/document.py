@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from parser import Format, Heading, Link, extract, format_of
+from parser import Heading, Link, MediaKind, extract, media_kind_of
 
 # A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
@@ -27,6 +27,6 @@ def parse_documents(body: bytes, content_type: str, url: str, time: float) -> li
     content = extract(body, content_type, url)
     if content.noindex:
         return []
-    chrome = content.chrome if format_of(content_type, url, body) is Format.HTML else None
+    chrome = content.chrome if media_kind_of(content_type, url, body) is MediaKind.HTML else None
     fields = content.description, content.headings, content.links, content.canonical
     return [Document(url, content.title, content.text, *fields, chrome, time)]

@@ -4,37 +4,37 @@ The crawler reads pages with `LinkFinder`, which pays for links only; the indexe
 docs/standards.md gives the rules and limits.
 """
 
-from parser.content import Content, Heading, Link
-from parser.directives import ROBOTS_TOKEN, Directives, robots_directives
-from parser.dom import reads_as_utf8
 from parser.errors import ParseError
-from parser.extraction import extract
-from parser.formats import Format, format_of
-from parser.hosts import host_of, hostname_of, registered_domain
-from parser.links import LinkFinder, Outlinks
-from parser.listings import Listing, read_listing
-from parser.login import is_login_page, is_login_url
-from parser.urls import normalize, resolve
+from parser.extractors.content import Content, Heading, Link
+from parser.extractors.registry import extract
+from parser.extractors.sniffing import MediaKind, media_kind_of
+from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
+from parser.html.dom import reads_as_utf8
+from parser.html.links import LinkFinder, Outlinks
+from parser.html.login import is_login_page, is_login_url
+from parser.sitemaps import Sitemap, read_sitemap
+from parser.urls.hosts import host_of, hostname_of, registered_domain
+from parser.urls.normalize import normalize, resolve
 
 __all__ = [
     "ROBOTS_TOKEN",
     "Content",
     "Directives",
-    "Format",
     "Heading",
     "Link",
     "LinkFinder",
-    "Listing",
+    "MediaKind",
     "Outlinks",
     "ParseError",
+    "Sitemap",
     "extract",
-    "format_of",
     "host_of",
     "hostname_of",
     "is_login_page",
     "is_login_url",
+    "media_kind_of",
     "normalize",
-    "read_listing",
+    "read_sitemap",
     "reads_as_utf8",
     "registered_domain",
     "resolve",

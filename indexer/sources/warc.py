@@ -24,7 +24,7 @@ from indexer.sections import Sections
 from indexer.sources.listings import Listing, stamp_of_file
 from indexer.sources.source import Entry, Items, Report
 from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, record_at, whole_records
-from parser import format_of, normalize, resolve, robots_directives
+from parser import media_kind_of, normalize, resolve, robots_directives
 
 MAX_BODY_BYTES = 256 << 20  # four times what a crawl takes by default
 _KEY, _OFFSET, _BODY_OFFSET, _SIZE = range(4)
@@ -126,7 +126,7 @@ class _Survey:
             row = self._payloads.get(key_of(digest.encode()))
             return None if row is None else (self._rows[row + _BODY_OFFSET], self._rows[row + _SIZE])
         # The answer to a HEAD request has no payload.
-        if record.payload_length == 0 or format_of(_content_type(record), url) is None:
+        if record.payload_length == 0 or media_kind_of(_content_type(record), url) is None:
             return None
         if digest:
             self._payloads[key_of(digest.encode())] = len(self._rows)

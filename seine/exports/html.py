@@ -6,14 +6,14 @@ import shutil
 from pathlib import Path
 
 from checkpoint import Page
-from parser import Format, format_of
+from parser import MediaKind, media_kind_of
 from seine.errors import BadInput
 from seine.exports.output import csv_bytes, draft_of, file_path, text_cell
 from seine.exports.selection import Selection
 
 _LISTING = "listing.csv"
 _HEADER = csv_bytes([("id", "url", "depth", "file", "content_type")])
-_SUFFIXES: dict[Format | None, str] = {Format.TEXT: "txt", Format.PDF: "pdf"}
+_SUFFIXES: dict[MediaKind | None, str] = {MediaKind.TEXT: "txt", MediaKind.PDF: "pdf"}
 _OUR_NAMES = re.compile(rf"\d+\.(html|txt|pdf)|{re.escape(_LISTING)}")
 
 
@@ -44,7 +44,7 @@ def export(selection: Selection, out: str | None) -> int:
 
 
 def _suffix(page: Page) -> str:
-    return _SUFFIXES.get(format_of(page.content_type, page.url, page.body), "html")
+    return _SUFFIXES.get(media_kind_of(page.content_type, page.url, page.body), "html")
 
 
 def _require_replaceable(folder: Path) -> None:

@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import TypeVar
 
 from checkpoint import Page
-from parser.workers import WorkerPool
+from parser.process_pool import ProcessPool
 from seine.errors import Failure
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ def render_in_workers(
             return results.result()
         return [_alone(pool, page, render, after_crash) for page in batch]
 
-    with WorkerPool(workers) as pool:
+    with ProcessPool(workers) as pool:
         for batch in _batches(pages):
             pending.append((batch, pool.submit(_render_all, render, batch)))
             if len(pending) > 3 * workers:

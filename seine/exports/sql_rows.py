@@ -9,7 +9,7 @@ from checkpoint import fingerprint
 from indexer import Analyzer
 from indexer.analysis import NO_LANGUAGE
 from indexer.sources.database import MAX_SITE_CHARS, MAX_WORD_CHARS
-from parser import Format, format_of, host_of
+from parser import MediaKind, host_of, media_kind_of
 from seine.exports.parsed import ParsedPage
 from seine.exports.words import numbered_words
 
@@ -35,7 +35,7 @@ def rows_of(parsed: ParsedPage) -> PageRows:
     words, numbers = numbered_words(parsed.title, parsed.text, _ANALYZER)
     pairs = zip(words, np.bincount(numbers).tolist(), strict=True)
     counts = {word: occurrences for word, occurrences in pairs if 0 < len(word) <= MAX_WORD_CHARS}
-    is_html = format_of(page.content_type, page.url, page.body) is Format.HTML
+    is_html = media_kind_of(page.content_type, page.url, page.body) is MediaKind.HTML
     outline = {
         "headings": content.headings,
         "canonical": content.canonical,

@@ -25,7 +25,7 @@ from crawler.fetcher import Fetcher
 from crawler.pool import _spelt_out
 from crawler.replies import Failure, Trouble
 from crawler.settings import SiteAccess
-from parser import Format
+from parser import MediaKind
 from tests.support.sites import Raw, Tunnel
 
 ANSWER = (
@@ -56,7 +56,7 @@ def fetch_all(folder, urls, trusted=True, **settings):
         fetcher = new_fetcher(folder, **settings)
         route = cache(partial(fetcher.route, trusted=trusted))
         replies = [
-            await fetcher.fetch(route("/".join(url.split("/")[:3])), url, lambda *_: Format.HTML)
+            await fetcher.fetch(route("/".join(url.split("/")[:3])), url, lambda *_: MediaKind.HTML)
             for url in urls
         ]
         await fetcher.close()
@@ -109,7 +109,7 @@ def test_a_urls_last_try_gets_a_new_connection_though_more_are_kept(new_site, tm
 
     async def run():
         fetcher = new_fetcher(tmp_path)
-        fetch = partial(fetcher.fetch, fetcher.route(site.url(""), True), choose=lambda *_: Format.HTML)
+        fetch = partial(fetcher.fetch, fetcher.route(site.url(""), True), choose=lambda *_: MediaKind.HTML)
         await asyncio.gather(*(fetch(site.url("/together")) for _ in range(8)))
         tries = [await fetch(site.url("/page")) for _ in range(3)]
         await fetcher.close()
@@ -215,7 +215,9 @@ def test_a_lack_of_descriptors_is_never_blamed_on_the_site(new_site, tmp_path, h
     async def run():
         fetcher, troubles = new_fetcher(tmp_path), []
         for _ in ("before there is a pool", "with one"):
-            fetch = partial(fetcher.fetch, fetcher.route(origin, True), f"{origin}/", lambda *_: Format.HTML)
+            fetch = partial(
+                fetcher.fetch, fetcher.route(origin, True), f"{origin}/", lambda *_: MediaKind.HTML
+            )
             with descriptors_left(left):
                 troubles.append((await fetch()).trouble)
             troubles.append((await fetch()).trouble)

@@ -10,7 +10,7 @@ import pytest
 
 from crawler.robots import Robots
 from parser import normalize, resolve
-from parser.dom import Dom
+from parser.html.dom import Dom
 
 # The suite accepts these hosts and we refuse them: the last label is not a valid internationalised name.
 # No such top-level domain exists, so a crawl could not reach them.

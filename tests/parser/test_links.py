@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from parser import Directives, LinkFinder, known_hrefs, resolve, robots_directives
-from parser.dom import anchors
+from parser import Directives, LinkFinder, resolve, robots_directives
+from parser.html.dom import anchors
+from parser.urls import href_cache
 
 SITE = "http://site.test"
 HTML = "text/html; charset=utf-8"
@@ -192,7 +193,7 @@ def test_a_finder_skips_what_it_has_yielded_until_it_forgets():
 
 
 def test_a_full_memory_is_emptied(monkeypatch):
-    monkeypatch.setattr(known_hrefs, "MAX_REMEMBERED_CHARS", 2000)
+    monkeypatch.setattr(href_cache, "MAX_REMEMBERED_CHARS", 2000)
     finder = LinkFinder()
     find("".join(f"<a href=p{number}>p</a>" for number in range(30)), finder=finder)
     assert paths("<a href=p1>p</a>", finder=finder) == ["/a/b/p1"]

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from parser import Listing, ParseError, listings, read_listing
+from parser import ParseError, Sitemap, read_sitemap, sitemaps
 
 SITE = "http://site.test"
 URL = SITE + "/feeds/map"
@@ -15,7 +15,7 @@ def urlset(*entries):
 
 
 def pages(body):
-    found = read_listing(body if isinstance(body, bytes) else body.encode(), URL)
+    found = read_sitemap(body if isinstance(body, bytes) else body.encode(), URL)
     return [url.removeprefix(SITE) for url in found.pages]
 
 
@@ -81,7 +81,7 @@ def test_xml_that_cannot_be_read_to_its_end_is_refused_and_not_quietly_shortened
 def test_an_index_gives_listings():
     entry = f"<s:sitemap><s:loc>{SITE}/m.gz</s:loc></s:sitemap>"
     body = f"<!-- c --><s:sitemapindex xmlns:s='urn:s'>{entry}</s:sitemapindex>"
-    assert read_listing(body.encode(), URL) == Listing([], [SITE + "/m.gz"])
+    assert read_sitemap(body.encode(), URL) == Sitemap([], [SITE + "/m.gz"])
 
 
 def test_rss_2_gives_links_and_permanent_guids():
@@ -108,7 +108,7 @@ def test_atom_gives_alternate_links_and_its_next_page():
         "<entry><link rel='enclosure' href='/no.mp3'/><link href='one'/></entry>"
         "<entry xml:base='/blog/'><link rel='alternate' href='two'/></entry></feed>"
     )
-    assert read_listing(body.encode(), URL) == Listing(
+    assert read_sitemap(body.encode(), URL) == Sitemap(
         [SITE + "/feeds/one", SITE + "/blog/two"], [URL + "?p=2"]
     )
 
@@ -131,16 +131,16 @@ def test_entities_are_never_expanded(tmp_path):
     ids=["empty", "html", "other xml", "prose", "archive"],
 )
 def test_other_files_are_not_listings(body):
-    assert read_listing(body, URL) is None
+    assert read_sitemap(body, URL) is None
 
 
 def test_an_empty_sitemap_is_a_listing():
-    assert read_listing(b"<urlset/>", URL) == Listing([], [])
+    assert read_sitemap(b"<urlset/>", URL) == Sitemap([], [])
 
 
 def test_damaged_gzip_is_refused():
     with pytest.raises(ParseError, match="cut short"):
-        read_listing(gzip.compress(XML.encode())[:-20], URL)
+        read_sitemap(gzip.compress(XML.encode())[:-20], URL)
 
 
 @pytest.mark.parametrize(
@@ -152,8 +152,8 @@ def test_damaged_gzip_is_refused():
     ],
 )
 def test_a_listing_is_read_at_a_limit_and_refused_past_it(monkeypatch, limit, size, message):
-    monkeypatch.setattr(listings, limit, size)
+    monkeypatch.setattr(sitemaps, limit, size)
     assert len(pages(gzip.compress(XML.encode()))) == 2
-    monkeypatch.setattr(listings, limit, size - 1)
+    monkeypatch.setattr(sitemaps, limit, size - 1)
     with pytest.raises(ParseError, match=message):
         pages(gzip.compress(XML.encode()))

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from parser import ParseError, extract, pdf
+from parser import ParseError, extract
+from parser.extractors import pdf
 from tests.support.commands import are_gone, kill_all, wait_until
 from tests.support.pdfs import make_pdf
 
@@ -91,7 +92,7 @@ def test_a_reader_that_was_killed_costs_no_file():
 
 def test_a_busy_reader_ends_with_its_owner():
     task = "import os, time; print(os.getpid(), flush=True); time.sleep(1000)"
-    code = f"from parser.workers import Worker; Worker().run((exec, [{task!r}], {{}}))"
+    code = f"from parser.process_pool import Worker; Worker().run((exec, [{task!r}], {{}}))"
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as owner:
         reader = psutil.Process(int(owner.stderr.readline()))
         owner.kill()

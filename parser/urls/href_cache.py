@@ -1,13 +1,13 @@
 """Neighbouring pages share most of their links, so each href is resolved once for all of them."""
 
-from parser.urls import depends_on_page, directory_of, resolve
+from parser.urls.normalize import depends_on_page, directory_of, resolve
 
 # About 15 MB at worst, and more distinct hrefs than the Java API reference has in a thousand pages.
 MAX_REMEMBERED_CHARS = 15_000_000
 _ENTRY_CHARS = 130  # what two strings and their slot in a dict cost besides the characters
 
 
-class HrefMemory:
+class HrefCache:
     """The URLs to which hrefs have led. It starts afresh when it is full."""
 
     def __init__(self) -> None:
@@ -28,12 +28,12 @@ class HrefMemory:
         return urls
 
 
-class KnownHrefs:
+class HrefResolver:
     """What a memory holds for one page. Keys are hrefs without their fragment; "" is the value for no URL."""
 
     __slots__ = ("_base", "_encoding", "_memory", "far", "near")
 
-    def __init__(self, memory: HrefMemory, base: str, encoding: str) -> None:
+    def __init__(self, memory: HrefCache, base: str, encoding: str) -> None:
         self._memory, self._base, self._encoding = memory, base, encoding
         directory = directory_of(base)
         self.near = memory.table(directory, encoding)  # true for every page of the directory

@@ -2,9 +2,9 @@
 
 import re
 
-from parser.content import one_line
-from parser.dom import Dom
-from parser.formats import Format, format_of
+from parser.extractors.content import one_line
+from parser.extractors.sniffing import MediaKind, media_kind_of
+from parser.html.dom import Dom
 
 _LOGIN_PATH = re.compile(
     r"/(?:(?:wp-|user[_-]?|service|do)?(?:log[_-]?[io]n|sign[_-]?[io]n)(?:\.\w+)?(?:/(?:index\.\w+)?)?$"
@@ -39,7 +39,7 @@ def is_login_url(url: str) -> bool:
 
 def is_login_page(body: bytes, content_type: str, url: str) -> bool:
     """Whether a page is little more than a login form or a prompt to sign in."""
-    if format_of(content_type, url, body) is not Format.HTML:
+    if media_kind_of(content_type, url, body) is not MediaKind.HTML:
         return False
     dom = Dom(body, content_type)
     title = one_line(dom.title())

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from turbohtml import Document, Element, Text
 
-from parser.content import Heading, Link
-from parser.dom.anchors import Anchors
-from parser.dom.layout import Span, lay_out
-from parser.dom.shaping import reshape
-from parser.known_hrefs import KnownHrefs
+from parser.extractors.content import Heading, Link
+from parser.html.dom.anchors import Anchors
+from parser.html.dom.layout import TextRange, lay_out
+from parser.html.dom.shaping import reshape
+from parser.urls.href_cache import HrefResolver
 
 _LABELS = {"h1": ["heading"], "nav": ["landmark"]}
 # Not the icon of a permalink, nor a picture of a formula that the page also gives as text.
@@ -24,11 +24,11 @@ class Rendering(NamedTuple):
 
     text: str
     headings: tuple[Heading, ...]
-    chrome: tuple[Span, ...]
+    chrome: tuple[TextRange, ...]
     links: tuple[Link, ...]
 
 
-def render(document: Document, page_bytes: int, known: KnownHrefs) -> Rendering:
+def render(document: Document, page_bytes: int, known: HrefResolver) -> Rendering:
     anchors, images = Anchors(document, page_bytes), document.select(_DESCRIBED_IMAGES)
     hidden = reshape(document)
     links = anchors.take_links(known)  # a menu that opens on a click is hidden, but its links count

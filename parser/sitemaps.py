@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from parser.dom import decode_text
 from parser.errors import ParseError
-from parser.formats import GZIP_MAGIC, UTF16_BOMS
-from parser.urls import normalize, resolve
+from parser.extractors.sniffing import GZIP_MAGIC, UTF16_BOMS
+from parser.html.dom import decode_text
+from parser.urls.normalize import normalize, resolve
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
@@ -43,12 +43,12 @@ _SNIFFED_BYTES = 65_536
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class Sitemap:
     pages: list[str]
     listings: list[str]  # the sitemaps of an index, or the next page of a feed
 
 
-def read_listing(body: bytes, url: str) -> Listing | None:
+def read_sitemap(body: bytes, url: str) -> Sitemap | None:
     """The normalised, distinct URLs in a sitemap or feed; None if the content is neither.
 
     Names and headers often misstate these files, so only the content counts.
@@ -98,7 +98,7 @@ def _url_lines(body: bytes) -> list[str]:
     return urls if others <= max(min(_MAX_TITLE_LINES, len(urls) - 1), len(urls) // 10) else []
 
 
-def _collect(entries: Iterable[tuple[str | None, bool]]) -> Listing:
+def _collect(entries: Iterable[tuple[str | None, bool]]) -> Sitemap:
     pages: dict[str, None] = {}
     listings: dict[str, None] = {}
     for url, is_listing in entries:
@@ -106,7 +106,7 @@ def _collect(entries: Iterable[tuple[str | None, bool]]) -> Listing:
             (listings if is_listing else pages)[url] = None
             if len(pages) + len(listings) > MAX_LISTING_URLS:
                 raise ParseError(f"the sitemap or feed has more than {MAX_LISTING_URLS:,} URLs")
-    return Listing(list(pages), list(listings))
+    return Sitemap(list(pages), list(listings))
 
 
 def _mend(markup: bytes, root: bytes) -> bytes:

@@ -10,7 +10,7 @@ XHTML = "application/xhtml+xml"
 SNIFFED_BYTES = 1445  # the standard's "resource header"
 
 
-class Format(Enum):
+class MediaKind(Enum):
     HTML = "html"
     TEXT = "text"
     PDF = "pdf"
@@ -18,18 +18,18 @@ class Format(Enum):
     GZIP = "gzip"  # perhaps a compressed sitemap: likewise
 
 
-def _types(kind: Format, names: str) -> dict[str, Format]:
+def _types(kind: MediaKind, names: str) -> dict[str, MediaKind]:
     return dict.fromkeys(names.split(), kind)
 
 
 _BY_TYPE = {
-    **_types(Format.HTML, f"text/html {XHTML}"),
-    **_types(Format.TEXT, "text/plain text/markdown text/x-markdown text/x-rst text/prs.fallenstein.rst"),
-    **_types(Format.TEXT, "text/asciidoc text/x-asciidoc text/org text/x-org"),
-    **_types(Format.PDF, "application/pdf application/x-pdf application/acrobat text/pdf"),
-    **_types(Format.XML, "text/xml application/xml application/rss+xml application/atom+xml"),
-    **_types(Format.XML, "application/rdf+xml application/x-rss+xml"),
-    **_types(Format.GZIP, "application/gzip application/x-gzip"),
+    **_types(MediaKind.HTML, f"text/html {XHTML}"),
+    **_types(MediaKind.TEXT, "text/plain text/markdown text/x-markdown text/x-rst text/prs.fallenstein.rst"),
+    **_types(MediaKind.TEXT, "text/asciidoc text/x-asciidoc text/org text/x-org"),
+    **_types(MediaKind.PDF, "application/pdf application/x-pdf application/acrobat text/pdf"),
+    **_types(MediaKind.XML, "text/xml application/xml application/rss+xml application/atom+xml"),
+    **_types(MediaKind.XML, "application/rdf+xml application/x-rss+xml"),
+    **_types(MediaKind.GZIP, "application/gzip application/x-gzip"),
 }
 # What a server says when it does not know, or wants the browser to save the file.
 _GENERIC_TYPES = frozenset(
@@ -37,11 +37,11 @@ _GENERIC_TYPES = frozenset(
     | {"application/download", "application/x-download", "application/force-download"}
 )
 _BY_EXTENSION = {
-    **_types(Format.HTML, "html htm xhtml shtml"),
-    **_types(Format.TEXT, "txt text md markdown rst adoc"),
-    **_types(Format.PDF, "pdf"),
-    **_types(Format.XML, "xml rss atom rdf"),
-    **_types(Format.GZIP, "gz"),
+    **_types(MediaKind.HTML, "html htm xhtml shtml"),
+    **_types(MediaKind.TEXT, "txt text md markdown rst adoc"),
+    **_types(MediaKind.PDF, "pdf"),
+    **_types(MediaKind.XML, "xml rss atom rdf"),
+    **_types(MediaKind.GZIP, "gz"),
 }
 _USELESS_FILE = re.compile(
     r"\.(?:7z|apk|avi|avif|bin|bmp|bz2|class|css|deb|dll|dmg|docx?|eot|epub|exe|flac|gif|ico|img|iso|jar"
@@ -72,23 +72,23 @@ def media_type(content_type: str) -> tuple[str, str | None]:
     return essence[1].lower() if essence else "", charset[1] if charset else None
 
 
-def format_of(content_type: str, url: str, head: bytes | None = None) -> Format | None:
+def media_kind_of(content_type: str, url: str, head: bytes | None = None) -> MediaKind | None:
     """The format of a response, or None if we cannot use it.
 
     Without `head`, the body or its first bytes, None means surely useless and the rest is a guess.
     """
     essence, charset = media_type(content_type)
     declared = _BY_TYPE.get(essence)
-    if declared is Format.HTML:
+    if declared is MediaKind.HTML:
         return declared if head is None else _unless_mistyped(head)
     if declared is None and essence not in _GENERIC_TYPES:
         return None
     name = url.partition("?")[0].rpartition("/")[2].lower()
-    if declared in (None, Format.GZIP) and _USELESS_FILE.search(name):
+    if declared in (None, MediaKind.GZIP) and _USELESS_FILE.search(name):
         return None
     named = _BY_EXTENSION.get(name.rpartition(".")[2]) if "." in name else None
     if head is None or (charset and charset.lower().startswith("utf-16")):
-        return declared or named or Format.HTML
+        return declared or named or MediaKind.HTML
     return _sniff(head[:SNIFFED_BYTES], declared, named, untyped=not essence)
 
 
@@ -97,29 +97,31 @@ def _first_tag(head: bytes) -> bytes:
     return first[1].lower() if first else b""
 
 
-def _unless_mistyped(head: bytes) -> Format:
+def _unless_mistyped(head: bytes) -> MediaKind:
     """Scripts that send a PDF, sitemap or feed often leave their default type, HTML, in place."""
     if head.startswith(b"%PDF-"):
-        return Format.PDF
+        return MediaKind.PDF
     if head.startswith(GZIP_MAGIC):
-        return Format.GZIP
-    return Format.XML if _first_tag(head) in _LISTING_TAGS else Format.HTML
+        return MediaKind.GZIP
+    return MediaKind.XML if _first_tag(head) in _LISTING_TAGS else MediaKind.HTML
 
 
-def _sniff(head: bytes, declared: Format | None, named: Format | None, *, untyped: bool) -> Format | None:
-    if head.startswith(b"%PDF-") or declared is Format.PDF:
-        return Format.PDF
+def _sniff(
+    head: bytes, declared: MediaKind | None, named: MediaKind | None, *, untyped: bool
+) -> MediaKind | None:
+    if head.startswith(b"%PDF-") or declared is MediaKind.PDF:
+        return MediaKind.PDF
     if head.startswith(GZIP_MAGIC):
-        return Format.GZIP
+        return MediaKind.GZIP
     if not head.startswith(UTF16_BOMS) and _BINARY_BYTE.search(head):
         return None
     tag = _first_tag(head)
     if tag in _LISTING_TAGS:
-        return Format.XML
-    if declared is Format.XML:
-        return Format.HTML if tag == b"html" else declared
+        return MediaKind.XML
+    if declared is MediaKind.XML:
+        return MediaKind.HTML if tag == b"html" else declared
     if declared:
         return declared
-    if tag in _HTML_TAGS and named is not Format.TEXT:
-        return Format.HTML
-    return named or (Format.TEXT if untyped else None)
+    if tag in _HTML_TAGS and named is not MediaKind.TEXT:
+        return MediaKind.HTML
+    return named or (MediaKind.TEXT if untyped else None)

@@ -4,7 +4,7 @@ Work for each node stays in C. Python sees only the few elements that need a dec
 is answered from an index that the library builds once and drops at any change, so reading comes first.
 """
 
-from parser.dom.decoding import decode_text, reads_as_utf8
-from parser.dom.page import Dom
+from parser.html.dom.decoding import decode_text, reads_as_utf8
+from parser.html.dom.page import Dom
 
 __all__ = ["Dom", "decode_text", "reads_as_utf8"]

@@ -28,7 +28,7 @@ class WorkerDied(BrokenExecutor):
         self.status = status
 
 
-class Worker:
+class WorkerProcess:
     """One process, for one thread at a time. A call is a function, its arguments and its keywords."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class Worker:
     def start(self) -> "subprocess.Popen[bytes]":
         if self._process is None:
             # This copy of the package, even if the caller found it through the working folder.
-            code = "import sys; sys.path.append(sys.argv[1]); from parser.workers import serve; serve()"
+            code = "import sys; sys.path.append(sys.argv[1]); from parser.process_pool import serve; serve()"
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", code, Path(__file__).parent.parent],
                 stdin=subprocess.PIPE,
@@ -75,12 +75,12 @@ class Worker:
                 process.kill()
 
 
-class WorkerPool(Executor):
+class ProcessPool(Executor):
     """Processes start when they are first needed. A task whose process dies raises `BrokenExecutor`."""
 
     def __init__(self, size: int) -> None:
-        self._workers = [Worker() for _ in range(size)]
-        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+        self._workers = [WorkerProcess() for _ in range(size)]
+        self._idle: queue.LifoQueue[WorkerProcess] = queue.LifoQueue()
         for worker in reversed(self._workers):
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(size)

@@ -1,15 +1,15 @@
 """Tidy the renderer's text, and find where its headings and landmarks lie afterwards."""
 
-from parser.content import Heading, one_line
+from parser.extractors.content import Heading, one_line
 
-Span = tuple[int, int]
+TextRange = tuple[int, int]
 
 _MAX_HEADING_CHARS = 500  # an unclosed heading can hold the rest of the page
 
 
 def lay_out(
-    rendered: str, headings: list[tuple[Span, str]], landmarks: list[Span]
-) -> tuple[str, tuple[Heading, ...], tuple[Span, ...]]:
+    rendered: str, headings: list[tuple[TextRange, str]], landmarks: list[TextRange]
+) -> tuple[str, tuple[Heading, ...], tuple[TextRange, ...]]:
     """The text, headings and chrome of a `Content`.
 
     Spans are ascending, begin and end between lines, and may nest. A heading's comes with its anchor.
@@ -39,8 +39,8 @@ def _tidy(rendered: str) -> str:
     return "\n".join(filter(None, lines))
 
 
-def _merged(spans: list[Span]) -> tuple[Span, ...]:
-    merged: list[Span] = []
+def _merged(spans: list[TextRange]) -> tuple[TextRange, ...]:
+    merged: list[TextRange] = []
     for start, end in spans:
         if start >= end:
             continue

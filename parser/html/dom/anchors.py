@@ -5,8 +5,8 @@ from typing import cast
 
 from turbohtml import Document, Element, Text
 
-from parser.content import Link, one_line
-from parser.known_hrefs import KnownHrefs
+from parser.extractors.content import Link, one_line
+from parser.urls.href_cache import HrefResolver
 
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1"})
 _MAX_LINK_CHARS = 500  # an unclosed link can hold the rest of the page
@@ -25,7 +25,7 @@ class Anchors:
         self._nofollow = set(document.select("a[rel*=nofollow i]"))
         self._after_a_link = document.select('a[href]:not([href=""]) + a[href]')
 
-    def take_links(self, known: KnownHrefs) -> tuple[Link, ...]:
+    def take_links(self, known: HrefResolver) -> tuple[Link, ...]:
         """The distinct links, without jumps within the page. Permalink signs leave the tree."""
         links: dict[tuple[str, str, bool], None] = {}
         near, far, nofollow = known.near, known.far, self._nofollow

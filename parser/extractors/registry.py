@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from parser.content import Content, one_line, tidy_lines
-from parser.directives import robots_directives
-from parser.dom import Dom, decode_text
 from parser.errors import ParseError
-from parser.formats import Format, format_of, media_type
-from parser.known_hrefs import HrefMemory, KnownHrefs
-from parser.links import forwarded_to
-from parser.urls import base_url, resolve
+from parser.extractors.content import Content, one_line, tidy_lines
+from parser.extractors.sniffing import MediaKind, media_kind_of, media_type
+from parser.html.directives import robots_directives
+from parser.html.dom import Dom, decode_text
+from parser.html.links import forwarded_to
+from parser.urls.href_cache import HrefCache, HrefResolver
+from parser.urls.normalize import base_url, resolve
 
 _MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n((?:.*\n){1,100}?)\1$", re.MULTILINE)  # YAML or TOML, in Markdown
@@ -22,22 +22,22 @@ _HEADING = re.compile(r"^(?:# .+|.*(?=\n([=*#~^-])\1\1+$))", re.MULTILINE)
 _MAX_PREAMBLE_CHARS = 5000  # room for a licence
 _SHARP = re.compile(r"\b[A-Z]#$")  # as in C#
 
-_memory = HrefMemory()
+_memory = HrefCache()
 
 
 def extract(body: bytes, content_type: str, url: str) -> Content:
     """Read an HTML, plain text or PDF page. Raises ParseError for anything else, or an unreadable PDF."""
-    kind = format_of(content_type, url, body)
-    if kind is Format.HTML:
+    kind = media_kind_of(content_type, url, body)
+    if kind is MediaKind.HTML:
         return _read_html(body, content_type, url)
-    if kind is Format.TEXT:
+    if kind is MediaKind.TEXT:
         text = decode_text(body, content_type)
         return _titled_by_first_line(Content(title=_heading_after_preamble(text), text=tidy_lines(text)))
-    if kind is Format.PDF:
-        from parser.pdf import read_pdf
+    if kind is MediaKind.PDF:
+        from parser.extractors.pdf import read_pdf
 
         return _titled_by_first_line(read_pdf(body))
-    if kind is None and format_of(content_type, url) is Format.TEXT:
+    if kind is None and media_kind_of(content_type, url) is MediaKind.TEXT:
         raise ParseError("not plain text: it has control characters, as binary data or unmarked UTF-16 has")
     raise ParseError(f"not HTML, plain text or PDF (type {media_type(content_type)[0]!r})")
 
@@ -74,7 +74,7 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
     rules = robots_directives(dom.robots)
     title = one_line(dom.title()) or one_line(dom.meta("og:title"))
     description = one_line(dom.meta("description") or dom.meta("og:description"))
-    text, headings, chrome, links = dom.render(KnownHrefs(_memory, base, dom.encoding))
+    text, headings, chrome, links = dom.render(HrefResolver(_memory, base, dom.encoding))
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
     return Content(

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from parser.directives import robots_directives
-from parser.dom import Dom
-from parser.known_hrefs import HrefMemory, KnownHrefs
-from parser.urls import base_url, resolve
+from parser.html.directives import robots_directives
+from parser.html.dom import Dom
+from parser.urls.href_cache import HrefCache, HrefResolver
+from parser.urls.normalize import base_url, resolve
 
 _MAX_SHELL_LINKS = 10  # a skip link and a footer; any page with more is spared the test
 _MAX_SHELL_WORDS = 40
@@ -35,7 +35,7 @@ class LinkFinder:
 
     def __init__(self, remember: bool = True) -> None:
         self._remember = remember
-        self._memory = HrefMemory()
+        self._memory = HrefCache()
 
     def forget(self) -> None:
         self._memory.forget()
@@ -58,7 +58,7 @@ class LinkFinder:
         return Outlinks(urls, feeds, refresh, rules.noindex, shell, password)
 
     def _resolve_new(self, hrefs: list[str], url: str, base: str, encoding: str) -> list[str]:
-        known = KnownHrefs(self._memory if self._remember else HrefMemory(), base, encoding)
+        known = HrefResolver(self._memory if self._remember else HrefCache(), base, encoding)
         near, far, urls = known.near, known.far, []
         for href in hrefs:
             address = href.partition("#")[0] if "#" in href else href

@@ -2,12 +2,12 @@
 
 from turbohtml import Element, Namespace
 
-from parser.directives import ROBOTS_TOKEN, Refresh, read_refresh
-from parser.dom.anchors import hrefs_of
-from parser.dom.decoding import parse
-from parser.dom.rendering import Rendering, render, text_without
-from parser.formats import media_type
-from parser.known_hrefs import KnownHrefs
+from parser.extractors.sniffing import media_type
+from parser.html.directives import ROBOTS_TOKEN, Refresh, read_refresh
+from parser.html.dom.anchors import hrefs_of
+from parser.html.dom.decoding import parse
+from parser.html.dom.rendering import Rendering, render, text_without
+from parser.urls.href_cache import HrefResolver
 
 _FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml", "application/rdf+xml"})
 _ROBOTS_NAMES = ("robots", ROBOTS_TOKEN)
@@ -85,7 +85,7 @@ class Dom:
     def has(self, selector: str) -> bool:
         return self._document.select_one(selector) is not None
 
-    def render(self, known: KnownHrefs) -> Rendering:
+    def render(self, known: HrefResolver) -> Rendering:
         return render(self._document, self._bytes, known)
 
     def text_without(self, selector: str) -> str:

@@ -13,9 +13,9 @@ from functools import cache
 from threading import Lock
 from typing import cast
 
-from parser.content import Content
 from parser.errors import ParseError
-from parser.workers import Worker, WorkerDied
+from parser.extractors.content import Content
+from parser.process_pool import WorkerDied, WorkerProcess
 
 # Processor manuals, the longest PDFs in common use, have up to 17,000 pages and 25 million characters.
 MAX_PDF_PAGES = 25_000
@@ -27,9 +27,9 @@ _TRIES = 2  # when it is killed from outside
 
 
 @cache
-def _reader_of(process_id: int) -> tuple[Worker, Lock]:
+def _reader_of(process_id: int) -> tuple[WorkerProcess, Lock]:
     """A forked process must not share its parent's."""
-    reader = Worker()
+    reader = WorkerProcess()
     atexit.register(reader.stop)
     return reader, Lock()
 
@@ -49,7 +49,7 @@ def read_pdf(body: bytes) -> Content:
 
 
 def _read_within(body: bytes, memory: int, cpu_s: float, max_pages: int, max_chars: int) -> Content:
-    from parser.pdfium import content_of
+    from parser.extractors.pdfium import content_of
 
     before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if sys.platform == "linux":  # elsewhere this limit leaves out mapped memory

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import can_ada
 
-from parser.parameters import without_tracking
+from parser.urls.tracking_params import without_tracking
 
 _MAX_BASE_CHARS = 2048  # every link of the page repeats it
 

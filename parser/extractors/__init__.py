@@ -1,0 +1,1 @@
+"""Text extraction by media type. Start at `registry.py`."""

@@ -1,0 +1,1 @@
+"""What a crawler reads in HTML: links, robots directives and login forms."""

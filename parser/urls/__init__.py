@@ -1,0 +1,1 @@
+"""URL normalisation, hosts and registered domains."""
