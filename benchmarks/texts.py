@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.corpus import ROOTS, html_root
 from benchmarks.timing import cache_folder
 from checkpoint import Outcome, SegmentWriter, Visit, digest_of, fingerprint
-from checkpoint.writer import compress
+from checkpoint.log.writer import compress
 from parser import extract
 
 HTML = "text/html; charset=utf-8"

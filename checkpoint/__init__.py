@@ -7,41 +7,41 @@ The names from `current.py` need numpy, so they load on first use.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from checkpoint.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
-from checkpoint.frames import CheckpointError, Damage, OnDamage, ignore_damage
-from checkpoint.identity import digest_of, fingerprint
-from checkpoint.outcome import Outcome
-from checkpoint.records import HostNote, Kind, Page, Record, Visit
-from checkpoint.segment import Segment, segments_in, visits_in
-from checkpoint.writer import SegmentWriter, seal_abandoned
+from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
+from checkpoint.log.frames import CheckpointError, Damage, OnDamage, ignore_damage
+from checkpoint.log.identity import digest_of, fingerprint
+from checkpoint.log.outcome import Outcome
+from checkpoint.log.records import HostPoliteness, Page, Record, UrlKind, Visit
+from checkpoint.log.segment import Segment, segments_in, visits_in
+from checkpoint.log.writer import SegmentWriter, seal_abandoned
 
 if TYPE_CHECKING:
-    from checkpoint.current import Cataloguer, Shelf, catalog, current_pages, read_pages
+    from checkpoint.catalog.current import Catalog, SegmentSelection, current_pages, locate_pages, read_pages
 
 __all__ = [
     "Blocklist",
-    "Cataloguer",
+    "Catalog",
     "CheckpointError",
     "ControlLog",
     "Damage",
     "Event",
     "EventKind",
-    "HostNote",
-    "Kind",
+    "HostPoliteness",
     "OnDamage",
     "Outcome",
     "Page",
     "Record",
     "Segment",
+    "SegmentSelection",
     "SegmentWriter",
-    "Shelf",
+    "UrlKind",
     "Visit",
     "blocklist_of",
-    "catalog",
     "current_pages",
     "digest_of",
     "fingerprint",
     "ignore_damage",
+    "locate_pages",
     "read_pages",
     "seal_abandoned",
     "segments_in",
@@ -52,5 +52,5 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         if name in __all__:
-            return getattr(import_module("checkpoint.current"), name)
+            return getattr(import_module("checkpoint.catalog.current"), name)
         raise AttributeError(name)

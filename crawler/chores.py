@@ -7,7 +7,7 @@ from functools import partial
 from time import monotonic
 
 from checkpoint import Outcome, fingerprint
-from checkpoint.outcome import FAILURES
+from checkpoint.log.outcome import FAILURES
 from crawler.joining import Member, Stopped
 from crawler.ledger import SET_ASIDE
 from crawler.parking import Parking

@@ -6,8 +6,8 @@ from time import monotonic
 import pycurl
 
 from checkpoint import Outcome
-from checkpoint.codings import DecodingError, decode
-from checkpoint.records import header_block
+from checkpoint.content_encoding import DecodingError, decode
+from checkpoint.log.records import header_block
 from crawler.errors import REFUSED, ends_without_goodbye, failure_of, lack_of_descriptors
 from crawler.guard import AddressGuard
 from crawler.names import Names

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from checkpoint import EventKind, SegmentWriter
-from checkpoint.frames import write_synced
+from checkpoint.log.frames import write_synced
 from crawler.joining import Member
 from crawler.outbox import Records
 from crawler.replay import span_name

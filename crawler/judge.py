@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from checkpoint import Kind, Outcome, Visit, digest_of
+from checkpoint import Outcome, UrlKind, Visit, digest_of
 from crawler.ledger import link_depth
 from crawler.orders import Orders
 from crawler.replies import CONTENT, Response
@@ -35,7 +35,7 @@ _MAX_LOGIN_BYTES = 50_000  # on a first visit, a larger page with a password fie
 def wanted_format(task: Task, content_type: str, body: bytes | None) -> MediaKind | None:
     """The format of a response, or None to drop it. Archives are read only where a sitemap is expected."""
     found = media_kind_of(content_type, task.url, body)
-    if task.kind == Kind.LISTING:
+    if task.kind == UrlKind.LISTING:
         return found or MediaKind.XML
     return None if found is MediaKind.GZIP and task.depth and "sitemap" not in task.url.lower() else found
 
@@ -66,7 +66,7 @@ class Judge:
             return task.visit(
                 Outcome.UNSUPPORTED, status, headers, response.content_type or "no Content-Type"
             )
-        if (task.kind == Kind.LISTING or response.format is not MediaKind.HTML) and (
+        if (task.kind == UrlKind.LISTING or response.format is not MediaKind.HTML) and (
             listing := self._listing(task, response)
         ):
             return listing
@@ -77,11 +77,11 @@ class Judge:
         outcome, detail = Outcome.MOVED if permanent else Outcome.REDIRECT, f"to {target}"
         to_login = is_login_url(target) and not is_login_url(task.url)
         known = task.prior is not None
-        if not task.depth and task.kind == Kind.PAGE and not (to_login or (known and not permanent)):
+        if not task.depth and task.kind == UrlKind.PAGE and not (to_login or (known and not permanent)):
             self._widen(task, target)
         if to_login or (known and not permanent and not self._orders.scope.covers(target)):
             outcome, detail = Outcome.LOGIN, f"redirects to {target}"
-        pages, listings = ([], [target]) if task.kind == Kind.LISTING else ([target], [])
+        pages, listings = ([], [target]) if task.kind == UrlKind.LISTING else ([target], [])
         links = self.admit(task.depth, pages, listings, redirected=True)
         return task.visit(outcome, response.status, response.header_block, detail, location=target, **links)
 
@@ -96,10 +96,10 @@ class Judge:
         """Sort the links of a page at `depth` into the fields of its visit."""
         fields: dict[str, Any] = {}
         cuts, judge_url = [], self._orders.scope.cut
-        for name, urls, kind in (("links", pages, Kind.PAGE), ("listings", listings, Kind.LISTING)):
+        for name, urls, kind in (("links", pages, UrlKind.PAGE), ("listings", listings, UrlKind.LISTING)):
             if not urls:
                 continue
-            deeper, is_listing = link_depth(depth, redirected, kind), kind is Kind.LISTING
+            deeper, is_listing = link_depth(depth, redirected, kind), kind is UrlKind.LISTING
             admitted = fields[name] = []
             recent = self._recent_listings if is_listing else self._recent
             for url in urls if self._keeps_all_links or redirected else recent.sift(urls):
@@ -140,7 +140,7 @@ class Judge:
         surely_no_page = response.format in (MediaKind.XML, MediaKind.GZIP)
         if not (
             surely_no_page
-            or task.kind == Kind.LISTING
+            or task.kind == UrlKind.LISTING
             or (response.format is MediaKind.TEXT and not task.depth)
         ):
             return None

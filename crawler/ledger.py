@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from checkpoint import HostNote, Kind, Outcome, Record, Visit, fingerprint
-from checkpoint.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
+from checkpoint import HostPoliteness, Outcome, Record, UrlKind, Visit, fingerprint
+from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.orders import Orders
 from crawler.scope import REVOCABLE, Cut
 from crawler.task import Prior, pack_extra
@@ -18,7 +18,7 @@ _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
 
 def add_mark(batch: Batch, record: Record, orders: Orders) -> None:
     """The record's own URL is dealt with."""
-    if isinstance(record, HostNote) or record.kind == Kind.ROBOTS:
+    if isinstance(record, HostPoliteness) or record.kind == UrlKind.ROBOTS:
         return
     tally = batch.tally
     tally["visits"] += 1
@@ -36,7 +36,7 @@ def add_mark(batch: Batch, record: Record, orders: Orders) -> None:
 
 def add_links(batch: Batch, record: Record, orders: Orders) -> None:
     """What the record found."""
-    if isinstance(record, HostNote):
+    if isinstance(record, HostPoliteness):
         batch.notes[record.host] = record.not_before, record.crawl_delay_s
         return
     for url, rule in record.cuts:
@@ -44,19 +44,19 @@ def add_links(batch: Batch, record: Record, orders: Orders) -> None:
     if orders.known_pages_first and _may_wait(record):
         return
     for url in record.links:
-        _link(batch, record, url, record.depth, Kind.PAGE)
+        _link(batch, record, url, record.depth, UrlKind.PAGE)
     for url in record.listings:
-        _link(batch, record, url, record.depth, Kind.LISTING)
+        _link(batch, record, url, record.depth, UrlKind.LISTING)
 
 
 def _may_wait(visit: Visit) -> bool:
     """Whether a visit is of those that a refresh starts with. Their links can be left to the review."""
-    return bool(visit.prior) or visit.kind != Kind.PAGE or visit.outcome is Outcome.LISTING
+    return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome is Outcome.LISTING
 
 
 def add_known(batch: Batch, record: Record, orders: Orders, has_body: Callable[[int], bool]) -> None:
     """A record of an earlier generation: its URL is due for a revisit."""
-    if isinstance(record, HostNote):
+    if isinstance(record, HostPoliteness):
         add_links(batch, record, orders)
     elif record.outcome in CONCLUSIVE:
         is_stored, validators = (
@@ -74,7 +74,7 @@ def add_known(batch: Batch, record: Record, orders: Orders, has_body: Callable[[
             return  # a move that never arrived; an older record knows the page
         elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):
             prior = Prior(*validators, noindex=True)  # a header can change while the validators do not
-        kind = Kind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
+        kind = UrlKind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
         depth, max_depth = record.depth, orders.rules.max_depth
         if not depth and max_depth is not None and orders.was_seed(record.fingerprint):
             depth = max_depth + 1  # until a link from another page brings it within the limit
@@ -88,14 +88,18 @@ def add_reviewed(batch: Batch, visit: Visit, orders: Orders, lowered: dict[int, 
     excluded for its depth.
     """
     depth = min(visit.depth, lowered.get(visit.fingerprint, visit.depth))
-    found = [(url, Kind.PAGE) for url, rule in visit.cuts if rule in REVOCABLE]
+    found = [(url, UrlKind.PAGE) for url, rule in visit.cuts if rule in REVOCABLE]
     if current and visit.outcome is Outcome.EXCLUDED and depth < visit.depth:
         batch.link(visit.fingerprint, visit.url, depth, visit.referrer)
         batch.revives = True
     if not current or depth < visit.depth or (orders.generation > 1 and _may_wait(visit)):
-        found += [(url, Kind.PAGE) for url in visit.links] + [(url, Kind.LISTING) for url in visit.listings]
+        found += [(url, UrlKind.PAGE) for url in visit.links] + [
+            (url, UrlKind.LISTING) for url in visit.listings
+        ]
     for url, kind in found:
-        if cut := orders.scope.cut(url, link_depth(depth, bool(visit.location), kind), kind == Kind.LISTING):
+        if cut := orders.scope.cut(
+            url, link_depth(depth, bool(visit.location), kind), kind == UrlKind.LISTING
+        ):
             batch.cuts[cut].append(url)
         else:
             _link(batch, visit, url, depth, kind)
@@ -106,7 +110,7 @@ def add_reviewed(batch: Batch, visit: Visit, orders: Orders, lowered: dict[int, 
 
 def link_depth(depth: int, redirected: bool, kind: int) -> int:
     """A redirect is no step further from the seed. Nor is a sitemap or a feed, though its entries are."""
-    return depth if redirected or kind == Kind.LISTING else depth + 1
+    return depth if redirected or kind == UrlKind.LISTING else depth + 1
 
 
 def _link(batch: Batch, source: Visit, url: str, depth: int, kind: int) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from time import monotonic
 
 from checkpoint import Record, Visit
-from checkpoint.writer import compress
+from checkpoint.log.writer import compress
 
 Records = list[tuple[Record, bytes]]  # each with its compressed body, or none
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 from time import monotonic
 
-from checkpoint import Kind, Outcome, fingerprint
+from checkpoint import Outcome, UrlKind, fingerprint
 from crawler.errands import Answer, Errands, RobotsFile
 from crawler.guests import Guests
 from crawler.hosts import FAILURES_OF_A_KNOWN_HOST, Host, Origin
@@ -117,6 +117,6 @@ class Permission:
             site.rest(monotonic(), site.gap_s)
             self._requester.note_pace(host)
         sitemaps = list(dict.fromkeys(filter(None, (resolve(url, sitemap) for sitemap in robots.sitemaps))))
-        task = Task(url, fingerprint(url), depth, 0, Kind.ROBOTS)
+        task = Task(url, fingerprint(url), depth, 0, UrlKind.ROBOTS)
         links = self._judge.admit(depth, [], sitemaps)
         self._outbox.add(task.visit(Outcome.ROBOTS_FILE, response.status, response.header_block, **links))

@@ -14,7 +14,7 @@ from urllib.parse import quote
 import certifi
 import pycurl
 
-from checkpoint.codings import ACCEPT_ENCODING
+from checkpoint.content_encoding import ACCEPT_ENCODING
 from crawler.guard import AddressGuard
 from crawler.multi import new_multi
 from crawler.routes import KEEP_ALIVE_S, Way

@@ -86,7 +86,7 @@ class Replay:
 
     @cached_property
     def _has_body(self) -> Callable[[int], bool]:
-        from checkpoint.holdings import page_finder
+        from checkpoint.catalog.page_set import page_finder
 
         return page_finder(self._settings.pages, self._settings.run)
 

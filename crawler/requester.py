@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from time import monotonic
 
-from checkpoint import HostNote
+from checkpoint import HostPoliteness
 from crawler.connectivity import Connectivity
 from crawler.fetcher import Fetcher
 from crawler.gate import Gate
@@ -75,7 +75,9 @@ class Requester:
     def note_pace(self, host: Host) -> None:
         """Log what the host's next owner must respect, and sync it before the next request is due."""
         site = host.site
-        self._outbox.add(HostNote(host.name, site.crawl_delay_s, time.time() + site.next_at - monotonic()))
+        self._outbox.add(
+            HostPoliteness(host.name, site.crawl_delay_s, time.time() + site.next_at - monotonic())
+        )
         self._outbox.send_within(0.01)
 
     def _note_failure(self, host: Host, failure: Failure, started_at: float, now: float) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from checkpoint import Kind, Outcome, Visit, fingerprint
+from checkpoint import Outcome, UrlKind, Visit, fingerprint
 from frontier import Entry
 
 
@@ -44,7 +44,7 @@ class Task:
     fingerprint: int
     depth: int
     referrer: int
-    kind: int = Kind.PAGE
+    kind: int = UrlKind.PAGE
     chain: tuple[int, ...] = ()  # fingerprints of the redirects that led here
     prior: Prior | None = None
     failures: int = 0

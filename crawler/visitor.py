@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
-from checkpoint import Kind, Outcome, Visit
-from checkpoint.outcome import FAILURES, HAS_PAGE
+from checkpoint import Outcome, UrlKind, Visit
+from checkpoint.log.outcome import FAILURES, HAS_PAGE
 from crawler.errands import Errands
 from crawler.gate import Gate
 from crawler.guests import Guests
@@ -60,7 +60,7 @@ class Visitor:
         url = task.ask_as or task.url
         if task.url in self._orders.seeds:
             task.depth = 0  # it may have been queued as a link before it became a seed
-        if cut := self._orders.scope.cut(url, task.depth, task.kind == Kind.LISTING):
+        if cut := self._orders.scope.cut(url, task.depth, task.kind == UrlKind.LISTING):
             return self._record(host, task, task.visit(Outcome.EXCLUDED, detail=cut.meaning))
         if task.fingerprint in self._slot.poisoned:
             return self._record(host, task, task.visit(Outcome.UNREADABLE, detail="it crashes the parser"))

@@ -60,7 +60,7 @@ def crawl(
 
 def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) -> Iterator["ParsedPage"]:
     """The current page of each URL, once, read as the iterator advances. Damage gives a warning."""
-    from checkpoint import Damage, Shelf, catalog, read_pages
+    from checkpoint import Damage, SegmentSelection, locate_pages, read_pages
     from seine.crawling.status import absent_instances
     from seine.exports.parsed import ParsedPage
     from seine.exports.selection import Selection, site_named
@@ -68,7 +68,7 @@ def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) ->
     def warn(damage: Damage) -> None:
         warnings.warn(str(damage), stacklevel=1)
 
-    def read(shelves: list[Shelf]) -> Iterator[ParsedPage]:
+    def read(shelves: list[SegmentSelection]) -> Iterator[ParsedPage]:
         with explaining_extras():
             for shelf in shelves:
                 yield from map(ParsedPage.of, read_pages(shelf, warn))
@@ -76,7 +76,7 @@ def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) ->
     selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))))
     if notice := absent_instances(selection.folders):
         warnings.warn(notice, stacklevel=2)
-    return read(selection.within_sites(catalog(selection.logs, warn)))
+    return read(selection.within_sites(locate_pages(selection.logs, warn)))
 
 
 def build_index(

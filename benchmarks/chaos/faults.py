@@ -11,7 +11,7 @@ from benchmarks.chaos.sandbox import Machine, kill
 from benchmarks.redis_servers import RedisServer
 from benchmarks.timing import wait_for
 from checkpoint import segments_in
-from checkpoint.frames import HEADER, frame
+from checkpoint.log.frames import HEADER, frame
 
 _PAST_THE_LEASE_S = 13  # a lease lasts 10 s
 

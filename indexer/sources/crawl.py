@@ -10,8 +10,15 @@ from pathlib import Path
 import numpy as np
 
 import checkpoint
-from checkpoint import Damage, Shelf
-from checkpoint.current import DETOUR, MOVED, Rows, current_rows, last_of_each, shelve
+from checkpoint import Damage, SegmentSelection
+from checkpoint.catalog.current import (
+    MOVED,
+    TEMPORARY_REDIRECT,
+    Rows,
+    current_rows,
+    group_by_segment,
+    last_of_each,
+)
 from indexer.arrays import Int64s, joined, offsets_of
 from indexer.document import parse_documents
 from indexer.errors import Refused
@@ -20,13 +27,13 @@ from indexer.sources.source import Batch, Entry, Items, Report
 _TEXT_BYTES = 10_000  # the catalogue has no sizes; a documentation page has about 8 KB of text
 
 
-def _keys(shelf: Shelf) -> Int64s:
+def _keys(shelf: SegmentSelection) -> Int64s:
     return shelf.fingerprints ^ shelf.digests
 
 
 @dataclass(frozen=True)
 class Pages:
-    shelves: list[Shelf]
+    shelves: list[SegmentSelection]
 
     def __iter__(self) -> Iterator[Entry | str]:
         for shelf in self.shelves:
@@ -38,7 +45,7 @@ class Pages:
             yield from (f"{damage}; the next crawl fetches it again" for damage in damages)
 
 
-def _batch(shelves: Sequence[Shelf], rows: Int64s) -> Batch:
+def _batch(shelves: Sequence[SegmentSelection], rows: Int64s) -> Batch:
     starts = offsets_of(list(map(len, shelves)))
     picks = np.split(rows, np.searchsorted(rows, starts[1:-1]))
     return Pages([shelves[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
@@ -48,7 +55,9 @@ def _redirects(conclusive: Rows, detours: Rows) -> Int64s:
     """Of the URLs whose latest answer was one."""
     visits = np.concatenate([conclusive[last_of_each(conclusive["fingerprint"])], detours])
     visits = visits[np.lexsort((visits["time"], visits["generation"], visits["fingerprint"]))]
-    visits = visits[last_of_each(visits["fingerprint"]) & np.isin(visits["state"], (MOVED, DETOUR))]
+    visits = visits[
+        last_of_each(visits["fingerprint"]) & np.isin(visits["state"], (MOVED, TEMPORARY_REDIRECT))
+    ]
     return np.stack([visits["fingerprint"], visits["digest"]], axis=1)
 
 
@@ -60,7 +69,7 @@ class CrawlSource:
     def __init__(self, folders: Sequence[Path]) -> None:
         self._folders = folders
         self._damages: list[Damage] = []
-        self._cataloguer = checkpoint.Cataloguer(folders, self._damages.append)
+        self._cataloguer = checkpoint.Catalog(folders, self._damages.append)
         self._last: tuple[object, Items] | None = None
 
     def _stamp(self) -> object:
@@ -77,7 +86,7 @@ class CrawlSource:
         stamp = self._stamp()
         if not self._last or self._last[0] != stamp:
             segments, visits = self._cataloguer.conclusive()
-            shelves = shelve(segments, visits[current_rows(visits)])
+            shelves = group_by_segment(segments, visits[current_rows(visits)])
             keys = joined(map(_keys, shelves), np.int64)
             redirects = _redirects(visits, self._cataloguer.detours)
             self._last = (

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from warcio.timeutils import iso_date_to_datetime
 
-from checkpoint.codings import decode
+from checkpoint.content_encoding import decode
 from indexer.addresses import redirect_keys
 from indexer.arrays import Int64s
 from indexer.document import Document, parse_documents

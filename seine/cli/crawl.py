@@ -35,7 +35,7 @@ def crawl(
 @app.command()
 def compact(directory: Dir = None) -> None:
     """Drop superseded visits and blocked sites from the log."""
-    from checkpoint import upkeep
+    from checkpoint.maintenance import compaction
 
     folder = folder_of(directory)
     folder.require_crawl()
@@ -45,7 +45,7 @@ def compact(directory: Dir = None) -> None:
 
     with driver_lock(folder):
         before = size()
-        dropped = upkeep.compact(
+        dropped = compaction.compact(
             folder.pages, lambda damage: say(f"{damage}; `seine crawl` fetches it again")
         )
         sizes = f"from {before / 1e6:,.1f} to {size() / 1e6:,.1f} MB"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from checkpoint import ControlLog, EventKind, segments_in
-from checkpoint.frames import check_version
+from checkpoint.log.frames import check_version
 from crawler import Orders
 from frontier import REDIS_ERRORS
 from frontier.server import find_server

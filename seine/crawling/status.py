@@ -60,9 +60,9 @@ def read_status(folder: Folder) -> dict[str, Any]:
         if status["shared"] and not status["finished"]:
             status |= _from_shared_redis(folder, status["instances"])
         elif "pages" not in saved and folder.pages.is_dir():
-            from checkpoint import catalog
+            from checkpoint import locate_pages
 
-            status["pages"] = sum(map(len, catalog([folder.pages])))
+            status["pages"] = sum(map(len, locate_pages([folder.pages])))
     disk = shutil.disk_usage(folder.root) if folder.root.is_dir() else None
     if pid and disk and disk.free < _LOW_DISK_BYTES:
         from crawler import Slot

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from checkpoint import ControlLog, EventKind
-from checkpoint.frames import sync_folder
+from checkpoint.log.frames import sync_folder
 from crawler import Orders
 from frontier import REDIS_ERRORS
 from parser import host_of

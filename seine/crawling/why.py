@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from checkpoint import ControlLog, Outcome, Visit, catalog, fingerprint, segments_in
-from checkpoint.outcome import CONCLUSIVE, HAS_PAGE
+from checkpoint import ControlLog, Outcome, Visit, fingerprint, locate_pages, segments_in
+from checkpoint.log.outcome import CONCLUSIVE, HAS_PAGE
 from crawler import Orders
 from crawler.scope import Cut
 from frontier import short_fingerprint
@@ -110,7 +110,9 @@ def _is_stored(folders: Sequence[Folder], conclusive: Sequence[Visit]) -> bool:
         return False
     if (last := conclusive[-1]).outcome is not Outcome.MOVED:
         return last.outcome in HAS_PAGE
-    return any(last.fingerprint in shelf.fingerprints for shelf in catalog([each.pages for each in folders]))
+    return any(
+        last.fingerprint in shelf.fingerprints for shelf in locate_pages([each.pages for each in folders])
+    )
 
 
 def _unfetched(folder: Folder, orders: Orders, url: str, cut: Cut | None, linked: bool) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import chain, islice
 from typing import Any
 
-from checkpoint import EventKind, Kind, Outcome, segments_in, visits_in
+from checkpoint import EventKind, Outcome, UrlKind, segments_in, visits_in
 from crawler import SharedState
 from crawler.parking import Parking
 from crawler.scope import Cut
@@ -58,7 +58,7 @@ def _why_no_pages(plan: Plan) -> list[str]:
     """The last word on each of the first few URLs."""
     reasons: dict[str, str] = {}
     for visit in visits_in([plan.folder.pages]):
-        if visit.kind != Kind.ROBOTS and (visit.url in reasons or len(reasons) < _LISTED):
+        if visit.kind != UrlKind.ROBOTS and (visit.url in reasons or len(reasons) < _LISTED):
             cuts = [Cut(rule).meaning for url, rule in visit.cuts if url == visit.location]
             reasons[visit.url] = "; ".join(filter(None, [visit.outcome.meaning, visit.detail, *cuts]))
     return [f"{url}: {reason}" for url, reason in reasons.items()]
@@ -66,9 +66,9 @@ def _why_no_pages(plan: Plan) -> list[str]:
 
 def _refresh_report(plan: Plan, generation: int, failing: set[str]) -> dict[str, Any]:
     """What changed, and the hosts whose stored pages could not be confirmed because of a failure."""
-    from checkpoint.changes import changes_in
+    from checkpoint.catalog.diff import diff_generation
 
-    changes = changes_in([plan.folder.pages], generation)
+    changes = diff_generation([plan.folder.pages], generation)
     failed = set()
     for segment in segments_in([plan.folder.pages]) if changes.unconfirmed else ():
         for visit in segment.visits():

@@ -16,7 +16,7 @@ def offloading(plan: Plan) -> Iterator[None]:
     if not plan.settings.store:
         yield
         return
-    from checkpoint.store import StoreError
+    from checkpoint.remote.object_store import StoreError
     from seine.storage.publishing import Offloader
 
     offloader, done = Offloader(plan.folder, plan.settings), Event()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from checkpoint import Outcome
-from checkpoint.outcome import FAILURES
+from checkpoint.log.outcome import FAILURES
 from crawler import Orders, SharedState
 from crawler.scope import Cut
 from crawler.shared import review_stamp

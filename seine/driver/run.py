@@ -8,7 +8,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from checkpoint import Damage, EventKind
-from checkpoint.repair import repair
+from checkpoint.maintenance.repair import repair
 from crawler import Orders, SharedState
 from frontier import REDIS_ERRORS
 from seine.crawling import summary

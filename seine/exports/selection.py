@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from checkpoint import Blocklist, Damage, Page, Shelf, Visit, catalog, read_pages
+from checkpoint import Blocklist, Damage, Page, SegmentSelection, Visit, locate_pages, read_pages
 from parser import Content, host_of, normalize
 from seine.errors import BadInput, Failure
 from seine.exports.parsed import ParsedPage
@@ -61,12 +61,12 @@ class Selection:
         if self.sites and not matched:
             raise BadInput(f"no page of {' or '.join(self.sites)} is there to export")
 
-    def shelves(self) -> list[Shelf]:
-        shelves = self.within_sites(catalog(self.logs, self.on_damage))
+    def shelves(self) -> list[SegmentSelection]:
+        shelves = self.within_sites(locate_pages(self.logs, self.on_damage))
         self.require_match(bool(shelves))
         return shelves
 
-    def within_sites(self, shelves: list[Shelf]) -> list[Shelf]:
+    def within_sites(self, shelves: list[SegmentSelection]) -> list[SegmentSelection]:
         """Decided from the records, so no body of another site is read."""
         if not self.sites:
             return shelves
@@ -90,7 +90,7 @@ class Selection:
             say(str(damage))
         self.damaged.add(damage)
 
-    def pages(self, shelves: list[Shelf]) -> Iterator[Page]:
+    def pages(self, shelves: list[SegmentSelection]) -> Iterator[Page]:
         """The pages of some shelves, in the order of the log."""
         total = sum(map(len, shelves))
         pages = (page for shelf in shelves for page in read_pages(shelf, self.on_damage))
@@ -100,13 +100,13 @@ class Selection:
                     progress.show(f"exported {done:,} of {total:,} pages")
                 yield page
 
-    def map_pages(self, render: Callable[[Page], T], shelves: list[Shelf]) -> Iterator[T]:
+    def map_pages(self, render: Callable[[Page], T], shelves: list[SegmentSelection]) -> Iterator[T]:
         """`render` of each page, in order. It may run in another process."""
         if self.workers <= 1:
             return map(render, self.pages(shelves))
         return render_in_workers(self.pages(shelves), render, render, self.workers)
 
-    def map_parsed(self, render: Callable[[ParsedPage], T], shelves: list[Shelf]) -> Iterator[T]:
+    def map_parsed(self, render: Callable[[ParsedPage], T], shelves: list[SegmentSelection]) -> Iterator[T]:
         """The same for pages with their text. One that cannot be parsed is reported, and has no text."""
         pages, parse = self.pages(shelves), partial(_render_parsed, render)
         results = (

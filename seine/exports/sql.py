@@ -11,8 +11,8 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from checkpoint import Cataloguer, Shelf, blocklist_of
-from checkpoint.current import STORED, current_rows, last_of_each, shelve
+from checkpoint import Catalog, SegmentSelection, blocklist_of
+from checkpoint.catalog.current import STORED, current_rows, group_by_segment, last_of_each
 from indexer.sources.database import FORMAT, PAGES, TABLES, VERSION, connected, database_url, has_tables
 from seine.errors import BadInput
 from seine.exports.selection import Selection
@@ -32,8 +32,8 @@ def export(selection: Selection, out: str | None) -> int:
 
 def mirror(selection: Selection, url: sa.URL) -> int:
     """Returns how many pages were new or had changed."""
-    segments, visits = Cataloguer(selection.logs, selection.on_damage).conclusive()
-    shelves = selection.within_sites(shelve(segments, visits[current_rows(visits)]))
+    segments, visits = Catalog(selection.logs, selection.on_damage).conclusive()
+    shelves = selection.within_sites(group_by_segment(segments, visits[current_rows(visits)]))
     selection.require_match(bool(shelves))
     gone = visits["fingerprint"][last_of_each(visits["fingerprint"]) & (visits["state"] < STORED)]
     if url.get_backend_name() == "sqlite":
@@ -106,7 +106,7 @@ def _short(digest: str) -> int:
     return int.from_bytes(bytes.fromhex(digest)[:8], "little", signed=True)
 
 
-def _lacking(shelf: Shelf, versions: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _lacking(shelf: SegmentSelection, versions: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Marks the pages whose fingerprint and digest, mixed, are not among the sorted `versions`."""
     wanted = shelf.fingerprints ^ shelf.digests
     return np.equal(versions.searchsorted(wanted), versions.searchsorted(wanted, "right"))

@@ -20,7 +20,7 @@ from typing import Any, cast
 import zstandard
 from distributed import Client, KilledWorker
 
-from checkpoint import Shelf
+from checkpoint import SegmentSelection
 from indexer.sources import Batch, Bundle, Entry
 from indexer.sources.crawl import Pages
 from indexer.tasks import fetched
@@ -36,7 +36,7 @@ _MAX_TASKS = 1024
 class _Stored:
     """Pages whose bodies are in a store. The worker fetches them itself, with its own keys."""
 
-    shelves: list[Shelf]
+    shelves: list[SegmentSelection]
     files: dict[str, bytes]  # their logs and receipts, compressed
 
     def __iter__(self) -> Iterator[Entry | str]:
@@ -62,7 +62,7 @@ class _Carried:
                 yield pickle.load(stream)
 
 
-def _is_in_s3(shelf: Shelf) -> bool:
+def _is_in_s3(shelf: SegmentSelection) -> bool:
     receipt = shelf.segment.moved_to()
     return receipt is not None and receipt.url.startswith("s3:")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
 
-from checkpoint.store import MissingObject, Store, StoreError, durable_file
+from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError, durable_file
 from indexer import Damaged
 from indexer.chunk_folder import ChunkFolder
 from indexer.manifest import FILE_NAME, NAME, Manifest, parse_manifest, read_manifest
@@ -21,14 +21,14 @@ _CHUNKS = "chunks"
 _PULLED = "pulled"  # in a chunk folder: the hashes of manifests that came from a store
 
 
-def _published(store: Store) -> Manifest | None:
+def _published(store: ObjectStore) -> Manifest | None:
     try:
         return parse_manifest(store.read(f"{_CHUNKS}/{NAME}"), f"{store.url}/{_CHUNKS}/{NAME}")
     except MissingObject:
         return None
 
 
-def publish(chunks: Path, store: Store) -> bool:
+def publish(chunks: Path, store: ObjectStore) -> bool:
     """Make the store's index the same as a folder's, which the caller has locked. False if it was."""
     manifest, before = read_manifest(chunks), None
     if manifest is None:
@@ -65,7 +65,7 @@ def is_built_here(chunks: Path) -> bool:
     return held is not None and not (note.exists() and _hash(held) in note.read_text().split())
 
 
-def pull(store: Store, chunks: Path, *, check: bool = False) -> bool:
+def pull(store: ObjectStore, chunks: Path, *, check: bool = False) -> bool:
     """Bring a folder up to the store's index. Returns whether it changed.
 
     With `check`, files that are already here are verified even if the store has nothing new.
@@ -99,7 +99,7 @@ def _is_sound(path: Path) -> bool:
     return True
 
 
-def _fetch(store: Store, path: Path) -> None:
+def _fetch(store: ObjectStore, path: Path) -> None:
     with store.open(f"{_CHUNKS}/{path.name}") as source, durable_file(path) as target:
         shutil.copyfileobj(source, target)
     if not _is_sound(path):

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
 
-from checkpoint.offload import Uploader
-from checkpoint.store import Store, StoreError
+from checkpoint.remote.object_store import ObjectStore, StoreError
+from checkpoint.remote.offload import Uploader
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings
@@ -18,10 +18,10 @@ from seine.settings import Settings
 _RETRY_S = 30
 
 
-def object_store(folder: Folder, settings: Settings) -> Store:
+def object_store(folder: Folder, settings: Settings) -> ObjectStore:
     if settings.store is None:
         raise BadInput("no store is set: give s3://BUCKET/PREFIX, or set SEINE_STORE")
-    return Store.at(settings.store, folder.root)
+    return ObjectStore.at(settings.store, folder.root)
 
 
 class Offloader(Uploader):

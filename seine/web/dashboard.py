@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from checkpoint import Outcome
-from checkpoint.outcome import FAILURES, HAS_PAGE
+from checkpoint.log.outcome import FAILURES, HAS_PAGE
 from seine.errors import BadInput
 from seine.web import forms
 from seine.web.crawl_api import explain, status_of

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from checkpoint.codings import DecodingError, decode, zstd
+from checkpoint.content_encoding import DecodingError, decode, zstd
 
 
 @pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstd.compress)])

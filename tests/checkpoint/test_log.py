@@ -19,9 +19,9 @@ from checkpoint import (
     segments_in,
     upkeep,
 )
-from checkpoint.changes import changes_in
-from checkpoint.records import header_block
-from checkpoint.repair import repair
+from checkpoint.catalog.diff import diff_generation
+from checkpoint.log.records import header_block
+from checkpoint.maintenance.repair import repair
 from tests.support.logs import page, visit, write_pages, write_segment
 
 PAGES = {f"http://a.test/{number}": f"<p>page {number}</p>" for number in range(8)}
@@ -199,7 +199,7 @@ def test_a_page_that_redirects_to_another_instances_host_is_not_unconfirmed(tmp_
     ]
     write_segment(tmp_path, batch, generation=2)
     names = ["stuck"] if instances > 1 else ["stuck", "moved", "away", "twice"]
-    assert changes_in([tmp_path], 2).unconfirmed == {fingerprint(site + name) for name in names}
+    assert diff_generation([tmp_path], 2).unconfirmed == {fingerprint(site + name) for name in names}
 
 
 def test_the_control_log_mends_a_torn_tail_and_keeps_each_event_once(tmp_path):

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from checkpoint import CheckpointError, ControlLog, EventKind, SegmentWriter, current_pages, segments_in
-from checkpoint.offload import Uploader, pull
-from checkpoint.repair import repair
-from checkpoint.store import BadStoreAddress, Store, StoreError
-from checkpoint.upkeep import compact, verify
+from checkpoint.maintenance.compaction import compact, verify
+from checkpoint.maintenance.repair import repair
+from checkpoint.remote.object_store import BadStoreAddress, ObjectStore, StoreError
+from checkpoint.remote.offload import Uploader, pull
 from tests.support.logs import page, write_pages
 from tests.support.stores import KEY, SECRET, s3_fixture, serve_s3
 
@@ -18,7 +18,7 @@ PAGES = {f"http://site.test/{number}": f"<p>page {number}</p>" for number in ran
 
 @pytest.fixture
 def store(server, tmp_path):
-    return Store.at(server.new_store(), tmp_path)
+    return ObjectStore.at(server.new_store(), tmp_path)
 
 
 server = pytest.fixture(s3_fixture, name="server")
@@ -47,7 +47,7 @@ def test_bodies_leave_the_disk_and_readers_follow_them(pages, store):
 
 
 def test_a_mounted_disk_is_a_store_too(pages, tmp_path):
-    Uploader(pages, Store.at((tmp_path / "big disk").as_uri(), tmp_path)).push()
+    Uploader(pages, ObjectStore.at((tmp_path / "big disk").as_uri(), tmp_path)).push()
     assert list(tmp_path.glob("big disk/pages/*.bodies"))
     assert not list(pages.glob("*.bodies"))
     assert read(pages) == PAGES
@@ -125,7 +125,7 @@ def test_an_upload_that_fails_half_way_leaves_no_object(store):
 def test_an_unreachable_store_is_an_error_and_never_damage(pages, server, monkeypatch, tmp_path):
     with serve_s3() as doomed:
         monkeypatch.setenv("AWS_ENDPOINT_URL", doomed.endpoint)
-        Uploader(pages, Store.at(doomed.new_store(), tmp_path)).push()
+        Uploader(pages, ObjectStore.at(doomed.new_store(), tmp_path)).push()
     segments_in([pages])[0].mark_suspect()
     before = contents(pages)
     for reader in (read, lambda folder: verify([folder]), lambda folder: repair(folder, pytest.fail)):
@@ -225,7 +225,7 @@ def test_keys_may_be_in_the_folders_env_file_and_never_reach_its_pages(pages, st
     )
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
-    store = Store.at(store.url, pages.parent)
+    store = ObjectStore.at(store.url, pages.parent)
     Uploader(pages, store).push()
     assert read(pages) == PAGES
     written = repr((contents(pages), store))
@@ -267,13 +267,13 @@ def test_two_crawls_are_never_mixed_in_a_store_or_a_folder(pages, store, tmp_pat
 
 def test_a_missing_bucket_is_named(pages, server, tmp_path):
     with pytest.raises(StoreError, match="no such bucket"):
-        Uploader(pages, Store.at("s3://not-made/crawl", tmp_path)).push()
+        Uploader(pages, ObjectStore.at("s3://not-made/crawl", tmp_path)).push()
 
 
 @pytest.mark.parametrize("url", ["bucket", "s3://", "s3://key:hunter2@bucket/x", "http://127.0.0.1/bucket"])
 def test_a_bad_address_is_refused_without_being_repeated(url, tmp_path):
     with pytest.raises(BadStoreAddress) as refusal:
-        Store.at(url, tmp_path)
+        ObjectStore.at(url, tmp_path)
     assert "hunter2" not in str(refusal.value)
 
 
@@ -282,10 +282,10 @@ def test_a_crawl_folder_is_no_store_even_behind_a_link(pages, tmp_path):
     (linked / "pages").symlink_to(pages)
     for crawl_folder in (pages.parent, linked):
         with pytest.raises(BadStoreAddress, match="own pages"):
-            Store.at(pages.parent.as_uri(), crawl_folder)
+            ObjectStore.at(pages.parent.as_uri(), crawl_folder)
     ControlLog(pages).record(EventKind.PAUSE)
     with pytest.raises(BadStoreAddress, match="own pages"):
-        Store.at(pages.parent.as_uri(), tmp_path / "another crawl")
+        ObjectStore.at(pages.parent.as_uri(), tmp_path / "another crawl")
 
 
 def test_a_copy_made_in_mid_segment_does_not_overwrite_the_stored_pages(store, tmp_path):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import seine
-from checkpoint.offload import move_to_store
-from checkpoint.store import Store
+from checkpoint.remote.object_store import ObjectStore
+from checkpoint.remote.offload import move_to_store
 from tests.support.logs import write_pages
 from tests.support.sites import links
 
@@ -45,7 +45,7 @@ def test_pages_come_from_several_folders_and_can_be_limited_to_a_site(tmp_path):
 
 def test_stored_pages_without_the_extra_say_how_to_install_it(tmp_path, monkeypatch):
     segment = write_pages(tmp_path / "pages", {"http://a.test/": "otter"})
-    move_to_store(segment, Store.at((tmp_path / "store").as_uri(), tmp_path))
+    move_to_store(segment, ObjectStore.at((tmp_path / "store").as_uri(), tmp_path))
     monkeypatch.setitem(sys.modules, "fsspec.implementations.local", None)
     with pytest.raises(seine.Failure, match=r"\[s3\]"):
         list(seine.pages(tmp_path))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from checkpoint import frames
+from checkpoint.log import frames
 from tests.support.sites import Reply, links
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))

@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import replace
 from itertools import count
 
-from checkpoint import Kind, current_pages, visits_in
+from checkpoint import UrlKind, current_pages, visits_in
 from seine.crawling.status import read_status
 from seine.folder import Folder
 from tests.support.commands import SEINE, clean_environment, seine, wait_until
@@ -75,7 +75,7 @@ class Crawl:
     def visits(self):
         """The newest visit of each URL."""
         visits = sorted(visits_in([self.folder.pages]), key=lambda visit: visit.time)
-        return {visit.url: visit for visit in visits if visit.kind != Kind.ROBOTS}
+        return {visit.url: visit for visit in visits if visit.kind != UrlKind.ROBOTS}
 
     def outcomes(self, site):
         base = site.url("")

@@ -3,7 +3,7 @@
 import time
 
 from checkpoint import Outcome, SegmentWriter, Visit, digest_of, fingerprint
-from checkpoint.writer import compress
+from checkpoint.log.writer import compress
 
 
 def visit(url, outcome, **fields):

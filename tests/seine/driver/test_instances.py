@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from checkpoint import catalog
+from checkpoint import locate_pages
 from frontier import deal, shard_of
 from tests.support.commands import seine, wait_until
 from tests.support.crawls import Brake, tree
@@ -89,7 +89,7 @@ def test_a_robots_txt_that_redirects_to_a_missing_instances_site_waits_for_it(fl
 
 def test_a_wipe_waits_for_the_instance_that_is_down_and_a_new_count_continues_the_crawl(fleet):
     fleet.start(0), fleet.start(1)
-    wait_until(lambda: all(catalog([crawl.folder.pages]) for crawl in fleet.crawls[:2]))
+    wait_until(lambda: all(locate_pages([crawl.folder.pages]) for crawl in fleet.crawls[:2]))
     fleet.stop(1)
     fleet.server.client.flushall()
     wait_until(lambda: "instance 1 to replay" in fleet.crawls[0].status["waiting"])
@@ -107,7 +107,7 @@ def test_a_wipe_waits_for_the_instance_that_is_down_and_a_new_count_continues_th
 def test_a_retired_instance_leaves_its_work_to_the_others(fleet, disk):
     heir, retiree = fleet.crawls[:2]
     fleet.start(0), fleet.start(1)
-    wait_until(lambda: catalog([retiree.folder.pages]) and heir.status["pages"])
+    wait_until(lambda: locate_pages([retiree.folder.pages]) and heir.status["pages"])
     assert "is live" in heir.seine("retire", 1, expect=2).stderr
     fleet.stop(1)
     held = len(retiree.pages)

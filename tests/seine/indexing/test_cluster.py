@@ -13,8 +13,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from benchmarks.timing import free_port
-from checkpoint.offload import Uploader
-from checkpoint.store import Store
+from checkpoint.remote.object_store import ObjectStore
+from checkpoint.remote.offload import Uploader
 from indexer.sources.crawl import CrawlSource
 from querier import Searcher
 from seine.errors import BadInput, Failure
@@ -88,7 +88,7 @@ def test_a_two_instance_crawl_into_a_store_is_built_by_a_cluster_that_loses_a_wo
 def test_a_task_needs_none_of_this_machines_files(server, tmp_path, stored):
     write_pages(pages := tmp_path / "pages", {"http://site.test/a": "otter", "http://site.test/b": "heron"})
     if stored:
-        Uploader(pages, Store.at(server.new_store(), tmp_path)).push()
+        Uploader(pages, ObjectStore.at(server.new_store(), tmp_path)).push()
     server.requests.clear()
     sent = pickle.dumps(portable(CrawlSource([pages]).scan(pytest.fail).batch(np.arange(2))))
     assert server.requests == []

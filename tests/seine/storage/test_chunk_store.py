@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from checkpoint.store import Store, StoreError
+from checkpoint.remote.object_store import ObjectStore, StoreError
 from indexer import Document, open_index, write_index
 from seine.storage.chunk_store import publish, pull
 from tests.support.commands import seine
@@ -16,7 +16,7 @@ server = pytest.fixture(s3_fixture, name="server")
 
 @pytest.fixture
 def store(server, tmp_path):
-    return Store.at(server.new_store(), tmp_path)
+    return ObjectStore.at(server.new_store(), tmp_path)
 
 
 def build(folder, *names):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from checkpoint.store import StoreError
+from checkpoint.remote.object_store import StoreError
 from indexer import Observer, open_index
 from seine.folder import Folder
 from seine.indexing.building import Indexing, IndexRequest

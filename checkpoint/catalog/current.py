@@ -13,20 +13,20 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from checkpoint.codings import decode
-from checkpoint.control import Blocklist, blocklist_of
-from checkpoint.frames import Damage, OnDamage, ignore_damage, payload_at
-from checkpoint.identity import fingerprint
-from checkpoint.moves import Places, arriving
-from checkpoint.outcome import CONCLUSIVE, Outcome
-from checkpoint.records import Page, Visit, unpack
-from checkpoint.segment import Segment, segments_in, stored_body
+from checkpoint.catalog.redirects import VisitKeys, arriving
+from checkpoint.content_encoding import decode
+from checkpoint.log.control import Blocklist, blocklist_of
+from checkpoint.log.frames import Damage, OnDamage, ignore_damage, payload_at
+from checkpoint.log.identity import fingerprint
+from checkpoint.log.outcome import CONCLUSIVE, Outcome
+from checkpoint.log.records import Page, Visit, unpack
+from checkpoint.log.segment import Segment, segments_in, stored_body
 
 # A move decides once it arrives; a temporary redirect never does, but a move may arrive through one.
-MOVED, DETOUR, NO_PAGE, STORED, UNCHANGED = range(5)
+MOVED, TEMPORARY_REDIRECT, NO_PAGE, STORED, UNCHANGED = range(5)
 _STATES = dict.fromkeys(CONCLUSIVE, NO_PAGE) | {
     Outcome.MOVED: MOVED,
-    Outcome.REDIRECT: DETOUR,
+    Outcome.REDIRECT: TEMPORARY_REDIRECT,
     Outcome.PAGE: STORED,
     Outcome.UNCHANGED: UNCHANGED,
 }
@@ -48,7 +48,7 @@ _BLOCKED_TARGET = 0
 
 
 @dataclass(frozen=True)
-class Shelf:
+class SegmentSelection:
     """Some pages of one segment, in the order of the file."""
 
     segment: Segment
@@ -59,12 +59,14 @@ class Shelf:
     def __len__(self) -> int:
         return len(self.offsets)
 
-    def take(self, which: Any) -> "Shelf":
+    def take(self, which: Any) -> "SegmentSelection":
         """The pages picked by a slice, a mask or an array of indices."""
-        return Shelf(self.segment, self.offsets[which], self.fingerprints[which], self.digests[which])
+        return SegmentSelection(
+            self.segment, self.offsets[which], self.fingerprints[which], self.digests[which]
+        )
 
 
-class Cataloguer:
+class Catalog:
     """Works out the current pages. One that is kept reads only what was appended since its last call."""
 
     def __init__(self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> None:
@@ -85,15 +87,15 @@ class Cataloguer:
         for number, (_, rows) in enumerate(self._read.values()):
             rows["segment"] = number
         rows = np.concatenate([np.empty(0, _ROW), *(rows for _, rows in self._read.values())])
-        self.redirects = rows[rows["state"] <= DETOUR]
+        self.redirects = rows[rows["state"] <= TEMPORARY_REDIRECT]
         rows = _without_dead_ends(rows)
-        self.detours = rows[rows["state"] == DETOUR]
-        rows = rows[rows["state"] != DETOUR] if len(self.detours) else rows
+        self.detours = rows[rows["state"] == TEMPORARY_REDIRECT]
+        rows = rows[rows["state"] != TEMPORARY_REDIRECT] if len(self.detours) else rows
         return segments, rows[np.lexsort((rows["time"], rows["generation"], rows["fingerprint"]))]
 
-    def catalog(self) -> list[Shelf]:
+    def locate_pages(self) -> list[SegmentSelection]:
         segments, rows = self.conclusive()
-        return shelve(segments, rows[current_rows(rows)])
+        return group_by_segment(segments, rows[current_rows(rows)])
 
     def _read_on(self, segment: Segment) -> tuple[int, Rows]:
         end, known = self._read.get(segment, (0, np.empty(0, _ROW)))
@@ -106,7 +108,7 @@ class Cataloguer:
                 digest = int.from_bytes(visit.digest[:8], "little", signed=True)
                 if state == MOVED and visit.cuts:
                     state = NO_PAGE  # it has moved out of the crawl
-                elif state <= DETOUR:
+                elif state <= TEMPORARY_REDIRECT:
                     is_blocked = self._blocked.covers_url(visit.location)
                     digest = _BLOCKED_TARGET if is_blocked else fingerprint(visit.location)
                 place = offset, segment.generation, 0
@@ -116,10 +118,10 @@ class Cataloguer:
 
 def _without_dead_ends(rows: Rows) -> Rows:
     """Drop the redirects that end in a loop, at a login form, or at a URL that has not answered."""
-    redirects = rows["state"] <= DETOUR
+    redirects = rows["state"] <= TEMPORARY_REDIRECT
     if not redirects.any():
         return rows
-    places = Places(rows["fingerprint"], rows["generation"])
+    places = VisitKeys(rows["fingerprint"], rows["generation"])
     keep: NDArray[np.bool_] = ~redirects | (rows["digest"] == _BLOCKED_TARGET)
     ends = places.take(keep & ~rows["login_form"])
     keep[redirects] |= arriving(places.take(redirects), rows["digest"][redirects], ends)
@@ -132,7 +134,7 @@ def last_of_each(fingerprints: NDArray[np.int64]) -> NDArray[np.bool_]:
 
 
 def current_rows(rows: Rows) -> NDArray[np.intp]:
-    """The indices of the rows, sorted as `Cataloguer.conclusive` gives them, that hold current pages."""
+    """The indices of the rows, sorted as `Catalog.conclusive` gives them, that hold current pages."""
     is_last = last_of_each(rows["fingerprint"])
     deciding = np.flatnonzero(is_last)[np.cumsum(is_last) - is_last]
     fits = (rows["state"] == STORED) & (rows["state"][deciding] >= STORED)
@@ -140,11 +142,11 @@ def current_rows(rows: Rows) -> NDArray[np.intp]:
     return candidates[last_of_each(rows["fingerprint"][candidates])]
 
 
-def shelve(segments: Sequence[Segment], rows: Rows) -> list[Shelf]:
+def group_by_segment(segments: Sequence[Segment], rows: Rows) -> list[SegmentSelection]:
     rows = rows[np.lexsort((rows["offset"], rows["segment"]))]
     groups = np.split(rows, np.flatnonzero(np.diff(rows["segment"])) + 1)
     return [
-        Shelf(
+        SegmentSelection(
             segments[group["segment"][0]],
             *(group[name].copy() for name in ("offset", "fingerprint", "digest")),
         )
@@ -153,9 +155,9 @@ def shelve(segments: Sequence[Segment], rows: Rows) -> list[Shelf]:
     ]
 
 
-def catalog(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> list[Shelf]:
+def locate_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> list[SegmentSelection]:
     """The current page of every URL in some `pages` folders, less blocked sites. Safe while a crawl runs."""
-    return Cataloguer(folders, on_damage).catalog()
+    return Catalog(folders, on_damage).locate_pages()
 
 
 def holds(sorted_values: NDArray[np.int64], value: int) -> bool:
@@ -163,7 +165,7 @@ def holds(sorted_values: NDArray[np.int64], value: int) -> bool:
     return index < len(sorted_values) and bool(sorted_values[index] == value)
 
 
-def read_pages(shelf: Shelf, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
+def read_pages(shelf: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
     """The pages of a shelf. A damaged one is reported and left out, and the next crawl fetches it again."""
     segment = shelf.segment
     log = segment.log_path.read_bytes()
@@ -196,5 +198,5 @@ def read_pages(shelf: Shelf, on_damage: OnDamage = ignore_damage) -> Iterator[Pa
 
 def current_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
     """Each current page once."""
-    for shelf in catalog(folders, on_damage):
+    for shelf in locate_pages(folders, on_damage):
         yield from read_pages(shelf, on_damage)

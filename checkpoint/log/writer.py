@@ -11,9 +11,9 @@ from pathlib import Path
 import zstandard
 from zlib_ng.zlib_ng import crc32
 
-from checkpoint.frames import HEADER, frame, ignore_damage, read_frames, sync_folder, write_synced
-from checkpoint.records import Record, Visit, pack
-from checkpoint.segment import FIRST_OFFSET, Seal, Segment
+from checkpoint.log.frames import HEADER, frame, ignore_damage, read_frames, sync_folder, write_synced
+from checkpoint.log.records import Record, Visit, pack
+from checkpoint.log.segment import FIRST_OFFSET, Seal, Segment
 
 # Small enough to upload, repair or read into memory in a moment; 50 million pages make some thousands.
 _MAX_BODIES_BYTES = 128 << 20

@@ -16,7 +16,7 @@ from typing import BinaryIO, NamedTuple
 
 from zlib_ng.zlib_ng import crc32
 
-from checkpoint.frames import (
+from checkpoint.log.frames import (
     HEADER,
     Damage,
     OnDamage,
@@ -26,8 +26,8 @@ from checkpoint.frames import (
     read_frame,
     read_frames,
 )
-from checkpoint.receipt import Receipt
-from checkpoint.records import Record, Visit, unpack
+from checkpoint.log.records import Record, Visit, unpack
+from checkpoint.remote.pointer import RemotePointer
 
 _NAME = re.compile(r"(g(\d+)-\d+-i(\d+)-w(\d+)-[0-9a-f]+)-r(\d+)")
 _SEAL = struct.Struct("<4sQQ")
@@ -80,9 +80,9 @@ class Segment:
     def receipt_path(self) -> Path:
         return self.folder / f"{self.name}.stored"
 
-    def moved_to(self) -> Receipt | None:
+    def moved_to(self) -> RemotePointer | None:
         """Where the bodies are, if they have left this disk and no whole copy was put back."""
-        receipt = Receipt.read(self.receipt_path)
+        receipt = RemotePointer.read(self.receipt_path)
         with suppress(FileNotFoundError):
             if receipt and self.bodies_path.stat().st_size == receipt.bodies_bytes:
                 return None
@@ -168,7 +168,7 @@ class Segment:
 
     def delete(self) -> None:
         """Remove the segment from the disk and from its store. The log goes first, and readers with it."""
-        receipt = Receipt.read(self.receipt_path)
+        receipt = RemotePointer.read(self.receipt_path)
         self.log_path.unlink(missing_ok=True)
         self.bodies_path.unlink(missing_ok=True)
         if receipt:

@@ -15,7 +15,15 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from checkpoint.frames import HEADER, OnDamage, frame, ignore_damage, read_frames, sync_folder, write_synced
+from checkpoint.log.frames import (
+    HEADER,
+    OnDamage,
+    frame,
+    ignore_damage,
+    read_frames,
+    sync_folder,
+    write_synced,
+)
 
 
 class EventKind(StrEnum):

@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 _MAX_HOPS = 10
 
 
-class Places(NamedTuple):
+class VisitKeys(NamedTuple):
     """URLs, each with a generation in which it was visited."""
 
     fingerprints: NDArray[np.int64]
     generations: NDArray[np.int32]
 
-    def take(self, mask: NDArray[np.bool_]) -> "Places":
-        return Places(self.fingerprints[mask], self.generations[mask])
+    def take(self, mask: NDArray[np.bool_]) -> "VisitKeys":
+        return VisitKeys(self.fingerprints[mask], self.generations[mask])
 
-    def among(self, others: "Places") -> NDArray[np.bool_]:
+    def among(self, others: "VisitKeys") -> NDArray[np.bool_]:
         """Which of these were reached by one of the others, in the same generation or a later one."""
         order = np.lexsort((others.generations, others.fingerprints))
         if not len(order):
@@ -27,9 +27,9 @@ class Places(NamedTuple):
         return same_url & (others.generations[newest] >= self.generations)
 
 
-def arriving(sources: Places, targets: NDArray[np.int64], ends: Places) -> NDArray[np.bool_]:
+def arriving(sources: VisitKeys, targets: NDArray[np.int64], ends: VisitKeys) -> NDArray[np.bool_]:
     """Which redirects, from `sources` to `targets`, lead to one of `ends`, directly or through each other."""
-    wanted = Places(targets, sources.generations)
+    wanted = VisitKeys(targets, sources.generations)
     arrives = wanted.among(ends.take(np.isin(ends.fingerprints, targets)))
     for _ in range(_MAX_HOPS):
         further = wanted.among(sources.take(arrives)) & ~arrives

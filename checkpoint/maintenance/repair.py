@@ -4,12 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from checkpoint.frames import Damage, OnDamage, ignore_damage
-from checkpoint.offload import NameTaken, move_to_store
-from checkpoint.receipt import Receipt
-from checkpoint.records import Record
-from checkpoint.segment import Segment, all_revisions, segments_in
-from checkpoint.writer import SegmentWriter, seal_abandoned
+from checkpoint.log.frames import Damage, OnDamage, ignore_damage
+from checkpoint.log.records import Record
+from checkpoint.log.segment import Segment, all_revisions, segments_in
+from checkpoint.log.writer import SegmentWriter, seal_abandoned
+from checkpoint.remote.offload import NameTaken, move_to_store
+from checkpoint.remote.pointer import RemotePointer
 
 
 def rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) -> None:
@@ -23,14 +23,14 @@ def rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) ->
         writer = SegmentWriter.revise(segment)
         writer.append(batch)
         writer.seal()
-        if receipt := Receipt.read(segment.receipt_path):
+        if receipt := RemotePointer.read(segment.receipt_path):
             move_to_store(writer.segment, receipt.store())
     segment.delete()
 
 
 def _finish_rewrite(old: Segment, new: Segment) -> None:
     """The old revision leaves a store only once the store has a newer one, which others may pull."""
-    if (receipt := Receipt.read(old.receipt_path)) and not new.moved_to() and new.bodies_path.exists():
+    if (receipt := RemotePointer.read(old.receipt_path)) and not new.moved_to() and new.bodies_path.exists():
         with suppress(NameTaken):  # the next push reports it
             move_to_store(new, receipt.store())
     old.delete()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from checkpoint.frames import CheckpointError
-from checkpoint.store import MissingObject, Store, durable_file
+from checkpoint.log.frames import CheckpointError
+from checkpoint.remote.object_store import MissingObject, ObjectStore, durable_file
 
 VERSION = 1
 
@@ -14,12 +14,12 @@ VERSION = 1
 PAGES = "pages"
 
 
-class UnreadableReceipt(CheckpointError):
+class UnreadablePointer(CheckpointError):
     """The bodies may be sound, so this is no damage."""
 
 
 @dataclass(frozen=True)
-class Receipt:
+class RemotePointer:
     """Says where, and never with which keys."""
 
     path: Path
@@ -28,7 +28,7 @@ class Receipt:
     bodies_bytes: int
 
     @classmethod
-    def read(cls, path: Path) -> "Receipt | None":
+    def read(cls, path: Path) -> "RemotePointer | None":
         try:
             fields = json.loads(path.read_bytes())
             if (version := fields["version"]) > VERSION:
@@ -39,15 +39,15 @@ class Receipt:
         except FileNotFoundError:
             return None
         except (ValueError, KeyError, TypeError) as error:
-            raise UnreadableReceipt(f"{path} is unreadable: `seine pull` writes it again") from error
+            raise UnreadablePointer(f"{path} is unreadable: `seine pull` writes it again") from error
 
     def write(self) -> None:
         fields = {"store": self.url, "endpoint": self.endpoint, "bodies_bytes": self.bodies_bytes}
         with durable_file(self.path) as file:
             file.write(json.dumps({"version": VERSION, **fields}).encode() + b"\n")
 
-    def store(self) -> Store:
-        return Store.at(self.url, self.path.parent.parent, self.endpoint)
+    def store(self) -> ObjectStore:
+        return ObjectStore.at(self.url, self.path.parent.parent, self.endpoint)
 
     def open_bodies(self) -> BinaryIO:
         try:

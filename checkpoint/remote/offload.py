@@ -11,11 +11,11 @@ from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
-from checkpoint.control import ControlLog, Event
-from checkpoint.frames import HEADER, Damage, frame, payload_at
-from checkpoint.receipt import PAGES, Receipt, UnreadableReceipt, object_name
-from checkpoint.segment import Segment, all_revisions, segments_in
-from checkpoint.store import MissingObject, Store, StoreError, durable_file
+from checkpoint.log.control import ControlLog, Event
+from checkpoint.log.frames import HEADER, Damage, frame, payload_at
+from checkpoint.log.segment import Segment, all_revisions, segments_in
+from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError, durable_file
+from checkpoint.remote.pointer import PAGES, RemotePointer, UnreadablePointer, object_name
 
 _EVENTS = "events"
 
@@ -24,7 +24,7 @@ class NameTaken(StoreError):
     """The store has another segment of this name, whose pages are nowhere else."""
 
 
-def _require_free_name(segment: Segment, store: Store) -> None:
+def _require_free_name(segment: Segment, store: ObjectStore) -> None:
     """Copies of a crawl folder give one name to different bytes when each finishes or compacts a segment."""
     with suppress(MissingObject):
         if store.read(object_name(segment.log_path)) != segment.log_path.read_bytes():
@@ -34,21 +34,21 @@ def _require_free_name(segment: Segment, store: Store) -> None:
             )
 
 
-def move_to_store(segment: Segment, store: Store) -> None:
+def move_to_store(segment: Segment, store: ObjectStore) -> None:
     """Move a sealed segment's bodies and copy its log. A kill at any point leaves the bodies readable."""
     _require_free_name(segment, store)
     size = segment.bodies_path.stat().st_size
     for path in (segment.bodies_path, segment.log_path):
         with path.open("rb") as file:
             store.put(object_name(path), file)
-    Receipt(segment.receipt_path, store.url, store.endpoint, size).write()
+    RemotePointer(segment.receipt_path, store.url, store.endpoint, size).write()
     segment.bodies_path.unlink(missing_ok=True)
 
 
 class Uploader:
     """Keeps a store up to date with one `pages` folder. It makes no request when there is nothing to send."""
 
-    def __init__(self, folder: Path, store: Store) -> None:
+    def __init__(self, folder: Path, store: ObjectStore) -> None:
         self._folder = folder
         self._store = store
         self._control = ControlLog(folder)
@@ -98,7 +98,7 @@ class Uploader:
                 self._events_there.add(event.id)
 
 
-def pull(store: Store, folder: Path) -> int:
+def pull(store: ObjectStore, folder: Path) -> int:
     """Fetch the logs and events that `folder` lacks, of every instance. Returns how many segments came.
 
     Bodies stay in the store. A segment that compaction replaced or dropped there is dropped here too.
@@ -136,29 +136,29 @@ def pull(store: Store, folder: Path) -> int:
     return fetched
 
 
-def _pull_segment(store: Store, segment: Segment) -> bool:
+def _pull_segment(store: ObjectStore, segment: Segment) -> bool:
     """Whether its log had to be fetched."""
     if segment.log_path.exists() and segment.bodies_path.exists() and not segment.receipt_path.exists():
         return False
     if segment.log_path.exists() and _points_at(segment, store):
         return False
     size = store.size(object_name(segment.bodies_path))
-    Receipt(segment.receipt_path, store.url, store.endpoint, size).write()
+    RemotePointer(segment.receipt_path, store.url, store.endpoint, size).write()
     with store.open(object_name(segment.log_path)) as source, durable_file(segment.log_path) as target:
         shutil.copyfileobj(source, target)
     segment.mark_sound()
     return True
 
 
-def _points_at(segment: Segment, store: Store) -> bool:
+def _points_at(segment: Segment, store: ObjectStore) -> bool:
     try:
-        receipt = Receipt.read(segment.receipt_path)
-    except UnreadableReceipt:
+        receipt = RemotePointer.read(segment.receipt_path)
+    except UnreadablePointer:
         return False
     return receipt is not None and (receipt.url, receipt.endpoint) == (store.url, store.endpoint)
 
 
-def _events_of_this_crawl(store: Store, control: ControlLog) -> set[str]:
+def _events_of_this_crawl(store: ObjectStore, control: ControlLog) -> set[str]:
     """The ids of the store's events. Instances and copies of one crawl always have some in common."""
     there = store.names(_EVENTS)
     if there and control.ids and there.isdisjoint(control.ids):
@@ -166,7 +166,7 @@ def _events_of_this_crawl(store: Store, control: ControlLog) -> set[str]:
     return there
 
 
-def _pull_events(store: Store, control: ControlLog) -> None:
+def _pull_events(store: ObjectStore, control: ControlLog) -> None:
     events = []
     for name in sorted(_events_of_this_crawl(store, control) - control.ids):
         data = store.read(f"{_EVENTS}/{name}")

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 
 from xxhash import xxh3_128
 
-from checkpoint.frames import CheckpointError, sync_folder
+from checkpoint.log.frames import CheckpointError, sync_folder
 
 # One request brings about a thousand pages, and takes far longer to transfer than to start.
 _WINDOW_BYTES = 4 << 20
@@ -72,13 +72,13 @@ def _is_crawl(root: Path, crawl_folder: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class Store:
+class ObjectStore:
     url: str
     endpoint: str  # of an S3-compatible server; empty for AWS's own
     variables: dict[str, str] = field(repr=False, compare=False)
 
     @classmethod
-    def at(cls, url: str, crawl_folder: Path, endpoint: str = "") -> "Store":
+    def at(cls, url: str, crawl_folder: Path, endpoint: str = "") -> "ObjectStore":
         """The store at `url`. Its keys are the usual `AWS_*` variables, which a `.env` file may hold."""
         if not _ADDRESS.fullmatch(url) or "::" in url:
             raise BadStoreAddress(
@@ -184,7 +184,7 @@ class Store:
 class _Object(io.RawIOBase):
     """Reads an object by ranges."""
 
-    def __init__(self, store: Store, name: str, size: int) -> None:
+    def __init__(self, store: ObjectStore, name: str, size: int) -> None:
         self._store, self._name, self._size = store, name, size
         self._position = 0
 

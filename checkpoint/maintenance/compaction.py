@@ -7,19 +7,27 @@ from pathlib import Path
 
 import numpy as np
 
-from checkpoint.control import Blocklist, ControlLog, blocklist_of
-from checkpoint.current import STORED, Cataloguer, Rows, current_rows, holds, last_of_each, shelve
-from checkpoint.frames import Damage, OnDamage
-from checkpoint.identity import fingerprint
-from checkpoint.moves import Places
-from checkpoint.outcome import Outcome
-from checkpoint.records import Record, Visit
-from checkpoint.repair import repair, rewrite
-from checkpoint.segment import Segment
+from checkpoint.catalog.current import (
+    STORED,
+    Catalog,
+    Rows,
+    current_rows,
+    group_by_segment,
+    holds,
+    last_of_each,
+)
+from checkpoint.catalog.redirects import VisitKeys
+from checkpoint.log.control import Blocklist, ControlLog, blocklist_of
+from checkpoint.log.frames import Damage, OnDamage
+from checkpoint.log.identity import fingerprint
+from checkpoint.log.outcome import Outcome
+from checkpoint.log.records import Record, Visit
+from checkpoint.log.segment import Segment
+from checkpoint.maintenance.repair import repair, rewrite
 
 
 @dataclass
-class Verdict:
+class LogVerifyReport:
     segments: int = 0
     visits: int = 0
     pages: int = 0  # current and readable
@@ -27,13 +35,13 @@ class Verdict:
     damage: list[Damage] = field(default_factory=list)
 
 
-def verify(folders: Sequence[Path]) -> Verdict:
+def verify(folders: Sequence[Path]) -> LogVerifyReport:
     """Read every byte. Damaged segments are marked, so that the next crawl fetches their pages again."""
-    verdict = Verdict()
+    verdict = LogVerifyReport()
     for folder in folders:
         ControlLog(folder, verdict.damage.append)
-    segments, rows = Cataloguer(folders).conclusive()
-    current = {shelf.segment: shelf.offsets for shelf in shelve(segments, rows[current_rows(rows)])}
+    segments, rows = Catalog(folders).conclusive()
+    current = {shelf.segment: shelf.offsets for shelf in group_by_segment(segments, rows[current_rows(rows)])}
     for segment in segments:
         damage_before = len(verdict.damage)
         records = segment.sound_records(verdict.damage.append)
@@ -84,8 +92,8 @@ def _open_redirects(redirects: Rows, conclusive: Rows) -> Rows:
     They may arrive in another instance's log, or carry another URL's move. The first is the surest to arrive,
     and the last overrules the most.
     """
-    places = Places(redirects["fingerprint"], redirects["generation"] + 1)
-    rows = redirects[~places.among(Places(conclusive["fingerprint"], conclusive["generation"]))]
+    places = VisitKeys(redirects["fingerprint"], redirects["generation"] + 1)
+    rows = redirects[~places.among(VisitKeys(conclusive["fingerprint"], conclusive["generation"]))]
     hop = ("fingerprint", "digest", "state")
     rows = rows[np.lexsort([rows[name] for name in ("time", "generation", *hop)])]
     is_last = np.any([last_of_each(rows[name]) for name in hop], axis=0)
@@ -99,12 +107,12 @@ def compact(folder: Path, on_damage: OnDamage) -> int:
     instance's log.
     """
     repair(folder, on_damage)
-    cataloguer = Cataloguer([folder])
+    cataloguer = Catalog([folder])
     segments, rows = cataloguer.conclusive()
     keep = last_of_each(rows["fingerprint"])
     keep[current_rows(rows)] = True
     kept = np.concatenate([rows[keep], _open_redirects(cataloguer.redirects, rows)])
-    needed = {shelf.segment: shelf.offsets for shelf in shelve(segments, kept)}
+    needed = {shelf.segment: shelf.offsets for shelf in group_by_segment(segments, kept)}
     visited = np.unique(rows["fingerprint"])
     newest = max((segment.generation for segment in segments), default=0)
     compaction = _Compaction(blocklist_of([folder]), visited, newest)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from checkpoint.outcome import Outcome
+from checkpoint.log.outcome import Outcome
 
 
-class Kind(IntEnum):
+class UrlKind(IntEnum):
     """What a URL is expected to hold."""
 
     PAGE = 0
@@ -30,7 +30,7 @@ class Visit(NamedTuple):
     time: float
     depth: int = 0
     referrer: int = 0  # the top 48 bits of the fingerprint of the URL that led here; 0 for a seed
-    kind: int = Kind.PAGE
+    kind: int = UrlKind.PAGE
     status: int = 0
     headers: str = ""  # see `header_block`
     detail: str = ""  # the deciding rule or the error, for people
@@ -51,7 +51,7 @@ class Visit(NamedTuple):
         return found[1].strip(" \t") if found else ""
 
 
-class HostNote(NamedTuple):
+class HostPoliteness(NamedTuple):
     """What the next owner of a host must know to stay polite."""
 
     host: str
@@ -59,7 +59,7 @@ class HostNote(NamedTuple):
     not_before: float  # Unix time
 
 
-Record = Visit | HostNote
+Record = Visit | HostPoliteness
 
 
 class Page(NamedTuple):
@@ -109,7 +109,7 @@ def pack(record: Record) -> bytes:
 
 def unpack(payload: bytes) -> Record:
     fields: list[Any] = list(msgpack.unpackb(payload, use_list=False))
-    if len(fields) == len(HostNote._fields):
-        return HostNote._make(fields)
+    if len(fields) == len(HostPoliteness._fields):
+        return HostPoliteness._make(fields)
     fields[2] = _OUTCOMES[fields[2]]
     return Visit._make(fields)

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from checkpoint.control import blocklist_of
-from checkpoint.current import Cataloguer, current_rows, holds
-from checkpoint.frames import write_synced
-from checkpoint.segment import segments_in
+from checkpoint.catalog.current import Catalog, current_rows, holds
+from checkpoint.log.control import blocklist_of
+from checkpoint.log.frames import write_synced
+from checkpoint.log.segment import segments_in
 
 
 def page_finder(pages: Path, scratch: Path) -> Callable[[int], bool]:
@@ -28,7 +28,7 @@ def page_finder(pages: Path, scratch: Path) -> Callable[[int], bool]:
         if not path.exists():
             for outdated in scratch.glob("holdings-*"):
                 outdated.unlink()
-            _, rows = Cataloguer([pages]).conclusive()
+            _, rows = Catalog([pages]).conclusive()
             with path.with_suffix(".partial").open("wb") as file:
                 write_synced(file.fileno(), rows["fingerprint"][current_rows(rows)].tobytes(), 0)
             path.with_suffix(".partial").rename(path)

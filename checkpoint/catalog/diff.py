@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from checkpoint.control import ControlLog, EventKind
-from checkpoint.current import STORED, Cataloguer, current_rows, last_of_each
-from checkpoint.identity import fingerprint
-from checkpoint.moves import Places, arriving
-from checkpoint.segment import Segment
+from checkpoint.catalog.current import STORED, Catalog, current_rows, last_of_each
+from checkpoint.catalog.redirects import VisitKeys, arriving
+from checkpoint.log.control import ControlLog, EventKind
+from checkpoint.log.identity import fingerprint
+from checkpoint.log.segment import Segment
 
 
 @dataclass(frozen=True)
-class Changes:
+class GenerationDiff:
     pages: int
     added: int
     changed: int
@@ -22,8 +22,8 @@ class Changes:
     unconfirmed: frozenset[int]  # fingerprints of pages that stay only because nothing was heard of them
 
 
-def changes_in(folders: Sequence[Path], generation: int) -> Changes:
-    cataloguer = Cataloguer(folders)
+def diff_generation(folders: Sequence[Path], generation: int) -> GenerationDiff:
+    cataloguer = Catalog(folders)
     segments, rows = cataloguer.conclusive()
     earlier = rows[rows["generation"] < generation]
     before, now = earlier[current_rows(earlier)], rows[current_rows(rows)]
@@ -36,10 +36,10 @@ def changes_in(folders: Sequence[Path], generation: int) -> Changes:
     unconfirmed = np.setdiff1d(unconfirmed, detoured)
     redirects = cataloguer.redirects[cataloguer.redirects["generation"] == generation]
     if np.isin(unconfirmed, redirects["fingerprint"]).any() and _is_shared(folders):
-        sources = Places(redirects["fingerprint"], redirects["generation"])
+        sources = VisitKeys(redirects["fingerprint"], redirects["generation"])
         handed_over = arriving(sources, redirects["digest"], _targets_elsewhere(segments, generation))
         unconfirmed = np.setdiff1d(unconfirmed, sources.fingerprints[handed_over])
-    return Changes(
+    return GenerationDiff(
         pages=len(now),
         added=len(now) - len(in_now),
         changed=int((before["digest"][in_before] != now["digest"][in_now]).sum()),
@@ -55,7 +55,7 @@ def _is_shared(folders: Sequence[Path]) -> bool:
     return newest is not None and newest.data["count"] > 1
 
 
-def _targets_elsewhere(segments: Sequence[Segment], generation: int) -> Places:
+def _targets_elsewhere(segments: Sequence[Segment], generation: int) -> VisitKeys:
     """The targets of redirects on hosts that these segments never asked, and so another instance's."""
     hosts, targets = set(), set()
     for visit in (visit for each in segments if each.generation == generation for visit in each.visits()):
@@ -63,4 +63,4 @@ def _targets_elsewhere(segments: Sequence[Segment], generation: int) -> Places:
         if visit.location:
             targets.add(visit.location)
     elsewhere = [fingerprint(url) for url in targets if url.split("/", 3)[2] not in hosts]
-    return Places(np.array(elsewhere, np.int64), np.full(len(elsewhere), generation, np.int32))
+    return VisitKeys(np.array(elsewhere, np.int64), np.full(len(elsewhere), generation, np.int32))

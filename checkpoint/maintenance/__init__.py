@@ -1,0 +1,1 @@
+"""Verification, repair and compaction of the log."""
