@@ -11,7 +11,17 @@ from benchmarks.timing import cores, scratch_folder, wait_for
 from checkpoint import Outcome, Visit
 from crawler import Orders
 from crawler.ledger import add_links
-from frontier import REDIS_ERRORS, SHARDS, Batch, Frontier, Lease, Part, PrivateServer, Store, Wishes
+from frontier import (
+    REDIS_ERRORS,
+    SHARDS,
+    CommitRequest,
+    EmbeddedRedis,
+    Frontier,
+    FrontierUpdate,
+    Lease,
+    Part,
+    RedisConnection,
+)
 
 _BASELINE_URLS = 100_000
 _PAGES_PER_BATCH = 100
@@ -22,8 +32,11 @@ _CLAIMS = 50
 @contextmanager
 def _private_frontier() -> Iterator[Frontier]:
     with scratch_folder() as folder, chdir(folder):
-        server = PrivateServer(folder)
-        with Popen(server.command(), stdout=DEVNULL) as process, Store(server.url, "bench") as store:
+        server = EmbeddedRedis(folder)
+        with (
+            Popen(server.command(), stdout=DEVNULL) as process,
+            RedisConnection(server.url, "bench") as store,
+        ):
 
             def answers() -> bool:
                 with suppress(*REDIS_ERRORS):
@@ -52,7 +65,7 @@ def _fill(frontier: Frontier, first: int, stop: int, hosts: int) -> float:
             origin = f"https://host-{page // _LINKS_PER_PAGE % hosts}.test"
             links = [origin + _path(number) for number in range(page, page + _LINKS_PER_PAGE)]
             visits.append(Visit(f"{origin}/", page, Outcome.PAGE, 0.0, links=links))
-        began, batch = time.perf_counter(), Batch()
+        began, batch = time.perf_counter(), FrontierUpdate()
         for visit in visits:
             add_links(batch, visit, orders)
         frontier.apply(batch, None, Part.LINKS)
@@ -68,8 +81,8 @@ def _claim_us(frontier: Frontier) -> float:
     times_us, held = [], []
     for _ in range(_CLAIMS):
         began = time.perf_counter()
-        wishes = Wishes([(host, 0.0, "") for host in held], new_hosts=100, entries_per_new_host=4)
-        claims = frontier.commit(lease, Batch(), None, wishes).claims
+        wishes = CommitRequest([(host, 0.0, "") for host in held], new_hosts=100, entries_per_new_host=4)
+        claims = frontier.commit(lease, FrontierUpdate(), None, wishes).claims
         times_us.append((time.perf_counter() - began) * 1e6 / sum(len(claim.entries) for claim in claims))
         held = [claim.host for claim in claims]
     return min(times_us[1:])

@@ -9,7 +9,7 @@ from typing import Any, Self
 import redis
 
 from benchmarks.timing import free_port, wait_for
-from frontier.server import find_server
+from frontier.embedded_redis import find_server
 
 PASSWORD = "benchmark"
 

@@ -12,7 +12,7 @@ from crawler.joining import Member, Stopped
 from crawler.ledger import SET_ASIDE
 from crawler.parking import Parking
 from crawler.shared import review_stamp
-from frontier import REDIS_ERRORS, Batch, Frontier, Grant, Lease, LeaseLost, Part, deal
+from frontier import REDIS_ERRORS, CommitReply, Frontier, FrontierUpdate, Lease, LeaseLost, Part, deal
 from parser import host_of
 
 _FIRST_REVIVAL_S = 600.0  # what failed is tried again after this long, then after twice as long, and so on
@@ -37,7 +37,7 @@ class Chores:
         self._reviewed = ""
         self.settled = ""
 
-    def advance(self, grant: Grant, at_limit: bool, on_done: Callable[[], None]) -> bool:
+    def advance(self, grant: CommitReply, at_limit: bool, on_done: Callable[[], None]) -> bool:
         """Start the next chore if one is due. Returns whether the worker's state changed."""
         if self._running:
             if not self._running.done():
@@ -79,7 +79,7 @@ class Chores:
         own = [seed for seed in seeds if orders.shard_of(host_of(seed)) in shards]
         for first in range(0, len(own), _SEEDS_PER_CALL):
             member.check_in()
-            batch = Batch()
+            batch = FrontierUpdate()
             for seed in own[first : first + _SEEDS_PER_CALL]:
                 batch.link(fingerprint(seed), seed, 0, 0)
             self._frontier.apply(batch, None, Part.LINKS)

@@ -15,7 +15,7 @@ from checkpoint import Outcome
 from crawler.orders import Orders
 from crawler.outbox import Outbox
 from crawler.replies import Failure, Trouble
-from frontier import Errand, Grant, Wishes
+from frontier import CommitReply, CommitRequest, RemoteFetch
 from parser import host_of
 
 _SEND_WITHIN_S = 0.02
@@ -48,16 +48,16 @@ class Errands:
 
     def __init__(self, orders: Orders, shards: Collection[int], outbox: Outbox) -> None:
         self._orders, self._shards, self._outbox = orders, frozenset(shards), outbox
-        self._asked: dict[Errand, tuple[asyncio.Future[Answer], float]] = {}
-        self._running: set[Errand] = set()  # until the answer has gone, as the asker repeats them
-        self._answers: dict[Errand, bytes] = {}
+        self._asked: dict[RemoteFetch, tuple[asyncio.Future[Answer], float]] = {}
+        self._running: set[RemoteFetch] = set()  # until the answer has gone, as the asker repeats them
+        self._answers: dict[RemoteFetch, bytes] = {}
 
     def owns(self, host: str) -> bool:
         return self._orders.shard_of(host) in self._shards
 
     async def ask(self, url: str, redirects_left: int) -> Answer:
         shard = self._orders.shard_of(host_of(url))
-        errand = Errand(shard, f"{secrets.token_hex(8)} {redirects_left} {url}")
+        errand = RemoteFetch(shard, f"{secrets.token_hex(8)} {redirects_left} {url}")
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._asked[errand] = answer, monotonic()
         self._outbox.send_within(_SEND_WITHIN_S)
@@ -66,7 +66,7 @@ class Errands:
         finally:
             del self._asked[errand]
 
-    async def run(self, errand: Errand, fetch: Callable[[str, int], Awaitable[Answer]]) -> None:
+    async def run(self, errand: RemoteFetch, fetch: Callable[[str, int], Awaitable[Answer]]) -> None:
         if errand not in self._running:
             self._running.add(errand)
             _, redirects_left, url = errand.text.split(" ", 2)
@@ -74,12 +74,12 @@ class Errands:
             self._answers[errand] = _packed(answer)
             self._outbox.send_within(_SEND_WITHIN_S)
 
-    def add_to(self, wishes: Wishes) -> None:
+    def add_to(self, wishes: CommitRequest) -> None:
         wishes.asks = [errand for errand, (answer, _) in self._asked.items() if not answer.done()]
         wishes.answers, self._answers = self._answers, {}
         self._running.difference_update(wishes.answers)
 
-    def deliver(self, grant: Grant) -> None:
+    def deliver(self, grant: CommitReply) -> None:
         for errand in grant.answers.keys() & self._asked:
             answer, asked_at = self._asked[errand]
             if (packed := grant.answers[errand]) is not None:

@@ -10,7 +10,7 @@ from crawler.replies import CONTENT, Response
 from crawler.scope import Cut
 from crawler.task import Prior, Task
 from crawler.traps import Traps
-from frontier import RecentlySeen
+from frontier import SeenCache
 from parser import (
     Directives,
     LinkFinder,
@@ -49,8 +49,8 @@ class Judge:
         # With a depth limit a shorter path may turn up later, and then a page's links must all be in the log.
         self._keeps_all_links = orders.rules.max_depth is not None
         self._finder = LinkFinder(remember=not self._keeps_all_links)
-        self._recent = RecentlySeen()
-        self._recent_listings = RecentlySeen()  # apart, as a URL that is cut as a page may pass as a feed
+        self._recent = SeenCache()
+        self._recent_listings = SeenCache()  # apart, as a URL that is cut as a page may pass as a feed
         self._traps = Traps()
 
     def judge(self, task: Task, response: Response) -> Visit | str:

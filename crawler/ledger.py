@@ -7,7 +7,7 @@ from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.orders import Orders
 from crawler.scope import REVOCABLE, Cut
 from crawler.task import Prior, pack_extra
-from frontier import Batch, short_fingerprint
+from frontier import FrontierUpdate, short_fingerprint
 from parser import host_of
 
 #: These URLs are set aside, not done: the next run, or a change of rules, queues them again.
@@ -16,7 +16,7 @@ SET_ASIDE = FAILURES | {Outcome.EXCLUDED}
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
 
 
-def add_mark(batch: Batch, record: Record, orders: Orders) -> None:
+def add_mark(batch: FrontierUpdate, record: Record, orders: Orders) -> None:
     """The record's own URL is dealt with."""
     if isinstance(record, HostPoliteness) or record.kind == UrlKind.ROBOTS:
         return
@@ -34,7 +34,7 @@ def add_mark(batch: Batch, record: Record, orders: Orders) -> None:
         batch.pages[orders.site_of(host_of(record.url))] += 1
 
 
-def add_links(batch: Batch, record: Record, orders: Orders) -> None:
+def add_links(batch: FrontierUpdate, record: Record, orders: Orders) -> None:
     """What the record found."""
     if isinstance(record, HostPoliteness):
         batch.notes[record.host] = record.not_before, record.crawl_delay_s
@@ -54,7 +54,7 @@ def _may_wait(visit: Visit) -> bool:
     return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome is Outcome.LISTING
 
 
-def add_known(batch: Batch, record: Record, orders: Orders, has_body: Callable[[int], bool]) -> None:
+def add_known(batch: FrontierUpdate, record: Record, orders: Orders, has_body: Callable[[int], bool]) -> None:
     """A record of an earlier generation: its URL is due for a revisit."""
     if isinstance(record, HostPoliteness):
         add_links(batch, record, orders)
@@ -81,7 +81,9 @@ def add_known(batch: Batch, record: Record, orders: Orders, has_body: Callable[[
         batch.link(record.fingerprint, record.url, depth, record.referrer, pack_extra(kind, (), prior))
 
 
-def add_reviewed(batch: Batch, visit: Visit, orders: Orders, lowered: dict[int, int], current: bool) -> None:
+def add_reviewed(
+    batch: FrontierUpdate, visit: Visit, orders: Orders, lowered: dict[int, int], current: bool
+) -> None:
     """Judge a visit's links again, by today's rules and at the least depth now known for it.
 
     Links that this generation has admitted already matter only if that depth is lower. So does a URL that was
@@ -113,7 +115,7 @@ def link_depth(depth: int, redirected: bool, kind: int) -> int:
     return depth if redirected or kind == UrlKind.LISTING else depth + 1
 
 
-def _link(batch: Batch, source: Visit, url: str, depth: int, kind: int) -> None:
+def _link(batch: FrontierUpdate, source: Visit, url: str, depth: int, kind: int) -> None:
     chain = (*source.chain, source.fingerprint) if source.location else ()
     depth = link_depth(depth, bool(chain), kind)
     batch.link(fingerprint(url), url, depth, short_fingerprint(source.fingerprint), pack_extra(kind, chain))

@@ -7,7 +7,7 @@ from checkpoint import Outcome, Record, Segment, Visit, seal_abandoned, segments
 from crawler.ledger import add_known, add_links, add_mark, add_reviewed
 from crawler.orders import Orders
 from crawler.settings import CrawlSettings
-from frontier import Batch, Frontier, Part, Span
+from frontier import Frontier, FrontierUpdate, Part, Span
 
 _BATCH_SIZE = 10_000  # links and marks; Redis serves nobody else while it applies them
 
@@ -68,7 +68,7 @@ class Replay:
         """Admit the links that were cut and are now in scope, and those that earlier generations left."""
         lowered = self._frontier.lowered_depths()
         for segment in self.segments:
-            batch = Batch()
+            batch = FrontierUpdate()
             for visit in segment.visits():
                 add_reviewed(
                     batch, visit, self._orders, lowered, segment.generation == self._orders.generation
@@ -77,7 +77,7 @@ class Replay:
                     batch = self._send(batch, None, Part.LINKS)
             self._send(batch, None, Part.LINKS)
 
-    def _add_mark(self, batch: Batch, record: Record, check_body: bool) -> None:
+    def _add_mark(self, batch: FrontierUpdate, record: Record, check_body: bool) -> None:
         """An unchanged page is not done if the body that it stands on was lost."""
         if not (
             check_body and isinstance(record, Visit) and record.outcome is Outcome.UNCHANGED
@@ -93,10 +93,10 @@ class Replay:
     def _applied(self, part: Part, segment: Segment) -> list[int]:
         return self._offsets.get((part, span_name(self._instance, segment)), [0])
 
-    def _apply(self, segment: Segment, part: Part, add: Callable[[Batch, Record], None]) -> None:
+    def _apply(self, segment: Segment, part: Part, add: Callable[[FrontierUpdate, Record], None]) -> None:
         """A batch ends wherever a cell stands, so each cell either takes it whole or has it already."""
         name, stops = span_name(self._instance, segment), self._applied(part, segment)
-        start, last, batch = stops[0], segment.sealed_end() or 0, Batch()
+        start, last, batch = stops[0], segment.sealed_end() or 0, FrontierUpdate()
         if start >= last:
             return
         stops = [*stops[1:], last]
@@ -108,7 +108,7 @@ class Replay:
         for stop in stops:
             batch, start = self._send(batch, Span(name, start, stop), part), stop
 
-    def _send(self, batch: Batch, span: Span | None, part: Part) -> Batch:
+    def _send(self, batch: FrontierUpdate, span: Span | None, part: Part) -> FrontierUpdate:
         self._check_in()
         self._frontier.apply(batch, span, part)
-        return Batch()
+        return FrontierUpdate()

@@ -23,7 +23,7 @@ from crawler.settings import CrawlSettings
 from crawler.slot import Slot
 from crawler.task import Task
 from crawler.visitor import Visitor
-from frontier import Claim, Grant, Lease, Wishes
+from frontier import Claim, CommitReply, CommitRequest, Lease
 
 _REMEMBERED_HOSTS = 20_000
 _HOSTS_PER_SECOND_OF_DELAY = 2000  # enough to keep a core busy
@@ -79,12 +79,12 @@ class Scheduler:
         self.visitor.judge_answers()
         return self.outbox.take()
 
-    def wishes(self, is_saturated: bool) -> Wishes:
+    def wishes(self, is_saturated: bool) -> CommitRequest:
         """Give back the hosts that are done with, and ask for more. Their outcomes must be in this commit.
 
         More hosts would bring a saturated worker no more pages, only more open connections.
         """
-        wishes, now = Wishes(), monotonic()
+        wishes, now = CommitRequest(), monotonic()
         max_held = min(self._max_held, _HOSTS_WHEN_SATURATED) if is_saturated else self._max_held
         crowded = len(self.held) >= max_held
         for host in list(self.held.values()):
@@ -104,7 +104,7 @@ class Scheduler:
         self._errands.add_to(wishes)
         return wishes
 
-    def accept(self, grant: Grant, pages_by_site: Mapping[str, int]) -> None:
+    def accept(self, grant: CommitReply, pages_by_site: Mapping[str, int]) -> None:
         self._errands.deliver(grant)
         for errand in () if self.gate.closed else grant.errands:
             self._spawn(self._errands.run(errand, self.visitor.permission.follow))

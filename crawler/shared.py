@@ -5,15 +5,15 @@ from pathlib import Path
 from checkpoint import ControlLog, Event
 from crawler.orders import Orders
 from crawler.scope import Cut
-from frontier import Frontier, Roster, Store
+from frontier import Frontier, Membership, RedisConnection
 
 
 class SharedState:
     """The control log, kept the same on this disk and in Redis, and the orders that follow from it."""
 
-    def __init__(self, pages: Path, store: Store) -> None:
+    def __init__(self, pages: Path, store: RedisConnection) -> None:
         self.store = store
-        self.roster = Roster(store)
+        self.roster = Membership(store)
         self.control = ControlLog(pages)
         self.orders = Orders(self.control.events)
         self._exchanged = -1

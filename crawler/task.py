@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgpack
 
 from checkpoint import Outcome, UrlKind, Visit, fingerprint
-from frontier import Entry
+from frontier import QueueEntry
 
 
 class Prior(NamedTuple):
@@ -32,7 +32,7 @@ class Prior(NamedTuple):
 
 
 def pack_extra(kind: int, chain: Sequence[int] = (), prior: Sequence[Any] = ()) -> bytes:
-    """`Entry.extra`, which is empty for an ordinary link."""
+    """`QueueEntry.extra`, which is empty for an ordinary link."""
     return msgpack.packb((kind, chain, prior)) if kind or chain or prior else b""
 
 
@@ -53,7 +53,7 @@ class Task:
     held_back: tuple[Visit, ...] = ()  # hops that count as done only once this task is
 
     @classmethod
-    def of(cls, entry: Entry) -> "Task":
+    def of(cls, entry: QueueEntry) -> "Task":
         url, depth, referrer, extra = entry
         if not extra:
             return cls(url, fingerprint(url), depth, referrer)

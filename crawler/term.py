@@ -13,7 +13,7 @@ from crawler.ledger import add_links, add_mark
 from crawler.outbox import SYNC_EVERY_S, Records
 from crawler.reporting import hosts_and_errors, waiting_for
 from crawler.scheduler import Scheduler
-from frontier import REDIS_ERRORS, Batch, Frontier, Grant, Lease, LeaseLost, Wishes
+from frontier import REDIS_ERRORS, CommitReply, CommitRequest, Frontier, FrontierUpdate, Lease, LeaseLost
 
 _GRACE_S = 2.0  # for requests in flight when a term ends
 _REPORT_EVERY_S = 0.4
@@ -96,12 +96,12 @@ class Term:
         return bool(records or grant.claims or grant.tickets or working)
 
     def _flush(
-        self, records: Records, widenings: list[tuple[int, str]], wishes: Wishes
-    ) -> tuple[Grant, dict[str, int]]:
+        self, records: Records, widenings: list[tuple[int, str]], wishes: CommitRequest
+    ) -> tuple[CommitReply, dict[str, int]]:
         """The blocking half of a commit. The log comes first: Redis never knows what the log does not."""
         if monotonic() >= self._lease.valid_until:
             raise LeaseLost(data_lost=False)
-        shared, orders, batch = self._member.shared, self._orders, Batch()
+        shared, orders, batch = self._member.shared, self._orders, FrontierUpdate()
         span = self._journal.append(records, widenings)
         if widenings:
             shared.exchange()

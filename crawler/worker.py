@@ -20,7 +20,7 @@ from crawler.settings import CrawlSettings
 from crawler.shared import SharedState
 from crawler.slot import Slot
 from crawler.term import Term
-from frontier import REDIS_ERRORS, LeaseLost, Registration, Store
+from frontier import REDIS_ERRORS, LeaseLost, RedisConnection, Registration
 
 _RETRY_S = 0.5
 _NO_ROOM = "room on the disk"
@@ -37,7 +37,7 @@ def run_worker(
     slot = Slot(settings.run, worker)
     slot.occupy()
 
-    async def start(store: Store) -> None:
+    async def start(store: RedisConnection) -> None:
         stop = Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
         shared = await _pulsing(slot, partial(SharedState, settings.pages, store))
@@ -46,7 +46,7 @@ def run_worker(
         gc.set_threshold(20_000, 20, 20)
         await _work(Member(settings, registration, worker, slot, shared, stop), log)
 
-    with Store(settings.redis_url, settings.name) as store:
+    with RedisConnection(settings.redis_url, settings.name) as store:
         uvloop.run(start(store))
 
 

@@ -4,38 +4,38 @@ All of it can be rebuilt from the crawl's logs. It knows URLs only as hosts, pat
 nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `queues.py`.
 """
 
-from frontier.entries import MAX_DEPTH, Batch, Entry, Part, Span, short_fingerprint
-from frontier.queues import Claim, Errand, Frontier, Grant, Lease, LeaseLost, Wishes
-from frontier.recent import RecentlySeen
-from frontier.roster import Registration, Roster
-from frontier.server import PrivateServer
+from frontier.client import Claim, CommitReply, CommitRequest, Frontier, Lease, LeaseLost, RemoteFetch
+from frontier.connection import REDIS_ERRORS, FrontierError, RedisConnection
+from frontier.embedded_redis import EmbeddedRedis
+from frontier.entries import MAX_DEPTH, FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
+from frontier.membership import Membership, Registration
+from frontier.seen_cache import SeenCache
 from frontier.shards import SHARDS, deal, shard_of
-from frontier.store import REDIS_ERRORS, FrontierError, Store
-from frontier.survey import Parked, Survey, parked_hosts
+from frontier.stats import FrontierStats, ParkedHost, parked_hosts
 
 __all__ = [
     "MAX_DEPTH",
     "REDIS_ERRORS",
     "SHARDS",
-    "Batch",
     "Claim",
-    "Entry",
-    "Errand",
+    "CommitReply",
+    "CommitRequest",
+    "EmbeddedRedis",
     "Frontier",
     "FrontierError",
-    "Grant",
+    "FrontierStats",
+    "FrontierUpdate",
     "Lease",
     "LeaseLost",
-    "Parked",
+    "Membership",
+    "ParkedHost",
     "Part",
-    "PrivateServer",
-    "RecentlySeen",
+    "QueueEntry",
+    "RedisConnection",
     "Registration",
-    "Roster",
+    "RemoteFetch",
+    "SeenCache",
     "Span",
-    "Store",
-    "Survey",
-    "Wishes",
     "deal",
     "parked_hosts",
     "shard_of",

@@ -18,7 +18,7 @@ def short_fingerprint(fingerprint: int) -> int:
     return fingerprint >> 16 & _REFERRER_MASK
 
 
-class Entry(NamedTuple):
+class QueueEntry(NamedTuple):
     """A URL to fetch."""
 
     url: str  # normalised, so ASCII, and with a path
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
     extra: bytes = b""  # whatever else the crawler wants back
 
     @classmethod
-    def unpacked(cls, host: str, packed: bytes) -> "Entry":
+    def unpacked(cls, host: str, packed: bytes) -> "QueueEntry":
         (head,) = _HEAD.unpack_from(packed)
         path, _, extra = packed[_HEAD.size :].partition(b"\0")
         scheme = "https" if path.startswith(b"s") else "http"
@@ -59,7 +59,7 @@ class Span(NamedTuple):
 
 
 @dataclass
-class Batch:
+class FrontierUpdate:
     """Changes to the frontier, grouped by host as the commit script takes them."""
 
     links: dict[str, tuple[list[str], list[bytes]]] = field(

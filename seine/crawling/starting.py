@@ -11,7 +11,7 @@ from checkpoint import ControlLog, EventKind, segments_in
 from checkpoint.log.frames import check_version
 from crawler import Orders
 from frontier import REDIS_ERRORS
-from frontier.server import find_server
+from frontier.embedded_redis import find_server
 from seine.crawling import summary
 from seine.crawling.seeds import Seed, parse_seed
 from seine.crawling.steering import record_seeds

@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import IO
 
 from crawler import CrawlSettings, Slot
-from frontier import REDIS_ERRORS, PrivateServer, Registration, Store
-from frontier.server import snapshot_rule
+from frontier import REDIS_ERRORS, EmbeddedRedis, RedisConnection, Registration
+from frontier.embedded_redis import snapshot_rule
 from seine.driver.overview import IDLE
 from seine.driver.processes import Fork, Process, can_fork, end, last_words, spawn
 from seine.errors import Failure
@@ -95,8 +95,8 @@ def stop_workers(workers: Sequence[Worker]) -> None:
 class Redis:
     """The folder's private server."""
 
-    def __init__(self, folder: Folder, store: Store) -> None:
-        self._server, self._store = PrivateServer(folder.redis), store
+    def __init__(self, folder: Folder, store: RedisConnection) -> None:
+        self._server, self._store = EmbeddedRedis(folder.redis), store
         self._log = folder.logs / "redis.log"
         self._pace_at = 0.0
         self.process: subprocess.Popen[bytes] | None = None

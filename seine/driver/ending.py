@@ -9,7 +9,7 @@ from checkpoint import EventKind, Outcome, UrlKind, segments_in, visits_in
 from crawler import SharedState
 from crawler.parking import Parking
 from crawler.scope import Cut
-from frontier import Parked, deal, parked_hosts
+from frontier import ParkedHost, deal, parked_hosts
 from parser import host_of
 from seine.driver.plan import Plan
 
@@ -50,7 +50,7 @@ def _record_finish(plan: Plan, shared: SharedState, down: Iterable[str], unrefre
     shared.control.record(EventKind.FINISHED, number=orders.generation, good=good, failed=bad)
 
 
-def _describe(parked: Parked) -> dict[str, Any]:
+def _describe(parked: ParkedHost) -> dict[str, Any]:
     return {"host": parked.host, "reason": parked.reason.partition(" ")[2], "queued": parked.urls}
 
 

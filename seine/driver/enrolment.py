@@ -9,7 +9,7 @@ from hashlib import sha256
 
 from checkpoint import Event, EventKind, segments_in
 from crawler import Orders, Rules, SharedState
-from frontier import Registration, Roster
+from frontier import Membership, Registration
 from seine.driver.plan import Plan
 from seine.errors import BadInput
 from seine.settings.load import flag_of
@@ -59,7 +59,7 @@ def enrol(plan: Plan, shared: SharedState, me: Registration, refresh: bool) -> N
             say(f"{flag_of(name)} is {value}, as another instance set it for the whole crawl")
 
 
-def _register(roster: Roster, me: Registration, is_alone: bool) -> None:
+def _register(roster: Membership, me: Registration, is_alone: bool) -> None:
     """A rival that is renewing its registration is live. One that is not was killed, and will soon expire."""
     first_seen: Registration | None = None
     while rival := roster.register(me):

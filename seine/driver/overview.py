@@ -10,7 +10,7 @@ from checkpoint.log.outcome import FAILURES
 from crawler import Orders, SharedState
 from crawler.scope import Cut
 from crawler.shared import review_stamp
-from frontier import Registration, Survey
+from frontier import FrontierStats, Registration
 
 #: How a worker's reason for waiting begins when it has nothing to fetch.
 IDLE = ("work:", "nothing:")
@@ -24,7 +24,7 @@ Report = dict[str, Any]
 @dataclass(frozen=True)
 class Overview:
     orders: Orders
-    survey: Survey
+    survey: FrontierStats
     registrations: dict[int, tuple[Registration, bool]]
     reports: dict[str, Report]
 
@@ -33,7 +33,7 @@ class Overview:
         """Reports are read first: a worker settles only after its work shows in the survey."""
         orders = shared.catch_up()
         registrations, reports = shared.roster.registrations(), shared.roster.reports()
-        return cls(orders, Survey.of(shared.frontier()), registrations, reports)
+        return cls(orders, FrontierStats.of(shared.frontier()), registrations, reports)
 
     @property
     def pages(self) -> int:

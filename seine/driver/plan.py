@@ -8,7 +8,7 @@ from ipaddress import ip_network
 
 from checkpoint import ControlLog
 from crawler import CrawlSettings, Orders, Rules, SharedState
-from frontier import PrivateServer, Store
+from frontier import EmbeddedRedis, RedisConnection
 from parser import ROBOTS_TOKEN
 from seine.errors import BadInput
 from seine.folder import Folder
@@ -33,8 +33,8 @@ def orders_of(folder: Folder) -> Orders:
     return Orders(ControlLog(folder.pages).events)
 
 
-def frontier_store(folder: Folder, settings: Settings) -> Store:
-    return Store(_redis_url(folder, settings), settings.name)
+def frontier_store(folder: Folder, settings: Settings) -> RedisConnection:
+    return RedisConnection(_redis_url(folder, settings), settings.name)
 
 
 @contextmanager
@@ -91,7 +91,7 @@ def plan_crawl(folder: Folder, settings: Settings, seeds: Collection[str]) -> Pl
 
 
 def _redis_url(folder: Folder, settings: Settings) -> str:
-    return settings.redis or PrivateServer(folder.redis).url
+    return settings.redis or EmbeddedRedis(folder.redis).url
 
 
 def _user_agent(contact: str | None) -> str:

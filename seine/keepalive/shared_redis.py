@@ -45,7 +45,7 @@ def redis_url(folder: Folder) -> str | None:
 
 def share(folder: Folder, address: str) -> None:
     """Start the server at HOST or HOST:PORT, or restart it there."""
-    from frontier.server import find_server
+    from frontier.embedded_redis import find_server
     from seine.keepalive.variables import shell_plan
     from seine.settings import load_settings, remember
     from seine.settings.load import without_password
@@ -116,7 +116,7 @@ def _check_free(url: SplitResult) -> None:
 
 
 def _launch(folder: Folder, plan: Plan) -> None:
-    from frontier.server import find_server
+    from frontier.embedded_redis import find_server
 
     if not (known := redis_url(folder)):
         raise Failure(f"{_home(folder)} is gone: run `seine redis` again, with an address or `off`")
@@ -137,8 +137,8 @@ def _launch(folder: Folder, plan: Plan) -> None:
 
 
 def _answers(url: str) -> bool:
-    from frontier import REDIS_ERRORS, Store
+    from frontier import REDIS_ERRORS, RedisConnection
 
-    with suppress(*REDIS_ERRORS), Store(url, "default") as store:
+    with suppress(*REDIS_ERRORS), RedisConnection(url, "default") as store:
         return bool(store.client.ping())
     return False

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from frontier import REDIS_ERRORS, FrontierError, Store
+from frontier import REDIS_ERRORS, FrontierError, RedisConnection
 from seine.settings import Settings
 from seine.terminal import say
 
@@ -40,7 +40,7 @@ class ResultCache:
     """Without a URL, or while Redis is away, it holds nothing."""
 
     def __init__(self, url: str | None) -> None:
-        self._store = Store(url, "results") if url else None
+        self._store = RedisConnection(url, "results") if url else None
         self._threads = ThreadPoolExecutor(4, "cache")
         self._writes: set[asyncio.Task[Any]] = set()
         self._release = version("seine")

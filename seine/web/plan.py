@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from frontier import REDIS_ERRORS, Store
+from frontier import REDIS_ERRORS, RedisConnection
 from seine.crawling.seeds import parse_seed
 from seine.crawling.starting import prepare
 from seine.crawling.status import read_status
@@ -118,7 +118,7 @@ def _refuse_unreadable(sources: Sequence[str]) -> None:
 
 def _refuse_malformed(redis_url: str) -> None:
     """Making the client reads the address. A server that is only away is no reason not to serve."""
-    with suppress(*REDIS_ERRORS), Store(redis_url, "results") as store:
+    with suppress(*REDIS_ERRORS), RedisConnection(redis_url, "results") as store:
         _ = store.client
 
 

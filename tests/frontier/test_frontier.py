@@ -6,17 +6,17 @@ import pytest
 
 from frontier import (
     SHARDS,
-    Batch,
-    Errand,
+    CommitRequest,
     Frontier,
+    FrontierStats,
+    FrontierUpdate,
     Lease,
     LeaseLost,
     Part,
-    RecentlySeen,
+    RedisConnection,
+    RemoteFetch,
+    SeenCache,
     Span,
-    Store,
-    Survey,
-    Wishes,
     deal,
     queues,
     shard_of,
@@ -37,7 +37,7 @@ def server(request, new_redis):
 
 @pytest.fixture
 def frontier(server):
-    with Store(server.url, "test") as store:
+    with RedisConnection(server.url, "test") as store:
         store.check_server()
         made = Frontier(store, "g1", shard_of)
         store.client.hset(made.key(0, "counts"), "epoch", "e")
@@ -54,7 +54,7 @@ def key_of(url):
 
 
 def batch_of(links=(), done=(), aside=()):
-    batch = Batch()
+    batch = FrontierUpdate()
     for url in links:
         batch.link(key_of(url), url, 1, 7 << 45, b"\0extra")
     for url in done:
@@ -71,17 +71,19 @@ def claimed(grant):
 def drain(frontier, lease):
     urls = []
     while True:
-        grant = frontier.commit(lease, Batch(), None, Wishes(new_hosts=1000, entries_per_new_host=3000))
+        grant = frontier.commit(
+            lease, FrontierUpdate(), None, CommitRequest(new_hosts=1000, entries_per_new_host=3000)
+        )
         if not grant.claims:
             return urls
         urls += claimed(grant)
-        wishes = Wishes(hand_back=[(claim.host, 0, "") for claim in grant.claims])
+        wishes = CommitRequest(hand_back=[(claim.host, 0, "") for claim in grant.claims])
         frontier.commit(lease, batch_of(done=claimed(grant)), None, wishes)
 
 
 def test_entries_come_back_whole_in_order_and_once(frontier):
     urls = ["https://a.test/", "http://a.test/", "https://a.test/s?x=%00", "http://a.test/p/q"]
-    grant = frontier.commit(lease_all(frontier), batch_of(urls + urls), None, Wishes(new_hosts=16))
+    grant = frontier.commit(lease_all(frontier), batch_of(urls + urls), None, CommitRequest(new_hosts=16))
     assert [tuple(entry) for entry in grant.claims[0].entries] == [
         (url, 1, 7 << 45, b"\0extra") for url in urls
     ]
@@ -104,18 +106,18 @@ def test_a_span_applies_once_and_never_after_a_gap(frontier):
         frontier.apply(batch, Span("s", 0, 10), Part.MARKS)
     with pytest.raises(LeaseLost):
         frontier.apply(batch, Span("s", 20, 30), Part.MARKS)
-    assert Survey.of(frontier).counts["pages"] == 1
+    assert FrontierStats.of(frontier).counts["pages"] == 1
     assert frontier.offsets() == {(Part.MARKS, "s"): [10]}
 
 
 def test_a_lease_yields_only_to_its_replacement_and_then_its_holder_is_fenced_off(frontier):
     old = lease_all(frontier)
-    frontier.commit(old, batch_of(["https://a.test/"]), None, Wishes(new_hosts=16))
+    frontier.commit(old, batch_of(["https://a.test/"]), None, CommitRequest(new_hosts=16))
     assert lease_all(frontier, machine="other") is None
     assert lease_all(frontier, worker=1) is None
     new = lease_all(frontier)
     with pytest.raises(LeaseLost):
-        frontier.commit(old, Batch(), None, Wishes())
+        frontier.commit(old, FrontierUpdate(), None, CommitRequest())
     assert drain(frontier, new) == ["https://a.test/"]
 
 
@@ -141,7 +143,7 @@ def test_every_url_is_handed_out_until_it_is_done_and_never_after(frontier, seed
         links = rng.sample(universe, 5)
         ended = [urls.pop() for urls in held.values() if urls and rng.random() < 0.5]
         leaving = [host for host in held if rng.random() < 0.3]
-        wishes = Wishes(
+        wishes = CommitRequest(
             [(host, 0, rng.choice(["", "failing now"])) for host in leaving],
             new_hosts=2,
             entries_per_new_host=3,
@@ -157,7 +159,7 @@ def test_every_url_is_handed_out_until_it_is_done_and_never_after(frontier, seed
     lease = lease_all(frontier)
     frontier.revive(lease, ["failing", "timeout"])
     assert sorted(drain(frontier, lease)) == sorted(known - done)
-    assert +Survey.of(frontier).counts == {"seen": len(known)}
+    assert +FrontierStats.of(frontier).counts == {"seen": len(known)}
 
 
 @pytest.mark.parametrize(("instances", "workers"), [([0], 1), ([0, 2, 3], 5)])
@@ -172,7 +174,7 @@ def test_each_shard_is_dealt_to_one_worker(instances, workers):
 
 
 def test_the_recently_seen_set_forgets_what_it_has_not_met_for_long():
-    recent = RecentlySeen(100)
+    recent = SeenCache(100)
     assert recent.sift(["often", "once"]) == ["often", "once"]
     for number in range(200):
         assert recent.sift(["often", str(number)]) == [str(number)]
@@ -180,11 +182,11 @@ def test_the_recently_seen_set_forgets_what_it_has_not_met_for_long():
 
 
 def test_an_errand_goes_to_its_shards_owner_and_the_answer_comes_back_once(frontier):
-    asker, owner, errand = Lease("e"), Lease("e"), Errand(7, "go and see")
+    asker, owner, errand = Lease("e"), Lease("e"), RemoteFetch(7, "go and see")
     assert frontier.acquire(asker, [2], "m", "r", 0)
 
     def commit(lease, **wishes):
-        return frontier.commit(lease, Batch(), None, Wishes(**wishes))
+        return frontier.commit(lease, FrontierUpdate(), None, CommitRequest(**wishes))
 
     assert commit(asker, asks=[errand]).answers == {errand: None}
     assert frontier.acquire(owner, [7], "m", "r", 1)

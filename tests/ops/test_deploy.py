@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from benchmarks.timing import ROOT
-from frontier import Store
+from frontier import RedisConnection
 from seine.cli.main import app
 from seine.settings import Settings
 from tests.support.commands import wait_until
@@ -40,7 +40,7 @@ def test_the_compose_files_redis_needs_its_password_and_suits_a_crawl(tmp_path):
             wait_until(socket.exists)
             with pytest.raises(redis.AuthenticationError):
                 redis.Redis.from_url(f"unix://{socket}").ping()
-            with Store(f"unix://:hush@{socket}", "default") as store:
+            with RedisConnection(f"unix://:hush@{socket}", "default") as store:
                 store.check_server()
                 settings = store.client.config_get("bind", "protected-mode", "appendonly")
             assert settings == {"bind": "127.0.0.1", "protected-mode": "yes", "appendonly": "yes"}

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from frontier.store import Store
+from frontier.connection import RedisConnection
 
 #: An instance that has not renewed its registration for this long counts as down.
 REGISTRATION_S = 10.0
@@ -30,8 +30,8 @@ class Stages(NamedTuple):
     by_instance: dict[int, int]
 
 
-class Roster:
-    def __init__(self, store: Store) -> None:
+class Membership:
+    def __init__(self, store: RedisConnection) -> None:
         self._store = store
 
     def register(self, registration: Registration, for_s: float = REGISTRATION_S) -> Registration | None:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from frontier.entries import Batch, Entry, Part, Span
-from frontier.store import Store
+from frontier.connection import RedisConnection
+from frontier.entries import FrontierUpdate, Part, QueueEntry, Span
 
 LEASE_S = 15.0
 _CLOCK_MARGIN = 0.9  # the holder stops before Redis's clock lets anyone else start
@@ -35,7 +35,7 @@ class Lease:
     commits: dict[int, int] = field(default_factory=dict)  # acknowledged, by cell
 
 
-class Errand(NamedTuple):
+class RemoteFetch(NamedTuple):
     """What one worker asks of the owner of another shard."""
 
     shard: int
@@ -43,7 +43,7 @@ class Errand(NamedTuple):
 
 
 @dataclass
-class Wishes:
+class CommitRequest:
     """What a worker gives back and asks for with a commit."""
 
     hand_back: list[tuple[str, float, str]] = field(
@@ -54,13 +54,13 @@ class Wishes:
     entries_per_new_host: int = 8
     tickets: tuple[str, int, int, int, int] | None = None  # worker, kept, wanted, page limit, instances
     report: tuple[str, str] | None = None  # worker, JSON
-    asks: list[Errand] = field(default_factory=list)  # all that the worker still waits for
-    answers: dict[Errand, bytes] = field(default_factory=dict)
+    asks: list[RemoteFetch] = field(default_factory=list)  # all that the worker still waits for
+    answers: dict[RemoteFetch, bytes] = field(default_factory=dict)
 
 
 class Claim(NamedTuple):
     host: str
-    entries: list[Entry]
+    entries: list[QueueEntry]
     left: int  # still queued
     not_before: float  # Unix time
     crawl_delay_s: float
@@ -68,15 +68,17 @@ class Claim(NamedTuple):
     @classmethod
     def unpacked(cls, name: bytes, entries: list[bytes], left: int, note: bytes) -> "Claim":
         host = name.decode()
-        return cls(host, [Entry.unpacked(host, entry) for entry in entries], left, *map(float, note.split()))
+        return cls(
+            host, [QueueEntry.unpacked(host, entry) for entry in entries], left, *map(float, note.split())
+        )
 
 
-class Grant(NamedTuple):
+class CommitReply(NamedTuple):
     """Redis's answer to a commit."""
 
     claims: list[Claim]
-    errands: list[Errand]  # one that is not answered yet may come again
-    answers: dict[Errand, bytes | None]  # None: its shard has no owner
+    errands: list[RemoteFetch]  # one that is not answered yet may come again
+    answers: dict[RemoteFetch, bytes | None]  # None: its shard has no owner
     tickets: int
     events: int  # how many events of the control log Redis holds
     open_hosts: int  # of the whole crawl, as are the rest
@@ -89,7 +91,7 @@ class Grant(NamedTuple):
 class Frontier:
     """One edition of a crawl's frontier. A refresh or a rebuild starts another."""
 
-    store: Store
+    store: RedisConnection
     edition: str
     shard_of: Callable[[str], int]  # of a host or a site
     cut_rules: Sequence[str] = ()
@@ -123,7 +125,9 @@ class Frontier:
             del lease.commits[cell]
         return intact
 
-    def commit(self, lease: Lease, batch: Batch, span: Span | None, wishes: Wishes) -> Grant:
+    def commit(
+        self, lease: Lease, batch: FrontierUpdate, span: Span | None, wishes: CommitRequest
+    ) -> CommitReply:
         """Apply a batch that is already in the log, renew the lease, and claim more work.
 
         On a cluster the links go to every cell before any mark does, so the crawl never looks finished early.
@@ -163,11 +167,13 @@ class Frontier:
         lease.valid_until = started + LEASE_S * _CLOCK_MARGIN
         claims = [Claim.unpacked(*claim) for reply in replies for claim in reply[1]]
         totals = (sum(int(reply[4][column] or 0) for reply in replies) for column in range(4))
-        errands = [Errand(shard, text.decode()) for reply in replies for shard, text in reply[5]]
-        answers = {Errand(shard, text.decode()): told for reply in replies for shard, text, told in reply[6]}
-        return Grant(claims, errands, answers, replies[0][2], replies[0][3], *totals)
+        errands = [RemoteFetch(shard, text.decode()) for reply in replies for shard, text in reply[5]]
+        answers = {
+            RemoteFetch(shard, text.decode()): told for reply in replies for shard, text, told in reply[6]
+        }
+        return CommitReply(claims, errands, answers, replies[0][2], replies[0][3], *totals)
 
-    def apply(self, batch: Batch, span: Span | None, part: Part) -> None:
+    def apply(self, batch: FrontierUpdate, span: Span | None, part: Part) -> None:
         """Apply half of a batch without a lease. A span that is applied already changes nothing."""
         for cell, call in self._calls(batch, span, [part]).items():
             self._commit(cell, call)
@@ -238,7 +244,9 @@ class Frontier:
         for host, value in by_host.items():
             calls[self._cell(self.shard_of(host))].setdefault(name, {})[host] = value
 
-    def _calls(self, batch: Batch, span: Span | None, parts: Sequence[Part]) -> dict[int, dict[str, Any]]:
+    def _calls(
+        self, batch: FrontierUpdate, span: Span | None, parts: Sequence[Part]
+    ) -> dict[int, dict[str, Any]]:
         calls: dict[int, dict[str, Any]] = {
             cell: {"span": span, "parts": parts, "depths": self.track_depths, "revives": batch.revives}
             for cell in self.store.cells

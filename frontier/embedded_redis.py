@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
 
-from frontier.store import MIN_REDIS, FrontierError
+from frontier.connection import MIN_REDIS, FrontierError
 
 
 def snapshot_rule(last_took_s: int) -> str:
@@ -59,7 +59,7 @@ def find_server() -> str:
 
 
 @dataclass(frozen=True)
-class PrivateServer:
+class EmbeddedRedis:
     folder: Path
 
     @property

@@ -5,24 +5,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from frontier.queues import Frontier
+from frontier.client import Frontier
 
 
-class Parked(NamedTuple):
+class ParkedHost(NamedTuple):
     host: str
     reason: str  # one word, then perhaps more
     urls: int
 
 
 @dataclass(frozen=True)
-class Survey:
+class FrontierStats:
     epoch: str
     counts: Counter[str]  # see lua/keys.lua
     cuts: dict[str, int]  # distinct URLs by rule, within about 1%
     parked_hosts: int
 
     @classmethod
-    def of(cls, frontier: Frontier) -> "Survey":
+    def of(cls, frontier: Frontier) -> "FrontierStats":
         cells = frontier.store.cells
         pipeline = frontier.store.client.pipeline(transaction=False)
         for cell in cells:
@@ -47,7 +47,7 @@ class Survey:
         }
 
 
-def parked_hosts(frontier: Frontier) -> Iterator[Parked]:
+def parked_hosts(frontier: Frontier) -> Iterator[ParkedHost]:
     client = frontier.store.client
     for cell in frontier.store.cells:
         parked = dict(client.hscan_iter(frontier.key(cell, "parked"), count=5000))
@@ -55,4 +55,4 @@ def parked_hosts(frontier: Frontier) -> Iterator[Parked]:
         for host in parked:
             pipeline.llen(frontier.key(cell, f"queue:{host.decode()}"))
         for (host, value), urls in zip(parked.items(), pipeline.execute(), strict=True):
-            yield Parked(host.decode(), value.decode().partition(" ")[2], urls)
+            yield ParkedHost(host.decode(), value.decode().partition(" ")[2], urls)

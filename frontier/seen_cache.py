@@ -1,7 +1,7 @@
 """A worker's memory of the links that it has just sent to Redis."""
 
 
-class RecentlySeen:
+class SeenCache:
     """A bounded set that forgets the URLs least recently met, half of its capacity at a time."""
 
     def __init__(self, capacity: int = 50_000) -> None:

@@ -76,7 +76,7 @@ def _connect(url: str) -> Any:
     return sentinel.master_for(master)
 
 
-class Store:
+class RedisConnection:
     """One crawl's keys on a Redis. Nothing connects until the first call; any thread may call."""
 
     def __init__(self, url: str, name: str) -> None:
