@@ -9,8 +9,8 @@ from subprocess import DEVNULL, Popen
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.timing import cores, scratch_folder, wait_for
 from checkpoint import Outcome, Visit
-from crawler import Orders
-from crawler.ledger import add_links
+from crawler import CrawlState
+from crawler.recovery.frontier_updates import add_links
 from frontier import (
     REDIS_ERRORS,
     SHARDS,
@@ -45,7 +45,7 @@ def _private_frontier() -> Iterator[Frontier]:
 
             try:
                 wait_for(answers, "Redis")
-                yield Frontier(store, "g1", Orders().shard_of)
+                yield Frontier(store, "g1", CrawlState().shard_of)
             finally:
                 with suppress(*REDIS_ERRORS):
                     store.client.shutdown(nosave=True)
@@ -58,7 +58,7 @@ def _path(number: int) -> str:
 
 def _fill(frontier: Frontier, first: int, stop: int, hosts: int) -> float:
     """Each page links to new URLs of its own host. Returns the seconds taken, making the URLs aside."""
-    spent_s, orders = 0.0, Orders()
+    spent_s, orders = 0.0, CrawlState()
     for start in range(first, stop, _PAGES_PER_BATCH * _LINKS_PER_PAGE):
         visits = []
         for page in range(start, min(stop, start + _PAGES_PER_BATCH * _LINKS_PER_PAGE), _LINKS_PER_PAGE):

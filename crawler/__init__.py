@@ -4,9 +4,9 @@ It does not start processes or read the user's files; `seine` does. Start at `wo
 imported here because only a worker process needs libcurl.
 """
 
-from crawler.orders import Orders
-from crawler.settings import CrawlSettings, Rules, SiteAccess
-from crawler.shared import SharedState
-from crawler.slot import Slot
+from crawler.heartbeat import Heartbeat
+from crawler.policy.crawl_state import CrawlState
+from crawler.recovery.control_sync import ControlLogSync
+from crawler.settings import CrawlRules, CrawlSettings, OriginSettings
 
-__all__ = ["CrawlSettings", "Orders", "Rules", "SharedState", "SiteAccess", "Slot"]
+__all__ = ["ControlLogSync", "CrawlRules", "CrawlSettings", "CrawlState", "Heartbeat", "OriginSettings"]

@@ -9,20 +9,20 @@ from collections.abc import Coroutine, Mapping
 from time import monotonic
 from weakref import WeakValueDictionary
 
-from crawler.connectivity import Connectivity
-from crawler.errands import Errands
-from crawler.fetcher import Fetcher
-from crawler.gate import Gate
-from crawler.guests import Guests, NoteReader
-from crawler.hosts import Host, Site
-from crawler.orders import Orders
-from crawler.outbox import Outbox, Records
-from crawler.parking import Parking
-from crawler.requester import Requester
+from crawler.heartbeat import Heartbeat
+from crawler.http.client import CurlFetcher
+from crawler.pipeline import VisitPipeline
+from crawler.policy.crawl_state import CrawlState
+from crawler.politeness.hosts import Host, SiteThrottle
+from crawler.politeness.limiter import RequestLimiter
+from crawler.politeness.offline import OfflineDetector
+from crawler.politeness.parking import ParkReason
+from crawler.politeness.polite_fetcher import PoliteFetcher
+from crawler.robots.redirect_targets import NoteReader, RedirectTargets
+from crawler.robots.remote import RemoteRobotsFetches
 from crawler.settings import CrawlSettings
-from crawler.slot import Slot
-from crawler.task import Task
-from crawler.visitor import Visitor
+from crawler.task import CrawlTask
+from crawler.write_buffer import Records, WriteBuffer
 from frontier import Claim, CommitReply, CommitRequest, Lease
 
 _REMEMBERED_HOSTS = 20_000
@@ -35,38 +35,38 @@ _TURN_TASKS = 100  # when hosts are waiting to be held, each gives way after thi
 _HUNGRY_WAIT_S = 0.02
 
 
-def _buffer_size(site: Site) -> int:
+def _buffer_size(site: SiteThrottle) -> int:
     """Enough tasks to last through a few commits."""
     return max(4, min(512, int(2 / max(site.gap_s, 0.001))))
 
 
-class Scheduler:
+class HostScheduler:
     """Lives as long as one lease. Each host has its own coroutines, so a slow one holds up no other."""
 
     def __init__(
         self,
         settings: CrawlSettings,
-        orders: Orders,
-        slot: Slot,
-        fetcher: Fetcher,
+        orders: CrawlState,
+        slot: Heartbeat,
+        fetcher: CurlFetcher,
         lease: Lease,
         note_of: NoteReader,
         resumed: bool,
     ) -> None:
         self._settings, self._orders = settings, orders
-        self.outbox = Outbox()
-        self.gate = Gate(orders, lease, self.outbox)
-        self.connectivity = Connectivity()
-        self.requester = Requester(fetcher, self.gate, self.outbox, orders, self.connectivity)
-        self._errands = Errands(orders, lease.shards, self.outbox)
-        self._guests = Guests(orders, self._site_of, note_of)
-        self.visitor = Visitor(
+        self.outbox = WriteBuffer()
+        self.gate = RequestLimiter(orders, lease, self.outbox)
+        self.connectivity = OfflineDetector()
+        self.requester = PoliteFetcher(fetcher, self.gate, self.outbox, orders, self.connectivity)
+        self._errands = RemoteRobotsFetches(orders, lease.shards, self.outbox)
+        self._guests = RedirectTargets(orders, self._site_of, note_of)
+        self.visitor = VisitPipeline(
             orders, slot, self.outbox, self.gate, self.requester, self._errands, self._guests, self._retry
         )
         self.held: dict[str, Host] = {}
         self.crashed: BaseException | None = None
         self._known: OrderedDict[str, Host] = OrderedDict()
-        self._sites: WeakValueDictionary[str, Site] = WeakValueDictionary()
+        self._sites: WeakValueDictionary[str, SiteThrottle] = WeakValueDictionary()
         self._lanes: set[asyncio.Task[None]] = set()
         # The last owner may have asked a moment ago, so every site first gets one full delay from now.
         self._taken_over_at = monotonic() if resumed else float("-inf")
@@ -111,7 +111,7 @@ class Scheduler:
         for claim in grant.claims:
             host = self.held.get(claim.host) or self._hold(claim, pages_by_site)
             host.queued = claim.left
-            host.tasks.extend(map(Task.of, claim.entries))
+            host.tasks.extend(map(CrawlTask.of, claim.entries))
             self._start_lanes(host)
 
     def obey_orders(self) -> None:
@@ -124,7 +124,7 @@ class Scheduler:
                 if fresh.route.way == origin.route.way:
                     host.origins[https] = origin
             if host.name in self.held and self._orders.blocked.covers_host(host.name):
-                host.park(Parking.BLOCKED)
+                host.park(ParkReason.BLOCKED)
 
     async def stop(self, grace_s: float) -> None:
         """Let requests in flight finish for a moment, then end all lanes."""
@@ -154,9 +154,9 @@ class Scheduler:
         self._known.move_to_end(name)
         return host
 
-    def _site_of(self, host: str) -> Site:
+    def _site_of(self, host: str) -> SiteThrottle:
         name, settings = self._orders.site_of(host), self._settings
-        site = self._sites.setdefault(name, Site(name, settings.delay_s, settings.per_host))
+        site = self._sites.setdefault(name, SiteThrottle(name, settings.delay_s, settings.per_host))
         if access := settings.sites.get(f"https://{host}") or settings.sites.get(f"http://{host}"):
             site.delay_s = site.delay_s if access.delay_s is None else access.delay_s
             site.per_host = access.per_host or site.per_host
@@ -171,7 +171,7 @@ class Scheduler:
         site.pages = max(site.pages, pages_by_site.get(site.name, 0))
         site.held_hosts += 1
         if self._orders.blocked.covers_host(host.name):
-            host.park(Parking.BLOCKED)
+            host.park(ParkReason.BLOCKED)
         elif site.held_hosts > _MAX_HOSTS_OF_A_SITE and site.gap_s:
             host.leaving = ""
         return host
@@ -186,7 +186,7 @@ class Scheduler:
         host.leaving, host.served, host.asked_at, host.retrying = None, 0, 0, 0
         host.holds += 1
 
-    def _retry(self, host: Host, task: Task, wait_s: float) -> None:
+    def _retry(self, host: Host, task: CrawlTask, wait_s: float) -> None:
         hold = host.holds
 
         def requeue() -> None:

@@ -9,7 +9,7 @@ WEB_SITE_BUDGET = 10_000
 
 
 @dataclass(frozen=True)
-class Rules:
+class CrawlRules:
     """The settings that all instances of a crawl share. They travel in the control log."""
 
     scope: str = "host"
@@ -25,7 +25,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class SiteAccess:
+class OriginSettings:
     """How to talk to one origin. It may hold secrets, so it has no repr."""
 
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -53,4 +53,4 @@ class CrawlSettings:
     max_page_bytes: int
     allow_private: tuple[str, ...] = ()
     proxy: str | None = field(default=None, repr=False)
-    sites: Mapping[str, SiteAccess] = field(default_factory=dict)  # by origin: "https://host"
+    sites: Mapping[str, OriginSettings] = field(default_factory=dict)  # by origin: "https://host"

@@ -11,7 +11,7 @@ from checkpoint import Outcome, UrlKind, Visit, fingerprint
 from frontier import QueueEntry
 
 
-class Prior(NamedTuple):
+class PreviousVisit(NamedTuple):
     """What an earlier generation found at a URL."""
 
     etag: str = ""
@@ -37,7 +37,7 @@ def pack_extra(kind: int, chain: Sequence[int] = (), prior: Sequence[Any] = ()) 
 
 
 @dataclass(slots=True)
-class Task:
+class CrawlTask:
     """The fields up to `prior` come from the frontier; the rest live only in this worker's memory."""
 
     url: str
@@ -46,19 +46,21 @@ class Task:
     referrer: int
     kind: int = UrlKind.PAGE
     chain: tuple[int, ...] = ()  # fingerprints of the redirects that led here
-    prior: Prior | None = None
+    prior: PreviousVisit | None = None
     failures: int = 0
     ask_as: str = ""  # the spelling that a redirect insists on, such as one with a session id
     cookies: tuple[tuple[str, str], ...] = ()  # set earlier in its chain of redirects
     held_back: tuple[Visit, ...] = ()  # hops that count as done only once this task is
 
     @classmethod
-    def of(cls, entry: QueueEntry) -> "Task":
+    def of(cls, entry: QueueEntry) -> "CrawlTask":
         url, depth, referrer, extra = entry
         if not extra:
             return cls(url, fingerprint(url), depth, referrer)
         kind, chain, prior = msgpack.unpackb(extra, use_list=False)
-        return cls(url, fingerprint(url), depth, referrer, kind, chain, Prior(*prior) if prior else None)
+        return cls(
+            url, fingerprint(url), depth, referrer, kind, chain, PreviousVisit(*prior) if prior else None
+        )
 
     def visit(
         self, outcome: Outcome, status: int = 0, headers: str = "", detail: str = "", **more: Any

@@ -12,14 +12,14 @@ from typing import TypeVar
 import uvloop
 from redis.exceptions import OutOfMemoryError
 
-from crawler.fetcher import Fetcher
-from crawler.joining import Member, Stopped
-from crawler.journal import require_room
+from crawler.heartbeat import Heartbeat
+from crawler.http.client import CurlFetcher
 from crawler.open_files import allow_open_files
+from crawler.recovery.control_sync import ControlLogSync
+from crawler.recovery.join import Stopped, WorkerContext
+from crawler.recovery.log_writer import require_room
+from crawler.session import LeaseSession
 from crawler.settings import CrawlSettings
-from crawler.shared import SharedState
-from crawler.slot import Slot
-from crawler.term import Term
 from frontier import REDIS_ERRORS, LeaseLost, RedisConnection, Registration
 
 _RETRY_S = 0.5
@@ -34,24 +34,24 @@ def run_worker(
 ) -> None:
     """Work until SIGTERM. It outlasts any outage of Redis, disk or network; only a bug ends it early."""
     allow_open_files(_OPEN_FILES)
-    slot = Slot(settings.run, worker)
+    slot = Heartbeat(settings.run, worker)
     slot.occupy()
 
     async def start(store: RedisConnection) -> None:
         stop = Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-        shared = await _pulsing(slot, partial(SharedState, settings.pages, store))
+        shared = await _pulsing(slot, partial(ControlLogSync, settings.pages, store))
         # Nearly all of a page's objects die by reference counting, and those made so far never die.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        await _work(Member(settings, registration, worker, slot, shared, stop), log)
+        await _work(WorkerContext(settings, registration, worker, slot, shared, stop), log)
 
     with RedisConnection(settings.redis_url, settings.name) as store:
         uvloop.run(start(store))
 
 
-async def _work(member: Member, log: Callable[[str], None]) -> None:
-    fetcher = Fetcher(member.settings)
+async def _work(member: WorkerContext, log: Callable[[str], None]) -> None:
+    fetcher = CurlFetcher(member.settings)
     trouble = ""
     while not member.stop.is_set():
         try:
@@ -59,7 +59,7 @@ async def _work(member: Member, log: Callable[[str], None]) -> None:
                 await _pulsing(member.slot, lambda: require_room(member.settings.pages))
             frontier, lease, resumed = await _pulsing(member.slot, member.join)
             member.slot.used_before, trouble = True, ""
-            await Term(member, fetcher, frontier, lease, resumed).run()
+            await LeaseSession(member, fetcher, frontier, lease, resumed).run()
         except Stopped:
             break
         except LeaseLost as lost:
@@ -84,13 +84,13 @@ def _describe(error: BaseException) -> str:
     return f"Redis: {error}"
 
 
-def _sit_out(member: Member, trouble: str) -> None:
+def _sit_out(member: WorkerContext, trouble: str) -> None:
     member.shared.store.disconnect()
     member.say_waiting(trouble)
     member.stop.wait(_RETRY_S)
 
 
-async def _pulsing(slot: Slot, blocking: Callable[[], T]) -> T:
+async def _pulsing(slot: Heartbeat, blocking: Callable[[], T]) -> T:
     """Run something that may rightly take long, without being taken for hung."""
     running = asyncio.get_running_loop().run_in_executor(None, blocking)
     while not running.done():

@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from checkpoint import Outcome, Visit
-from crawler.scope import REVOCABLE, Cut
+from crawler.policy.scope import REVOCABLE, RejectReason
 from scripts import reference
 from seine.cli.main import app
 from seine.settings.crawl import SiteFields
@@ -54,7 +54,7 @@ def test_examples_use_real_commands_and_flags(page):
     ("page", "names"),
     [
         ("crawling.md", set(Outcome) - {Outcome.ROBOTS_FILE, Outcome.SUPERSEDED}),
-        ("crawling.md", set(Cut) - REVOCABLE),
+        ("crawling.md", set(RejectReason) - REVOCABLE),
         ("checkpoint-format.md", Visit._fields),
         ("sites.md", SiteFields.model_fields),
     ],

@@ -4,7 +4,7 @@ import re
 from ipaddress import ip_address
 from typing import NamedTuple
 
-from crawler.scope import MAX_URL_CHARS
+from crawler.policy.scope import MAX_URL_CHARS
 from parser import host_of, hostname_of, normalize
 from seine.errors import BadInput
 

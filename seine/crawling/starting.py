@@ -9,7 +9,7 @@ from typing import Any
 
 from checkpoint import ControlLog, EventKind, segments_in
 from checkpoint.log.frames import check_version
-from crawler import Orders
+from crawler import CrawlState
 from frontier import REDIS_ERRORS
 from frontier.embedded_redis import find_server
 from seine.crawling import summary
@@ -39,7 +39,7 @@ def prepare(
     control = ControlLog(folder.pages)
     for segment in segments_in([folder.pages]):
         check_version(segment.log_path)
-    orders = Orders(control.events)
+    orders = CrawlState(control.events)
     new = [*map(parse_seed, seeds), *_listed_seeds(settings.seeds, control, "seeds" in given)]
     plan = plan_crawl(folder, settings, [*_operators_seeds(orders), *(seed.url for seed in new)])
     if need_seeds and not (new or orders.seeds or plan.instance.of > 1):
@@ -93,7 +93,7 @@ def run_crawl(
     return 1 if refresh_failed or status["no_pages"] is not None else 0
 
 
-def _operators_seeds(orders: Orders) -> list[str]:
+def _operators_seeds(orders: CrawlState) -> list[str]:
     return [url for url, trusted in orders.seeds.items() if trusted]
 
 

@@ -65,9 +65,9 @@ def read_status(folder: Folder) -> dict[str, Any]:
             status["pages"] = sum(map(len, locate_pages([folder.pages])))
     disk = shutil.disk_usage(folder.root) if folder.root.is_dir() else None
     if pid and disk and disk.free < _LOW_DISK_BYTES:
-        from crawler import Slot
+        from crawler import Heartbeat
 
-        status["waiting"] = Slot(folder.run, 0).waiting or status["waiting"]
+        status["waiting"] = Heartbeat(folder.run, 0).waiting or status["waiting"]
     supervised = supervisor_pid(folder) is not None
     if supervised and not pid and (failure := failure_of(folder, "crawl")):
         status["waiting"] = f"another try: {failure}"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from checkpoint import ControlLog, EventKind
 from checkpoint.log.frames import sync_folder
-from crawler import Orders
+from crawler import CrawlState
 from frontier import REDIS_ERRORS
 from parser import host_of
 from seine.crawling.seeds import Seed, parse_seed
@@ -22,7 +22,7 @@ from seine.terminal import say
 _SEEDS_PER_EVENT = 10_000
 
 
-def record_seeds(control: ControlLog, orders: Orders, seeds: Sequence[Seed], trusted: bool) -> int:
+def record_seeds(control: ControlLog, orders: CrawlState, seeds: Sequence[Seed], trusted: bool) -> int:
     """Record those that are new, or newly the operator's. Returns how many."""
     new = {
         seed.url: seed
@@ -38,11 +38,11 @@ def record_seeds(control: ControlLog, orders: Orders, seeds: Sequence[Seed], tru
 
 
 @contextmanager
-def _steering(folder: Folder) -> Iterator[tuple[ControlLog, Orders]]:
+def _steering(folder: Folder) -> Iterator[tuple[ControlLog, CrawlState]]:
     """A running driver passes new events on by itself; without one, this does."""
     folder.require_crawl()
     control = ControlLog(folder.pages)
-    yield control, Orders(control.events)
+    yield control, CrawlState(control.events)
     if driver_pid(folder):
         return
     try:

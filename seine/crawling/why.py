@@ -9,8 +9,8 @@ import numpy as np
 
 from checkpoint import ControlLog, Outcome, Visit, fingerprint, locate_pages, segments_in
 from checkpoint.log.outcome import CONCLUSIVE, HAS_PAGE
-from crawler import Orders
-from crawler.scope import Cut
+from crawler import CrawlState
+from crawler.policy.scope import RejectReason
 from frontier import short_fingerprint
 from parser import host_of
 from seine.crawling.seeds import parse_seed
@@ -25,7 +25,9 @@ class _History:
 
     def __init__(self, folders: Sequence[Folder], urls: Sequence[str]) -> None:
         self.visits: list[Visit] = []
-        self.mention: tuple[Visit, str, Cut | None] | None = None  # the page, the URL as linked, the rule
+        self.mention: tuple[Visit, str, RejectReason | None] | None = (
+            None  # the page, the URL as linked, the rule
+        )
         self._segments = segments_in([folder.pages for folder in folders])
         self._places = array("q")
         wanted = set(map(fingerprint, urls))
@@ -45,7 +47,7 @@ class _History:
                 self.mention = visit, url, None
             elif self.mention is None or self.mention[2]:
                 self.mention = next(
-                    ((visit, url, Cut(rule)) for cut, rule in visit.cuts if cut == url), self.mention
+                    ((visit, url, RejectReason(rule)) for cut, rule in visit.cuts if cut == url), self.mention
                 )
 
     def path_to(self, referrer: int) -> list[str]:
@@ -70,7 +72,7 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
         folder.require_crawl()
     seed = parse_seed(text)
     events = {event.id: event for folder in folders for event in ControlLog(folder.pages).events}
-    orders, history = Orders(list(events.values())), _History(folders, seed.spellings)
+    orders, history = CrawlState(list(events.values())), _History(folders, seed.spellings)
     answer: dict[str, Any] = {"url": seed.url, "status": None, "time": None, "depth": None, "stored": False}
     referrer = 0
     if history.visits:
@@ -115,7 +117,9 @@ def _is_stored(folders: Sequence[Folder], conclusive: Sequence[Visit]) -> bool:
     )
 
 
-def _unfetched(folder: Folder, orders: Orders, url: str, cut: Cut | None, linked: bool) -> dict[str, str]:
+def _unfetched(
+    folder: Folder, orders: CrawlState, url: str, cut: RejectReason | None, linked: bool
+) -> dict[str, str]:
     if cut or (not linked and url not in orders.seeds and (cut := orders.scope.cut(url, 1))):
         return {"outcome": "cut", "meaning": "not followed", "rule": f"{cut}: {cut.meaning}"}
     if not linked and url not in orders.seeds:

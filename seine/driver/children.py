@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO
 
-from crawler import CrawlSettings, Slot
+from crawler import CrawlSettings, Heartbeat
 from frontier import REDIS_ERRORS, EmbeddedRedis, RedisConnection, Registration
 from frontier.embedded_redis import snapshot_rule
 from seine.driver.overview import IDLE
@@ -35,7 +35,7 @@ class Worker:
         self, folder: Folder, settings: CrawlSettings, registration: Registration, number: int
     ) -> None:
         self.number = number
-        self.slot = Slot(folder.run, number)
+        self.slot = Heartbeat(folder.run, number)
         self._log = folder.logs / f"worker-{number}.log"
         self._orders = settings, registration, number
         self._pipe: IO[bytes] | None = None

@@ -6,9 +6,9 @@ from itertools import chain, islice
 from typing import Any
 
 from checkpoint import EventKind, Outcome, UrlKind, segments_in, visits_in
-from crawler import SharedState
-from crawler.parking import Parking
-from crawler.scope import Cut
+from crawler import ControlLogSync
+from crawler.policy.scope import RejectReason
+from crawler.politeness.parking import ParkReason
 from frontier import ParkedHost, deal, parked_hosts
 from parser import host_of
 from seine.driver.plan import Plan
@@ -18,14 +18,14 @@ _MAX_TRACKED_SITES = 1000
 _OUR_LIMITS = (Outcome.TOO_LARGE, Outcome.UNREADABLE)  # no fault of the site
 
 
-def conclude(plan: Plan, shared: SharedState, pages: int, did_work: bool) -> dict[str, Any]:
+def conclude(plan: Plan, shared: ControlLogSync, pages: int, did_work: bool) -> dict[str, Any]:
     """Record the end of this generation, and return what it adds to the status."""
     orders = shared.orders
     parked = sorted(parked_hosts(shared.frontier()), key=lambda host: -host.urls)
     by_reason: Counter[str] = Counter()
     for host in parked:
         by_reason[host.reason.partition(" ")[0]] += host.urls
-    failing = {host.host for host in parked if host.reason.startswith(Parking.FAILING)}
+    failing = {host.host for host in parked if host.reason.startswith(ParkReason.FAILING)}
     refresh = _refresh_report(plan, orders.generation, failing) if orders.generation > 1 else None
     if did_work or not orders.finished:
         _record_finish(plan, shared, failing, refresh["failed"] if refresh else ())
@@ -38,7 +38,9 @@ def conclude(plan: Plan, shared: SharedState, pages: int, did_work: bool) -> dic
     }
 
 
-def _record_finish(plan: Plan, shared: SharedState, down: Iterable[str], unrefreshed: Iterable[str]) -> None:
+def _record_finish(
+    plan: Plan, shared: ControlLogSync, down: Iterable[str], unrefreshed: Iterable[str]
+) -> None:
     """A seed's site has fared well if it gave a page in this generation and failed to confirm none."""
     orders, frontier = shared.orders, shared.frontier()
     shards = set(deal(orders.instances, plan.instance.id, 1, 0))
@@ -59,7 +61,7 @@ def _why_no_pages(plan: Plan) -> list[str]:
     reasons: dict[str, str] = {}
     for visit in visits_in([plan.folder.pages]):
         if visit.kind != UrlKind.ROBOTS and (visit.url in reasons or len(reasons) < _LISTED):
-            cuts = [Cut(rule).meaning for url, rule in visit.cuts if url == visit.location]
+            cuts = [RejectReason(rule).meaning for url, rule in visit.cuts if url == visit.location]
             reasons[visit.url] = "; ".join(filter(None, [visit.outcome.meaning, visit.detail, *cuts]))
     return [f"{url}: {reason}" for url, reason in reasons.items()]
 

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from hashlib import sha256
 
 from checkpoint import Event, EventKind, segments_in
-from crawler import Orders, Rules, SharedState
+from crawler import ControlLogSync, CrawlRules, CrawlState
 from frontier import Membership, Registration
 from seine.driver.plan import Plan
 from seine.errors import BadInput
@@ -39,7 +39,7 @@ def refusal(me: Registration, other: Registration) -> BadInput:
     )
 
 
-def enrol(plan: Plan, shared: SharedState, me: Registration, refresh: bool) -> None:
+def enrol(plan: Plan, shared: ControlLogSync, me: Registration, refresh: bool) -> None:
     shared.store.check_server()
     _register(shared.roster, me, is_alone=not plan.settings.redis)
     try:
@@ -72,12 +72,12 @@ def _register(roster: Membership, me: Registration, is_alone: bool) -> None:
         time.sleep(0.2)
 
 
-def _as_declared(rules: Rules) -> dict[str, object]:
+def _as_declared(rules: CrawlRules) -> dict[str, object]:
     return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(rules).items()}
 
 
 def _check_agreement(
-    plan: Plan, shared: SharedState, me: Registration
+    plan: Plan, shared: ControlLogSync, me: Registration
 ) -> tuple[dict[str, object], list[str]]:
     """Returns this instance's rules, and the names of those that it changes for the whole crawl.
 
@@ -86,12 +86,12 @@ def _check_agreement(
     local, remote_ids = shared.control, shared.roster.event_ids()
     unknown = [Event.unpacked(event) for event in shared.roster.events(remote_ids - local.ids)]
     if unknown and not remote_ids & local.ids:
-        theirs = Orders(unknown)
+        theirs = CrawlState(unknown)
         if me.instance in theirs.roster and not shared.orders.seeds.keys() <= theirs.seeds.keys():
             raise BadInput(
                 f"this Redis holds another crawl named {plan.settings.name!r}: choose a new --name"
             )
-    orders = Orders([*local.events, *unknown]) if unknown else shared.orders
+    orders = CrawlState([*local.events, *unknown]) if unknown else shared.orders
     if me.instance in orders.retired and any(
         each.instance == me.instance for each in segments_in([plan.folder.pages])
     ):
@@ -101,7 +101,7 @@ def _check_agreement(
     if not orders.seeds:
         raise BadInput("no seeds: give a URL, or a list with --seeds")
     declared, agreed = _as_declared(plan.rules), _as_declared(orders.rules)
-    before = orders.declared.get(me.instance, _as_declared(Rules()))
+    before = orders.declared.get(me.instance, _as_declared(CrawlRules()))
     changed = [name for name in declared if declared[name] != before[name]]
     others_live = any(
         live and each != me.instance for each, (_, live) in shared.roster.registrations().items()

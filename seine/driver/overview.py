@@ -7,9 +7,9 @@ from typing import Any
 
 from checkpoint import Outcome
 from checkpoint.log.outcome import FAILURES
-from crawler import Orders, SharedState
-from crawler.scope import Cut
-from crawler.shared import review_stamp
+from crawler import ControlLogSync, CrawlState
+from crawler.policy.scope import RejectReason
+from crawler.recovery.control_sync import rescope_stamp
 from frontier import FrontierStats, Registration
 
 #: How a worker's reason for waiting begins when it has nothing to fetch.
@@ -23,13 +23,13 @@ Report = dict[str, Any]
 
 @dataclass(frozen=True)
 class Overview:
-    orders: Orders
+    orders: CrawlState
     survey: FrontierStats
     registrations: dict[int, tuple[Registration, bool]]
     reports: dict[str, Report]
 
     @classmethod
-    def of(cls, shared: SharedState) -> "Overview":
+    def of(cls, shared: ControlLogSync) -> "Overview":
         """Reports are read first: a worker settles only after its work shows in the survey."""
         orders = shared.catch_up()
         registrations, reports = shared.roster.registrations(), shared.roster.reports()
@@ -55,7 +55,7 @@ class Overview:
 
     def _has_settled(self, instance: int) -> bool:
         counts = self.survey.counts
-        stamp = f"{self.survey.epoch} {review_stamp(self.orders, counts['lowered'], counts['visits'])}"
+        stamp = f"{self.survey.epoch} {rescope_stamp(self.orders, counts['lowered'], counts['visits'])}"
         return self.no_work_left and all(each.get("settled") == stamp for each in self._reports_of(instance))
 
     def as_status(self) -> dict[str, Any]:
@@ -93,7 +93,7 @@ class Overview:
             "shells": survey.counts["shells"],
             "cuts": survey.cuts,
             "meanings": {name: Outcome(name).meaning for name in outcomes}
-            | {rule: Cut(rule).meaning for rule in survey.cuts},
+            | {rule: RejectReason(rule).meaning for rule in survey.cuts},
             "parked_hosts": survey.parked_hosts,
             "waiting": self._waiting(live),
             "instances": instances,
@@ -145,7 +145,7 @@ class Overview:
         return f"instance {', '.join(missing)}, which is not running" if missing else ""
 
 
-def _sites(orders: Orders) -> list[dict[str, Any]]:
+def _sites(orders: CrawlState) -> list[dict[str, Any]]:
     """For the seeds' sites: when a generation last covered each without a failure."""
     sites: dict[str, dict[str, Any]] = {}
     for event in orders.finishes:

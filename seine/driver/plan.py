@@ -7,7 +7,7 @@ from importlib.metadata import version
 from ipaddress import ip_network
 
 from checkpoint import ControlLog
-from crawler import CrawlSettings, Orders, Rules, SharedState
+from crawler import ControlLogSync, CrawlRules, CrawlSettings, CrawlState
 from frontier import EmbeddedRedis, RedisConnection
 from parser import ROBOTS_TOKEN
 from seine.errors import BadInput
@@ -25,12 +25,12 @@ class Plan:
     folder: Folder
     settings: Settings
     instance: Instance
-    rules: Rules
+    rules: CrawlRules
     crawl: CrawlSettings
 
 
-def orders_of(folder: Folder) -> Orders:
-    return Orders(ControlLog(folder.pages).events)
+def orders_of(folder: Folder) -> CrawlState:
+    return CrawlState(ControlLog(folder.pages).events)
 
 
 def frontier_store(folder: Folder, settings: Settings) -> RedisConnection:
@@ -38,11 +38,11 @@ def frontier_store(folder: Folder, settings: Settings) -> RedisConnection:
 
 
 @contextmanager
-def shared_crawl(folder: Folder) -> Iterator[SharedState | None]:
+def shared_crawl(folder: Folder) -> Iterator[ControlLogSync | None]:
     """The state of a crawl that has joined a shared Redis, for a process that is not its driver."""
     settings = load_settings(folder)
     with frontier_store(folder, settings) as store:
-        shared = SharedState(folder.pages, store) if settings.redis else None
+        shared = ControlLogSync(folder.pages, store) if settings.redis else None
         yield shared if shared and shared.orders.roster else None
 
 
@@ -79,7 +79,7 @@ def plan_crawl(folder: Folder, settings: Settings, seeds: Collection[str]) -> Pl
         proxy=check_proxy(settings.proxy),
         sites=site_access(settings, environment(folder), seeds),
     )
-    rules = Rules(
+    rules = CrawlRules(
         settings.scope,
         settings.include,
         settings.exclude,

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from checkpoint import Damage, EventKind
 from checkpoint.maintenance.repair import repair
-from crawler import Orders, SharedState
+from crawler import ControlLogSync, CrawlState
 from frontier import REDIS_ERRORS
 from seine.crawling import summary
 from seine.crawling.status import save_status, saved_status
@@ -36,7 +36,7 @@ class Driver:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._shared = SharedState(plan.folder.pages, frontier_store(plan.folder, plan.settings))
+        self._shared = ControlLogSync(plan.folder.pages, frontier_store(plan.folder, plan.settings))
         self._me = new_registration(plan)
         self._redis = None if plan.settings.redis else Redis(plan.folder, self._shared.store)
         self._workers: list[Worker] = []
@@ -45,7 +45,7 @@ class Driver:
         # The last counts show until Redis has newer ones.
         saved = saved_status(plan.folder)
         self._status: dict[str, Any] = {name: saved[name] for name in _COUNTS if name in saved}
-        self._swept = Orders().edition
+        self._swept = CrawlState().edition
         self._noticed: set[str] = set()
 
     def run(self, refresh: bool, patient: bool) -> dict[str, Any]:
@@ -160,8 +160,8 @@ class Driver:
 
     def _sweep(self) -> None:
         """Free the Redis memory of earlier editions. A slow worker may write to one again, hence twice."""
-        if self._shared.orders.edition != Orders().edition:
-            orders = Orders(list(self._shared.control.events))  # a copy, as this may be another thread
+        if self._shared.orders.edition != CrawlState().edition:
+            orders = CrawlState(list(self._shared.control.events))  # a copy, as this may be another thread
             with suppress(*REDIS_ERRORS), frontier_store(self._plan.folder, self._plan.settings) as store:
                 store.drop_editions(orders.supersedes)
 

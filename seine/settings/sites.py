@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from crawler import SiteAccess
+from crawler import OriginSettings
 from parser import host_of, hostname_of
 from seine.crawling.seeds import parse_seed
 from seine.errors import BadInput
@@ -21,7 +21,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 def site_access(
     settings: Settings, environment: Mapping[str, str], seeds: Collection[str] = ()
-) -> dict[str, SiteAccess]:
+) -> dict[str, OriginSettings]:
     """By origin. A table named without a scheme is for https, and for http only where a seed says http."""
     plain_hosts = {host_of(seed) for seed in seeds if seed.startswith("http:")} if settings.sites else set()
     by_origin = {}
@@ -49,7 +49,7 @@ def check_proxy(url: str | None) -> str | None:
     return url
 
 
-def _access(fields: SiteFields, hostname: str, environment: Mapping[str, str]) -> SiteAccess:
+def _access(fields: SiteFields, hostname: str, environment: Mapping[str, str]) -> OriginSettings:
     headers = {name: _reveal(value, environment) for name, value in fields.headers.items()}
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
@@ -66,7 +66,7 @@ def _access(fields: SiteFields, hostname: str, environment: Mapping[str, str]) -
             raise BadInput(f"cannot use the ca_file {fields.ca_file}: {error.strerror}") from None
     cookies = _read_cookies(fields.cookies, hostname) if fields.cookies else ()
     proxy = check_proxy(_reveal(fields.proxy, environment)) if fields.proxy else None
-    return SiteAccess(headers, cookies, fields.ca_file, proxy, fields.delay, fields.per_host)
+    return OriginSettings(headers, cookies, fields.ca_file, proxy, fields.delay, fields.per_host)
 
 
 def _reveal(value: str | Secret, environment: Mapping[str, str]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
-from crawler.guard import AddressGuard
+from crawler.http.address_guard import AddressGuard
 from parser import host_of, hostname_of
 from seine.crawling.seeds import Seed, parse_seed
 from seine.crawling.steering import add_seeds, set_paused

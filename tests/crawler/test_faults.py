@@ -9,8 +9,8 @@ from collections import Counter
 import psutil
 import pytest
 
-from crawler.connectivity import Connectivity
-from crawler.replies import Trouble
+from crawler.http.response import ErrorKind
+from crawler.politeness.offline import OfflineDetector
 from tests.support.commands import are_gone, wait_until
 from tests.support.crawls import Brake, tree
 from tests.support.sites import Reply, links, text
@@ -211,21 +211,21 @@ def test_a_kill_with_a_response_in_flight_repeats_only_that_and_skips_no_sitemap
 
 
 def test_failures_are_excused_only_when_several_good_hosts_fall_silent_together():
-    link = Connectivity()
+    link = OfflineDetector()
     link.note_answer()
-    assert not link.excuses(Trouble.SILENCE, "never-answered", False, True, 0)
-    assert [link.excuses(Trouble.SILENCE, host, True, True, 0) for host in "abc"] == [False, False, True]
-    assert link.excuses(Trouble.SILENCE, "new", False, True, 60)
-    assert not link.excuses(Trouble.NO_TLS, "refusing", True, True, 60)
+    assert not link.excuses(ErrorKind.SILENCE, "never-answered", False, True, 0)
+    assert [link.excuses(ErrorKind.SILENCE, host, True, True, 0) for host in "abc"] == [False, False, True]
+    assert link.excuses(ErrorKind.SILENCE, "new", False, True, 60)
+    assert not link.excuses(ErrorKind.NO_TLS, "refusing", True, True, 60)
     link.note_answer()
-    assert not link.excuses(Trouble.SILENCE, "a", True, True, 61)
-    assert not link.excuses(Trouble.HOST, "hanging", True, True, 61)
+    assert not link.excuses(ErrorKind.SILENCE, "a", True, True, 61)
+    assert not link.excuses(ErrorKind.HOST, "hanging", True, True, 61)
 
 
 def test_three_sites_on_one_dead_server_are_not_waited_for_long():
-    link = Connectivity()
-    assert [link.excuses(Trouble.SILENCE, host, True, True, 0) for host in "abc"][-1]
-    assert not link.excuses(Trouble.SILENCE, "a", True, True, 300)
+    link = OfflineDetector()
+    assert [link.excuses(ErrorKind.SILENCE, host, True, True, 0) for host in "abc"][-1]
+    assert not link.excuses(ErrorKind.SILENCE, "a", True, True, 300)
 
 
 def test_a_broken_section_does_not_keep_the_rest_of_a_site_from_being_crawled(new_site, crawl):

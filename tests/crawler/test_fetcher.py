@@ -21,10 +21,10 @@ import pytest
 import trustme
 
 from crawler import CrawlSettings
-from crawler.fetcher import Fetcher
-from crawler.pool import _spelt_out
-from crawler.replies import Failure, Trouble
-from crawler.settings import SiteAccess
+from crawler.http.client import CurlFetcher
+from crawler.http.pool import _spelt_out
+from crawler.http.response import ErrorKind, FetchError
+from crawler.settings import OriginSettings
 from parser import MediaKind
 from tests.support.sites import Raw, Tunnel
 
@@ -48,7 +48,7 @@ PIECES = [
 
 
 def new_fetcher(folder, **settings):
-    return Fetcher(CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000, **settings))
+    return CurlFetcher(CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000, **settings))
 
 
 def fetch_all(folder, urls, trusted=True, **settings):
@@ -80,7 +80,7 @@ def test_a_mangled_answer_is_a_response_or_a_named_failure(new_site, tmp_path, c
         routes[f"/{number}"] = Raw([answer])
     site = new_site(routes)
     replies = fetch_all(tmp_path, [site.url(path) for path in routes])
-    kinds = Counter(reply.outcome if isinstance(reply, Failure) else "response" for reply in replies)
+    kinds = Counter(reply.outcome if isinstance(reply, FetchError) else "response" for reply in replies)
     assert kinds["response"] > 50 and kinds["network-error"] > 50
     assert len(site.asked) == len(set(site.asked))
     assert capfd.readouterr().err == ""  # where pycurl prints what a callback raises
@@ -95,7 +95,7 @@ def test_connections_are_not_kept_to_a_server_that_spoils_them(new_site, tmp_pat
 
     site = new_site({"*": lambda request: Raw(answer_and_linger())})
     replies = fetch_all(tmp_path, [site.url(f"/{number}") for number in range(12)])
-    assert sum(isinstance(reply, Failure) for reply in replies) <= 2
+    assert sum(isinstance(reply, FetchError) for reply in replies) <= 2
 
 
 def test_a_urls_last_try_gets_a_new_connection_though_more_are_kept(new_site, tmp_path):
@@ -116,7 +116,7 @@ def test_a_urls_last_try_gets_a_new_connection_though_more_are_kept(new_site, tm
         return tries
 
     site = new_site({"*": once_a_connection})
-    assert [isinstance(reply, Failure) for reply in asyncio.run(run())] == [True, True, False]
+    assert [isinstance(reply, FetchError) for reply in asyncio.run(run())] == [True, True, False]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a full backlog refuses")
@@ -126,7 +126,7 @@ def test_a_connection_that_is_never_accepted_has_a_limit_of_its_own(tmp_path):
         socket.create_connection(full.getsockname()),
     ):
         [reply] = fetch_all(tmp_path, [f"http://127.0.0.1:{full.getsockname()[1]}/"])
-    assert (reply.detail, reply.trouble) == ("no connection in time", Trouble.SILENCE)
+    assert (reply.detail, reply.trouble) == ("no connection in time", ErrorKind.SILENCE)
 
 
 def test_an_empty_body_may_have_trailers(new_site, tmp_path):
@@ -150,7 +150,7 @@ def test_authorities_may_be_in_a_folder_with_any_name(new_site, tmp_path, monkey
     folder.mkdir()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     site = new_site({"/": "ember"}, tls=authority.issue_cert("127.0.0.1"))
-    sites = {site.url(""): SiteAccess(ca_file=folder / "ca.pem")}
+    sites = {site.url(""): OriginSettings(ca_file=folder / "ca.pem")}
     assert fetch_all(folder, [site.url()], sites=sites)[0].body == b"ember"
     assert "certificate" in fetch_all(folder, [site.url()])[0].detail
     if not shutil.which("openssl"):
@@ -168,7 +168,7 @@ def test_an_https_proxy_gets_our_name_and_its_password_and_the_site_no_password(
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     site = new_site({"/": "ember"}, tls=authority.issue_cert("127.0.0.1"))
     proxy = new_site({site.host: Tunnel(site)}, tls=authority.issue_cert("127.0.0.1"))
-    access = SiteAccess(ca_file=tmp_path / "ca.pem", proxy=f"https://me:{typed}@{proxy.host}/")
+    access = OriginSettings(ca_file=tmp_path / "ca.pem", proxy=f"https://me:{typed}@{proxy.host}/")
     assert fetch_all(tmp_path, [site.url()], sites={site.url(""): access})[0].body == b"ember"
     sent = proxy.requests[0].headers
     assert sent["Proxy-Authorization"] == f"Basic {b64encode(f'me:{meant}'.encode()).decode()}"
@@ -185,7 +185,7 @@ def test_a_proxy_that_is_down_is_not_taken_for_a_site_without_https(new_site, tm
     site, proxy = new_site(), new_site()
     proxy.down()
     [reply] = fetch_all(tmp_path, [f"https://{site.host}/"], proxy=proxy.url(""))
-    assert (reply.detail, reply.trouble) == ("the proxy: connection refused", Trouble.HOST)
+    assert (reply.detail, reply.trouble) == ("the proxy: connection refused", ErrorKind.HOST)
 
 
 @contextmanager
@@ -224,7 +224,7 @@ def test_a_lack_of_descriptors_is_never_blamed_on_the_site(new_site, tmp_path, h
         await fetcher.close()
         return troubles
 
-    assert asyncio.run(run()) == [Trouble.LOCAL, Trouble.NO_TLS] * 2
+    assert asyncio.run(run()) == [ErrorKind.LOCAL, ErrorKind.NO_TLS] * 2
 
 
 @pytest.fixture
@@ -265,4 +265,4 @@ def test_each_address_of_a_name_is_tried_and_guarded(new_site, tmp_path, name_se
 def test_a_name_that_does_not_exist_is_told_from_a_failing_name_server(tmp_path, name_server):
     hosts = ["none.test", "x" * 70 + ".test", "a..b.test", "broken.test"]
     troubles = [reply.trouble for reply in fetch_all(tmp_path, [f"http://{host}/" for host in hosts])]
-    assert troubles == [Trouble.HOPELESS] * 3 + [Trouble.HOST]
+    assert troubles == [ErrorKind.HOPELESS] * 3 + [ErrorKind.HOST]

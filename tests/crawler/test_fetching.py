@@ -13,7 +13,7 @@ import pytest
 import trustme
 import zstandard
 
-from crawler.guard import AddressGuard
+from crawler.http.address_guard import AddressGuard
 from seine.crawling.seeds import parse_seed
 from seine.crawling.steering import add_seeds
 from tests.support.sites import Raw, Reply, Tunnel, in_turn, links, redirect

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from crawler import Rules
-from crawler.scope import Scope
+from crawler import CrawlRules
+from crawler.policy.scope import Scope
 from tests.support.crawls import tree
 from tests.support.sites import Reply, links, text
 
@@ -140,17 +140,22 @@ def test_path_scope_and_globs_apply_to_links_and_sitemap_entries(new_site, crawl
 @pytest.mark.parametrize(
     ("rules", "seed", "inside", "outside"),
     [
-        (Rules("host"), "https://a.test/x", "http://a.test/y", "https://www.a.test/"),
-        (Rules("host"), "http://a.test:81/", "http://a.test:81/y", "http://a.test/"),
-        (Rules("domain"), "https://www.a.co.uk/", "https://docs.a.co.uk/", "https://b.co.uk/"),
-        (Rules("path"), "https://a.test/docs", "https://a.test/docs?x", "https://a.test/docs2"),
-        (Rules("path"), "https://a.test/docs/index.html", "https://a.test/docs/b", "https://a.test/b"),
-        (Rules("path"), "https://a.test/3.11", "https://a.test/3.11/b", "https://a.test/3.12/b"),
-        (Rules(exclude=("*?*",)), "https://a.test/", "https://a.test/x", "https://a.test/x?y"),
-        (Rules(exclude=("/admin",)), "https://a.test/", "https://a.test/admiral", "https://a.test/admin/x"),
-        (Rules(exclude=("a.test/é*",)), "https://a.test/", "https://a.test/e", "https://a.test/%C3%A9t"),
+        (CrawlRules("host"), "https://a.test/x", "http://a.test/y", "https://www.a.test/"),
+        (CrawlRules("host"), "http://a.test:81/", "http://a.test:81/y", "http://a.test/"),
+        (CrawlRules("domain"), "https://www.a.co.uk/", "https://docs.a.co.uk/", "https://b.co.uk/"),
+        (CrawlRules("path"), "https://a.test/docs", "https://a.test/docs?x", "https://a.test/docs2"),
+        (CrawlRules("path"), "https://a.test/docs/index.html", "https://a.test/docs/b", "https://a.test/b"),
+        (CrawlRules("path"), "https://a.test/3.11", "https://a.test/3.11/b", "https://a.test/3.12/b"),
+        (CrawlRules(exclude=("*?*",)), "https://a.test/", "https://a.test/x", "https://a.test/x?y"),
         (
-            Rules(exclude=("*a" * 20 + "*b",)),
+            CrawlRules(exclude=("/admin",)),
+            "https://a.test/",
+            "https://a.test/admiral",
+            "https://a.test/admin/x",
+        ),
+        (CrawlRules(exclude=("a.test/é*",)), "https://a.test/", "https://a.test/e", "https://a.test/%C3%A9t"),
+        (
+            CrawlRules(exclude=("*a" * 20 + "*b",)),
             "https://a.test/",
             f"https://a.test/{'a' * 5000}",
             f"https://a.test/{'a' * 50}b",

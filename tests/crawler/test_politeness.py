@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from crawler.replies import retry_after_s
+from crawler.http.response import retry_after_s
 from tests.support.commands import wait_until
 from tests.support.crawls import tree
 from tests.support.sites import Raw, Reply, in_turn, links, redirect, text

@@ -3,13 +3,13 @@ import re
 
 import pytest
 
-from crawler.robots import Robots
+from crawler.policy.robots_txt import RobotsRules
 
 SITE = "http://site.test"
 
 
 def refused(text, *paths):
-    robots = Robots.parse(text if isinstance(text, bytes) else text.encode())
+    robots = RobotsRules.parse(text if isinstance(text, bytes) else text.encode())
     return [path for path in paths if not robots.allows(SITE + path)]
 
 
@@ -47,7 +47,7 @@ def test_our_groups_are_matched_whole_and_merged():
         "Disallow: /a\nSitemap: http://site.test/m.xml\nDisallow: /b\n\nUser-agent: seinebot/1.0\n"
         "Disallow: /c\n\nUser-agent: *\nDisallow: /d\n\nUser-agent: seinebot-news\nDisallow: /e\n"
     )
-    robots = Robots.parse(text.encode())
+    robots = RobotsRules.parse(text.encode())
     assert refused(text, "/a", "/b", "/c", "/d", "/e") == ["/a", "/b", "/c"]
     assert (robots.crawl_delay_s, robots.sitemaps) == (None, ("http://site.test/m.xml",))
 
@@ -88,17 +88,17 @@ def test_files_that_allow_everything(text):
     ids=range(13),
 )
 def test_the_crawl_delay_meant_for_us_is_reported(lines, delay_s):
-    assert Robots.parse(f"User-agent: *\n{lines}\n".encode()).crawl_delay_s == delay_s
+    assert RobotsRules.parse(f"User-agent: *\n{lines}\n".encode()).crawl_delay_s == delay_s
 
 
 def test_sitemaps_are_given_once_wherever_they_stand():
     body = "Sitemap: /a.xml\nUser-agent: zed\nSITEMAP:http://site.test/é.xml\nSitemap: /a.xml\nSitemap:\n"
-    assert Robots.parse(body.encode()).sitemaps == ("/a.xml", "http://site.test/%C3%A9.xml")
+    assert RobotsRules.parse(body.encode()).sitemaps == ("/a.xml", "http://site.test/%C3%A9.xml")
 
 
 def test_the_size_limit_keeps_whole_lines_only():
     start, last = b"User-agent: *\n#", b"\nDisallow: /last\nAllow: /last/"
-    body = start.ljust(Robots.MAX_BYTES - len(last)) + last + b"open\nDisallow: /beyond\n"
+    body = start.ljust(RobotsRules.MAX_BYTES - len(last)) + last + b"open\nDisallow: /beyond\n"
     assert refused(body, "/last/x", "/beyond") == ["/last/x"]
 
 
@@ -122,7 +122,7 @@ def test_random_rules_decide_as_the_standard_says():
         rules = [
             (rng.choice(["Allow", "Disallow"]), word("ab/?=&*") + rng.choice(["", "", "$"])) for _ in range(6)
         ]
-        robots = Robots.parse("\n".join(["User-agent: *", *map(": ".join, rules)]).encode())
+        robots = RobotsRules.parse("\n".join(["User-agent: *", *map(": ".join, rules)]).encode())
         for path in (word("ab/?=&") for _ in range(10)):
             rule = deciding_rule(rules, path)
             assert robots.allows(SITE + path) == (rule is None or rule[0] == "Allow"), (rules, path)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from crawler.robots import Robots
+from crawler.policy.robots_txt import RobotsRules
 from parser import normalize, resolve
 from parser.html.dom import Dom
 
@@ -71,7 +71,7 @@ def test_googles_robots_suite(suites):
     missed = {
         case["name"]
         for case in cases
-        if Robots.parse(base64.b64decode(case["robots_b64"]), case["agent"]).allows(case["url"])
+        if RobotsRules.parse(base64.b64decode(case["robots_b64"]), case["agent"]).allows(case["url"])
         != case["allowed"]
     }
     assert (len(cases), missed) == (400, ROBOTS_OVERRULED)

@@ -1,0 +1,58 @@
+"""A small memory-mapped file through which a worker is watched, and which outlives its crash."""
+
+import fcntl
+import mmap
+import os
+import struct
+import time
+from pathlib import Path
+
+_PULSE = struct.Struct("<dq")  # monotonic time; fingerprint of the page being parsed, or 0
+_CRASHES = struct.Struct("<64q")  # the pages that were being parsed when a worker died, newest first
+_WAITING = struct.Struct("1024s")
+_CRASHES_AT = _PULSE.size
+_WAITING_AT = _CRASHES_AT + _CRASHES.size
+_SIZE = _WAITING_AT + _WAITING.size
+
+#: One death may be a kill that happened to fall on the page; this many on one page are its doing.
+_MAX_CRASHES = 3
+
+
+class Heartbeat:
+    """A write takes no system call and no new disk space, so it can be made per page and on a full disk."""
+
+    def __init__(self, run: Path, worker: int) -> None:
+        self._descriptor = os.open(run / f"worker-{worker}.slot", os.O_RDWR | os.O_CREAT, 0o666)
+        if os.fstat(self._descriptor).st_size < _SIZE:
+            os.pwrite(self._descriptor, bytes(_SIZE), 0)
+        self._map = mmap.mmap(self._descriptor, _SIZE)
+        self.used_before = False
+        self.poisoned: frozenset[int] = frozenset()
+
+    def occupy(self) -> None:
+        """Wait until the last worker of this slot is dead, and learn what it died of."""
+        fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+        last_pulse, parsing = _PULSE.unpack_from(self._map)
+        crashes = _CRASHES.unpack_from(self._map, _CRASHES_AT)
+        if parsing:
+            crashes = (parsing, *crashes[:-1])
+            _CRASHES.pack_into(self._map, _CRASHES_AT, *crashes)
+        self.poisoned = frozenset(page for page in crashes if page and crashes.count(page) >= _MAX_CRASHES)
+        self.used_before = last_pulse != 0
+        self.pulse()
+
+    def pulse(self, parsing: int = 0) -> None:
+        _PULSE.pack_into(self._map, 0, time.monotonic(), parsing)
+
+    @property
+    def last_pulse(self) -> float:
+        return float(_PULSE.unpack_from(self._map)[0])
+
+    def wait_for(self, reason: str) -> None:
+        """Say why the worker is not fetching; "" when it is."""
+        _WAITING.pack_into(self._map, _WAITING_AT, reason.encode(errors="replace"))
+
+    @property
+    def waiting(self) -> str:
+        reason: bytes = _WAITING.unpack_from(self._map, _WAITING_AT)[0]
+        return reason.rstrip(b"\0").decode(errors="replace")

@@ -1,0 +1,1 @@
+"""The HTTP client: one request through libcurl, within its limits and the address guard."""

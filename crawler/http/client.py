@@ -1,0 +1,110 @@
+"""One request, from a route to a reply. When to ask, and what the answer means, is decided elsewhere."""
+
+from collections.abc import Mapping, Sequence
+from time import monotonic
+
+import pycurl
+
+from checkpoint import Outcome
+from checkpoint.content_encoding import DecodingError, decode
+from checkpoint.log.records import header_block
+from crawler.http.address_guard import AddressGuard
+from crawler.http.curl_errors import REFUSED, ends_without_goodbye, failure_of, lack_of_descriptors
+from crawler.http.dns import Resolver
+from crawler.http.pool import ConnectionPool
+from crawler.http.response import ErrorKind, FetchError, FetchResult, Response, failure_in
+from crawler.http.routes import PoolKey, Route, route_to
+from crawler.http.transfer import ContentFilter, Transfer
+from crawler.settings import CrawlSettings
+
+
+class CurlFetcher:
+    def __init__(self, settings: CrawlSettings) -> None:
+        self._settings = settings
+        self._guard = AddressGuard(settings.allow_private)
+        self._names = Resolver()
+        self._pools: dict[PoolKey, ConnectionPool] = {}
+
+    async def close(self) -> None:
+        for pool in self._pools.values():
+            await pool.close()
+        await self._names.close()
+
+    def route(self, origin: str, trusted: bool) -> Route:
+        return route_to(origin, self._settings, self._guard, trusted)
+
+    async def fetch(
+        self,
+        route: Route,
+        url: str,
+        choose: ContentFilter,
+        headers: Mapping[str, str] | None = None,
+        cookies: Sequence[tuple[str, str]] = (),
+        cut_at: int | None = None,
+    ) -> FetchResult:
+        """GET a URL, and follow no redirect. With `cut_at`, a longer body is cut there instead of refused."""
+        if monotonic() >= route.look_up_at and (failure := await self._locate(route)):
+            return failure
+        target = url[len(route.origin) :]
+        if cookies or route.access.headers or route.access.cookies_txt:
+            headers = {**(headers or {}), **route.credentials(target.partition("?")[0], cookies)}
+        if route.way.proxy and url.startswith("http:"):
+            target = url  # RFC 9112 3.2.2
+        if (pool := self._pools.get(route.way)) is None:
+            if failure := lack_of_descriptors():
+                return failure
+            pool = self._pools[route.way] = ConnectionPool(route.way, self._settings, self._guard)
+        transfer, ended = pool.borrow(), False
+        transfer.prepare(
+            route, target, headers, choose, cut_at or self._settings.max_page_bytes, bool(cut_at)
+        )
+        try:
+            await pool.start(transfer)
+            ended = True
+            return _reply(transfer, None, route)
+        except (pycurl.error, TimeoutError) as error:
+            route.drops_allowed -= transfer.met_spoilt_connection(error)
+            return _reply(transfer, error, route)
+        finally:
+            pool.take_back(transfer, ended)
+
+    async def _locate(self, route: Route) -> FetchError | None:
+        """Behind a proxy the guard never sees the target's address, so it judges what the name means here.
+
+        A name that does not resolve here is left to the proxy.
+        """
+        if not route.way.proxy:
+            return await self._names.look_up(route)
+        if route.way.guarded:
+            failure = await self._names.look_up(route)
+            route.look_up_at, route.pin = 0.0, ""
+            if failure and failure.trouble is ErrorKind.LOCAL:
+                return failure
+            if not all(map(self._guard.allows, route.addresses)):
+                return REFUSED
+        return None
+
+
+def _reply(transfer: Transfer, error: Exception | None, route: Route) -> FetchResult:
+    if (headers := transfer.final_headers()) is None:
+        return failure_of(error, transfer, proxied=bool(route.way.proxy))
+    status, content_type = headers.status, transfer.content_type
+    stored = header_block(headers.lines, route.access.headers)  # some servers echo an API key
+    if not transfer.wanted:
+        return failure_in(status, headers) or Response(status, headers, stored, content_type)
+    coding, max_bytes = transfer.coding, transfer.max_bytes
+    whole = transfer.size <= max_bytes
+    if error and whole and not ends_without_goodbye(error, headers):
+        return failure_of(error, transfer, proxied=bool(route.way.proxy))
+    body = served = b"".join(transfer.chunks)
+    if coding and whole:
+        try:
+            body = decode(served, coding, max_bytes)
+        except DecodingError as fault:
+            return FetchError(Outcome.NETWORK_ERROR, str(fault), ErrorKind.URL)
+    if (not whole or len(body) > max_bytes) and (not transfer.may_cut or (coding and not whole)):
+        detail = f"over {max_bytes / 1e6:g} MB (--max-page-mb)"
+        return FetchError(Outcome.TOO_LARGE, detail, ErrorKind.FINAL, status)
+    return Response(
+        status, headers, stored, content_type, body, transfer.choose(content_type, body), coding, served
+    )

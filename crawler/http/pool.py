@@ -1,0 +1,119 @@
+"""libcurl, set up for crawling: the connections of one way to the sites, and the transfers on them."""
+
+import asyncio
+import os
+import re
+import resource
+import ssl
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from time import monotonic
+from urllib.parse import quote
+
+import certifi
+import pycurl
+
+from checkpoint.content_encoding import ACCEPT_ENCODING
+from crawler.http.address_guard import AddressGuard
+from crawler.http.curl_multi import new_multi
+from crawler.http.routes import KEEP_ALIVE_S, PoolKey
+from crawler.http.transfer import Transfer
+from crawler.settings import CrawlSettings
+
+_CONNECT_TIMEOUT_S = 15.0
+_MAX_IDLE_CONNECTIONS = 2500  # about 60 KB each with TLS
+_WATCH_EVERY_S = 0.1
+_READ_BYTES = 256 * 1024
+
+
+class ConnectionPool:
+    def __init__(self, way: PoolKey, settings: CrawlSettings, guard: AddressGuard) -> None:
+        self._multi = new_multi()
+        files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        self._multi.setopt(pycurl.M_MAXCONNECTS, min(_MAX_IDLE_CONNECTIONS, files // 4))
+        self._guard = guard if way.guarded and not way.proxy else None
+        self._headers = {
+            "User-Agent": settings.user_agent,
+            "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
+            "Accept-Encoding": ACCEPT_ENCODING,  # as a plain header, which leaves the decoding to us
+        }
+        if settings.delay_s >= KEEP_ALIVE_S:
+            self._headers["Connection"] = "close"
+        authorities = bytes(_authorities(way.ca_file, settings.run))  # pycurl takes only ASCII as text
+        self._options: dict[int, object] = {
+            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+            pycurl.NOSIGNAL: True,
+            pycurl.BUFFERSIZE: _READ_BYTES,
+            pycurl.CONNECTTIMEOUT_MS: max(1, int(1000 * min(_CONNECT_TIMEOUT_S, settings.timeout_s / 2))),
+            pycurl.MAXAGE_CONN: KEEP_ALIVE_S,
+            # Each request brings its addresses, and libcurl walks its whole cache of them after each one.
+            pycurl.DNS_CACHE_TIMEOUT: 60 if way.proxy else 1,
+            pycurl.PROXY: _spelt_out(way.proxy) if way.proxy else "",
+            pycurl.USERAGENT: settings.user_agent.encode(),  # for a proxy's CONNECT
+            pycurl.NOPROXY: "",
+            pycurl.CAINFO: authorities,
+            pycurl.PROXY_CAINFO: authorities,
+            pycurl.CAPATH: None,  # with a folder, the authorities would be read anew for each connection
+        }
+        self._idle: list[Transfer] = []
+        self._busy: set[Transfer] = set()
+        self._watchdog = asyncio.create_task(self._end_late_transfers(settings.timeout_s))
+
+    def borrow(self) -> Transfer:
+        if self._idle:
+            return self._idle.pop()
+        curl = pycurl.Curl()
+        for option, value in self._options.items():
+            curl.setopt(option, value)
+        return Transfer(curl, self._headers, self._guard)
+
+    def start(self, transfer: Transfer) -> asyncio.Future[pycurl.Curl]:
+        """The future raises `pycurl.error` or `TimeoutError`."""
+        transfer.done = self._multi.add_handle(transfer.curl)
+        self._busy.add(transfer)
+        return transfer.done
+
+    def take_back(self, transfer: Transfer, ended: bool) -> None:
+        """A transfer that may not have ended is broken off, with its connection."""
+        self._busy.remove(transfer)
+        if not ended:
+            with suppress(RuntimeError):  # it had ended
+                self._multi.remove_handle(transfer.curl)
+        transfer.chunks.clear()
+        self._idle.append(transfer)
+
+    async def close(self) -> None:
+        self._watchdog.cancel()
+        await self._multi.aclose()
+
+    async def _end_late_transfers(self, timeout_s: float) -> None:
+        while True:
+            await asyncio.sleep(_WATCH_EVERY_S)
+            now = monotonic()
+            for transfer in self._busy:
+                if transfer.age_s(now) > timeout_s and not transfer.done.done():
+                    transfer.done.set_exception(TimeoutError())
+
+
+def _spelt_out(proxy: str) -> bytes:
+    """libcurl refuses a password with `@` or `#` in it, and takes a missing port for 1080."""
+    scheme, rest = proxy.split("://", 1) if re.match(r"\w+://", proxy) else ("http", proxy)
+    login, at, host = rest.rstrip("/").rpartition("@")
+    port = ":80" if scheme.lower() == "http" and ":" not in host.rpartition("]")[2] else ""
+    return os.fsencode(f"{scheme}://{quote(os.fsencode(login), safe=':%')}{at}{host}{port}")
+
+
+def _authorities(ca_file: Path | None, folder: Path) -> Path:
+    """One file with the system's certificate authorities, those in `SSL_CERT_DIR`, and a site's own."""
+    files = [Path(ssl.get_default_verify_paths().cafile or certifi.where()), *filter(None, [ca_file])]
+    for named in filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)):
+        files += sorted(path for path in Path(named).glob("*.[0-9]") if os.access(path, os.R_OK))
+    if len(files) == 1:
+        return files[0]
+    joined = b"\n".join(path.read_bytes() for path in files)
+    path = folder / f"authorities-{sha256(joined).hexdigest()[:16]}.pem"
+    path.touch()
+    with path.open("r+b") as file:  # not truncated, as another worker may be reading the same bytes
+        file.write(joined)
+    return path

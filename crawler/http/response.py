@@ -1,0 +1,75 @@
+"""What comes back from a request: a response, or a named failure."""
+
+import time
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from checkpoint import Outcome
+from crawler.http.headers import Headers
+from parser import MediaKind
+
+
+class ErrorKind(StrEnum):
+    """What a failure tells us, and so what to do about it."""
+
+    FINAL = auto()  # trying this URL again now would end the same way
+    URL = auto()  # try this URL again; the host is fine
+    HOST = auto()  # the host is down or overloaded: leave it alone for a while
+    NO_TLS = auto()  # the same, and it may simply not speak HTTPS
+    HOPELESS = auto()  # no request to this host can work
+    SILENCE = auto()  # nothing answered: the host, or our own network
+    NO_ROUTE = auto()
+    NO_RESOLVER = auto()
+    LOCAL = auto()  # this machine is out of sockets or memory
+
+
+class FetchError(NamedTuple):
+    outcome: Outcome
+    detail: str
+    trouble: ErrorKind
+    status: int = 0
+    retry_after_s: float | None = None
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Headers
+    header_block: str  # as it is stored
+    content_type: str
+    body: bytes = b""
+    format: MediaKind | None = None  # None: the body was of no use, and was not read
+    coding: str = ""  # its Content-Encoding
+    served: bytes = b""  # the body before that was undone
+
+
+FetchResult = Response | FetchError
+
+CONTENT = frozenset({200, 201, 203})  # the statuses that bring a whole page
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_MAX_RETRY_AFTER_S = 24 * 3600.0  # more is a slip, such as a timestamp in place of seconds
+_NOT_YET = frozenset({202, 408, 425, 429})
+_OVERLOADED = frozenset({429, 502, 503, 504})
+
+
+def retry_after_s(value: str) -> float | None:
+    """RFC 9110 10.2.3: whole seconds or a date. Anything else is no advice."""
+    value = value.strip()
+    if value.isascii() and value.isdigit():
+        return min(float(value[:12]), _MAX_RETRY_AFTER_S)
+    try:
+        when = parsedate_to_datetime(value)
+        wait_s = when.replace(tzinfo=when.tzinfo or UTC).timestamp() - time.time()
+        return min(max(0.0, wait_s), _MAX_RETRY_AFTER_S)
+    except (ValueError, OverflowError):
+        return None
+
+
+def failure_in(status: int, headers: Headers) -> FetchError | None:
+    """The failure that a status stands for, if another try may do better."""
+    if status < 500 and status not in _NOT_YET:
+        return None
+    wait_s = retry_after_s(headers.get(b"retry-after"))
+    trouble = ErrorKind.HOST if status in _OVERLOADED or wait_s is not None else ErrorKind.URL
+    return FetchError(Outcome.SERVER_ERROR, f"HTTP {status}", trouble, status, wait_s)

@@ -1,0 +1,67 @@
+"""How requests reach an origin: directly or by a proxy, guarded or not, and with which credentials."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from crawler.http.address_guard import AddressGuard
+from crawler.settings import CrawlSettings, OriginSettings
+from parser import hostname_of
+
+KEEP_ALIVE_S = 4  # just under Apache's, so that a request seldom meets a closing connection
+_DROPS_ALLOWED = 2  # fewer than the tries of a URL
+
+
+class PoolKey(NamedTuple):
+    """Requests share connections only if they agree on all of this.
+
+    So a connection that the operator allowed is never reused for a page's link.
+    """
+
+    guarded: bool
+    proxy: str | None
+    ca_file: Path | None
+
+
+@dataclass(slots=True, repr=False)
+class Route:
+    origin: str
+    hostname: str
+    port: str
+    way: PoolKey
+    access: OriginSettings
+    addresses: list[str] = field(default_factory=list)  # of the hostname, once looked up
+    pin: str = ""  # a name's addresses as libcurl takes them: "+name:port:address,address"
+    look_up_at: float = 0.0  # on the monotonic clock
+    drops_allowed: int = 0  # kept connections that may still fail under a request; at 0 none is kept
+
+    def credentials(self, path: str, chain_cookies: Sequence[tuple[str, str]]) -> dict[str, str]:
+        """The origin's own headers, with its cookies and those that a chain of redirects has set."""
+        headers = {name.title(): value for name, value in self.access.headers.items()}
+        cookies = {
+            name: value for under, name, value in self.access.cookies_txt if f"{path}/".startswith(under)
+        }
+        cookies.update(chain_cookies)
+        pairs = [headers.get("Cookie", ""), *(f"{name}={value}" for name, value in cookies.items())]
+        return headers | {"Cookie": "; ".join(filter(None, pairs))} if cookies else headers
+
+
+def route_to(origin: str, settings: CrawlSettings, guard: AddressGuard, trusted: bool) -> Route:
+    scheme, _, host = origin.partition("://")
+    access = settings.sites.get(origin) or OriginSettings()
+    proxy = access.proxy or settings.proxy or _environment_proxy(scheme, host)
+    port = host.rpartition("]")[2].partition(":")[2] or ("443" if scheme == "https" else "80")
+    drops = _DROPS_ALLOWED if settings.delay_s < KEEP_ALIVE_S else 0
+    way = PoolKey(not (trusted or guard.exempts(host)), proxy, access.ca_file)
+    return Route(origin, hostname_of(host), port, way, access, drops_allowed=drops)
+
+
+def _environment_proxy(scheme: str, host: str) -> str | None:
+    proxy = os.environ.get(f"{scheme}_proxy", os.environ.get(f"{scheme.upper()}_PROXY"))
+    if not proxy or hostname_of(host) in ("localhost", "::1") or host.startswith("127."):
+        return None
+    from urllib.request import proxy_bypass
+
+    return None if proxy_bypass(host) else proxy

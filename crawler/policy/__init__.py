@@ -1,0 +1,1 @@
+"""Crawl policy, free of I/O: scope, traps, robots.txt rules and the crawl's state."""

@@ -1,0 +1,1 @@
+"""Response processing, free of I/O: from a response to its records."""

@@ -1,0 +1,1 @@
+"""Durability and crash recovery: the log writer, frontier updates, replay and leases."""

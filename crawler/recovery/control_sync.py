@@ -1,0 +1,55 @@
+"""One process's hold on the state that the whole crawl shares."""
+
+from pathlib import Path
+
+from checkpoint import ControlLog, Event
+from crawler.policy.crawl_state import CrawlState
+from crawler.policy.scope import RejectReason
+from frontier import Frontier, Membership, RedisConnection
+
+
+class ControlLogSync:
+    """The control log, kept the same on this disk and in Redis, and the orders that follow from it."""
+
+    def __init__(self, pages: Path, store: RedisConnection) -> None:
+        self.store = store
+        self.roster = Membership(store)
+        self.control = ControlLog(pages)
+        self.orders = CrawlState(self.control.events)
+        self._exchanged = -1
+
+    def exchange(self, events_in_redis: int | None = None) -> None:
+        """Give each side the events that only the other has. Redis's count spares a needless look."""
+        self.control.refresh()
+        if self._exchanged == events_in_redis == len(self.control.events):
+            return
+        remote = self.roster.event_ids()
+        self.control.merge(map(Event.unpacked, self.roster.events(remote - self.control.ids)))
+        self.roster.publish(
+            {event.id: event.packed() for event in self.control.events if event.id not in remote}
+        )
+        self._exchanged = len(self.control.events)
+
+    def catch_up(self) -> CrawlState:
+        """Exchange events if need be, and apply them."""
+        self.exchange(self.roster.event_count())
+        self.orders.update(self.control.events)
+        return self.orders
+
+    def frontier(self) -> Frontier:
+        orders = self.orders
+        track_depths = orders.rules.max_depth is not None
+        return Frontier(
+            self.store,
+            orders.edition,
+            orders.shard_of,
+            list(RejectReason),
+            orders.rules_version,
+            track_depths,
+        )
+
+
+def rescope_stamp(orders: CrawlState, lowered: int, visits: int) -> str:
+    """Changes whenever links that were cut may have come into scope, by new rules or by a shorter path."""
+    counts_visits = lowered or orders.known_pages_first
+    return f"{orders.edition} {orders.rules_version} {lowered} {visits if counts_visits else 0}"

@@ -1,0 +1,125 @@
+"""What records mean to the frontier. Live commits and replays both go through here, so they agree."""
+
+from collections.abc import Callable
+
+from checkpoint import HostPoliteness, Outcome, Record, UrlKind, Visit, fingerprint
+from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
+from crawler.policy.crawl_state import CrawlState
+from crawler.policy.scope import REVOCABLE, RejectReason
+from crawler.task import PreviousVisit, pack_extra
+from frontier import FrontierUpdate, short_fingerprint
+from parser import host_of
+
+#: These URLs are set aside, not done: the next run, or a change of rules, queues them again.
+SET_ASIDE = FAILURES | {Outcome.EXCLUDED}
+
+_COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
+
+
+def add_completion(batch: FrontierUpdate, record: Record, orders: CrawlState) -> None:
+    """The record's own URL is dealt with."""
+    if isinstance(record, HostPoliteness) or record.kind == UrlKind.ROBOTS:
+        return
+    tally = batch.tally
+    tally["visits"] += 1
+    if record.outcome in SET_ASIDE:
+        extra = pack_extra(record.kind, record.chain, record.prior)
+        batch.mark(record.fingerprint, record.url, record.depth, record.referrer, extra, record.outcome)
+        return
+    batch.mark(record.fingerprint, record.url, record.depth, record.referrer)
+    tally[_COUNTERS[record.outcome]] += 1
+    if record.outcome in HAS_PAGE:
+        tally["pages"] += 1
+        tally["shells"] += record.shell
+        batch.pages[orders.site_of(host_of(record.url))] += 1
+
+
+def add_links(batch: FrontierUpdate, record: Record, orders: CrawlState) -> None:
+    """What the record found."""
+    if isinstance(record, HostPoliteness):
+        batch.notes[record.host] = record.not_before, record.crawl_delay_s
+        return
+    for url, rule in record.cuts:
+        batch.cuts[rule].append(url)
+    if orders.known_pages_first and _may_wait(record):
+        return
+    for url in record.links:
+        _link(batch, record, url, record.depth, UrlKind.PAGE)
+    for url in record.listings:
+        _link(batch, record, url, record.depth, UrlKind.LISTING)
+
+
+def _may_wait(visit: Visit) -> bool:
+    """Whether a visit is of those that a refresh starts with. Their links can be left to the review."""
+    return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome is Outcome.LISTING
+
+
+def add_revisit(
+    batch: FrontierUpdate, record: Record, orders: CrawlState, has_body: Callable[[int], bool]
+) -> None:
+    """A record of an earlier generation: its URL is due for a revisit."""
+    if isinstance(record, HostPoliteness):
+        add_links(batch, record, orders)
+    elif record.outcome in CONCLUSIVE:
+        is_stored, validators = (
+            has_body(record.fingerprint),
+            (record.header("ETag"), record.header("Last-Modified")),
+        )
+        prior: PreviousVisit | tuple[()] = ()
+        if record.outcome in HAS_PAGE:
+            prior = (
+                PreviousVisit(*validators, record.digest, record.login_form)
+                if is_stored
+                else PreviousVisit(login_form=record.login_form)
+            )
+        elif is_stored:
+            return  # a move that never arrived; an older record knows the page
+        elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):
+            prior = PreviousVisit(
+                *validators, noindex=True
+            )  # a header can change while the validators do not
+        kind = UrlKind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
+        depth, max_depth = record.depth, orders.rules.max_depth
+        if not depth and max_depth is not None and orders.was_seed(record.fingerprint):
+            depth = max_depth + 1  # until a link from another page brings it within the limit
+        batch.link(record.fingerprint, record.url, depth, record.referrer, pack_extra(kind, (), prior))
+
+
+def add_rescoped(
+    batch: FrontierUpdate, visit: Visit, orders: CrawlState, lowered: dict[int, int], current: bool
+) -> None:
+    """Judge a visit's links again, by today's rules and at the least depth now known for it.
+
+    Links that this generation has admitted already matter only if that depth is lower. So does a URL that was
+    excluded for its depth.
+    """
+    depth = min(visit.depth, lowered.get(visit.fingerprint, visit.depth))
+    found = [(url, UrlKind.PAGE) for url, rule in visit.cuts if rule in REVOCABLE]
+    if current and visit.outcome is Outcome.EXCLUDED and depth < visit.depth:
+        batch.link(visit.fingerprint, visit.url, depth, visit.referrer)
+        batch.revives = True
+    if not current or depth < visit.depth or (orders.generation > 1 and _may_wait(visit)):
+        found += [(url, UrlKind.PAGE) for url in visit.links] + [
+            (url, UrlKind.LISTING) for url in visit.listings
+        ]
+    for url, kind in found:
+        if cut := orders.scope.cut(
+            url, link_depth(depth, bool(visit.location), kind), kind == UrlKind.LISTING
+        ):
+            batch.cuts[cut].append(url)
+        else:
+            _link(batch, visit, url, depth, kind)
+    for url, rule in visit.cuts if current else ():
+        if rule not in REVOCABLE:
+            batch.cuts[RejectReason(rule)].append(url)
+
+
+def link_depth(depth: int, redirected: bool, kind: int) -> int:
+    """A redirect is no step further from the seed. Nor is a sitemap or a feed, though its entries are."""
+    return depth if redirected or kind == UrlKind.LISTING else depth + 1
+
+
+def _link(batch: FrontierUpdate, source: Visit, url: str, depth: int, kind: int) -> None:
+    chain = (*source.chain, source.fingerprint) if source.location else ()
+    depth = link_depth(depth, bool(chain), kind)
+    batch.link(fingerprint(url), url, depth, short_fingerprint(source.fingerprint), pack_extra(kind, chain))

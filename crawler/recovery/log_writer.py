@@ -1,0 +1,52 @@
+"""A worker's end of the log."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from checkpoint import EventKind, SegmentWriter
+from checkpoint.log.frames import write_synced
+from crawler.recovery.join import WorkerContext
+from crawler.recovery.replay import span_name
+from crawler.write_buffer import Records
+from frontier import Span
+
+_ROOM_BYTES = 1 << 20
+
+
+class RollingLogWriter:
+    """Appends batches to one segment after another."""
+
+    def __init__(self, member: WorkerContext, generation: int) -> None:
+        self._member, self._generation = member, generation
+        self._writer: SegmentWriter | None = None
+        self._applied = 0
+
+    def append(self, records: Records, widenings: Sequence[tuple[int, str]]) -> Span | None:
+        """Make a batch durable, and return the span to commit it under."""
+        member, instance = self._member, self._member.registration.instance
+        if widenings:
+            member.shared.control.record(EventKind.WIDEN, moves=widenings)
+        if not records:
+            return None
+        if self._writer is None or self._writer.full:
+            self.close()
+            self._writer = SegmentWriter.create(
+                member.settings.pages, self._generation, instance, member.worker
+            )
+            self._applied = 0
+        start, self._applied = self._applied, self._writer.append(records)
+        return Span(span_name(instance, self._writer.segment), start, self._applied)
+
+    def close(self) -> None:
+        if self._writer:
+            with suppress(OSError):  # the disk is full; the next replay seals it
+                self._writer.seal()
+
+
+def require_room(pages: Path) -> None:
+    """Raise OSError while the disk would not take a batch, so that no page is fetched only to be dropped."""
+    with TemporaryFile(dir=pages) as probe:
+        write_synced(probe.fileno(), os.urandom(_ROOM_BYTES), 0)

@@ -1,0 +1,114 @@
+"""Bringing Redis up to a worker's share of the log. It all blocks, so the worker runs it in a thread."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+from checkpoint import Outcome, Record, Segment, Visit, seal_abandoned, segments_in
+from crawler.policy.crawl_state import CrawlState
+from crawler.recovery.frontier_updates import add_completion, add_links, add_rescoped, add_revisit
+from crawler.settings import CrawlSettings
+from frontier import Frontier, FrontierUpdate, Part, Span
+
+_BATCH_SIZE = 10_000  # links and marks; Redis serves nobody else while it applies them
+
+
+def span_name(instance: int, segment: Segment) -> str:
+    """Redis knows a segment by who answers for it, as an adopted one keeps its old instance's name."""
+    return f"{instance}/{segment.name}"
+
+
+class Replay:
+    """A worker answers for the segments that a worker of its number wrote, and its share of the others'."""
+
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        frontier: Frontier,
+        orders: CrawlState,
+        instance: int,
+        share: tuple[int, int],
+        check_in: Callable[[], None],
+    ) -> None:
+        """`share` is (worker, workers). `check_in` is called between batches, and may raise to stop."""
+        self._settings, self._frontier, self._orders, self._instance = settings, frontier, orders, instance
+        self._check_in = check_in
+        self._offsets = frontier.offsets()  # before the listing, or a new segment could seem to be missing
+        self._on_disk = segments_in([settings.pages])
+        self.segments = [segment for segment in self._on_disk if segment.worker % share[1] == share[0]]
+        self._current = [segment for segment in self.segments if segment.generation == orders.generation]
+
+    def unbacked(self) -> str | None:
+        """A segment of which Redis has applied more than the disk holds now, if there is one."""
+        names = {span_name(self._instance, segment) for segment in self._on_disk}
+        for _, name in self._offsets:
+            if name.startswith(f"{self._instance}/") and name not in names:
+                return name.partition("/")[2]
+        for segment in self.segments:
+            seal_abandoned(segment)
+            if max(max(self._applied(part, segment)) for part in Part) > (segment.sealed_end() or 0):
+                return segment.name
+        return None
+
+    def marks(self) -> None:
+        """What is done in this generation, and then what earlier ones knew, newest first."""
+        for segment in self._current:
+            whole = self._applied(Part.MARKS, segment) == [0]
+            self._apply(segment, Part.MARKS, partial(self._add_mark, check_body=whole))
+        for segment in reversed(self.segments):
+            if segment.generation < self._orders.generation:
+                self._apply(
+                    segment, Part.LINKS, partial(add_revisit, orders=self._orders, has_body=self._has_body)
+                )
+
+    def links(self) -> None:
+        for segment in self._current:
+            self._apply(segment, Part.LINKS, partial(add_links, orders=self._orders))
+
+    def review(self) -> None:
+        """Admit the links that were cut and are now in scope, and those that earlier generations left."""
+        lowered = self._frontier.lowered_depths()
+        for segment in self.segments:
+            batch = FrontierUpdate()
+            for visit in segment.visits():
+                add_rescoped(
+                    batch, visit, self._orders, lowered, segment.generation == self._orders.generation
+                )
+                if batch.size + sum(map(len, batch.cuts.values())) >= _BATCH_SIZE:
+                    batch = self._send(batch, None, Part.LINKS)
+            self._send(batch, None, Part.LINKS)
+
+    def _add_mark(self, batch: FrontierUpdate, record: Record, check_body: bool) -> None:
+        """An unchanged page is not done if the body that it stands on was lost."""
+        if not (
+            check_body and isinstance(record, Visit) and record.outcome is Outcome.UNCHANGED
+        ) or self._has_body(record.fingerprint):
+            add_completion(batch, record, self._orders)
+
+    @cached_property
+    def _has_body(self) -> Callable[[int], bool]:
+        from checkpoint.catalog.page_set import page_finder
+
+        return page_finder(self._settings.pages, self._settings.run)
+
+    def _applied(self, part: Part, segment: Segment) -> list[int]:
+        return self._offsets.get((part, span_name(self._instance, segment)), [0])
+
+    def _apply(self, segment: Segment, part: Part, add: Callable[[FrontierUpdate, Record], None]) -> None:
+        """A batch ends wherever a cell stands, so each cell either takes it whole or has it already."""
+        name, stops = span_name(self._instance, segment), self._applied(part, segment)
+        start, last, batch = stops[0], segment.sealed_end() or 0, FrontierUpdate()
+        if start >= last:
+            return
+        stops = [*stops[1:], last]
+        for offset, _, record in segment.records(start, lambda _: segment.mark_suspect()):
+            while offset >= stops[0] or batch.size >= _BATCH_SIZE:
+                stop = stops.pop(0) if offset >= stops[0] else offset
+                batch, start = self._send(batch, Span(name, start, stop), part), stop
+            add(batch, record)
+        for stop in stops:
+            batch, start = self._send(batch, Span(name, start, stop), part), stop
+
+    def _send(self, batch: FrontierUpdate, span: Span | None, part: Part) -> FrontierUpdate:
+        self._check_in()
+        self._frontier.apply(batch, span, part)
+        return FrontierUpdate()

@@ -1,0 +1,1 @@
+"""Fetching robots.txt, also through redirects to other workers' hosts."""

@@ -1,0 +1,88 @@
+"""Requests that one worker makes for another. Only a site's owner can keep its delay, so only it may ask.
+
+A page's redirect reaches the owner through the frontier. That of a robots.txt needs an answer back.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable, Collection
+from time import monotonic
+from typing import NamedTuple
+
+import msgpack
+
+from checkpoint import Outcome
+from crawler.http.response import ErrorKind, FetchError
+from crawler.policy.crawl_state import CrawlState
+from crawler.write_buffer import WriteBuffer
+from frontier import CommitReply, CommitRequest, RemoteFetch
+from parser import host_of
+
+_SEND_WITHIN_S = 0.02
+_PATIENCE_S = 3.0  # with a shard that has no owner: workers start, and are restarted, within this
+
+
+class RobotsFile(NamedTuple):
+    status: int
+    header_block: str
+    body: bytes
+
+
+#: None: it cannot be fetched just now, through no fault of any site.
+RobotsResult = RobotsFile | FetchError | None
+
+
+def _packed(answer: RobotsResult) -> bytes:
+    return bytes(msgpack.packb([isinstance(answer, FetchError), answer], unicode_errors="surrogateescape"))
+
+
+def _unpacked(packed: bytes) -> RobotsResult:
+    failed, fields = msgpack.unpackb(packed, unicode_errors="surrogateescape")
+    if failed:
+        return FetchError(Outcome(fields[0]), fields[1], ErrorKind(fields[2]), *fields[3:])
+    return RobotsFile(*fields) if fields else None
+
+
+class RemoteRobotsFetches:
+    """Those that this worker has asked for, and those that it runs. Both travel with its commits."""
+
+    def __init__(self, orders: CrawlState, shards: Collection[int], outbox: WriteBuffer) -> None:
+        self._orders, self._shards, self._outbox = orders, frozenset(shards), outbox
+        self._asked: dict[RemoteFetch, tuple[asyncio.Future[RobotsResult], float]] = {}
+        self._running: set[RemoteFetch] = set()  # until the answer has gone, as the asker repeats them
+        self._answers: dict[RemoteFetch, bytes] = {}
+
+    def owns(self, host: str) -> bool:
+        return self._orders.shard_of(host) in self._shards
+
+    async def ask(self, url: str, redirects_left: int) -> RobotsResult:
+        shard = self._orders.shard_of(host_of(url))
+        errand = RemoteFetch(shard, f"{secrets.token_hex(8)} {redirects_left} {url}")
+        answer: asyncio.Future[RobotsResult] = asyncio.get_running_loop().create_future()
+        self._asked[errand] = answer, monotonic()
+        self._outbox.send_within(_SEND_WITHIN_S)
+        try:
+            return await answer
+        finally:
+            del self._asked[errand]
+
+    async def run(self, errand: RemoteFetch, fetch: Callable[[str, int], Awaitable[RobotsResult]]) -> None:
+        if errand not in self._running:
+            self._running.add(errand)
+            _, redirects_left, url = errand.text.split(" ", 2)
+            answer = await fetch(url, int(redirects_left))
+            self._answers[errand] = _packed(answer)
+            self._outbox.send_within(_SEND_WITHIN_S)
+
+    def add_to(self, wishes: CommitRequest) -> None:
+        wishes.asks = [errand for errand, (answer, _) in self._asked.items() if not answer.done()]
+        wishes.answers, self._answers = self._answers, {}
+        self._running.difference_update(wishes.answers)
+
+    def deliver(self, grant: CommitReply) -> None:
+        for errand in grant.answers.keys() & self._asked:
+            answer, asked_at = self._asked[errand]
+            if (packed := grant.answers[errand]) is not None:
+                answer.set_result(_unpacked(packed))
+            elif monotonic() - asked_at > _PATIENCE_S:
+                answer.set_result(None)

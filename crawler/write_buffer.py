@@ -1,0 +1,58 @@
+"""Outcomes on their way to the log, and when they must go."""
+
+import asyncio
+from time import monotonic
+
+from checkpoint import Record, Visit
+from checkpoint.log.writer import compress
+
+Records = list[tuple[Record, bytes]]  # each with its compressed body, or none
+
+SYNC_EVERY_S = 0.25
+
+# A batch goes when it reaches one of these. At twice as much, no new request starts until it has gone.
+_BATCH_RECORDS = 128
+_BATCH_BYTES = 16 << 20  # before compression
+_BATCH_LINKS = 20_000
+
+
+class WriteBuffer:
+    def __init__(self) -> None:
+        self.records: list[tuple[Record, bytes | None]] = []
+        self.widenings: list[tuple[int, str]] = []  # (seed's fingerprint, URL)
+        self.fullness = 0.0  # in batches
+        self._deadline = monotonic()
+        self._moved = asyncio.Event()
+
+    def add(self, record: Record, body: bytes | None = None) -> None:
+        self.records.append((record, body))
+        links = len(record.links) + len(record.cuts) if isinstance(record, Visit) else 0
+        self.fullness += max(1 / _BATCH_RECORDS, len(body or b"") / _BATCH_BYTES, links / _BATCH_LINKS)
+        if self.fullness >= 1:
+            self.send_within(0)
+
+    def send_within(self, seconds: float) -> None:
+        if (deadline := monotonic() + seconds) < self._deadline:
+            self._deadline = deadline
+            self._moved.set()
+
+    async def due(self) -> None:
+        while (wait_s := self._deadline - monotonic()) > 0.001:
+            self._moved.clear()
+            timer = asyncio.get_running_loop().call_later(wait_s, self._moved.set)
+            await self._moved.wait()
+            timer.cancel()
+
+    def take(self) -> tuple[Records, list[tuple[int, str]]]:
+        """The batch with its bodies compressed, which is quicker all at once than between requests."""
+        packed = [(record, _packed(record, body)) for record, body in self.records]
+        taken = packed, self.widenings
+        self.records, self.widenings, self.fullness = [], [], 0.0
+        self._deadline = monotonic() + SYNC_EVERY_S
+        return taken
+
+
+def _packed(record: Record, body: bytes | None) -> bytes:
+    if body is None:
+        return b""
+    return body if isinstance(record, Visit) and record.coding else compress(body)
