@@ -15,7 +15,7 @@ from benchmarks.corpus import QUICK, ROOTS
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.texts import corpus_pages, corpus_passages, corpus_text, write_log
 from benchmarks.timing import ROOT, SEINE, Run, alternate, cores, run, scratch_folder
-from indexer.manifest import read_manifest
+from indexer.codec.manifest import read_manifest
 
 _PEER = [executable, "-P", str(ROOT / "benchmarks" / "peers" / "tantivy_index.py")]
 

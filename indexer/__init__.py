@@ -4,36 +4,36 @@ It does not parse queries or rank. To follow a build start at `builder.py`, and 
 docs/chunk-format.md has the bytes.
 """
 
-from indexer.analysis import Analyzer, Token
-from indexer.builder import Builder, Observer, Update
-from indexer.chunk import Passage
+from indexer.analysis.analyzer import Analyzer, Token
+from indexer.chunk.reader import Passage
+from indexer.codec.postings_reader import Postings
 from indexer.document import Document
-from indexer.errors import Damaged, IndexFailure, Refused
+from indexer.errors import CorruptIndexError, IndexFailure, IndexInputError
 from indexer.in_memory import write_index
-from indexer.index import Index
-from indexer.opening import Verdict, open_index, verify
-from indexer.postings import Postings
-from indexer.reader import Location, StreamReader
+from indexer.read.index_reader import IndexReader
+from indexer.read.postings_cursor import Occurrence, PostingsCursor
+from indexer.read.verify import IndexVerifyReport, open_index, verify
+from indexer.write.index_writer import IndexWriter, Observer, Update
 from parser import Heading, Link
 
 __all__ = [
     "Analyzer",
-    "Builder",
-    "Damaged",
+    "CorruptIndexError",
     "Document",
     "Heading",
-    "Index",
     "IndexFailure",
+    "IndexInputError",
+    "IndexReader",
+    "IndexVerifyReport",
+    "IndexWriter",
     "Link",
-    "Location",
     "Observer",
+    "Occurrence",
     "Passage",
     "Postings",
-    "Refused",
-    "StreamReader",
+    "PostingsCursor",
     "Token",
     "Update",
-    "Verdict",
     "open_index",
     "verify",
     "write_index",

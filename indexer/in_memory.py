@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer import chunk, collection, sidecar
-from indexer.addresses import redirect_keys
-from indexer.analysis import Analyzer
-from indexer.chunk_writer import pack_chunk
+from indexer.analysis.analyzer import Analyzer
+from indexer.chunk import multi_reader, reader
+from indexer.chunk.buffer import DocumentBuffer
+from indexer.chunk.writer import pack_chunk
+from indexer.codec.container import SectionFile
+from indexer.codec.manifest import Manifest, store
 from indexer.document import Document
-from indexer.draft import Draft
-from indexer.manifest import Manifest, store
-from indexer.sections import Sections
+from indexer.sidecar import writer
+from indexer.sidecar.url_resolver import redirect_keys
 
 
 def write_index(
@@ -25,11 +26,11 @@ def write_index(
     folder.mkdir(parents=True, exist_ok=True)
     analyzer, chunks, removed = Analyzer(language), [], list[bool]()
     for batch in batches:
-        draft = Draft()
+        draft = DocumentBuffer()
         draft.add(0, batch)
-        chunks.append(chunk.Chunk(store(folder, pack_chunk(draft, analyzer), chunk.SUFFIX)))
+        chunks.append(reader.ChunkReader(store(folder, pack_chunk(draft, analyzer), reader.SUFFIX)))
         removed += (document.url in deleted for document in batch)
-    precedence = np.where(np.array(removed, np.bool_), sidecar.DEAD, 0)
-    data = sidecar.pack_sidecar(collection.Collection(chunks), precedence, redirect_keys({}), analyzer)
-    name, pages = store(folder, data, sidecar.SUFFIX).name, len(Sections(data)["by_url"])
+    precedence = np.where(np.array(removed, np.bool_), writer.DEAD, 0)
+    data = writer.pack_sidecar(multi_reader.MultiChunkReader(chunks), precedence, redirect_keys({}), analyzer)
+    name, pages = store(folder, data, writer.SUFFIX).name, len(SectionFile(data)["by_url"])
     Manifest(analyzer.language, [each.path.name for each in chunks], name, pages=pages).write(folder)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer.arrays import Int32s, Int64s
-from indexer.jit import inner
+from indexer.kernels.arrays import Int32s, Int64s
+from indexer.kernels.jit import inlined
 from querier.tables import Floats, Pages, Window
 
 
@@ -21,18 +21,18 @@ class Best(NamedTuple):
         return cls(np.empty(size, np.int32), np.empty(size), np.empty(size, np.int64))
 
 
-@inner
+@inlined
 def empty(best: Best) -> None:
     for at in range(len(best.docs)):
         best.docs[at], best.scores[at], best.ties[at] = -1, -np.inf, 0
 
 
-@inner
+@inlined
 def _beats(score: float, tie: int, best: Best, at: int) -> bool:
     return bool(score > best.scores[at] or (score == best.scores[at] and tie < best.ties[at]))
 
 
-@inner
+@inlined
 def _sink(
     best: Best, pages: Pages, window: Window, at: int, size: int, doc: int, score: float, tie: int
 ) -> None:
@@ -54,7 +54,7 @@ def _sink(
         at = child
 
 
-@inner
+@inlined
 def offer(best: Best, pages: Pages, window: Window, doc: int, score: float, tie: int) -> None:
     """Let a page replace the member of its group, if one is here, or else the worst page."""
     group, rival = pages.groups[doc], 0
@@ -67,7 +67,7 @@ def offer(best: Best, pages: Pages, window: Window, doc: int, score: float, tie:
         _sink(best, pages, window, rival, len(best.docs), doc, score, tie)
 
 
-@inner
+@inlined
 def sort(best: Best, pages: Pages, window: Window) -> int:
     """Turn the heap into a list, best first. Returns how many pages it has."""
     found = 0

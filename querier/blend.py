@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer import Index
-from indexer.arrays import Array, Int32s
-from indexer.postings import TEXT
+from indexer import IndexReader
+from indexer.codec.postings_reader import TEXT
+from indexer.kernels.arrays import Array, Int32s
 from querier import feedback
 from querier.compiler import Query
 from querier.engine import Engine, Found
@@ -84,7 +84,7 @@ def _words(query: Query) -> Int32s:
     return np.array(rows, np.int32).reshape(-1, 2)
 
 
-def _titled(index: Index, text: str) -> set[int]:
+def _titled(index: IndexReader, text: str) -> set[int]:
     words = [token.word for piece in text.split() for token in index.analyzer.tokens(piece)]
     return set(index.titled_words(words).tolist())
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from indexer import Analyzer, Token
-from indexer.postings import TEXT, TITLE, URL
+from indexer.codec.postings_reader import TEXT, TITLE, URL
 from querier import tables
 from querier.options import MAX_PREFIXES, MAX_QUERY_TERMS, Match, QueryError
 from querier.tree import And, Emphasis, Field, Node, Not, Or, Run, Text, Within

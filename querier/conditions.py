@@ -1,8 +1,8 @@
 """The kernel that decides whether one page meets a query's AND, OR, NOT and PHRASE, however they nest."""
 
-from indexer.arrays import Int32s
-from indexer.jit import inner
-from indexer.postings import DESCRIPTION, TEXT, URL
+from indexer.codec.postings_reader import DESCRIPTION, TEXT, URL
+from indexer.kernels.arrays import Int32s
+from indexer.kernels.jit import inlined
 from querier.positions import field_range, find_phrase, keep_own
 from querier.tables import (
     AND,
@@ -23,7 +23,7 @@ from querier.tables import (
 _FLAGS = OWN | PRESENT
 
 
-@inner
+@inlined
 def _both(left: int, right: int) -> int:
     if not left or not right:
         return 0
@@ -32,7 +32,7 @@ def _both(left: int, right: int) -> int:
     return min(left, right) & ~_FLAGS | (left | right) & _FLAGS
 
 
-@inner
+@inlined
 def _either(left: int, right: int) -> int:
     if left == HOLDS or right == HOLDS:
         found = max(left, right)
@@ -40,7 +40,7 @@ def _either(left: int, right: int) -> int:
     return (left & ~_FLAGS) + (right & ~_FLAGS) | (left | right) & _FLAGS
 
 
-@inner
+@inlined
 def _has_words(plan: Plan, pages: Pages, window: Window, words: Int32s, doc: int, place: int) -> bool:
     """Whether a phrase is worth looking for: the page is long enough, and has the words that were read."""
     if len(words) > pages.lengths[TEXT, doc] + pages.lengths[DESCRIPTION, doc] + pages.lengths[URL, doc]:
@@ -51,7 +51,7 @@ def _has_words(plan: Plan, pages: Pages, window: Window, words: Int32s, doc: int
     return missing == 0
 
 
-@inner
+@inlined
 def _phrase(plan: Plan, pages: Pages, cursors: Cursors, words: Int32s, doc: int) -> int:
     found = find_phrase(plan, cursors, words, doc)
     low, high = field_range(pages, doc, plan.leaves[words[0]].field)
@@ -59,7 +59,7 @@ def _phrase(plan: Plan, pages: Pages, cursors: Cursors, words: Int32s, doc: int)
     return own << COUNT_SHIFT | _FLAGS if own else PRESENT if anywhere else 0
 
 
-@inner
+@inlined
 def evaluate(plan: Plan, pages: Pages, window: Window, cursors: Cursors, doc: int, place: int) -> int:
     """The program's cell for a page whose leaves' cells are at `place` in the window."""
     program, stack = plan.program, window.stack

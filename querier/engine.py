@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from indexer import Index
-from indexer.arrays import Int32s
-from indexer.postings import TEXT, URL
+from indexer import IndexReader
+from indexer.codec.postings_reader import TEXT, URL
+from indexer.kernels.arrays import Int32s
 from querier.best import Best
 from querier.compiler import SITE, STEM, Query, Term
 from querier.lists import prefix_listing, site_listing
@@ -51,7 +51,7 @@ class Found(NamedTuple):
 class _Room(threading.local):
     """What the kernels write in. Each thread has its own."""
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: IndexReader) -> None:
         self.window, self.batch, self.cursors = Window.new(index), Batch.new(), Cursors.new(index)
 
 
@@ -71,7 +71,7 @@ def _unchecked(kernel: Any) -> Callable[..., Any]:
 
 
 class Engine:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: IndexReader) -> None:
         self.index, self.pages, self.rankers = index, Pages.of(index), rankers_of(index)
         self.room = _Room(index)
         self._solve, self.measure, self.choose_passages = map(_unchecked, (solve, measure, choose_passages))

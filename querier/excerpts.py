@@ -1,7 +1,7 @@
 """The kernel that finds the chosen passages in their pages' text, and their matches in characters."""
 
-from indexer.arrays import Bytes, Int32s, Int64s
-from indexer.jit import inner, leaf
+from indexer.kernels.arrays import Bytes, Int32s, Int64s
+from indexer.kernels.jit import inlined, no_alloc
 from querier.leaves import first_at_least
 
 # A row for each passage. It comes with the bytes of a stretch of text, how many words there lie before the
@@ -11,7 +11,7 @@ BEGIN, END, SKIPPED, WORDS, MARKED, IS_CUT = range(6)
 _NEWLINE, _SPACE, _STOP = b"\n ."
 
 
-@inner
+@inlined
 def _open_at_sentence(data: Bytes, spans: Int32s, row: Int64s, first: int) -> None:
     """Move the passage's start up to the line or sentence of its first match, if that starts in it."""
     word = 0
@@ -23,7 +23,7 @@ def _open_at_sentence(data: Bytes, spans: Int32s, row: Int64s, first: int) -> No
             break
 
 
-@inner
+@inlined
 def _mark(data: Bytes, spans: Int32s, row: Int64s, first: int, marks: Int32s) -> int:
     """Note the matches in characters from the passage's start. Returns how many marks they make."""
     written, done, place = 0, row[BEGIN], row[IS_CUT]
@@ -39,7 +39,7 @@ def _mark(data: Bytes, spans: Int32s, row: Int64s, first: int, marks: Int32s) ->
     return written
 
 
-@leaf
+@no_alloc
 def cut_excerpts(data: Bytes, spans: Int32s, rows: Int64s, marks: Int32s) -> int:
     """`spans` are the words of `data`. Fills `marks`, row after row, and returns how many there are.
 

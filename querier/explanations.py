@@ -1,7 +1,7 @@
 """Takes scores apart, by running parts of the same plan on the same pages."""
 
-from indexer.arrays import Array
-from indexer.postings import TITLE, URL
+from indexer.codec.postings_reader import TITLE, URL
+from indexer.kernels.arrays import Array
 from querier.blend import WEIGHTS
 from querier.compiler import PREFIX, Term
 from querier.planner import NO_PROGRAM, Planner

@@ -5,11 +5,11 @@ It looks only at those pages, so it can reorder matches and cannot add any.
 
 import numpy as np
 
-from indexer import Index
-from indexer.arrays import Int32s, offsets_of
-from indexer.bits import PADDING
-from indexer.postings import GAP, TITLE
-from indexer.scanning import find_words, number_words
+from indexer import IndexReader
+from indexer.analysis.tokenizer import find_words, number_words
+from indexer.codec.postings_reader import GAP, TITLE
+from indexer.kernels.arrays import Int32s, offsets_of
+from indexer.kernels.bits import PADDING
 from querier.tables import Floats
 
 PAGES = 30
@@ -20,7 +20,7 @@ _SATURATION = 1.5  # as BM25's k1
 _MENU_GAP = 20  # fewer words than this between two stretches of boilerplate are still part of the menu
 
 
-def resemblance(index: Index, docs: Int32s, scores: Floats) -> Floats:
+def resemblance(index: IndexReader, docs: Int32s, scores: Floats) -> Floats:
     """From 0 to 1 for each page. A page resembles itself, so one that is far ahead stays there."""
     counts = _term_counts(index, [_opening(index, doc) for doc in docs.tolist()])
     holders = np.count_nonzero(counts, axis=0)
@@ -33,7 +33,7 @@ def resemblance(index: Index, docs: Int32s, scores: Floats) -> Floats:
     return closeness / max(float(closeness.max()), 1e-9)
 
 
-def _opening(index: Index, doc: int) -> bytes:
+def _opening(index: IndexReader, doc: int) -> bytes:
     """The title, and the first words after any menu."""
     first = int(index.lengths[TITLE, doc]) + GAP
     for start, end in index.boilerplate[
@@ -43,7 +43,7 @@ def _opening(index: Index, doc: int) -> bytes:
     return b"%b\n%b\n" % (index.title(doc).encode(), index.passage(doc, first, first + _WORDS).text)
 
 
-def _term_counts(index: Index, texts: list[bytes]) -> Floats:
+def _term_counts(index: IndexReader, texts: list[bytes]) -> Floats:
     """A row for each text, and a column for each stem of a word that could name a topic."""
     data, analyzer = b"".join(texts).lower(), index.analyzer
     spans = find_words(data)

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from indexer.arrays import Array, Int32s
-from indexer.jit import inner, leaf
-from indexer.postings import (
+from indexer.codec.postings_reader import (
     BLOCK,
     DESCRIPTION,
     EVERY_FORM,
@@ -20,6 +18,8 @@ from indexer.postings import (
     read_docs,
     read_value,
 )
+from indexer.kernels.arrays import Array, Int32s
+from indexer.kernels.jit import inlined, no_alloc
 from querier.tables import (
     ANCHOR,
     CELL,
@@ -42,7 +42,7 @@ Curve = tuple[float, float, float]
 _MANY_PICKS = 40
 
 
-@inner
+@inlined
 def first_at_least(values: Array, low: int, high: int, wanted: int) -> int:
     """Where `wanted` belongs in the ascending `values[low:high]`."""
     size = high - low
@@ -53,23 +53,23 @@ def first_at_least(values: Array, low: int, high: int, wanted: int) -> int:
     return low + (size > 0 and values[low] < wanted)
 
 
-@inner
+@inlined
 def curve_of(plan: Plan, field: int) -> Curve:
     return plan.curves[field, 0], plan.curves[field, 1], plan.curves[field, 2]
 
 
-@inner
+@inlined
 def gain(curve: Curve, count: float, length: float) -> float:
     """The one curve behind every ranker: BM25's saturation, or the plain count."""
     return count / (curve[0] * count + curve[1] + curve[2] * length)
 
 
-@inner
+@inlined
 def _has_maxima(stream: Leaf) -> bool:
     return bool(stream.listed < 0 and (stream.field == TEXT or stream.field == ANCHOR))
 
 
-@inner
+@inlined
 def block_ceiling(plan: Plan, stream: Leaf, block: int) -> float:
     """The most that a page of the block can gain from the leaf. Only for curves that saturate."""
     share = 1.0
@@ -79,7 +79,7 @@ def block_ceiling(plan: Plan, stream: Leaf, block: int) -> float:
     return float(stream.weight * share + stream.title_weight)
 
 
-@inner
+@inlined
 def least_count(plan: Plan, stream: Leaf, block: int, needed: float) -> int:
     """The fewest occurrences with which a page of the block could gain `needed`: `block_ceiling` inverted."""
     if needed <= stream.title_weight or not _has_maxima(stream):
@@ -93,7 +93,7 @@ def least_count(plan: Plan, stream: Leaf, block: int, needed: float) -> int:
     return int(constant / max(spare, 1e-6))
 
 
-@inner
+@inlined
 def load_docs(plan: Plan, stream: Leaf, block: int, docs: Int32s) -> int:
     if stream.listed < 0:
         return read_docs(plan.blocks, block, docs)
@@ -103,7 +103,7 @@ def load_docs(plan: Plan, stream: Leaf, block: int, docs: Int32s) -> int:
     return int(plan.blocks[block, SIZE])
 
 
-@inner
+@inlined
 def load_counts(plan: Plan, stream: Leaf, block: int, in_title: bool, picks: Int32s, out: Int32s) -> None:
     """Put the picks' counts, or those in the title, in `out` by posting. A list's counts are cells."""
     column = TITLE if in_title else column_of(stream)
@@ -118,7 +118,7 @@ def load_counts(plan: Plan, stream: Leaf, block: int, in_title: bool, picks: Int
             out[posting] = read_value(plan.blocks, block, column, posting)
 
 
-@inner
+@inlined
 def cell_of(plan: Plan, pages: Pages, stream: Leaf, block: int, batch: Batch, posting: int) -> int:
     """What a leaf says about the page of a posting whose doc and count are loaded."""
     count = own = int(batch.counts[np.uint64(posting)])
@@ -133,7 +133,7 @@ def cell_of(plan: Plan, pages: Pages, stream: Leaf, block: int, batch: Batch, po
     return PRESENT if count else 0
 
 
-@leaf
+@no_alloc
 def unite(plan: Plan, pages: Pages, batch: Batch, united: Int32s) -> None:
     """Add up the leaves of a plan in `united`, which has a row of `Plan.listed` for every page.
 

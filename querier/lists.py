@@ -7,9 +7,9 @@ from urllib.parse import unquote
 import can_ada
 import numpy as np
 
-from indexer import Index
-from indexer.arrays import Array, Flags
-from indexer.strings import encode
+from indexer import IndexReader
+from indexer.codec.compressed_strings import encode
+from indexer.kernels.arrays import Array, Flags
 from querier.leaves import unite
 from querier.options import MAX_PREFIX_WORDS, QueryError
 from querier.planner import NO_PROGRAM, Listing, Planner
@@ -21,7 +21,7 @@ _LAST_CHARACTER = chr(0x10FFFF)
 _MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
 
 
-def prefix_listing(index: Index, pages: Pages, prefix: str, field: int) -> Listing:
+def prefix_listing(index: IndexReader, pages: Pages, prefix: str, field: int) -> Listing:
     """The live pages with a word that is written with this start, as if all such words were one term."""
     words, lists = index.written(prefix)
     if words > MAX_PREFIX_WORDS:
@@ -40,7 +40,7 @@ def prefix_listing(index: Index, pages: Pages, prefix: str, field: int) -> Listi
     return Listing(rows, plan.blocks)
 
 
-def site_listing(index: Index, address: str | None) -> Listing:
+def site_listing(index: IndexReader, address: str | None) -> Listing:
     """The live pages of a site, of the part of it that starts with a path, or of all sites."""
     if address is None:
         return Listing.of(np.flatnonzero(index.live))
@@ -55,7 +55,7 @@ def site_listing(index: Index, address: str | None) -> Listing:
     return Listing.of(np.flatnonzero(chosen[index.sites] & index.live))
 
 
-def _under_path(index: Index, sites: Flags, path: str) -> Array:
+def _under_path(index: IndexReader, sites: Flags, path: str) -> Array:
     """In order of URL, the pages of one origin or local folder lie together, and so do those of a path."""
     docs = index.by_url[sites[index.sites[index.by_url]]]
     sizes, found = np.bincount(index.sites[docs]), np.zeros(index.size, np.bool_)
@@ -70,12 +70,12 @@ def _under_path(index: Index, sites: Flags, path: str) -> Array:
     return np.flatnonzero(found)
 
 
-def _starting_with(index: Index, docs: Array, start: str) -> slice:
+def _starting_with(index: IndexReader, docs: Array, start: str) -> slice:
     first = bisect_left(docs, start, key=index.url)
     return slice(first, bisect_left(docs, start + _LAST_CHARACTER, first, key=index.url))
 
 
-def _root_of(index: Index, doc: int) -> str:
+def _root_of(index: IndexReader, doc: int) -> str:
     """The part of a page's URL that comes before its path on its site."""
     url, (chunk, number) = index.url(doc), index.locate(doc)
     if url.startswith("file:"):

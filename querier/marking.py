@@ -3,7 +3,7 @@
 from functools import cache
 
 from indexer import Analyzer
-from indexer.postings import URL
+from indexer.codec.postings_reader import URL
 from querier.compiler import PREFIX, STEM, Query
 from querier.results import Marks
 

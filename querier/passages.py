@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from indexer.arrays import Int32s, Int64s
-from indexer.jit import inner, leaf
-from indexer.postings import GAP, TEXT, TITLE
+from indexer.codec.postings_reader import GAP, TEXT, TITLE
+from indexer.kernels.arrays import Int32s, Int64s
+from indexer.kernels.jit import inlined, no_alloc
 from querier.positions import find_phrase, keep_own, rewind
 from querier.tables import Cursors, Pages, Plan
 
@@ -21,7 +21,7 @@ _SCRAP_WORDS, _SCRAP_COST = 16, 0.9
 _NEVER = -(1 << 40)
 
 
-@inner
+@inlined
 def _gather(plan: Plan, pages: Pages, cursors: Cursors, leaves: Int32s, mentions: Int64s, doc: int) -> None:
     """List where each mention stands in the page's own body, in the third row of the cursors' positions."""
     low, high = pages.lengths[TITLE, doc] + GAP, pages.lengths[TEXT, doc] + GAP
@@ -36,7 +36,7 @@ def _gather(plan: Plan, pages: Pages, cursors: Cursors, leaves: Int32s, mentions
         mention[_END_FOUND] = used
 
 
-@inner
+@inlined
 def _own_stretch(pages: Pages, doc: int, position: int) -> tuple[int, int]:
     """The body's stretch without boilerplate that holds `position`, or else the next one."""
     low, high = pages.lengths[TITLE, doc] + GAP, pages.lengths[TEXT, doc] + GAP
@@ -47,7 +47,7 @@ def _own_stretch(pages: Pages, doc: int, position: int) -> tuple[int, int]:
     return low, high
 
 
-@inner
+@inlined
 def _densest(
     plan: Plan, pages: Pages, pool: Int32s, leaves: Int32s, mentions: Int64s, doc: int, reach: int
 ) -> tuple[int, int]:
@@ -85,7 +85,7 @@ def _densest(
                 return first, last
 
 
-@leaf
+@no_alloc
 def choose_passages(
     plan: Plan,
     pages: Pages,

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from indexer import Postings
-from indexer.arrays import Array, Int32s, Int64s
-from indexer.postings import BLOCK, LAST, ROW, SIZE, TEXT
+from indexer.codec.postings_reader import BLOCK, LAST, ROW, SIZE, TEXT
+from indexer.kernels.arrays import Array, Int32s, Int64s
 from querier.tables import CELL, DOC, LEAF, PRESENT, REQUIRED, SOURCE, Floats, Plan
 
 NO_PROGRAM: Int32s = np.zeros(0, np.int32)

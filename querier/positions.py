@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from indexer.arrays import Int32s
-from indexer.jit import inner
-from indexer.postings import (
+from indexer.codec.postings_reader import (
     DESCRIPTION,
     GAP,
     LAST,
@@ -16,6 +14,8 @@ from indexer.postings import (
     read_docs,
     read_positions,
 )
+from indexer.kernels.arrays import Int32s
+from indexer.kernels.jit import inlined
 from querier.leaves import first_at_least
 from querier.tables import DOC, SOURCE, Cursors, Pages, Plan
 
@@ -23,14 +23,14 @@ _NOT_LOCATED = -1
 _NO_END = (1 << 31) - 1
 
 
-@inner
+@inlined
 def rewind(plan: Plan, cursors: Cursors) -> None:
     """Forget the blocks of the last plan. Every kernel that uses the cursors starts with this."""
     for number in range(len(plan.leaves)):
         cursors.blocks[number] = -1
 
 
-@inner
+@inlined
 def seek(plan: Plan, cursors: Cursors, number: int, doc: int) -> int:
     """Move a leaf's cursor to the block with `doc`. Returns the page's posting there, or -1."""
     stream, block, docs = plan.leaves[number], cursors.blocks[number], cursors.docs[number]
@@ -52,7 +52,7 @@ def seek(plan: Plan, cursors: Cursors, number: int, doc: int) -> int:
     return posting if docs[posting] == doc else -1
 
 
-@inner
+@inlined
 def positions_at(plan: Plan, cursors: Cursors, number: int, posting: int, out: Int32s) -> int:
     """Put in `out` the positions of the posting that `seek` returned. Returns how many there are."""
     if posting < 0:
@@ -62,7 +62,7 @@ def positions_at(plan: Plan, cursors: Cursors, number: int, posting: int, out: I
     return read_positions(plan.blocks, cursors.blocks[number], cursors.places[number], posting, out)
 
 
-@inner
+@inlined
 def find_phrase(plan: Plan, cursors: Cursors, words: Int32s, doc: int) -> int:
     """Put in the first row of `cursors.positions` where these leaves follow each other. Returns how often."""
     starts, others, rarest, found = cursors.positions[0], cursors.positions[1], 0, 0
@@ -91,7 +91,7 @@ def find_phrase(plan: Plan, cursors: Cursors, words: Int32s, doc: int) -> int:
     return found
 
 
-@inner
+@inlined
 def field_range(pages: Pages, doc: int, field: int) -> tuple[int, int]:
     """The positions that a leaf of this field looks at. TEXT takes in the description."""
     url_start = pages.lengths[TEXT, doc] + pages.lengths[DESCRIPTION, doc] + 3 * GAP
@@ -100,7 +100,7 @@ def field_range(pages: Pages, doc: int, field: int) -> tuple[int, int]:
     return 0, pages.lengths[TITLE, doc] if field == TITLE else url_start
 
 
-@inner
+@inlined
 def keep_own(pages: Pages, doc: int, low: int, high: int, positions: Int32s, count: int) -> tuple[int, int]:
     """Keep the positions from `low` up to `high` that are not boilerplate.
 

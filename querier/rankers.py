@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from indexer import Index
-from indexer.postings import DESCRIPTION, HEADING, TEXT, TITLE, URL
+from indexer import IndexReader
+from indexer.codec.postings_reader import DESCRIPTION, HEADING, TEXT, TITLE, URL
 from querier.options import Rank
 from querier.tables import ANCHOR, OCCURRENCES, SUM, SUM_PER_WORD, SUM_PER_WORD_THEN_SUM, Floats
 
@@ -69,7 +69,7 @@ def _saturation(k1: float, b: float, average_length: float) -> tuple[float, floa
     return 1.0, k1 * (1 - b), k1 * b / (average_length or 1)
 
 
-def rankers_of(index: Index) -> dict[Rank, Ranker]:
+def rankers_of(index: IndexReader) -> dict[Rank, Ranker]:
     """Every ranker, fitted to the lengths of an index's pages."""
     averages = [*index.average_lengths.tolist(), 0.0]
     counts = np.array([(0.0, 1.0, 0.0)] * len(averages))

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from indexer import Refused, open_index
-from indexer.manifest import stamp_of
+from indexer import IndexInputError, open_index
+from indexer.codec.manifest import stamp_of
 from querier.blend import blend
 from querier.compiler import compile_query
 from querier.engine import Engine
@@ -32,7 +32,7 @@ class Searcher:
     def __init__(self, folders: Sequence[Path], missing_ok: bool = False) -> None:
         """A folder without an index is refused, or with `missing_ok` taken as empty."""
         if not missing_ok and (missing := [str(folder) for folder in folders if not stamp_of(Path(folder))]):
-            raise Refused(f"no index in {', '.join(missing)}: run `seine index` first")
+            raise IndexInputError(f"no index in {', '.join(missing)}: run `seine index` first")
         self.index = open_index(folders)
         self.pages, self.version = self.index.pages, self.index.version
         self._engine, self._speller = Engine(self.index), Speller(self.index)

@@ -1,8 +1,8 @@
 """The kernel behind the default ranker's second look: spans, small fields, and a page's standing."""
 
-from indexer.arrays import Array, Int32s, Int64s
-from indexer.jit import inner, leaf
-from indexer.postings import HEADING, TEXT, TITLE, URL, read_value
+from indexer.codec.postings_reader import HEADING, TEXT, TITLE, URL, read_value
+from indexer.kernels.arrays import Array, Int32s, Int64s
+from indexer.kernels.jit import inlined, no_alloc
 from querier.leaves import curve_of, gain
 from querier.positions import field_range, keep_own, positions_at, rewind, seek
 from querier.tables import Cursors, Floats, Pages, Plan
@@ -23,7 +23,7 @@ _NEAR = 8  # words; the unordered window of Metzler and Croft's sequential depen
 _HALF_PAGERANK = 3.0  # a page with this many times the average PageRank gets half of what links can give
 
 
-@inner
+@inlined
 def _spans(before: Int32s, after: Int32s, distance: int, runs: Int32s, new_runs: Int32s) -> tuple[int, int]:
     """How much the occurrences of one word follow those of another in order, and how many are near one.
 
@@ -45,7 +45,7 @@ def _spans(before: Int32s, after: Int32s, distance: int, runs: Int32s, new_runs:
     return in_order, close
 
 
-@inner
+@inlined
 def _opens_title(plan: Plan, cursors: Cursors, number: int, posting: int, position: int) -> bool:
     """Whether a word is in the title, and no further on than it is in the query."""
     if posting < 0 or not read_value(plan.blocks, cursors.blocks[number], TITLE, posting):
@@ -54,7 +54,7 @@ def _opens_title(plan: Plan, cursors: Cursors, number: int, posting: int, positi
     return bool(cursors.positions[4, 0] <= position)
 
 
-@inner
+@inlined
 def _measure_words(
     plan: Plan, pages: Pages, cursors: Cursors, words: Int32s, doc: int, signals: Floats
 ) -> None:
@@ -82,7 +82,7 @@ def _measure_words(
             signals[_CLOSE] += weight * gain(curve, float(close), length)
 
 
-@leaf
+@no_alloc
 def measure(
     plan: Plan,
     pages: Pages,

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from indexer.chunk import Chunk
-from indexer.postings import TEXT
-from indexer.scanning import find_words
+from indexer.analysis.tokenizer import find_words
+from indexer.chunk.reader import ChunkReader
+from indexer.codec.postings_reader import TEXT
 from querier.compiler import PREFIX, Query
 from querier.engine import Engine
 from querier.excerpts import IS_CUT, cut_excerpts
@@ -21,7 +21,7 @@ _MAX_BEFORE, _MAX_AFTER = 160, 480
 _ELLIPSIS = "…"
 _FIRST_IDEOGRAPH = "\u2e80"
 
-_Place = tuple[Chunk, int]  # a page's chunk, and its number there
+_Place = tuple[ChunkReader, int]  # a page's chunk, and its number there
 _Chosen = list[int]  # a row from `choose_passages`
 
 

@@ -9,8 +9,8 @@ candidate is dropped for its score until it has been counted.
 
 import numpy as np
 
-from indexer.jit import inner, leaf
-from indexer.postings import LAST, TEXT
+from indexer.codec.postings_reader import LAST, TEXT
+from indexer.kernels.jit import inlined, no_alloc
 from querier.best import Best, empty, offer, sort
 from querier.conditions import evaluate
 from querier.leaves import block_ceiling
@@ -38,7 +38,7 @@ from querier.windows import ALIVE, drive, follow, narrow, sort_candidates
 _SLACK = 1 - 1e-9
 
 
-@inner
+@inlined
 def _take_turns(plan: Plan, window: Window) -> tuple[int, int]:
     """Order the leaves by role, then rarest first. Returns how many have a say in matching, and are read."""
     matching = read = 0
@@ -55,7 +55,7 @@ def _take_turns(plan: Plan, window: Window) -> tuple[int, int]:
     return matching, read
 
 
-@inner
+@inlined
 def _advance(plan: Plan, window: Window, start: int, blocks: int) -> int:
     """Move every leaf up to `start`. Returns where a window ends that has `blocks` blocks of any driver."""
     end = start + WINDOW
@@ -70,7 +70,7 @@ def _advance(plan: Plan, window: Window, start: int, blocks: int) -> int:
     return end
 
 
-@inner
+@inlined
 def _may_drive(plan: Plan, window: Window, turn: int) -> bool:
     """The rarest required leaf drives alone. Without one, the optional leaves do."""
     return bool(
@@ -78,7 +78,7 @@ def _may_drive(plan: Plan, window: Window, turn: int) -> bool:
     )
 
 
-@inner
+@inlined
 def _survey(plan: Plan, window: Window, end: int) -> None:
     """Work out the ceilings within the window."""
     window.ceilings[len(plan.leaves)] = 0.0
@@ -90,7 +90,7 @@ def _survey(plan: Plan, window: Window, end: int) -> None:
         window.ceilings[turn] = ceiling + window.ceilings[turn + 1]
 
 
-@inner
+@inlined
 def _propose(
     plan: Plan, pages: Pages, window: Window, batch: Batch, start: int, end: int, floor: float
 ) -> tuple[int, int]:
@@ -106,7 +106,7 @@ def _propose(
     return turn, count
 
 
-@inner
+@inlined
 def _run_program(
     plan: Plan, pages: Pages, window: Window, cursors: Cursors, start: int, count: int, score: bool
 ) -> None:
@@ -118,7 +118,7 @@ def _run_program(
             window.sums[place] = max(cell, 0) >> COUNT_SHIFT
 
 
-@inner
+@inlined
 def _count_results(pages: Pages, window: Window, start: int, count: int, wanted: int) -> int:
     """How many candidates have the `wanted` state and are no duplicate of a page that was counted before."""
     results = 0
@@ -132,7 +132,7 @@ def _count_results(pages: Pages, window: Window, start: int, count: int, wanted:
     return results
 
 
-@inner
+@inlined
 def _collect(pages: Pages, window: Window, best: Best, start: int, count: int, finish: int) -> None:
     for place in window.candidates[:count]:
         doc, score, tie = start + place, window.sums[place], 0
@@ -144,7 +144,7 @@ def _collect(pages: Pages, window: Window, best: Best, start: int, count: int, f
             offer(best, pages, window, doc, score, tie + pages.order[doc])
 
 
-@leaf
+@no_alloc
 def solve(
     plan: Plan,
     pages: Pages,

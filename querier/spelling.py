@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
-from indexer import Index, Token
+from indexer import IndexReader, Token
 from querier.options import MAX_QUERY_CHARS, Syntax
 from querier.syntax import parse
 from querier.tree import And, Field, Node, Or, Run, Text, Within
@@ -41,7 +41,7 @@ def _first_letter_slips(word: str) -> list[str]:
 
 
 class Speller:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: IndexReader) -> None:
         self._index = index
         self._by_length = lru_cache(_REMEMBERED_INITIALS)(lambda initial: _by_length(index, initial))
         self._completions = lru_cache(_REMEMBERED_PREFIXES)(lambda *key: _completions(index, *key))
@@ -100,14 +100,14 @@ class Speller:
         return None
 
 
-def _by_length(index: Index, initial: str) -> dict[int, list[str]]:
+def _by_length(index: IndexReader, initial: str) -> dict[int, list[str]]:
     found = defaultdict(list)
     for word in index.words(initial):
         found[len(word)].append(word)
     return found
 
 
-def _completions(index: Index, prefix: str, limit: int) -> list[str]:
+def _completions(index: IndexReader, prefix: str, limit: int) -> list[str]:
     """The commonest words with the prefix that a live page still has."""
     waiting, found = [(-pages, word) for word, pages in index.words(prefix).items()], list[str]()
     heapq.heapify(waiting)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer import Index
-from indexer.arrays import Array, Bytes, Flags, Int32s, Int64s
-from indexer.bits import PADDING
-from indexer.jit import inner
-from indexer.postings import BLOCK, FIELDS, TEXT
+from indexer import IndexReader
+from indexer.codec.postings_reader import BLOCK, FIELDS, TEXT
+from indexer.kernels.arrays import Array, Bytes, Flags, Int32s, Int64s
+from indexer.kernels.bits import PADDING
+from indexer.kernels.jit import inlined
 from querier.options import MAX_QUERY_TERMS
 
 Floats = NDArray[np.float64]
@@ -64,7 +64,7 @@ WORD, FILTER, PHRASE, AND, OR, NOT = range(6)
 SUM, OCCURRENCES, SUM_PER_WORD, SUM_PER_WORD_THEN_SUM = range(4)
 
 
-@inner
+@inlined
 def column_of(stream: Leaf) -> int:
     """Where in a block, and in `Pages.lengths`, a leaf's counts and lengths are."""
     return int(TEXT if stream.field == ANCHOR else stream.field)
@@ -84,7 +84,7 @@ class Plan(NamedTuple):
 
 
 class Pages(NamedTuple):
-    """What the kernels know of each page; `Index` describes the arrays."""
+    """What the kernels know of each page; `IndexReader` describes the arrays."""
 
     live: Flags
     lengths: Int32s
@@ -95,7 +95,7 @@ class Pages(NamedTuple):
     boilerplate: Int32s
 
     @classmethod
-    def of(cls, index: Index) -> "Pages":
+    def of(cls, index: IndexReader) -> "Pages":
         return cls(*(getattr(index, name) for name in cls._fields))
 
 
@@ -121,7 +121,7 @@ class Cursors(NamedTuple):
     positions: Int32s  # five rows
 
     @classmethod
-    def new(cls, index: Index) -> "Cursors":
+    def new(cls, index: IndexReader) -> "Cursors":
         room = 2 * int(index.lengths[TEXT].max(initial=0)) + index.max_positions + 1
         return cls(
             np.empty(_MAX_LEAVES, np.int64),
@@ -146,7 +146,7 @@ class Window(NamedTuple):
     places: Int32s  # by duplicate group: where it may be among the best pages
 
     @classmethod
-    def new(cls, index: Index) -> "Window":
+    def new(cls, index: IndexReader) -> "Window":
         return cls(
             np.empty(WINDOW + 1, np.int32),
             np.zeros(WINDOW + PADDING, np.uint8),

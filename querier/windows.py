@@ -5,9 +5,9 @@ A candidate is named by its place: how far its page is from the window's start.
 
 import numpy as np
 
-from indexer.bits import load
-from indexer.jit import inner
-from indexer.postings import LAST, SIZE, TITLE
+from indexer.codec.postings_reader import LAST, SIZE, TITLE
+from indexer.kernels.bits import load
+from indexer.kernels.jit import inlined
 from querier.leaves import (
     block_ceiling,
     cell_of,
@@ -26,7 +26,7 @@ ALIVE = 4
 _FEW_CANDIDATES = 6
 
 
-@inner
+@inlined
 def _add(
     plan: Plan, pages: Pages, window: Window, batch: Batch, number: int, block: int, picked: int, start: int
 ) -> None:
@@ -51,7 +51,7 @@ def _add(
                 window.sums[doc - start] += weight * gain(curve, float(count), float(lengths[doc]))
 
 
-@inner
+@inlined
 def drive(
     plan: Plan,
     pages: Pages,
@@ -94,7 +94,7 @@ def drive(
     return count
 
 
-@inner
+@inlined
 def sort_candidates(window: Window, size: int) -> None:
     """Put them in order again after several leaves have brought some."""
     count = 0
@@ -105,7 +105,7 @@ def sort_candidates(window: Window, size: int) -> None:
                 count += window.states[np.uint64(place)] != 0
 
 
-@inner
+@inlined
 def follow(
     plan: Plan, pages: Pages, window: Window, batch: Batch, number: int, start: int, count: int
 ) -> None:
@@ -135,7 +135,7 @@ def follow(
         block += 1
 
 
-@inner
+@inlined
 def narrow(window: Window, count: int, wanted: int, floor: float) -> int:
     """Keep the candidates that have the `wanted` bits of state and a sum of `floor`. Returns how many."""
     kept = 0

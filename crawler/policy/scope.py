@@ -42,7 +42,9 @@ _MEANINGS = {
     RejectReason.EXCLUDE: "matched by --exclude",
     RejectReason.INCLUDE: "not matched by --include",
     RejectReason.DEPTH: "deeper than --max-depth",
-    RejectReason.TOO_LONG: f"trap: over {MAX_URL_CHARS:,} characters, or {MAX_CHAIN_DEPTH:,} links from a seed",
+    RejectReason.TOO_LONG: (
+        f"trap: over {MAX_URL_CHARS:,} characters, or {MAX_CHAIN_DEPTH:,} links from a seed"
+    ),
     RejectReason.REPEATING: "trap: a path or query that repeats itself",
     RejectReason.CALENDAR: "trap: a calendar whose pages say nothing new",
     RejectReason.SERIES: "trap: a series of pages that say nothing new",

@@ -1,6 +1,15 @@
 """Where documents come from. `source.py` has the interface, and `kinds.py` picks a location's reader."""
 
-from indexer.sources.kinds import Location, open_sources
-from indexer.sources.source import Batch, Bundle, Entry, Items, Report, Source
+from indexer.sources.registry import SourceLocation, open_sources
+from indexer.sources.source import ItemBatch, ItemGroup, OnProblem, Source, SourceItem, SourceScan
 
-__all__ = ["Batch", "Bundle", "Entry", "Items", "Location", "Report", "Source", "open_sources"]
+__all__ = [
+    "ItemBatch",
+    "ItemGroup",
+    "OnProblem",
+    "Source",
+    "SourceItem",
+    "SourceLocation",
+    "SourceScan",
+    "open_sources",
+]

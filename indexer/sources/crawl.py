@@ -19,10 +19,10 @@ from checkpoint.catalog.current import (
     group_by_segment,
     last_of_each,
 )
-from indexer.arrays import Int64s, joined, offsets_of
 from indexer.document import parse_documents
-from indexer.errors import Refused
-from indexer.sources.source import Batch, Entry, Items, Report
+from indexer.errors import IndexInputError
+from indexer.kernels.arrays import Int64s, joined, offsets_of
+from indexer.sources.source import ItemBatch, OnProblem, SourceItem, SourceScan
 
 _TEXT_BYTES = 10_000  # the catalogue has no sizes; a documentation page has about 8 KB of text
 
@@ -32,23 +32,23 @@ def _keys(shelf: SegmentSelection) -> Int64s:
 
 
 @dataclass(frozen=True)
-class Pages:
+class _Pages:
     shelves: list[SegmentSelection]
 
-    def __iter__(self) -> Iterator[Entry | str]:
+    def __iter__(self) -> Iterator[SourceItem | str]:
         for shelf in self.shelves:
             keys = dict(zip(shelf.fingerprints.tolist(), _keys(shelf).tolist(), strict=True))
             damages: list[Damage] = []
             for page in checkpoint.read_pages(shelf, damages.append):
                 parse = partial(parse_documents, page.body, page.content_type, page.url, page.time)
-                yield Entry(keys[checkpoint.fingerprint(page.url)], page.url, parse)
+                yield SourceItem(keys[checkpoint.fingerprint(page.url)], page.url, parse)
             yield from (f"{damage}; the next crawl fetches it again" for damage in damages)
 
 
-def _batch(shelves: Sequence[SegmentSelection], rows: Int64s) -> Batch:
+def _batch(shelves: Sequence[SegmentSelection], rows: Int64s) -> ItemBatch:
     starts = offsets_of(list(map(len, shelves)))
     picks = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    return Pages([shelves[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
+    return _Pages([shelves[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
 
 
 def _redirects(conclusive: Rows, detours: Rows) -> Int64s:
@@ -70,19 +70,19 @@ class CrawlSource:
         self._folders = folders
         self._damages: list[Damage] = []
         self._cataloguer = checkpoint.Catalog(folders, self._damages.append)
-        self._last: tuple[object, Items] | None = None
+        self._last: tuple[object, SourceScan] | None = None
 
     def _stamp(self) -> object:
         files = set()
         for folder in self._folders:
             if not folder.is_dir():
-                raise Refused.missing(folder.parent)
+                raise IndexInputError.missing(folder.parent)
             for entry in os.scandir(folder):
                 with suppress(FileNotFoundError):
                     files.add((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
         return files
 
-    def scan(self, report: Report) -> Items:
+    def scan(self, report: OnProblem) -> SourceScan:
         stamp = self._stamp()
         if not self._last or self._last[0] != stamp:
             segments, visits = self._cataloguer.conclusive()
@@ -91,7 +91,7 @@ class CrawlSource:
             redirects = _redirects(visits, self._cataloguer.detours)
             self._last = (
                 stamp,
-                Items(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, shelves), redirects),
+                SourceScan(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, shelves), redirects),
             )
         while self._damages:
             report(str(self._damages.pop()))

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql, mysql
 from sqlalchemy.types import TypeEngine
 
-from indexer.errors import IndexFailure, Refused
+from indexer.errors import IndexFailure, IndexInputError
 
 VERSION = 1
 
@@ -106,15 +106,19 @@ def database_url(text: str) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         url = None
     if url is None or _BARE_AT.search(text) or _PASSWORD_OPTIONS.intersection(map(str.lower, url.query)):
-        raise Refused(
+        raise IndexInputError(
             "A database URL looks like mysql://USER:PASSWORD@HOST/DATABASE, with %40 for a password's @."
         )
     scheme = url.drivername.lower()
     if scheme.partition("+")[0] not in _DRIVERS:
-        raise Refused(f"{scheme} is not a known kind of database. Choose from: {', '.join(_DRIVERS)}.")
+        raise IndexInputError(
+            f"{scheme} is not a known kind of database. Choose from: {', '.join(_DRIVERS)}."
+        )
     if scheme.startswith("sqlite"):
         if url.host or not url.database or url.database == ":memory:":
-            raise Refused("A SQLite URL looks like sqlite:///RELATIVE/FILE or sqlite:////ABSOLUTE/FILE.")
+            raise IndexInputError(
+                "A SQLite URL looks like sqlite:///RELATIVE/FILE or sqlite:////ABSOLUTE/FILE."
+            )
         url = url.set(database=os.path.expanduser(url.database))
     return url.set(drivername=_DRIVERS.get(scheme, scheme))
 
@@ -143,11 +147,13 @@ def _connect(url: sa.URL) -> sa.Connection:
         if url.drivername in _DRIVERS.values():
             raise  # an extra installs it
         driver = url.get_driver_name()
-        raise Refused(f"The driver {driver} is not installed. Leave +{driver} out of the URL.") from None
+        raise IndexInputError(
+            f"The driver {driver} is not installed. Leave +{driver} out of the URL."
+        ) from None
     except sa.exc.DBAPIError as error:
         raise IndexFailure(_complaint(url, error)) from None
     except Exception as error:  # each driver has its own way to reject an option
-        raise Refused(_complaint(url, error)) from None
+        raise IndexInputError(_complaint(url, error)) from None
 
 
 def _complaint(url: sa.URL, error: Exception) -> str:
@@ -173,7 +179,7 @@ def has_tables(connection: sa.Connection) -> bool:
         return False
     version = connection.scalar(sa.select(sa.func.max(FORMAT.c.version)))
     if version is not None and version > VERSION:
-        raise Refused(
+        raise IndexInputError(
             f"{shown(connection.engine.url)} has format {version}, from a newer Seine. "
             f"This one reads up to {VERSION}."
         )

@@ -12,11 +12,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from indexer.addresses import redirect_keys
 from indexer.document import Document, parse_documents
-from indexer.errors import Refused
-from indexer.keys import key_of
-from indexer.sources.source import Entry, Items, Report
+from indexer.errors import IndexInputError
+from indexer.kernels.hash_table import key_of
+from indexer.sidecar.url_resolver import redirect_keys
+from indexer.sources.source import OnProblem, SourceItem, SourceScan
 from parser import normalize
 
 CONTENT_TYPES = {
@@ -63,10 +63,10 @@ def _parse(body: bytes, file: _File) -> list[Document]:
 class _Files:
     files: list[_File]
 
-    def __iter__(self) -> Iterator[Entry | str]:
+    def __iter__(self) -> Iterator[SourceItem | str]:
         for file in self.files:
             try:
-                yield Entry(file.key, file.path, partial(_parse, Path(file.path).read_bytes(), file))
+                yield SourceItem(file.key, file.path, partial(_parse, Path(file.path).read_bytes(), file))
             except OSError as error:
                 yield f"{file.path}: {error.strerror}"
 
@@ -78,12 +78,12 @@ class FileSource:
         self.name = str(path)
         self._path, self._folder_name = path, folder_name
         self._prefix = url_prefix and url_prefix.removesuffix("/") + "/"
-        self._last: tuple[list[_File], Items] | None = None
+        self._last: tuple[list[_File], SourceScan] | None = None
 
-    def _walk(self, report: Report) -> Iterator[str]:
+    def _walk(self, report: OnProblem) -> Iterator[str]:
         def refuse(error: OSError) -> None:
             if error.filename == str(self._path):
-                raise Refused(f"Cannot read {self._path}: {error.strerror}.")
+                raise IndexInputError(f"Cannot read {self._path}: {error.strerror}.")
             report(f"{error.filename}: {error.strerror}")
 
         unread: Counter[str] = Counter()
@@ -113,9 +113,9 @@ class FileSource:
         key = key_of(repr((url, local_path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
         return _File(key, path, local_path, url, base, status.st_size, status.st_mtime)
 
-    def scan(self, report: Report) -> Items:
+    def scan(self, report: OnProblem) -> SourceScan:
         if not self._path.exists():
-            raise Refused.missing(self._path)
+            raise IndexInputError.missing(self._path)
         root = self._path if self._path.is_dir() else self._path.parent
         files = []
         for path in self._walk(report) if root == self._path else [str(self._path)]:
@@ -134,13 +134,13 @@ class FileSource:
             self._last = files, self._items(files, root)
         return self._last[1]
 
-    def _items(self, files: list[_File], root: Path) -> Items:
+    def _items(self, files: list[_File], root: Path) -> SourceScan:
         redirects = {file.base: file.url for file in files if file.base != file.url}
         for file in files:
             folder, _, name = file.base.rpartition("/")
             if name in _INDEX_PAGES:
                 redirects[folder] = redirects[folder + "/"] = file.url
-        return Items(
+        return SourceScan(
             np.array([file.key for file in files], np.int64),
             np.array([file.size // 2 for file in files], np.int64),
             lambda rows: _Files([files[row] for row in rows.tolist()]),

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.arrays import Int64s, offsets_of, run_starts
-from indexer.errors import Refused
-from indexer.keys import keys_of
+from indexer.errors import IndexInputError
+from indexer.kernels.arrays import Int64s, offsets_of, run_starts
+from indexer.kernels.hash_table import keys_of
 from indexer.sources.line_records import parse_lines
-from indexer.sources.listings import stamp_of_file
-from indexer.sources.source import Bundle, Entry, Items, Report
+from indexer.sources.scan_cache import stamp_of_file
+from indexer.sources.source import ItemGroup, OnProblem, SourceItem, SourceScan
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_LINE_BYTES = 512 << 20  # room for the longest document with every character escaped
@@ -28,7 +28,7 @@ class _Lines:
     time: float
     rows: Int64s
 
-    def __iter__(self) -> Iterator[Bundle | str]:
+    def __iter__(self) -> Iterator[ItemGroup | str]:
         cuts = np.flatnonzero(run_starts(self.rows[:, _OFFSET] // _BLOCK))
         with open(self.path, "rb") as file:
             for rows in np.split(self.rows, cuts)[1:]:
@@ -40,12 +40,12 @@ class _Lines:
                     yield f"{self.path} changed while it was being read"
                     return
                 singly = partial(_singly, self.path, self.time, rows, lines)
-                yield Bundle(rows[:, _KEY].tolist(), partial(parse_lines, lines, self.time), singly)
+                yield ItemGroup(rows[:, _KEY].tolist(), partial(parse_lines, lines, self.time), singly)
 
 
-def _singly(path: str, time: float, rows: Int64s, lines: list[bytes]) -> Iterator[Entry]:
+def _singly(path: str, time: float, rows: Int64s, lines: list[bytes]) -> Iterator[SourceItem]:
     for (key, _, _, number), line in zip(rows.tolist(), lines, strict=True):
-        yield Entry(key, f"{path} line {number}", partial(parse_lines, [line], time))
+        yield SourceItem(key, f"{path} line {number}", partial(parse_lines, [line], time))
 
 
 class LinesSource:
@@ -54,9 +54,9 @@ class LinesSource:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._path = path
-        self._last: tuple[object, Items] | None = None
+        self._last: tuple[object, SourceScan] | None = None
 
-    def scan(self, report: Report) -> Items:
+    def scan(self, report: OnProblem) -> SourceScan:
         try:
             status = self._path.stat()
             stamp = stamp_of_file(status)
@@ -64,20 +64,22 @@ class LinesSource:
                 if not len(rows := self._rows()):
                     report(f"{self._path}: the file is empty")
                 batch = lambda places: _Lines(self.name, status.st_mtime, rows[places])  # noqa: E731
-                self._last = stamp, Items(rows[:, _KEY], rows[:, _SIZE], batch)
+                self._last = stamp, SourceScan(rows[:, _KEY], rows[:, _SIZE], batch)
         except FileNotFoundError:
-            raise Refused.missing(self._path) from None
+            raise IndexInputError.missing(self._path) from None
         except OSError as error:
-            raise Refused(f"Cannot read {self._path}: {error.strerror}.") from None
+            raise IndexInputError(f"Cannot read {self._path}: {error.strerror}.") from None
         return self._last[1]
 
     def _check_start(self, head: bytes) -> None:
         if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise Refused(f"{self._path} is in UTF-16. Save it as UTF-8.")
+            raise IndexInputError(f"{self._path} is in UTF-16. Save it as UTF-8.")
         if head.lstrip().startswith((b"[", b"{\n", b"{\r")):
-            raise Refused(f"{self._path} is JSON, but not JSON Lines: each line must be one whole object.")
+            raise IndexInputError(
+                f"{self._path} is JSON, but not JSON Lines: each line must be one whole object."
+            )
         if b"}\r{" in head:
-            raise Refused(f"{self._path} ends its lines with CR alone. Save it with LF or CRLF.")
+            raise IndexInputError(f"{self._path} ends its lines with CR alone. Save it with LF or CRLF.")
 
     def _rows(self) -> Int64s:
         blocks, number = [np.zeros((0, _NUMBER + 1), np.int64)], 1
@@ -91,7 +93,7 @@ class LinesSource:
                     lines[-1] += file.readline(MAX_LINE_BYTES + 1 - len(lines[-1]))
                 if len(lines[-1]) > MAX_LINE_BYTES:
                     where = f"{self._path} line {number + len(lines) - 1}"
-                    raise Refused(f"{where} is longer than {MAX_LINE_BYTES >> 20} MB.")
+                    raise IndexInputError(f"{where} is longer than {MAX_LINE_BYTES >> 20} MB.")
                 sizes = np.fromiter(map(len, lines), np.int64, len(lines))
                 starts, numbers = offset + offsets_of(sizes), np.arange(number, number + len(lines))
                 blank = np.fromiter(map(bytes.isspace, lines), np.bool_, len(lines))

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from indexer.addresses import redirect_keys
-from indexer.arrays import Int64s
 from indexer.document import Document
+from indexer.kernels.arrays import Int64s
+from indexer.sidecar.url_resolver import redirect_keys
 
-Report = Callable[[str], None]
+OnProblem = Callable[[str], None]
 
 
-class Entry(NamedTuple):
+class SourceItem(NamedTuple):
     """An item whose bytes have been fetched. It pickles, and needs no disk to be parsed."""
 
     key: int
@@ -24,24 +24,24 @@ class Entry(NamedTuple):
     parse: Callable[[], Sequence[Document]]  # if this raises or crashes, the item is set aside
 
 
-class Bundle(NamedTuple):
+class ItemGroup(NamedTuple):
     """Items of one document each, which are short enough to be worth parsing together."""
 
     keys: list[int]
     parse: Callable[[], Sequence[Document]]  # if this raises, they are taken singly
-    singly: Callable[[], Iterable[Entry]]
+    singly: Callable[[], Iterable[SourceItem]]
 
 
 # Pickles, and fetches its items as it is iterated. A string says why an item cannot be fetched just now;
 # the next update tries it again.
-Batch = Iterable[Entry | Bundle | str]
+ItemBatch = Iterable[SourceItem | ItemGroup | str]
 
 
 @dataclass(frozen=True, eq=False)
-class Items:
+class SourceScan:
     keys: Int64s  # of two items with the same URL, the later is indexed
     sizes: Int64s  # about how many bytes of text each holds
-    batch: Callable[[Int64s], Batch]  # of the items at these ascending places
+    batch: Callable[[Int64s], ItemBatch]  # of the items at these ascending places
     # Other addresses that links may use, as `redirect_keys` gives them.
     redirects: Int64s = field(default_factory=lambda: redirect_keys({}))
     roots: Mapping[str, Path] = field(default_factory=dict)  # local folders, by the name they go by
@@ -50,7 +50,7 @@ class Items:
 class Source(Protocol):
     name: str  # for messages and the manifest, so never with a password
 
-    def scan(self, report: Report) -> Items:
+    def scan(self, report: OnProblem) -> SourceScan:
         """List the items as they are now. Raises `Refused` if the source as a whole cannot be read.
 
         Returning the same object as the last time says that nothing changed.

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from indexer.arrays import Int64s
 from indexer.document import Document
-from indexer.errors import Refused
-from indexer.keys import key_of
+from indexer.errors import IndexInputError
+from indexer.kernels.arrays import Int64s
+from indexer.kernels.hash_table import key_of
 from indexer.sources.database import LINKS, PAGES, connected, database_url, has_tables, shown
-from indexer.sources.source import Entry, Items, Report
+from indexer.sources.source import OnProblem, SourceItem, SourceScan
 from parser import Heading, Link
 
 _KEY, _ID, _WORDS = range(3)
@@ -52,19 +52,19 @@ class _Rows:
     url: sa.URL
     rows: Int64s
 
-    def __iter__(self) -> Iterator[Entry | str]:
+    def __iter__(self) -> Iterator[SourceItem | str]:
         with connected(self.url) as connection:
             for start in range(0, len(self.rows), _PAGES_AT_ONCE):
                 keys = {page_id: key for key, page_id, _ in self.rows[start:][:_PAGES_AT_ONCE].tolist()}
                 yield from self._entries(connection, keys)
                 connection.rollback()  # a reader's transaction would hold up an export
 
-    def _entries(self, connection: sa.Connection, keys: dict[int, int]) -> list[Entry | str]:
+    def _entries(self, connection: sa.Connection, keys: dict[int, int]) -> list[SourceItem | str]:
         query = sa.select(LINKS.c.page_id, LINKS.c.target, LINKS.c.text, LINKS.c.nofollow)
         found = connection.execute(query.where(LINKS.c.page_id.in_(keys)).order_by(*LINKS.primary_key))
         links = {page_id: [row[1:] for row in rows] for page_id, rows in groupby(found, itemgetter(0))}
-        entries: list[Entry | str] = [
-            Entry(keys[page.id], page.url, partial(_parse, page._asdict(), links.get(page.id, [])))
+        entries: list[SourceItem | str] = [
+            SourceItem(keys[page.id], page.url, partial(_parse, page._asdict(), links.get(page.id, [])))
             for page in connection.execute(sa.select(PAGES).where(PAGES.c.id.in_(keys)).order_by(PAGES.c.id))
             if _key(page.fingerprint, page.digest) == keys[page.id]
         ]
@@ -79,17 +79,17 @@ class SqlSource:
     def __init__(self, location: str | Path) -> None:
         self._url = database_url(str(location))
         self.name = shown(self._url)
-        self._last: tuple[Int64s, Items] | None = None
+        self._last: tuple[Int64s, SourceScan] | None = None
 
-    def scan(self, report: Report) -> Items:
+    def scan(self, report: OnProblem) -> SourceScan:
         query = sa.select(PAGES.c.fingerprint, PAGES.c.digest, PAGES.c.id, PAGES.c.word_count)
         with connected(self._url) as connection:
             if not has_tables(connection):
-                raise Refused(f"{self.name} holds no pages from `seine export sql`.")
+                raise IndexInputError(f"{self.name} holds no pages from `seine export sql`.")
             found = connection.execute(query.order_by(PAGES.c.id).execution_options(yield_per=10_000))
             values = (value for row in found for value in (_key(*row[:2]), *row[2:]))
             rows = np.fromiter(values, np.int64).reshape(-1, _WORDS + 1)
         if not self._last or not np.array_equal(self._last[0], rows):
             sizes = rows[:, _WORDS] * _BYTES_PER_WORD
-            self._last = rows, Items(rows[:, _KEY], sizes, lambda places: _Rows(self._url, rows[places]))
+            self._last = rows, SourceScan(rows[:, _KEY], sizes, lambda places: _Rows(self._url, rows[places]))
         return self._last[1]

@@ -15,14 +15,14 @@ import numpy as np
 from warcio.timeutils import iso_date_to_datetime
 
 from checkpoint.content_encoding import decode
-from indexer.addresses import redirect_keys
-from indexer.arrays import Int64s
+from indexer.codec.container import SectionFile
 from indexer.document import Document, parse_documents
-from indexer.errors import Refused
-from indexer.keys import key_of
-from indexer.sections import Sections
-from indexer.sources.listings import Listing, stamp_of_file
-from indexer.sources.source import Entry, Items, Report
+from indexer.errors import IndexInputError
+from indexer.kernels.arrays import Int64s
+from indexer.kernels.hash_table import key_of
+from indexer.sidecar.url_resolver import redirect_keys
+from indexer.sources.scan_cache import CachedScan, stamp_of_file
+from indexer.sources.source import OnProblem, SourceItem, SourceScan
 from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, record_at, whole_records
 from parser import media_kind_of, normalize, resolve, robots_directives
 
@@ -69,7 +69,7 @@ class _Records:
     name: str  # of the user's file, which `path` may be an unpacked copy of
     rows: Int64s
 
-    def __iter__(self) -> Iterator[Entry | str]:
+    def __iter__(self) -> Iterator[SourceItem | str]:
         with self.path.open("rb") as file:
             for key, offset, body_offset, _ in self.rows.tolist():
                 try:
@@ -85,7 +85,7 @@ class _Records:
                 encoding = headers.get_header("Content-Encoding", "").lower() if headers else ""
                 date = record.rec_headers.get_header("WARC-Date", "")
                 parse = partial(_parse, body, encoding, _content_type(holder), url, date)
-                yield Entry(key, f"{url} in {self.name}", parse)
+                yield SourceItem(key, f"{url} in {self.name}", parse)
 
 
 class _Survey:
@@ -142,11 +142,11 @@ class WarcSource:
 
     def __init__(self, path: Path, listings: Path | None = None) -> None:
         self.name = str(path)
-        self._path, self._listing = path, Listing(listings, self.name)
-        self._last: tuple[object, Items] | None = None
+        self._path, self._listing = path, CachedScan(listings, self.name)
+        self._last: tuple[object, SourceScan] | None = None
         self._unpacked: tempfile.TemporaryDirectory[str] | None = None  # goes when this source does
 
-    def scan(self, report: Report) -> Items:
+    def scan(self, report: OnProblem) -> SourceScan:
         try:
             stamp = stamp_of_file(self._path.stat())
             if not self._last or self._last[0] != stamp:
@@ -159,15 +159,15 @@ class WarcSource:
                     partial(self._batch, rows, found.notes["as_a_whole"]),
                     rows[:, _SIZE] // _MARKUP_PER_TEXT,
                 )
-                self._last = stamp, Items(rows[:, _KEY], sizes, batch, found["redirects"].reshape(-1, 2))
+                self._last = stamp, SourceScan(rows[:, _KEY], sizes, batch, found["redirects"].reshape(-1, 2))
         except OSError as error:
-            raise Refused(f"Cannot read {error.filename or self._path}: {error.strerror}.") from None
+            raise IndexInputError(f"Cannot read {error.filename or self._path}: {error.strerror}.") from None
         return self._last[1]
 
     def _batch(self, rows: Int64s, as_a_whole: bool, places: Int64s) -> _Records:
         return _Records(self._unpack([]) if as_a_whole else self._path, self.name, rows[places])
 
-    def _survey(self, stamp: list[int]) -> Sections:
+    def _survey(self, stamp: list[int]) -> SectionFile:
         problems: list[str] = []
         try:
             survey, as_a_whole = self._read(self._path, problems), False
@@ -189,9 +189,9 @@ class WarcSource:
             problems.append(f"{self._path} is cut short; the rest is left out")
         except (zlib.error, gzip.BadGzipFile) as error:
             # One checksum covers the whole stream, so no page of a damaged one can be trusted.
-            raise Refused(f"{self._path} is damaged: {error}.") from None
+            raise IndexInputError(f"{self._path} is damaged: {error}.") from None
         except OSError as error:
-            raise Refused(
+            raise IndexInputError(
                 f"Cannot unpack {self._path} in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR."
             ) from None
         self._unpacked = folder
@@ -204,7 +204,7 @@ class WarcSource:
                 survey.add(record, offset)
                 is_warc = True
         if damage and not is_warc:
-            raise Refused(f"{self._path} is not a WARC file.")
+            raise IndexInputError(f"{self._path} is not a WARC file.")
         if damage:
             more = f" and in {len(damage) - 1:,} more places" * (len(damage) > 1)
             problems.append(

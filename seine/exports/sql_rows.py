@@ -7,7 +7,7 @@ import numpy as np
 
 from checkpoint import fingerprint
 from indexer import Analyzer
-from indexer.analysis import NO_LANGUAGE
+from indexer.analysis.analyzer import NO_LANGUAGE
 from indexer.sources.database import MAX_SITE_CHARS, MAX_WORD_CHARS
 from parser import MediaKind, host_of, media_kind_of
 from seine.exports.parsed import ParsedPage

@@ -16,12 +16,12 @@ import numpy as np
 import zstandard
 
 from checkpoint import blocklist_of
-from indexer import Analyzer, Index, open_index
-from indexer.arrays import Int32s
-from indexer.bits import PADDING
-from indexer.postings import TEXT
-from indexer.scanning import find_words, number_words
-from indexer.strings import encode
+from indexer import Analyzer, IndexReader, open_index
+from indexer.analysis.tokenizer import find_words, number_words
+from indexer.codec.compressed_strings import encode
+from indexer.codec.postings_reader import TEXT
+from indexer.kernels.arrays import Int32s
+from indexer.kernels.bits import PADDING
 from seine.errors import BadInput
 from seine.exports.output import json_bytes, text_output
 from seine.exports.selection import Selection
@@ -61,7 +61,7 @@ def export_index(selection: Selection, out: str | None) -> int:
         return _write_object(file, ((word, _joined(rows)) for word, rows in groupby(ordered, itemgetter(0))))
 
 
-def _indexed(selection: Selection) -> tuple[Index, Int32s]:
+def _indexed(selection: Selection) -> tuple[IndexReader, Int32s]:
     """The index, and the selected documents in order of URL."""
     index = open_index(selection.chunks)
     if not index.built:
@@ -75,7 +75,7 @@ def _indexed(selection: Selection) -> tuple[Index, Int32s]:
     return index, docs
 
 
-def _runs(index: Index, docs: Int32s) -> Iterator[dict[str, list[str]]]:
+def _runs(index: IndexReader, docs: Int32s) -> Iterator[dict[str, list[str]]]:
     """For some pages at a time, each word's `"URL": [positions]` entries."""
     run: defaultdict[str, list[str]] = defaultdict(list)
     size = 0

@@ -12,9 +12,9 @@ from typing import Self
 
 import psutil
 
-from indexer import Builder, Damaged, Observer, Update
-from indexer.analysis import language_named
-from indexer.manifest import read_manifest
+from indexer import CorruptIndexError, IndexWriter, Observer, Update
+from indexer.analysis.analyzer import language_named
+from indexer.codec.manifest import read_manifest
 from indexer.sources import Source, open_sources
 from indexer.sources.crawl import CrawlSource
 from seine.crawling.status import absent_instances
@@ -75,7 +75,7 @@ class Indexing:
         language_named(settings.language)  # refused before any folder is made
         self.has_sources = bool(listed) or self._has_own_crawl()
         workers = settings.index_workers or _default_workers()
-        self._builder = Builder(self.chunks, workers, executor, self._observer)
+        self._builder = IndexWriter(self.chunks, workers, executor, self._observer)
 
     def __enter__(self) -> Self:
         return self
@@ -122,7 +122,7 @@ class Indexing:
         return self._opened[1]
 
     def _refuse_to_drop_the_crawl(self) -> None:
-        with suppress(Damaged):
+        with suppress(CorruptIndexError):
             manifest = read_manifest(self.chunks)
             if manifest and manifest.pages and CrawlSource.name in manifest.sources:
                 raise BadInput(

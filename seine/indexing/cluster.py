@@ -21,9 +21,9 @@ import zstandard
 from distributed import Client, KilledWorker
 
 from checkpoint import SegmentSelection
-from indexer.sources import Batch, Bundle, Entry
-from indexer.sources.crawl import Pages
-from indexer.tasks import fetched
+from indexer.sources import ItemBatch, ItemGroup, SourceItem
+from indexer.sources.crawl import _Pages
+from indexer.write.chunk_task import fetched
 from seine.errors import BadInput, Failure
 
 _CONNECT_TIMEOUT_S = 10
@@ -39,12 +39,12 @@ class _Stored:
     shelves: list[SegmentSelection]
     files: dict[str, bytes]  # their logs and receipts, compressed
 
-    def __iter__(self) -> Iterator[Entry | str]:
+    def __iter__(self) -> Iterator[SourceItem | str]:
         with tempfile.TemporaryDirectory() as scratch:
             (folder := Path(scratch, "pages")).mkdir()
             for name, data in self.files.items():
                 (folder / name).write_bytes(zstandard.decompress(data))
-            yield from Pages(
+            yield from _Pages(
                 [replace(each, segment=replace(each.segment, folder=folder)) for each in self.shelves]
             )
 
@@ -55,7 +55,7 @@ class _Carried:
 
     entries: bytes  # pickles, end to end and compressed
 
-    def __iter__(self) -> Iterator[Entry | Bundle | str]:
+    def __iter__(self) -> Iterator[SourceItem | ItemGroup | str]:
         with zstandard.open(io.BytesIO(self.entries), "rb") as reader, suppress(EOFError):
             stream = io.BufferedReader(reader)
             while True:
@@ -67,9 +67,9 @@ def _is_in_s3(shelf: SegmentSelection) -> bool:
     return receipt is not None and receipt.url.startswith("s3:")
 
 
-def portable(batch: Batch) -> Batch:
+def portable(batch: ItemBatch) -> ItemBatch:
     """The same batch in a form that needs none of this machine's files."""
-    if isinstance(batch, Pages) and all(map(_is_in_s3, batch.shelves)):
+    if isinstance(batch, _Pages) and all(map(_is_in_s3, batch.shelves)):
         paths = (
             path for each in batch.shelves for path in (each.segment.log_path, each.segment.receipt_path)
         )
@@ -106,7 +106,7 @@ class Cluster(Executor):
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self._threads.submit(self._run, fn, *args, **kwargs)
 
-    def _run(self, function: Callable[..., Any], batch: Batch, *rest: Any) -> Any:
+    def _run(self, function: Callable[..., Any], batch: ItemBatch, *rest: Any) -> Any:
         arguments = version("seine"), function, portable(batch), *rest
         try:
             task = self._client.submit(_run_on_worker, *arguments, pure=False)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from checkpoint import segments_in
-from indexer.sources import Location
+from indexer.sources import SourceLocation
 from parser import normalize
 from seine.errors import BadInput
 from seine.folder import Folder
@@ -50,9 +50,9 @@ class SourceList:
     def crawls(self) -> list[Path]:
         return [Folder(path).pages for path, each in self._sources.items() if each.crawl]
 
-    def locations(self) -> list[Location]:
+    def locations(self) -> list[SourceLocation]:
         return [
-            Location(path, each.url_prefix and _checked_prefix(each.url_prefix))
+            SourceLocation(path, each.url_prefix and _checked_prefix(each.url_prefix))
             for path, each in self._sources.items()
             if not each.crawl
         ]

@@ -11,10 +11,10 @@ from pathlib import Path
 from xxhash import xxh3_64_hexdigest
 
 from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError, durable_file
-from indexer import Damaged
-from indexer.chunk_folder import ChunkFolder
-from indexer.manifest import FILE_NAME, NAME, Manifest, parse_manifest, read_manifest
-from indexer.sections import Sections
+from indexer import CorruptIndexError
+from indexer.codec.container import SectionFile
+from indexer.codec.manifest import FILE_NAME, NAME, Manifest, parse_manifest, read_manifest
+from indexer.write.directory import IndexDirectory
 from seine.folder import replace_file
 
 _CHUNKS = "chunks"
@@ -33,7 +33,7 @@ def publish(chunks: Path, store: ObjectStore) -> bool:
     manifest, before = read_manifest(chunks), None
     if manifest is None:
         return False
-    with suppress(Damaged):
+    with suppress(CorruptIndexError):
         before = _published(store)
     there = store.names(_CHUNKS)
     missing = [name for name in manifest.files if name not in there]
@@ -54,7 +54,7 @@ def _hash(manifest: Manifest | None) -> str:
 
 
 def _held(chunks: Path) -> Manifest | None:
-    with suppress(Damaged):
+    with suppress(CorruptIndexError):
         return read_manifest(chunks)
     return None
 
@@ -76,7 +76,7 @@ def pull(store: ObjectStore, chunks: Path, *, check: bool = False) -> bool:
     manifest = replace(manifest, roots={})
     if manifest == _held(chunks) and not check:
         return False
-    folder = ChunkFolder(chunks)
+    folder = IndexDirectory(chunks)
     with folder.locked(lambda: None):
         if is_built_here(chunks):
             return False
@@ -93,8 +93,8 @@ def pull(store: ObjectStore, chunks: Path, *, check: bool = False) -> bool:
 
 def _is_sound(path: Path) -> bool:
     try:
-        Sections.open(path)
-    except Damaged:
+        SectionFile.open(path)
+    except CorruptIndexError:
         return False
     return True
 

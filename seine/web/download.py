@@ -19,7 +19,7 @@ _PIECE_BYTES = 1 << 20
 
 def _open_files(folder: Path, stack: ExitStack) -> dict[str, BinaryIO]:
     """One whole index. An indexer may delete files meanwhile, but not from under an open handle."""
-    from indexer.manifest import NAME, parse_manifest, stamp_of
+    from indexer.codec.manifest import NAME, parse_manifest, stamp_of
 
     while stamp := stamp_of(folder):
         try:

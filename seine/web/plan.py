@@ -111,9 +111,9 @@ def _refuse_unreadable(sources: Sequence[str]) -> None:
     if closed := [path for path in paths if not os.access(path, os.R_OK)]:
         raise BadInput(f"cannot read {closed[0]}: Permission denied")
     if files := [path for path in paths if not path.is_dir()]:
-        from indexer.sources import Location, open_sources
+        from indexer.sources import SourceLocation, open_sources
 
-        open_sources([], [Location(path) for path in files])
+        open_sources([], [SourceLocation(path) for path in files])
 
 
 def _refuse_malformed(redis_url: str) -> None:

@@ -18,7 +18,7 @@ from seine.web.replies import Refusal
 from seine.web.service import SERVICE
 
 if TYPE_CHECKING:
-    from indexer import Document, Index
+    from indexer import Document, IndexReader
     from querier import Searcher
 
 PART_CHARS = 200_000  # a book comes in parts, each of which a browser lays out at once
@@ -31,7 +31,7 @@ class _Line:
     is_chrome: bool  # in the page's menus, header or footer
 
 
-def _local_doc(index: "Index", path: str) -> int | None:
+def _local_doc(index: "IndexReader", path: str) -> int | None:
     for chunk, base in zip(index.chunks, index.bases, strict=False):
         for doc, each in enumerate(chunk.paths.all(), base):
             if each == path and index.live[doc]:
@@ -39,7 +39,7 @@ def _local_doc(index: "Index", path: str) -> int | None:
     return None
 
 
-def _find(index: "Index", url: str) -> "Document | None":
+def _find(index: "IndexReader", url: str) -> "Document | None":
     doc = _local_doc(index, path_of(url)) if url.startswith(PREFIX) and url != PREFIX else index.find(url)
     if doc is None:
         return None

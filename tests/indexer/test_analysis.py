@@ -4,8 +4,8 @@ import unicodedata
 
 import pytest
 
-from indexer import Analyzer, Document, Refused, open_index, write_index
-from indexer.scanning import find_words, number_words
+from indexer import Analyzer, Document, IndexInputError, open_index, write_index
+from indexer.analysis.tokenizer import find_words, number_words
 from tests.support.indexes import holders
 
 ENGLISH = Analyzer()
@@ -72,7 +72,7 @@ def test_stems_and_stop_words_follow_the_language():
         ("haus", False),
     ]
     assert [token.term for token in Analyzer("none").tokens("running år")] == ["running", "år"]
-    with pytest.raises(Refused, match=r"klingon.*english"):
+    with pytest.raises(IndexInputError, match=r"klingon.*english"):
         Analyzer("klingon")
 
 

@@ -14,10 +14,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from indexer import Builder, Damaged, Document, Observer, Refused, open_index, tasks, verify
-from indexer.chunk import Chunk
-from indexer.sources import Entry, Items
+from indexer import CorruptIndexError, Document, IndexInputError, IndexWriter, Observer, open_index, verify
+from indexer.chunk.reader import ChunkReader
+from indexer.sources import SourceItem, SourceScan
 from indexer.sources.crawl import CrawlSource
+from indexer.write import chunk_task
 from tests.support.indexes import contents, holders, updating
 from tests.support.logs import write_pages
 
@@ -50,7 +51,7 @@ def test_a_page_that_asks_not_to_be_indexed_is_left_out_and_not_read_again(tmp_p
 @pytest.mark.parametrize("fate", [None, '<meta name="robots" content="noindex">secret'])
 def test_no_version_of_a_removed_page_stays_in_any_file(tmp_path, fate):
     def stored():
-        chunks = map(Chunk, (tmp_path / "chunks").glob("*.chunk"))
+        chunks = map(ChunkReader, (tmp_path / "chunks").glob("*.chunk"))
         return {chunk.text(doc) for chunk in chunks for doc in range(chunk.size)} - set(others.values())
 
     others = {f"p{number}": f"page {number}" for number in range(40)}
@@ -117,9 +118,9 @@ def test_an_open_index_keeps_working_after_its_files_are_replaced(tmp_path):
 
 
 def listed(*parsers):
-    entries = [Entry(key, f"item {key}", parse) for key, parse in enumerate(parsers)]
+    entries = [SourceItem(key, f"item {key}", parse) for key, parse in enumerate(parsers)]
     sizes = np.ones(len(entries), np.int64)
-    return {"list": Items(np.arange(len(entries)), sizes, lambda rows: [entries[row] for row in rows])}
+    return {"list": SourceScan(np.arange(len(entries)), sizes, lambda rows: [entries[row] for row in rows])}
 
 
 def good(number):
@@ -128,22 +129,22 @@ def good(number):
 
 def test_an_item_that_raises_or_kills_its_process_is_set_aside_and_the_rest_indexed(tmp_path):
     scans, problems = listed(good(0), partial(os._exit, 3), good(2), partial(int, "x"), good(4)), []
-    with closing(Builder(tmp_path, 1, observer=Observer(problems.append))) as builder:
+    with closing(IndexWriter(tmp_path, 1, observer=Observer(problems.append))) as builder:
         update = builder.update(scans)
     assert (update.pages, update.chunks) == (3, 1)
     assert sorted(problems) == sorted(update.set_aside)
     assert sorted(problems)[0] == "item 1: it crashes or stalls the parser"
     assert sorted(problems)[1].startswith("item 3: invalid literal")
-    with closing(Builder(tmp_path)) as builder:
+    with closing(IndexWriter(tmp_path)) as builder:
         again = builder.update(scans)
     assert (again.changed, again.set_aside) == (False, update.set_aside)
 
 
 def test_an_item_that_never_finishes_ends_its_process():
     script = """if True:
-        from indexer import tasks
-        tasks.MAX_ITEM_CPU_S = 0.05
-        tasks.build_chunks([tasks.Entry(0, "endless", lambda: sum(range(10**18)))], "english")"""
+        from indexer.write import chunk_task
+        chunk_task.MAX_ITEM_CPU_S = 0.05
+        chunk_task.build_chunks([chunk_task.Entry(0, "endless", lambda: sum(range(10**18)))], "english")"""
     assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == -signal.SIGPROF
 
 
@@ -153,18 +154,21 @@ def test_an_interrupted_update_leaves_the_old_index_and_keeps_its_finished_chunk
             raise KeyboardInterrupt
 
     with ThreadPoolExecutor(1) as threads:
-        Builder(tmp_path, executor=threads).update(listed(good(0)))
+        IndexWriter(tmp_path, executor=threads).update(listed(good(0)))
         with pytest.raises(KeyboardInterrupt):
-            Builder(tmp_path, 1, threads, Observer(progress=interrupt)).update(listed(*map(good, range(5))))
+            IndexWriter(tmp_path, 1, threads, Observer(progress=interrupt)).update(
+                listed(*map(good, range(5)))
+            )
         assert open_index([tmp_path]).pages == 1
-        update = Builder(tmp_path, executor=threads).update(listed(*map(good, range(5))))
+        update = IndexWriter(tmp_path, executor=threads).update(listed(*map(good, range(5))))
     assert (update.changed, update.read, update.pages) == (True, 0, 5)
 
 
 def test_a_batch_that_turns_out_too_large_becomes_several_chunks(monkeypatch):
-    monkeypatch.setattr(tasks, "_OVERFLOW_BYTES", 250)
+    monkeypatch.setattr(chunk_task, "_OVERFLOW_BYTES", 250)
     assert (
-        len(tasks.build_chunks(listed(*map(good, range(9)))["list"].batch(range(9)), "english").chunks) == 3
+        len(chunk_task.build_chunks(listed(*map(good, range(9)))["list"].batch(range(9)), "english").chunks)
+        == 3
     )
 
 
@@ -182,7 +186,7 @@ def harmed(rng, data):
 def test_any_damage_to_a_file_is_named_and_rebuilt(tmp_path, pattern):
     scans, problems, rng, noticed = listed(good(0), good(1)), [], random.Random(pattern), 0
     with ThreadPoolExecutor(1) as threads:
-        Builder(tmp_path, executor=threads).update(scans)
+        IndexWriter(tmp_path, executor=threads).update(scans)
         path, expected = next(tmp_path.glob(pattern)), contents(open_index([tmp_path]))
         sound = path.read_bytes()
         for _ in range(int(os.environ.get("SEINE_FUZZ_ROUNDS", "40"))):
@@ -190,12 +194,12 @@ def test_any_damage_to_a_file_is_named_and_rebuilt(tmp_path, pattern):
             path.write_bytes(harmed(rng, sound))
             try:
                 assert contents(open_index([tmp_path])) == expected  # JSON can lose a space unharmed
-            except Refused as refusal:
+            except IndexInputError as refusal:
                 assert f"{path} has format" in str(refusal)  # a version cannot be told from a damaged one
-            except Damaged as damage:
+            except CorruptIndexError as damage:
                 assert path.name in str(damage) and "seine index" in str(damage)
                 assert [path.name in problem for problem in verify(tmp_path).damaged] == [True]
-                Builder(tmp_path, 1, threads, Observer(problems.append)).update(scans)
+                IndexWriter(tmp_path, 1, threads, Observer(problems.append)).update(scans)
                 assert path.name in problems.pop() and path.read_bytes() == sound
                 noticed += 1
     assert noticed > 25
@@ -203,12 +207,15 @@ def test_any_damage_to_a_file_is_named_and_rebuilt(tmp_path, pattern):
 
 def test_an_index_from_a_newer_version_is_refused_untouched(tmp_path):
     with ThreadPoolExecutor(1) as threads:
-        Builder(tmp_path, executor=threads).update(listed(good(0)))
+        IndexWriter(tmp_path, executor=threads).update(listed(good(0)))
         manifest = tmp_path / "manifest.json"
         manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
         before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-        for attempt in (partial(open_index, [tmp_path]), partial(Builder(tmp_path, 1, threads).update, {})):
-            with pytest.raises(Refused, match="format 2"):
+        for attempt in (
+            partial(open_index, [tmp_path]),
+            partial(IndexWriter(tmp_path, 1, threads).update, {}),
+        ):
+            with pytest.raises(IndexInputError, match="format 2"):
                 attempt()
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
@@ -217,11 +224,11 @@ def test_a_second_builder_says_that_it_waits_for_the_first(tmp_path):
     waiting, events = threading.Event(), []
 
     def second():
-        with Builder(tmp_path, observer=Observer(lambda _: waiting.set())).locked():
+        with IndexWriter(tmp_path, observer=Observer(lambda _: waiting.set())).locked():
             events.append("second")
 
     thread = threading.Thread(target=second)
-    with Builder(tmp_path).locked():
+    with IndexWriter(tmp_path).locked():
         thread.start()
         assert waiting.wait(30)
         events.append("first")

@@ -19,7 +19,8 @@ def installed(tmp_path):
     package = shutil.copytree(
         Path(indexer.__file__).parent, tmp_path / "indexer", ignore=lambda *_: ["__pycache__"]
     )
-    (package / "__pycache__").touch()
+    for module in package.rglob("__init__.py"):
+        module.with_name("__pycache__").touch()
     return package
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from indexer.keys import Places, key_of, keys_of
+from indexer.kernels.hash_table import KeyIndex, key_of, keys_of
 
 
 @pytest.mark.parametrize("count", [0, 1, 5, 4000])
@@ -9,7 +9,7 @@ from indexer.keys import Places, key_of, keys_of
 def test_keys_are_found_where_they_first_stand(count, stride):
     keys, wanted = np.random.default_rng(count).integers(-count, count + 1, (2, count)) * stride
     firsts = {key: place for place, key in reversed(list(enumerate(keys.tolist())))}
-    places = Places(keys)
+    places = KeyIndex(keys)
     assert places.firsts.tolist() == [firsts[key] for key in keys.tolist()]
     assert places.of(np.append(wanted, 0)).tolist() == [firsts.get(key, -1) for key in [*wanted.tolist(), 0]]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from indexer import Analyzer, Document, Heading, open_index, write_index
-from indexer import postings as p
+from indexer.codec import postings_reader as p
 
 WORDS = [
     *["the"] * 12,

@@ -7,7 +7,7 @@ import pytest
 
 from checkpoint import Outcome
 from indexer import open_index
-from indexer.links import pagerank
+from indexer.sidecar.link_graph import pagerank
 from indexer.sources.crawl import CrawlSource
 from tests.support.indexes import holders, updating
 from tests.support.logs import page, visit, write_segment

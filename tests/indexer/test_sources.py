@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from checkpoint import Outcome
-from indexer import Refused, open_index, tasks
-from indexer.sources import Location, files, lines, open_sources
+from indexer import IndexInputError, open_index
+from indexer.sources import SourceLocation, files, lines, open_sources
+from indexer.write import chunk_task
 from tests.support.indexes import holders, updating
 from tests.support.logs import visit, write_pages, write_segment
 
@@ -21,7 +22,7 @@ def problems():
 def indexed(tmp_path, problems):
     def update(*locations, crawls=()):
         sources = open_sources(
-            crawls, [each if isinstance(each, Location) else Location(each) for each in locations]
+            crawls, [each if isinstance(each, SourceLocation) else SourceLocation(each) for each in locations]
         )
         with updating(tmp_path / "chunks", *sources, report=problems.append) as run:
             result = run()
@@ -45,7 +46,7 @@ def test_a_folder_is_indexed_under_its_prefix_and_its_changes_are_picked_up(tmp_
     docs = write(
         tmp_path / "docs", {"A b#1.HTML": "<p>acorn", "sub/é.txt": "beech", "logo.png": "", ".git/x.txt": ""}
     )
-    location = Location(docs, "https://example.org/manual")
+    location = SourceLocation(docs, "https://example.org/manual")
     index, _ = indexed(location)
     assert urls(index) == [
         "https://example.org/manual/A%20b%231.HTML",
@@ -82,7 +83,7 @@ def test_only_indexed_files_inside_their_folder_are_served(tmp_path, indexed, pr
 def test_folders_of_one_name_in_several_indexes_each_serve_their_own_files(tmp_path):
     folders = [write(tmp_path / name, {"a.txt": name}) for name in ("x/docs", "y/docs", "y/docs-2")]
     for name, some in {"one": folders[:1], "two": folders[1:], "again": folders[:1]}.items():
-        with updating(tmp_path / name, *open_sources([], list(map(Location, some)))) as update:
+        with updating(tmp_path / name, *open_sources([], list(map(SourceLocation, some)))) as update:
             update()
     index = open_index([tmp_path / "one", tmp_path / "two", tmp_path / "again"])
     paths = list(map(index.local_path, index.by_url))
@@ -145,7 +146,7 @@ def test_editing_json_lines_reads_only_the_changed_lines(tmp_path, indexed):
 )
 def test_a_file_of_the_wrong_kind_is_refused_with_the_cause(tmp_path, indexed, name, data, cause):
     (tmp_path / name).write_bytes(data)
-    with pytest.raises(Refused, match=cause):
+    with pytest.raises(IndexInputError, match=cause):
         indexed(tmp_path / name)
 
 
@@ -161,7 +162,7 @@ def test_a_missing_source_is_an_error_and_costs_no_page(tmp_path, indexed):
     docs = write(tmp_path / "docs", {"a.txt": "acorn"})
     indexed(docs)
     shutil.rmtree(docs)
-    with pytest.raises(Refused, match="missing"):
+    with pytest.raises(IndexInputError, match="missing"):
         indexed(docs)
     assert open_index([tmp_path / "chunks"]).pages == 1
 
@@ -248,7 +249,7 @@ def test_a_file_a_text_and_a_line_may_reach_their_limits_but_not_pass_them(
         return json.dumps({"_id": key, "text": "x" * size}) + "\n"
 
     monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
-    monkeypatch.setattr(tasks, "MAX_TEXT_CHARS", 200_000)
+    monkeypatch.setattr(chunk_task, "MAX_TEXT_CHARS", 200_000)
     monkeypatch.setattr(lines, "MAX_LINE_BYTES", len(line("b", 200_000)))
     docs = write(tmp_path / "docs", {"fits.txt": "x" * 10, "over.txt": "x" * 11})
     write(
@@ -256,5 +257,5 @@ def test_a_file_a_text_and_a_line_may_reach_their_limits_but_not_pass_them(
     )
     assert urls(indexed(docs, tmp_path / "d.jsonl")[0]) == ["a", (docs / "fits.txt").as_uri()]
     assert "over.txt: larger than" in problems[0] and "line 2: it has more than 200,000" in problems[1]
-    with pytest.raises(Refused, match="line 2 is longer than"):
+    with pytest.raises(IndexInputError, match="line 2 is longer than"):
         indexed(tmp_path / "e.jsonl")

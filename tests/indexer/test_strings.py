@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from indexer.labels import Labels, pack_labels
-from indexer.sections import Sections, pack_sections
-from indexer.sorting import sort_lines
-from indexer.strings import Frames, Strings, pack_strings
+from indexer.codec.compressed_strings import BlockStore, Strings, pack_strings
+from indexer.codec.container import SectionFile, pack_sections
+from indexer.codec.front_coding import FrontCodedStrings, pack_labels
+from indexer.kernels.string_sort import sort_lines
 
 
 @pytest.mark.parametrize("frame", [7, 1024, 1 << 20])
@@ -14,18 +14,20 @@ def test_strings_come_back_singly_and_in_runs_with_or_without_a_trained_dictiona
     rng = random.Random(0)
     count = 50 if frame == 7 else 3000
     given = ["".join(rng.choices(alphabet, k=rng.choice([0, 3, 400]))) for _ in range(count)]
-    strings = Strings(Sections(pack_sections(pack_strings("s", given, frame))), "s")
+    strings = Strings(SectionFile(pack_sections(pack_strings("s", given, frame))), "s")
     assert strings.all() == given
     assert strings.between(10, 40) == given[10:40] and strings.between(5, 5) == []
     assert [strings[number] for number in range(50)] == given[:50]
 
 
 def test_a_frame_that_is_read_often_outlasts_those_that_are_read_once(monkeypatch):
-    unpacked, unpack = [], Frames._unpack
-    monkeypatch.setattr("indexer.strings._MAX_RECENT", 4)
-    monkeypatch.setattr(Frames, "_unpack", lambda self, frame: unpacked.append(frame) or unpack(self, frame))
+    unpacked, unpack = [], BlockStore._unpack
+    monkeypatch.setattr("indexer.codec.compressed_strings._MAX_RECENT", 4)
+    monkeypatch.setattr(
+        BlockStore, "_unpack", lambda self, frame: unpacked.append(frame) or unpack(self, frame)
+    )
     given = [f"{number:08}" for number in range(20)]
-    strings = Strings(Sections(pack_sections(pack_strings("s", given, 8))), "s")
+    strings = Strings(SectionFile(pack_sections(pack_strings("s", given, 8))), "s")
     for number in [*range(1, 20), 1]:
         assert (strings[0], strings[number]) == (given[0], given[number])
     assert unpacked == [*range(20), 1]
@@ -43,8 +45,8 @@ def similar_strings(seed, count):
 @pytest.mark.parametrize("count", [0, 1, 2, 3000])
 def test_labels_come_back_singly_and_all_at_once(count):
     given = similar_strings(count, count)
-    labels = Labels(
-        Sections(pack_sections(pack_labels("s", list(map(str.encode, given))), (".packed",))), "s"
+    labels = FrontCodedStrings(
+        SectionFile(pack_sections(pack_labels("s", list(map(str.encode, given))), (".packed",))), "s"
     )
     assert labels.all() == [labels[number] for number in range(count)] == given
 

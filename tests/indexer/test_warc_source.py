@@ -9,8 +9,8 @@ import pytest
 import zstandard
 from warcio import StatusAndHeaders, WARCWriter
 
-from indexer import Refused, open_index
-from indexer.addresses import redirect_keys
+from indexer import IndexInputError, open_index
+from indexer.sidecar.url_resolver import redirect_keys
 from indexer.sources import warc
 from indexer.sources.warc import WarcSource
 from tests.support.commands import seine
@@ -170,13 +170,13 @@ def test_a_file_compressed_as_a_whole_is_read_up_to_a_cut_but_not_with_a_wrong_c
     texts, warnings, _ = read(tmp_path, data[:-5000])
     assert texts == dict(list(pages.items())[:2])
     assert "cut short" in warnings[0]
-    with pytest.raises(Refused, match="is damaged: CRC"):
+    with pytest.raises(IndexInputError, match="is damaged: CRC"):
         read(tmp_path, data[:-8] + bytes(8))
 
 
 @pytest.mark.parametrize("data", [b"<html>404</html>", gzip.compress(b"<html>404</html>"), b"\n\n"])
 def test_another_kind_of_file_is_refused(tmp_path, data):
-    with pytest.raises(Refused, match="not a WARC file"):
+    with pytest.raises(IndexInputError, match="not a WARC file"):
         read(tmp_path, data)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from indexer import write_index
-from indexer.sources import Location, open_sources
+from indexer.sources import SourceLocation, open_sources
 from querier import Searcher
 from querier.tables import WINDOW
 from tests.support.indexes import updating
@@ -76,7 +76,7 @@ def test_an_index_that_was_updated_and_merged_many_times(tmp_path):
             (tmp_path / "in" / "2.jsonl").unlink()
             del files[2]
         with updating(
-            chunks, *open_sources([], [Location(tmp_path / "in" / f"{n}.jsonl") for n in files])
+            chunks, *open_sources([], [SourceLocation(tmp_path / "in" / f"{n}.jsonl") for n in files])
         ) as update:
             update()
         searcher = Searcher([chunks])

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from indexer import Document, Refused, write_index
+from indexer import Document, IndexInputError, write_index
 from querier import Searcher, totals
 from tests.support.naive_search import random_page, random_query, written
 from tests.support.searches import SITE, found, html, marked, searcher_of, texts
@@ -186,7 +186,7 @@ def test_a_phrase_of_common_words_gets_the_same_hits_and_an_estimated_total(tmp_
 
 
 def test_a_missing_index_is_refused_or_empty_until_it_changes(tmp_path):
-    with pytest.raises(Refused, match="no index in"):
+    with pytest.raises(IndexInputError, match="no index in"):
         Searcher([tmp_path / "chunks"])
     empty = Searcher([tmp_path / "chunks"], missing_ok=True)
     empty.warm_up()
@@ -195,7 +195,7 @@ def test_a_missing_index_is_refused_or_empty_until_it_changes(tmp_path):
     built = texts(tmp_path / "chunks", a="cat")
     assert empty.changed()
     assert built.version != empty.version
-    with pytest.raises(Refused, match=r"no index in \S*mistyped:"):
+    with pytest.raises(IndexInputError, match=r"no index in \S*mistyped:"):
         Searcher([tmp_path / "chunks", tmp_path / "mistyped"])
 
 

@@ -3,14 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from indexer import Builder, Observer
+from indexer import IndexWriter, Observer
 
 
 @contextmanager
 def updating(folder, *sources, report=print):
     """Gives a function that brings the folder up to date with the sources."""
     with ThreadPoolExecutor(1) as threads:
-        builder = Builder(folder, executor=threads, observer=Observer(report))
+        builder = IndexWriter(folder, executor=threads, observer=Observer(report))
         with builder.locked():
             yield lambda: builder.update({source.name: source.scan(report) for source in sources})
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mssql
 
 from checkpoint import ControlLog, EventKind
-from indexer import IndexFailure, Refused, open_index
+from indexer import IndexFailure, IndexInputError, open_index
 from indexer.sources.database import LINKS, PAGES, TABLES, WORDS, connected, database_url
 from seine.errors import BadInput
 from seine.exports import sql, sql_writing
@@ -176,7 +176,7 @@ def test_a_refused_login_is_one_line_without_the_password(crawl, mariadb):
     ],
 )
 def test_a_bad_url_is_refused_without_being_repeated(text):
-    with pytest.raises(Refused) as refusal:
+    with pytest.raises(IndexInputError) as refusal:
         database_url(text)
     assert "hunter2" not in str(refusal.value)
 
@@ -192,7 +192,7 @@ def test_a_bad_url_is_refused_without_being_repeated(text):
 )
 def test_an_unknown_option_or_driver_is_named(crawl, tmp_path, monkeypatch, text, cause):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(Refused, match=cause) as refusal:
+    with pytest.raises(IndexInputError, match=cause) as refusal:
         export(crawl, text)
     assert "hunter2" not in str(refusal.value)
 

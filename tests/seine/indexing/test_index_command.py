@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from indexer import Refused, open_index, verify
+from indexer import IndexInputError, open_index, verify
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.indexing.building import IndexRequest, build_index
@@ -56,14 +56,14 @@ def test_sources_add_up_and_are_remembered_until_forgotten(tmp_path, folder, bui
     first, second = lines_file(tmp_path / "a.jsonl", "acorn"), lines_file(tmp_path / "b.jsonl", "beech")
     assert [build(first).pages, build(second).pages, build().pages] == [2, 3, 3]
     first.unlink()
-    with pytest.raises(Refused, match="--forget"):
+    with pytest.raises(IndexInputError, match="--forget"):
         build()
     assert build(forget=[str(first)]).pages == build().pages == 2
 
 
 def test_a_refused_source_is_not_remembered(tmp_path, build):
     (tmp_path / "list.json").write_text("[1]")
-    with pytest.raises(Refused):
+    with pytest.raises(IndexInputError):
         build(tmp_path / "list.json")
     assert build(lines_file(tmp_path / "a.jsonl", "acorn")).pages == 1
 
@@ -114,7 +114,7 @@ def test_the_language_is_remembered_and_changing_it_rebuilds(tmp_path, folder, b
     ],
 )
 def test_bad_input_names_its_cause_and_creates_nothing(folder, build, sources, options, cause):
-    with pytest.raises((BadInput, Refused), match=cause):
+    with pytest.raises((BadInput, IndexInputError), match=cause):
         build(*sources, **options)
     assert not folder.root.exists()
 
@@ -161,6 +161,6 @@ def test_a_chunk_folder_that_belongs_to_something_else_is_refused_untouched(tmp_
     assert holders(open_index([folder.chunks]), "acorn") == {"a0"}
     app.mkdir()
     (app / "manifest.json").write_text('{"name": "my app"}')
-    with pytest.raises(Refused, match="not part of an index"):
+    with pytest.raises(IndexInputError, match="not part of an index"):
         build(other, chunks=app)
     assert [path.read_text() for path in app.iterdir()] == ['{"name": "my app"}']

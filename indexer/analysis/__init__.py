@@ -1,0 +1,1 @@
+"""Text analysis: tokenising, folding and stemming. Start at `analyzer.py`."""

@@ -1,0 +1,1 @@
+"""Writing and reading one chunk, the immutable unit of the index."""

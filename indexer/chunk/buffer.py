@@ -1,0 +1,121 @@
+"""Collecting what goes into one chunk, as a column for each field.
+
+Documents are taken apart a few at a time, while they are still in the processor's cache, and then let go.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, count
+from operator import mul
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from indexer.chunk.inverter import PARTS
+from indexer.codec.compressed_strings import FRAME, encode_all
+from indexer.document import Document
+from parser import Heading, Link, host_of, normalize
+
+_AT_ONCE = 16  # documents; with fewer, setting up the columns costs more than the cache saves
+_SHORT_CHARS = FRAME // 2  # a hit's snippet unpacks such a document whole, and its title with it
+
+
+class Runs(NamedTuple):
+    """Some numbers for each document."""
+
+    counts: list[int]
+    values: list[int]
+
+
+def _url_words(url: str, path: str) -> str:
+    """The part of an address that tells what the page is about."""
+    if path and url.startswith("file:"):
+        return path.partition("/")[2]
+    address = url.partition("://")[2] or url
+    return unquote(address) if "%" in address else address
+
+
+def _host(origin: str) -> str:
+    """JSON Lines keep their addresses as they were typed, and those need not be web addresses."""
+    address = origin[:8].lower().startswith(("http://", "https://")) and normalize(origin)
+    return host_of(address) if address else ""
+
+
+class DocumentBuffer:
+    """The columns hold every document only after `settle`."""
+
+    def __init__(self) -> None:
+        self.items: list[int] = []  # the keys of all that was read, with or without result
+        self.item_of: list[int] = []  # the place in `items` of each document's item
+        self.set_aside: dict[int, str] = {}  # why an item could not be read, by its key
+        self.text, self.part_sizes = bytearray(), list[int]()  # a line feed follows each part
+        self.urls, self.titles = list[bytes](), list[bytes]()  # a short document's title is left empty
+        self.paths, self.canonicals, self.times = list[str](), list[str](), list[float]()
+        self.sites, self.url_depths = list[int](), list[int]()
+        self.site_numbers = defaultdict[str, int](count().__next__)
+        self.links, self.link_numbers = Runs([], []), defaultdict[Link, int](count().__next__)
+        self.headings, self.heading_edges = list[str](), Runs([], [])  # start, end, start, ... in characters
+        self.is_html, self.chrome_edges = list[bool](), Runs([], [])
+        self._waiting: list[Document] = []
+
+    def add(self, key: int, documents: Sequence[Document]) -> None:
+        self.item_of += [len(self.items)] * len(documents)
+        self.items.append(key)
+        self._take(documents)
+
+    def add_each(self, keys: Sequence[int], documents: Sequence[Document]) -> None:
+        """Items of one document each."""
+        self.item_of += range(len(self.items), len(self.items) + len(keys))
+        self.items += keys
+        self._take(documents)
+
+    def _take(self, documents: Sequence[Document]) -> None:
+        self._waiting += documents
+        if len(self._waiting) >= _AT_ONCE:
+            self.settle()
+
+    def settle(self) -> None:
+        if not self._waiting:
+            return
+        columns, self._waiting = zip(*self._waiting, strict=True), []
+        urls, titles, texts, descriptions, headings, links, canonicals, chromes, times, paths = columns
+        self._add_text(titles, texts, descriptions, list(map(_url_words, urls, paths)))
+        self._add_addresses(urls, paths)
+        self._add_outlines(headings, chromes)
+        self._add_links(links)
+        self.canonicals += [canonical or "" for canonical in canonicals]
+        self.times += times
+
+    def _add_text(self, titles: Sequence[str], texts: Sequence[str], *others: Sequence[str]) -> None:
+        parts = [b""] * (PARTS * len(texts))
+        for part, column in enumerate([titles, texts, *others]):
+            parts[part::PARTS] = encode_all(column)
+        self.titles += map(mul, parts[::PARTS], map(_SHORT_CHARS.__lt__, map(len, texts)))
+        self.part_sizes += map(len, parts)
+        self.text += b"\n".join([*parts, b""])
+
+    def _add_addresses(self, urls: Sequence[str], paths: Sequence[str]) -> None:
+        """A page's site is its host; for a local file without a web address, its folder's name."""
+        origins = [url[: url.find("/", len("https://")) + 1] or url for url in urls]
+        hosts = {origin: _host(origin) for origin in set(origins)}
+        sites = [hosts[origin] or path.partition("/")[0] for origin, path in zip(origins, paths, strict=True)]
+        self.sites += map(self.site_numbers.__getitem__, sites)
+        self.url_depths += [url.count("/") - (url[-1:] == "/") + ("?" in url) - 2 for url in urls]
+        self.urls += encode_all(urls)
+        self.paths += paths
+
+    def _add_outlines(
+        self, headings: Sequence[Sequence[Heading]], chromes: Sequence[Sequence[tuple[int, int]] | None]
+    ) -> None:
+        for text, anchor, offset in chain.from_iterable(headings):
+            self.headings.append(f"{anchor}\0{text}")
+            self.heading_edges.values.extend((offset, offset + len(text)))
+        self.heading_edges.counts.extend([2 * len(some) for some in headings])
+        self.chrome_edges.values.extend(chain.from_iterable(chain.from_iterable(filter(None, chromes))))
+        self.chrome_edges.counts.extend([2 * len(chrome) if chrome else 0 for chrome in chromes])
+        self.is_html += [chrome is not None for chrome in chromes]
+
+    def _add_links(self, links: Sequence[Sequence[Link]]) -> None:
+        """Each distinct link gets a number. Those marked nofollow are left out."""
+        followed = [some and [link for link in some if not link.nofollow] for some in links]
+        self.links.values.extend(map(self.link_numbers.__getitem__, chain.from_iterable(followed)))
+        self.links.counts.extend(map(len, followed))

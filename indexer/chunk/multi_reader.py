@@ -1,0 +1,75 @@
+"""Several chunks as one sequence of documents, dead ones included."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from indexer.chunk.reader import ChunkReader, Passage
+from indexer.codec.compressed_strings import Strings
+from indexer.codec.postings_reader import FIELDS
+from indexer.document import Document
+from indexer.kernels.arrays import Array, Int32s, joined, offsets_of
+
+
+class MultiChunkReader:
+    def __init__(self, chunks: Sequence[ChunkReader]) -> None:
+        self.chunks = chunks
+        self.bases: list[int] = offsets_of([chunk.size for chunk in chunks]).tolist()
+        self.size = self.bases[-1]
+        self.lengths: Int32s = np.ascontiguousarray(
+            np.concatenate([np.zeros((FIELDS, 0), np.int32), *(chunk.lengths() for chunk in chunks)], axis=1)
+        )
+        self.url_depths = self.column("url_depths", np.uint8)
+        names = [Strings(chunk.sections, "site_names").all() for chunk in chunks]
+        self.site_names = sorted({name for some in names for name in some})
+        numbers = {name: number for number, name in enumerate(self.site_names)}
+        sites = (np.array([numbers[name] for name in some], np.int32) for some in names)
+        self.sites: Int32s = joined(
+            (site[chunk.sections["sites"]] for site, chunk in zip(sites, chunks, strict=True)), np.int32
+        )
+
+    def column(self, name: str, dtype: type[np.generic]) -> Array:
+        """One section of every chunk, end to end."""
+        return joined((chunk.sections[name] for chunk, _ in self.spans()), dtype)
+
+    def spans(self) -> Iterator[tuple[ChunkReader, slice]]:
+        """Each chunk, and which documents it holds."""
+        for number, chunk in enumerate(self.chunks):
+            yield chunk, slice(self.bases[number], self.bases[number + 1])
+            chunk.sections.release()  # a pass over a large index must not keep all of it in memory
+
+    def locate(self, doc: int) -> tuple[ChunkReader, int]:
+        """A document's chunk, and its number there."""
+        number = bisect_right(self.bases, doc) - 1
+        return self.chunks[number], int(doc) - self.bases[number]
+
+    def url(self, doc: int) -> str:
+        number = bisect_right(self.bases, doc) - 1  # `locate`, without its call: every hit asks for this
+        return self.chunks[number].urls[doc - self.bases[number]]
+
+    def title(self, doc: int) -> str:
+        return ChunkReader.title(*self.locate(doc))
+
+    def description(self, doc: int) -> str:
+        return ChunkReader.description(*self.locate(doc))
+
+    def text(self, doc: int) -> str:
+        return ChunkReader.text(*self.locate(doc))
+
+    def local_path(self, doc: int) -> str:
+        """For a local file its folder's name and its path, with slashes. Empty for other documents."""
+        chunk, doc = self.locate(doc)
+        return chunk.paths[doc]
+
+    def passage(self, doc: int, first: int, last: int) -> Passage:
+        """The words at positions `first` to `last`, clamped to the body."""
+        return ChunkReader.passage(*self.locate(doc), int(first), int(last))
+
+    def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:
+        """The text and anchor of the last heading that starts at `position` or before."""
+        return ChunkReader.heading_above(*self.locate(doc), int(position))
+
+    def document(self, doc: int) -> Document:
+        """The address, title, text and description."""
+        return Document(self.url(doc), self.title(doc), self.text(doc), self.description(doc))

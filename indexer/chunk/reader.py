@@ -1,0 +1,191 @@
+"""One chunk, opened for reading. Its documents are numbered from 0."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.analysis.tokenizer import find_words
+from indexer.chunk.inverter import PARTS
+from indexer.chunk.writer import MARK_EVERY
+from indexer.codec.compressed_strings import BlockStore, Strings, pack_strings
+from indexer.codec.container import SectionFile, pack_sections
+from indexer.codec.front_coding import FrontCodedStrings
+from indexer.codec.link_table import LinkTable
+from indexer.codec.postings_reader import GAP
+from indexer.codec.surface_forms import SurfaceForms
+from indexer.document import Document
+from indexer.kernels.arrays import Int32s, Int64s, offsets_of, owners_of
+from parser import Heading
+
+SUFFIX = ".chunk"
+_TITLE, _BODY, _DESCRIPTION = range(3)  # parts of a document
+
+
+class Passage(NamedTuple):
+    text: bytes  # UTF-8, from the first word up to the word after the last
+    spans: Int32s  # the start and end in `text` of the word at each position
+    first: int  # the position of the first word
+
+
+class ChunkReader:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.sections = sections = SectionFile.open(path)
+        self.language: str = sections.notes["language"]
+        self.set_aside: dict[int, str] = dict(sections.notes["set_aside"])
+        self.items: Int64s = sections["items"]
+        self.size: int = sections.notes["documents"]
+
+    # Each table is unpacked when it is first needed. Memory views give integers faster than arrays do.
+
+    @cached_property
+    def urls(self) -> FrontCodedStrings:
+        return FrontCodedStrings(self.sections, "urls")
+
+    @cached_property
+    def paths(self) -> Strings:
+        return Strings(self.sections, "paths")
+
+    @cached_property
+    def spellings(self) -> SurfaceForms:
+        return SurfaceForms(self.sections)
+
+    @cached_property
+    def _titles(self) -> FrontCodedStrings:
+        return FrontCodedStrings(self.sections, "titles")
+
+    @cached_property
+    def _stored(self) -> tuple[BlockStore, memoryview, memoryview, memoryview]:
+        sections = self.sections
+        return (
+            BlockStore(sections, "text"),
+            sections["bounds"].data,
+            sections["firsts"].data,
+            sections["marks"].data,
+        )
+
+    @cached_property
+    def _headings(self) -> tuple[Strings, memoryview, memoryview]:
+        sections = self.sections
+        return Strings(sections, "headings"), sections["heading_starts"].data, sections["heading_words"].data
+
+    @cached_property
+    def _is_menu_heading(self) -> bytes:
+        """For each heading, whether it lies in its page's chrome."""
+        sections = self.sections
+        edge_docs = np.repeat(np.arange(self.size), np.maximum(sections["chrome_counts"], 0))
+        heading_docs = owners_of(sections["heading_starts"]).astype(np.int64)
+        edges = edge_docs << 32 | sections["chrome"].astype(np.int64)
+        passed = edges.searchsorted(
+            heading_docs << 32 | sections["heading_offsets"].astype(np.int64), "right"
+        )
+        return bytes((passed & 1).astype(np.uint8))
+
+    def rename_folders(self, names: Mapping[str, str]) -> None:
+        """Let local folders go by other names in `paths`. The file stays as it is."""
+        pieces = (path.partition("/") for path in self.paths.all())
+        paths = [names.get(name, name) + slash + rest for name, slash, rest in pieces]
+        self.paths = Strings(SectionFile(pack_sections(pack_strings("paths", paths))), "paths")
+
+    def doc_items(self) -> Int64s:
+        """The key of the item that each document came from."""
+        return self.items.take(self.sections["item_of"])
+
+    def text_bytes(self) -> Int64s:
+        """How much text each document has."""
+        return np.diff(self.sections["bounds"][::PARTS]).astype(np.int64)
+
+    def lengths(self) -> Int32s:
+        """Words in each document, a row for each field, in the order of the columns of a block."""
+        title, body, description, url = np.diff(self.sections["firsts"]).reshape(-1, PARTS).T
+        return np.array([title + body, title, self.sections["heading_lengths"], description, url], np.int32)
+
+    def _part(self, doc: int, part: int) -> bytes:
+        text, bounds, _, _ = self._stored
+        return text[bounds[doc * PARTS + part] : bounds[doc * PARTS + part + 1] - 1]
+
+    def title(self, doc: int) -> str:
+        """That of a short document is only stored with its text."""
+        return self._titles[doc] or self._part(doc, _TITLE).decode()
+
+    def text(self, doc: int) -> str:
+        return self._part(doc, _BODY).decode()
+
+    def description(self, doc: int) -> str:
+        return self._part(doc, _DESCRIPTION).decode()
+
+    def stretch(self, doc: int, first: int, last: int) -> tuple[bytes, int, int, int]:
+        """Some of the body around positions `first` to `last`, without unpacking the rest of the page.
+
+        Returns its text, how many words there come before those and how many are those, and their position.
+        """
+        (text, bounds, firsts, marks), body = self._stored, doc * PARTS + _BODY
+        origin, body_first, body_end = firsts[body - 1] - GAP, firsts[body], firsts[body + 1]
+        if body_first == body_end:
+            return b"", 0, 0, body_first - origin
+        start = min(max(first + origin, body_first), body_end - 1)
+        end = min(max(last + origin, start) + 1, body_end)
+        mark = start // MARK_EVERY
+        low, skipped = marks[mark], start - mark * MARK_EVERY
+        if mark * MARK_EVERY <= body_first:
+            low, skipped = bounds[body], start - body_first
+        data = text[low : min(marks[-(-end // MARK_EVERY)], bounds[body + 1] - 1)]
+        return data, skipped, end - start, start - origin
+
+    def passage(self, doc: int, first: int, last: int) -> Passage:
+        """The body's words at positions `first` to `last`."""
+        data, skipped, size, first = self.stretch(doc, first, last)
+        spans, following = find_words(data), skipped + size
+        _, _, firsts, _ = self._stored
+        is_opening = first == firsts[doc * PARTS + _BODY] - firsts[doc * PARTS] + GAP
+        begin = 0 if is_opening else spans.item(skipped, 0)
+        stop = spans.item(following, 0) if following < len(spans) else len(data)
+        return Passage(data[begin:stop], spans[skipped:following] - begin, first)
+
+    def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:
+        """The text and anchor of the last heading that starts at `position` or before, but for a menu's."""
+        (headings, starts, words), (_, _, firsts, _) = self._headings, self._stored
+        first = starts[doc]
+        following = bisect_right(words, firsts[doc * PARTS] + position - GAP, first, starts[doc + 1])
+        following = self._is_menu_heading.rfind(0, first, following) + 1
+        if not following:
+            return None
+        anchor, _, text = headings[following - 1].partition("\0")
+        return text, anchor
+
+    def canonicals(self) -> dict[int, str]:
+        """Of the documents that name one."""
+        table = Strings(self.sections, "canonicals")
+        docs = table.filled().tolist()
+        return dict(zip(docs, filter(None, table.all()) if docs else (), strict=True))
+
+    def documents(self, docs: Iterable[int]) -> Iterator[Document]:
+        """The documents as they were given, less their nofollow links. Meant for many at a time."""
+        table = LinkTable(self.sections)
+        links, canonicals, times = table.distinct(), self.canonicals(), self.sections["times"]
+        chrome_counts, chrome = self.sections["chrome_counts"], self.sections["chrome"]
+        chrome_starts, offsets = offsets_of(np.maximum(chrome_counts, 0)), self.sections["heading_offsets"]
+        heading_table, heading_starts, _ = self._headings
+        for doc in docs:
+            first, end = heading_starts[doc], heading_starts[doc + 1]
+            headings = (heading.partition("\0") for heading in heading_table.between(first, end))
+            edges = chrome[chrome_starts[doc] : chrome_starts[doc + 1]].tolist()
+            yield Document(
+                self.urls[doc],
+                self.title(doc),
+                self.text(doc),
+                self.description(doc),
+                tuple(
+                    Heading(text, anchor, int(offsets[n]))
+                    for n, (anchor, _, text) in enumerate(headings, first)
+                ),
+                tuple(map(links.__getitem__, table.numbers_of(doc))),
+                canonicals.get(doc),
+                tuple(zip(edges[::2], edges[1::2], strict=True)) if chrome_counts[doc] >= 0 else None,
+                float(times[doc]),
+                self.paths[doc],
+            )

@@ -1,0 +1,1 @@
+"""On-disk encodings: the container, strings, postings, the term dictionary and the manifest."""

@@ -1,0 +1,84 @@
+"""Tables of URLs and titles, which every hit needs at once.
+
+Neighbours mostly begin alike. So a label is the beginning of an earlier one that is stored whole, and then
+bytes of its own: two slices of the file, with nothing to unpack.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from indexer.codec.compressed_strings import split_text
+from indexer.codec.container import SectionFile
+from indexer.kernels.arrays import Array, Bytes, Int64s, offsets_of
+from indexer.kernels.bits import PADDING, copy_bytes, load, lowest_bit
+from indexer.kernels.jit import inlined, no_alloc
+
+_MAX_SHARED = 255  # what one byte counts
+
+
+@inlined
+def _common(data: Bytes, starts: Int64s, label: int, other: int) -> int:
+    """How many bytes two labels share at their beginnings."""
+    most, size = min(starts[label + 1] - starts[label], starts[other + 1] - starts[other], _MAX_SHARED), 0
+    while size < most:
+        differences = load(data, starts[label] + size) ^ load(data, starts[other] + size)
+        if differences:
+            return int(min(size + (lowest_bit(differences) >> 3), most))
+        size += 8
+    return int(most)
+
+
+@no_alloc
+def _share(data: Bytes, starts: Int64s, shared: Bytes, out: Bytes) -> int:
+    """A label is stored whole once that would have saved the ones before it as much as it costs."""
+    base = lost = written = 0
+    for label in range(len(shared)):
+        size = _common(data, starts, label, base) if label else 0
+        lost += max(_common(data, starts, label, max(label - 1, 0)) - size, 0)
+        if lost >= size:
+            base, lost, size = label, 0, 0
+        shared[label] = size
+        written = copy_bytes(data, starts[label] + size, starts[label + 1], out, written)
+    return written
+
+
+@no_alloc
+def _spell_out(data: Bytes, starts: Int64s, shared: Bytes, out: Bytes) -> None:
+    base = written = 0
+    for label in range(len(shared)):
+        if not shared[label]:
+            base = starts[label]
+        written = copy_bytes(data, base, base + shared[label], out, written)
+        written = copy_bytes(data, starts[label], starts[label + 1], out, written)
+
+
+def pack_labels(name: str, labels: Sequence[bytes]) -> dict[str, Array]:
+    data = np.frombuffer(b"".join([*labels, bytes(PADDING)]), np.uint8)
+    sizes = np.fromiter(map(len, labels), np.int64, len(labels))
+    shared, own = np.empty(len(labels), np.uint8), np.empty(len(data), np.uint8)
+    written = _share(data, offsets_of(sizes), shared, own)
+    return {
+        f"{name}.packed": own[:written],
+        f"{name}.shared": shared,
+        f"{name}.starts": offsets_of(sizes - shared).astype(np.uint32),
+    }
+
+
+class FrontCodedStrings:
+    def __init__(self, sections: SectionFile, name: str) -> None:
+        self._file, offset = sections.in_place(f"{name}.packed")
+        starts, shared = sections[f"{name}.starts"] + np.uint32(offset), sections[f"{name}.shared"]
+        bases = np.maximum.accumulate(starts[:-1] * (shared == 0))
+        self._starts, self._bases, self._shared = starts.data, bases.data, shared.data
+
+    def __getitem__(self, number: int) -> str:
+        file, base, starts = self._file, self._bases[number], self._starts
+        return (file[base : base + self._shared[number]] + file[starts[number] : starts[number + 1]]).decode()
+
+    def all(self) -> list[str]:
+        starts, shared = np.array(self._starts, np.int64), np.asarray(self._shared)
+        edges = offsets_of(np.diff(starts) + shared)
+        out = np.empty(edges[-1] + PADDING, np.uint8)
+        _spell_out(np.frombuffer(self._file, np.uint8), starts, shared, out)
+        return split_text(out[: edges[-1]].tobytes(), edges)

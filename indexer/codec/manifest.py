@@ -1,0 +1,77 @@
+"""The one file that says which chunks and sidecar make up a folder's index. It is replaced atomically."""
+
+import dataclasses
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import xxhash
+
+from indexer.codec.container import VERSION, check_version, checksum_of, write_whole
+from indexer.errors import CorruptIndexError
+
+NAME = "manifest.json"
+FILE_NAME = re.compile(r"[0-9a-f]{16}\.(chunk|sidecar)")
+Stamp = tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    language: str
+    chunks: list[str]  # file names, in the order that numbers the documents
+    sidecar: str
+    covers: str = ""  # a digest of the items and redirects that were indexed
+    pages: int = 0
+    sources: list[str] = dataclasses.field(default_factory=list)
+    roots: dict[str, str] = dataclasses.field(default_factory=dict)  # local folders, by the name they go by
+
+    @property
+    def files(self) -> list[str]:
+        """All that it names. A name comes from a file's checksum, so it is never used for other contents."""
+        return [*self.chunks, self.sidecar]
+
+    def write(self, folder: Path) -> None:
+        fields = dataclasses.asdict(self)
+        contents = {"version": VERSION, "checksum": _checksum(fields), **fields}
+        write_whole(folder / NAME, json.dumps(contents, indent=1).encode() + b"\n")
+
+
+def _checksum(fields: object) -> str:
+    return xxhash.xxh3_64_hexdigest(json.dumps(fields, sort_keys=True).encode())
+
+
+def parse_manifest(data: bytes, origin: object) -> Manifest:
+    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        fields = json.loads(data)
+        check_version(fields.pop("version"), origin)
+        if fields.pop("checksum") == _checksum(fields):
+            manifest = Manifest(**fields)
+            if all(map(FILE_NAME.fullmatch, manifest.files)):
+                return manifest
+    raise CorruptIndexError(f"{origin} does not match its checksum")
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    """None if no index has been built there."""
+    try:
+        return parse_manifest((folder / NAME).read_bytes(), folder / NAME)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def stamp_of(folder: Path) -> Stamp:
+    """A value that changes whenever the manifest is replaced."""
+    try:
+        status = (folder / NAME).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+def store(folder: Path, data: bytes, suffix: str) -> Path:
+    """Write a chunk or a sidecar under the name that its contents give it."""
+    path = folder / (checksum_of(data) + suffix)
+    write_whole(path, data)
+    return path

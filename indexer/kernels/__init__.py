@@ -1,0 +1,1 @@
+"""numba set-up, and general kernels: bits, arrays, hashing, sorting and counting."""

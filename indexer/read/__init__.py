@@ -1,0 +1,1 @@
+"""Opening, verifying and reading an index. Start at `index_reader.py`."""

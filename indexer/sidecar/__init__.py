@@ -1,0 +1,1 @@
+"""Signals that depend on other pages: links, near-duplicates and boilerplate."""

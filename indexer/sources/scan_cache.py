@@ -1,0 +1,42 @@
+"""What a slow scan found, kept in the chunk folder for as long as its file stays the same."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from indexer.codec.container import SectionFile, pack_sections, write_whole
+from indexer.errors import CorruptIndexError
+from indexer.kernels.arrays import Array
+
+SUFFIX = ".listing"
+
+
+def listing_name(source: str) -> str:
+    return xxhash.xxh3_64_hexdigest(os.fsencode(source)) + SUFFIX
+
+
+def stamp_of_file(status: os.stat_result) -> list[int]:
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+class CachedScan:
+    """Without a folder nothing is kept."""
+
+    def __init__(self, folder: Path | None, source: str) -> None:
+        self._path = folder and folder / listing_name(source)
+
+    def recall(self, stamp: list[int]) -> SectionFile | None:
+        with suppress(CorruptIndexError):  # the scan is done again
+            if self._path and (kept := SectionFile.open(self._path)).notes["stamp"] == stamp:
+                return kept
+        return None
+
+    def keep(self, stamp: list[int], arrays: Mapping[str, Array], **notes: Any) -> SectionFile:
+        data = pack_sections(arrays, stamp=stamp, **notes)
+        if self._path:
+            write_whole(self._path, data)
+        return SectionFile(data)

@@ -1,0 +1,1 @@
+"""Building and updating an index. Start at `index_writer.py`."""

@@ -1,0 +1,79 @@
+"""Matching the items that the sources list with those that the chunks hold."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.chunk.reader import ChunkReader
+from indexer.kernels.arrays import Flags, Int64s, joined, offsets_of
+from indexer.kernels.hash_table import KeyIndex
+from indexer.sidecar.writer import DEAD
+from indexer.sources import SourceScan
+from indexer.write.chunk_task import ITEM_BYTES, LINK_BYTES
+
+
+class ChunkAssignment(NamedTuple):
+    """A chunk, and which of its items it answers for."""
+
+    chunk: ChunkReader
+    held: Flags
+
+    def item_bytes(self) -> Int64s:
+        """Each item's size as a task counts it, so that a chunk that was full is never taken for small."""
+        sections = self.chunk.sections
+        sizes = self.chunk.text_bytes() + LINK_BYTES * sections["link_counts"]
+        return np.bincount(sections["item_of"], sizes, len(self.held)).astype(np.int64) + ITEM_BYTES
+
+    def set_aside(self) -> list[str]:
+        """Why each held item that could not be read was set aside."""
+        reasons, items = self.chunk.set_aside, self.chunk.items
+        return [reasons[key] for key in items[self.held & np.isin(items, list(reasons))].tolist()]
+
+
+class SourceDiff:
+    """The items of all sources, end to end. An item's place among them is its precedence."""
+
+    def __init__(self, scans: Sequence[SourceScan]) -> None:
+        self._keys = KeyIndex(
+            joined((items.keys for items in scans), np.int64)[::-1]
+        )  # of equal keys, the last
+        self._scans, self._starts = scans, offsets_of([len(items.keys) for items in scans])
+
+    def places(self, keys: Int64s) -> Int64s:
+        """DEAD for an item that no source lists."""
+        backwards = self._keys.of(keys)
+        return np.where(backwards < 0, DEAD, self._starts[-1] - 1 - backwards)
+
+    def _unheld(self) -> Flags:
+        unheld = np.zeros(self._starts[-1] + 1, np.bool_)  # the spare flag is the one at DEAD
+        unheld[self._starts[-1] - 1 - self._keys.firsts] = True
+        return unheld
+
+    def assign(self, chunks: Iterable[ChunkReader]) -> list[ChunkAssignment]:
+        """Give each item to the largest chunk that has it. Chunks that get none are left out."""
+        unheld, holdings = self._unheld(), []
+        for chunk in sorted(chunks, key=lambda chunk: (-len(chunk.items), chunk.path)):
+            places = self.places(chunk.items)
+            if (held := unheld[places]).any():
+                holdings.append(ChunkAssignment(chunk, held))
+                unheld[places] = False
+        return holdings
+
+    def missing(self, chunks: Iterable[ChunkReader]) -> list[tuple[SourceScan, Int64s]]:
+        """The rows of each source that none of the chunks has."""
+        unheld = self._unheld()
+        for chunk in chunks:
+            unheld[self.places(chunk.items)] = False
+        parts = np.split(unheld, self._starts[1:])
+        return [(items, np.flatnonzero(part)) for items, part in zip(self._scans, parts, strict=False)]
+
+    def precedence(self, holdings: Iterable[ChunkAssignment]) -> Int64s:
+        """For each document of the chunks, its item's place, or DEAD."""
+        return joined(
+            (
+                np.where(held, self.places(chunk.items), DEAD)[chunk.sections["item_of"]]
+                for chunk, held in holdings
+            ),
+            np.int64,
+        )

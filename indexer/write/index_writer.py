@@ -1,0 +1,172 @@
+"""Bringing a chunk folder up to date with its sources.
+
+An update compares the keys that the sources list with those that the chunks hold, builds chunks of the
+missing ones, merges, works out the sidecar, and only then replaces the manifest. It keeps no other state:
+after a kill the old manifest still stands, and finished chunks are found in the folder and used.
+"""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from indexer.analysis.analyzer import Analyzer
+from indexer.chunk.multi_reader import MultiChunkReader
+from indexer.chunk.reader import ChunkReader
+from indexer.codec.container import SectionFile
+from indexer.codec.manifest import Manifest, stamp_of, store
+from indexer.document import Document
+from indexer.errors import IndexFailure
+from indexer.kernels.arrays import joined
+from indexer.sidecar import writer
+from indexer.sources import OnProblem, SourceItem, SourceScan
+from indexer.write.chunk_task import build_chunks
+from indexer.write.diff import ChunkAssignment, SourceDiff
+from indexer.write.directory import IndexDirectory
+from indexer.write.merge_policy import choose_merge, items_of, with_removed_pages
+from indexer.write.task_runner import BuildTask, plan_tasks, run_tasks
+from parser.process_pool import ProcessPool
+
+
+@dataclass(frozen=True)
+class Observer:
+    """What a builder tells as it works."""
+
+    problem: OnProblem = lambda _: None  # an item that was left out, a damaged file, or a wait
+    progress: Callable[[str, int, int], None] = lambda _stage, _done, _total: None
+
+
+@dataclass(frozen=True)
+class Update:
+    changed: bool
+    pages: int  # in the index now
+    chunks: int
+    set_aside: list[str] = field(default_factory=list)  # why, for all that are, from earlier updates too
+    read: int = 0  # items that were new or had changed
+    dropped: int = 0  # pages that had changed or gone
+    sidecar_s: float = 0.0
+
+
+class IndexWriter:
+    """Keeps its worker processes between updates, until it is closed."""
+
+    def __init__(
+        self,
+        folder: Path,
+        workers: int = 1,
+        executor: Executor | None = None,
+        observer: Observer | None = None,
+    ) -> None:
+        """An `executor` takes the place of local processes, and is given `workers` tasks at a time."""
+        self._folder, self._workers, self._observer = IndexDirectory(folder), workers, observer or Observer()
+        self._pool = ProcessPool(workers)
+        self._executor = executor or self._pool
+        self._last: tuple[object, Update] | None = None
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Hold this from before the sources are scanned until the update is over."""
+        waiting = f"another indexer is at work in {self._folder.path}; waiting for it"
+        return self._folder.locked(lambda: self._observer.problem(waiting))
+
+    def update(
+        self, scans: Mapping[str, SourceScan], language: str = "english", *, rebuild: bool = False
+    ) -> Update:
+        """Make the index hold the items of these sources, by name. `rebuild` reads every item again."""
+        analyzer, folder = Analyzer(language), self._folder
+        if (
+            self._last
+            and self._last[0] == (list(scans.items()), language, stamp_of(folder.path))
+            and not rebuild
+        ):
+            return self._last[1]
+        before, wanted = folder.survey(self._observer.problem), SourceDiff(list(scans.values()))
+        dropped = int((wanted.places(folder.live_items(before)) == writer.DEAD).sum())
+        kept = [
+            chunk for chunk in folder.chunks.values() if chunk.language == analyzer.language and not rebuild
+        ]
+        tasks = [
+            task for items, rows in wanted.missing(kept) for task in plan_tasks(items, rows, self._workers)
+        ]
+        built = self._build("Indexing", tasks, analyzer, self._observer.problem)
+        holdings = self._merge(wanted, wanted.assign([*kept, *built]), analyzer)
+
+        began = time.perf_counter()
+        manifest = self._publish(before, scans, wanted, holdings, analyzer)
+        sidecar_s = time.perf_counter() - began
+        folder.sweep(manifest)
+        set_aside = [reason for holding in holdings for reason in holding.set_aside()]
+        unchanged = Update(False, manifest.pages, len(manifest.chunks), set_aside)
+        self._last = (list(scans.items()), language, stamp_of(folder.path)), unchanged
+        read = sum(len(chunk.items) for chunk in built)
+        changed = manifest is not before or read > 0
+        return replace(unchanged, changed=changed, read=read, dropped=dropped, sidecar_s=sidecar_s)
+
+    def _build(
+        self, stage: str, tasks: Sequence[BuildTask], analyzer: Analyzer, report: OnProblem
+    ) -> list[ChunkReader]:
+        if not tasks:
+            return []
+        if self._executor is self._pool:
+            self._pool.start(len(tasks))
+            # Any compiling happens here, once, and the workers find the kernels on disk.
+            build_chunks([SourceItem(0, "", lambda: [Document("", "", "")])], analyzer.language)
+        chunks, done, total = list[ChunkReader](), 0, sum(len(task.rows) for task in tasks)
+        self._observer.progress(stage, done, total)
+        for count, built in run_tasks(tasks, self._executor, self._workers, analyzer.language):
+            chunks += map(self._folder.add, built.chunks)
+            for problem in built.problems:
+                report(problem)
+            done += count
+            self._observer.progress(stage, done, total)
+        return chunks
+
+    def _merge(
+        self, wanted: SourceDiff, holdings: list[ChunkAssignment], analyzer: Analyzer
+    ) -> list[ChunkAssignment]:
+        chosen = with_removed_pages(holdings) or choose_merge(holdings)
+        while chosen:
+            items = items_of(chosen)
+            tasks = plan_tasks(items, np.arange(len(items.keys)), workers=1)
+            merged = self._build("Merging", tasks, analyzer, report=lambda _: None)
+            if sum(len(chunk.items) for chunk in merged) < len(items.keys):
+                raise IndexFailure(f"Chunks in {self._folder.path} could not be read for merging.")
+            gone = {holding.chunk for holding in chosen}
+            holdings = wanted.assign([*(chunk for chunk, _ in holdings if chunk not in gone), *merged])
+            chosen = choose_merge(holdings)
+        return holdings
+
+    def _publish(
+        self,
+        before: Manifest | None,
+        scans: Mapping[str, SourceScan],
+        wanted: SourceDiff,
+        holdings: Sequence[ChunkAssignment],
+        analyzer: Analyzer,
+    ) -> Manifest:
+        """Write a sidecar and a manifest, unless they would say what the ones before do."""
+        chunks, precedence = [holding.chunk for holding in holdings], wanted.precedence(holdings)
+        redirects = joined((items.redirects.ravel() for items in scans.values()), np.int64).reshape(-1, 2)
+        manifest = Manifest(
+            analyzer.language,
+            [chunk.path.name for chunk in chunks],
+            sidecar="",
+            covers=xxhash.xxh3_128_hexdigest(precedence.tobytes() + redirects.tobytes()),
+            sources=list(scans),
+            roots={name: str(root) for items in scans.values() for name, root in items.roots.items()},
+        )
+        if before and replace(before, sidecar="", pages=0) == manifest:
+            return before
+        self._observer.progress("Weighing links, copies and boilerplate", 0, 0)
+        data = writer.pack_sidecar(MultiChunkReader(chunks), precedence, redirects, analyzer)
+        name = store(self._folder.path, data, writer.SUFFIX).name
+        manifest = replace(manifest, sidecar=name, pages=len(SectionFile(data)["by_url"]))
+        manifest.write(self._folder.path)
+        return manifest
