@@ -7,8 +7,8 @@ described in `tables.py`. docs/search.md has the query language and the formulas
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from querier.options import MAX_QUERY_CHARS, MAX_RESULTS, Match, QueryError, Rank, Syntax
-from querier.results import Hit, Marks, Results
+from querier.request import MAX_QUERY_CHARS, MAX_RESULTS, Match, QueryError, Rank, Syntax
+from querier.results import Marks, SearchHit, SearchResults
 
 if TYPE_CHECKING:
     from querier.searcher import Searcher
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 __all__ = [
     "MAX_QUERY_CHARS",
     "MAX_RESULTS",
-    "Hit",
     "Marks",
     "Match",
     "QueryError",
     "Rank",
-    "Results",
+    "SearchHit",
+    "SearchResults",
     "Searcher",
     "Syntax",
 ]

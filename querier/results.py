@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 Marks = tuple[tuple[int, int], ...]
 
 
-class Hit(NamedTuple):
+class SearchHit(NamedTuple):
     url: str
     title: str
     description: str
@@ -32,10 +32,10 @@ class Hit(NamedTuple):
         return fields if self.explanation is None else {**fields, "explanation": self.explanation}
 
 
-class Results(NamedTuple):
+class SearchResults(NamedTuple):
     query: str
     total: int  # a group of duplicates counts once
-    hits: list[Hit]
+    hits: list[SearchHit]
     offset: int = 0
     relaxed: bool = False  # no page has all the words, so these have some of them
     suggestion: str | None = None  # the query, spelled as the index would

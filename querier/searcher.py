@@ -10,18 +10,18 @@ import numpy as np
 
 from indexer import IndexInputError, open_index
 from indexer.codec.manifest import stamp_of
-from querier.blend import blend
-from querier.compiler import compile_query
-from querier.engine import Engine
-from querier.explanations import explanations
-from querier.marking import Marker
-from querier.options import Match, Rank, Request, Syntax
-from querier.ranking import Ranking, rank_pages, shown_as
-from querier.results import Hit, Results
-from querier.snippets import hits_of
-from querier.spelling import Speller
-from querier.syntax import parse
-from querier.tree import Text
+from querier.language.ast import Text
+from querier.language.parser import parse
+from querier.planning.compiler import compile_query
+from querier.planning.engine import Engine
+from querier.present.highlighter import Highlighter
+from querier.present.snippets import hits_of
+from querier.present.suggest import Speller
+from querier.ranking.explain import explanations
+from querier.ranking.rescorer import blend
+from querier.ranking.retrieve import Ranking, rank_pages, shown_as
+from querier.request import Match, Rank, SearchRequest, Syntax
+from querier.results import SearchHit, SearchResults
 
 _FEW_RESULTS = 3  # up to this many, another spelling may be what was meant
 
@@ -41,9 +41,9 @@ class Searcher:
         """Whether a new Searcher on the same folders would see a newer index."""
         return self.index.is_stale()
 
-    def search(self, query: str, *, explain: bool = False, **options: Any) -> Results:
-        """Results with snippets, and their total. `Request` lists the options. Raises `QueryError`."""
-        began, request = time.perf_counter(), Request(query, **options)
+    def search(self, query: str, *, explain: bool = False, **options: Any) -> SearchResults:
+        """Results with snippets, and their total. `SearchRequest` lists the options. Raises `QueryError`."""
+        began, request = time.perf_counter(), SearchRequest(query, **options)
         ranking = rank_pages(self._engine, request, counting=True)
         total, relaxed = (ranking.total, ranking.relaxed) if ranking else (0, False)
         hits = _hits(ranking, request.page, explain) if ranking else []
@@ -53,29 +53,31 @@ class Searcher:
             round((time.perf_counter() - began) * 1e3, 2),
             bool(ranking and ranking.estimated),
         )
-        return Results(query, total, hits, request.offset, relaxed, suggestion, took_ms, estimated)
+        return SearchResults(query, total, hits, request.offset, relaxed, suggestion, took_ms, estimated)
 
     def top(self, query: str, **options: Any) -> list[tuple[str, float]]:
         """The URLs and scores that `search` would give. Faster: it cuts no snippets and counts nothing."""
-        request = Request(query, **options)
+        request = SearchRequest(query, **options)
         if not (ranking := rank_pages(self._engine, request, counting=False)):
             return []
         docs, scores = shown_as(ranking, request.page)
         return list(zip(map(self.index.url, docs), scores, strict=True))
 
-    def count_wider(self, results: Results, **options: Any) -> int:
+    def count_wider(self, results: SearchResults, **options: Any) -> int:
         """How many pages `match="any"` finds, where `auto` has left fewer than were asked for. Else 0."""
-        request = Request(results.query, **options)
+        request = SearchRequest(results.query, **options)
         if request.match is not Match.AUTO or results.relaxed or not 0 < results.total < request.limit:
             return 0
         options.update(match=Match.ANY, limit=0)
         total = self.search(results.query, **options).total
         return total if total > results.total else 0
 
-    def marker(self, query: str) -> Marker:
+    def marker(self, query: str) -> Highlighter:
         """What finds the query's words in any text. Raises `QueryError`."""
         analyzer, tree = self.index.analyzer, parse(query)
-        return Marker(analyzer, compile_query(tree, analyzer, Match.AUTO, partial=False) if tree else None)
+        return Highlighter(
+            analyzer, compile_query(tree, analyzer, Match.AUTO, partial=False) if tree else None
+        )
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """The text with its last word completed in the most common ways."""
@@ -105,7 +107,7 @@ class Searcher:
         return sorted(filter(all, zip(names, counts, strict=True)), key=lambda site: -site[1])
 
 
-def _hits(ranking: Ranking, page: slice, explain: bool) -> list[Hit]:
+def _hits(ranking: Ranking, page: slice, explain: bool) -> list[SearchHit]:
     docs, scores = shown_as(ranking, page)
     hits = hits_of(ranking.engine, ranking.query, ranking.plan, docs, scores) if docs else []
     if not (explain and hits):

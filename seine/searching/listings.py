@@ -7,14 +7,14 @@ from urllib.parse import quote
 
 import typer
 
-from querier import Hit, Results
+from querier import SearchHit, SearchResults
 from seine.terminal import count, printable
 
 _INDENT = "    "
 _BREAKS_A_FIELD = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def as_json(results: Results, query_id: str | None) -> str:
+def as_json(results: SearchResults, query_id: str | None) -> str:
     """One line. It is ASCII, so control characters and direction marks are escaped."""
     fields = results.as_json()
     return json.dumps(fields if query_id is None else {"id": query_id, **fields}) + "\n"
@@ -37,7 +37,7 @@ def _field(text: str) -> str:
     return _BREAKS_A_FIELD.sub(lambda found: quote(found.group(), errors="replace"), text)
 
 
-def as_text(results: Results) -> str:
+def as_text(results: SearchResults) -> str:
     """With styles, which `typer.echo` drops unless it writes to a terminal."""
     lines = [_summary(results)]
     if results.suggestion:
@@ -47,7 +47,7 @@ def as_text(results: Results) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _summary(results: Results) -> str:
+def _summary(results: SearchResults) -> str:
     query = printable(results.query)
     if not results.total:
         return f"No results for: {query}"
@@ -58,7 +58,7 @@ def _summary(results: Results) -> str:
     return f"{found}\nNo page has all of these words. These have some of them." if results.relaxed else found
 
 
-def _hit_lines(rank: int, hit: Hit) -> Iterator[str]:
+def _hit_lines(rank: int, hit: SearchHit) -> Iterator[str]:
     title = typer.style(printable(hit.title or hit.url), bold=True)
     section = f" › {printable(hit.heading)}" if hit.heading and hit.heading not in hit.title else ""
     yield f"{rank:>2}. {title}{section}"
@@ -72,7 +72,7 @@ def _hit_lines(rank: int, hit: Hit) -> Iterator[str]:
         yield _INDENT + typer.style(f"score {hit.score:.4g}" + f" = {parts}" * bool(parts), dim=True)
 
 
-def _marked(hit: Hit) -> str:
+def _marked(hit: SearchHit) -> str:
     text, pieces, done = printable(hit.snippet), [], 0
     for start, end in hit.marks:
         pieces += [text[done:start], typer.style(text[start:end], fg="yellow", bold=True)]

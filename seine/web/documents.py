@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.abc import AbstractStreamWriter
 
 from parser import reads_as_utf8
-from querier import Hit, Results
+from querier import SearchHit, SearchResults
 from seine.web.replies import NOTHING_ALLOWED, POLICY, Refusal
 from seine.web.service import SERVICE
 
@@ -30,12 +30,12 @@ def path_of(address: str) -> str:
     return os.fsdecode(unquote_to_bytes(os.fsencode(address.removeprefix(PREFIX))))
 
 
-def _served(hit: Hit) -> Hit:
+def _served(hit: SearchHit) -> SearchHit:
     address = address_of(hit.path)
     return hit._replace(url=address, link=address + hit.link.removeprefix(hit.url), path="")
 
 
-def as_served(results: Results) -> Results:
+def as_served(results: SearchResults) -> SearchResults:
     """Local files under their addresses here: a page cannot link to file:, and real paths are private."""
     return results._replace(hits=[_served(hit) if hit.path else hit for hit in results.hits])
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 
-from querier import MAX_QUERY_CHARS, Hit, QueryError, Results
+from querier import MAX_QUERY_CHARS, QueryError, SearchHit, SearchResults
 from seine.web import forms
 from seine.web.completing import completions_of, likely_meant
 from seine.web.documents import as_served
@@ -28,12 +28,14 @@ _COUNT_SITES_WITHIN_MS = 50
 
 @dataclass(frozen=True)
 class _Shown:
-    hit: Hit
+    hit: SearchHit
     title: Pieces
     snippet: Pieces
 
 
-def _site_counts(searcher: "Searcher", results: Results, form: forms.Page) -> list[tuple[str, int | None]]:
+def _site_counts(
+    searcher: "Searcher", results: SearchResults, form: forms.Page
+) -> list[tuple[str, int | None]]:
     """The sites worth filtering by, and how many results each has, unless counting would take long."""
     index, sites, chosen = searcher.index, list(searcher.sites()), form.site
     if len(sites) < 2 and not chosen:
@@ -70,7 +72,7 @@ def page_numbers(current: int, last: int) -> list[int | None]:
 def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
     options: dict[str, Any] = {"limit": PER_PAGE, "site": form.site, "match": form.match}
 
-    def search(query: str, page: int = form.page) -> Results:
+    def search(query: str, page: int = form.page) -> SearchResults:
         return searcher.search(query, offset=(page - 1) * PER_PAGE, **options)
 
     completions = completions_of(searcher, form.q, _COMPLETIONS) if form.typing else []

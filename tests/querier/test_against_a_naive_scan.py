@@ -9,7 +9,7 @@ import pytest
 from indexer import write_index
 from indexer.sources import SourceLocation, open_sources
 from querier import Searcher
-from querier.tables import WINDOW
+from querier.kernels.layout import WINDOW
 from tests.support.indexes import updating
 from tests.support.naive_search import NaiveIndex, random_page, random_query, written
 

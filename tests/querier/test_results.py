@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from indexer import Document, IndexInputError, write_index
-from querier import Searcher, totals
+from querier import Searcher
+from querier.planning import count_estimate
 from tests.support.naive_search import random_page, random_query, written
 from tests.support.searches import SITE, found, html, marked, searcher_of, texts
 
@@ -176,7 +177,7 @@ def test_a_phrase_of_common_words_gets_the_same_hits_and_an_estimated_total(tmp_
     rng = random.Random(2)
     searcher = searcher_of(tmp_path, [random_page(rng, number) for number in range(8000)])
     counted = {query: searcher.search(query) for query in ['"cat cat"', '"cat cat" zebu', "cat"]}
-    monkeypatch.setattr(totals, "MAX_PAGES_CHECKED", 4096)
+    monkeypatch.setattr(count_estimate, "MAX_PAGES_CHECKED", 4096)
     results, exact = searcher.search('"cat cat"'), counted.pop('"cat cat"')
     assert (results.estimated, exact.estimated, results.hits) == (True, False, exact.hits)
     assert results.total == pytest.approx(exact.total, rel=0.1)

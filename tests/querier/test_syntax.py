@@ -3,8 +3,9 @@
 import pytest
 
 from indexer import Document
-from querier import MAX_QUERY_CHARS, QueryError, lists
-from querier.options import MAX_NESTING, MAX_PREFIXES, MAX_QUERY_TERMS
+from querier import MAX_QUERY_CHARS, QueryError
+from querier.planning import filters
+from querier.request import MAX_NESTING, MAX_PREFIXES, MAX_QUERY_TERMS
 from tests.support.searches import found, names, searcher_of, texts
 
 
@@ -220,7 +221,7 @@ def test_queries_at_the_limits_are_answered(pets):
 def test_a_prefix_is_expanded_in_full_or_refused(tmp_path, monkeypatch):
     searcher = texts(tmp_path, **{f"p{number}": f"word{number}" for number in range(3000)})
     assert searcher.search("word*").total == 3000
-    monkeypatch.setattr(lists, "MAX_PREFIX_WORDS", 2999)
+    monkeypatch.setattr(filters, "MAX_PREFIX_WORDS", 2999)
     with pytest.raises(QueryError, match="3,001 words start with `wor`"):
         searcher.search("wor*")
 

@@ -1,0 +1,93 @@
+"""The kernel that decides whether one page meets a query's AND, OR, NOT and PHRASE, however they nest."""
+
+from indexer.codec.postings_reader import DESCRIPTION, TEXT, URL
+from indexer.kernels.arrays import Int32s
+from indexer.kernels.jit import inlined
+from querier.kernels.layout import (
+    AND,
+    COUNT_SHIFT,
+    FILTER,
+    HOLDS,
+    NOT,
+    OWN,
+    PHRASE,
+    PRESENT,
+    SOUGHT,
+    Cursors,
+    DocColumns,
+    QueryPlan,
+    Window,
+)
+from querier.kernels.positions import field_range, find_phrase, keep_own
+
+_FLAGS = OWN | PRESENT
+
+
+@inlined
+def _both(left: int, right: int) -> int:
+    if not left or not right:
+        return 0
+    if left == HOLDS or right == HOLDS:
+        return max(left, right)
+    return min(left, right) & ~_FLAGS | (left | right) & _FLAGS
+
+
+@inlined
+def _either(left: int, right: int) -> int:
+    if left == HOLDS or right == HOLDS:
+        found = max(left, right)
+        return found if found > 0 and found & OWN else HOLDS
+    return (left & ~_FLAGS) + (right & ~_FLAGS) | (left | right) & _FLAGS
+
+
+@inlined
+def _has_words(
+    plan: QueryPlan, pages: DocColumns, window: Window, words: Int32s, doc: int, place: int
+) -> bool:
+    """Whether a phrase is worth looking for: the page is long enough, and has the words that were read."""
+    if len(words) > pages.lengths[TEXT, doc] + pages.lengths[DESCRIPTION, doc] + pages.lengths[URL, doc]:
+        return False
+    missing = 0
+    for word in words:
+        missing += plan.leaves[word].role != SOUGHT and not window.cells[word, place]
+    return missing == 0
+
+
+@inlined
+def _phrase(plan: QueryPlan, pages: DocColumns, cursors: Cursors, words: Int32s, doc: int) -> int:
+    found = find_phrase(plan, cursors, words, doc)
+    low, high = field_range(pages, doc, plan.leaves[words[0]].field)
+    own, anywhere = keep_own(pages, doc, low, high, cursors.positions[0], found)
+    return own << COUNT_SHIFT | _FLAGS if own else PRESENT if anywhere else 0
+
+
+@inlined
+def evaluate(
+    plan: QueryPlan, pages: DocColumns, window: Window, cursors: Cursors, doc: int, place: int
+) -> int:
+    """The program's cell for a page whose leaves' cells are at `place` in the window."""
+    program, stack = plan.program, window.stack
+    at = depth = 0
+    while at < len(program):
+        operation = program[at]
+        at += 1
+        if operation <= FILTER:  # or WORD
+            cell = int(window.cells[program[at], place])
+            cell = HOLDS if cell and operation == FILTER else cell
+            at += 1
+        elif operation == PHRASE:
+            words = program[at + 1 : at + 1 + program[at]]
+            at += 1 + len(words)
+            has_words = _has_words(plan, pages, window, words, doc, place)
+            cell = _phrase(plan, pages, cursors, words, doc) if has_words else 0
+        elif operation == NOT:
+            # A word in a site's footer excludes no page. HOLDS has every bit, OWN among them.
+            depth -= 1
+            cell = 0 if stack[depth] & OWN else HOLDS
+        else:
+            depth -= 2
+            left, right = stack[depth], stack[depth + 1]
+            cell = _both(left, right) if operation == AND else _either(left, right)
+        stack[depth] = cell
+        depth += 1
+    return int(stack[0])

@@ -1,0 +1,194 @@
+"""The constraint solver: finds, counts and scores the pages that match a plan, under any ranker.
+
+It takes pages a window at a time, and reads the leaves in turn, rarest first. The first ones drive: their
+pages become candidates. The others follow, and are unpacked only where there are candidates. After each,
+those are dropped that lack a required word or can no longer reach the best pages (MaxScore, with a ceiling
+for each block). Positions are read last, for the few that are left. When matches are to be counted, no
+candidate is dropped for its score until it has been counted.
+"""
+
+import numpy as np
+
+from indexer.codec.postings_reader import LAST, TEXT
+from indexer.kernels.jit import inlined, no_alloc
+from querier.kernels.boolean import evaluate
+from querier.kernels.layout import (
+    COUNT_SHIFT,
+    OCCURRENCES,
+    OPTIONAL,
+    OWN,
+    PRESENT,
+    REQUIRED,
+    SCORED,
+    SOUGHT,
+    SUM_PER_WORD,
+    WINDOW,
+    BlockBuffer,
+    Cursors,
+    DocColumns,
+    QueryPlan,
+    Window,
+)
+from querier.kernels.positions import rewind
+from querier.kernels.scorers import block_ceiling
+from querier.kernels.top_k import TopK, empty, offer, sort
+from querier.kernels.windows import ALIVE, drive, follow, narrow, sort_candidates
+
+# Ceilings are summed in another order than scores, so they may differ from them in the last digits.
+_SLACK = 1 - 1e-9
+
+
+@inlined
+def _take_turns(plan: QueryPlan, window: Window) -> tuple[int, int]:
+    """Order the leaves by role, then rarest first. Returns how many have a say in matching, and are read."""
+    matching = read = 0
+    for number in range(len(plan.leaves)):
+        stream, turn = plan.leaves[number], number
+        while turn:
+            other = plan.leaves[window.turns[turn - 1]]
+            if other.role < stream.role or (other.role == stream.role and other.pages <= stream.pages):
+                break
+            window.turns[turn] = window.turns[turn - 1]
+            turn -= 1
+        window.turns[turn], window.reached[number] = number, stream.first
+        matching, read = matching + (stream.role < SCORED), read + (stream.role < SOUGHT)
+    return matching, read
+
+
+@inlined
+def _advance(plan: QueryPlan, window: Window, start: int, blocks: int) -> int:
+    """Move every leaf up to `start`. Returns where a window ends that has `blocks` blocks of any driver."""
+    end = start + WINDOW
+    for turn in range(len(plan.leaves)):
+        number = window.turns[turn]
+        stream, block = plan.leaves[number], window.reached[number]
+        while block < stream.end and plan.blocks[block, LAST] < start:
+            block += 1
+        window.reached[number] = block
+        if block + blocks < stream.end and _may_drive(plan, window, turn):
+            end = min(end, plan.blocks[block + blocks - 1, LAST] + 1)
+    return end
+
+
+@inlined
+def _may_drive(plan: QueryPlan, window: Window, turn: int) -> bool:
+    """The rarest required leaf drives alone. Without one, the optional leaves do."""
+    return bool(
+        turn == 0 or plan.leaves[window.turns[0]].role == plan.leaves[window.turns[turn]].role == OPTIONAL
+    )
+
+
+@inlined
+def _survey(plan: QueryPlan, window: Window, end: int) -> None:
+    """Work out the ceilings within the window."""
+    window.ceilings[len(plan.leaves)] = 0.0
+    for turn in range(len(plan.leaves) - 1, -1, -1):
+        stream, block, ceiling = plan.leaves[window.turns[turn]], window.reached[window.turns[turn]], 0.0
+        while block < stream.end and (stream.weight or stream.title_weight):
+            ceiling = max(ceiling, block_ceiling(plan, stream, block))
+            block = block + 1 if plan.blocks[block, LAST] + 1 < end else stream.end
+        window.ceilings[turn] = ceiling + window.ceilings[turn + 1]
+
+
+@inlined
+def _propose(
+    plan: QueryPlan, pages: DocColumns, window: Window, batch: BlockBuffer, start: int, end: int, floor: float
+) -> tuple[int, int]:
+    """Read the leaves without which no page can score `floor`. Returns how many, and the candidates."""
+    turn = count = bringers = 0
+    while turn < len(plan.leaves) and _may_drive(plan, window, turn) and window.ceilings[turn] >= floor:
+        before, needed = count, floor - window.ceilings[turn + 1]
+        count = drive(plan, pages, window, batch, window.turns[turn], start, end, count, needed)
+        bringers += count > before
+        turn += 1
+    if bringers > 1:
+        sort_candidates(window, end - start)
+    return turn, count
+
+
+@inlined
+def _run_program(
+    plan: QueryPlan, pages: DocColumns, window: Window, cursors: Cursors, start: int, count: int, score: bool
+) -> None:
+    """Leave OWN on the candidates that meet the program. With `score`, its occurrences become their sums."""
+    for place in window.candidates[:count]:
+        cell = evaluate(plan, pages, window, cursors, start + place, place)
+        window.states[place] = ALIVE | cell & OWN
+        if score:
+            window.sums[place] = max(cell, 0) >> COUNT_SHIFT
+
+
+@inlined
+def _count_results(pages: DocColumns, window: Window, start: int, count: int, wanted: int) -> int:
+    """How many candidates have the `wanted` state and are no duplicate of a page that was counted before."""
+    results = 0
+    for place in window.candidates[:count]:
+        is_result = window.states[np.uint64(place)] & wanted == wanted
+        group = pages.groups[np.uint64(start + place)]
+        if group >= 0 and is_result:
+            is_result = not window.counted[group]
+            window.counted[group] = True
+        results += is_result
+    return results
+
+
+@inlined
+def _collect(pages: DocColumns, window: Window, best: TopK, start: int, count: int, finish: int) -> None:
+    for place in window.candidates[:count]:
+        doc, score, tie = start + place, window.sums[place], 0
+        window.states[place], window.sums[place] = 0, 0.0
+        if finish >= SUM_PER_WORD:
+            tie = 0 if finish == SUM_PER_WORD else -int(score) << 32
+            score /= max(pages.lengths[TEXT, doc], 1)
+        if score >= best.scores[0]:
+            offer(best, pages, window, doc, score, tie + pages.order[doc])
+
+
+@no_alloc
+def solve(
+    plan: QueryPlan,
+    pages: DocColumns,
+    window: Window,
+    batch: BlockBuffer,
+    cursors: Cursors,
+    best: TopK,
+    finish: int,
+    counting: bool,
+    least: float,
+) -> tuple[int, int]:
+    """Fill `best`, best first. Returns how many pages it got and, if `counting`, the number of all results.
+
+    Pages that score under `least` may be left out.
+    """
+    matching, read = _take_turns(plan, window)
+    settled_at, saturates = matching if counting else read, plan.curves[TEXT, 0] > 0
+    empty(best)
+    rewind(plan, cursors)
+    for group in range(len(window.counted) if counting else 0):
+        window.counted[group] = False
+    total, end, blocks = 0, 0, 1
+    while end < len(pages.live):
+        start, end = end, min(_advance(plan, window, end, blocks), len(pages.live))
+        if end < start + WINDOW:
+            blocks = min(2 * blocks, WINDOW)  # windows start small, so that a score to beat is known early
+        floor = max(best.scores[0] * _SLACK, least) if saturates else -np.inf
+        _survey(plan, window, end)
+        driven, count = _propose(plan, pages, window, batch, start, end, -np.inf if counting else floor)
+        for turn in range(driven - 1, read):
+            if not count:
+                break
+            number, needed = window.turns[turn], floor - window.ceilings[turn + 1]
+            if turn >= driven:
+                follow(plan, pages, window, batch, number, start, count)
+            wanted = PRESENT if plan.leaves[number].role == REQUIRED else 0
+            if turn + 1 == settled_at and len(plan.program):
+                count = narrow(window, count, wanted, -np.inf if counting else needed)
+                _run_program(plan, pages, window, cursors, start, count, finish == OCCURRENCES)
+                wanted = OWN
+            elif turn + 1 == matching and not len(plan.program):
+                wanted |= OWN
+            if counting and turn + 1 == matching:
+                total += _count_results(pages, window, start, count, wanted)
+            count = narrow(window, count, wanted, -np.inf if counting and turn + 1 < matching else needed)
+        _collect(pages, window, best, start, count, finish)
+    return sort(best, pages, window), total

@@ -1,0 +1,56 @@
+"""A parsed query, before its text is analysed."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Field(StrEnum):
+    TITLE = "title"
+    URL = "url"
+    SITE = "site"
+
+
+@dataclass(slots=True)
+class Text:
+    """A word as it was typed, or the inside of a pair of quotes. `start` is its offset in the query."""
+
+    text: str
+    start: int
+    quoted: bool = False
+    prefix: bool = False
+
+
+@dataclass(slots=True)
+class Adjacent:
+    """Parts that stand side by side. The match mode decides whether a page needs all of them."""
+
+    parts: list["Node"]
+
+
+@dataclass(slots=True)
+class And:
+    parts: list["Node"]
+
+
+@dataclass(slots=True)
+class Or:
+    parts: list["Node"]
+
+
+@dataclass(slots=True)
+class Not:
+    part: "Node"
+
+
+@dataclass(slots=True)
+class Boost:
+    part: "Node"
+
+
+@dataclass(slots=True)
+class FieldQuery:
+    field: Field
+    part: "Node"
+
+
+Node = Text | Adjacent | And | Or | Not | Boost | FieldQuery

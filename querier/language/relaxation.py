@@ -1,0 +1,71 @@
+"""Tells a sentence from a formula, and so which queries may settle for some of their words."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from querier.language import lexer
+from querier.language.ast import Adjacent, And, Field, FieldQuery, Node, Not, Or
+from querier.request import Syntax
+
+_NO_OPERATOR = (lexer.WORD, lexer.OPEN, lexer.CLOSE, lexer.EMPHASIS, lexer.END)
+_CONJUNCTIONS = {"and", "or", "And", "Or"}
+# A gap is the place between two words with no operator in it. This many make a sentence.
+_SENTENCE_GAPS = 6
+# With no operator but a conjunction, this many make a clause; so does one, beside a stop word.
+_CLAUSE_GAPS = 3
+
+
+class _Shape(NamedTuple):
+    operators: set[str]
+    gaps: int
+    has_stop_word: bool
+
+
+def _shape(query: str, stop_words: frozenset[str]) -> _Shape:
+    lexemes = lexer.lexemes(query, strict=False)
+    return _Shape(
+        {text for kind, text, _ in lexemes if kind not in _NO_OPERATOR or text.endswith("*")},
+        sum(left[0] == right[0] == lexer.WORD for left, right in pairwise(lexemes)),
+        any(kind == lexer.WORD and text.lower() in stop_words for kind, text, _ in lexemes),
+    )
+
+
+def is_prose(query: str, syntax: Syntax, stop_words: frozenset[str]) -> bool:
+    """Whether the query is plainly a sentence, in which "or" joins two words and not two halves."""
+    if syntax != Syntax.INFIX or query.count(" ") < _SENTENCE_GAPS:
+        return False
+    shape = _shape(query, stop_words)
+    return shape.operators <= _CONJUNCTIONS and shape.gaps >= _SENTENCE_GAPS and shape.has_stop_word
+
+
+def may_relax(query: str, syntax: Syntax, stop_words: frozenset[str]) -> bool:
+    """True for a query without operators, and for one whose operators may be only the language's."""
+    if syntax == Syntax.WORDS:
+        return True
+    shape = _shape(query, stop_words)
+    if not shape.operators or syntax == Syntax.PREFIX:
+        return not shape.operators
+    if shape.operators <= _CONJUNCTIONS:
+        return shape.gaps >= (1 if shape.has_stop_word else _CLAUSE_GAPS)
+    return shape.gaps >= _SENTENCE_GAPS
+
+
+def side_by_side(tree: Node) -> Node:
+    """The query's words, phrases and filters, without the ANDs and ORs between them."""
+    return Adjacent(list(_parts(tree)))
+
+
+def _is_filter(node: Node) -> bool:
+    """Filters that stand side by side must all hold, so a choice between them has to stay whole."""
+    if isinstance(node, Adjacent | And | Or):
+        return all(map(_is_filter, node.parts))
+    return isinstance(node, Not) or (isinstance(node, FieldQuery) and node.field == Field.SITE)
+
+
+def _parts(node: Node) -> Iterator[Node]:
+    if isinstance(node, Adjacent | And | Or) and not _is_filter(node):
+        for part in node.parts:
+            yield from _parts(part)
+    else:
+        yield node

@@ -1,0 +1,1 @@
+"""Query planning: from a syntax tree to the arrays that the kernels run on."""

@@ -1,0 +1,245 @@
+"""Turns a parsed query into terms and a program over them. It needs an analyzer, and no index."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+from indexer import Analyzer, Token
+from indexer.codec.postings_reader import TEXT, TITLE, URL
+from querier.kernels import layout
+from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, Text
+from querier.request import MAX_PREFIXES, MAX_QUERY_TERMS, Match, QueryError
+
+EMPHASIS = 3.0  # `$word` counts as the word written this many times
+
+_SENTENCE_FROM = 4  # more characters than this without a space are seldom one word
+_BY_SITE = -1
+_FIELDS = {Field.TITLE: TITLE, Field.URL: URL, Field.SITE: _BY_SITE}
+# What an apostrophe hangs on a word without changing it: Newton's, I'd, l'eau.
+_CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
+# English negations that are often typed without their apostrophe.
+_NEGATIONS = frozenset(
+    f"{verb}nt"
+    for verb in "ai are ca could did do does had has have is must need should was were wo would".split()  # noqa: SIM905
+)
+
+
+# The kinds of term.
+STEM, PREFIX, SITE = range(3)
+
+
+@dataclass(slots=True)
+class QueryTerm:
+    """A leaf of the query. `weight` is how often it is asked for; a stop word among other words has none."""
+
+    kind: int
+    text: str
+    field: int
+    role: int = layout.SOUGHT
+    weight: float = 0.0
+
+
+class Mention(NamedTuple):
+    """A word or phrase that the query asks for: its terms, and its position among the query's words."""
+
+    terms: list[int]
+    position: int
+
+
+class Query(NamedTuple):
+    terms: list[QueryTerm]
+    program: list[int]
+    is_flat: bool  # the terms' roles say all that the program does
+    is_open: bool  # a page without any of the terms can match
+    mentions: list[Mention]
+
+
+class _Condition(NamedTuple):
+    program: list[int]
+    required: list[int]
+    needs_word: bool
+    is_all: bool = False  # it is the AND of its terms
+    is_any: bool = False  # it is their OR
+
+
+class _Scope(NamedTuple):
+    field: int = TEXT
+    weight: float = 1.0  # 0 under NOT
+
+
+_TOP = _Scope()
+
+
+def _join(operation: int, parts: list[_Condition]) -> _Condition | None:
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    program, required, needs_word, is_all, is_any = parts[0]
+    program, required = program.copy(), required.copy()
+    for part in parts[1:]:
+        program += *part.program, operation
+        if operation == layout.AND:
+            required += part.required
+            needs_word = needs_word or part.needs_word
+            is_all, is_any = is_all and part.is_all, False
+        else:
+            required, needs_word = [], needs_word and part.needs_word
+            is_all, is_any = False, is_any and part.is_any
+    return _Condition(program, required, needs_word, is_all, is_any)
+
+
+class _Compiler:
+    def __init__(self, analyzer: Analyzer, match: Match, partial: bool) -> None:
+        self._analyzer, self._match, self._partial = analyzer, match, partial
+        self._numbers: dict[tuple[int, str, int], int] = {}
+        self._position = 0
+        self.terms: list[QueryTerm] = []
+        self.mentions: list[Mention] = []
+        self.stop_weights: list[tuple[QueryTerm, float]] = []
+
+    def condition(self, node: Node, scope: _Scope) -> _Condition | None:
+        """None for a part with no word in it."""
+        if isinstance(node, Text):
+            return self._text(node, self._tokens(node, scope), scope)
+        match node:
+            case Adjacent(parts):
+                return self._run(parts, scope)
+            case And(parts) | Or(parts):
+                conditions = [found for part in parts if (found := self.condition(part, scope))]
+                return _join(layout.AND if isinstance(node, And) else layout.OR, conditions)
+            case Not(part):
+                inside = self.condition(part, _Scope(scope.field, 0.0))
+                return inside and _Condition([*inside.program, layout.NOT], [], False)
+            case Boost(part):
+                return self.condition(part, _Scope(scope.field, scope.weight * EMPHASIS))
+            case FieldQuery(field, part):
+                return self.condition(part, _Scope(_FIELDS[field], scope.weight))
+
+    def _tokens(self, node: Text, scope: _Scope) -> list[Token]:
+        text = node.text
+        if not (text.isalnum() or node.quoted or scope.field == _BY_SITE):
+            text = _CLITIC.sub("", text)
+        if scope.field == URL:
+            text = text.partition("://")[2] or text  # a scheme is not among a URL's words
+        return self._analyzer.tokens(text)
+
+    def _run(self, parts: list[Node], scope: _Scope) -> _Condition | None:
+        """Stop words count as words only under `all`, or where the run has no others."""
+        conditions: list[_Condition | None] = []
+        stops = []
+        for part in parts:
+            bare = part.part if isinstance(part, Boost) else part
+            if not isinstance(bare, Text):
+                conditions.append(self.condition(part, scope))
+                continue
+            tokens = self._tokens(bare, scope)
+            is_plain = not (bare.quoted or bare.prefix or self._partial or scope.field == _BY_SITE)
+            if len(tokens) == 1 and tokens[0].stop and is_plain and self._match != Match.ALL:
+                stops.append((bare, tokens))
+                self._position += 1
+            elif part is bare:
+                conditions.append(self._text(bare, tokens, scope))
+            else:
+                conditions.append(self.condition(part, scope))
+        words = [each for each in conditions if each and each.needs_word]
+        if not words:
+            words = [found for text, tokens in stops if (found := self._text(text, tokens, scope))]
+        wanted = _join(layout.OR if self._match == Match.ANY else layout.AND, words)
+        filters = [each for each in conditions if each and not each.needs_word]
+        return _join(layout.AND, [wanted, *filters] if wanted else filters)
+
+    def _text(self, node: Text, tokens: list[Token], scope: _Scope) -> _Condition | None:
+        if scope.field == _BY_SITE:
+            return self.site(node.text)
+        if not tokens:
+            return None
+        if len(tokens) == 1 and not (node.prefix or self._partial):
+            if tokens[0].word in _NEGATIONS and not node.quoted and self._analyzer.language == "english":
+                return self._negation(tokens[0], scope)
+            return self._phrase(STEM, tokens, scope)
+        # In a script without spaces each character is a word, and touches the next.
+        touching = sum(left.end == right.start for left, right in pairwise(tokens))
+        if touching >= _SENTENCE_FROM and self._match == Match.ANY and scope.weight and not node.quoted:
+            return self._pairs(tokens, scope)
+        if node.quoted or touching or not (node.prefix or self._partial):
+            return self._phrase(STEM, tokens, scope)
+        head = [self._phrase(STEM, tokens[:-1], scope)] if tokens[:-1] else []
+        return _join(layout.AND, [*head, self._phrase(PREFIX, tokens[-1:], scope)])
+
+    def _negation(self, token: Token, scope: _Scope) -> _Condition | None:
+        """`dont` as it is written, or "don't"."""
+        written = self._phrase(STEM, [token], scope)
+        self._position -= 1
+        meant = self._phrase(STEM, self._analyzer.tokens(token.word[:-1] + "'t"), scope)
+        return _join(layout.OR, [written, meant])
+
+    def _pairs(self, tokens: list[Token], scope: _Scope) -> _Condition | None:
+        """Any two neighbouring characters, which is what most Chinese and Japanese words are."""
+        pairs = []
+        for pair in pairwise(tokens):
+            pairs.append(self._phrase(STEM, list(pair), scope))
+            self._position -= 1
+        self._position += 1
+        return _join(layout.OR, pairs)
+
+    def _phrase(self, kind: int, tokens: list[Token], scope: _Scope) -> _Condition:
+        numbers, read = [], []
+        has_others = len(tokens) > 1 and not all(token.stop for token in tokens)
+        for token in tokens:
+            number = self._number(kind, token.term if kind == STEM else token.word, scope.field)
+            term, is_stop = self.terms[number], token.stop and kind == STEM
+            numbers.append(number)
+            if not (is_stop and has_others):
+                read.append(number)
+                term.role = min(term.role, layout.OPTIONAL if scope.weight else layout.CHECKED)
+            if not is_stop:
+                term.weight += scope.weight
+            elif not has_others:
+                self.stop_weights.append((term, scope.weight))
+        if scope.weight:
+            self.mentions.append(Mention(numbers, self._position))
+        self._position += len(tokens)
+        if len(numbers) == 1:
+            return _Condition([layout.WORD, numbers[0]], numbers, True, True, True)
+        return _Condition([layout.PHRASE, len(numbers), *numbers], read, True)
+
+    def site(self, address: str) -> _Condition:
+        number = self._number(SITE, address, TEXT)
+        self.terms[number].role = layout.CHECKED
+        return _Condition([layout.FILTER, number], [number], False, True)
+
+    def _number(self, kind: int, text: str, field: int) -> int:
+        number = self._numbers.setdefault((kind, text, field), len(self.terms))
+        if number == len(self.terms):
+            self.terms.append(QueryTerm(kind, text, field))
+        return number
+
+
+def compile_query(
+    tree: Node, analyzer: Analyzer, match: Match, partial: bool, site: str | None = None
+) -> Query | None:
+    """What the solver is to find, or None if the query has no word. `auto` is compiled as wanting all."""
+    compiler = _Compiler(analyzer, match, partial)
+    condition, terms = compiler.condition(tree, _TOP), compiler.terms
+    if condition is None:
+        return None
+    is_flat = condition.needs_word and (condition.is_all or condition.is_any)
+    if site:
+        # One more required leaf, which an OR of words can take without a program.
+        condition = _join(layout.AND, [condition, compiler.site(site)]) or condition
+    if len(terms) > MAX_PREFIXES:
+        _check_size(terms)
+    if compiler.stop_weights and not any(term.weight for term in terms):
+        for term, weight in compiler.stop_weights:
+            term.weight += weight
+    for number in condition.required:
+        terms[number].role = layout.REQUIRED
+    is_open = not condition.needs_word and not condition.required
+    return Query(terms, condition.program, is_flat, is_open, compiler.mentions)
+
+
+def _check_size(terms: list[QueryTerm]) -> None:
+    if len(terms) > MAX_QUERY_TERMS:
+        raise QueryError(f"the query has {len(terms):,} different words; the limit is {MAX_QUERY_TERMS:,}")
+    if (lists := sum(term.kind != STEM for term in terms)) > MAX_PREFIXES:
+        raise QueryError(f"the query has {lists} prefixes and sites; the limit is {MAX_PREFIXES}")

@@ -1,0 +1,90 @@
+"""The pages of a prefix and of a site, as lists that the solver reads like any term's postings."""
+
+import re
+from bisect import bisect_left
+from urllib.parse import unquote
+
+import can_ada
+import numpy as np
+
+from indexer import IndexReader
+from indexer.codec.compressed_strings import encode
+from indexer.kernels.arrays import Array, Flags
+from querier.kernels.layout import CELL, DOC, OPTIONAL, SOURCE, BlockBuffer, DocColumns
+from querier.kernels.scorers import unite
+from querier.planning.planner import NO_PROGRAM, DocList, Planner
+from querier.request import MAX_PREFIX_WORDS, QueryError
+
+_ADDRESS = re.compile(r"(?:\w+://)?(?:\*?\.)?([^/]*)(.*)", re.DOTALL)
+_ORIGIN = re.compile(r"(?:[^/]*//)?[^/]*")
+_LAST_CHARACTER = chr(0x10FFFF)
+_MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
+
+
+def prefix_listing(index: IndexReader, pages: DocColumns, prefix: str, field: int) -> DocList:
+    """The live pages with a word that is written with this start, as if all such words were one term."""
+    words, lists = index.written(prefix)
+    if words > MAX_PREFIX_WORDS:
+        raise QueryError(
+            f"{words:,} words start with `{prefix}`, and a prefix may stand for "
+            f"{MAX_PREFIX_WORDS:,}: type more of the word"
+        )
+    planner = Planner()
+    for postings in lists:
+        planner.add(postings, field, OPTIONAL)
+    plan, united = planner.plan(NO_PROGRAM, np.zeros((0, 3))), np.zeros((index.size, SOURCE + 1), np.int32)
+    unite(plan, pages, BlockBuffer.new(), united)
+    docs = np.flatnonzero((united[:, CELL] != 0) & index.live)
+    rows = united[docs]
+    rows[:, DOC] = docs
+    return DocList(rows, plan.blocks)
+
+
+def site_listing(index: IndexReader, address: str | None) -> DocList:
+    """The live pages of a site, of the part of it that starts with a path, or of all sites."""
+    if address is None:
+        return DocList.of(np.flatnonzero(index.live))
+    host, path = _ADDRESS.findall(encode(address).decode())[0]
+    # A web site is named in ASCII, and a local folder as it is written.
+    written = host.lower().rstrip(".")
+    encoded = can_ada.idna_encode(written[:_MAX_HOST_CHARS]).decode()
+    endings = tuple(f".{name}" for name in (written, encoded) if name)
+    chosen = np.array([_is_under(name, endings) for name in index.site_names], np.bool_)
+    if path.strip("/*"):
+        return DocList.of(_under_path(index, chosen, path.rstrip("*")))
+    return DocList.of(np.flatnonzero(chosen[index.sites] & index.live))
+
+
+def _under_path(index: IndexReader, sites: Flags, path: str) -> Array:
+    """In order of URL, the pages of one origin or local folder lie together, and so do those of a path."""
+    docs = index.by_url[sites[index.sites[index.by_url]]]
+    sizes, found = np.bincount(index.sites[docs]), np.zeros(index.size, np.bool_)
+    # JSON Lines keep their addresses as they were typed.
+    spellings = {path, unquote(path), can_ada.parse(f"http://host{path}").href.removeprefix("http://host")}
+    while len(docs):
+        root, site = _root_of(index, docs.item(0)), docs[: sizes[index.sites[docs[0]]]]
+        for spelling in spellings:
+            found[site[_starting_with(index, site, root + spelling)]] = True
+        done = _starting_with(index, site, root + "/")
+        docs = docs[1 if done.start else max(1, done.stop) :]  # a root by itself may lie apart from its pages
+    return np.flatnonzero(found)
+
+
+def _starting_with(index: IndexReader, docs: Array, start: str) -> slice:
+    first = bisect_left(docs, start, key=index.url)
+    return slice(first, bisect_left(docs, start + _LAST_CHARACTER, first, key=index.url))
+
+
+def _root_of(index: IndexReader, doc: int) -> str:
+    """The part of a page's URL that comes before its path on its site."""
+    url, (chunk, number) = index.url(doc), index.locate(doc)
+    if url.startswith("file:"):
+        return url.rsplit("/", chunk.paths[number].count("/"))[0]
+    return str(_ORIGIN.findall(url)[0])
+
+
+def _is_under(name: str, endings: tuple[str, ...]) -> bool:
+    """Whether a site is one of these or a subdomain, on any port unless they name one."""
+    name = "." + name.lower()
+    without_port, _, port = name.rpartition(":")
+    return name.endswith(endings) or (port.isdigit() and without_port.endswith(endings))

@@ -1,0 +1,108 @@
+"""Lays posting lists and lists of pages end to end as the arrays of a plan."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from indexer import Postings
+from indexer.codec.postings_reader import BLOCK, LAST, ROW, SIZE, TEXT
+from indexer.kernels.arrays import Array, Int32s, Int64s
+from querier.kernels.layout import CELL, DOC, LEAF, PRESENT, REQUIRED, SOURCE, Floats, QueryPlan
+
+NO_PROGRAM: Int32s = np.zeros(0, np.int32)
+_NO_BLOCKS: Int64s = np.zeros((0, ROW), np.int64)
+_NO_LISTS: Int32s = np.zeros((0, SOURCE + 1), np.int32)
+_NO_REPEATS = np.zeros(0, np.uint16)
+
+
+class DocList(NamedTuple):
+    """Pages worked out for one query, as rows of `QueryPlan.listed` whose SOURCE counts within `sources`."""
+
+    rows: Int32s
+    sources: Int64s = _NO_BLOCKS
+
+    @classmethod
+    def of(cls, docs: Array) -> Self:
+        """A filter that lets these pages through. `docs` is ascending."""
+        rows = np.zeros((len(docs), SOURCE + 1), np.int32)
+        rows[:, DOC], rows[:, CELL] = docs, PRESENT
+        return cls(rows)
+
+    @property
+    def pages(self) -> int:
+        return len(self.rows)
+
+
+def _joined(arrays: list[Array], nothing: Array) -> Array:
+    return np.concatenate(arrays) if len(arrays) > 1 else arrays[0] if arrays else nothing
+
+
+class Planner:
+    """Leaves are numbered in the order in which they are added."""
+
+    def __init__(self) -> None:
+        self._leaves: list[tuple[Any, ...]] = []
+        self._blocks: list[Int64s] = []
+        self._lists: list[Int32s] = []
+        self._repeats: list[Array] = []
+        self._rows = self._listed = self._repeated = 0
+
+    def add(
+        self,
+        source: Postings | DocList,
+        field: int,
+        role: int,
+        weight: float = 0.0,
+        title_weight: float = 0.0,
+    ) -> None:
+        listed = repeats = -1
+        if isinstance(source, DocList):
+            listed, blocks = self._listed, self._add_listing(source)
+        else:
+            blocks = source.blocks
+            if field == TEXT and len(source.repeats):  # boilerplate lies in the body
+                repeats = self._repeated
+                self._repeats.append(source.repeats)
+                self._repeated += len(source.repeats)
+        first = self._rows
+        self._rows += len(blocks)
+        self._blocks.append(blocks)
+        self._leaves.append(
+            (first, self._rows, listed, repeats, field, role, source.pages, weight, title_weight)
+        )
+
+    def _add_listing(self, listing: DocList) -> Int64s:
+        """Returns rows that cut the list into blocks, so that the solver skips through it like postings."""
+        rows = listing.rows
+        if len(listing.sources):
+            rows = rows.copy()
+            rows[:, SOURCE] += self._rows
+            self._blocks.append(listing.sources)
+            self._rows += len(listing.sources)
+        self._lists.append(rows)
+        self._listed += len(rows)
+        starts = np.arange(0, len(rows), BLOCK)
+        ends = np.minimum(starts + BLOCK, len(rows))
+        blocks = np.zeros((len(starts), ROW), np.int64)
+        blocks[:, LAST], blocks[:, SIZE] = rows[ends - 1, DOC], ends - starts
+        return blocks
+
+    def plan(self, program: Int32s, curves: Floats) -> QueryPlan:
+        return QueryPlan(
+            np.array(self._leaves, LEAF),
+            _joined(self._blocks, _NO_BLOCKS),
+            _joined(self._lists, _NO_LISTS),
+            _joined(self._repeats, _NO_REPEATS),
+            program,
+            curves,
+        )
+
+    @classmethod
+    def within(cls, plan: QueryPlan, docs: Array | list[int]) -> QueryPlan:
+        """The same plan, confined to these pages."""
+        planner = cls()
+        planner._leaves, planner._repeats = plan.leaves.tolist(), [plan.repeats]
+        planner._blocks, planner._rows = [plan.blocks], len(plan.blocks)
+        planner._lists, planner._listed = [plan.listed], len(plan.listed)
+        planner.add(DocList.of(np.sort(docs)), TEXT, REQUIRED)
+        return planner.plan(plan.program, plan.curves)

@@ -1,0 +1,1 @@
+"""Snippets, highlighting and suggestions."""

@@ -1,0 +1,106 @@
+"""Turns the best passage of each result into text with marks."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from indexer.analysis.tokenizer import find_words
+from indexer.chunk.reader import ChunkReader
+from indexer.codec.postings_reader import TEXT
+from querier.kernels.layout import QueryPlan
+from querier.kernels.passage_cut import IS_CUT, cut_excerpts
+from querier.kernels.passage_select import MAX_WORDS, MENTION_ROW, PASSAGE_ROW
+from querier.planning.compiler import PREFIX, Query
+from querier.planning.engine import Engine
+from querier.present.highlighter import Highlighter
+from querier.results import Marks, SearchHit
+
+_WORDS = 32  # about two lines of a result page
+# Words can be of any length. This many characters are kept on each side of the first mark.
+_MAX_BEFORE, _MAX_AFTER = 160, 480
+_ELLIPSIS = "…"
+_FIRST_IDEOGRAPH = "\u2e80"
+
+_Place = tuple[ChunkReader, int]  # a page's chunk, and its number there
+_Chosen = list[int]  # a row from `choose_passages`
+
+
+def hits_of(
+    engine: Engine, query: Query, plan: QueryPlan, docs: list[int], scores: Sequence[float]
+) -> list[SearchHit]:
+    """Each page with the passage that has most of the query; failing that its description, or its opening."""
+    places, chosen = list(map(engine.index.locate, docs)), _choose(engine, query, plan, docs)
+    hits, mark = [], None
+    # Of the stems that a prefix stands for, only a page's commonest has its positions at hand.
+    prefixes = [term for term in query.terms if term.kind == PREFIX and term.field == TEXT]
+    mark_prefixes = Highlighter(engine.index.analyzer, query._replace(terms=prefixes)) if prefixes else None
+    for (chunk, doc), (first, _, marked, _, _), (text, marks), score in zip(
+        places, chosen, _excerpts(places, chosen), scores, strict=True
+    ):
+        url, description = chunk.urls[doc], chunk.description(doc)
+        heading, link = "", url
+        if marked and (above := chunk.heading_above(doc, first + (marked & -marked).bit_length() - 1)):
+            heading, link = above[0], f"{url}#{above[1]}" if above[1] else url
+        elif description and not marked:
+            mark = mark or Highlighter(engine.index.analyzer, query)
+            text, marks = description, mark(description[: _MAX_BEFORE + _MAX_AFTER])
+        if len(text) > _MAX_AFTER:
+            text, marks = _shortened(text, marks)
+        if mark_prefixes:
+            marks = _merged(marks, mark_prefixes(text))
+        path = chunk.paths[doc] if url.startswith("file:") else ""
+        hits.append(
+            SearchHit(url, chunk.title(doc), description, text, marks, heading, link, score, None, path)
+        )
+    return hits
+
+
+def _choose(engine: Engine, query: Query, plan: QueryPlan, docs: list[int]) -> list[_Chosen]:
+    leaves, rows = list[int](), []
+    for terms in dict.fromkeys([tuple(mention.terms) for mention in query.mentions]):
+        if query.terms[terms[0]].field == TEXT and (len(terms) > 1 or query.terms[terms[0]].weight):
+            rows.append((len(leaves), len(leaves) + len(terms), 0, 0, 0, 0))
+            leaves += terms
+    # Where each character is a word, a snippet needs more of them.
+    size = MAX_WORDS if query.terms[0].text >= _FIRST_IDEOGRAPH else _WORDS
+    mentions, chosen = (
+        np.array(rows, np.int64).reshape(-1, MENTION_ROW),
+        np.empty((len(docs), PASSAGE_ROW), np.int64),
+    )
+    wanted = np.array(leaves, np.int32), mentions, np.array(docs, np.int32), size
+    engine.choose_passages(plan, engine.pages, engine.room.cursors, *wanted, chosen)
+    found: list[_Chosen] = chosen.tolist()
+    return found
+
+
+def _excerpts(places: list[_Place], chosen: list[_Chosen]) -> Iterator[tuple[str, Marks]]:
+    """Each passage as one line. They are scanned together, since a kernel's call costs more than its work."""
+    stretches, rows, begin = [], list[int](), 0
+    for (chunk, doc), (first, last, marked, is_cut, _) in zip(places, chosen, strict=True):
+        stretch, skipped, words, _ = chunk.stretch(doc, first, last) if first <= last else (b"", 0, 0, 0)
+        rows += begin, begin + len(stretch), skipped, words, marked, is_cut and words > 0
+        stretches.append(stretch)
+        begin += len(stretch) + 1
+    data, table = b"\n".join(stretches), np.array(rows, np.int64).reshape(-1, IS_CUT + 1)
+    room = np.empty((len(table) * MAX_WORDS, 2), np.int32)
+    written = cut_excerpts(np.frombuffer(data, np.uint8), find_words(data), table, room)
+    data, done = data.replace(b"\n", b" "), 0
+    marks: Marks = tuple(map(tuple, room[:written].tolist()))
+    for (begin, end, _, _, count, is_cut), passage in zip(table.tolist(), chosen, strict=True):
+        text = data[begin:end].decode().rstrip()
+        goes_on = passage[-1] and text and not text.endswith((".", "。"))
+        yield f"{_ELLIPSIS if is_cut else ''}{text}{_ELLIPSIS if goes_on else ''}", marks[done : done + count]
+        done += count
+
+
+def _merged(marks: Marks, more: Marks) -> Marks:
+    new = [span for span in more if not any(start < span[1] and span[0] < end for start, end in marks)]
+    return tuple(sorted([*marks, *new]))
+
+
+def _shortened(text: str, marks: Marks) -> tuple[str, Marks]:
+    middle = marks[0][0] if marks else 0
+    begin, end = max(0, middle - _MAX_BEFORE), min(len(text), middle + _MAX_AFTER)
+    shift = bool(begin) - begin
+    marks = tuple((start + shift, min(stop, end) + shift) for start, stop in marks if start < end)
+    return _ELLIPSIS * bool(begin) + text[begin:end] + _ELLIPSIS * (end < len(text)), marks

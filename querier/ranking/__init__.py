@@ -1,0 +1,1 @@
+"""Retrieval, rescoring and score explanations. Start at `retrieve.py`."""

@@ -1,0 +1,57 @@
+"""Takes scores apart, by running parts of the same plan on the same pages."""
+
+from indexer.codec.postings_reader import TITLE, URL
+from indexer.kernels.arrays import Array
+from querier.kernels.layout import ANCHOR, OCCURRENCES, OPTIONAL, QueryPlan
+from querier.planning.compiler import PREFIX, QueryTerm
+from querier.planning.planner import NO_PROGRAM, Planner
+from querier.ranking.rescorer import WEIGHTS
+from querier.ranking.retrieve import Ranking
+
+_FIELD_NAMES = {TITLE: "title:", URL: "url:"}
+
+
+def explanations(ranking: Ranking, page: slice) -> list[dict[str, float]]:
+    """The parts of each page's score: by signal for the default ranker, by term for the others."""
+    docs, finish = ranking.found.docs[page].tolist(), ranking.ranker.finish
+    if finish == OCCURRENCES:
+        return [{"occurrences": score} for score in ranking.found.scores[page].tolist()]
+    plan = Planner.within(ranking.plan, docs)
+
+    def scores(part: QueryPlan) -> list[float]:
+        found = ranking.engine.run(part, len(docs), finish)
+        by_doc = dict(zip(found.docs.tolist(), found.scores.tolist(), strict=True))
+        return [by_doc.get(doc, 0.0) for doc in docs]
+
+    if ranking.parts is None:
+        weighed = ((number, term) for number, term in enumerate(ranking.query.terms) if term.weight)
+        parts = {_name(term): scores(_alone(plan, number)) for number, term in weighed}
+        return [
+            {name: values[row] for name, values in parts.items() if values[row]} for row in range(len(docs))
+        ]
+    is_anchor = plan.leaves["field"] == ANCHOR
+    parts = {
+        "text": scores(_weighing(plan, ~is_anchor, False)),
+        "title": scores(_weighing(plan, False, True)),
+        "anchor text": scores(_weighing(plan, is_anchor, False)),
+        **dict(zip(WEIGHTS, ranking.parts[page].T.tolist(), strict=True)),
+    }
+    return [{name: values[row] for name, values in parts.items()} for row in range(len(docs))]
+
+
+def _weighing(plan: QueryPlan, in_text: Array | bool, in_title: bool) -> QueryPlan:
+    leaves = plan.leaves.copy()
+    leaves["weight"] *= in_text
+    leaves["title_weight"] *= in_title
+    return plan._replace(leaves=leaves)
+
+
+def _alone(plan: QueryPlan, number: int) -> QueryPlan:
+    """One leaf, and the last, which lists the pages. So a term's cost does not grow with the query."""
+    leaves = plan.leaves[[number, -1]]
+    leaves["role"][0] = OPTIONAL
+    return plan._replace(leaves=leaves, program=NO_PROGRAM)
+
+
+def _name(term: QueryTerm) -> str:
+    return _FIELD_NAMES.get(term.field, "") + term.text + "*" * (term.kind == PREFIX)
