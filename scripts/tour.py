@@ -24,11 +24,11 @@ from urllib.request import ProxyHandler, Request, build_opener
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.keepalive import cron, kept_jobs, supervisor_pid
-from seine.keepalive.plan import Job, Purpose, failure_of
+from seine.keepalive.desired_jobs import Job, Purpose, failure_of
 from seine.settings import load_settings
 from seine.settings.serve import origin_of
 from seine.terminal import say
-from seine.web.access import kept_token
+from seine.web.auth.access import kept_token
 
 _SEINE = [sys.executable, "-P", "-m", "seine"]
 _SAMPLE_SITE = Path(__file__).parent.parent / "data" / "sample-site"

@@ -47,8 +47,8 @@ def crawl(
     `settings` are its flags, such as `max_pages=100`, and are remembered in the folder.
     """
     from seine.crawling.starting import prepare, run_crawl
-    from seine.crawling.status import read_status
     from seine.locks import refuse_if_busy
+    from seine.status.store import read_status
 
     home = Folder.find(folder)
     refuse_if_busy(home)
@@ -61,9 +61,9 @@ def crawl(
 def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) -> Iterator["ParsedPage"]:
     """The current page of each URL, once, read as the iterator advances. Damage gives a warning."""
     from checkpoint import Damage, SegmentSelection, locate_pages, read_pages
-    from seine.crawling.status import absent_instances
     from seine.exports.parsed import ParsedPage
     from seine.exports.selection import Selection, site_named
+    from seine.status.store import absent_instances
 
     def warn(damage: Damage) -> None:
         warnings.warn(str(damage), stacklevel=1)

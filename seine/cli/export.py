@@ -37,9 +37,9 @@ def export(
     ] = None,
 ) -> None:
     """Write the crawl's current pages in another format."""
-    from seine.crawling.status import absent_instances
     from seine.exports.output import earlier_output, refuse_crawl_files
     from seine.exports.selection import Selection, site_named
+    from seine.status.store import absent_instances
 
     chosen = FORMATS.get(format_name.lower())
     if chosen is None:

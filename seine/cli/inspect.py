@@ -20,8 +20,8 @@ def _print(as_json: bool, result: dict[str, Any], lines: Iterable[str]) -> None:
 @app.command()
 def status(directories: Dirs = None, as_json: Json = False) -> None:
     """Show how far the crawl is, and what each worker is doing."""
-    from seine.crawling.status import read_status
-    from seine.crawling.summary import describe
+    from seine.status.store import read_status
+    from seine.status.summary import describe
 
     for folder in folders_of(directories):
         folder.require_crawl()
@@ -44,7 +44,7 @@ def why(
 def verify(directories: Dirs = None, chunks: Chunks = None, as_json: Json = False) -> None:
     """Check the log and the chunks. Exits with 1 on damage."""
     from checkpoint.maintenance import compaction
-    from seine.crawling.status import absent_instances
+    from seine.status.store import absent_instances
 
     folders = folders_of(directories) if directories or not chunks else []
     for folder in folders:

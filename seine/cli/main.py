@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from seine.extras import explaining_extras
-from seine.lifeline import end_at_lost_interrupt
+from seine.parent_watch import end_at_lost_interrupt
 from seine.terminal import say
 
 # In the order of `--help`.

@@ -12,7 +12,7 @@ import typer
 from querier import Match, QueryError, Rank, Syntax
 from seine.cli.options import Chunks, Dirs, folders_of
 from seine.errors import BadInput
-from seine.searching.listings import as_json, as_text, as_trec
+from seine.searching.output import as_json, as_text, as_trec
 from seine.searching.prompt import typed_queries
 from seine.searching.queries import Asked, numbered, read_queries
 from seine.terminal import count, printable, say
@@ -26,7 +26,7 @@ _HISTORY = "query-history"
 _CONTEXT = 60  # characters shown on each side of a fault in a query
 
 
-class Format(StrEnum):
+class OutputFormat(StrEnum):
     TEXT = "text"
     JSON = "json"
     TREC = "trec"
@@ -60,7 +60,7 @@ def search(
         str | None, typer.Option(metavar="HOST", help="Only this site and its subdomains.")
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")] = False,
-    form: Annotated[Format, _choice("How to print results.", "--format")] = Format.TEXT,
+    form: Annotated[OutputFormat, _choice("How to print results.", "--format")] = OutputFormat.TEXT,
 ) -> None:
     """Search the index: one query, a file of them, or at a prompt.
 
@@ -70,7 +70,7 @@ def search(
         _check_options(context, words or [])
     if words and queries:
         raise BadInput("give a query or --queries, not both")
-    if explain and form is Format.TREC:
+    if explain and form is OutputFormat.TREC:
         raise BadInput("TREC lines have no room for --explain: use --format text or json")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # pages are in every script, and not every terminal is
@@ -105,7 +105,9 @@ def _check_options(context: typer.Context, words: list[str]) -> None:
 
 
 class _Printer:
-    def __init__(self, folders: list[Path], form: Format, explain: bool, options: dict[str, Any]) -> None:
+    def __init__(
+        self, folders: list[Path], form: OutputFormat, explain: bool, options: dict[str, Any]
+    ) -> None:
         self._folders, self._form, self._explain, self._options = folders, form, explain, options
         self._searcher = self._open()
 
@@ -131,7 +133,7 @@ class _Printer:
     def answer(self, query: str, query_id: str | None) -> bool:
         """Print the results, or else why the query was rejected. A lone query has no id."""
         try:
-            if self._form is Format.TREC:
+            if self._form is OutputFormat.TREC:
                 pages = self._searcher.top(query, **self._options)
                 sys.stdout.write(as_trec(query_id or "1", pages, self._options["offset"] + 1))
                 return True
@@ -141,7 +143,7 @@ class _Printer:
             if error.position is not None:
                 _point_at(query, error.position)
             return False
-        if self._form is Format.JSON:
+        if self._form is OutputFormat.JSON:
             sys.stdout.write(as_json(results, query_id))
         else:
             typer.echo(as_text(results), nl=query_id is not None)

@@ -33,7 +33,8 @@ def go(
 ) -> None:
     """Crawl, index as pages arrive, and serve the search page."""
     from seine.settings import load_settings
-    from seine.web import listen, plan_go, run
+    from seine.web.config import plan_go
+    from seine.web.server import listen, run
 
     folder = folder_of(directory)
     settings = load_settings(folder, **flags, host=host, port=port, private_search=private_search)
@@ -54,7 +55,8 @@ def serve(
 ) -> None:
     """Serve the search page, the API and the dashboard. Crawl flags apply to seeds that come over HTTP."""
     from seine.settings import load_settings
-    from seine.web import listen, plan_serve, run
+    from seine.web.config import plan_serve
+    from seine.web.server import listen, run
 
     folders = folders_of(dirs)
     settings = load_settings(folders[0], **flags, host=host, port=port, private_search=private_search)

@@ -26,9 +26,9 @@ def add(
     directory: Dir = None,
 ) -> None:
     """Add seeds."""
-    from seine.crawling.seeds import parse_seed
-    from seine.crawling.steering import add_seeds
+    from seine.crawling.control import add_seeds
     from seine.settings.seed_list import read_seed_list
+    from seine.settings.seeds import parse_seed
 
     folder = folder_of(directory)
     seeds = [*map(parse_seed, urls or []), *(read_seed_list(seed_list) if seed_list else [])]
@@ -42,7 +42,7 @@ def add(
 @app.command()
 def remove(urls: Annotated[list[str], typer.Argument(metavar="URL...")], directory: Dir = None) -> None:
     """Remove seeds. What only they kept in scope is no longer fetched."""
-    from seine.crawling.steering import remove_seeds
+    from seine.crawling.control import remove_seeds
 
     remove_seeds(folder_of(directory), urls)
     print(
@@ -53,7 +53,7 @@ def remove(urls: Annotated[list[str], typer.Argument(metavar="URL...")], directo
 @app.command()
 def block(sites: Sites, directory: Dir = None) -> None:
     """Stop fetching from sites, and take them out of the index."""
-    from seine.crawling.steering import set_blocked
+    from seine.crawling.control import set_blocked
 
     blocked = set_blocked(folder_of(directory), sites, True)
     print(f"Blocked {', '.join(blocked)}. The index drops their pages at its next update.")
@@ -62,7 +62,7 @@ def block(sites: Sites, directory: Dir = None) -> None:
 @app.command()
 def unblock(sites: Sites, directory: Dir = None) -> None:
     """Lift a block."""
-    from seine.crawling.steering import set_blocked
+    from seine.crawling.control import set_blocked
 
     print(f"Unblocked {', '.join(set_blocked(folder_of(directory), sites, False))}.")
 
@@ -70,7 +70,7 @@ def unblock(sites: Sites, directory: Dir = None) -> None:
 @app.command()
 def pause(directory: Dir = None) -> None:
     """Stop fetching on every instance, until `seine resume`."""
-    from seine.crawling.steering import set_paused
+    from seine.crawling.control import set_paused
 
     set_paused(folder_of(directory), True)
     print("Paused.")
@@ -79,7 +79,7 @@ def pause(directory: Dir = None) -> None:
 @app.command()
 def resume(directory: Dir = None) -> None:
     """Go on after `seine pause`."""
-    from seine.crawling.steering import set_paused
+    from seine.crawling.control import set_paused
 
     folder = folder_of(directory)
     set_paused(folder, False)
@@ -97,9 +97,9 @@ def retire(
     directory: Dir = None,
 ) -> None:
     """Give up another instance for good. The rest take over its sites."""
-    from seine.crawling import steering
+    from seine.crawling import control
 
-    steering.retire(folder_of(directory), instance, adopt)
+    control.retire(folder_of(directory), instance, adopt)
     print(
         f"Retired instance {instance}. "
         + ("Its log is now here." if adopt else "Its pages will be fetched again.")

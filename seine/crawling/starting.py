@@ -12,10 +12,8 @@ from checkpoint.log.frames import check_version
 from crawler import CrawlState
 from frontier import REDIS_ERRORS
 from frontier.embedded_redis import find_server
-from seine.crawling import summary
-from seine.crawling.seeds import Seed, parse_seed
-from seine.crawling.steering import record_seeds
-from seine.driver.plan import frontier_store, orders_of, plan_crawl
+from seine.crawling.control import record_seeds
+from seine.driver.config import connect_redis, crawl_config, state_of
 from seine.driver.run import Driver, unreachable
 from seine.errors import BadInput
 from seine.folder import Folder
@@ -23,6 +21,8 @@ from seine.locks import driver_lock
 from seine.settings import Settings, load_settings, remember
 from seine.settings.load import flag_of, without_password
 from seine.settings.seed_list import read_seed_list
+from seine.settings.seeds import Seed, parse_seed
+from seine.status import summary
 from seine.storage.publishing import Offloader
 from seine.terminal import say
 
@@ -41,12 +41,12 @@ def prepare(
         check_version(segment.log_path)
     orders = CrawlState(control.events)
     new = [*map(parse_seed, seeds), *_listed_seeds(settings.seeds, control, "seeds" in given)]
-    plan = plan_crawl(folder, settings, [*_operators_seeds(orders), *(seed.url for seed in new)])
+    plan = crawl_config(folder, settings, [*_operators_seeds(orders), *(seed.url for seed in new)])
     if need_seeds and not (new or orders.seeds or plan.instance.of > 1):
         lacking = f"{settings.seeds} lists none" if settings.seeds else "give a URL, or a list with --seeds"
         raise BadInput(f"no seeds: {lacking}")
     if settings.redis:
-        with frontier_store(folder, settings) as store:
+        with connect_redis(folder, settings) as store:
             try:
                 store.check_server()
             except REDIS_ERRORS as error:
@@ -75,8 +75,8 @@ def run_crawl(
     """
     with driver_lock(folder), _sigterm_as_interrupt():
         settings = settings or load_settings(folder)
-        seeds = _operators_seeds(orders_of(folder)) if settings.sites else []
-        plan = plan_crawl(folder, settings, seeds)
+        seeds = _operators_seeds(state_of(folder)) if settings.sites else []
+        plan = crawl_config(folder, settings, seeds)
         logs_in = any(site.headers or site.cookies_txt for site in plan.crawl.sites.values())
         if logs_in and folder.make_private():
             say(f"Only you can now open {folder.root}, as it will hold pages from behind a login.")

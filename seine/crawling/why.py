@@ -13,9 +13,9 @@ from crawler import CrawlState
 from crawler.policy.scope import RejectReason
 from frontier import short_fingerprint
 from parser import host_of
-from seine.crawling.seeds import parse_seed
-from seine.crawling.status import read_status
 from seine.folder import Folder
+from seine.settings.seeds import parse_seed
+from seine.status.store import read_status
 
 _MAX_PATH = 10_000
 

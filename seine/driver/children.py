@@ -14,10 +14,10 @@ from typing import IO
 from crawler import CrawlSettings, Heartbeat
 from frontier import REDIS_ERRORS, EmbeddedRedis, RedisConnection, Registration
 from frontier.embedded_redis import snapshot_rule
-from seine.driver.overview import IDLE
 from seine.driver.processes import Fork, Process, can_fork, end, last_words, spawn
 from seine.errors import Failure
 from seine.folder import Folder
+from seine.status.overview import IDLE
 from seine.terminal import say
 
 HANG_S = 10.0  # a worker pulses four times a second, and for every page
@@ -30,7 +30,7 @@ _RESTART_EVERY_S = 0.5
 _MAX_ERRORS_A_MINUTE = 5
 
 
-class Worker:
+class SupervisedWorker:
     def __init__(
         self, folder: Folder, settings: CrawlSettings, registration: Registration, number: int
     ) -> None:
@@ -86,13 +86,13 @@ class Worker:
                 self._pipe.close()
 
 
-def stop_workers(workers: Sequence[Worker]) -> None:
+def stop_workers(workers: Sequence[SupervisedWorker]) -> None:
     end([worker.process for worker in workers], _STOP_S)
     for worker in workers:
         worker.close_pipe()
 
 
-class Redis:
+class SupervisedRedis:
     """The folder's private server."""
 
     def __init__(self, folder: Folder, store: RedisConnection) -> None:

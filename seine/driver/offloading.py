@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
-from seine.driver.plan import Plan
+from seine.driver.config import CrawlConfig
 from seine.terminal import say
 
 _EVERY_S = 5.0
 
 
 @contextmanager
-def offloading(plan: Plan) -> Iterator[None]:
+def offloading(plan: CrawlConfig) -> Iterator[None]:
     """A store that is down costs only disk space, so the crawl goes on."""
     if not plan.settings.store:
         yield

@@ -11,16 +11,16 @@ from checkpoint import Damage, EventKind
 from checkpoint.maintenance.repair import repair
 from crawler import ControlLogSync, CrawlState
 from frontier import REDIS_ERRORS
-from seine.crawling import summary
-from seine.crawling.status import save_status, saved_status
-from seine.driver.children import Redis, Worker, stop_workers
-from seine.driver.ending import conclude
-from seine.driver.enrolment import enrol, new_registration, refusal
+from seine.driver.children import SupervisedRedis, SupervisedWorker, stop_workers
+from seine.driver.config import CrawlConfig, connect_redis
+from seine.driver.finish import conclude
 from seine.driver.offloading import offloading
-from seine.driver.overview import Overview, Speedometer
-from seine.driver.plan import Plan, frontier_store
+from seine.driver.registration import enrol, new_registration, refusal
 from seine.errors import BadInput
 from seine.settings.load import without_password
+from seine.status import summary
+from seine.status.overview import Overview, Speedometer
+from seine.status.store import save_status, saved_status
 from seine.terminal import Progress, say
 
 _LOOK_EVERY_S = 0.4  # as often as workers report
@@ -34,12 +34,12 @@ T = TypeVar("T")
 class Driver:
     """Runs one instance of a crawl to its end. The caller holds the folder's lock."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: CrawlConfig) -> None:
         self._plan = plan
-        self._shared = ControlLogSync(plan.folder.pages, frontier_store(plan.folder, plan.settings))
+        self._shared = ControlLogSync(plan.folder.pages, connect_redis(plan.folder, plan.settings))
         self._me = new_registration(plan)
-        self._redis = None if plan.settings.redis else Redis(plan.folder, self._shared.store)
-        self._workers: list[Worker] = []
+        self._redis = None if plan.settings.redis else SupervisedRedis(plan.folder, self._shared.store)
+        self._workers: list[SupervisedWorker] = []
         self._progress = Progress()
         self._speedometer = Speedometer()
         # The last counts show until Redis has newer ones.
@@ -82,7 +82,7 @@ class Driver:
         plan, previous = self._plan, None
         try:
             for number in range(plan.settings.workers):
-                self._workers.append(Worker(plan.folder, plan.crawl, self._me, number))
+                self._workers.append(SupervisedWorker(plan.folder, plan.crawl, self._me, number))
             while True:
                 overview = self._insist(self._look)
                 # The cells of a cluster are not read at one instant, so the end must hold for two looks.
@@ -90,7 +90,9 @@ class Driver:
                 if counts is not None and counts == previous:
                     return
                 previous = counts
-                soon = overview.no_work_left and not self._status["waiting"].startswith(("instance", "Redis"))
+                soon = overview.no_work_left and not self._status["waiting"].startswith(
+                    ("instance", "SupervisedRedis")
+                )
                 if counts is None:
                     self._rest(_GLANCE_S if soon else _LOOK_EVERY_S)
         finally:
@@ -162,7 +164,7 @@ class Driver:
         """Free the Redis memory of earlier editions. A slow worker may write to one again, hence twice."""
         if self._shared.orders.edition != CrawlState().edition:
             orders = CrawlState(list(self._shared.control.events))  # a copy, as this may be another thread
-            with suppress(*REDIS_ERRORS), frontier_store(self._plan.folder, self._plan.settings) as store:
+            with suppress(*REDIS_ERRORS), connect_redis(self._plan.folder, self._plan.settings) as store:
                 store.drop_editions(orders.supersedes)
 
     def _log_size(self) -> int:

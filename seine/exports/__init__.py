@@ -4,6 +4,6 @@ A format is one module with a function `export(selection, out) -> int`, which re
 and a line in `FORMATS`. `selection.py` supplies the pages and `output.py` the file.
 """
 
-from seine.exports.formats import FORMATS, Format
+from seine.exports.formats import FORMATS, ExportFormat
 
-__all__ = ["FORMATS", "Format"]
+__all__ = ["FORMATS", "ExportFormat"]

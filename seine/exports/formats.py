@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from seine.exports.selection import Selection
 
 
-class Format(NamedTuple):
+class ExportFormat(NamedTuple):
     function: str
     item: str  # what its function counts
     summary: str
@@ -19,15 +19,19 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "jsonl": Format("jsonl:export", "page", "a line of JSON for each page: url, title, text and more"),
-    "parquet": Format("parquet:export", "page", "the same columns as Parquet"),
-    "warc": Format("warc:export", "page", "WARC 1.1, with a CDXJ index beside OUT"),
-    "links": Format("links:export", "link", "the link graph with anchor text, as CSV"),
-    "html": Format("html:export", "page", "a numbered file for each page in the folder OUT, and a listing"),
-    "raw": Format("raw:export", "page", r"a line for each page: title, text and URL with \3 between them"),
-    "index": Format("words:export_index", "word", "JSON of word -> URL -> positions, from the chunks"),
-    "counts": Format("words:export_counts", "page", "JSON of URL -> number of words, from the chunks"),
-    "sql": Format("sql:export", "page", "pages, words and links, in the database OUT"),
+    "jsonl": ExportFormat("jsonl:export", "page", "a line of JSON for each page: url, title, text and more"),
+    "parquet": ExportFormat("parquet:export", "page", "the same columns as Parquet"),
+    "warc": ExportFormat("warc:export", "page", "WARC 1.1, with a CDXJ index beside OUT"),
+    "links": ExportFormat("links:export", "link", "the link graph with anchor text, as CSV"),
+    "html": ExportFormat(
+        "html:export", "page", "a numbered file for each page in the folder OUT, and a listing"
+    ),
+    "raw": ExportFormat(
+        "raw:export", "page", r"a line for each page: title, text and URL with \3 between them"
+    ),
+    "index": ExportFormat("words:export_index", "word", "JSON of word -> URL -> positions, from the chunks"),
+    "counts": ExportFormat("words:export_counts", "page", "JSON of URL -> number of words, from the chunks"),
+    "sql": ExportFormat("sql:export", "page", "pages, words and links, in the database OUT"),
 }
 
-BROKEN_LINKS = Format("links:export_broken", "broken link", "dead links, with the pages that hold them")
+BROKEN_LINKS = ExportFormat("links:export_broken", "broken link", "dead links, with the pages that hold them")

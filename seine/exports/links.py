@@ -1,7 +1,7 @@
 """The link graph, and its dead links, as CSV."""
 
 from checkpoint import Visit, fingerprint
-from seine.exports.dead_ends import DeadEnds
+from seine.exports.broken_links import BrokenLinks
 from seine.exports.output import csv_bytes, text_cell, text_output
 from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection
@@ -26,7 +26,7 @@ def _rows(page: ParsedPage) -> tuple[bytes, int]:
 def export_broken(selection: Selection, out: str | None) -> int:
     """Links whose target failed when it was last visited. The crawl never tried those outside its scope."""
     shelves = selection.shelves()
-    failure_of = DeadEnds(selection.logs).failure_of
+    failure_of = BrokenLinks(selection.logs).failure_of
     written = 0
     with text_output(out) as file:
         file.write(csv_bytes([("source", "target", "text", "outcome", "status", "detail")]))

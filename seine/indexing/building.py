@@ -17,11 +17,11 @@ from indexer.analysis.analyzer import language_named
 from indexer.codec.manifest import read_manifest
 from indexer.sources import Source, open_sources
 from indexer.sources.crawl import CrawlSource
-from seine.crawling.status import absent_instances
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.indexing.source_list import SourceList
 from seine.settings import Settings, load_settings, remember
+from seine.status.store import absent_instances
 from seine.storage.publishing import Copies
 
 _WORKER_BYTES = 1 << 30  # the most that a worker needs

@@ -5,7 +5,7 @@ cron alone runs the other two things: `schedule.py` and `shared_redis.py`.
 The names here are cheap to import, for `seine status`.
 """
 
-from seine.keepalive.plan import kept_jobs
+from seine.keepalive.desired_jobs import kept_jobs
 from seine.keepalive.supervisor import supervisor_pid
 
 __all__ = ["kept_jobs", "supervisor_pid"]

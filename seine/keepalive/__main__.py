@@ -4,7 +4,7 @@ import sys
 
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
-from seine.keepalive.plan import Job
+from seine.keepalive.desired_jobs import Job
 
 
 def _act(action: str, folder: Folder) -> int:

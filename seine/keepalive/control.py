@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from seine.folder import Folder
 from seine.keepalive import cron
-from seine.keepalive.plan import Job, Purpose, failure_file, load_plan, save_plan
+from seine.keepalive.desired_jobs import Job, Purpose, failure_file, load_desired, save_desired
 from seine.keepalive.supervisor import launch, shut_down, supervisor_pid
 from seine.locks import exclusive
 
@@ -21,7 +21,7 @@ def revive(folder: Folder) -> None:
     if not folder.run.is_dir():
         return
     with turn(folder):
-        if plan := load_plan(folder, Purpose.KEEPALIVE):
+        if plan := load_desired(folder, Purpose.KEEPALIVE):
             launch(folder, plan)
         else:
             withdraw(folder)
@@ -37,7 +37,7 @@ def halt(folder: Folder) -> bool:
 
 def withdraw(folder: Folder) -> bool:
     """Stop for good. The plan goes first, so that nothing comes back if this is cut short."""
-    save_plan(folder, Purpose.KEEPALIVE, None)
+    save_desired(folder, Purpose.KEEPALIVE, None)
     was_running = halt(folder)
     return cron.put(folder, Purpose.KEEPALIVE, None) or was_running
 
@@ -45,11 +45,11 @@ def withdraw(folder: Folder) -> bool:
 def finish_crawl(folder: Folder) -> None:
     """Called by the crawl job at its end. With no job left, supervisor and the cron entry go too."""
     with turn(folder):
-        plan = load_plan(folder, Purpose.KEEPALIVE)
+        plan = load_desired(folder, Purpose.KEEPALIVE)
         if plan and Job.SERVE in plan.jobs:
-            save_plan(folder, Purpose.KEEPALIVE, replace(plan, jobs=[Job.SERVE], refresh_after=None))
+            save_desired(folder, Purpose.KEEPALIVE, replace(plan, jobs=[Job.SERVE], refresh_after=None))
             return
-        save_plan(folder, Purpose.KEEPALIVE, None)
+        save_desired(folder, Purpose.KEEPALIVE, None)
         try:
             cron.put(folder, Purpose.KEEPALIVE, None)
         finally:

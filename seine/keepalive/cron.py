@@ -13,7 +13,7 @@ from string import Template
 
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
-from seine.keepalive.plan import Purpose
+from seine.keepalive.desired_jobs import Purpose
 from seine.locks import exclusive
 
 _EVERY_MINUTE = "* * * * *"

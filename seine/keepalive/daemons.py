@@ -15,7 +15,7 @@ from glob import glob
 from pathlib import Path
 
 from seine.errors import Failure
-from seine.keepalive.plan import Plan
+from seine.keepalive.desired_jobs import DesiredJobs
 from seine.locks import exclusive, holder_of, sign
 
 _PATIENCE_S = 70  # supervisor stops its two programs in turn, and kills each after 30 s
@@ -24,7 +24,13 @@ _POLL_S = 0.05
 
 
 def start_daemon(
-    command: Sequence[str | Path], plan: Plan, *, cwd: Path, lock: Path, log: Path, is_up: Callable[[], bool]
+    command: Sequence[str | Path],
+    plan: DesiredJobs,
+    *,
+    cwd: Path,
+    lock: Path,
+    log: Path,
+    is_up: Callable[[], bool],
 ) -> None:
     """Run a command in a session of its own, and wait until it is up. The lock must be free."""
     with exclusive(lock) as descriptor, log.open("ab") as output:

@@ -10,9 +10,9 @@ from contextlib import suppress
 from seine.folder import Folder, replace_file
 from seine.keepalive import cron
 from seine.keepalive.control import finish_crawl
-from seine.keepalive.plan import Job, Purpose, failure_file, kept_jobs, load_plan
+from seine.keepalive.desired_jobs import Job, Purpose, failure_file, kept_jobs, load_desired
 from seine.keepalive.supervisor import supervisor_pid
-from seine.lifeline import stop_with_parent
+from seine.parent_watch import stop_with_parent
 from seine.terminal import say
 
 _RETRY_S = 5  # long enough not to fill the log, short enough to count as "within seconds"
@@ -20,12 +20,12 @@ _LOOK_EVERY_S = 0.25  # sooner than another `seine start` can get going
 
 
 def _crawl(folder: Folder) -> None:
-    plan = load_plan(folder, Purpose.KEEPALIVE)
+    plan = load_desired(folder, Purpose.KEEPALIVE)
     if plan and Job.CRAWL in plan.jobs:
         from seine.crawling.starting import run_crawl
-        from seine.driver.plan import orders_of
+        from seine.driver.config import state_of
 
-        generation = orders_of(folder).generation
+        generation = state_of(folder).generation
         run_crawl(folder, refresh=plan.refresh_after == generation, patient=True)
     finish_crawl(folder)
 

@@ -10,7 +10,7 @@ from contextlib import chdir
 from seine.errors import BadInput, Failure
 from seine.folder import Folder, read_env_file
 from seine.keepalive import cron
-from seine.keepalive.plan import Purpose, load_plan, save_plan
+from seine.keepalive.desired_jobs import Purpose, load_desired, save_desired
 from seine.keepalive.variables import save_variables, setting_variables, shell_plan
 from seine.locks import exclusive, is_held
 from seine.settings import load_settings
@@ -34,12 +34,12 @@ def schedule(folder: Folder, time_of_day: str) -> None:
         raise BadInput(f"under cron, {error}. It runs in {folder.root}, with only the .env there") from None
     folder.create()
     save_variables(folder, carried)
-    save_plan(folder, Purpose.SCHEDULE, plan)
+    save_desired(folder, Purpose.SCHEDULE, plan)
     cron.put(folder, Purpose.SCHEDULE, entry)
 
 
 def unschedule(folder: Folder) -> bool:
-    save_plan(folder, Purpose.SCHEDULE, None)
+    save_desired(folder, Purpose.SCHEDULE, None)
     return cron.put(folder, Purpose.SCHEDULE, None)
 
 
@@ -52,7 +52,7 @@ def scheduled_time(folder: Folder) -> str | None:
 
 def refresh_and_index(folder: Folder) -> None:
     """What cron runs. It is silent when all goes well, since cron mails any output to the user."""
-    plan = load_plan(folder, Purpose.SCHEDULE)
+    plan = load_desired(folder, Purpose.SCHEDULE)
     if plan is None:
         raise Failure(f"{folder.root} has no schedule: run `seine schedule` for it again, or with `off`")
     os.umask(plan.umask)

@@ -17,7 +17,7 @@ from seine.folder import Folder, replace_file
 from seine.keepalive import cron
 from seine.keepalive.control import turn
 from seine.keepalive.daemons import end_holder, start_daemon
-from seine.keepalive.plan import Plan, Purpose, load_plan, save_plan
+from seine.keepalive.desired_jobs import DesiredJobs, Purpose, load_desired, save_desired
 from seine.locks import holder_of, is_held
 
 _DEFAULT_PORT = 6380  # a system package's own server has 6379
@@ -68,7 +68,7 @@ def share(folder: Folder, address: str) -> None:
         _home(folder).mkdir(0o700, exist_ok=True)
         replace_file(_home(folder) / "url", url, mode=0o600)
         remember(folder, redis=url)
-        save_plan(folder, Purpose.REDIS, plan := shell_plan())
+        save_desired(folder, Purpose.REDIS, plan := shell_plan())
         _launch(folder, plan)
 
 
@@ -77,7 +77,7 @@ def unshare(folder: Folder) -> bool:
     if not folder.run.is_dir():
         return cron.put(folder, Purpose.REDIS, None)
     with turn(folder):
-        save_plan(folder, Purpose.REDIS, None)
+        save_desired(folder, Purpose.REDIS, None)
         was_running = end_holder(_lock(folder))
         return cron.put(folder, Purpose.REDIS, None) or was_running
 
@@ -87,7 +87,7 @@ def revive_redis(folder: Folder) -> None:
     if not folder.run.is_dir():
         return
     with turn(folder):
-        if (plan := load_plan(folder, Purpose.REDIS)) is None:
+        if (plan := load_desired(folder, Purpose.REDIS)) is None:
             cron.put(folder, Purpose.REDIS, None)
         elif not is_held(_lock(folder)):
             os.environ.update(plan.variables)  # cron's own PATH may lack the server
@@ -115,7 +115,7 @@ def _check_free(url: SplitResult) -> None:
         raise BadInput(f"Redis cannot listen on this machine: {error.strerror}") from None
 
 
-def _launch(folder: Folder, plan: Plan) -> None:
+def _launch(folder: Folder, plan: DesiredJobs) -> None:
     from frontier.embedded_redis import find_server
 
     if not (known := redis_url(folder)):

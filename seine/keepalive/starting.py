@@ -9,19 +9,19 @@ from dataclasses import replace
 from typing import Any
 
 from seine.crawling.starting import prepare
-from seine.crawling.status import read_status
-from seine.driver.plan import instance_of, orders_of
+from seine.driver.config import instance_of, state_of
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.keepalive import cron
 from seine.keepalive.control import finish_crawl, halt, turn, withdraw
 from seine.keepalive.daemons import end_holder
-from seine.keepalive.plan import Job, Purpose, failure_of, kept_jobs, load_plan, save_plan
+from seine.keepalive.desired_jobs import Job, Purpose, failure_of, kept_jobs, load_desired, save_desired
 from seine.keepalive.supervisor import launch, supervises, supervisor_pid
 from seine.keepalive.variables import save_variables, secret_variables, setting_variables, shell_plan
 from seine.locks import driver_lock_file, driver_pid, refuse_if_busy
 from seine.settings import Settings, load_settings
 from seine.settings.serve import origin_of
+from seine.status.store import read_status
 from seine.terminal import say
 
 _WATCH_S = 30  # a job is up in about a second; the rest is for a loaded machine
@@ -48,13 +48,13 @@ def start(
     if saved := save_variables(folder, variables):
         say(f"Saved {', '.join(saved)} in {folder.env_file}, which only you can read.")
 
-    orders = orders_of(folder)
+    orders = state_of(folder)
     jobs: list[str] = [Job.CRAWL] if orders.seeds or instance_of(settings).of > 1 else []
     if serve or was_serving:
         jobs.append(Job.SERVE)
         folder.logs.chmod(0o700)  # the server prints its token
     with turn(folder):
-        old = load_plan(folder, Purpose.KEEPALIVE)
+        old = load_desired(folder, Purpose.KEEPALIVE)
         refresh_after = orders.generation if refresh else old.refresh_after if old else None
         inputs = _inputs(folder, settings, len(orders.seeds))
         plan = replace(shell_plan(), jobs=jobs, refresh_after=refresh_after, inputs=inputs)
@@ -62,7 +62,7 @@ def start(
         cron.put(folder, Purpose.KEEPALIVE, entry)
         if is_new:
             halt(folder)
-            save_plan(folder, Purpose.KEEPALIVE, plan)
+            save_desired(folder, Purpose.KEEPALIVE, plan)
         began = time.time()
         launch(folder, plan)
     host = settings.host.strip("[]")
@@ -80,7 +80,7 @@ def start(
 
 
 def _check_address(folder: Folder, asked: Settings) -> None:
-    from seine.web import listen
+    from seine.web.server import listen
 
     if not asked.port:
         raise BadInput("port 0 would move the server at every restart: give a port with --port")

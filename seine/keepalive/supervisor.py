@@ -7,7 +7,7 @@ from pathlib import Path
 
 from seine.folder import Folder
 from seine.keepalive.daemons import end_holder, start_daemon
-from seine.keepalive.plan import Plan
+from seine.keepalive.desired_jobs import DesiredJobs
 from seine.locks import holder_of, is_held
 
 _CONFIGURATION = Path(__file__).with_name("supervisord.conf")
@@ -30,7 +30,7 @@ def supervises(folder: Folder, pid: int) -> bool:
     return False
 
 
-def launch(folder: Folder, plan: Plan) -> None:
+def launch(folder: Folder, plan: DesiredJobs) -> None:
     """Start supervisord unless it runs. Callers take turns, under the folder's keepalive lock."""
     if is_held(_lock(folder)):
         return

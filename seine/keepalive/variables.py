@@ -9,7 +9,7 @@ from typing import Any
 from dotenv import set_key
 
 from seine.folder import Folder, read_env_file
-from seine.keepalive.plan import Plan
+from seine.keepalive.desired_jobs import DesiredJobs
 from seine.settings import Settings, environment
 from seine.settings.crawl import Secret
 
@@ -21,10 +21,10 @@ _PROCESS_VARIABLE = re.compile(
 _UNPREFIXED_SETTINGS = ("REDIS_HOST", "REDIS_PORT", "REDIS_PASSWORD", "ENV")
 
 
-def shell_plan() -> Plan:
+def shell_plan() -> DesiredJobs:
     """A plan without jobs, whose processes would run as this one does and make files as private."""
     os.umask(umask := os.umask(0o077))
-    return Plan(
+    return DesiredJobs(
         {name: value for name, value in os.environ.items() if _PROCESS_VARIABLE.fullmatch(name)}, umask
     )
 

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from seine.crawling.seeds import BARE_HOST, SCHEME, Seed, parse_seed
 from seine.errors import BadInput
+from seine.settings.seeds import BARE_HOST, SCHEME, Seed, parse_seed
 from seine.terminal import say
 
 # The public rankings of sites have a million rows, and up to 80 MB. A seed takes 300 bytes of memory.

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from crawler import OriginSettings
 from parser import host_of, hostname_of
-from seine.crawling.seeds import parse_seed
 from seine.errors import BadInput
 from seine.folder import read_text
 from seine.settings import Settings
 from seine.settings.crawl import Secret, SiteFields
+from seine.settings.seeds import parse_seed
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")

@@ -10,12 +10,12 @@ from aiohttp.typedefs import Handler
 from querier import QueryError
 from seine.errors import BadInput
 from seine.terminal import say
-from seine.web.forms import MAX_PART_BYTES, read_form
+from seine.web.api.errors import SAFE_HEADERS, HttpError, json_reply
+from seine.web.api.openapi import describe
+from seine.web.api.requests import MAX_PART_BYTES, read_form
 from seine.web.live_index import is_expected
-from seine.web.openapi import describe
-from seine.web.rendering import refusal_page
-from seine.web.replies import SAFE_HEADERS, Refusal, json_reply
-from seine.web.routes import API, PAGES, Route
+from seine.web.pages.rendering import refusal_page
+from seine.web.routes import API, PAGES, Endpoint
 from seine.web.service import SERVICE, Service
 
 # Browsers refuse a module or a style sheet under any other type, and a system's own table may have one.
@@ -40,14 +40,14 @@ def build_app(service: Service) -> web.Application:
     return app
 
 
-def _handler_of(route: Route, service: Service) -> Handler:
+def _handler_of(route: Endpoint, service: Service) -> Handler:
     shows_pages = route in PAGES or isinstance(route.gives, str)  # a person may have clicked on it
 
     async def handle(request: web.Request) -> web.StreamResponse:
         began = time.perf_counter()
         try:
             response = await _answer(route, service, request)
-        except Refusal as refusal:
+        except HttpError as refusal:
             response = _refused(request, refusal, shows_pages)
         service.metrics.requests.labels(route.handler.__name__, response.status).inc()
         if route.is_search and (request.query_string or request.body_exists):
@@ -57,15 +57,15 @@ def _handler_of(route: Route, service: Service) -> Handler:
     return handle
 
 
-async def _answer(route: Route, service: Service, request: web.Request) -> web.StreamResponse:
+async def _answer(route: Endpoint, service: Service, request: web.Request) -> web.StreamResponse:
     if not await service.gate.allows(request, route.need):
-        raise Refusal(401, _NEEDS_TOKEN, {"WWW-Authenticate": 'Bearer realm="seine"'})
+        raise HttpError(401, _NEEDS_TOKEN, {"WWW-Authenticate": 'Bearer realm="seine"'})
     try:
         if route.form:
             return await route.handler(request, await read_form(request, route.form))
         return await route.handler(request)
     except (QueryError, BadInput) as error:
-        raise Refusal(400, str(error)) from None
+        raise HttpError(400, str(error)) from None
     except ConnectionError:
         raise
     except Exception as error:
@@ -73,10 +73,10 @@ async def _answer(route: Route, service: Service, request: web.Request) -> web.S
             raise
         say(f"{request.method} {route.path} failed: {error}")
         cause = getattr(error, "strerror", None) or "its log says why"  # which may name private paths
-        raise Refusal(503, f"the server cannot use its files: {cause}") from None
+        raise HttpError(503, f"the server cannot use its files: {cause}") from None
 
 
-def _refused(request: web.Request, refusal: Refusal, shows_pages: bool) -> web.Response:
+def _refused(request: web.Request, refusal: HttpError, shows_pages: bool) -> web.Response:
     if shows_pages and "text/html" in request.headers.get("Accept", ""):
         return refusal_page(request, refusal)
     return refusal.as_json()
@@ -91,9 +91,9 @@ async def _unrouted(request: web.Request, handler: Handler) -> web.StreamRespons
         allowed = {"Allow": ", ".join(sorted({*error.allowed_methods, "OPTIONS"}))}
         if request.method == "OPTIONS":
             return web.Response(status=204, headers=allowed)
-        return Refusal(405, f"this address takes {allowed['Allow']}", allowed).as_json()
+        return HttpError(405, f"this address takes {allowed['Allow']}", allowed).as_json()
     except web.HTTPClientError:
-        return _refused(request, Refusal(404, "there is nothing at this address"), shows_pages=True)
+        return _refused(request, HttpError(404, "there is nothing at this address"), shows_pages=True)
 
 
 async def _static(file: Path, _: web.Request) -> web.FileResponse:

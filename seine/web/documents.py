@@ -10,7 +10,7 @@ from aiohttp.abc import AbstractStreamWriter
 
 from parser import reads_as_utf8
 from querier import SearchHit, SearchResults
-from seine.web.replies import NOTHING_ALLOWED, POLICY, Refusal
+from seine.web.api.errors import NOTHING_ALLOWED, POLICY, HttpError
 from seine.web.service import SERVICE
 
 PREFIX = "/documents/"
@@ -55,7 +55,7 @@ async def document(request: web.Request) -> web.StreamResponse:
     path = path_of(request.rel_url.raw_path)
     file = await request.app[SERVICE].read(lambda searcher: searcher.index.local_file(path))
     if file is None:
-        raise Refusal(404, "there is no such document in the index")
+        raise HttpError(404, "there is no such document in the index")
     from indexer.sources.files import CONTENT_TYPES  # loaded with the index by now
 
     kind = CONTENT_TYPES.get(PurePath(path).suffix.lower(), "text/plain")

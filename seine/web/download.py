@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from aiohttp import web
 
-from seine.web.replies import Refusal
+from seine.web.api.errors import HttpError
 from seine.web.service import SERVICE
 
 _NAME = "seine-index"
@@ -62,7 +62,7 @@ async def download(request: web.Request) -> web.StreamResponse:
     with ExitStack() as stack:
         files = await asyncio.to_thread(_open_all, service.plan.searched, stack)
         if not files:
-            raise Refusal(404, "there is no index yet")
+            raise HttpError(404, "there is no index yet")
         disposition = f'attachment; filename="{_NAME}.tar"'
         response = web.StreamResponse(
             headers={"Content-Type": "application/x-tar", "Content-Disposition": disposition}

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from seine.storage.publishing import pull_chunks
 from seine.terminal import say
-from seine.web.plan import Plan
-from seine.web.replies import Refusal
+from seine.web.api.errors import HttpError
+from seine.web.config import ServerConfig
 
 if TYPE_CHECKING:
     from querier import Searcher
@@ -43,7 +43,7 @@ async def _unhurried(job: Callable[[], T]) -> T:
 
 
 class LiveIndex:
-    def __init__(self, plan: Plan, before_opening: Callable[[], None]) -> None:
+    def __init__(self, plan: ServerConfig, before_opening: Callable[[], None]) -> None:
         self._plan, self._before_opening = plan, before_opening
         self._tried = asyncio.Event()
         self.searcher: Searcher | None = None
@@ -57,7 +57,9 @@ class LiveIndex:
         """Waits while the server starts."""
         await self._tried.wait()
         if self.searcher is None:
-            raise Refusal(503, "the index cannot be opened; the server's log says why", {"Retry-After": "5"})
+            raise HttpError(
+                503, "the index cannot be opened; the server's log says why", {"Retry-After": "5"}
+            )
         return self.searcher
 
     async def run(self) -> None:

@@ -6,53 +6,45 @@ from typing import Any
 
 from aiohttp import web
 
-from seine.web import (
-    crawl_api,
-    dashboard,
-    documents,
-    download,
-    forms,
-    search_api,
-    search_page,
-    shapes,
-    signing_in,
-    stored_page,
-)
-from seine.web.access import Need
+from seine.web import documents, download
+from seine.web.api import crawl, requests, responses, search
+from seine.web.auth import sign_in
+from seine.web.auth.access import Need
+from seine.web.pages import dashboard, search_page, stored_page
 
 
 @dataclass(frozen=True)
-class Route:
+class Endpoint:
     method: str
     path: str
     need: Need
     handler: Callable[..., Awaitable[web.StreamResponse]]  # takes the request, and the form if there is one
-    form: type[forms.Form] | None = None
+    form: type[requests.Form] | None = None
     gives: Any = None  # the type of its JSON, or a media type
     is_search: bool = False
 
 
 API = (
-    Route("GET", "/api/search", Need.SEARCH, search_api.search, forms.Search, shapes.Results, True),
-    Route("GET", "/api/suggest", Need.SEARCH, search_api.suggest, forms.Suggest, shapes.Suggestions),
-    Route("GET", "/s", Need.SEARCH, search_api.any_word, forms.Words, list[shapes.WordHit], True),
-    Route("POST", "/search", Need.SEARCH, search_api.by_term, forms.Term, shapes.TermResults, True),
-    Route("GET", "/documents/{path:.+}", Need.SEARCH, documents.document, gives="*/*"),
-    Route("GET", "/healthz", Need.NOTHING, search_api.health, gives=shapes.Health),
-    Route("POST", "/crawl", Need.OPERATE, crawl_api.crawl, forms.Crawl, shapes.CrawlAccepted),
-    Route("POST", "/api/pause", Need.OPERATE, crawl_api.pause, gives=shapes.Paused),
-    Route("POST", "/api/resume", Need.OPERATE, crawl_api.resume, gives=shapes.Paused),
-    Route("GET", "/api/status", Need.OPERATE, crawl_api.status, gives=shapes.Status),
-    Route("GET", "/api/why", Need.OPERATE, crawl_api.why, forms.Why, shapes.Explanation),
-    Route("GET", "/metrics", Need.OPERATE, crawl_api.metrics, gives="text/plain"),
+    Endpoint("GET", "/api/search", Need.SEARCH, search.search, requests.SearchForm, responses.Results, True),
+    Endpoint("GET", "/api/suggest", Need.SEARCH, search.suggest, requests.SuggestForm, responses.Suggestions),
+    Endpoint("GET", "/s", Need.SEARCH, search.any_word, requests.WordsForm, list[responses.WordHit], True),
+    Endpoint("POST", "/search", Need.SEARCH, search.by_term, requests.TermForm, responses.TermResults, True),
+    Endpoint("GET", "/documents/{path:.+}", Need.SEARCH, documents.document, gives="*/*"),
+    Endpoint("GET", "/healthz", Need.NOTHING, search.health, gives=responses.Health),
+    Endpoint("POST", "/crawl", Need.OPERATE, crawl.crawl, requests.CrawlForm, responses.CrawlAccepted),
+    Endpoint("POST", "/api/pause", Need.OPERATE, crawl.pause, gives=responses.Paused),
+    Endpoint("POST", "/api/resume", Need.OPERATE, crawl.resume, gives=responses.Paused),
+    Endpoint("GET", "/api/status", Need.OPERATE, crawl.status, gives=responses.Status),
+    Endpoint("GET", "/api/why", Need.OPERATE, crawl.why, requests.WhyForm, responses.Explanation),
+    Endpoint("GET", "/metrics", Need.OPERATE, crawl.metrics, gives="text/plain"),
     # Chunks keep the earlier text of changed pages until they merge, and the manifest names local paths.
-    Route("GET", "/index.tar", Need.OPERATE, download.download, gives="application/x-tar"),
+    Endpoint("GET", "/index.tar", Need.OPERATE, download.download, gives="application/x-tar"),
 )
 
 PAGES = (
-    Route("GET", "/", Need.SEARCH, search_page.search_page, forms.Page, is_search=True),
-    Route("GET", "/stored", Need.SEARCH, stored_page.stored_page, forms.Stored),
-    Route("GET", "/dashboard", Need.OPERATE, dashboard.dashboard, forms.Dashboard),
-    Route("POST", "/sign-in", Need.NOTHING, signing_in.sign_in),
-    Route("POST", "/sign-out", Need.NOTHING, signing_in.sign_out),
+    Endpoint("GET", "/", Need.SEARCH, search_page.search_page, requests.SearchPageForm, is_search=True),
+    Endpoint("GET", "/stored", Need.SEARCH, stored_page.stored_page, requests.StoredPageForm),
+    Endpoint("GET", "/dashboard", Need.OPERATE, dashboard.dashboard, requests.DashboardForm),
+    Endpoint("POST", "/sign-in", Need.NOTHING, sign_in.sign_in),
+    Endpoint("POST", "/sign-out", Need.NOTHING, sign_in.sign_out),
 )

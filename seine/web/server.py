@@ -18,10 +18,10 @@ from seine.errors import BadInput
 from seine.settings import Settings
 from seine.settings.serve import origin_of
 from seine.terminal import say
+from seine.web.api.errors import HttpError
+from seine.web.api.requests import MAX_PART_BYTES
 from seine.web.app import build_app
-from seine.web.forms import MAX_PART_BYTES
-from seine.web.plan import Plan
-from seine.web.replies import Refusal
+from seine.web.config import ServerConfig
 from seine.web.service import Service
 
 _BACKLOG = 1024
@@ -50,7 +50,7 @@ class _Connection(web.RequestHandler):
             problem = f"the address or a header is over {MAX_PART_BYTES:,} bytes"
         else:
             problem = "this is not a valid HTTP request"
-        response = Refusal(status, problem).as_json()
+        response = HttpError(status, problem).as_json()
         response.force_close()
         return response
 
@@ -67,7 +67,7 @@ def listen(settings: Settings) -> socket.socket:
         raise BadInput(f"cannot serve on {settings.host}:{settings.port}: {reason}") from None
 
 
-def run(plan: Plan, listener: socket.socket) -> None:
+def run(plan: ServerConfig, listener: socket.socket) -> None:
     """Serve until SIGINT or SIGTERM."""
     allow_open_files(_OPEN_FILES)
     sys.setswitchinterval(_SWITCH_S)
@@ -76,7 +76,7 @@ def run(plan: Plan, listener: socket.socket) -> None:
     uvloop.run(_serve(plan, listener))
 
 
-async def _serve(plan: Plan, listener: socket.socket) -> None:
+async def _serve(plan: ServerConfig, listener: socket.socket) -> None:
     loop = asyncio.get_running_loop()
     address, port = listener.getsockname()[:2]
     service = Service(plan, ip_address(address).is_loopback, port)

@@ -8,15 +8,15 @@ from aiohttp import web
 
 from seine.settings import environment
 from seine.terminal import say
-from seine.web.access import Gate, kept_token
+from seine.web.auth.access import Authorizer, kept_token
+from seine.web.auth.cors import Cors
 from seine.web.cache import ResultCache, cache_url
-from seine.web.cors import Cors
-from seine.web.keeper import Keeper
-from seine.web.lanes import Lane, Load
+from seine.web.config import ServerConfig
+from seine.web.crawl_monitor import CrawlMonitor
+from seine.web.jobs.supervisor import JobSupervisor
 from seine.web.live_index import LiveIndex
 from seine.web.metrics import Metrics
-from seine.web.plan import Plan
-from seine.web.pulse import Pulse
+from seine.web.search_executor import QueryCost, SearchQueue
 
 if TYPE_CHECKING:
     from querier import Searcher
@@ -25,22 +25,22 @@ T = TypeVar("T")
 
 
 class Service:
-    def __init__(self, plan: Plan, is_loopback: bool, port: int) -> None:
+    def __init__(self, plan: ServerConfig, is_loopback: bool, port: int) -> None:
         settings, variables = plan.settings, environment(plan.folder)
         token = settings.token or kept_token(plan.folder, create=plan.has_crawl)
         self.plan = plan
-        self.gate = Gate(token, is_loopback, port, settings.trust_local, bool(settings.private_search))
+        self.gate = Authorizer(token, is_loopback, port, settings.trust_local, bool(settings.private_search))
         self.cors = Cors(settings.cors_origins, variables)
         self.cache = ResultCache(cache_url(settings, variables))
         self.index = LiveIndex(plan, before_opening=self._mind_logins)
-        self.keeper = Keeper(plan)
-        self.pulse = Pulse(plan)
+        self.keeper = JobSupervisor(plan)
+        self.pulse = CrawlMonitor(plan)
         self.metrics = Metrics()
         self.log_scan = asyncio.Lock()  # one at a time
         self._lanes = {
-            Load.QUICK: Lane(threads=16, max_waiting=2048),
-            Load.MEDIUM: Lane(threads=2, max_waiting=64),
-            Load.HEAVY: Lane(threads=2, max_waiting=64),
+            QueryCost.QUICK: SearchQueue(threads=16, max_waiting=2048),
+            QueryCost.MEDIUM: SearchQueue(threads=2, max_waiting=64),
+            QueryCost.HEAVY: SearchQueue(threads=2, max_waiting=64),
         }
         self._stopping = asyncio.Event()
         self._mind_logins()
@@ -51,7 +51,7 @@ class Service:
             self.gate.is_private = True
             say("A site is crawled with a login, so search needs the token too. --public-search lifts that.")
 
-    async def read(self, job: "Callable[[Searcher], T]", load: Load = Load.QUICK) -> T:
+    async def read(self, job: "Callable[[Searcher], T]", load: QueryCost = QueryCost.QUICK) -> T:
         """Run a job on the current index, in a thread. One that may take long must say so."""
         searcher = await self.index.current()
         return await self._lanes[load].run(job, searcher)

@@ -14,13 +14,13 @@ from checkpoint import (
     SegmentWriter,
     current_pages,
     fingerprint,
-    frames,
     seal_abandoned,
     segments_in,
-    upkeep,
 )
 from checkpoint.catalog.diff import diff_generation
+from checkpoint.log import frames
 from checkpoint.log.records import header_block
+from checkpoint.maintenance import compaction
 from checkpoint.maintenance.repair import repair
 from tests.support.logs import page, visit, write_pages, write_segment
 
@@ -37,7 +37,7 @@ def test_a_tail_torn_at_any_byte_is_cut_off_and_is_not_damage(tmp_path):
     for length in range(0, len(whole), 3):
         segment.log_path.write_bytes(whole[:length])
         assert seal_abandoned(segment)
-        verdict = upkeep.verify([tmp_path])
+        verdict = compaction.verify([tmp_path])
         assert (verdict.pages, verdict.damage) == (sum(end <= length for end in ends), [])
 
 
@@ -66,7 +66,7 @@ def test_random_wreckage_never_crashes_a_reader_and_repair_leaves_a_sound_log(tm
         readable = bodies(folder)
         repair(folder, lambda damage: None)
         assert bodies(folder) == readable and readable.items() <= PAGES.items()
-        assert upkeep.verify([folder]).damage == []
+        assert compaction.verify([folder]).damage == []
 
 
 def test_a_wrecked_control_log_keeps_its_sound_events_and_takes_new_ones(tmp_path):
@@ -138,7 +138,7 @@ def test_the_current_pages_agree_with_a_plain_replay_before_and_after_compaction
         for instance, batch in enumerate(batches):
             write_segment(folders[instance], batch, generation, instance)
         assert bodies(*folders) == expected
-        upkeep.compact(rng.choice(folders), print)
+        compaction.compact(rng.choice(folders), print)
         assert bodies(*folders, *folders) == expected
 
 
@@ -146,7 +146,7 @@ def test_compaction_drops_blocked_sites_and_their_subdomains(tmp_path):
     write_pages(tmp_path, {"http://a.test/": "a", "http://www.a.test:81/": "b", "http://not-a.test/": "c"})
     ControlLog(tmp_path).record(EventKind.BLOCK, site="a.test")
     assert bodies(tmp_path) == {"http://not-a.test/": "c"}
-    assert upkeep.compact(tmp_path, print) == 2
+    assert compaction.compact(tmp_path, print) == 2
     assert [each.url for segment in segments_in([tmp_path]) for each in segment.visits()] == [
         "http://not-a.test/"
     ]
@@ -162,7 +162,7 @@ def test_blocking_the_site_that_a_page_moved_to_does_not_bring_the_old_page_back
     assert bodies(tmp_path) == {"http://a.test/away": "stays", new: "new"}
     ControlLog(tmp_path).record(EventKind.BLOCK, site="b.test")
     assert bodies(tmp_path) == {"http://a.test/away": "stays"}
-    upkeep.compact(tmp_path, print)
+    compaction.compact(tmp_path, print)
     assert bodies(tmp_path) == {"http://a.test/away": "stays"}
 
 
@@ -177,11 +177,11 @@ def test_compaction_keeps_a_move_that_arrives_in_another_instances_log(tmp_path,
         write_segment(here, batch + ([visit(via, hop, location=new)] if hop else []), generation)
     write_segment(here, [visit(old, Outcome.NETWORK_ERROR)], generation=9)
     assert bodies(here, there) == {new: "new"}
-    upkeep.compact(here, print)
+    compaction.compact(here, print)
     assert bodies(here, there) == {new: "new"}
     assert [segment.generation for segment in segments_in([here])] == [1, 2, 8, 9]
     write_pages(here, {old: "back"}, generation=10)
-    upkeep.compact(here, print)
+    compaction.compact(here, print)
     assert old not in [each.url for segment in segments_in([here])[:-1] for each in segment.visits()]
 
 

@@ -14,8 +14,8 @@ import trustme
 import zstandard
 
 from crawler.http.address_guard import AddressGuard
-from seine.crawling.seeds import parse_seed
-from seine.crawling.steering import add_seeds
+from seine.crawling.control import add_seeds
+from seine.settings.seeds import parse_seed
 from tests.support.sites import Raw, Reply, Tunnel, in_turn, links, redirect
 
 PAGE = b"<p>ember</p>" * 50

@@ -17,8 +17,8 @@ from frontier import (
     RemoteFetch,
     SeenCache,
     Span,
+    client,
     deal,
-    queues,
     shard_of,
 )
 from tests.support.commands import wait_until
@@ -123,7 +123,7 @@ def test_a_lease_yields_only_to_its_replacement_and_then_its_holder_is_fenced_of
 
 def test_an_expired_lease_yields_to_anyone(frontier, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(queues, "LEASE_S", 0)
+        patch.setattr(client, "LEASE_S", 0)
         lease_all(frontier)
     assert lease_all(frontier, machine="other")
 

@@ -6,7 +6,7 @@ import pytest
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.keepalive import cron
-from seine.keepalive.plan import Purpose
+from seine.keepalive.desired_jobs import Purpose
 
 OTHER_LINES = b"MAILTO=me\n\n# caf\xe9 \x0c\r\n5 4 * * * backup --seine % now  \n"
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import count
 
 from checkpoint import UrlKind, current_pages, visits_in
-from seine.crawling.status import read_status
 from seine.folder import Folder
+from seine.status.store import read_status
 from tests.support.commands import SEINE, clean_environment, seine, wait_until
 from tests.support.sites import Reply, links
 

@@ -16,7 +16,7 @@ from tests.support.commands import SEINE, clean_environment, wait_until
 _WITHOUT_CHILDREN = """
 import asyncio
 from seine.cli.main import main
-from seine.web.child import Child
+from seine.web.jobs.process import Child
 Child.run = lambda *_: asyncio.Event().wait()
 main()
 """

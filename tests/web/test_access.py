@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 
 from indexer import Document, write_index
-from seine.web.access import Need
+from seine.web.auth.access import Need
 from seine.web.routes import API, PAGES
 from tests.support.commands import wait_until
 

@@ -7,7 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from querier import MAX_QUERY_CHARS, Searcher
-from seine.web.forms import MAX_PART_BYTES
+from seine.web.api.requests import MAX_PART_BYTES
 from tests.support.commands import seine
 
 SALMON, TROUT, CANOE = "https://fish.test/salmon", "https://fish.test/trout", "https://boats.test/canoe"

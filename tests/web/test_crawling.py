@@ -10,10 +10,10 @@ from subprocess import PIPE
 import psutil
 import pytest
 
-from seine.crawling.status import save_status
 from seine.locks import driver_lock, driver_pid
-from seine.server_jobs import STOPPED
-from seine.web.plan import orders_of
+from seine.status.store import save_status
+from seine.web.config import state_of
+from seine.web.jobs.main import STOPPED
 from tests.support.commands import SEINE, are_gone, clean_environment, seine, wait_until
 from tests.support.sites import Reply, links
 
@@ -78,8 +78,8 @@ def test_a_private_address_is_refused_unless_the_operator_allowed_it(serve, craw
 def test_a_seed_from_http_is_recorded_as_not_the_operator_s(serve, crawl):
     server = serve("--dir", crawl.root)
     assert server.post("/crawl", {"Host": "fish.test"}).json["host"] == "fish.test"
-    assert orders_of(crawl.folder).seeds == {"https://fish.test/": False}
-    assert not orders_of(crawl.folder).trusts("fish.test")
+    assert state_of(crawl.folder).seeds == {"https://fish.test/": False}
+    assert not state_of(crawl.folder).trusts("fish.test")
 
 
 def test_a_server_on_chunks_alone_has_no_crawl_to_steer(serve, chunks):
@@ -193,7 +193,7 @@ def test_a_taken_port_is_refused_before_the_crawl_begins(new_site, tmp_path):
 STOPPED_WHILE_COMPILING = """
 import signal, sys
 from llvmlite.binding import ExecutionEngine
-from seine.server_jobs import main
+from seine.web.jobs.main import main
 notify = ExecutionEngine._find_module_ptr
 ExecutionEngine._find_module_ptr = lambda *given: signal.raise_signal(signal.SIGTERM) or notify(*given)
 sys.exit(main())

@@ -13,9 +13,9 @@ import psutil
 import pytest
 
 from indexer import Document, write_index
-from seine.web.child import Child, Ending
-from seine.web.lanes import Lane, Load, load_of
-from seine.web.replies import Refusal
+from seine.web.api.errors import HttpError
+from seine.web.jobs.process import JobExit, JobProcess
+from seine.web.search_executor import QueryCost, SearchQueue, load_of
 from tests.support.commands import seine, wait_until
 
 
@@ -82,8 +82,8 @@ def test_idle_connections_past_the_usual_limit_of_open_files_lock_no_one_out(ser
 
 def test_a_job_that_cannot_be_started_is_tried_again(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.executable", str(tmp_path / "gone"))
-    child = Child("index")
-    assert asyncio.run(child.run({})) is Ending.FAILED
+    child = JobProcess("index")
+    assert asyncio.run(child.run({})) is JobExit.FAILED
     assert "No such file" in child.problem
 
 
@@ -117,10 +117,12 @@ def test_a_server_pulls_a_published_index(serve, tmp_path):
 
 
 def test_wide_searches_are_told_from_ordinary_ones():
-    assert set(map(load_of, ["river net", "fish* net", '"a b c"'])) == {Load.QUICK}
-    assert set(map(load_of, ["a*", "word " * 100])) == {Load.MEDIUM}
-    assert load_of("a", as_prefixes=True) is load_of("river", hits=1000) is Load.MEDIUM
-    assert load_of("one* two* three*") is load_of("word " * 1000) is load_of("a", hits=10_000) is Load.HEAVY
+    assert set(map(load_of, ["river net", "fish* net", '"a b c"'])) == {QueryCost.QUICK}
+    assert set(map(load_of, ["a*", "word " * 100])) == {QueryCost.MEDIUM}
+    assert load_of("a", as_prefixes=True) is load_of("river", hits=1000) is QueryCost.MEDIUM
+    assert (
+        load_of("one* two* three*") is load_of("word " * 1000) is load_of("a", hits=10_000) is QueryCost.HEAVY
+    )
 
 
 def test_jobs_of_any_length_each_get_their_own_outcome():
@@ -135,7 +137,7 @@ def test_jobs_of_any_length_each_get_their_own_outcome():
         return await lane.run(job, number, rng.choice([0] * 20 + [0.03]))
 
     async def scenario():
-        lane, rng = Lane(threads=3, max_waiting=400), random.Random(0)
+        lane, rng = SearchQueue(threads=3, max_waiting=400), random.Random(0)
         return await asyncio.gather(
             *(client(lane, number, rng) for number in range(400)), return_exceptions=True
         )
@@ -146,7 +148,7 @@ def test_jobs_of_any_length_each_get_their_own_outcome():
 
 def test_a_slow_job_does_not_hold_up_the_next():
     async def scenario():
-        lane, release = Lane(threads=2, max_waiting=1), threading.Event()
+        lane, release = SearchQueue(threads=2, max_waiting=1), threading.Event()
         slow = asyncio.create_task(lane.run(release.wait, 60))
         await asyncio.sleep(0)
         assert [await lane.run(abs, -number) for number in range(5)] == list(range(5))
@@ -159,12 +161,12 @@ def test_a_slow_job_does_not_hold_up_the_next():
 
 def test_a_full_lane_refuses_and_an_abandoned_job_never_runs():
     async def scenario():
-        lane, release, ran = Lane(threads=1, max_waiting=1), threading.Event(), []
+        lane, release, ran = SearchQueue(threads=1, max_waiting=1), threading.Event(), []
         jobs = [
             asyncio.create_task(lane.run(*job)) for job in ((release.wait, 60), (ran.append, "abandoned"))
         ]
         await asyncio.sleep(0)
-        with pytest.raises(Refusal, match="too many"):
+        with pytest.raises(HttpError, match="too many"):
             await lane.run(ran.append, "refused")
         jobs[1].cancel()
         await asyncio.wait(jobs[1:])

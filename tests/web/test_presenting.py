@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from indexer import Document, write_index
 from querier import Searcher
-from seine.web import forms
-from seine.web.dashboard import Chart
-from seine.web.marking import pieces_of
-from seine.web.pulse import HISTORY_S
-from seine.web.search_page import _site_counts, page_numbers
-from seine.web.stored_page import PART_CHARS
+from seine.web.api import requests
+from seine.web.crawl_monitor import HISTORY_S
+from seine.web.pages.dashboard import Chart
+from seine.web.pages.highlight import pieces_of
+from seine.web.pages.search_page import _site_counts, page_numbers
+from seine.web.pages.stored_page import PART_CHARS
 from tests.support.servers import Server
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)
@@ -39,7 +39,7 @@ def test_a_few_results_with_all_words_lead_to_those_with_some(library):
 
 
 def test_sites_are_counted_unless_the_search_was_slow(chunks):
-    searcher, form = Searcher([chunks]), forms.Page(q="logbook OR trout")
+    searcher, form = Searcher([chunks]), requests.SearchPageForm(q="logbook OR trout")
     fast, slow = (searcher.search(form.q)._replace(took_ms=took_ms) for took_ms in (1.0, 1000.0))
     assert _site_counts(searcher, fast, form) == [("boats.test", 25), ("fish.test", 1)]
     assert _site_counts(searcher, slow, form) == [("boats.test", None), ("fish.test", None)]

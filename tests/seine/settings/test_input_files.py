@@ -6,13 +6,13 @@ import random
 import pytest
 
 from benchmarks.timing import free_port
-from seine.crawling.seeds import parse_seed
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import load_settings, remember
 from seine.settings.instance import read_instance_file
 from seine.settings.load import without_password
 from seine.settings.seed_list import MAX_LINE_CHARS, MAX_LIST_LINES, read_seed_list
+from seine.settings.seeds import parse_seed
 from seine.settings.sites import site_access
 from tests.support.commands import seine
 from tests.support.crawls import tree

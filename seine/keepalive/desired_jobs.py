@@ -27,7 +27,7 @@ class Job(StrEnum):
 
 
 @dataclass(frozen=True)
-class Plan:
+class DesiredJobs:
     variables: dict[str, str]  # the whole environment of the jobs, the same from a shell as from cron
     umask: int
     jobs: list[str] = field(default_factory=list)
@@ -39,20 +39,20 @@ def _path(folder: Folder, purpose: Purpose) -> Path:
     return folder.run / f"{purpose}.json"
 
 
-def load_plan(folder: Folder, purpose: Purpose) -> Plan | None:
+def load_desired(folder: Folder, purpose: Purpose) -> DesiredJobs | None:
     path = _path(folder, purpose)
     try:
         values = json.loads(path.read_bytes())
         if (version := values.pop("version")) != VERSION:
             raise Failure(f"{path} has format {version}, from a newer Seine; this one reads {VERSION}")
-        return Plan(**values)
+        return DesiredJobs(**values)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError):
         raise Failure(f"{path} is damaged: delete it") from None
 
 
-def save_plan(folder: Folder, purpose: Purpose, plan: Plan | None) -> None:
+def save_desired(folder: Folder, purpose: Purpose, plan: DesiredJobs | None) -> None:
     """None deletes the plan. Only its owner can read one, since variables may hold secrets."""
     if plan is None:
         _path(folder, purpose).unlink(missing_ok=True)
@@ -62,7 +62,7 @@ def save_plan(folder: Folder, purpose: Purpose, plan: Plan | None) -> None:
 
 def kept_jobs(folder: Folder) -> tuple[str, ...]:
     """The jobs that supervisor is to keep running."""
-    plan = load_plan(folder, Purpose.KEEPALIVE)
+    plan = load_desired(folder, Purpose.KEEPALIVE)
     return tuple(plan.jobs) if plan else ()
 
 

@@ -10,7 +10,7 @@ from hashlib import sha256
 from checkpoint import Event, EventKind, segments_in
 from crawler import ControlLogSync, CrawlRules, CrawlState
 from frontier import Membership, Registration
-from seine.driver.plan import Plan
+from seine.driver.config import CrawlConfig
 from seine.errors import BadInput
 from seine.settings.load import flag_of
 from seine.terminal import say
@@ -18,7 +18,7 @@ from seine.terminal import say
 _SCOPE_RULES = ("scope", "include", "exclude")
 
 
-def new_registration(plan: Plan) -> Registration:
+def new_registration(plan: CrawlConfig) -> Registration:
     host_name = socket.gethostname()
     machine = sha256(os.fsencode(f"{host_name}\0{plan.folder.root.resolve()}")).hexdigest()[:16]
     instance = plan.instance
@@ -39,7 +39,7 @@ def refusal(me: Registration, other: Registration) -> BadInput:
     )
 
 
-def enrol(plan: Plan, shared: ControlLogSync, me: Registration, refresh: bool) -> None:
+def enrol(plan: CrawlConfig, shared: ControlLogSync, me: Registration, refresh: bool) -> None:
     shared.store.check_server()
     _register(shared.roster, me, is_alone=not plan.settings.redis)
     try:
@@ -77,7 +77,7 @@ def _as_declared(rules: CrawlRules) -> dict[str, object]:
 
 
 def _check_agreement(
-    plan: Plan, shared: ControlLogSync, me: Registration
+    plan: CrawlConfig, shared: ControlLogSync, me: Registration
 ) -> tuple[dict[str, object], list[str]]:
     """Returns this instance's rules, and the names of those that it changes for the whole crawl.
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from querier import MAX_QUERY_CHARS, Match, Rank, Syntax
 from seine.settings.fields import AnyCase
-from seine.web.replies import Refusal
+from seine.web.api.errors import HttpError
 
 # Of an address, a header or a body: the longest query at 12 bytes an escaped character, and some room.
 MAX_PART_BYTES = 12 * MAX_QUERY_CHARS + 8000
@@ -17,9 +17,9 @@ MAX_OFFSET = 1_000_000
 _MAX_URL_CHARS = 16_384
 _BODY_WITHIN_S = 10.0
 
-Query = Annotated[str, Field(max_length=MAX_QUERY_CHARS)]
-Limit = Annotated[int, Field(ge=0, le=MAX_HITS, description="Hits to return.")]
-Site = Annotated[str, Field(max_length=300, description="Only this host and its subdomains.")]
+QueryText = Annotated[str, Field(max_length=MAX_QUERY_CHARS)]
+HitLimit = Annotated[int, Field(ge=0, le=MAX_HITS, description="Hits to return.")]
+SiteFilter = Annotated[str, Field(max_length=300, description="Only this host and its subdomains.")]
 Url = Annotated[str, Field(max_length=_MAX_URL_CHARS)]
 
 
@@ -39,9 +39,9 @@ class _Body(Form):
         return {names.get(name.lower(), name): value for name, value in given.items()}
 
 
-class Search(Form):
-    q: Query = Field(description="The query.", examples=["polite crawler"])
-    limit: Limit = 10
+class SearchForm(Form):
+    q: QueryText = Field(description="The query.", examples=["polite crawler"])
+    limit: HitLimit = 10
     offset: int = Field(0, ge=0, le=MAX_OFFSET, description="Hits to skip.")
     match: Annotated[Match, AnyCase] = Field(Match.AUTO, description="auto is all words, or else some.")
     rank: Annotated[Rank, AnyCase] = Field(Rank.DEFAULT, description="The scoring formula.")
@@ -49,47 +49,47 @@ class Search(Form):
     partial: bool = Field(False, description="Take each word as a prefix.")
     strict: bool = Field(False, description="Reject a malformed query.")
     explain: bool = Field(False, description="Give the parts of each score.")
-    site: Site = ""
+    site: SiteFilter = ""
 
 
-class Suggest(Form):
-    q: Query = Field(description="What has been typed so far.", examples=["polite cra"])
+class SuggestForm(Form):
+    q: QueryText = Field(description="What has been typed so far.", examples=["polite cra"])
     limit: int = Field(8, ge=1, le=50, description="Completions to return.")
 
 
-class Words(Form):
-    word: Query = Field(description="Words, of which a page needs any.", examples=["crawler"])
-    limit: Limit = 100
+class WordsForm(Form):
+    word: QueryText = Field(description="Words, of which a page needs any.", examples=["crawler"])
+    limit: HitLimit = 100
 
 
-class Term(_Body):
-    term: Query = Field(alias="SearchTerm", examples=["crawler"])
-    limit: Limit = Field(100, alias="Limit")
+class TermForm(_Body):
+    term: QueryText = Field(alias="SearchTerm", examples=["crawler"])
+    limit: HitLimit = Field(100, alias="HitLimit")
 
 
-class Crawl(_Body):
+class CrawlForm(_Body):
     host: Url = Field(alias="Host", description="A host, or a URL to start from.")
 
 
-class Why(Form):
+class WhyForm(Form):
     url: Url
 
 
-class Page(Form):
+class SearchPageForm(Form):
     q: str = ""  # the page itself explains one that is too long
-    site: Site = ""
+    site: SiteFilter = ""
     match: Annotated[Match, AnyCase] = Match.AUTO
     page: int = Field(1, ge=1, le=MAX_OFFSET // 10)
     typing: bool = False  # the last word may be unfinished
 
 
-class Stored(Form):
+class StoredPageForm(Form):
     url: Url
-    q: Query = ""
+    q: QueryText = ""
     start: int = Field(0, ge=0)
 
 
-class Dashboard(Form):
+class DashboardForm(Form):
     why: Url = ""
 
 
@@ -100,11 +100,11 @@ async def read_body(request: web.Request) -> bytes:
     try:
         return await asyncio.wait_for(request.read(), _BODY_WITHIN_S)
     except web.HTTPRequestEntityTooLarge:
-        raise Refusal(413, f"the body is over {MAX_PART_BYTES:,} bytes") from None
+        raise HttpError(413, f"the body is over {MAX_PART_BYTES:,} bytes") from None
     except web.RequestPayloadError:
-        raise Refusal(400, "the body is cut short or badly framed") from None
+        raise HttpError(400, "the body is cut short or badly framed") from None
     except TimeoutError:
-        raise Refusal(408, f"the body did not arrive within {_BODY_WITHIN_S:g} s") from None
+        raise HttpError(408, f"the body did not arrive within {_BODY_WITHIN_S:g} s") from None
 
 
 async def read_form(request: web.Request, form: type[F]) -> F:
@@ -115,6 +115,6 @@ async def read_form(request: web.Request, form: type[F]) -> F:
         return form.model_validate(dict(request.query))
     except ValidationError as error:
         problem = error.errors()[0]
-        raise Refusal(
+        raise HttpError(
             400, f"{problem['loc'][0] if problem['loc'] else 'the body'}: {problem['msg']}"
         ) from None

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from querier import Marks
-from seine.web import forms
+from seine.web.api import requests
+from seine.web.api.errors import HttpError
 from seine.web.documents import PREFIX, path_of
-from seine.web.lanes import Load
-from seine.web.marking import Pieces, pieces_of
-from seine.web.rendering import frame_of, page_of
-from seine.web.replies import Refusal
+from seine.web.pages.highlight import Pieces, pieces_of
+from seine.web.pages.rendering import frame_of, page_of
+from seine.web.search_executor import QueryCost
 from seine.web.service import SERVICE
 
 if TYPE_CHECKING:
@@ -64,13 +64,13 @@ def _end_of_part(text: str, start: int) -> int:
     return text.rfind("\n", start + PART_CHARS // 2, limit) + 1 or text.rfind(" ", start, limit) + 1 or limit
 
 
-async def stored_page(request: web.Request, form: forms.Stored) -> web.Response:
+async def stored_page(request: web.Request, form: requests.StoredPageForm) -> web.Response:
     values = frame_of(request)
 
     def job(searcher: "Searcher") -> web.Response:
         document = _find(searcher.index, form.url)
         if document is None:
-            raise Refusal(404, "the index has no copy of this page")
+            raise HttpError(404, "the index has no copy of this page")
         mark, end = searcher.marker(form.q), _end_of_part(document.text, form.start)
         lines = groupby(_lines(document, form.start, end, mark), lambda line: line.is_chrome)
         runs = [(is_chrome, list(run)) for is_chrome, run in lines]
@@ -84,4 +84,4 @@ async def stored_page(request: web.Request, form: forms.Stored) -> web.Response:
         }
         return page_of("stored.html", values | found, scripts=False)
 
-    return await request.app[SERVICE].read(job, Load.MEDIUM)
+    return await request.app[SERVICE].read(job, QueryCost.MEDIUM)

@@ -15,7 +15,7 @@ def _origin(url: str) -> str:
     return url[: url.find("/", len("https://"))]
 
 
-class DeadEnds:
+class BrokenLinks:
     """Holds the last visit of only those URLs that ever failed or redirected."""
 
     def __init__(self, logs: Sequence[Path]) -> None:

@@ -9,23 +9,23 @@ the race with a driver that was already finishing when the seed arrived.
 import asyncio
 from typing import Any
 
-from seine.crawling.status import read_status
-from seine.driver.plan import orders_of
+from seine.driver.config import state_of
 from seine.folder import replace_file
 from seine.keepalive import kept_jobs, supervisor_pid
-from seine.keepalive.plan import Job
+from seine.keepalive.desired_jobs import Job
 from seine.locks import driver_pid
-from seine.web.child import Child, Ending
-from seine.web.plan import Plan
+from seine.status.store import read_status
+from seine.web.config import ServerConfig
+from seine.web.jobs.process import JobExit, JobProcess
 
 _LOOK_EVERY_S = 0.25
 
 
-class Keeper:
-    def __init__(self, plan: Plan) -> None:
+class JobSupervisor:
+    def __init__(self, plan: ServerConfig) -> None:
         self._plan, self._folder = plan, plan.folder
         self._mark = plan.folder.crawl_asked
-        self._driver, self._indexer = Child("crawl"), Child("index")
+        self._driver, self._indexer = JobProcess("crawl"), JobProcess("index")
         self._asked = asyncio.Event()  # since the last driver started
         self._marking = asyncio.Lock()
         self._indexes_crawl = asyncio.Event()
@@ -51,7 +51,7 @@ class Keeper:
         if self._plan.has_crawl:
             if self._plan.crawl_now or self._mark.exists():
                 self._want_crawl()
-            elif not all((await asyncio.to_thread(orders_of, self._folder)).seeds.values()):
+            elif not all((await asyncio.to_thread(state_of, self._folder)).seeds.values()):
                 self._indexes_crawl.set()  # the last pages of a seed that came over HTTP may be missing
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._keep_crawling())
@@ -60,24 +60,24 @@ class Keeper:
     async def _keep_crawling(self) -> None:
         while await self._asked.wait():
             ending = await self._crawl()
-            if ending is Ending.FAILED:
+            if ending is JobExit.FAILED:
                 self._asked.set()
                 await self._driver.rest()
                 continue
             async with self._marking:
-                if ending is Ending.STOPPED or not self._asked.is_set():
+                if ending is JobExit.STOPPED or not self._asked.is_set():
                     self._asked.clear()
                     self.wants_crawl = False
                     self._mark.unlink(missing_ok=True)
 
-    async def _crawl(self) -> Ending:
+    async def _crawl(self) -> JobExit:
         waited = False
         while self._has_other_driver():
             waited = True
             await asyncio.sleep(_LOOK_EVERY_S)
         # Only a driver that reaches the end says how long it took.
         if waited and "took_s" not in await asyncio.to_thread(read_status, self._folder):
-            return Ending.STOPPED
+            return JobExit.STOPPED
         self._asked.clear()
         return await self._driver.run({"root": str(self._folder.root), "flags": dict(self._plan.flags)})
 

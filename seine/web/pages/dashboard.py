@@ -9,11 +9,11 @@ from aiohttp import web
 from checkpoint import Outcome
 from checkpoint.log.outcome import FAILURES, HAS_PAGE
 from seine.errors import BadInput
-from seine.web import forms
-from seine.web.crawl_api import explain, status_of
-from seine.web.pulse import HISTORY_S
-from seine.web.rendering import render
-from seine.web.replies import Refusal
+from seine.web.api import requests
+from seine.web.api.crawl import explain, status_of
+from seine.web.api.errors import HttpError
+from seine.web.crawl_monitor import HISTORY_S
+from seine.web.pages.rendering import render
 from seine.web.service import SERVICE
 
 _SPANS_S = (60, 120, HISTORY_S)
@@ -41,13 +41,13 @@ class Chart:
         return cls(line, f"{lefts[0]:.2f},100 {line} 100,100" if rates else "", top, peak, span_s)
 
 
-async def dashboard(request: web.Request, form: forms.Dashboard) -> web.Response:
+async def dashboard(request: web.Request, form: requests.DashboardForm) -> web.Response:
     service = request.app[SERVICE]
     answer, problem = None, ""
     if form.why.strip():
         try:
             answer = await explain(service, form.why)
-        except (BadInput, Refusal) as error:
+        except (BadInput, HttpError) as error:
             problem = str(error)
     return render(
         request,

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 
 from querier import MAX_QUERY_CHARS, QueryError, SearchHit, SearchResults
-from seine.web import forms
-from seine.web.completing import completions_of, likely_meant
+from seine.web.api import requests
+from seine.web.completion import completions_of, likely_meant
 from seine.web.documents import as_served
-from seine.web.lanes import load_of
-from seine.web.marking import Pieces, pieces_of
-from seine.web.rendering import frame_of, page_of
+from seine.web.pages.highlight import Pieces, pieces_of
+from seine.web.pages.rendering import frame_of, page_of
+from seine.web.search_executor import load_of
 from seine.web.service import SERVICE, Service
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class _Shown:
 
 
 def _site_counts(
-    searcher: "Searcher", results: SearchResults, form: forms.Page
+    searcher: "Searcher", results: SearchResults, form: requests.SearchPageForm
 ) -> list[tuple[str, int | None]]:
     """The sites worth filtering by, and how many results each has, unless counting would take long."""
     index, sites, chosen = searcher.index, list(searcher.sites()), form.site
@@ -69,7 +69,7 @@ def page_numbers(current: int, last: int) -> list[int | None]:
     return numbers
 
 
-def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
+def _answer(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, Any]:
     options: dict[str, Any] = {"limit": PER_PAGE, "site": form.site, "match": form.match}
 
     def search(query: str, page: int = form.page) -> SearchResults:
@@ -83,7 +83,7 @@ def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
         others = (query for query in (form.q, *guesses, results.suggestion) if query != results.query)
         tried = map(search, filter(None, others))
         results = next((other for other in tried if other.total and not other.relaxed), results)
-    last_page = max(1, -(-min(results.total, forms.MAX_OFFSET) // PER_PAGE))
+    last_page = max(1, -(-min(results.total, requests.MAX_OFFSET) // PER_PAGE))
     if form.page > last_page:
         results = search(results.query, last_page)
     mark, page = searcher.marker(results.query), min(form.page, last_page)
@@ -107,7 +107,7 @@ def _answer(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
     }
 
 
-def _index_values(searcher: "Searcher", form: forms.Page) -> dict[str, Any]:
+def _index_values(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, Any]:
     sites = searcher.sites()
     values = {"pages": searcher.pages, "site_total": len(sites), "sites": list(islice(sites.items(), _SITES))}
     try:
@@ -123,7 +123,7 @@ async def _is_first_index_coming(service: Service) -> bool:
     return not searcher.index.built or bool((await service.pulse.status())["pages"])
 
 
-async def search_page(request: web.Request, form: forms.Page) -> web.Response:
+async def search_page(request: web.Request, form: requests.SearchPageForm) -> web.Response:
     service = request.app[SERVICE]
     values: dict[str, Any] = frame_of(request) | {
         "form": form,

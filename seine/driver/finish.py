@@ -11,14 +11,14 @@ from crawler.policy.scope import RejectReason
 from crawler.politeness.parking import ParkReason
 from frontier import ParkedHost, deal, parked_hosts
 from parser import host_of
-from seine.driver.plan import Plan
+from seine.driver.config import CrawlConfig
 
 _LISTED = 10
 _MAX_TRACKED_SITES = 1000
 _OUR_LIMITS = (Outcome.TOO_LARGE, Outcome.UNREADABLE)  # no fault of the site
 
 
-def conclude(plan: Plan, shared: ControlLogSync, pages: int, did_work: bool) -> dict[str, Any]:
+def conclude(plan: CrawlConfig, shared: ControlLogSync, pages: int, did_work: bool) -> dict[str, Any]:
     """Record the end of this generation, and return what it adds to the status."""
     orders = shared.orders
     parked = sorted(parked_hosts(shared.frontier()), key=lambda host: -host.urls)
@@ -39,7 +39,7 @@ def conclude(plan: Plan, shared: ControlLogSync, pages: int, did_work: bool) -> 
 
 
 def _record_finish(
-    plan: Plan, shared: ControlLogSync, down: Iterable[str], unrefreshed: Iterable[str]
+    plan: CrawlConfig, shared: ControlLogSync, down: Iterable[str], unrefreshed: Iterable[str]
 ) -> None:
     """A seed's site has fared well if it gave a page in this generation and failed to confirm none."""
     orders, frontier = shared.orders, shared.frontier()
@@ -56,7 +56,7 @@ def _describe(parked: ParkedHost) -> dict[str, Any]:
     return {"host": parked.host, "reason": parked.reason.partition(" ")[2], "queued": parked.urls}
 
 
-def _why_no_pages(plan: Plan) -> list[str]:
+def _why_no_pages(plan: CrawlConfig) -> list[str]:
     """The last word on each of the first few URLs."""
     reasons: dict[str, str] = {}
     for visit in visits_in([plan.folder.pages]):
@@ -66,7 +66,7 @@ def _why_no_pages(plan: Plan) -> list[str]:
     return [f"{url}: {reason}" for url, reason in reasons.items()]
 
 
-def _refresh_report(plan: Plan, generation: int, failing: set[str]) -> dict[str, Any]:
+def _refresh_report(plan: CrawlConfig, generation: int, failing: set[str]) -> dict[str, Any]:
     """What changed, and the hosts whose stored pages could not be confirmed because of a failure."""
     from checkpoint.catalog.diff import diff_generation
 

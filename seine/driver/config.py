@@ -21,7 +21,7 @@ _WEB_DELAY_S = 10.0
 
 
 @dataclass(frozen=True)
-class Plan:
+class CrawlConfig:
     folder: Folder
     settings: Settings
     instance: Instance
@@ -29,11 +29,11 @@ class Plan:
     crawl: CrawlSettings
 
 
-def orders_of(folder: Folder) -> CrawlState:
+def state_of(folder: Folder) -> CrawlState:
     return CrawlState(ControlLog(folder.pages).events)
 
 
-def frontier_store(folder: Folder, settings: Settings) -> RedisConnection:
+def connect_redis(folder: Folder, settings: Settings) -> RedisConnection:
     return RedisConnection(_redis_url(folder, settings), settings.name)
 
 
@@ -41,7 +41,7 @@ def frontier_store(folder: Folder, settings: Settings) -> RedisConnection:
 def shared_crawl(folder: Folder) -> Iterator[ControlLogSync | None]:
     """The state of a crawl that has joined a shared Redis, for a process that is not its driver."""
     settings = load_settings(folder)
-    with frontier_store(folder, settings) as store:
+    with connect_redis(folder, settings) as store:
         shared = ControlLogSync(folder.pages, store) if settings.redis else None
         yield shared if shared and shared.orders.roster else None
 
@@ -50,7 +50,7 @@ def instance_of(settings: Settings) -> Instance:
     return read_instance_file(settings.instance_file) if settings.instance_file else Instance()
 
 
-def plan_crawl(folder: Folder, settings: Settings, seeds: Collection[str]) -> Plan:
+def crawl_config(folder: Folder, settings: Settings, seeds: Collection[str]) -> CrawlConfig:
     """Raises BadInput for settings that do not go together, and for files or secrets that cannot be read."""
     instance = instance_of(settings)
     if instance.of > 1 and not settings.redis:
@@ -87,7 +87,7 @@ def plan_crawl(folder: Folder, settings: Settings, seeds: Collection[str]) -> Pl
         settings.max_pages,
         settings.max_pages_per_host,
     )
-    return Plan(folder, settings, instance, rules, crawl)
+    return CrawlConfig(folder, settings, instance, rules, crawl)
 
 
 def _redis_url(folder: Folder, settings: Settings) -> str:

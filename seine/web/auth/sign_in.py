@@ -5,10 +5,10 @@ from urllib.parse import parse_qsl
 
 from aiohttp import web
 
-from seine.web.access import is_from_another_page
-from seine.web.forms import read_body
-from seine.web.rendering import render
-from seine.web.replies import Refusal
+from seine.web.api.errors import HttpError
+from seine.web.api.requests import read_body
+from seine.web.auth.access import is_from_another_page
+from seine.web.pages.rendering import render
 from seine.web.service import SERVICE
 
 _KEEP_S = 30 * 86_400
@@ -18,7 +18,7 @@ _OWN_PAGE = re.compile(r"\./(?![/\\])[!-~]*")
 
 def _refuse_other_pages(request: web.Request) -> None:
     if is_from_another_page(request.headers):
-        raise Refusal(403, "this form works only from the server's own page")
+        raise HttpError(403, "this form works only from the server's own page")
 
 
 async def sign_in(request: web.Request) -> web.Response:

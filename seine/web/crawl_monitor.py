@@ -5,16 +5,16 @@ from collections import deque
 from itertools import islice
 from typing import Any
 
-from seine.crawling.status import read_status
 from seine.locks import driver_pid
-from seine.web.plan import Plan
+from seine.status.store import read_status
+from seine.web.config import ServerConfig
 
 HISTORY_S = 300
 _LATELY_S = 15
 
 
-class Pulse:
-    def __init__(self, plan: Plan) -> None:
+class CrawlMonitor:
+    def __init__(self, plan: ServerConfig) -> None:
         self._folder = plan.folder
         self._reading: asyncio.Task[dict[str, Any]] | None = None
         self.rates: deque[float] = deque(maxlen=HISTORY_S)  # pages a second, one for each second

@@ -12,7 +12,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, TypeVar
 
-from seine.web.replies import Refusal
+from seine.web.api.errors import HttpError
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ _FEW_PREFIXES, _NARROW_PREFIX_CHARS = 2, 3
 _WORD, _PREFIX = re.compile(r"[^\W_]+"), re.compile(r"(?<![^\W_])([^\W_]*)\*")
 
 
-class Load(Enum):
+class QueryCost(Enum):
     """Jobs wait only for those of their own kind."""
 
     QUICK = auto()
@@ -31,16 +31,18 @@ class Load(Enum):
     HEAVY = auto()
 
 
-def load_of(query: str, hits: int = 0, as_prefixes: bool = False) -> Load:
+def load_of(query: str, hits: int = 0, as_prefixes: bool = False) -> QueryCost:
     """A search can take long if it has many words, a long ranking, or short or many prefixes."""
     prefixes = _WORD.findall(query) if as_prefixes else _PREFIX.findall(query) if "*" in query else []
     if len(query) > _HEAVY_CHARS or hits > _HEAVY_HITS or len(prefixes) > _FEW_PREFIXES:
-        return Load.HEAVY
+        return QueryCost.HEAVY
     is_wide = any(len(prefix) < _NARROW_PREFIX_CHARS for prefix in prefixes)
-    return Load.MEDIUM if is_wide or len(query) > _MEDIUM_CHARS or hits > _MEDIUM_HITS else Load.QUICK
+    return (
+        QueryCost.MEDIUM if is_wide or len(query) > _MEDIUM_CHARS or hits > _MEDIUM_HITS else QueryCost.QUICK
+    )
 
 
-class Lane:
+class SearchQueue:
     """A queue that one thread works through. When a job takes long, a new thread takes over the rest.
 
     Threads that share the interpreter's lock only slow each other down, so there is no pool. Outcomes go back
@@ -58,7 +60,7 @@ class Lane:
 
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
         if not self._room:
-            raise Refusal(429, "too many searches are waiting: try again shortly", {"Retry-After": "1"})
+            raise HttpError(429, "too many searches are waiting: try again shortly", {"Retry-After": "1"})
         outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._waiting.append((outcome, partial(job, *arguments)))
         if self._turn is None:

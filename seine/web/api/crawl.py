@@ -10,13 +10,13 @@ from aiohttp import web
 
 from crawler.http.address_guard import AddressGuard
 from parser import host_of, hostname_of
-from seine.crawling.seeds import Seed, parse_seed
-from seine.crawling.steering import add_seeds, set_paused
-from seine.driver.plan import orders_of
-from seine.web import forms
-from seine.web.access import is_loopback_name
-from seine.web.plan import Plan
-from seine.web.replies import Refusal, json_reply
+from seine.crawling.control import add_seeds, set_paused
+from seine.driver.config import state_of
+from seine.settings.seeds import Seed, parse_seed
+from seine.web.api import requests
+from seine.web.api.errors import HttpError, json_reply
+from seine.web.auth.access import is_loopback_name
+from seine.web.config import ServerConfig
 from seine.web.service import SERVICE, Service
 
 
@@ -45,18 +45,18 @@ async def metrics(request: web.Request) -> web.Response:
     return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
 
-def _require_crawl(plan: Plan, *, begun: bool) -> None:
+def _require_crawl(plan: ServerConfig, *, begun: bool) -> None:
     if not plan.has_crawl:
-        raise Refusal(409, "this server has only chunk folders: start it with --dir to give it a crawl")
+        raise HttpError(409, "this server has only chunk folders: start it with --dir to give it a crawl")
     if begun and not plan.folder.pages.is_dir():
-        raise Refusal(409, "nothing has been crawled yet")
+        raise HttpError(409, "nothing has been crawled yet")
 
 
-def _check_address(plan: Plan, seed: Seed) -> None:
+def _check_address(plan: ServerConfig, seed: Seed) -> None:
     """Say at once what can be seen from the URL. The crawler checks each address that it connects to."""
-    host, guard, orders = host_of(seed.url), AddressGuard(plan.settings.allow_private), orders_of(plan.folder)
+    host, guard, orders = host_of(seed.url), AddressGuard(plan.settings.allow_private), state_of(plan.folder)
     if orders.blocked.covers_host(host):
-        raise Refusal(409, f"{host} is blocked: `seine unblock` lifts that")
+        raise HttpError(409, f"{host} is blocked: `seine unblock` lifts that")
     if guard.exempts(host) or orders.trusts(host):
         return
     hostname = hostname_of(host)
@@ -65,12 +65,12 @@ def _check_address(plan: Plan, seed: Seed) -> None:
     except ValueError:
         is_allowed = not is_loopback_name(hostname) or guard.allows("127.0.0.1") or guard.allows("::1")
     if not is_allowed:
-        raise Refusal(
+        raise HttpError(
             400, f"{hostname} is a private address: start the server with --allow-private {hostname}"
         )
 
 
-async def crawl(request: web.Request, form: forms.Crawl) -> web.Response:
+async def crawl(request: web.Request, form: requests.CrawlForm) -> web.Response:
     """Crawl a host in the background. Its pages become searchable as they arrive."""
     service = request.app[SERVICE]
     _require_crawl(service.plan, begun=False)
@@ -125,11 +125,11 @@ async def explain(service: Service, text: str) -> dict[str, Any]:
                 process.kill()
     if process.returncode:
         problem = errors.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("seine: ")
-        raise Refusal(400 if process.returncode == 2 else 503, problem)
+        raise HttpError(400 if process.returncode == 2 else 503, problem)
     answer: dict[str, Any] = json.loads(output)
     return answer
 
 
-async def why(request: web.Request, form: forms.Why) -> web.Response:
+async def why(request: web.Request, form: requests.WhyForm) -> web.Response:
     """What happened to a URL, and by which rule."""
     return json_reply(await explain(request.app[SERVICE], form.url))

@@ -9,7 +9,7 @@ from typing import Any
 
 from seine.folder import Folder, replace_file
 from seine.keepalive import kept_jobs, supervisor_pid
-from seine.keepalive.plan import failure_of
+from seine.keepalive.desired_jobs import failure_of
 from seine.locks import driver_pid
 
 _VERSION = 1
@@ -86,8 +86,8 @@ def read_status(folder: Folder) -> dict[str, Any]:
 def _from_shared_redis(folder: Folder, instances: list[dict[str, Any]]) -> dict[str, Any]:
     """The other instances go on while this one is stopped."""
     from frontier import REDIS_ERRORS
-    from seine.driver.overview import Overview
-    from seine.driver.plan import shared_crawl
+    from seine.driver.config import shared_crawl
+    from seine.status.overview import Overview
 
     try:
         with shared_crawl(folder) as shared:

@@ -25,7 +25,7 @@ def json_reply(value: object, status: int = 200, headers: Mapping[str, str] | No
     return web.Response(body=body, status=status, headers=headers, content_type="application/json")
 
 
-class Refusal(Exception):
+class HttpError(Exception):
     """A request that gets an error in place of its answer."""
 
     def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:

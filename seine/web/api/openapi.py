@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from seine.web.access import Gate, Need
-from seine.web.routes import Route
-from seine.web.shapes import Error
+from seine.web.api.responses import Error
+from seine.web.auth.access import Authorizer, Need
+from seine.web.routes import Endpoint
 
 _JSON = "application/json"
 _PATH = {
@@ -35,7 +35,7 @@ class _Schemas:
         return {kind: {}} if isinstance(kind, str) else {_JSON: {"schema": self.of(kind)}}
 
 
-def _security(need: Need, gate: Gate) -> list[dict[str, list[str]]]:
+def _security(need: Need, gate: Authorizer) -> list[dict[str, list[str]]]:
     """The empty alternative says that some requests to this server go without the token."""
     if need is Need.NOTHING:
         return []
@@ -43,7 +43,7 @@ def _security(need: Need, gate: Gate) -> list[dict[str, list[str]]]:
     return [{"token": []}, {}] if is_optional else [{"token": []}]
 
 
-def _operation(route: Route, gate: Gate, schemas: _Schemas) -> dict[str, Any]:
+def _operation(route: Endpoint, gate: Authorizer, schemas: _Schemas) -> dict[str, Any]:
     operation: dict[str, Any] = {
         "operationId": route.handler.__name__,
         "summary": route.handler.__doc__,
@@ -67,7 +67,7 @@ def _operation(route: Route, gate: Gate, schemas: _Schemas) -> dict[str, Any]:
     return operation
 
 
-def describe(routes: Sequence[Route], gate: Gate) -> dict[str, Any]:
+def describe(routes: Sequence[Endpoint], gate: Authorizer) -> dict[str, Any]:
     schemas = _Schemas()
     paths = {
         route.path.replace(":.+", ""): {route.method.lower(): _operation(route, gate, schemas)}

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from frontier import REDIS_ERRORS, RedisConnection
-from seine.crawling.seeds import parse_seed
 from seine.crawling.starting import prepare
-from seine.crawling.status import read_status
-from seine.driver.plan import orders_of, plan_crawl
+from seine.driver.config import crawl_config, state_of
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings, load_settings
 from seine.settings.seed_list import read_seed_list
+from seine.settings.seeds import parse_seed
+from seine.status.store import read_status
 
 
 @dataclass(frozen=True)
-class Plan:
+class ServerConfig:
     folders: Sequence[Folder]  # the first has the settings, and takes the seeds that come over HTTP
     searched: Sequence[Path]  # chunk folders
     settings: Settings
@@ -65,7 +65,7 @@ def plan_serve(
     *,
     named: bool,
     follow: bool,
-) -> Plan:
+) -> ServerConfig:
     """`named` says that the folders were given with --dir. Nothing is written."""
     chunks = [path.expanduser().absolute() for path in chunks]
     if files := [path for path in chunks if path.is_file()]:
@@ -76,7 +76,7 @@ def plan_serve(
     # A server that only searches has a use for these two as well.
     means_to_crawl = bool(given.keys() - {"redis", "store"})
     if means_to_crawl:
-        plan_crawl(folders[0], settings, orders_of(folders[0]).seeds)  # refuse bad flags now
+        crawl_config(folders[0], settings, state_of(folders[0]).seeds)  # refuse bad flags now
     has_crawl = named or follow or means_to_crawl or not chunks
     if follow:
         searched = chunks or [folders[0].chunks]
@@ -86,23 +86,27 @@ def plan_serve(
     follow_into = chunks[0] if follow and chunks else None
     if follow:
         _refuse_unwritable(searched[0])
-    return Plan(folders, searched, settings, given, has_crawl, crawl_now, follow, follow_into, named)
+    return ServerConfig(folders, searched, settings, given, has_crawl, crawl_now, follow, follow_into, named)
 
 
-def plan_go(folder: Folder, targets: Sequence[str], flags: Mapping[str, Any], settings: Settings) -> Plan:
+def plan_go(
+    folder: Folder, targets: Sequence[str], flags: Mapping[str, Any], settings: Settings
+) -> ServerConfig:
     """Checks the targets, and remembers the seeds and flags in the folder."""
     sources = [text for text in targets if _is_local(text)]
     urls = [text for text in targets if text not in sources]
     _refuse_unreadable(sources)
-    known, before = orders_of(folder).seeds, load_settings(folder)
+    known, before = state_of(folder).seeds, load_settings(folder)
     if not (targets or known or settings.seeds or settings.sources or settings.instance_file):
         raise BadInput("nothing to search yet: give a URL or a folder, as in `seine go https://example.org/`")
     _refuse_unwritable(folder.chunks)
     crawl_now = False
     if urls or known or settings.seeds or settings.instance_file:
-        is_changed = prepare(folder, urls, flags) != before or orders_of(folder).seeds != known
+        is_changed = prepare(folder, urls, flags) != before or state_of(folder).seeds != known
         crawl_now = is_changed or not read_status(folder)["finished"]
-    return Plan([folder], [folder.chunks], settings, flags, crawl_now=crawl_now, follow=True, sources=sources)
+    return ServerConfig(
+        [folder], [folder.chunks], settings, flags, crawl_now=crawl_now, follow=True, sources=sources
+    )
 
 
 def _refuse_unreadable(sources: Sequence[str]) -> None:

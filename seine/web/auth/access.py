@@ -19,7 +19,7 @@ from weakref import WeakKeyDictionary
 from aiohttp import HttpVersion11, web
 
 from seine.folder import Folder, replace_file
-from seine.web.peers import is_own_tool
+from seine.web.auth.peers import is_own_tool
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-client-ip", "true-client-ip", "cf-")
 
@@ -81,7 +81,7 @@ def is_from_another_page(headers: Mapping[str, str]) -> bool:
     return _names_another_page(headers)
 
 
-class Gate:
+class Authorizer:
     def __init__(self, token: str, is_loopback: bool, port: int, trust_local: bool, is_private: bool) -> None:
         self.token = token
         self.trusts_local = is_loopback and trust_local

@@ -7,11 +7,11 @@ from aiohttp import web
 from pydantic_core import to_json
 
 from querier import Match, Rank, Syntax
-from seine.web import forms
-from seine.web.completing import completions_of
+from seine.web.api import requests
+from seine.web.api.errors import HttpError, json_reply
+from seine.web.completion import completions_of
 from seine.web.documents import as_served
-from seine.web.lanes import Load, load_of
-from seine.web.replies import Refusal, json_reply
+from seine.web.search_executor import QueryCost, load_of
 from seine.web.service import SERVICE
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 async def _cached(
-    request: web.Request, form: forms.Form, job: "Callable[[Searcher], object]", load: Load
+    request: web.Request, form: requests.Form, job: "Callable[[Searcher], object]", load: QueryCost
 ) -> bytes:
     """The JSON of what the job gives, from the shared cache if it is there."""
     service = request.app[SERVICE]
@@ -36,7 +36,7 @@ async def _cached(
     return body
 
 
-async def search(request: web.Request, form: forms.Search) -> web.Response:
+async def search(request: web.Request, form: requests.SearchForm) -> web.Response:
     """Search the index."""
 
     def job(searcher: "Searcher") -> object:
@@ -47,7 +47,7 @@ async def search(request: web.Request, form: forms.Search) -> web.Response:
     return json_reply(await _cached(request, form, job, load))
 
 
-async def suggest(request: web.Request, form: forms.Suggest) -> web.Response:
+async def suggest(request: web.Request, form: requests.SuggestForm) -> web.Response:
     """Complete the last word, and correct the spelling if it cannot be completed."""
 
     def job(searcher: "Searcher") -> object:
@@ -58,7 +58,7 @@ async def suggest(request: web.Request, form: forms.Suggest) -> web.Response:
     return json_reply(await request.app[SERVICE].read(job, load_of(form.q)))
 
 
-async def any_word(request: web.Request, form: forms.Words) -> web.Response:
+async def any_word(request: web.Request, form: requests.WordsForm) -> web.Response:
     """The pages with any of the words, ranked by `weighted`."""
 
     def job(searcher: "Searcher") -> object:
@@ -73,7 +73,7 @@ async def any_word(request: web.Request, form: forms.Words) -> web.Response:
     return json_reply(await _cached(request, form, job, load_of(form.word, form.limit)))
 
 
-async def by_term(request: web.Request, form: forms.Term) -> web.Response:
+async def by_term(request: web.Request, form: requests.TermForm) -> web.Response:
     """The pages for a query, ranked by `tfidf`; 404 if there is none."""
 
     def job(searcher: "Searcher") -> object:
@@ -91,7 +91,7 @@ async def by_term(request: web.Request, form: forms.Term) -> web.Response:
 
     body = await _cached(request, form, job, load_of(form.term, form.limit))
     if body == b"null":
-        raise Refusal(404, "No results found")
+        raise HttpError(404, "No results found")
     return json_reply(body)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from seine.extras import explaining_extras
 from seine.folder import Folder
-from seine.lifeline import end_at_lost_interrupt, stop_with_parent
+from seine.parent_watch import end_at_lost_interrupt, stop_with_parent
 from seine.terminal import Progress, count, printable, say
 
 STOPPED = 130  # the shell's code for an interrupt

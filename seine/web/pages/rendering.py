@@ -12,8 +12,8 @@ import jinja2
 from aiohttp import web
 
 from seine.terminal import count, duration, printable
+from seine.web.api.errors import POLICY, WITH_OUR_SCRIPTS, WITHOUT_SCRIPTS, HttpError
 from seine.web.documents import PREFIX
-from seine.web.replies import POLICY, WITH_OUR_SCRIPTS, WITHOUT_SCRIPTS, Refusal
 from seine.web.service import SERVICE
 
 _THEMES = ("light", "dark")
@@ -94,7 +94,7 @@ def render(request: web.Request, template: str, *, status: int = 200, **values: 
     return page_of(template, frame_of(request) | values, status)
 
 
-def refusal_page(request: web.Request, refusal: Refusal) -> web.Response:
+def refusal_page(request: web.Request, refusal: HttpError) -> web.Response:
     if refusal.status == 401:
         onward = f".{request.rel_url}"
         response = render(request, "sign_in.html", status=401, onward=onward, is_wrong=False)

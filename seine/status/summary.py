@@ -8,7 +8,7 @@ from seine.terminal import count, duration
 
 if TYPE_CHECKING:
     from crawler import CrawlState
-    from seine.driver.plan import Plan
+    from seine.driver.config import CrawlConfig
 
 Status = dict[str, Any]
 
@@ -20,7 +20,7 @@ _LEFT = {
 }
 
 
-def opening(plan: "Plan", orders: "CrawlState") -> str:
+def opening(plan: "CrawlConfig", orders: "CrawlState") -> str:
     seeds = next(iter(orders.seeds)) if len(orders.seeds) == 1 else count(len(orders.seeds), "seed")
     verb = f"Refreshing (generation {orders.generation})" if orders.generation > 1 else "Crawling"
     place = f" as instance {plan.instance.id} of {plan.instance.of}" if plan.instance.of > 1 else ""

@@ -1,4 +1,4 @@
-"""A job in a process of its own, as the server sees it. `seine/server_jobs.py` is the other side."""
+"""A job in a process of its own, as the server sees it. `seine/web/jobs/main.py` is the other side."""
 
 import asyncio
 import json
@@ -8,30 +8,30 @@ from contextlib import suppress
 from enum import Enum
 from typing import Any
 
-from seine.server_jobs import STOPPED
 from seine.terminal import say
+from seine.web.jobs.main import STOPPED
 
 _FIRST_REST_S, _LONGEST_REST_S = 1.0, 30.0
 _STOP_S = 25.0  # supervisor allows the server 30
 
 
-class Ending(Enum):
+class JobExit(Enum):
     DONE = "done"
     STOPPED = "stopped"  # by the operator
     FAILED = "failed"
 
 
-class Child:
+class JobProcess:
     def __init__(self, job: str) -> None:
         self._job = job
         self._rest_s = _FIRST_REST_S
         self.problem = ""  # why it last failed, until it works again
 
-    async def run(self, order: dict[str, Any]) -> Ending:
+    async def run(self, order: dict[str, Any]) -> JobExit:
         """Run the job to its end. Cancelling this stops the job in good order."""
         pipe = asyncio.subprocess.PIPE
         # In a session of its own, so that Ctrl-C reaches only the server and is not taken for `seine stop`.
-        command = sys.executable, "-P", "-m", "seine.server_jobs", self._job
+        command = sys.executable, "-P", "-m", "seine.web.jobs.main", self._job
         try:
             process = await asyncio.create_subprocess_exec(
                 *command, stdin=pipe, stdout=pipe, start_new_session=True
@@ -51,14 +51,14 @@ class Child:
             await _end(process)
         if code in (0, STOPPED, -signal.SIGTERM):
             self._recover()
-            return Ending.STOPPED if code else Ending.DONE
+            return JobExit.STOPPED if code else JobExit.DONE
         return self._fail(reason or (signal.strsignal(-code) if code < 0 else None) or f"exit {code}")
 
-    def _fail(self, reason: str) -> Ending:
+    def _fail(self, reason: str) -> JobExit:
         if self.problem != (problem := f"The {self._job} job failed, and is tried again: {reason}"):
             self.problem = problem
             say(problem)
-        return Ending.FAILED
+        return JobExit.FAILED
 
     async def rest(self) -> None:
         """Wait before another try, longer each time."""

@@ -10,13 +10,13 @@ from checkpoint.log.frames import sync_folder
 from crawler import CrawlState
 from frontier import REDIS_ERRORS
 from parser import host_of
-from seine.crawling.seeds import Seed, parse_seed
-from seine.crawling.status import mark_unfinished
-from seine.driver.plan import instance_of, shared_crawl
+from seine.driver.config import instance_of, shared_crawl
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.locks import driver_pid
 from seine.settings import load_settings
+from seine.settings.seeds import Seed, parse_seed
+from seine.status.store import mark_unfinished
 from seine.terminal import say
 
 _SEEDS_PER_EVENT = 10_000

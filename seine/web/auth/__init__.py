@@ -1,0 +1,1 @@
+"""Authentication and authorisation. Start at `access.py`."""

@@ -1,0 +1,1 @@
+"""The server's child processes: the crawl's driver and the indexer."""
