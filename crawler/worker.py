@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,11 +28,10 @@ _NO_ROOM = "room on the disk"
 _OPEN_FILES = 65_536
 
 T = TypeVar("T")
+_log = logging.getLogger("seine")
 
 
-def run_worker(
-    settings: CrawlSettings, registration: Registration, worker: int, log: Callable[[str], None]
-) -> None:
+def run_worker(settings: CrawlSettings, registration: Registration, worker: int) -> None:
     """Work until SIGTERM. It outlasts any outage of Redis, disk or network; only a bug ends it early."""
     allow_open_files(_OPEN_FILES)
     slot = Heartbeat(settings.run, worker)
@@ -44,13 +44,13 @@ def run_worker(
         # Nearly all of a page's objects die by reference counting, and those made so far never die.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        await _work(WorkerContext(settings, registration, worker, slot, shared, stop), log)
+        await _work(WorkerContext(settings, registration, worker, slot, shared, stop))
 
     with RedisConnection(settings.redis_url, settings.name) as store:
         uvloop.run(start(store))
 
 
-async def _work(member: WorkerContext, log: Callable[[str], None]) -> None:
+async def _work(member: WorkerContext) -> None:
     fetcher = CurlFetcher(member.settings)
     trouble = ""
     while not member.stop.is_set():
@@ -64,12 +64,12 @@ async def _work(member: WorkerContext, log: Callable[[str], None]) -> None:
             break
         except LeaseLost as lost:
             if lost.data_lost:
-                log(f"{lost}; replaying the log")
+                _log.warning(f"{lost}; replaying the log")
                 member.lost_epoch = member.lease.epoch if member.lease else None
         except (*REDIS_ERRORS, OSError) as error:
             if (described := _describe(error)) != trouble:
                 trouble = described
-                log(f"waiting for {trouble}")
+                _log.warning(f"waiting for {trouble}")
             await _pulsing(member.slot, partial(_sit_out, member, trouble))
     await fetcher.close()
     with suppress(*REDIS_ERRORS):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import seine.terminal  # noqa: F401  (sets up the logger)
 from seine.errors import BadInput, Failure
 from seine.extras import explaining_extras
 from seine.folder import Folder

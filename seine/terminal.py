@@ -1,10 +1,15 @@
-"""Messages and progress on stderr."""
+"""Messages and progress: the `seine` logger, and stderr as its default destination.
+
+Library code writes to `log`. Only a command's own dialogue with its user goes to `say`.
+"""
 
 import errno
+import logging
 import os
 import re
 import sys
 import time
+from contextlib import suppress
 from typing import Self
 
 # C0 and C1 controls, bidirectional overrides, and lone surrogates.
@@ -31,6 +36,36 @@ def say(message: str) -> None:
             raise
 
 
+def _is_routed() -> bool:
+    """Whether the program has a logging handler of its own that gets our messages."""
+    return len(log.handlers) > 1 or (log.propagate and logging.root.hasHandlers())
+
+
+class _DefaultHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if not _is_routed():
+            with suppress(OSError):  # the failing disk may be the very thing to be logged
+                say(self.format(record))
+
+
+def _make_printable(record: logging.LogRecord) -> bool:
+    record.msg, record.args = printable(record.getMessage()), ()
+    return True
+
+
+log = logging.getLogger("seine")
+log.setLevel(log.level or logging.INFO)
+log.addFilter(_make_printable)
+log.addHandler(_DefaultHandler())
+
+
+def log_to_stderr(pattern: str) -> None:
+    """For a forked process, in which the files of the parent's handlers are closed."""
+    logging.root.handlers, log.handlers = [], [handler := _DefaultHandler()]
+    handler.setFormatter(logging.Formatter(pattern, "%F %T"))
+    log.setLevel(logging.INFO)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -43,22 +78,23 @@ def duration(seconds: float) -> str:
 
 
 class Progress:
-    """A line that is redrawn on a terminal, and printed every few seconds anywhere else."""
+    """A line that is redrawn on a terminal, and logged every few seconds anywhere else."""
 
     def __init__(self) -> None:
         self._logged_at = time.monotonic()
+        self._redraws = _is_live() and log.isEnabledFor(logging.INFO) and not _is_routed()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if _is_live():
+        if self._redraws:
             print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
     def show(self, line: str) -> None:
-        if _is_live():
+        if self._redraws:
             width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
             print(_CLEAR_LINE + printable(line)[: width - 1], end="", file=sys.stderr, flush=True)
         elif time.monotonic() - self._logged_at >= _LOG_EVERY_S:
             self._logged_at = time.monotonic()
-            say(f"{time.strftime('%H:%M:%S')} {line}")
+            log.info(f"{time.strftime('%H:%M:%S')} {line}")

@@ -17,7 +17,7 @@ from seine.locks import driver_pid
 from seine.settings import load_settings
 from seine.settings.seeds import Seed, parse_seed
 from seine.status.store import mark_unfinished
-from seine.terminal import say
+from seine.terminal import log
 
 _SEEDS_PER_EVENT = 10_000
 
@@ -50,7 +50,7 @@ def _steering(folder: Folder) -> Iterator[tuple[ControlLog, CrawlState]]:
             if shared:
                 shared.exchange()
     except REDIS_ERRORS as error:
-        say(f"The other instances cannot be reached now, and hear of this at the next start: {error}")
+        log.warning(f"The other instances cannot be reached now, and hear of this at the next start: {error}")
 
 
 def add_seeds(folder: Folder, seeds: Sequence[Seed], trusted: bool = True) -> int:

@@ -24,7 +24,7 @@ from seine.settings.seed_list import read_seed_list
 from seine.settings.seeds import Seed, parse_seed
 from seine.status import summary
 from seine.storage.publishing import Offloader
-from seine.terminal import say
+from seine.terminal import log
 
 _PATH_FLAGS = ("seeds", "instance_file")
 
@@ -59,7 +59,7 @@ def prepare(
     for name in given:
         old, value = getattr(before, name), getattr(settings, name)
         if orders.seeds and old != value:
-            say(f"{flag_of(name)} changes from {_shown(old)} to {_shown(value)}")
+            log.info(f"{flag_of(name)} changes from {_shown(old)} to {_shown(value)}")
     remember(folder, **{name: getattr(settings, name) for name in given})
     record_seeds(control, orders, new, trusted=True)
     return settings
@@ -79,14 +79,14 @@ def run_crawl(
         plan = crawl_config(folder, settings, seeds)
         logs_in = any(site.headers or site.cookies_txt for site in plan.crawl.sites.values())
         if logs_in and folder.make_private():
-            say(f"Only you can now open {folder.root}, as it will hold pages from behind a login.")
+            log.info(f"Only you can now open {folder.root}, as it will hold pages from behind a login.")
         try:
             status = Driver(plan).run(refresh, patient)
         except KeyboardInterrupt:
-            say("Stopped. Nothing is lost: the same command goes on from here.")
+            log.info("Stopped. Nothing is lost: the same command goes on from here.")
             raise
         for line in summary.closing(status):
-            say(line)
+            log.info(line)
         if settings.store:
             Offloader(folder, settings).push()
     refresh_failed = status["refresh"] and status["refresh"]["failed"]

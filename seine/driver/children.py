@@ -18,7 +18,7 @@ from seine.driver.processes import Fork, Process, can_fork, end, last_words, spa
 from seine.errors import Failure
 from seine.folder import Folder
 from seine.status.overview import IDLE
-from seine.terminal import say
+from seine.terminal import log
 
 HANG_S = 10.0  # a worker pulses four times a second, and for every page
 
@@ -66,7 +66,7 @@ class SupervisedWorker:
         if (code := self.process.poll()) is None:
             has_pulsed = self._started_at < pulse <= now + 1
             if now > (pulse + HANG_S if has_pulsed else self._started_at + _START_UP_S):
-                say(f"worker {self.number} hangs; ending it")
+                log.warning(f"worker {self.number} hangs; ending it")
                 self.process.send_signal(signal.SIGKILL)
             return
         if now - self._started_at < _RESTART_EVERY_S:
@@ -76,7 +76,7 @@ class SupervisedWorker:
             if len(self._errors) == _MAX_ERRORS_A_MINUTE and now - self._errors[0] < 60:
                 raise Failure(f"worker {self.number} keeps failing: {last_words(self._log)}")
         cause = signal.strsignal(-code) if code < 0 else f"exit {code}"
-        say(f"worker {self.number} ended ({cause}); restarting it")
+        log.warning(f"worker {self.number} ended ({cause}); restarting it")
         self.close_pipe()
         self.process = self._start()
 
@@ -106,9 +106,9 @@ class SupervisedRedis:
             self._pace_snapshots()
             return
         if self.process:
-            say("the private Redis ended; restarting it")
+            log.warning("the private Redis ended; restarting it")
         if not self._start() and self._server.snapshot.exists():
-            say("Redis cannot load its snapshot; rebuilding the frontier from the log")
+            log.warning("Redis cannot load its snapshot; rebuilding the frontier from the log")
             self._server.snapshot.unlink()
             self._start()
         if self.process is None or self.process.poll() not in (None, -signal.SIGKILL):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from threading import Event, Thread
 
 from seine.driver.config import CrawlConfig
-from seine.terminal import say
+from seine.terminal import log
 
 _EVERY_S = 5.0
 
@@ -29,7 +29,7 @@ def offloading(plan: CrawlConfig) -> Iterator[None]:
                 trouble = ""
             except (StoreError, OSError) as error:
                 if str(error) != trouble:
-                    say(f"{(trouble := str(error))}; segments stay on this disk for now")
+                    log.warning(f"{(trouble := str(error))}; segments stay on this disk for now")
 
     thread = Thread(target=keep_pushing, daemon=True)
     thread.start()

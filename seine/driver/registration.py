@@ -13,7 +13,7 @@ from frontier import Membership, Registration
 from seine.driver.config import CrawlConfig
 from seine.errors import BadInput
 from seine.settings.load import flag_of
-from seine.terminal import say
+from seine.terminal import log
 
 _SCOPE_RULES = ("scope", "include", "exclude")
 
@@ -56,7 +56,7 @@ def enrol(plan: CrawlConfig, shared: ControlLogSync, me: Registration, refresh: 
         control.record(EventKind.GENERATION, number=orders.generation + 1)
     for name, value in asdict(shared.catch_up().rules).items():
         if value != getattr(plan.rules, name):
-            say(f"{flag_of(name)} is {value}, as another instance set it for the whole crawl")
+            log.warning(f"{flag_of(name)} is {value}, as another instance set it for the whole crawl")
 
 
 def _register(roster: Membership, me: Registration, is_alone: bool) -> None:

@@ -21,7 +21,7 @@ from seine.settings.load import without_password
 from seine.status import summary
 from seine.status.overview import Overview, Speedometer
 from seine.status.store import save_status, saved_status
-from seine.terminal import Progress, say
+from seine.terminal import Progress, log
 
 _LOOK_EVERY_S = 0.4  # as often as workers report
 _GLANCE_S = 0.02
@@ -60,7 +60,7 @@ class Driver:
                 lambda: enrol(self._plan, self._shared, self._me, refresh), patient or bool(self._redis)
             )
             stack.callback(self._sign_off)
-            say(summary.opening(self._plan, self._shared.orders))
+            log.info(summary.opening(self._plan, self._shared.orders))
             began, logged = time.monotonic(), self._log_size()
             while True:
                 with offloading(self._plan):
@@ -122,7 +122,7 @@ class Driver:
         for subject, notice in notices.items():
             if notice and subject not in self._noticed:
                 self._noticed.add(subject)
-                say(notice)
+                log.info(notice)
         return overview
 
     def _insist(self, action: Callable[[], T], patient: bool = True) -> T:
@@ -178,7 +178,7 @@ class Driver:
             if not found:
                 self._shared.control.record(EventKind.REBUILD, reason=str(damage))
             if len(found) < 10:
-                say(f"{damage}; what it held will be fetched again")
+                log.warning(f"{damage}; what it held will be fetched again")
             found.append(damage)
 
         repair(self._plan.folder.pages, report)

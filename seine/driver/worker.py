@@ -7,7 +7,6 @@ import ctypes
 import os
 import pickle
 import sys
-import time
 from contextlib import suppress
 from threading import Thread
 from typing import NoReturn
@@ -17,7 +16,7 @@ from setproctitle import setproctitle
 from crawler import CrawlSettings
 from crawler.worker import run_worker
 from frontier import Registration
-from seine.terminal import say
+from seine.terminal import log_to_stderr
 
 # glibc would hand the memory of each large page back to the kernel, and fault it in again for the next.
 # The keys are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD of <malloc.h>.
@@ -25,17 +24,13 @@ _MALLOC_OPTIONS = {-1: 128 << 20, -3: 32 << 20}
 
 
 def work(settings: CrawlSettings, registration: Registration, number: int) -> NoReturn:
+    log_to_stderr("%(asctime)s %(message)s")
     setproctitle(f"seine.worker {number}")
     with suppress(AttributeError):  # another C library
         for option, value in _MALLOC_OPTIONS.items():
             ctypes.CDLL(None).mallopt(option, value)
-    run_worker(settings, registration, number, _log)
+    run_worker(settings, registration, number)
     os._exit(0)  # everything is synced, and tearing down the heap takes a tenth of a second
-
-
-def _log(message: str) -> None:
-    with suppress(OSError):  # the failing disk may be the very thing to be logged
-        say(f"{time.strftime('%F %T')} {message}")
 
 
 def _end_with_the_driver() -> None:

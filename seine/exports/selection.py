@@ -14,7 +14,7 @@ from seine.errors import BadInput, Failure
 from seine.exports.parsed import ParsedPage
 from seine.exports.rendering import render_in_workers
 from seine.folder import Folder
-from seine.terminal import Progress, say
+from seine.terminal import Progress, log
 
 T = TypeVar("T")
 
@@ -87,7 +87,7 @@ class Selection:
                 "run `seine verify` and `seine crawl` to mend it, or export the rest under a new name"
             )
         if damage not in self.damaged and len(self.damaged) < _PROBLEMS_SHOWN:
-            say(str(damage))
+            log.warning(str(damage))
         self.damaged.add(damage)
 
     def pages(self, shelves: list[SegmentSelection]) -> Iterator[Page]:
@@ -118,7 +118,7 @@ class Selection:
             if problem:
                 self.unparsed += 1
                 if self.unparsed <= _PROBLEMS_SHOWN:
-                    say(problem)
+                    log.warning(problem)
             yield result
 
 

@@ -20,7 +20,7 @@ from seine.exports.sql_rows import rows_of
 from seine.exports.sql_writing import delete_pages, write_pages
 from seine.folder import Folder
 from seine.settings import environment, load_settings
-from seine.terminal import count, say
+from seine.terminal import count, log
 
 _SQLITE_CACHE_KB = 65_536  # holds the busy pages of the index of words
 _HELD = np.dtype([("fingerprint", "i8"), ("digest", "i8"), ("covered", "?"), ("blocked", "?")])
@@ -54,7 +54,7 @@ def mirror(selection: Selection, url: sa.URL) -> int:
                 index.create(connection, checkfirst=True)
         connection.commit()
     if len(stale):
-        say(f"Removed {count(len(stale), 'page')} from the database.")
+        log.info(f"Removed {count(len(stale), 'page')} from the database.")
     return written
 
 

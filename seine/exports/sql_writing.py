@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from indexer.sources.database import FORMAT, LINKS, MYSQL, PAGES, WORDS
 from seine.exports.sql_rows import PageRows
-from seine.terminal import say
+from seine.terminal import log
 
 # A transaction's size. SQL Server takes at most 2,100 parameters in a statement.
 _BATCH_PAGES = 500
@@ -43,7 +43,7 @@ def _fitting(pages: Iterable[PageRows], connection: sa.Connection) -> Iterator[P
     for rows in pages:
         if len(text := rows.page["text"].encode()) + len(rows.page["outline"]) > limit:
             rows.page.update(text=text[:limit].decode(errors="ignore"), outline="{}")
-            say(f"the text of {rows.page['url']} was cut to fit the server's max_allowed_packet")
+            log.warning(f"the text of {rows.page['url']} was cut to fit the server's max_allowed_packet")
         yield rows
 
 

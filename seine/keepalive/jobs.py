@@ -13,7 +13,7 @@ from seine.keepalive.control import finish_crawl
 from seine.keepalive.desired_jobs import Job, Purpose, failure_file, kept_jobs, load_desired
 from seine.keepalive.supervisor import supervisor_pid
 from seine.parent_watch import stop_with_parent
-from seine.terminal import say
+from seine.terminal import log
 
 _RETRY_S = 5  # long enough not to fill the log, short enough to count as "within seconds"
 _LOOK_EVERY_S = 0.25  # sooner than another `seine start` can get going
@@ -64,7 +64,7 @@ def run_job(job: Job, folder: Folder) -> int:
         except Exception as error:
             if not hasattr(error, "exit_code") and not isinstance(error, OSError):
                 traceback.print_exc()
-            say(f"{time.strftime('%F %T')} {error}; trying again in {_RETRY_S} s")
+            log.error(f"{time.strftime('%F %T')} {error}; trying again in {_RETRY_S} s")
             replace_file(failure, str(error), durable=False)
             time.sleep(_RETRY_S)
     return 1

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from seine.errors import BadInput
 from seine.settings.seeds import BARE_HOST, SCHEME, Seed, parse_seed
-from seine.terminal import say
+from seine.terminal import log
 
 # The public rankings of sites have a million rows, and up to 80 MB. A seed takes 300 bytes of memory.
 MAX_LIST_BYTES = 256 << 20  # unpacked
@@ -49,7 +49,7 @@ def read_seed_list(path: Path) -> list[Seed]:
     if titles and not seeds:
         raise titles[0][2]
     for number, text, _ in titles:
-        say(f"{path}, line {number}: taking {text[:60]!r} for a title, as it is no URL")
+        log.warning(f"{path}, line {number}: taking {text[:60]!r} for a title, as it is no URL")
     return seeds
 
 

@@ -9,7 +9,7 @@ from aiohttp.typedefs import Handler
 
 from querier import QueryError
 from seine.errors import BadInput
-from seine.terminal import say
+from seine.terminal import log
 from seine.web.api.errors import SAFE_HEADERS, HttpError, json_reply
 from seine.web.api.openapi import describe
 from seine.web.api.requests import MAX_PART_BYTES, read_form
@@ -71,7 +71,7 @@ async def _answer(route: Endpoint, service: Service, request: web.Request) -> we
     except Exception as error:
         if not is_expected(error):
             raise
-        say(f"{request.method} {route.path} failed: {error}")
+        log.error(f"{request.method} {route.path} failed: {error}")
         cause = getattr(error, "strerror", None) or "its log says why"  # which may name private paths
         raise HttpError(503, f"the server cannot use its files: {cause}") from None
 

@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 from frontier import REDIS_ERRORS, FrontierError, RedisConnection
 from seine.settings import Settings
-from seine.terminal import say
+from seine.terminal import log
 
 SLOTS = 4096
 MAX_ENTRY_BYTES = 32 << 10  # ten hits take about 7 KB
@@ -79,7 +79,9 @@ class ResultCache:
             reply = await asyncio.wait_for(call, _PATIENCE_S)
         except (*REDIS_ERRORS, FrontierError, OSError) as error:
             if self._failed_at is None:
-                say(f"Searching without the result cache while Redis fails: {str(error) or 'it is slow'}")
+                log.warning(
+                    f"Searching without the result cache while Redis fails: {str(error) or 'it is slow'}"
+                )
             self._failed_at = time.monotonic()
             return None
         self._failed_at = None

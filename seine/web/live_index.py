@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from seine.storage.publishing import pull_chunks
-from seine.terminal import say
+from seine.terminal import log
 from seine.web.api.errors import HttpError
 from seine.web.config import ServerConfig
 
@@ -85,7 +85,7 @@ class LiveIndex:
                 raise
             if self.problem != (problem := str(error) or type(error).__name__):
                 self.problem = problem
-                say(self.problem + " The index before it is still served." * (not is_first))
+                log.error(self.problem + " The index before it is still served." * (not is_first))
         self._tried.set()
 
     def _open(self) -> "Searcher":
@@ -101,7 +101,9 @@ class LiveIndex:
         if not self.searcher and searcher.changed():  # the first may have taken half a minute to compile
             searcher = warmed()
         if not (self.searcher or searcher.index.built or self._plan.follow or self._plan.settings.store):
-            say(f"There is no index in {self._plan.searched[0]} yet. It is served as soon as it is built.")
+            log.info(
+                f"There is no index in {self._plan.searched[0]} yet. It is served as soon as it is built."
+            )
         return searcher
 
     async def _pull(self) -> None:
@@ -114,5 +116,5 @@ class LiveIndex:
                 if not is_expected(error):
                     raise
                 if said != str(error):
-                    say(said := str(error))
+                    log.warning(said := str(error))
             await asyncio.sleep(_PULL_EVERY_S)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from aiohttp import web
 
 from seine.settings import environment
-from seine.terminal import say
+from seine.terminal import log
 from seine.web.auth.access import Authorizer, kept_token
 from seine.web.auth.cors import Cors
 from seine.web.cache import ResultCache, cache_url
@@ -49,7 +49,9 @@ class Service:
         """Pages from behind a login stay behind one, even if it is added while the server runs."""
         if self.plan.settings.private_search is None and not self.gate.is_private and self.plan.has_logins():
             self.gate.is_private = True
-            say("A site is crawled with a login, so search needs the token too. --public-search lifts that.")
+            log.info(
+                "A site is crawled with a login, so search needs the token too. --public-search lifts that."
+            )
 
     async def read(self, job: "Callable[[Searcher], T]", load: QueryCost = QueryCost.QUICK) -> T:
         """Run a job on the current index, in a thread. One that may take long must say so."""

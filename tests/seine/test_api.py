@@ -9,6 +9,7 @@ import pytest
 import seine
 from checkpoint.remote.object_store import ObjectStore
 from checkpoint.remote.offload import move_to_store
+from tests.support.commands import clean_environment
 from tests.support.logs import write_pages
 from tests.support.sites import links
 
@@ -65,3 +66,18 @@ def test_files_are_indexed_into_a_chunk_folder_of_their_own(tmp_path):
     assert [hit.title for hit in seine.open_index(chunks=tmp_path / "chunks").search("fish").hits] == [
         "Otters"
     ]
+
+
+def test_a_program_routes_messages_with_logging(new_site, tmp_path):
+    site = new_site(RIVER)
+    script = (
+        "import logging, sys, seine\n"
+        "logging.basicConfig(filename='messages.log', format='%(name)s %(levelname)s %(message)s')\n"
+        "seine.crawl(sys.argv[1], 'data', delay=0)\n"
+        "logging.getLogger('seine').warning('from a page: %s', '\\x1b[2J')"
+    )
+    command = [sys.executable, "-c", script, site.url()]
+    done = subprocess.run(command, cwd=tmp_path, env=clean_environment(), capture_output=True, check=True)
+    logged = (tmp_path / "messages.log").read_text()
+    assert done.stderr == b"" and "\x1b" not in logged
+    assert "seine INFO Crawling" in logged and "seine INFO Finished" in logged

@@ -15,7 +15,7 @@ from typing import Any
 from seine.extras import explaining_extras
 from seine.folder import Folder
 from seine.parent_watch import end_at_lost_interrupt, stop_with_parent
-from seine.terminal import Progress, count, printable, say
+from seine.terminal import Progress, count, log, printable
 
 STOPPED = 130  # the shell's code for an interrupt
 
@@ -45,7 +45,7 @@ def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl:
     def warn(problem: str) -> None:
         if problem not in said and len(said) < _MAX_WARNINGS:
             said.add(problem)
-            say(f"Warning: {problem}")
+            log.warning(f"Warning: {problem}")
 
     def show(stage: str, done: int, total: int) -> None:
         if is_first and total:  # later the line is the crawl's
@@ -56,7 +56,7 @@ def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl:
     with Progress() as progress, Indexing(request, Observer(warn, show)) as indexing:
         update, is_first = indexing.update(), False
         if update.read:
-            say(f"The index has {count(update.pages, 'page')}.")
+            log.info(f"The index has {count(update.pages, 'page')}.")
         elif sources and not (update.pages or said):
             warn(f"nothing to index yet in {', '.join(sources)}: no HTML, text, PDF or JSON Lines")
         print(flush=True)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from enum import Enum
 from typing import Any
 
-from seine.terminal import say
+from seine.terminal import log
 from seine.web.jobs.main import STOPPED
 
 _FIRST_REST_S, _LONGEST_REST_S = 1.0, 30.0
@@ -57,7 +57,7 @@ class JobProcess:
     def _fail(self, reason: str) -> JobExit:
         if self.problem != (problem := f"The {self._job} job failed, and is tried again: {reason}"):
             self.problem = problem
-            say(problem)
+            log.error(problem)
         return JobExit.FAILED
 
     async def rest(self) -> None:

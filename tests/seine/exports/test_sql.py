@@ -144,14 +144,14 @@ def test_without_a_url_or_variables_the_message_names_them(crawl, tmp_path, monk
         export(crawl, None)
 
 
-def test_a_text_above_mysqls_packet_size_is_cut_and_reported(mariadb, tmp_path, capsys):
+def test_a_text_above_mysqls_packet_size_is_cut_and_reported(mariadb, tmp_path, caplog):
     write_pages(tmp_path / "pages", {"http://site.test/": "'' " * 400_000})
     mariadb.execute("SET GLOBAL max_allowed_packet = 1048576")
     try:
         assert export(Folder(tmp_path), mariadb.new_database()) == 1
     finally:
         mariadb.execute("SET GLOBAL max_allowed_packet = DEFAULT")
-    assert "http://site.test/ was cut" in capsys.readouterr().err
+    assert "http://site.test/ was cut" in caplog.text
 
 
 def test_a_refused_login_is_one_line_without_the_password(crawl, mariadb):
