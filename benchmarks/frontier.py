@@ -35,20 +35,20 @@ def _private_frontier() -> Iterator[Frontier]:
         server = EmbeddedRedis(folder)
         with (
             Popen(server.command(), stdout=DEVNULL) as process,
-            RedisConnection(server.url, "bench") as store,
+            RedisConnection(server.url, "bench") as connection,
         ):
 
             def answers() -> bool:
                 with suppress(*REDIS_ERRORS):
-                    return bool(store.client.ping())
+                    return bool(connection.client.ping())
                 return False
 
             try:
                 wait_for(answers, "Redis")
-                yield Frontier(store, "g1", CrawlState().shard_of)
+                yield Frontier(connection, "g1", CrawlState().shard_of)
             finally:
                 with suppress(*REDIS_ERRORS):
-                    store.client.shutdown(nosave=True)
+                    connection.client.shutdown(nosave=True)
                 process.wait()
 
 
@@ -58,7 +58,7 @@ def _path(number: int) -> str:
 
 def _fill(frontier: Frontier, first: int, stop: int, hosts: int) -> float:
     """Each page links to new URLs of its own host. Returns the seconds taken, making the URLs aside."""
-    spent_s, orders = 0.0, CrawlState()
+    spent_s, state = 0.0, CrawlState()
     for start in range(first, stop, _PAGES_PER_BATCH * _LINKS_PER_PAGE):
         visits = []
         for page in range(start, min(stop, start + _PAGES_PER_BATCH * _LINKS_PER_PAGE), _LINKS_PER_PAGE):
@@ -67,7 +67,7 @@ def _fill(frontier: Frontier, first: int, stop: int, hosts: int) -> float:
             visits.append(Visit(f"{origin}/", page, Outcome.PAGE, 0.0, links=links))
         began, batch = time.perf_counter(), FrontierUpdate()
         for visit in visits:
-            add_links(batch, visit, orders)
+            add_links(batch, visit, state)
         frontier.apply(batch, None, Part.LINKS)
         spent_s += time.perf_counter() - began
     return spent_s
@@ -76,13 +76,13 @@ def _fill(frontier: Frontier, first: int, stop: int, hosts: int) -> float:
 def _claim_us(frontier: Frontier) -> float:
     """The least time a URL that it takes to claim 4 from each of 100 hosts, and hand the last back."""
     lease = Lease("bench")
-    frontier.store.client.hset(frontier.key(0, "counts"), "epoch", lease.epoch)
+    frontier.connection.client.hset(frontier.key(0, "counts"), "epoch", lease.epoch)
     frontier.acquire(lease, range(SHARDS), "machine", "run", 0)
     times_us, held = [], []
     for _ in range(_CLAIMS):
         began = time.perf_counter()
-        wishes = CommitRequest([(host, 0.0, "") for host in held], new_hosts=100, entries_per_new_host=4)
-        claims = frontier.commit(lease, FrontierUpdate(), None, wishes).claims
+        request = CommitRequest([(host, 0.0, "") for host in held], new_hosts=100, entries_per_new_host=4)
+        claims = frontier.commit(lease, FrontierUpdate(), None, request).claims
         times_us.append((time.perf_counter() - began) * 1e6 / sum(len(claim.entries) for claim in claims))
         held = [claim.host for claim in claims]
     return min(times_us[1:])
@@ -90,7 +90,7 @@ def _claim_us(frontier: Frontier) -> float:
 
 def _bytes_in(frontier: Frontier, pattern: str) -> int:
     """What Redis frees when these keys go."""
-    client = frontier.store.client
+    client = frontier.connection.client
     keys = list(client.scan_iter(frontier.key(0, pattern), 10_000))
     before = client.info("memory")["used_memory"]
     for first in range(0, len(keys), 1000):

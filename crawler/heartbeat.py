@@ -7,10 +7,10 @@ import struct
 import time
 from pathlib import Path
 
-_PULSE = struct.Struct("<dq")  # monotonic time; fingerprint of the page being parsed, or 0
+_BEAT = struct.Struct("<dq")  # monotonic time; fingerprint of the page being parsed, or 0
 _CRASHES = struct.Struct("<64q")  # the pages that were being parsed when a worker died, newest first
 _WAITING = struct.Struct("1024s")
-_CRASHES_AT = _PULSE.size
+_CRASHES_AT = _BEAT.size
 _WAITING_AT = _CRASHES_AT + _CRASHES.size
 _SIZE = _WAITING_AT + _WAITING.size
 
@@ -32,21 +32,21 @@ class Heartbeat:
     def occupy(self) -> None:
         """Wait until the last worker of this slot is dead, and learn what it died of."""
         fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-        last_pulse, parsing = _PULSE.unpack_from(self._map)
+        last_beat, parsing = _BEAT.unpack_from(self._map)
         crashes = _CRASHES.unpack_from(self._map, _CRASHES_AT)
         if parsing:
             crashes = (parsing, *crashes[:-1])
             _CRASHES.pack_into(self._map, _CRASHES_AT, *crashes)
         self.poisoned = frozenset(page for page in crashes if page and crashes.count(page) >= _MAX_CRASHES)
-        self.used_before = last_pulse != 0
-        self.pulse()
+        self.used_before = last_beat != 0
+        self.beat()
 
-    def pulse(self, parsing: int = 0) -> None:
-        _PULSE.pack_into(self._map, 0, time.monotonic(), parsing)
+    def beat(self, parsing: int = 0) -> None:
+        _BEAT.pack_into(self._map, 0, time.monotonic(), parsing)
 
     @property
-    def last_pulse(self) -> float:
-        return float(_PULSE.unpack_from(self._map)[0])
+    def last_beat(self) -> float:
+        return float(_BEAT.unpack_from(self._map)[0])
 
     def wait_for(self, reason: str) -> None:
         """Say why the worker is not fetching; "" when it is."""

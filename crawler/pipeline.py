@@ -37,20 +37,20 @@ class VisitPipeline:
 
     def __init__(
         self,
-        orders: CrawlState,
-        slot: Heartbeat,
-        outbox: WriteBuffer,
-        gate: RequestLimiter,
+        state: CrawlState,
+        heartbeat: Heartbeat,
+        buffer: WriteBuffer,
+        limiter: RequestLimiter,
         requester: PoliteFetcher,
-        errands: RemoteRobotsFetches,
+        remote_fetches: RemoteRobotsFetches,
         guests: RedirectTargets,
         retry: Callable[[Host, CrawlTask, float], None],
     ) -> None:
-        self._orders, self._slot, self._outbox, self._gate = orders, slot, outbox, gate
+        self._state, self._heartbeat, self._buffer, self._limiter = state, heartbeat, buffer, limiter
         self._requester = requester
         self._retry = retry
-        self._judge = ResponseProcessor(orders, lambda seed, url: outbox.widenings.append((seed, url)))
-        self.permission = RobotsLoader(orders, requester, self._judge, outbox, errands, guests)
+        self._judge = ResponseProcessor(state, lambda seed, url: buffer.scope_extensions.append((seed, url)))
+        self.permission = RobotsLoader(state, requester, self._judge, buffer, remote_fetches, guests)
         self._chain_cookies = ChainCookies()
         self._answers: list[tuple[Host, CrawlTask, Response]] = []
         self._answer_bytes = 0
@@ -58,15 +58,15 @@ class VisitPipeline:
 
     async def visit(self, host: Host, task: CrawlTask) -> None:
         url = task.ask_as or task.url
-        if task.url in self._orders.seeds:
+        if task.url in self._state.seeds:
             task.depth = 0  # it may have been queued as a link before it became a seed
-        if cut := self._orders.scope.cut(url, task.depth, task.kind == UrlKind.LISTING):
+        if cut := self._state.scope.reject_reason(url, task.depth, task.kind == UrlKind.LISTING):
             return self._record(host, task, task.visit(Outcome.EXCLUDED, detail=cut.meaning))
-        if task.fingerprint in self._slot.poisoned:
+        if task.fingerprint in self._heartbeat.poisoned:
             return self._record(host, task, task.visit(Outcome.UNREADABLE, detail="it crashes the parser"))
         origin = self._requester.origin(host, url[4] == "s")
         if monotonic() >= origin.expires_at:
-            await self.permission.renew(host, origin, task.depth, url in self._orders.guessed)
+            await self.permission.renew(host, origin, task.depth, url in self._state.guessed)
         robots = origin.robots
         if not isinstance(robots, RobotsRules) or host.leaving is not None:
             if isinstance(robots, FetchError) and host.leaving is None:
@@ -76,21 +76,21 @@ class VisitPipeline:
             return self._record(host, task, task.visit(Outcome.DISALLOWED, detail=robots.rule_for(url)))
         if task.chain:
             task.cookies = self._chain_cookies.take(task)
-        conditions = task.prior.conditions if task.prior else None
-        choose = partial(wanted_format, task)
-        reply = await self._requester.request(host, origin, url, choose, conditions, task.cookies)
+        conditions = task.previous.conditions if task.previous else None
+        content_filter = partial(wanted_format, task)
+        reply = await self._requester.request(host, origin, url, content_filter, conditions, task.cookies)
         if isinstance(reply, Response):
             self._answers.append((host, task, reply))
             self._answer_bytes += len(reply.body)
             is_full = len(self._answers) >= _MAX_ANSWERS or self._answer_bytes >= _MAX_ANSWER_BYTES
-            if is_full or host.site.gap_s or self._gate.counts_pages:
+            if is_full or host.site.gap_s or self._limiter.counts_pages:
                 self.judge_answers()
         elif reply:
             self._failed(host, task, reply)
             if (
                 host.failures
                 and not host.failures % _FAILURES_BEFORE_PROBE
-                and reply.trouble is not ErrorKind.URL
+                and reply.kind is not ErrorKind.URL
             ):
                 await self._probe(host, origin, robots, reply)
         return None
@@ -110,9 +110,9 @@ class VisitPipeline:
             location = response.headers.get(b"location")
             target = resolve(task.ask_as or task.url, location, clean=False) if location else None
             return self._redirected(host, task, response, target, permanent=response.status in (301, 308))
-        self._slot.pulse(parsing=task.fingerprint)
+        self._heartbeat.beat(parsing=task.fingerprint)
         verdict = self._judge.judge(task, response)
-        self._slot.pulse()
+        self._heartbeat.beat()
         if isinstance(verdict, str):
             return self._redirected(host, task, response, verdict, permanent=True)
         if verdict.outcome is not Outcome.PAGE:
@@ -144,12 +144,12 @@ class VisitPipeline:
 
     def _failed(self, host: Host, task: CrawlTask, failure: FetchError) -> None:
         task.failures += 1
-        parks = failure.trouble is ErrorKind.HOPELESS or host.failures >= _FAILURES_BEFORE_PARKING
+        parks = failure.kind is ErrorKind.HOPELESS or host.failures >= _FAILURES_BEFORE_PARKING
         tries = _TRIES_WHEN_THROTTLED if failure.status == 429 else _TRIES
-        if parks or failure.trouble is ErrorKind.FINAL or task.failures >= tries:
+        if parks or failure.kind is ErrorKind.FINAL or task.failures >= tries:
             self._record(host, task, task.visit(failure.outcome, failure.status, detail=failure.detail))
         else:
-            self._retry(host, task, 2.0 ** (task.failures - 1) if failure.trouble is ErrorKind.URL else 0.0)
+            self._retry(host, task, 2.0 ** (task.failures - 1) if failure.kind is ErrorKind.URL else 0.0)
         if parks:
             host.park(ParkReason.FAILING, failure.detail)
 
@@ -159,18 +159,18 @@ class VisitPipeline:
         A host that takes no connections is judged by its robots.txt, and any other by a page that has worked.
         An answer ends the run of failures. A host that asks us to slow down is not asked more.
         """
-        if failure.trouble is not ErrorKind.HOST:
+        if failure.kind is not ErrorKind.HOST:
             origin.expires_at = 0.0
         elif failure.status != 429 and failure.retry_after_s is None and not host.probing:
             url = host.good_url if host.good_url.startswith(origin.name) else f"{origin.name}/"
-            if robots.allows(url) and (url == host.good_url or not self._orders.scope.cut(url, 0)):
+            if robots.allows(url) and (url == host.good_url or not self._state.scope.reject_reason(url, 0)):
                 host.probing = True
                 await self._requester.request(host, origin, url, lambda content_type, body: None)
                 host.probing = False
 
     def _unreachable(self, host: Host, origin: Origin, task: CrawlTask, failure: FetchError) -> None:
         """Without its robots.txt nothing of an origin may be fetched (RFC 9309 2.3.1.4)."""
-        if task.url in self._orders.guessed and failure.trouble in (ErrorKind.NO_TLS, ErrorKind.SILENCE):
+        if task.url in self._state.guessed and failure.kind in (ErrorKind.NO_TLS, ErrorKind.SILENCE):
             plain = "http" + task.url.removeprefix("https")
             detail = f"no HTTPS ({failure.detail}), so {plain}"
             host.failures = 0
@@ -187,10 +187,10 @@ class VisitPipeline:
 
     def _record(self, host: Host, task: CrawlTask, visit: Visit, body: bytes | None = None) -> None:
         for hop in task.held_back:
-            self._outbox.add(hop)
-        self._outbox.add(visit, body)
+            self._buffer.add(hop)
+        self._buffer.add(visit, body)
         if visit.outcome in HAS_PAGE:
-            self._gate.count_page(host)
+            self._limiter.count_page(host)
             host.good_url = visit.url
         elif visit.outcome in FAILURES or visit.outcome is Outcome.CLIENT_ERROR:
             self.recent_failures.append(visit)

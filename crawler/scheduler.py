@@ -46,22 +46,29 @@ class HostScheduler:
     def __init__(
         self,
         settings: CrawlSettings,
-        orders: CrawlState,
-        slot: Heartbeat,
+        state: CrawlState,
+        heartbeat: Heartbeat,
         fetcher: CurlFetcher,
         lease: Lease,
         note_of: NoteReader,
         resumed: bool,
     ) -> None:
-        self._settings, self._orders = settings, orders
-        self.outbox = WriteBuffer()
-        self.gate = RequestLimiter(orders, lease, self.outbox)
-        self.connectivity = OfflineDetector()
-        self.requester = PoliteFetcher(fetcher, self.gate, self.outbox, orders, self.connectivity)
-        self._errands = RemoteRobotsFetches(orders, lease.shards, self.outbox)
-        self._guests = RedirectTargets(orders, self._site_of, note_of)
+        self._settings, self._state = settings, state
+        self.buffer = WriteBuffer()
+        self.limiter = RequestLimiter(state, lease, self.buffer)
+        self.offline_detector = OfflineDetector()
+        self.requester = PoliteFetcher(fetcher, self.limiter, self.buffer, state, self.offline_detector)
+        self._remote_fetches = RemoteRobotsFetches(state, lease.shards, self.buffer)
+        self._guests = RedirectTargets(state, self._site_of, note_of)
         self.visitor = VisitPipeline(
-            orders, slot, self.outbox, self.gate, self.requester, self._errands, self._guests, self._retry
+            state,
+            heartbeat,
+            self.buffer,
+            self.limiter,
+            self.requester,
+            self._remote_fetches,
+            self._guests,
+            self._retry,
         )
         self.held: dict[str, Host] = {}
         self.crashed: BaseException | None = None
@@ -77,38 +84,38 @@ class HostScheduler:
 
     def take_outcomes(self) -> tuple[Records, list[tuple[int, str]]]:
         self.visitor.judge_answers()
-        return self.outbox.take()
+        return self.buffer.take()
 
-    def wishes(self, is_saturated: bool) -> CommitRequest:
+    def request(self, is_saturated: bool) -> CommitRequest:
         """Give back the hosts that are done with, and ask for more. Their outcomes must be in this commit.
 
         More hosts would bring a saturated worker no more pages, only more open connections.
         """
-        wishes, now = CommitRequest(), monotonic()
+        request, now = CommitRequest(), monotonic()
         max_held = min(self._max_held, _HOSTS_WHEN_SATURATED) if is_saturated else self._max_held
         crowded = len(self.held) >= max_held
         for host in list(self.held.values()):
-            gives_way = self.gate.closed or (crowded and host.served >= _TURN_TASKS)
+            gives_way = self.limiter.closed or (crowded and host.served >= _TURN_TASKS)
             wanted = _buffer_size(host.site) - len(host.tasks)
             ran_dry = not (host.lanes or host.tasks or host.retrying)
             if ran_dry and host.queued and host.leaving is None and not gives_way:
-                wishes.refill[host.name], host.asked_at = wanted, host.served
+                request.refill[host.name], host.asked_at = wanted, host.served
             elif ran_dry or (host.leaving is not None and not host.lanes):
-                wishes.hand_back.append((host.name, self._wait_s(host, now), host.leaving or ""))
+                request.hand_back.append((host.name, self._wait_s(host, now), host.leaving or ""))
                 self._let_go(host)
             elif host.served != host.asked_at and not gives_way and wanted >= len(host.tasks):
-                wishes.refill[host.name], host.asked_at = wanted, host.served
-        if not self.gate.closed:
-            wishes.new_hosts = min(_NEW_HOSTS_PER_COMMIT, max_held - len(self.held))
-            wishes.entries_per_new_host = 32 if self._settings.delay_s < 0.1 else 4
-        self._errands.add_to(wishes)
-        return wishes
+                request.refill[host.name], host.asked_at = wanted, host.served
+        if not self.limiter.closed:
+            request.new_hosts = min(_NEW_HOSTS_PER_COMMIT, max_held - len(self.held))
+            request.entries_per_new_host = 32 if self._settings.delay_s < 0.1 else 4
+        self._remote_fetches.add_to(request)
+        return request
 
-    def accept(self, grant: CommitReply, pages_by_site: Mapping[str, int]) -> None:
-        self._errands.deliver(grant)
-        for errand in () if self.gate.closed else grant.errands:
-            self._spawn(self._errands.run(errand, self.visitor.permission.follow))
-        for claim in grant.claims:
+    def accept(self, reply: CommitReply, pages_by_site: Mapping[str, int]) -> None:
+        self._remote_fetches.deliver(reply)
+        for fetch in () if self.limiter.closed else reply.remote_fetches:
+            self._spawn(self._remote_fetches.run(fetch, self.visitor.permission.follow))
+        for claim in reply.claims:
             host = self.held.get(claim.host) or self._hold(claim, pages_by_site)
             host.queued = claim.left
             host.tasks.extend(map(CrawlTask.of, claim.entries))
@@ -121,16 +128,16 @@ class HostScheduler:
             for https, origin in list(host.origins.items()):
                 del host.origins[https]
                 fresh = self.requester.origin(host, https)
-                if fresh.route.way == origin.route.way:
+                if fresh.route.pool_key == origin.route.pool_key:
                     host.origins[https] = origin
-            if host.name in self.held and self._orders.blocked.covers_host(host.name):
+            if host.name in self.held and self._state.blocked.covers_host(host.name):
                 host.park(ParkReason.BLOCKED)
 
     async def stop(self, grace_s: float) -> None:
         """Let requests in flight finish for a moment, then end all lanes."""
-        self.gate.closed = True
+        self.limiter.closed = True
         deadline = monotonic() + grace_s
-        while self.gate.in_flight and monotonic() < deadline:
+        while self.limiter.in_flight and monotonic() < deadline:
             await asyncio.sleep(0.01)
         for lane in self._lanes:
             lane.cancel()
@@ -138,7 +145,7 @@ class HostScheduler:
 
     def _wait_s(self, host: Host, now: float) -> float:
         """Until a host that is handed back may be claimed again."""
-        if self.gate.closed:
+        if self.limiter.closed:
             return 0.0  # whoever goes on waits by its own delay, and by the host's notes
         behind_siblings_s = host.site.gap_s * random.uniform(5, 50) if host.leaving == "" else 0
         return max(host.put_off_s, host.site.next_at - now + behind_siblings_s)
@@ -155,7 +162,7 @@ class HostScheduler:
         return host
 
     def _site_of(self, host: str) -> SiteThrottle:
-        name, settings = self._orders.site_of(host), self._settings
+        name, settings = self._state.site_of(host), self._settings
         site = self._sites.setdefault(name, SiteThrottle(name, settings.delay_s, settings.per_host))
         if access := settings.sites.get(f"https://{host}") or settings.sites.get(f"http://{host}"):
             site.delay_s = site.delay_s if access.delay_s is None else access.delay_s
@@ -170,7 +177,7 @@ class HostScheduler:
         site.take_note(host.name, claim.not_before - time.time(), claim.crawl_delay_s if is_new else 0.0, now)
         site.pages = max(site.pages, pages_by_site.get(site.name, 0))
         site.held_hosts += 1
-        if self._orders.blocked.covers_host(host.name):
+        if self._state.blocked.covers_host(host.name):
             host.park(ParkReason.BLOCKED)
         elif site.held_hosts > _MAX_HOSTS_OF_A_SITE and site.gap_s:
             host.leaving = ""
@@ -199,7 +206,7 @@ class HostScheduler:
         asyncio.get_running_loop().call_later(wait_s, requeue)
 
     def _start_lanes(self, host: Host) -> None:
-        if host.leaving is None and not self.gate.closed:
+        if host.leaving is None and not self.limiter.closed:
             for _ in range(min(len(host.tasks), host.site.per_host - host.lanes)):
                 host.lanes += 1
                 self._spawn(self._lane(host))
@@ -215,12 +222,12 @@ class HostScheduler:
             self.crashed = self.crashed or lane.exception()
 
     async def _lane(self, host: Host) -> None:
-        gate, outbox = self.gate, self.outbox
+        limiter, buffer = self.limiter, self.buffer
         try:
-            while host.tasks and host.leaving is None and not gate.closed:
+            while host.tasks and host.leaving is None and not limiter.closed:
                 await self.visitor.visit(host, host.tasks.popleft())
                 host.served += 1
         finally:
             host.lanes -= 1
         # The host may have links to follow as soon as they are committed.
-        outbox.send_within(max(host.site.gap_s / 4, _HUNGRY_WAIT_S if gate.in_flight else 0))
+        buffer.send_within(max(host.site.gap_s / 4, _HUNGRY_WAIT_S if limiter.in_flight else 0))

@@ -11,21 +11,21 @@ from crawler.scheduler import HostScheduler
 _LISTED = 5
 
 
-def waiting_for(scheduler: HostScheduler, orders: CrawlState, at_limit: bool) -> str:
+def waiting_for(scheduler: HostScheduler, state: CrawlState, at_limit: bool) -> str:
     """Why the worker is not fetching; "" if it is."""
-    gate = scheduler.gate
-    if orders.paused:
+    limiter = scheduler.limiter
+    if state.paused:
         return "paused: `seine resume` goes on"
-    if scheduler.connectivity.offline_since is not None:
+    if scheduler.offline_detector.offline_since is not None:
         return "the network: this machine seems to be offline"
-    if gate.in_flight:
+    if limiter.in_flight:
         return ""
     if at_limit:
         return "nothing: --max-pages is reached"
     if not scheduler.held:
         return "work: none of its sites has a URL queued"
-    if gate.waiting:
-        return "other workers: they hold the last pages under --max-pages" if orders.rules.max_pages else ""
+    if limiter.waiting:
+        return "other workers: they hold the last pages under --max-pages" if state.rules.max_pages else ""
     soonest = min(scheduler.held.values(), key=lambda host: host.site.next_at)
     if (wait_s := soonest.site.next_at - monotonic()) < 0.5:
         return ""
@@ -41,8 +41,8 @@ def _pace_set_by(host: Host) -> str:
     return "Crawl-delay" if site.gap_s == site.crawl_delay_s else "overloaded"
 
 
-def hosts_and_errors(scheduler: HostScheduler, orders: CrawlState) -> dict[str, Any]:
-    budget = orders.rules.site_budget
+def hosts_and_errors(scheduler: HostScheduler, state: CrawlState) -> dict[str, Any]:
+    budget = state.rules.site_budget
 
     def queued(host: Host) -> int:
         left = host.queued + len(host.tasks) + host.lanes
@@ -56,7 +56,7 @@ def hosts_and_errors(scheduler: HostScheduler, orders: CrawlState) -> dict[str, 
     slowed = [host for host in held if host.failures or host.site.gap_s > host.site.delay_s]
     return {
         "hosts": len(held),
-        "in_flight": scheduler.gate.in_flight,
+        "in_flight": scheduler.limiter.in_flight,
         "busiest": [describe(host) for host in heapq.nlargest(_LISTED, held, key=queued)],
         "slowed": [
             describe(host)

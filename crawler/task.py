@@ -31,14 +31,14 @@ class PreviousVisit(NamedTuple):
         }
 
 
-def pack_extra(kind: int, chain: Sequence[int] = (), prior: Sequence[Any] = ()) -> bytes:
+def pack_extra(kind: int, chain: Sequence[int] = (), previous: Sequence[Any] = ()) -> bytes:
     """`QueueEntry.extra`, which is empty for an ordinary link."""
-    return msgpack.packb((kind, chain, prior)) if kind or chain or prior else b""
+    return msgpack.packb((kind, chain, previous)) if kind or chain or previous else b""
 
 
 @dataclass(slots=True)
 class CrawlTask:
-    """The fields up to `prior` come from the frontier; the rest live only in this worker's memory."""
+    """The fields up to `previous` come from the frontier; the rest live only in this worker's memory."""
 
     url: str
     fingerprint: int
@@ -46,7 +46,7 @@ class CrawlTask:
     referrer: int
     kind: int = UrlKind.PAGE
     chain: tuple[int, ...] = ()  # fingerprints of the redirects that led here
-    prior: PreviousVisit | None = None
+    previous: PreviousVisit | None = None
     failures: int = 0
     ask_as: str = ""  # the spelling that a redirect insists on, such as one with a session id
     cookies: tuple[tuple[str, str], ...] = ()  # set earlier in its chain of redirects
@@ -57,9 +57,15 @@ class CrawlTask:
         url, depth, referrer, extra = entry
         if not extra:
             return cls(url, fingerprint(url), depth, referrer)
-        kind, chain, prior = msgpack.unpackb(extra, use_list=False)
+        kind, chain, previous = msgpack.unpackb(extra, use_list=False)
         return cls(
-            url, fingerprint(url), depth, referrer, kind, chain, PreviousVisit(*prior) if prior else None
+            url,
+            fingerprint(url),
+            depth,
+            referrer,
+            kind,
+            chain,
+            PreviousVisit(*previous) if previous else None,
         )
 
     def visit(
@@ -78,6 +84,6 @@ class CrawlTask:
             headers,
             detail,
             chain=self.chain,
-            prior=self.prior if self.prior and outcome is not Outcome.UNCHANGED else (),
+            prior=self.previous if self.previous and outcome is not Outcome.UNCHANGED else (),
             **more,
         )

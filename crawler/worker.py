@@ -34,46 +34,46 @@ _log = logging.getLogger("seine")
 def run_worker(settings: CrawlSettings, registration: Registration, worker: int) -> None:
     """Work until SIGTERM. It outlasts any outage of Redis, disk or network; only a bug ends it early."""
     allow_open_files(_OPEN_FILES)
-    slot = Heartbeat(settings.run, worker)
-    slot.occupy()
+    heartbeat = Heartbeat(settings.run, worker)
+    heartbeat.occupy()
 
-    async def start(store: RedisConnection) -> None:
+    async def start(connection: RedisConnection) -> None:
         stop = Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-        shared = await _pulsing(slot, partial(ControlLogSync, settings.pages, store))
+        sync = await _with_heartbeat(heartbeat, partial(ControlLogSync, settings.pages, connection))
         # Nearly all of a page's objects die by reference counting, and those made so far never die.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        await _work(WorkerContext(settings, registration, worker, slot, shared, stop))
+        await _work(WorkerContext(settings, registration, worker, heartbeat, sync, stop))
 
-    with RedisConnection(settings.redis_url, settings.name) as store:
-        uvloop.run(start(store))
+    with RedisConnection(settings.redis_url, settings.name) as connection:
+        uvloop.run(start(connection))
 
 
-async def _work(member: WorkerContext) -> None:
-    fetcher = CurlFetcher(member.settings)
+async def _work(context: WorkerContext) -> None:
+    fetcher = CurlFetcher(context.settings)
     trouble = ""
-    while not member.stop.is_set():
+    while not context.stop.is_set():
         try:
             if trouble.startswith(_NO_ROOM):
-                await _pulsing(member.slot, lambda: require_room(member.settings.pages))
-            frontier, lease, resumed = await _pulsing(member.slot, member.join)
-            member.slot.used_before, trouble = True, ""
-            await LeaseSession(member, fetcher, frontier, lease, resumed).run()
+                await _with_heartbeat(context.heartbeat, lambda: require_room(context.settings.pages))
+            frontier, lease, resumed = await _with_heartbeat(context.heartbeat, context.join)
+            context.heartbeat.used_before, trouble = True, ""
+            await LeaseSession(context, fetcher, frontier, lease, resumed).run()
         except Stopped:
             break
         except LeaseLost as lost:
             if lost.data_lost:
                 _log.warning(f"{lost}; replaying the log")
-                member.lost_epoch = member.lease.epoch if member.lease else None
+                context.lost_epoch = context.lease.epoch if context.lease else None
         except (*REDIS_ERRORS, OSError) as error:
             if (described := _describe(error)) != trouble:
                 trouble = described
                 _log.warning(f"waiting for {trouble}")
-            await _pulsing(member.slot, partial(_sit_out, member, trouble))
+            await _with_heartbeat(context.heartbeat, partial(_sit_out, context, trouble))
     await fetcher.close()
     with suppress(*REDIS_ERRORS):
-        member.release()
+        context.release()
 
 
 def _describe(error: BaseException) -> str:
@@ -84,16 +84,16 @@ def _describe(error: BaseException) -> str:
     return f"Redis: {error}"
 
 
-def _sit_out(member: WorkerContext, trouble: str) -> None:
-    member.shared.store.disconnect()
-    member.say_waiting(trouble)
-    member.stop.wait(_RETRY_S)
+def _sit_out(context: WorkerContext, trouble: str) -> None:
+    context.sync.connection.disconnect()
+    context.say_waiting(trouble)
+    context.stop.wait(_RETRY_S)
 
 
-async def _pulsing(slot: Heartbeat, blocking: Callable[[], T]) -> T:
+async def _with_heartbeat(heartbeat: Heartbeat, blocking: Callable[[], T]) -> T:
     """Run something that may rightly take long, without being taken for hung."""
     running = asyncio.get_running_loop().run_in_executor(None, blocking)
     while not running.done():
-        slot.pulse()
+        heartbeat.beat()
         await asyncio.wait([running], timeout=1)
     return running.result()

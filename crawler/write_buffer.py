@@ -19,7 +19,7 @@ _BATCH_LINKS = 20_000
 class WriteBuffer:
     def __init__(self) -> None:
         self.records: list[tuple[Record, bytes | None]] = []
-        self.widenings: list[tuple[int, str]] = []  # (seed's fingerprint, URL)
+        self.scope_extensions: list[tuple[int, str]] = []  # (seed's fingerprint, URL)
         self.fullness = 0.0  # in batches
         self._deadline = monotonic()
         self._moved = asyncio.Event()
@@ -46,8 +46,8 @@ class WriteBuffer:
     def take(self) -> tuple[Records, list[tuple[int, str]]]:
         """The batch with its bodies compressed, which is quicker all at once than between requests."""
         packed = [(record, _packed(record, body)) for record, body in self.records]
-        taken = packed, self.widenings
-        self.records, self.widenings, self.fullness = [], [], 0.0
+        taken = packed, self.scope_extensions
+        self.records, self.scope_extensions, self.fullness = [], [], 0.0
         self._deadline = monotonic() + SYNC_EVERY_S
         return taken
 

@@ -1,7 +1,7 @@
-"""What to fetch next and what was seen, in Redis.
+"""The URL frontier, in Redis: per-host queues, the seen set and leases.
 
 All of it can be rebuilt from the crawl's logs. It knows URLs only as hosts, paths and fingerprints, and
-nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `queues.py`.
+nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `client.py`.
 """
 
 from frontier.client import Claim, CommitReply, CommitRequest, Frontier, Lease, LeaseLost, RemoteFetch
@@ -9,7 +9,6 @@ from frontier.connection import REDIS_ERRORS, FrontierError, RedisConnection
 from frontier.embedded_redis import EmbeddedRedis
 from frontier.entries import MAX_DEPTH, FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
 from frontier.membership import Membership, Registration
-from frontier.seen_cache import SeenCache
 from frontier.shards import SHARDS, deal, shard_of
 from frontier.stats import FrontierStats, ParkedHost, parked_hosts
 
@@ -34,7 +33,6 @@ __all__ = [
     "RedisConnection",
     "Registration",
     "RemoteFetch",
-    "SeenCache",
     "Span",
     "deal",
     "parked_hosts",

@@ -1,4 +1,4 @@
-"""A worker's side of the frontier: leases, commits and replays."""
+"""The frontier client: leases, atomic commits and replayed updates."""
 
 import secrets
 import time
@@ -32,30 +32,33 @@ class Lease:
     shards: Sequence[int] = ()
     token: str = field(default_factory=lambda: secrets.token_hex(8))
     valid_until: float = 0.0  # on this process's monotonic clock
-    commits: dict[int, int] = field(default_factory=dict)  # acknowledged, by cell
+    commits: dict[int, int] = field(default_factory=dict)  # acknowledged, by partition
 
 
 class RemoteFetch(NamedTuple):
     """What one worker asks of the owner of another shard."""
 
     shard: int
-    text: str  # unlike that of any other errand
+    text: str  # unlike that of any other
 
 
 @dataclass
 class CommitRequest:
     """What a worker gives back and asks for with a commit."""
 
-    hand_back: list[tuple[str, float, str]] = field(
-        default_factory=list
-    )  # host, wait in s, reason to park or ""
+    hand_back: list[tuple[str, float, str]] = field(default_factory=list)  # host, wait_s, why parked or ""
     refill: dict[str, int] = field(default_factory=dict)  # entries wanted, by held host
     new_hosts: int = 0
     entries_per_new_host: int = 8
-    tickets: tuple[str, int, int, int, int] | None = None  # worker, kept, wanted, page limit, instances
+    page_quota: tuple[str, int, int, int, int] | None = None  # worker, kept, wanted, page limit, instances
     report: tuple[str, str] | None = None  # worker, JSON
     asks: list[RemoteFetch] = field(default_factory=list)  # all that the worker still waits for
     answers: dict[RemoteFetch, bytes] = field(default_factory=dict)
+
+
+def _unpack_note(note: bytes) -> tuple[float, float]:
+    not_before, crawl_delay_s = map(float, note.split())
+    return not_before, crawl_delay_s
 
 
 class Claim(NamedTuple):
@@ -68,18 +71,16 @@ class Claim(NamedTuple):
     @classmethod
     def unpacked(cls, name: bytes, entries: list[bytes], left: int, note: bytes) -> "Claim":
         host = name.decode()
-        return cls(
-            host, [QueueEntry.unpacked(host, entry) for entry in entries], left, *map(float, note.split())
-        )
+        return cls(host, [QueueEntry.unpacked(host, entry) for entry in entries], left, *_unpack_note(note))
 
 
 class CommitReply(NamedTuple):
     """Redis's answer to a commit."""
 
     claims: list[Claim]
-    errands: list[RemoteFetch]  # one that is not answered yet may come again
+    remote_fetches: list[RemoteFetch]  # one that is not answered yet may come again
     answers: dict[RemoteFetch, bytes | None]  # None: its shard has no owner
-    tickets: int
+    page_quota: int
     events: int  # how many events of the control log Redis holds
     open_hosts: int  # of the whole crawl, as are the rest
     pages: int
@@ -91,7 +92,7 @@ class CommitReply(NamedTuple):
 class Frontier:
     """One edition of a crawl's frontier. A refresh or a rebuild starts another."""
 
-    store: RedisConnection
+    connection: RedisConnection
     edition: str
     shard_of: Callable[[str], int]  # of a host or a site
     cut_rules: Sequence[str] = ()
@@ -108,11 +109,11 @@ class Frontier:
             "run": run,
             "worker": worker,
         }
-        for cell in self.store.cells:
-            own = [shard for shard in shards if self._cell(shard) == cell]
-            if not self._run("acquire", cell, holder | {"shards": own}):
+        for partition in self.connection.partitions:
+            own = [shard for shard in shards if self._partition(shard) == partition]
+            if not self._run("acquire", partition, holder | {"shards": own}):
                 return False
-            lease.commits[cell] = 0
+            lease.commits[partition] = 0
         lease.shards, lease.valid_until = shards, started + LEASE_S * _CLOCK_MARGIN
         return True
 
@@ -120,145 +121,152 @@ class Frontier:
         """End a lease. False means that Redis had forgotten some of its commits."""
         lease.valid_until = 0.0
         intact = True
-        for cell, commits in list(lease.commits.items()):
-            intact &= self._run("release", cell, {"token": lease.token}) >= commits
-            del lease.commits[cell]
+        for partition, commits in list(lease.commits.items()):
+            intact &= self._run("release", partition, {"token": lease.token}) >= commits
+            del lease.commits[partition]
         return intact
 
     def commit(
-        self, lease: Lease, batch: FrontierUpdate, span: Span | None, wishes: CommitRequest
+        self, lease: Lease, update: FrontierUpdate, span: Span | None, request: CommitRequest
     ) -> CommitReply:
         """Apply a batch that is already in the log, renew the lease, and claim more work.
 
-        On a cluster the links go to every cell before any mark does, so the crawl never looks finished early.
+        On a cluster all links are applied before any completion, so the crawl never looks finished early.
         """
         started = time.monotonic()
-        cells = self.store.cells
-        parts = [Part.LINKS, Part.MARKS]
-        if len(cells) > 1:
-            self.apply(batch, span, parts.pop(0))
-        calls = self._calls(batch, span, parts)
-        for host, wait_s, reason in wishes.hand_back:
+        partitions = self.connection.partitions
+        parts = [Part.LINKS, Part.COMPLETIONS]
+        if len(partitions) > 1:
+            self.apply(update, span, parts.pop(0))
+        calls = self._calls(update, span, parts)
+        for host, wait_s, reason in request.hand_back:
             shard = self.shard_of(host)
-            calls[self._cell(shard)].setdefault("hand_back", []).append(
+            calls[self._partition(shard)].setdefault("hand_back", []).append(
                 (shard, host, int(wait_s * 1000), reason)
             )
-        self._spread(calls, "refill", wishes.refill)
-        for errand in wishes.asks:
-            calls[self._cell(errand.shard)].setdefault("asks", []).append(errand)
-        for errand, answer in wishes.answers.items():
-            calls[self._cell(errand.shard)].setdefault("answers", []).append((*errand, answer))
-        calls[0] |= {"epoch": lease.epoch, "tickets": wishes.tickets, "report": wishes.report}
+        self._spread(calls, "refill", request.refill)
+        for fetch in request.asks:
+            calls[self._partition(fetch.shard)].setdefault("asks", []).append(fetch)
+        for fetch, answer in request.answers.items():
+            calls[self._partition(fetch.shard)].setdefault("answers", []).append((*fetch, answer))
+        calls[0] |= {"epoch": lease.epoch, "page_quota": request.page_quota, "report": request.report}
         take = (
-            (-(-wishes.new_hosts // len(cells)), wishes.entries_per_new_host)
-            if wishes.new_hosts > 0
+            (-(-request.new_hosts // len(partitions)), request.entries_per_new_host)
+            if request.new_hosts > 0
             else None
         )
-        replies = []
-        for cell, call in calls.items():
+        results = []
+        for partition, call in calls.items():
             call |= {
                 "token": lease.token,
-                "commits": lease.commits[cell],
+                "commits": lease.commits[partition],
                 "lease_ms": LEASE_S * 1000,
                 "take": take,
             }
-            replies.append(self._commit(cell, call))
-            lease.commits[cell] += 1
+            results.append(self._commit(partition, call))
+            lease.commits[partition] += 1
         lease.valid_until = started + LEASE_S * _CLOCK_MARGIN
-        claims = [Claim.unpacked(*claim) for reply in replies for claim in reply[1]]
-        totals = (sum(int(reply[4][column] or 0) for reply in replies) for column in range(4))
-        errands = [RemoteFetch(shard, text.decode()) for reply in replies for shard, text in reply[5]]
+        claims = [Claim.unpacked(*claim) for result in results for claim in result[1]]
+        totals = (sum(int(result[4][column] or 0) for result in results) for column in range(4))
+        fetches = [RemoteFetch(shard, text.decode()) for each in results for shard, text in each[5]]
         answers = {
-            RemoteFetch(shard, text.decode()): told for reply in replies for shard, text, told in reply[6]
+            RemoteFetch(shard, text.decode()): answer for each in results for shard, text, answer in each[6]
         }
-        return CommitReply(claims, errands, answers, replies[0][2], replies[0][3], *totals)
+        return CommitReply(claims, fetches, answers, results[0][2], results[0][3], *totals)
 
-    def apply(self, batch: FrontierUpdate, span: Span | None, part: Part) -> None:
+    def apply(self, update: FrontierUpdate, span: Span | None, part: Part) -> None:
         """Apply half of a batch without a lease. A span that is applied already changes nothing."""
-        for cell, call in self._calls(batch, span, [part]).items():
-            self._commit(cell, call)
+        for partition, call in self._calls(update, span, [part]).items():
+            self._commit(partition, call)
 
     def offsets(self) -> dict[tuple[Part, str], list[int]]:
-        """For each half of each segment, the distinct offsets that the cells are at, lowest first."""
-        by_cell = [self.store.client.hgetall(self.key(cell, "offsets")) for cell in self.store.cells]
+        """For each half of each segment, the distinct offsets that the partitions are at, lowest first."""
+        by_partition = [
+            self.connection.client.hgetall(self.key(partition, "offsets"))
+            for partition in self.connection.partitions
+        ]
         found = {}
-        for name in set().union(*by_cell):
+        for name in set().union(*by_partition):
             part, _, segment = name.decode().partition(":")
-            found[Part(part), segment] = sorted({int(offsets.get(name, 0)) for offsets in by_cell})
+            found[Part(part), segment] = sorted({int(offsets.get(name, 0)) for offsets in by_partition})
         return found
 
-    def revive(self, lease: Lease, reasons: Iterable[str]) -> None:
+    def requeue(self, lease: Lease, reasons: Iterable[str]) -> None:
         """Queue again what was parked or set aside in the lease's shards for one of `reasons`."""
         arguments = {"token": lease.token, "reasons": dict.fromkeys(reasons, True)}
-        for cell in self.store.cells:
+        for partition in self.connection.partitions:
             for key in ("parked", "aside"):
                 cursor = b"0"
                 while (
-                    cursor := self._run("revive", cell, arguments | {"key": key, "cursor": cursor})
+                    cursor := self._run("requeue", partition, arguments | {"key": key, "cursor": cursor})
                 ) != b"0":
                     pass
 
     def pages_of(self, sites: Iterable[str]) -> dict[str, int]:
-        by_cell = defaultdict(list)
+        by_partition = defaultdict(list)
         for site in sites:
-            by_cell[self._cell(self.shard_of(site))].append(site)
+            by_partition[self._partition(self.shard_of(site))].append(site)
         return {
             site: int(pages or 0)
-            for cell, names in by_cell.items()
+            for partition, names in by_partition.items()
             for site, pages in zip(
-                names, self.store.client.hmget(self.key(cell, "pages"), names), strict=True
+                names, self.connection.client.hmget(self.key(partition, "pages"), names), strict=True
             )
         }
 
-    def note_of(self, host: str) -> tuple[float, float]:
-        """What a claim of the host would bring: when it may next be asked, and its Crawl-delay."""
-        note = self.store.client.hget(self.key(self._cell(self.shard_of(host)), "notes"), host)
-        not_before, crawl_delay_s = map(float, (note or b"0 0").split())
-        return not_before, crawl_delay_s
+    def politeness_of(self, host: str) -> tuple[float, float]:
+        """What a claim of the host would bring: when it may next be asked, and its Crawll-delay."""
+        note = self.connection.client.hget(self.key(self._partition(self.shard_of(host)), "notes"), host)
+        return _unpack_note(note or b"0 0")
 
     def lowered_depths(self) -> dict[int, int]:
         """The least depth of each URL that was first found by a longer path, by fingerprint."""
-        keys = (self.key(cell, "lowered") for cell in self.store.cells)
+        keys = (self.key(partition, "lowered") for partition in self.connection.partitions)
         return {
             int(url): int(depth)
             for key in keys
-            for url, depth in self.store.client.hscan_iter(key, count=5000)
+            for url, depth in self.connection.client.hscan_iter(key, count=5000)
         }
 
-    def key(self, cell: int, suffix: str) -> str:
-        return self.store.key(cell, f"{self.edition}:{suffix}")
+    def key(self, partition: int, suffix: str) -> str:
+        return self.connection.key(partition, f"{self.edition}:{suffix}")
 
-    def _cell(self, shard: int) -> int:
-        return shard % len(self.store.cells)
+    def _partition(self, shard: int) -> int:
+        return shard % len(self.connection.partitions)
 
-    def _run(self, script: str, cell: int, arguments: dict[str, Any]) -> Any:
-        return self.store.run(script, cell, arguments | {"edition": self.edition})
+    def _run(self, script: str, partition: int, arguments: dict[str, Any]) -> Any:
+        return self.connection.run(script, partition, arguments | {"edition": self.edition})
 
-    def _commit(self, cell: int, call: dict[str, Any]) -> Any:
-        reply = self._run("commit", cell, call)
-        if reply[0] != b"ok":
-            raise LeaseLost(data_lost=reply[0] == b"lost")
-        return reply
+    def _commit(self, partition: int, call: dict[str, Any]) -> Any:
+        result = self._run("commit", partition, call)
+        if result[0] != b"ok":
+            raise LeaseLost(data_lost=result[0] == b"lost")
+        return result
 
     def _spread(self, calls: dict[int, dict[str, Any]], name: str, by_host: dict[str, Any]) -> None:
         for host, value in by_host.items():
-            calls[self._cell(self.shard_of(host))].setdefault(name, {})[host] = value
+            calls[self._partition(self.shard_of(host))].setdefault(name, {})[host] = value
 
     def _calls(
-        self, batch: FrontierUpdate, span: Span | None, parts: Sequence[Part]
+        self, update: FrontierUpdate, span: Span | None, parts: Sequence[Part]
     ) -> dict[int, dict[str, Any]]:
         calls: dict[int, dict[str, Any]] = {
-            cell: {"span": span, "parts": parts, "depths": self.track_depths, "revives": batch.revives}
-            for cell in self.store.cells
+            partition: {
+                "span": span,
+                "parts": parts,
+                "depths": self.track_depths,
+                "requeues": update.requeues,
+            }
+            for partition in self.connection.partitions
         }
         for part in parts:
-            for host, columns in (batch.links if part is Part.LINKS else batch.marks).items():
+            for host, columns in (update.links if part is Part.LINKS else update.completions).items():
                 shard = self.shard_of(host)
-                calls[self._cell(shard)].setdefault(part, []).append((shard, host, *columns))
+                calls[self._partition(shard)].setdefault(part, []).append((shard, host, *columns))
         if Part.LINKS in parts:
-            calls[0]["cuts"] = (self.rules_version, self.cut_rules, batch.cuts)
-            self._spread(calls, "notes", {host: f"{at} {gap}" for host, (at, gap) in batch.notes.items()})
-        if Part.MARKS in parts:
-            self._spread(calls, "pages", batch.pages)
-            calls[0]["tally"] = batch.tally
+            calls[0]["cuts"] = (self.rules_version, self.cut_rules, update.cuts)
+            self._spread(calls, "notes", {host: f"{at} {gap}" for host, (at, gap) in update.notes.items()})
+        if Part.COMPLETIONS in parts:
+            self._spread(calls, "pages", update.pages)
+            calls[0]["tally"] = update.tally
         return calls

@@ -1,4 +1,4 @@
-"""The connection to Redis: addresses, cells and scripts."""
+"""The Redis connection: server, Sentinel or Cluster addresses, key partitions and Lua scripts."""
 
 from collections.abc import Callable
 from functools import cache
@@ -19,13 +19,13 @@ from redis.retry import Retry
 #: Whatever a call to Redis raises when the server, not Seine, is at fault.
 REDIS_ERRORS = (redis.RedisError, RedisClusterException)
 
-#: The keys of a cell change atomically. One server is one cell; a cluster spreads this many over its nodes.
-CLUSTER_CELLS = 16
+#: A partition's keys change atomically. One server has one; a cluster spreads this many over its nodes.
+CLUSTER_PARTITIONS = 16
 
 MIN_REDIS = 7  # for `#!lua`
 
 _TIMEOUT_S = 5.0
-_LIBRARIES = {"commit": ("seen", "queues", "errands"), "acquire": ("queues",), "revive": ("queues",)}
+_LIBRARIES = {"commit": ("seen", "queues", "remote_fetches"), "acquire": ("queues",), "requeue": ("queues",)}
 _FORMS = (
     "redis://, rediss://, unix://, redis+sentinel://HOST:PORT,.../MASTER or redis+cluster://HOST:PORT,..."
 )
@@ -83,7 +83,7 @@ class RedisConnection:
         self._url = url
         self._name = name
         self._client: Any = None
-        self.cells = range(CLUSTER_CELLS if "+cluster:" in url else 1)
+        self.partitions = range(CLUSTER_PARTITIONS if "+cluster:" in url else 1)
 
     def __enter__(self) -> Self:
         return self
@@ -106,20 +106,20 @@ class RedisConnection:
         if client is not None:
             client.close()
 
-    def key(self, cell: int, suffix: str = "") -> str:
-        return f"seine:{{{self._name}:{cell}}}:{suffix}"
+    def key(self, partition: int, suffix: str = "") -> str:
+        return f"seine:{{{self._name}:{partition}}}:{suffix}"
 
-    def run(self, script: str, cell: int, arguments: dict[str, Any]) -> Any:
+    def run(self, script: str, partition: int, arguments: dict[str, Any]) -> Any:
         source, digest = _script(script)
         packed = msgpack.packb(arguments, use_bin_type=False)  # Lua's msgpack cannot read `bin`
         try:
-            return self.client.evalsha(digest, 1, self.key(cell), packed)
+            return self.client.evalsha(digest, 1, self.key(partition), packed)
         except NoScriptError:
-            return self.client.eval(source, 1, self.key(cell), packed)
+            return self.client.eval(source, 1, self.key(partition), packed)
 
     def check_server(self) -> None:
         """Refuse a server that is too old, that evicts keys, or that is addressed in the wrong form."""
-        clustered = len(self.cells) > 1
+        clustered = len(self.partitions) > 1
         try:
             reply = self.client.info(target_nodes="primaries") if clustered else self.client.info()
         except TypeError as error:

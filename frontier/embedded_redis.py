@@ -1,4 +1,4 @@
-"""The private Redis of one crawl folder: where it listens and how it is run. The caller owns the process."""
+"""The embedded Redis of one crawl folder: its socket and command line. The caller owns the process."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Queue entries, and the batch of changes that one stretch of a log makes."""
+"""Queue entries, and the frontier update that a span of the log makes."""
 
 import struct
 from collections import Counter, defaultdict
@@ -44,14 +44,14 @@ def _pack(url: str, depth: int, referrer: int, extra: bytes) -> tuple[str, bytes
 
 
 class Part(StrEnum):
-    """The halves of a batch. Redis records for each how far a segment is applied."""
+    """The halves of an update. Redis records for each how far a segment is applied."""
 
     LINKS = "links"
-    MARKS = "marks"
+    COMPLETIONS = "marks"  # as Redis stores it
 
 
 class Span(NamedTuple):
-    """The bytes of a segment that a batch stands for. The first span of a segment starts at 0."""
+    """The bytes of a segment that an update stands for. The first span of a segment starts at 0."""
 
     segment: str
     start: int
@@ -66,14 +66,14 @@ class FrontierUpdate:
         default_factory=lambda: defaultdict(lambda: ([], []))
     )
     cuts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # URLs by rule
-    marks: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
+    completions: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
         default_factory=lambda: defaultdict(lambda: ([], [], []))
     )
     notes: dict[str, tuple[float, float]] = field(default_factory=dict)  # host: not before, delay in s
     pages: Counter[str] = field(default_factory=Counter)  # by site
     tally: Counter[str] = field(default_factory=Counter)
-    revives: bool = False  # a link with a lesser depth brings back a URL that was set aside
-    size: int = 0  # links and marks
+    requeues: bool = False  # a link with a lesser depth brings back a URL that was set aside
+    size: int = 0  # links and completions
 
     def link(self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"") -> None:
         """Queue a URL unless it was seen."""
@@ -83,12 +83,12 @@ class FrontierUpdate:
         entries.append(packed)
         self.size += 1
 
-    def mark(
+    def complete(
         self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"", aside: str = ""
     ) -> None:
         """Mark a URL as done or, with a one-word reason in `aside`, keep it for another try."""
         host, packed = _pack(url, depth, referrer, extra)
-        fingerprints, entries, asides = self.marks[host]
+        fingerprints, entries, asides = self.completions[host]
         fingerprints.append(str(fingerprint))
         entries.append(packed)
         asides.append(aside)

@@ -1,4 +1,4 @@
-"""Which worker owns a site."""
+"""Sharding: sites hashed to shards, and shards assigned to workers."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The frontier as an onlooker sees it."""
+"""Frontier statistics: counters and parked hosts."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -23,21 +23,21 @@ class FrontierStats:
 
     @classmethod
     def of(cls, frontier: Frontier) -> "FrontierStats":
-        cells = frontier.store.cells
-        pipeline = frontier.store.client.pipeline(transaction=False)
-        for cell in cells:
-            pipeline.hgetall(frontier.key(cell, "counts"))
-            pipeline.hlen(frontier.key(cell, "parked"))
+        partitions = frontier.connection.partitions
+        pipeline = frontier.connection.client.pipeline(transaction=False)
+        for partition in partitions:
+            pipeline.hgetall(frontier.key(partition, "counts"))
+            pipeline.hlen(frontier.key(partition, "parked"))
         for rule in frontier.cut_rules:
             pipeline.execute_command("PFCOUNT", frontier.key(0, f"cuts:{rule}"))
         replies = pipeline.execute()
-        by_cell, cuts = replies[: 2 * len(cells)], replies[2 * len(cells) :]
-        epoch = by_cell[0].pop(b"epoch", b"").decode()
+        by_partition, cuts = replies[: 2 * len(partitions)], replies[2 * len(partitions) :]
+        epoch = by_partition[0].pop(b"epoch", b"").decode()
         counts: Counter[str] = Counter()
-        for cell_counts in by_cell[::2]:
-            counts.update({name.decode(): int(value) for name, value in cell_counts.items()})
+        for partition_counts in by_partition[::2]:
+            counts.update({name.decode(): int(value) for name, value in partition_counts.items()})
         by_rule = {rule: urls for rule, urls in zip(frontier.cut_rules, cuts, strict=True) if urls}
-        return cls(epoch, counts, by_rule, sum(by_cell[1::2]))
+        return cls(epoch, counts, by_rule, sum(by_partition[1::2]))
 
     def named(self, prefix: str) -> dict[str, int]:
         """The counts under a prefix such as "outcome:", largest first."""
@@ -48,11 +48,11 @@ class FrontierStats:
 
 
 def parked_hosts(frontier: Frontier) -> Iterator[ParkedHost]:
-    client = frontier.store.client
-    for cell in frontier.store.cells:
-        parked = dict(client.hscan_iter(frontier.key(cell, "parked"), count=5000))
+    client = frontier.connection.client
+    for partition in frontier.connection.partitions:
+        parked = dict(client.hscan_iter(frontier.key(partition, "parked"), count=5000))
         pipeline = client.pipeline(transaction=False)
         for host in parked:
-            pipeline.llen(frontier.key(cell, f"queue:{host.decode()}"))
+            pipeline.llen(frontier.key(partition, f"queue:{host.decode()}"))
         for (host, value), urls in zip(parked.items(), pipeline.execute(), strict=True):
             yield ParkedHost(host.decode(), value.decode().partition(" ")[2], urls)

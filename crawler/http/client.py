@@ -37,7 +37,7 @@ class CurlFetcher:
         self,
         route: Route,
         url: str,
-        choose: ContentFilter,
+        content_filter: ContentFilter,
         headers: Mapping[str, str] | None = None,
         cookies: Sequence[tuple[str, str]] = (),
         cut_at: int | None = None,
@@ -48,15 +48,15 @@ class CurlFetcher:
         target = url[len(route.origin) :]
         if cookies or route.access.headers or route.access.cookies_txt:
             headers = {**(headers or {}), **route.credentials(target.partition("?")[0], cookies)}
-        if route.way.proxy and url.startswith("http:"):
+        if route.pool_key.proxy and url.startswith("http:"):
             target = url  # RFC 9112 3.2.2
-        if (pool := self._pools.get(route.way)) is None:
+        if (pool := self._pools.get(route.pool_key)) is None:
             if failure := lack_of_descriptors():
                 return failure
-            pool = self._pools[route.way] = ConnectionPool(route.way, self._settings, self._guard)
+            pool = self._pools[route.pool_key] = ConnectionPool(route.pool_key, self._settings, self._guard)
         transfer, ended = pool.borrow(), False
         transfer.prepare(
-            route, target, headers, choose, cut_at or self._settings.max_page_bytes, bool(cut_at)
+            route, target, headers, content_filter, cut_at or self._settings.max_page_bytes, bool(cut_at)
         )
         try:
             await pool.start(transfer)
@@ -73,12 +73,12 @@ class CurlFetcher:
 
         A name that does not resolve here is left to the proxy.
         """
-        if not route.way.proxy:
+        if not route.pool_key.proxy:
             return await self._names.look_up(route)
-        if route.way.guarded:
+        if route.pool_key.guarded:
             failure = await self._names.look_up(route)
             route.look_up_at, route.pin = 0.0, ""
-            if failure and failure.trouble is ErrorKind.LOCAL:
+            if failure and failure.kind is ErrorKind.LOCAL:
                 return failure
             if not all(map(self._guard.allows, route.addresses)):
                 return REFUSED
@@ -87,7 +87,7 @@ class CurlFetcher:
 
 def _reply(transfer: Transfer, error: Exception | None, route: Route) -> FetchResult:
     if (headers := transfer.final_headers()) is None:
-        return failure_of(error, transfer, proxied=bool(route.way.proxy))
+        return failure_of(error, transfer, proxied=bool(route.pool_key.proxy))
     status, content_type = headers.status, transfer.content_type
     stored = header_block(headers.lines, route.access.headers)  # some servers echo an API key
     if not transfer.wanted:
@@ -95,7 +95,7 @@ def _reply(transfer: Transfer, error: Exception | None, route: Route) -> FetchRe
     coding, max_bytes = transfer.coding, transfer.max_bytes
     whole = transfer.size <= max_bytes
     if error and whole and not ends_without_goodbye(error, headers):
-        return failure_of(error, transfer, proxied=bool(route.way.proxy))
+        return failure_of(error, transfer, proxied=bool(route.pool_key.proxy))
     body = served = b"".join(transfer.chunks)
     if coding and whole:
         try:
@@ -106,5 +106,12 @@ def _reply(transfer: Transfer, error: Exception | None, route: Route) -> FetchRe
         detail = f"over {max_bytes / 1e6:g} MB (--max-page-mb)"
         return FetchError(Outcome.TOO_LARGE, detail, ErrorKind.FINAL, status)
     return Response(
-        status, headers, stored, content_type, body, transfer.choose(content_type, body), coding, served
+        status,
+        headers,
+        stored,
+        content_type,
+        body,
+        transfer.content_filter(content_type, body),
+        coding,
+        served,
     )

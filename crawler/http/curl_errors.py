@@ -74,10 +74,10 @@ def _not_connected(code: int, message: str, transfer: Transfer, proxied: bool) -
         return _BEFORE_A_REQUEST[code]
     number = transfer.socket_errno or transfer.curl.getinfo(pycurl.OS_ERRNO)
     reason = os.strerror(number).lower() if number else "cannot connect"
-    trouble = _BY_ERRNO.get(number, ErrorKind.NO_TLS)
+    kind = _BY_ERRNO.get(number, ErrorKind.NO_TLS)
     if proxied:  # that it is down says nothing of whether the site speaks HTTPS
-        return f"the proxy: {reason}", ErrorKind.HOST if trouble is ErrorKind.NO_TLS else trouble
-    return reason, trouble
+        return f"the proxy: {reason}", ErrorKind.HOST if kind is ErrorKind.NO_TLS else kind
+    return reason, kind
 
 
 def lack_of_descriptors() -> FetchError | None:

@@ -34,11 +34,11 @@ class Resolver:
                 route.hostname, type=socket.SOCK_STREAM, flags=socket.AI_ADDRCONFIG
             )
         except dns.DNSError as error:
-            troubles = dict.fromkeys(
+            kinds = dict.fromkeys(
                 (dns.ARES_ENOTFOUND, dns.ARES_ENODATA, dns.ARES_EBADNAME), ErrorKind.HOPELESS
             ) | {dns.ARES_ECONNREFUSED: ErrorKind.NO_RESOLVER, dns.ARES_ETIMEOUT: ErrorKind.SILENCE}
             code, message = error.args
-            return FetchError(Outcome.NETWORK_ERROR, f"DNS: {message}", troubles.get(code, ErrorKind.HOST))
+            return FetchError(Outcome.NETWORK_ERROR, f"DNS: {message}", kinds.get(code, ErrorKind.HOST))
         route.addresses = [node.addr[0].decode() for node in found.nodes]
         listed = ",".join(f"[{each}]" if ":" in each else each for each in route.addresses)
         route.pin = f"+{route.hostname}:{route.port}:{listed}"

@@ -28,11 +28,11 @@ _READ_BYTES = 256 * 1024
 
 
 class ConnectionPool:
-    def __init__(self, way: PoolKey, settings: CrawlSettings, guard: AddressGuard) -> None:
+    def __init__(self, pool_key: PoolKey, settings: CrawlSettings, guard: AddressGuard) -> None:
         self._multi = new_multi()
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._multi.setopt(pycurl.M_MAXCONNECTS, min(_MAX_IDLE_CONNECTIONS, files // 4))
-        self._guard = guard if way.guarded and not way.proxy else None
+        self._guard = guard if pool_key.guarded and not pool_key.proxy else None
         self._headers = {
             "User-Agent": settings.user_agent,
             "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
@@ -40,7 +40,7 @@ class ConnectionPool:
         }
         if settings.delay_s >= KEEP_ALIVE_S:
             self._headers["Connection"] = "close"
-        authorities = bytes(_authorities(way.ca_file, settings.run))  # pycurl takes only ASCII as text
+        authorities = bytes(_authorities(pool_key.ca_file, settings.run))  # pycurl takes only ASCII as text
         self._options: dict[int, object] = {
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
             pycurl.NOSIGNAL: True,
@@ -48,8 +48,8 @@ class ConnectionPool:
             pycurl.CONNECTTIMEOUT_MS: max(1, int(1000 * min(_CONNECT_TIMEOUT_S, settings.timeout_s / 2))),
             pycurl.MAXAGE_CONN: KEEP_ALIVE_S,
             # Each request brings its addresses, and libcurl walks its whole cache of them after each one.
-            pycurl.DNS_CACHE_TIMEOUT: 60 if way.proxy else 1,
-            pycurl.PROXY: _spelt_out(way.proxy) if way.proxy else "",
+            pycurl.DNS_CACHE_TIMEOUT: 60 if pool_key.proxy else 1,
+            pycurl.PROXY: _spelt_out(pool_key.proxy) if pool_key.proxy else "",
             pycurl.USERAGENT: settings.user_agent.encode(),  # for a proxy's CONNECT
             pycurl.NOPROXY: "",
             pycurl.CAINFO: authorities,

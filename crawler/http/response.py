@@ -28,7 +28,7 @@ class ErrorKind(StrEnum):
 class FetchError(NamedTuple):
     outcome: Outcome
     detail: str
-    trouble: ErrorKind
+    kind: ErrorKind
     status: int = 0
     retry_after_s: float | None = None
 
@@ -71,5 +71,5 @@ def failure_in(status: int, headers: Headers) -> FetchError | None:
     if status < 500 and status not in _NOT_YET:
         return None
     wait_s = retry_after_s(headers.get(b"retry-after"))
-    trouble = ErrorKind.HOST if status in _OVERLOADED or wait_s is not None else ErrorKind.URL
-    return FetchError(Outcome.SERVER_ERROR, f"HTTP {status}", trouble, status, wait_s)
+    kind = ErrorKind.HOST if status in _OVERLOADED or wait_s is not None else ErrorKind.URL
+    return FetchError(Outcome.SERVER_ERROR, f"HTTP {status}", kind, status, wait_s)

@@ -30,7 +30,7 @@ class Route:
     origin: str
     hostname: str
     port: str
-    way: PoolKey
+    pool_key: PoolKey
     access: OriginSettings
     addresses: list[str] = field(default_factory=list)  # of the hostname, once looked up
     pin: str = ""  # a name's addresses as libcurl takes them: "+name:port:address,address"
@@ -54,8 +54,8 @@ def route_to(origin: str, settings: CrawlSettings, guard: AddressGuard, trusted:
     proxy = access.proxy or settings.proxy or _environment_proxy(scheme, host)
     port = host.rpartition("]")[2].partition(":")[2] or ("443" if scheme == "https" else "80")
     drops = _DROPS_ALLOWED if settings.delay_s < KEEP_ALIVE_S else 0
-    way = PoolKey(not (trusted or guard.exempts(host)), proxy, access.ca_file)
-    return Route(origin, hostname_of(host), port, way, access, drops_allowed=drops)
+    pool_key = PoolKey(not (trusted or guard.exempts(host)), proxy, access.ca_file)
+    return Route(origin, hostname_of(host), port, pool_key, access, drops_allowed=drops)
 
 
 def _environment_proxy(scheme: str, host: str) -> str | None:

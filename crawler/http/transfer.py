@@ -48,11 +48,11 @@ class Transfer:
         route: Route,
         target: str,
         headers: Mapping[str, str] | None,
-        choose: ContentFilter,
+        content_filter: ContentFilter,
         max_bytes: int,
         may_cut: bool,
     ) -> None:
-        self.choose, self.max_bytes, self.may_cut = choose, max_bytes, may_cut
+        self.content_filter, self.max_bytes, self.may_cut = content_filter, max_bytes, may_cut
         self.headers: Headers | None = None
         self.chunks: list[bytes] = []
         self.size = self.requests = 0
@@ -95,7 +95,9 @@ class Transfer:
             self.headers = headers
             self.content_type = headers.get(b"content-type")
             self.coding = ", ".join(headers.all(b"content-encoding"))
-            self.wanted = headers.status in CONTENT and self.choose(self.content_type, None) is not None
+            self.wanted = (
+                headers.status in CONTENT and self.content_filter(self.content_type, None) is not None
+            )
         return headers
 
     def _receive(self, chunk: bytes) -> int | None:
@@ -109,7 +111,7 @@ class Transfer:
         length = self._read_head().get(b"content-length")
         declared = int(length) if length.isdecimal() and len(length) < 20 else -1
         if self.wanted and declared != len(first) > _SNIFFED_BYTES and not self.coding:
-            self.wanted = self.choose(self.content_type, first) is not None
+            self.wanted = self.content_filter(self.content_type, first) is not None
         if not self.wanted:
             return 0 <= declared <= _MAX_DRAINED_BYTES
         if declared > self.max_bytes and not self.may_cut:

@@ -30,7 +30,7 @@ class CrawlState:
         self.rules = CrawlRules()
         self.declared: dict[int, dict[str, object]] = {}  # by instance, the rules that it last brought
         self.scope = Scope(self.rules)
-        self.widenings: list[tuple[int, str]] = []  # a seed's fingerprint, and where it redirected to
+        self.scope_extensions: list[tuple[int, str]] = []  # a seed's fingerprint, and where it redirected to
         self.blocked = Blocklist()
         self.roster: set[int] = set()  # instances that have joined and are not retired
         self.retired: set[int] = set()
@@ -124,7 +124,7 @@ class CrawlState:
                     self._seeds_by_fingerprint[fingerprint(url)] = url
                     self._take_in(url)
             case EventKind.WIDEN:
-                self.widenings += [(seed, url) for seed, url in data["moves"] if self.widen(seed, url)]
+                self.scope_extensions += [(seed, url) for seed, url in data["moves"] if self.widen(seed, url)]
             case EventKind.UNSEED:
                 for url in data["urls"]:
                     self.seeds.pop(url, None)
@@ -163,5 +163,5 @@ class CrawlState:
         self.scope, self._trusted_hosts = Scope(self.rules), set()
         for seed in self.seeds:
             self._take_in(seed)
-        for seed_fingerprint, url in self.widenings:
+        for seed_fingerprint, url in self.scope_extensions:
             self.widen(seed_fingerprint, url)

@@ -108,7 +108,7 @@ class Scope:
         folders = accumulate((f"{name}/" for name in url.partition("?")[0].split("/")[3:]), initial="/")
         return not prefixes.isdisjoint(folders)
 
-    def cut(self, url: str, depth: int, listing: bool = False) -> RejectReason | None:
+    def reject_reason(self, url: str, depth: int, listing: bool = False) -> RejectReason | None:
         """The rule that keeps a URL out, if one does.
 
         Seeds, sitemaps and feeds are the way to the wanted pages, so they need not match `--include`.

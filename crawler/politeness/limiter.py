@@ -19,28 +19,28 @@ _TICKET_WAIT_S = 0.005
 class RequestLimiter:
     """Between `enter` and `leave` a request holds a place at its site and, under a page limit, a ticket."""
 
-    def __init__(self, orders: CrawlState, lease: Lease, outbox: WriteBuffer) -> None:
-        self._orders = orders
+    def __init__(self, state: CrawlState, lease: Lease, buffer: WriteBuffer) -> None:
+        self._state = state
         self._lease = lease
-        self._outbox = outbox
+        self._buffer = buffer
         self._line: deque[asyncio.Future[None]] = deque()  # requests that their site would take now
         self.closed = False
         self.in_flight = 0
         self.entered = 0
-        self.tickets = 0  # unused
+        self.page_quota = 0  # unused
 
     def is_open(self, now: float) -> bool:
         return (
             now < self._lease.valid_until
-            and self._outbox.fullness < 2
+            and self._buffer.fullness < 2
             and self.in_flight < MAX_IN_FLIGHT
-            and not (self.closed or self._orders.paused)
-            and (self.tickets > 0 or self._orders.rules.max_pages is None)
+            and not (self.closed or self._state.paused)
+            and (self.page_quota > 0 or self._state.rules.max_pages is None)
         )
 
     @property
     def counts_pages(self) -> bool:
-        rules = self._orders.rules
+        rules = self._state.rules
         return bool(rules.max_pages or rules.site_budget)
 
     @property
@@ -50,14 +50,14 @@ class RequestLimiter:
     def reconsider(self) -> None:
         """Wake as many waiting requests as can start."""
         if self._line and self.is_open(monotonic()):
-            tickets = self.tickets if self._orders.rules.max_pages else MAX_IN_FLIGHT
-            for _ in range(min(len(self._line), tickets, MAX_IN_FLIGHT - self.in_flight)):
+            page_quota = self.page_quota if self._state.rules.max_pages else MAX_IN_FLIGHT
+            for _ in range(min(len(self._line), page_quota, MAX_IN_FLIGHT - self.in_flight)):
                 if not (turn := self._line.popleft()).done():
                     turn.set_result(None)
 
     def try_enter(self, host: Host) -> bool:
         site, now = host.site, monotonic()
-        budget = None if host.is_guest else self._orders.rules.site_budget
+        budget = None if host.is_guest else self._state.rules.site_budget
         if now < site.next_at or site.active >= site.concurrency or host.leaving is not None:
             return False
         if not self.is_open(now) or (budget and site.pages + site.active >= budget):
@@ -65,7 +65,7 @@ class RequestLimiter:
         site.begin(now)
         self.in_flight += 1
         self.entered += 1
-        self.tickets -= 1
+        self.page_quota -= 1
         return True
 
     async def enter(self, host: Host) -> bool:
@@ -74,7 +74,7 @@ class RequestLimiter:
         async with site.turn:
             while not self.try_enter(host):
                 wait_s = site.next_at - monotonic()
-                budget = None if host.is_guest else self._orders.rules.site_budget
+                budget = None if host.is_guest else self._state.rules.site_budget
                 if budget and site.pages >= budget:
                     host.park(ParkReason.LIMIT)
                 elif wait_s > max(MAX_REST_S, site.gap_s):
@@ -93,17 +93,17 @@ class RequestLimiter:
     def leave(self, host: Host) -> None:
         """The ticket is free again, unless `count_page` follows before anything else runs."""
         host.site.end(monotonic())
-        self.tickets += 1
+        self.page_quota += 1
         self.in_flight -= 1
         if self._line:
             asyncio.get_running_loop().call_soon(self.reconsider)
 
     def count_page(self, host: Host) -> None:
         host.site.pages += 1
-        self.tickets -= 1
+        self.page_quota -= 1
 
     async def _wait_for_change(self) -> None:
-        if self.tickets <= 0 and self._outbox.records:
-            self._outbox.send_within(_TICKET_WAIT_S)
+        if self.page_quota <= 0 and self._buffer.records:
+            self._buffer.send_within(_TICKET_WAIT_S)
         self._line.append(turn := asyncio.get_running_loop().create_future())
         await turn

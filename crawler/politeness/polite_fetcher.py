@@ -21,26 +21,26 @@ class PoliteFetcher:
     def __init__(
         self,
         fetcher: CurlFetcher,
-        gate: RequestLimiter,
-        outbox: WriteBuffer,
-        orders: CrawlState,
+        limiter: RequestLimiter,
+        buffer: WriteBuffer,
+        state: CrawlState,
         link: OfflineDetector,
     ) -> None:
         self._fetcher = fetcher
-        self._gate = gate
-        self._outbox = outbox
-        self._orders = orders
-        self._connectivity = link
+        self._limiter = limiter
+        self._buffer = buffer
+        self._state = state
+        self._offline_detector = link
         self.crawl_has_pages = False
 
     @property
     def is_closed(self) -> bool:
-        return self._gate.closed
+        return self._limiter.closed
 
     def origin(self, host: Host, https: bool) -> Origin:
         if (origin := host.origins.get(https)) is None:
             name = f"{'https' if https else 'http'}://{host.name}"
-            route = self._fetcher.route(name, trusted=self._orders.trusts(host.name))
+            route = self._fetcher.route(name, trusted=self._state.trusts(host.name))
             origin = host.origins[https] = Origin(name, route)
         return origin
 
@@ -49,28 +49,28 @@ class PoliteFetcher:
         host: Host,
         origin: Origin,
         url: str,
-        choose: ContentFilter,
+        content_filter: ContentFilter,
         headers: Mapping[str, str] | None = None,
         cookies: Sequence[tuple[str, str]] = (),
         cut_at: int | None = None,
     ) -> FetchResult | None:
         """None means that the host is being handed back, and nothing was asked."""
-        gate = self._gate
-        while gate.try_enter(host) or await gate.enter(host):
+        limiter = self._limiter
+        while limiter.try_enter(host) or await limiter.enter(host):
             started_at = monotonic()
             try:
-                reply = await self._fetcher.fetch(origin.route, url, choose, headers, cookies, cut_at)
+                reply = await self._fetcher.fetch(origin.route, url, content_filter, headers, cookies, cut_at)
             finally:
-                gate.leave(host)
+                limiter.leave(host)
             if not isinstance(reply, FetchError):
-                self._connectivity.note_answer()
+                self._offline_detector.note_answer()
                 host.answered, host.failures = True, 0
                 if host.site.slowdown_s:
                     host.site.recover()
                 return reply
             now = monotonic()
-            if not self._connectivity.excuses(
-                reply.trouble, host.name, host.answered, self.crawl_has_pages, now
+            if not self._offline_detector.excuses(
+                reply.kind, host.name, host.answered, self.crawl_has_pages, now
             ):
                 self._note_failure(host, reply, started_at, now)
                 return reply
@@ -80,15 +80,15 @@ class PoliteFetcher:
     def note_pace(self, host: Host) -> None:
         """Log what the host's next owner must respect, and sync it before the next request is due."""
         site = host.site
-        self._outbox.add(
+        self._buffer.add(
             HostPoliteness(host.name, site.crawl_delay_s, time.time() + site.next_at - monotonic())
         )
-        self._outbox.send_within(0.01)
+        self._buffer.send_within(0.01)
 
     def _note_failure(self, host: Host, failure: FetchError, started_at: float, now: float) -> None:
         if failure.status:
-            self._connectivity.note_answer()
-        if failure.trouble in (ErrorKind.FINAL, ErrorKind.URL, ErrorKind.HOPELESS):
+            self._offline_detector.note_answer()
+        if failure.kind in (ErrorKind.FINAL, ErrorKind.URL, ErrorKind.HOPELESS):
             return
         if failure.status in (429, 503) and started_at >= host.failed_at:
             host.site.slow_down()

@@ -42,7 +42,7 @@ def step_back(task: CrawlTask, target: str, as_written: str, cookies: Cookies) -
     if host_of(target) != host_of(task.url) or not (respelt or (cookies and cookies != task.cookies)):
         return None
     step = replace(task, chain=(*task.chain, task.fingerprint), ask_as=as_written, cookies=cookies)
-    return step if is_same_url else replace(step, url=target, fingerprint=fingerprint(target), prior=None)
+    return step if is_same_url else replace(step, url=target, fingerprint=fingerprint(target), previous=None)
 
 
 class ChainCookies:

@@ -8,9 +8,9 @@ from crawler.http.response import CONTENT, Response
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import RejectReason
 from crawler.policy.traps import TrapDetector
+from crawler.processing.seen_cache import SeenCache
 from crawler.recovery.frontier_updates import link_depth
 from crawler.task import CrawlTask, PreviousVisit
-from frontier import SeenCache
 from parser import (
     Directives,
     LinkFinder,
@@ -43,11 +43,11 @@ def wanted_format(task: CrawlTask, content_type: str, body: bytes | None) -> Med
 class ResponseProcessor:
     """It reports each link once while it remembers it, so it must not outlive an unlogged visit."""
 
-    def __init__(self, orders: CrawlState, on_widen: Callable[[int, str], None]) -> None:
-        self._orders = orders
+    def __init__(self, state: CrawlState, on_widen: Callable[[int, str], None]) -> None:
+        self._state = state
         self._on_widen = on_widen
         # With a depth limit a shorter path may turn up later, and then a page's links must all be in the log.
-        self._keeps_all_links = orders.rules.max_depth is not None
+        self._keeps_all_links = state.rules.max_depth is not None
         self._finder = LinkFinder(remember=not self._keeps_all_links)
         self._recent = SeenCache()
         self._recent_listings = SeenCache()  # apart, as a URL that is cut as a page may pass as a feed
@@ -55,11 +55,11 @@ class ResponseProcessor:
 
     def judge(self, task: CrawlTask, response: Response) -> Visit | str:
         """The visit, or the URL to which the page forwards its reader at once."""
-        status, headers, prior = response.status, response.header_block, task.prior
-        if status == 304 and prior and prior.conditions:
+        status, headers, previous = response.status, response.header_block, task.previous
+        if status == 304 and previous and previous.conditions:
             if _directives(response).noindex:
                 return task.visit(Outcome.NOINDEX, status, headers, "X-Robots-Tag")
-            return _unchanged(task, response, prior)
+            return _unchanged(task, response, previous)
         if status not in CONTENT:
             return task.visit(_BY_STATUS.get(status, Outcome.CLIENT_ERROR), status, headers, f"HTTP {status}")
         if response.format is None:
@@ -76,10 +76,10 @@ class ResponseProcessor:
         """A hop to another URL, which goes through the frontier like any link."""
         outcome, detail = Outcome.MOVED if permanent else Outcome.REDIRECT, f"to {target}"
         to_login = is_login_url(target) and not is_login_url(task.url)
-        known = task.prior is not None
+        known = task.previous is not None
         if not task.depth and task.kind == UrlKind.PAGE and not (to_login or (known and not permanent)):
             self._widen(task, target)
-        if to_login or (known and not permanent and not self._orders.scope.covers(target)):
+        if to_login or (known and not permanent and not self._state.scope.covers(target)):
             outcome, detail = Outcome.LOGIN, f"redirects to {target}"
         pages, listings = ([], [target]) if task.kind == UrlKind.LISTING else ([target], [])
         links = self.admit(task.depth, pages, listings, redirected=True)
@@ -95,7 +95,7 @@ class ResponseProcessor:
     ) -> dict[str, Any]:
         """Sort the links of a page at `depth` into the fields of its visit."""
         fields: dict[str, Any] = {}
-        cuts, judge_url = [], self._orders.scope.cut
+        cuts, judge_url = [], self._state.scope.reject_reason
         for name, urls, kind in (("links", pages, UrlKind.PAGE), ("listings", listings, UrlKind.LISTING)):
             if not urls:
                 continue
@@ -117,22 +117,22 @@ class ResponseProcessor:
         seed = task.chain[0] if task.chain else task.fingerprint
         # A path that sends its visitors to the home page is no reason to crawl the whole host.
         to_home_page = host_of(target) == host_of(task.url) and target.count("/") == 3
-        if not (to_home_page or self._orders.scope.covers(target)) and self._orders.widen(seed, target):
+        if not (to_home_page or self._state.scope.covers(target)) and self._state.widen(seed, target):
             self._on_widen(seed, target)
 
     def _may_be_login_form(self, task: CrawlTask, found: Outlinks, size: int) -> bool:
         """The real test costs a second parse, so it is made only where a form would do harm or is likely."""
-        if task.prior or (task.chain and (self._orders.generation > 1 or is_login_url(task.url))):
+        if task.previous or (task.chain and (self._state.generation > 1 or is_login_url(task.url))):
             return True
         return found.has_password_field and size < _MAX_LOGIN_BYTES
 
     def _is_wall(self, task: CrawlTask) -> bool:
         """Whether a login form at this URL stands for another page, and is not a page of its own."""
-        if task.prior:
-            return not task.prior.login_form
+        if task.previous:
+            return not task.previous.login_form
         if is_login_url(task.url):
             return bool(task.chain) or "?" in task.url
-        return bool(task.chain) and self._orders.generation > 1
+        return bool(task.chain) and self._state.generation > 1
 
     def _listing(self, task: CrawlTask, response: Response) -> Visit | None:
         """The visit of a sitemap or feed; None if this is a page after all."""
@@ -159,11 +159,11 @@ class ResponseProcessor:
         )
 
     def _page(self, task: CrawlTask, response: Response) -> Visit | str:
-        status, headers, body, prior = response.status, response.header_block, response.body, task.prior
+        status, headers, body, previous = response.status, response.header_block, response.body, task.previous
         asked, digest = _directives(response), digest_of(body)
-        if prior and prior.digest == digest and not asked.noindex:
-            return _unchanged(task, response, prior)
-        if prior and not prior.noindex and not body.strip():
+        if previous and previous.digest == digest and not asked.noindex:
+            return _unchanged(task, response, previous)
+        if previous and not previous.noindex and not body.strip():
             return task.visit(Outcome.SERVER_ERROR, status, headers, "an empty body in place of the page")
         found, login_form, links = _NO_LINKS, False, {}
         if response.format is MediaKind.HTML:
@@ -201,17 +201,17 @@ def _text_of(task: CrawlTask, response: Response) -> str:
         return ""
 
 
-def _unchanged(task: CrawlTask, response: Response, prior: PreviousVisit) -> Visit:
+def _unchanged(task: CrawlTask, response: Response, previous: PreviousVisit) -> Visit:
     """A 304 need not repeat the validators, and the next refresh reads them from this visit alone."""
     lines = [response.header_block] if response.header_block else []
     if response.status == 304:
-        validators = {"ETag": prior.etag, "Last-Modified": prior.last_modified}
+        validators = {"ETag": previous.etag, "Last-Modified": previous.last_modified}
         lines += [
             f"{name}: {value}"
             for name, value in validators.items()
             if value and not response.headers.get(name.lower().encode())
         ]
-    outcome = Outcome.NOINDEX if prior.noindex else Outcome.UNCHANGED
+    outcome = Outcome.NOINDEX if previous.noindex else Outcome.UNCHANGED
     return task.visit(
-        outcome, response.status, "\n".join(lines), digest=prior.digest, login_form=prior.login_form
+        outcome, response.status, "\n".join(lines), digest=previous.digest, login_form=previous.login_form
     )

@@ -11,11 +11,11 @@ from frontier import Frontier, Membership, RedisConnection
 class ControlLogSync:
     """The control log, kept the same on this disk and in Redis, and the orders that follow from it."""
 
-    def __init__(self, pages: Path, store: RedisConnection) -> None:
-        self.store = store
-        self.roster = Membership(store)
+    def __init__(self, pages: Path, connection: RedisConnection) -> None:
+        self.connection = connection
+        self.membership = Membership(connection)
         self.control = ControlLog(pages)
-        self.orders = CrawlState(self.control.events)
+        self.state = CrawlState(self.control.events)
         self._exchanged = -1
 
     def exchange(self, events_in_redis: int | None = None) -> None:
@@ -23,33 +23,33 @@ class ControlLogSync:
         self.control.refresh()
         if self._exchanged == events_in_redis == len(self.control.events):
             return
-        remote = self.roster.event_ids()
-        self.control.merge(map(Event.unpacked, self.roster.events(remote - self.control.ids)))
-        self.roster.publish(
+        remote = self.membership.event_ids()
+        self.control.merge(map(Event.unpacked, self.membership.events(remote - self.control.ids)))
+        self.membership.publish(
             {event.id: event.packed() for event in self.control.events if event.id not in remote}
         )
         self._exchanged = len(self.control.events)
 
     def catch_up(self) -> CrawlState:
         """Exchange events if need be, and apply them."""
-        self.exchange(self.roster.event_count())
-        self.orders.update(self.control.events)
-        return self.orders
+        self.exchange(self.membership.event_count())
+        self.state.update(self.control.events)
+        return self.state
 
     def frontier(self) -> Frontier:
-        orders = self.orders
-        track_depths = orders.rules.max_depth is not None
+        state = self.state
+        track_depths = state.rules.max_depth is not None
         return Frontier(
-            self.store,
-            orders.edition,
-            orders.shard_of,
+            self.connection,
+            state.edition,
+            state.shard_of,
             list(RejectReason),
-            orders.rules_version,
+            state.rules_version,
             track_depths,
         )
 
 
-def rescope_stamp(orders: CrawlState, lowered: int, visits: int) -> str:
+def rescope_stamp(state: CrawlState, lowered: int, visits: int) -> str:
     """Changes whenever links that were cut may have come into scope, by new rules or by a shorter path."""
-    counts_visits = lowered or orders.known_pages_first
-    return f"{orders.edition} {orders.rules_version} {lowered} {visits if counts_visits else 0}"
+    counts_visits = lowered or state.known_pages_first
+    return f"{state.edition} {state.rules_version} {lowered} {visits if counts_visits else 0}"

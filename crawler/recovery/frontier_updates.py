@@ -16,37 +16,37 @@ SET_ASIDE = FAILURES | {Outcome.EXCLUDED}
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
 
 
-def add_completion(batch: FrontierUpdate, record: Record, orders: CrawlState) -> None:
+def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) -> None:
     """The record's own URL is dealt with."""
     if isinstance(record, HostPoliteness) or record.kind == UrlKind.ROBOTS:
         return
-    tally = batch.tally
+    tally = update.tally
     tally["visits"] += 1
     if record.outcome in SET_ASIDE:
         extra = pack_extra(record.kind, record.chain, record.prior)
-        batch.mark(record.fingerprint, record.url, record.depth, record.referrer, extra, record.outcome)
+        update.complete(record.fingerprint, record.url, record.depth, record.referrer, extra, record.outcome)
         return
-    batch.mark(record.fingerprint, record.url, record.depth, record.referrer)
+    update.complete(record.fingerprint, record.url, record.depth, record.referrer)
     tally[_COUNTERS[record.outcome]] += 1
     if record.outcome in HAS_PAGE:
         tally["pages"] += 1
         tally["shells"] += record.shell
-        batch.pages[orders.site_of(host_of(record.url))] += 1
+        update.pages[state.site_of(host_of(record.url))] += 1
 
 
-def add_links(batch: FrontierUpdate, record: Record, orders: CrawlState) -> None:
+def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None:
     """What the record found."""
     if isinstance(record, HostPoliteness):
-        batch.notes[record.host] = record.not_before, record.crawl_delay_s
+        update.notes[record.host] = record.not_before, record.crawl_delay_s
         return
     for url, rule in record.cuts:
-        batch.cuts[rule].append(url)
-    if orders.known_pages_first and _may_wait(record):
+        update.cuts[rule].append(url)
+    if state.known_pages_first and _may_wait(record):
         return
     for url in record.links:
-        _link(batch, record, url, record.depth, UrlKind.PAGE)
+        _link(update, record, url, record.depth, UrlKind.PAGE)
     for url in record.listings:
-        _link(batch, record, url, record.depth, UrlKind.LISTING)
+        _link(update, record, url, record.depth, UrlKind.LISTING)
 
 
 def _may_wait(visit: Visit) -> bool:
@@ -55,11 +55,11 @@ def _may_wait(visit: Visit) -> bool:
 
 
 def add_revisit(
-    batch: FrontierUpdate, record: Record, orders: CrawlState, has_body: Callable[[int], bool]
+    update: FrontierUpdate, record: Record, state: CrawlState, has_body: Callable[[int], bool]
 ) -> None:
     """A record of an earlier generation: its URL is due for a revisit."""
     if isinstance(record, HostPoliteness):
-        add_links(batch, record, orders)
+        add_links(update, record, state)
     elif record.outcome in CONCLUSIVE:
         is_stored, validators = (
             has_body(record.fingerprint),
@@ -79,14 +79,14 @@ def add_revisit(
                 *validators, noindex=True
             )  # a header can change while the validators do not
         kind = UrlKind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
-        depth, max_depth = record.depth, orders.rules.max_depth
-        if not depth and max_depth is not None and orders.was_seed(record.fingerprint):
+        depth, max_depth = record.depth, state.rules.max_depth
+        if not depth and max_depth is not None and state.was_seed(record.fingerprint):
             depth = max_depth + 1  # until a link from another page brings it within the limit
-        batch.link(record.fingerprint, record.url, depth, record.referrer, pack_extra(kind, (), prior))
+        update.link(record.fingerprint, record.url, depth, record.referrer, pack_extra(kind, (), prior))
 
 
 def add_rescoped(
-    batch: FrontierUpdate, visit: Visit, orders: CrawlState, lowered: dict[int, int], current: bool
+    update: FrontierUpdate, visit: Visit, state: CrawlState, lowered: dict[int, int], current: bool
 ) -> None:
     """Judge a visit's links again, by today's rules and at the least depth now known for it.
 
@@ -96,22 +96,22 @@ def add_rescoped(
     depth = min(visit.depth, lowered.get(visit.fingerprint, visit.depth))
     found = [(url, UrlKind.PAGE) for url, rule in visit.cuts if rule in REVOCABLE]
     if current and visit.outcome is Outcome.EXCLUDED and depth < visit.depth:
-        batch.link(visit.fingerprint, visit.url, depth, visit.referrer)
-        batch.revives = True
-    if not current or depth < visit.depth or (orders.generation > 1 and _may_wait(visit)):
+        update.link(visit.fingerprint, visit.url, depth, visit.referrer)
+        update.requeues = True
+    if not current or depth < visit.depth or (state.generation > 1 and _may_wait(visit)):
         found += [(url, UrlKind.PAGE) for url in visit.links] + [
             (url, UrlKind.LISTING) for url in visit.listings
         ]
     for url, kind in found:
-        if cut := orders.scope.cut(
+        if cut := state.scope.reject_reason(
             url, link_depth(depth, bool(visit.location), kind), kind == UrlKind.LISTING
         ):
-            batch.cuts[cut].append(url)
+            update.cuts[cut].append(url)
         else:
-            _link(batch, visit, url, depth, kind)
+            _link(update, visit, url, depth, kind)
     for url, rule in visit.cuts if current else ():
         if rule not in REVOCABLE:
-            batch.cuts[RejectReason(rule)].append(url)
+            update.cuts[RejectReason(rule)].append(url)
 
 
 def link_depth(depth: int, redirected: bool, kind: int) -> int:
@@ -119,7 +119,7 @@ def link_depth(depth: int, redirected: bool, kind: int) -> int:
     return depth if redirected or kind == UrlKind.LISTING else depth + 1
 
 
-def _link(batch: FrontierUpdate, source: Visit, url: str, depth: int, kind: int) -> None:
+def _link(update: FrontierUpdate, source: Visit, url: str, depth: int, kind: int) -> None:
     chain = (*source.chain, source.fingerprint) if source.location else ()
     depth = link_depth(depth, bool(chain), kind)
-    batch.link(fingerprint(url), url, depth, short_fingerprint(source.fingerprint), pack_extra(kind, chain))
+    update.link(fingerprint(url), url, depth, short_fingerprint(source.fingerprint), pack_extra(kind, chain))

@@ -21,9 +21,9 @@ class Stopped(Exception):
     """The worker was told to stop."""
 
 
-def layout_of(orders: CrawlState) -> tuple[object, ...]:
+def layout_of(state: CrawlState) -> tuple[object, ...]:
     """What a lease is taken under. When it changes the worker joins again."""
-    return orders.edition, tuple(orders.instances), orders.rules.max_depth is None
+    return state.edition, tuple(state.instances), state.rules.max_depth is None
 
 
 @dataclass
@@ -33,8 +33,8 @@ class WorkerContext:
     settings: CrawlSettings
     registration: Registration
     worker: int
-    slot: Heartbeat
-    shared: ControlLogSync
+    heartbeat: Heartbeat
+    sync: ControlLogSync
     stop: Event
     lease: Lease | None = None
     lost_epoch: str | None = None  # an epoch in which Redis is known to have lost something
@@ -49,11 +49,11 @@ class WorkerContext:
 
     def replay(self, frontier: Frontier) -> Replay:
         share = self.worker, self.registration.workers
-        instance, orders = self.registration.instance, self.shared.orders
-        return Replay(self.settings, frontier, orders, instance, share, self.check_in)
+        instance, state = self.registration.instance, self.sync.state
+        return Replay(self.settings, frontier, state, instance, share, self.check_in)
 
     def release(self) -> None:
-        if self.lease and not self.shared.frontier().release(self.lease):
+        if self.lease and not self.sync.frontier().release(self.lease):
             self.lost_epoch = self.lease.epoch
         self.lease = None
 
@@ -61,39 +61,45 @@ class WorkerContext:
         """Replay and lease. Also returns whether any of the worker's sites may have been asked before."""
         self.release()
         self.say_waiting("the log to be replayed")
-        orders, me = self.shared.catch_up(), self.registration
-        frontier = self.shared.frontier()
-        if me.instance not in orders.instances or me.count != orders.count:
-            self.pause(f"instance {me.instance} to be restarted: it is no longer one of {orders.count}")
+        state, me = self.sync.catch_up(), self.registration
+        frontier = self.sync.frontier()
+        if me.instance not in state.instances or me.count != state.count:
+            self.pause(f"instance {me.instance} to be restarted: it is no longer one of {state.count}")
             raise LeaseLost(data_lost=False)
-        stages = _ReplayBarrier(self, layout_of(orders))
+        stages = _ReplayBarrier(self, layout_of(state))
         replay = self.replay(frontier)
         if lost := replay.unbacked():
-            self.shared.control.record(EventKind.REBUILD, reason=f"{lost} is missing or shorter than it was")
+            self.sync.control.record(EventKind.REBUILD, reason=f"{lost} is missing or shorter than it was")
             raise LeaseLost(data_lost=False)
-        replay.marks()
+        replay.completions()
         stages.reach(1)
         replay.links()
         stages.reach(2)
         if not replay.segments:
-            self.shared.roster.note_reviewed(frontier.edition, self.review_name, rescope_stamp(orders, 0, 0))
+            self.sync.membership.note_rescoped(
+                frontier.edition, self.rescope_name, rescope_stamp(state, 0, 0)
+            )
         self.lease = lease = Lease(stages.epoch)
-        shards = deal(orders.instances, me.instance, me.workers, self.worker)
+        shards = deal(state.instances, me.instance, me.workers, self.worker)
         while not frontier.acquire(lease, shards, me.machine, me.run, self.worker):
             stages.check_layout()
             self.pause("another worker's lease on its sites to end")
-        return frontier, lease, self.slot.used_before or len(orders.roster) > 1 or bool(frontier.offsets())
+        return (
+            frontier,
+            lease,
+            self.heartbeat.used_before or len(state.roster) > 1 or bool(frontier.offsets()),
+        )
 
     @property
-    def review_name(self) -> str:
+    def rescope_name(self) -> str:
         return f"{self.name}/{self.registration.workers}"
 
     def say_waiting(self, reason: str) -> None:
         """Tell this machine's `status` and, if Redis is there, the others'."""
-        self.slot.wait_for(reason)
+        self.heartbeat.wait_for(reason)
         report = {"run": self.registration.run, "time": time.time(), "settled": "", "waiting": reason}
         with suppress(*REDIS_ERRORS):
-            self.shared.roster.report(self.name, json.dumps(report))
+            self.sync.membership.report(self.name, json.dumps(report))
 
     def pause(self, reason: str, seconds: float = _POLL_S) -> None:
         self.say_waiting(reason)
@@ -104,33 +110,33 @@ class WorkerContext:
 class _ReplayBarrier:
     """The barriers of a replay: all instances' marks, then all their links, and only then any lease."""
 
-    def __init__(self, member: WorkerContext, layout: tuple[object, ...]) -> None:
-        self._member, self._layout = member, layout
-        me, orders = member.registration, member.shared.orders
-        self._team = f"{me.run}/{','.join(map(str, orders.instances))}"
-        self._edition = orders.edition
-        roster = member.shared.roster
+    def __init__(self, context: WorkerContext, layout: tuple[object, ...]) -> None:
+        self._context, self._layout = context, layout
+        me, state = context.registration, context.sync.state
+        self._team = f"{me.run}/{','.join(map(str, state.instances))}"
+        self._edition = state.edition
+        roster = context.sync.membership
         self.epoch = roster.reach_stage(
-            self._edition, me, member.worker, self._team, 0, lost_epoch=member.lost_epoch
+            self._edition, me, context.worker, self._team, 0, lost_epoch=context.lost_epoch
         ).epoch
-        member.lost_epoch = None
+        context.lost_epoch = None
 
     def check_layout(self) -> None:
-        if layout_of(self._member.shared.catch_up()) != self._layout:
+        if layout_of(self._context.sync.catch_up()) != self._layout:
             raise LeaseLost(data_lost=False)
 
     def reach(self, stage: int) -> None:
-        member, me = self._member, self._member.registration
+        context, me = self._context, self._context.registration
         began = time.monotonic()
         while True:
             self.check_layout()
-            stages = member.shared.roster.reach_stage(
-                self._edition, me, member.worker, self._team, stage, epoch=self.epoch
+            stages = context.sync.membership.reach_stage(
+                self._edition, me, context.worker, self._team, stage, epoch=self.epoch
             )
             if stages.epoch != self.epoch:
                 raise LeaseLost(data_lost=False)
             behind = sorted(
-                each for each in member.shared.orders.roster if stages.by_instance.get(each, 0) < stage
+                each for each in context.sync.state.roster if stages.by_instance.get(each, 0) < stage
             )
             if stages.team_ready and not behind:
                 return
@@ -139,4 +145,4 @@ class _ReplayBarrier:
             if others:
                 names = ", ".join(map(str, others))
                 reason = f"instance {names} to replay its log: start it, or `seine retire` it"
-            member.pause(reason, min(0.5, 0.005 + (time.monotonic() - began) / 10))
+            context.pause(reason, min(0.5, 0.005 + (time.monotonic() - began) / 10))

@@ -19,22 +19,22 @@ _ROOM_BYTES = 1 << 20
 class RollingLogWriter:
     """Appends batches to one segment after another."""
 
-    def __init__(self, member: WorkerContext, generation: int) -> None:
-        self._member, self._generation = member, generation
+    def __init__(self, context: WorkerContext, generation: int) -> None:
+        self._context, self._generation = context, generation
         self._writer: SegmentWriter | None = None
         self._applied = 0
 
-    def append(self, records: Records, widenings: Sequence[tuple[int, str]]) -> Span | None:
+    def append(self, records: Records, scope_extensions: Sequence[tuple[int, str]]) -> Span | None:
         """Make a batch durable, and return the span to commit it under."""
-        member, instance = self._member, self._member.registration.instance
-        if widenings:
-            member.shared.control.record(EventKind.WIDEN, moves=widenings)
+        context, instance = self._context, self._context.registration.instance
+        if scope_extensions:
+            context.sync.control.record(EventKind.WIDEN, moves=scope_extensions)
         if not records:
             return None
         if self._writer is None or self._writer.full:
             self.close()
             self._writer = SegmentWriter.create(
-                member.settings.pages, self._generation, instance, member.worker
+                context.settings.pages, self._generation, instance, context.worker
             )
             self._applied = 0
         start, self._applied = self._applied, self._writer.append(records)

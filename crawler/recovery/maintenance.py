@@ -26,18 +26,18 @@ class Maintenance:
     is open and every worker has settled on the current stamp.
     """
 
-    def __init__(self, member: WorkerContext, frontier: Frontier, lease: Lease) -> None:
-        self._member, self._frontier, self._lease = member, frontier, lease
-        self._orders = member.shared.orders
+    def __init__(self, context: WorkerContext, frontier: Frontier, lease: Lease) -> None:
+        self._context, self._frontier, self._lease = context, frontier, lease
+        self._state = context.sync.state
         self._running: asyncio.Future[None] | None = None
         self._admitted: set[str] = set()
         self._operator_version = -1
         self._began = monotonic()
         self._revive_after_s = _FIRST_REVIVAL_S
-        self._reviewed = ""
+        self._rescoped = ""
         self.settled = ""
 
-    def advance(self, grant: CommitReply, at_limit: bool, on_done: Callable[[], None]) -> bool:
+    def advance(self, reply: CommitReply, at_limit: bool, on_done: Callable[[], None]) -> bool:
         """Start the next chore if one is due. Returns whether the worker's state changed."""
         if self._running:
             if not self._running.done():
@@ -45,24 +45,24 @@ class Maintenance:
             done, self._running = self._running, None
             done.result()
             return True  # this grant may be older than the chore's work
-        orders, before = self._orders, self.settled
-        stamp = rescope_stamp(orders, grant.lowered, grant.visits)
+        state, before = self._state, self.settled
+        stamp = rescope_stamp(state, reply.lowered, reply.visits)
         self.settled = ""
-        chore: Callable[[], None] | None = None
-        if orders.operator_version != self._operator_version:
-            self._operator_version = orders.operator_version
-            chore = partial(self._obey, [seed for seed in orders.seeds if seed not in self._admitted])
-        elif grant.open_hosts and monotonic() - self._began > self._revive_after_s:
+        job: Callable[[], None] | None = None
+        if state.operator_version != self._operator_version:
+            self._operator_version = state.operator_version
+            job = partial(self._obey, [seed for seed in state.seeds if seed not in self._admitted])
+        elif reply.open_hosts and monotonic() - self._began > self._revive_after_s:
             self._revive_after_s *= 2
-            chore = partial(
-                self._frontier.revive, self._lease, [ParkReason.FAILING, *FAILURES - {Outcome.LOGIN}]
+            job = partial(
+                self._frontier.requeue, self._lease, [ParkReason.FAILING, *FAILURES - {Outcome.LOGIN}]
             )
-        elif not (grant.open_hosts or at_limit or self._reviewed == stamp):
-            chore = partial(self._review, stamp)
-        elif at_limit or not grant.open_hosts:
+        elif not (reply.open_hosts or at_limit or self._rescoped == stamp):
+            job = partial(self._rescope, stamp)
+        elif at_limit or not reply.open_hosts:
             self.settled = f"{self._lease.epoch} {stamp}"
-        if chore:
-            self._running = asyncio.get_running_loop().run_in_executor(None, chore)
+        if job:
+            self._running = asyncio.get_running_loop().run_in_executor(None, job)
             self._running.add_done_callback(lambda _: on_done())
         return self.settled != before
 
@@ -74,21 +74,21 @@ class Maintenance:
 
     def _obey(self, seeds: list[str]) -> None:
         """Admit the seeds of the worker's shards, and give all that was left out another try."""
-        member, me, orders = self._member, self._member.registration, self._orders
-        shards = set(deal(orders.instances, me.instance, me.workers, member.worker))
-        own = [seed for seed in seeds if orders.shard_of(host_of(seed)) in shards]
+        context, me, state = self._context, self._context.registration, self._state
+        shards = set(deal(state.instances, me.instance, me.workers, context.worker))
+        own = [seed for seed in seeds if state.shard_of(host_of(seed)) in shards]
         for first in range(0, len(own), _SEEDS_PER_CALL):
-            member.check_in()
-            batch = FrontierUpdate()
+            context.check_in()
+            update = FrontierUpdate()
             for seed in own[first : first + _SEEDS_PER_CALL]:
-                batch.link(fingerprint(seed), seed, 0, 0)
-            self._frontier.apply(batch, None, Part.LINKS)
+                update.link(fingerprint(seed), seed, 0, 0)
+            self._frontier.apply(update, None, Part.LINKS)
         self._admitted.update(seeds)
-        self._frontier.revive(self._lease, [*ParkReason, *SET_ASIDE])
+        self._frontier.requeue(self._lease, [*ParkReason, *SET_ASIDE])
 
-    def _review(self, stamp: str) -> None:
-        member, edition = self._member, self._frontier.edition
-        if member.shared.roster.reviewed(edition, member.review_name) != stamp:
-            member.replay(self._frontier).review()
-            member.shared.roster.note_reviewed(edition, member.review_name, stamp)
-        self._reviewed = stamp
+    def _rescope(self, stamp: str) -> None:
+        context, edition = self._context, self._frontier.edition
+        if context.sync.membership.rescoped(edition, context.rescope_name) != stamp:
+            context.replay(self._frontier).rescope()
+            context.sync.membership.note_rescoped(edition, context.rescope_name, stamp)
+        self._rescoped = stamp

@@ -9,7 +9,7 @@ from crawler.recovery.frontier_updates import add_completion, add_links, add_res
 from crawler.settings import CrawlSettings
 from frontier import Frontier, FrontierUpdate, Part, Span
 
-_BATCH_SIZE = 10_000  # links and marks; Redis serves nobody else while it applies them
+_BATCH_SIZE = 10_000  # links and completions; Redis serves nobody else while it applies them
 
 
 def span_name(instance: int, segment: Segment) -> str:
@@ -24,18 +24,18 @@ class Replay:
         self,
         settings: CrawlSettings,
         frontier: Frontier,
-        orders: CrawlState,
+        state: CrawlState,
         instance: int,
         share: tuple[int, int],
         check_in: Callable[[], None],
     ) -> None:
         """`share` is (worker, workers). `check_in` is called between batches, and may raise to stop."""
-        self._settings, self._frontier, self._orders, self._instance = settings, frontier, orders, instance
+        self._settings, self._frontier, self._state, self._instance = settings, frontier, state, instance
         self._check_in = check_in
         self._offsets = frontier.offsets()  # before the listing, or a new segment could seem to be missing
         self._on_disk = segments_in([settings.pages])
         self.segments = [segment for segment in self._on_disk if segment.worker % share[1] == share[0]]
-        self._current = [segment for segment in self.segments if segment.generation == orders.generation]
+        self._current = [segment for segment in self.segments if segment.generation == state.generation]
 
     def unbacked(self) -> str | None:
         """A segment of which Redis has applied more than the disk holds now, if there is one."""
@@ -49,40 +49,40 @@ class Replay:
                 return segment.name
         return None
 
-    def marks(self) -> None:
+    def completions(self) -> None:
         """What is done in this generation, and then what earlier ones knew, newest first."""
         for segment in self._current:
-            whole = self._applied(Part.MARKS, segment) == [0]
-            self._apply(segment, Part.MARKS, partial(self._add_mark, check_body=whole))
+            whole = self._applied(Part.COMPLETIONS, segment) == [0]
+            self._apply(segment, Part.COMPLETIONS, partial(self._add_completion, check_body=whole))
         for segment in reversed(self.segments):
-            if segment.generation < self._orders.generation:
+            if segment.generation < self._state.generation:
                 self._apply(
-                    segment, Part.LINKS, partial(add_revisit, orders=self._orders, has_body=self._has_body)
+                    segment, Part.LINKS, partial(add_revisit, state=self._state, has_body=self._has_body)
                 )
 
     def links(self) -> None:
         for segment in self._current:
-            self._apply(segment, Part.LINKS, partial(add_links, orders=self._orders))
+            self._apply(segment, Part.LINKS, partial(add_links, state=self._state))
 
-    def review(self) -> None:
+    def rescope(self) -> None:
         """Admit the links that were cut and are now in scope, and those that earlier generations left."""
         lowered = self._frontier.lowered_depths()
         for segment in self.segments:
-            batch = FrontierUpdate()
+            update = FrontierUpdate()
             for visit in segment.visits():
                 add_rescoped(
-                    batch, visit, self._orders, lowered, segment.generation == self._orders.generation
+                    update, visit, self._state, lowered, segment.generation == self._state.generation
                 )
-                if batch.size + sum(map(len, batch.cuts.values())) >= _BATCH_SIZE:
-                    batch = self._send(batch, None, Part.LINKS)
-            self._send(batch, None, Part.LINKS)
+                if update.size + sum(map(len, update.cuts.values())) >= _BATCH_SIZE:
+                    update = self._send(update, None, Part.LINKS)
+            self._send(update, None, Part.LINKS)
 
-    def _add_mark(self, batch: FrontierUpdate, record: Record, check_body: bool) -> None:
+    def _add_completion(self, update: FrontierUpdate, record: Record, check_body: bool) -> None:
         """An unchanged page is not done if the body that it stands on was lost."""
         if not (
             check_body and isinstance(record, Visit) and record.outcome is Outcome.UNCHANGED
         ) or self._has_body(record.fingerprint):
-            add_completion(batch, record, self._orders)
+            add_completion(update, record, self._state)
 
     @cached_property
     def _has_body(self) -> Callable[[int], bool]:
@@ -94,21 +94,21 @@ class Replay:
         return self._offsets.get((part, span_name(self._instance, segment)), [0])
 
     def _apply(self, segment: Segment, part: Part, add: Callable[[FrontierUpdate, Record], None]) -> None:
-        """A batch ends wherever a cell stands, so each cell either takes it whole or has it already."""
+        """An update ends wherever a partition stands, so each either takes it whole or has it already."""
         name, stops = span_name(self._instance, segment), self._applied(part, segment)
-        start, last, batch = stops[0], segment.sealed_end() or 0, FrontierUpdate()
+        start, last, update = stops[0], segment.sealed_end() or 0, FrontierUpdate()
         if start >= last:
             return
         stops = [*stops[1:], last]
         for offset, _, record in segment.records(start, lambda _: segment.mark_suspect()):
-            while offset >= stops[0] or batch.size >= _BATCH_SIZE:
+            while offset >= stops[0] or update.size >= _BATCH_SIZE:
                 stop = stops.pop(0) if offset >= stops[0] else offset
-                batch, start = self._send(batch, Span(name, start, stop), part), stop
-            add(batch, record)
+                update, start = self._send(update, Span(name, start, stop), part), stop
+            add(update, record)
         for stop in stops:
-            batch, start = self._send(batch, Span(name, start, stop), part), stop
+            update, start = self._send(update, Span(name, start, stop), part), stop
 
-    def _send(self, batch: FrontierUpdate, span: Span | None, part: Part) -> FrontierUpdate:
+    def _send(self, update: FrontierUpdate, span: Span | None, part: Part) -> FrontierUpdate:
         self._check_in()
-        self._frontier.apply(batch, span, part)
+        self._frontier.apply(update, span, part)
         return FrontierUpdate()

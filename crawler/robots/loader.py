@@ -41,18 +41,18 @@ def _next_hop(hop: CrawlTask, response: Response) -> CrawlTask | None:
 class RobotsLoader:
     def __init__(
         self,
-        orders: CrawlState,
+        state: CrawlState,
         requester: PoliteFetcher,
         judge: ResponseProcessor,
-        outbox: WriteBuffer,
-        errands: RemoteRobotsFetches,
+        buffer: WriteBuffer,
+        remote_fetches: RemoteRobotsFetches,
         guests: RedirectTargets,
     ) -> None:
-        self._orders = orders
+        self._state = state
         self._requester = requester
         self._judge = judge
-        self._outbox = outbox
-        self._errands = errands
+        self._buffer = buffer
+        self._remote_fetches = remote_fetches
         self._guests = guests
 
     async def renew(self, host: Host, origin: Origin, depth: int, probing: bool) -> None:
@@ -66,16 +66,16 @@ class RobotsLoader:
             failures_before = host.failures
             for tries in count(1):
                 reply = await self.follow(f"{origin.name}/robots.txt", _MAX_REDIRECTS, host)
-                if not isinstance(reply, FetchError) or reply.trouble in (
+                if not isinstance(reply, FetchError) or reply.kind in (
                     ErrorKind.HOPELESS,
                     ErrorKind.FINAL,
                 ):
                     break
-                if probing and reply.trouble in (ErrorKind.NO_TLS, ErrorKind.SILENCE):
+                if probing and reply.kind in (ErrorKind.NO_TLS, ErrorKind.SILENCE):
                     break
                 if max(tries, host.failures) >= (FAILURES_OF_A_KNOWN_HOST if host.answered else _TRIES):
                     break
-                if reply.trouble is ErrorKind.URL:
+                if reply.kind is ErrorKind.URL:
                     await asyncio.sleep(tries)
             if reply:
                 host.put_off_s = 0.0
@@ -90,7 +90,7 @@ class RobotsLoader:
     async def follow(self, url: str, redirects_left: int, first: Host | None = None) -> RobotsResult:
         """A redirect may lead anywhere. Each hop waits for its own host, and passes the address guard."""
         hop = CrawlTask(url, 0, 0, 0)
-        while self._errands.owns(name := host_of(hop.url)):
+        while self._remote_fetches.owns(name := host_of(hop.url)):
             if first and name == first.name:
                 reply = await self._request(first, hop)
             else:
@@ -100,7 +100,7 @@ class RobotsLoader:
             if not (redirects_left and (onward := _next_hop(hop, reply))):
                 return RobotsFile(reply.status, reply.header_block, reply.body)
             hop, redirects_left = onward, redirects_left - 1
-        return await self._errands.ask(hop.url, redirects_left)
+        return await self._remote_fetches.ask(hop.url, redirects_left)
 
     async def _request(self, host: Host, hop: CrawlTask) -> FetchResult | None:
         origin = self._requester.origin(host, hop.url.startswith("https"))
@@ -122,4 +122,4 @@ class RobotsLoader:
         sitemaps = list(dict.fromkeys(filter(None, (resolve(url, sitemap) for sitemap in robots.sitemaps))))
         task = CrawlTask(url, fingerprint(url), depth, 0, UrlKind.ROBOTS)
         links = self._judge.admit(depth, [], sitemaps)
-        self._outbox.add(task.visit(Outcome.ROBOTS_FILE, response.status, response.header_block, **links))
+        self._buffer.add(task.visit(Outcome.ROBOTS_FILE, response.status, response.header_block, **links))

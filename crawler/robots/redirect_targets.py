@@ -29,9 +29,9 @@ Request = Callable[[Host, CrawlTask], Awaitable[FetchResult | None]]
 
 class RedirectTargets:
     def __init__(
-        self, orders: CrawlState, site_of: Callable[[str], SiteThrottle], note_of: NoteReader
+        self, state: CrawlState, site_of: Callable[[str], SiteThrottle], note_of: NoteReader
     ) -> None:
-        self._orders, self._site_of, self._note_of = orders, site_of, note_of
+        self._state, self._site_of, self._note_of = state, site_of, note_of
         self._hosts: OrderedDict[str, Host] = OrderedDict()
         self._responses: OrderedDict[tuple[str, Cookies], tuple[Response, float]] = OrderedDict()
 
@@ -53,7 +53,7 @@ class RedirectTargets:
         self._responses.clear()
         for host in self._hosts.values():
             host.origins.clear()  # whom to trust may have changed
-            if self._orders.blocked.covers_host(host.name):
+            if self._state.blocked.covers_host(host.name):
                 host.park(ParkReason.BLOCKED)
 
     async def _in_turn(self, host: Host, hop: CrawlTask, request: Request) -> FetchResult | None:
@@ -61,7 +61,7 @@ class RedirectTargets:
             not_before, crawl_delay_s = await self._note_of(host.name)
             host.site.take_note(host.name, not_before - time.time(), crawl_delay_s, monotonic())
         host.served, host.leaving = host.served + 1, None
-        if self._orders.blocked.covers_host(host.name):
+        if self._state.blocked.covers_host(host.name):
             host.park(ParkReason.BLOCKED)
         elif host.failures >= FAILURES_OF_A_KNOWN_HOST and monotonic() < host.site.next_at:
             host.park(ParkReason.FAILING)

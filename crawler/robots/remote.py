@@ -46,43 +46,43 @@ def _unpacked(packed: bytes) -> RobotsResult:
 class RemoteRobotsFetches:
     """Those that this worker has asked for, and those that it runs. Both travel with its commits."""
 
-    def __init__(self, orders: CrawlState, shards: Collection[int], outbox: WriteBuffer) -> None:
-        self._orders, self._shards, self._outbox = orders, frozenset(shards), outbox
+    def __init__(self, state: CrawlState, shards: Collection[int], buffer: WriteBuffer) -> None:
+        self._state, self._shards, self._buffer = state, frozenset(shards), buffer
         self._asked: dict[RemoteFetch, tuple[asyncio.Future[RobotsResult], float]] = {}
         self._running: set[RemoteFetch] = set()  # until the answer has gone, as the asker repeats them
         self._answers: dict[RemoteFetch, bytes] = {}
 
     def owns(self, host: str) -> bool:
-        return self._orders.shard_of(host) in self._shards
+        return self._state.shard_of(host) in self._shards
 
     async def ask(self, url: str, redirects_left: int) -> RobotsResult:
-        shard = self._orders.shard_of(host_of(url))
-        errand = RemoteFetch(shard, f"{secrets.token_hex(8)} {redirects_left} {url}")
+        shard = self._state.shard_of(host_of(url))
+        fetch = RemoteFetch(shard, f"{secrets.token_hex(8)} {redirects_left} {url}")
         answer: asyncio.Future[RobotsResult] = asyncio.get_running_loop().create_future()
-        self._asked[errand] = answer, monotonic()
-        self._outbox.send_within(_SEND_WITHIN_S)
+        self._asked[fetch] = answer, monotonic()
+        self._buffer.send_within(_SEND_WITHIN_S)
         try:
             return await answer
         finally:
-            del self._asked[errand]
+            del self._asked[fetch]
 
-    async def run(self, errand: RemoteFetch, fetch: Callable[[str, int], Awaitable[RobotsResult]]) -> None:
-        if errand not in self._running:
-            self._running.add(errand)
-            _, redirects_left, url = errand.text.split(" ", 2)
-            answer = await fetch(url, int(redirects_left))
-            self._answers[errand] = _packed(answer)
-            self._outbox.send_within(_SEND_WITHIN_S)
+    async def run(self, fetch: RemoteFetch, follow: Callable[[str, int], Awaitable[RobotsResult]]) -> None:
+        if fetch not in self._running:
+            self._running.add(fetch)
+            _, redirects_left, url = fetch.text.split(" ", 2)
+            answer = await follow(url, int(redirects_left))
+            self._answers[fetch] = _packed(answer)
+            self._buffer.send_within(_SEND_WITHIN_S)
 
-    def add_to(self, wishes: CommitRequest) -> None:
-        wishes.asks = [errand for errand, (answer, _) in self._asked.items() if not answer.done()]
-        wishes.answers, self._answers = self._answers, {}
-        self._running.difference_update(wishes.answers)
+    def add_to(self, request: CommitRequest) -> None:
+        request.asks = [fetch for fetch, (answer, _) in self._asked.items() if not answer.done()]
+        request.answers, self._answers = self._answers, {}
+        self._running.difference_update(request.answers)
 
-    def deliver(self, grant: CommitReply) -> None:
-        for errand in grant.answers.keys() & self._asked:
-            answer, asked_at = self._asked[errand]
-            if (packed := grant.answers[errand]) is not None:
+    def deliver(self, reply: CommitReply) -> None:
+        for fetch in reply.answers.keys() & self._asked:
+            answer, asked_at = self._asked[fetch]
+            if (packed := reply.answers[fetch]) is not None:
                 answer.set_result(_unpacked(packed))
             elif monotonic() - asked_at > _PATIENCE_S:
                 answer.set_result(None)

@@ -1,7 +1,7 @@
 -- Leases args.shards to args.token, all or none. A lease that has not expired yields only to the process that
 -- replaces its holder: the same worker of the same machine, or any worker of that machine's next run.
 
-local owners = cell .. 'owners'
+local owners = partition .. 'owners'
 local ousted = {}
 for _, shard in ipairs(args.shards) do
   local token = call('HGET', owners, shard)
@@ -13,8 +13,8 @@ for _, shard in ipairs(args.shards) do
   end
 end
 
-for token in pairs(ousted) do call('HDEL', cell .. 'leases', token) end
-call('HSET', cell .. 'leases', args.token, cmsgpack.pack({now + args.lease_ms, 0, args.machine, args.run, args.worker}))
+for token in pairs(ousted) do call('HDEL', partition .. 'leases', token) end
+call('HSET', partition .. 'leases', args.token, cmsgpack.pack({now + args.lease_ms, 0, args.machine, args.run, args.worker}))
 for _, shard in ipairs(args.shards) do
   call('HSET', owners, shard, args.token)
   for _, host in ipairs(call('SMEMBERS', edition .. 'held:' .. shard)) do hand_back(shard, host, 0, '') end

@@ -15,7 +15,7 @@ local function admit(shard, host, fingerprints, entries)
   for i, fingerprint in ipairs(fingerprints) do
     if see(set, fingerprint) then
       new[#new + 1] = entries[i]
-    elseif args.revives then
+    elseif args.requeues then
       local field = host .. ' ' .. path_of(entries[i])
       local aside = aside_entry(field)
       if aside and depth_of(entries[i]) < depth_of(aside) then
@@ -28,8 +28,8 @@ local function admit(shard, host, fingerprints, entries)
   enqueue(shard, host, new)
 end
 
--- A live mark finds its URL leased. A replayed one may find it unknown, set aside, or still queued.
-local function mark(shard, host, fingerprints, entries, asides)
+-- A live completion finds its URL leased. A replayed one may find it unknown, set aside, or still queued.
+local function complete(shard, host, fingerprints, entries, asides)
   local leased, finished = edition .. 'leased:' .. host, 0
   for i, entry in ipairs(entries) do
     local path = path_of(entry)
@@ -62,8 +62,8 @@ local function count_cuts(version, rules, cuts)
   for rule, urls in pairs(cuts) do call_in_parts('PFADD', edition .. 'cuts:' .. rule, urls) end
 end
 
--- Under a page limit a worker needs a ticket for each request, so the limit is exact.
-local function grant_tickets(worker, keep, more, max_pages, instances)
+-- Under a page limit each request takes one page of its worker's quota, so the limit is exact.
+local function grant_quota(worker, keep, more, max_pages, instances)
   local free = max_pages - keep - (tonumber(call('HGET', counts, 'pages')) or 0)
   local holders = call('HGETALL', edition .. 'tickets')
   for i = 1, #holders, 2 do
@@ -114,7 +114,7 @@ if args.span then
 end
 
 if applies.marks then
-  for _, group in ipairs(args.marks or {}) do mark(unpack(group)) end
+  for _, group in ipairs(args.marks or {}) do complete(unpack(group)) end
   for site, pages in pairs(args.pages or {}) do call('HINCRBY', edition .. 'pages', site, pages) end
   for name, amount in pairs(args.tally or {}) do count(name, amount) end
 end
@@ -125,18 +125,18 @@ if applies.links then
 end
 save_seen_sets()
 
-local claims, tickets, errands, answers = {}, 0, {}, {}
+local claims, quota, fetches, answers = {}, 0, {}, {}
 if lease then
   lease[1], lease[2] = now + args.lease_ms, args.commits + 1
-  call('HSET', cell .. 'leases', args.token, cmsgpack.pack(lease))
+  call('HSET', partition .. 'leases', args.token, cmsgpack.pack(lease))
   for _, host in ipairs(args.hand_back or {}) do hand_back(unpack(host)) end
   for host, wanted in pairs(args.refill or {}) do claims[#claims + 1] = claim(host, wanted) end
   if args.take then take_hosts(args.take[1], args.take[2], claims) end
-  if args.tickets then tickets = grant_tickets(unpack(args.tickets)) end
-  if args.report then call('HSET', cell .. 'reports', unpack(args.report)) end
+  if args.page_quota then quota = grant_quota(unpack(args.page_quota)) end
+  if args.report then call('HSET', partition .. 'reports', unpack(args.report)) end
   for _, done in ipairs(args.answers or {}) do answer(unpack(done)) end
-  for _, wish in ipairs(args.asks or {}) do ask(wish[1], wish[2], answers) end
-  errands = take_errands()
+  for _, wanted in ipairs(args.asks or {}) do ask(wanted[1], wanted[2], answers) end
+  fetches = take_fetches()
 end
 local totals = call('HMGET', counts, 'open', 'pages', 'lowered', 'visits')
-return {'ok', claims, tickets, call('HLEN', cell .. 'events'), totals, errands, answers}
+return {'ok', claims, quota, call('HLEN', partition .. 'events'), totals, fetches, answers}

@@ -1,16 +1,16 @@
--- The start of every script. KEYS[1] is the prefix of one cell, "seine:{NAME:CELL}:", and ARGV[1] the
--- arguments as a msgpack map. All keys of a cell share its hash tag, so a script is atomic on a cluster too.
+-- The start of every script. KEYS[1] is the prefix of one partition, "seine:{NAME:PARTITION}:", and ARGV[1] the
+-- arguments as a msgpack map. All keys of a partition share its hash tag, so a script is atomic on a cluster too.
 --
 -- Under the prefix:
 --   owners             hash  shard -> token of its lease
 --   leases             hash  token -> msgpack {expiry ms, commits so far, machine, run, worker}
---   events             hash  id -> event of the control log                        (cell 0)
---   instances          hash  instance -> JSON of its registration                  (cell 0)
---   reports            hash  "instance:worker" -> JSON of what that worker is doing (cell 0)
+--   events             hash  id -> event of the control log (partition 0)
+--   instances          hash  instance -> JSON of its registration (partition 0)
+--   reports            hash  "instance:worker" -> JSON of what that worker is doing (partition 0)
 -- Under the prefix and "EDITION:", all of it derived from the logs:
 --   counts             hash  seen, queued, open (hosts due or held), lowered, aside:OUTCOME;
---                            in cell 0 also the batches' tallies, epoch and cuts-version
---   offsets            hash  "links:SEGMENT", "marks:SEGMENT" -> how far the segment is applied
+--                            in partition 0 also the batches' tallies, epoch and cuts-version
+--   offsets            hash  "links:SEGMENT", "marks:SEGMENT" -> how far its links, and its completions, are applied
 --   sizes              hash  shard -> size of its seen set
 --   seen:SHARD:N       set   fingerprints, few enough for Redis to pack them
 --   depths:SHARD:N     hash  fingerprint -> least depth; only with a depth limit
@@ -25,20 +25,20 @@
 --   aside              hash  "HOST path" -> "SHARD OUTCOME entry": a URL that waits for another try
 --   notes              hash  host -> "UNIX-TIME DELAY": when, and how often, it may be asked
 --   pages              hash  site -> pages stored
---   tickets            hash  "instance:worker" -> pages that it may still store    (cell 0)
---   members, stages    hash  how far each worker and each instance has replayed    (cell 0)
---   reviewed           hash  worker -> the rules under which it last reviewed its log (cell 0)
---   cuts:RULE          hll   links that a rule kept out                            (cell 0)
+--   tickets            hash  "instance:worker" -> its page quota (partition 0)
+--   members, stages    hash  how far each worker and each instance has replayed (partition 0)
+--   reviewed           hash  worker -> the rules under which it last rescoped its log (partition 0)
+--   cuts:RULE          hll   links that a rule kept out (partition 0)
 -- Also under the edition, and in no log, as whoever waits for one asks again:
---   errands            set   shards whose owner is asked for a request
---   errands:SHARD      set   what it is asked for
---   answer:ERRAND      text  what came of one, for a minute
+--   fetches            set   shards whose owner is asked for a request
+--   fetches:SHARD      set   what it is asked for
+--   answer:FETCH       text  what came of one, for a minute
 -- A host with a queue is in exactly one of due, held and parked.
 
 local call = redis.call
 local args = cmsgpack.unpack(ARGV[1])
-local cell = KEYS[1]
-local edition = cell .. (args.edition or '') .. ':'
+local partition = KEYS[1]
+local edition = partition .. (args.edition or '') .. ':'
 local counts = edition .. 'counts'
 
 local clock = call('TIME')
@@ -60,10 +60,10 @@ local function depth_of(entry)
 end
 
 local function lease_of(token)
-  local packed = token and call('HGET', cell .. 'leases', token)
+  local packed = token and call('HGET', partition .. 'leases', token)
   return packed and cmsgpack.unpack(packed)
 end
 
 local function owns(shard)
-  return call('HGET', cell .. 'owners', shard) == args.token
+  return call('HGET', partition .. 'owners', shard) == args.token
 end

@@ -1,7 +1,7 @@
 -- Registers an instance, or renews its registration, unless a live one conflicts with it: that one has the
 -- same id on another machine, or counts the instances differently. Returns the conflicting registration.
 
-local registered = call('HGETALL', cell .. 'instances')
+local registered = call('HGETALL', partition .. 'instances')
 local mine = cjson.decode(args.registration)
 for i = 2, #registered, 2 do
   local other = cjson.decode(registered[i])
@@ -11,5 +11,5 @@ for i = 2, #registered, 2 do
   end
 end
 mine.expires_ms = now + args.lease_ms
-call('HSET', cell .. 'instances', mine.instance, cjson.encode(mine))
+call('HSET', partition .. 'instances', mine.instance, cjson.encode(mine))
 return false

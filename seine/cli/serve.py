@@ -33,13 +33,13 @@ def go(
 ) -> None:
     """Crawl, index as pages arrive, and serve the search page."""
     from seine.settings import load_settings
-    from seine.web.config import plan_go
+    from seine.web.config import config_for_go
     from seine.web.server import listen, run
 
     folder = folder_of(directory)
     settings = load_settings(folder, **flags, host=host, port=port, private_search=private_search)
     with listen(settings) as listener:
-        run(plan_go(folder, targets or [], flags, settings), listener)
+        run(config_for_go(folder, targets or [], flags, settings), listener)
 
 
 @app.command()
@@ -55,10 +55,13 @@ def serve(
 ) -> None:
     """Serve the search page, the API and the dashboard. Crawl flags apply to seeds that come over HTTP."""
     from seine.settings import load_settings
-    from seine.web.config import plan_serve
+    from seine.web.config import config_for_serve
     from seine.web.server import listen, run
 
     folders = folders_of(dirs)
     settings = load_settings(folders[0], **flags, host=host, port=port, private_search=private_search)
     with listen(settings) as listener:
-        run(plan_serve(folders, chunks or [], flags, settings, named=bool(dirs), follow=follow), listener)
+        run(
+            config_for_serve(folders, chunks or [], flags, settings, named=bool(dirs), follow=follow),
+            listener,
+        )

@@ -22,12 +22,12 @@ from seine.terminal import log
 _SEEDS_PER_EVENT = 10_000
 
 
-def record_seeds(control: ControlLog, orders: CrawlState, seeds: Sequence[Seed], trusted: bool) -> int:
+def record_seeds(control: ControlLog, state: CrawlState, seeds: Sequence[Seed], trusted: bool) -> int:
     """Record those that are new, or newly the operator's. Returns how many."""
     new = {
         seed.url: seed
         for seed in seeds
-        if seed.url not in orders.seeds or (trusted and not orders.seeds[seed.url])
+        if seed.url not in state.seeds or (trusted and not state.seeds[seed.url])
     }
     fresh = list(new.values())
     for first in range(0, len(fresh), _SEEDS_PER_EVENT):
@@ -46,9 +46,9 @@ def _steering(folder: Folder) -> Iterator[tuple[ControlLog, CrawlState]]:
     if driver_pid(folder):
         return
     try:
-        with shared_crawl(folder) as shared:
-            if shared:
-                shared.exchange()
+        with shared_crawl(folder) as sync:
+            if sync:
+                sync.exchange()
     except REDIS_ERRORS as error:
         log.warning(f"The other instances cannot be reached now, and hear of this at the next start: {error}")
 
@@ -56,17 +56,17 @@ def _steering(folder: Folder) -> Iterator[tuple[ControlLog, CrawlState]]:
 def add_seeds(folder: Folder, seeds: Sequence[Seed], trusted: bool = True) -> int:
     """Returns how many were new. A seed that came over HTTP is not `trusted` with a private address."""
     folder.create()
-    with _steering(folder) as (control, orders):
-        if added := record_seeds(control, orders, seeds, trusted):
+    with _steering(folder) as (control, state):
+        if added := record_seeds(control, state, seeds, trusted):
             mark_unfinished(folder)
     return added
 
 
 def remove_seeds(folder: Folder, texts: Sequence[str]) -> None:
-    with _steering(folder) as (control, orders):
+    with _steering(folder) as (control, state):
         urls = []
         for seed in map(parse_seed, texts):
-            if not (known := [url for url in seed.spellings if url in orders.seeds]):
+            if not (known := [url for url in seed.spellings if url in state.seeds]):
                 raise BadInput(f"{seed.url} is not a seed; to keep pages out use `seine block` or --exclude")
             urls += known
         control.record(EventKind.UNSEED, urls=urls)
@@ -78,8 +78,8 @@ def set_blocked(folder: Folder, texts: Sequence[str], blocked: bool) -> list[str
     if with_path := [seed.url for seed in seeds if not seed.is_whole_site]:
         raise BadInput(f"{with_path[0]} is not a whole site; for a part of one use --exclude")
     sites = [host_of(seed.url) for seed in seeds]
-    with _steering(folder) as (control, orders):
-        if not blocked and (unknown := [site for site in sites if site not in orders.blocked.sites]):
+    with _steering(folder) as (control, state):
+        if not blocked and (unknown := [site for site in sites if site not in state.blocked.sites]):
             raise BadInput(f"{unknown[0]} is not blocked; `seine status` lists the sites that are")
         for site in sites:
             control.record(EventKind.BLOCK if blocked else EventKind.UNBLOCK, site=site)
@@ -112,10 +112,10 @@ def retire(folder: Folder, instance: int, adopt: Path | None) -> None:
 
 
 def _require_down(folder: Folder, instance: int) -> None:
-    with shared_crawl(folder) as shared:
-        if shared is None or instance not in {*shared.catch_up().roster, *shared.orders.instances}:
+    with shared_crawl(folder) as sync:
+        if sync is None or instance not in {*sync.catch_up().roster, *sync.state.instances}:
             raise BadInput(f"this crawl has no instance {instance} to retire")
-        registration, live = shared.roster.registrations().get(instance, (None, False))
+        registration, live = sync.membership.registrations().get(instance, (None, False))
         if registration and live:
             raise BadInput(f"instance {instance} is live on {registration.host_name}: stop it first")
 

@@ -39,10 +39,10 @@ def prepare(
     control = ControlLog(folder.pages)
     for segment in segments_in([folder.pages]):
         check_version(segment.log_path)
-    orders = CrawlState(control.events)
+    state = CrawlState(control.events)
     new = [*map(parse_seed, seeds), *_listed_seeds(settings.seeds, control, "seeds" in given)]
-    plan = crawl_config(folder, settings, [*_operators_seeds(orders), *(seed.url for seed in new)])
-    if need_seeds and not (new or orders.seeds or plan.instance.of > 1):
+    config = crawl_config(folder, settings, [*_operators_seeds(state), *(seed.url for seed in new)])
+    if need_seeds and not (new or state.seeds or config.instance.of > 1):
         lacking = f"{settings.seeds} lists none" if settings.seeds else "give a URL, or a list with --seeds"
         raise BadInput(f"no seeds: {lacking}")
     if settings.redis:
@@ -58,10 +58,10 @@ def prepare(
     folder.create()
     for name in given:
         old, value = getattr(before, name), getattr(settings, name)
-        if orders.seeds and old != value:
+        if state.seeds and old != value:
             log.info(f"{flag_of(name)} changes from {_shown(old)} to {_shown(value)}")
     remember(folder, **{name: getattr(settings, name) for name in given})
-    record_seeds(control, orders, new, trusted=True)
+    record_seeds(control, state, new, trusted=True)
     return settings
 
 
@@ -76,12 +76,12 @@ def run_crawl(
     with driver_lock(folder), _sigterm_as_interrupt():
         settings = settings or load_settings(folder)
         seeds = _operators_seeds(state_of(folder)) if settings.sites else []
-        plan = crawl_config(folder, settings, seeds)
-        logs_in = any(site.headers or site.cookies_txt for site in plan.crawl.sites.values())
+        config = crawl_config(folder, settings, seeds)
+        logs_in = any(site.headers or site.cookies_txt for site in config.crawl.sites.values())
         if logs_in and folder.make_private():
             log.info(f"Only you can now open {folder.root}, as it will hold pages from behind a login.")
         try:
-            status = Driver(plan).run(refresh, patient)
+            status = Driver(config).run(refresh, patient)
         except KeyboardInterrupt:
             log.info("Stopped. Nothing is lost: the same command goes on from here.")
             raise
@@ -93,8 +93,8 @@ def run_crawl(
     return 1 if refresh_failed or status["no_pages"] is not None else 0
 
 
-def _operators_seeds(orders: CrawlState) -> list[str]:
-    return [url for url, trusted in orders.seeds.items() if trusted]
+def _operators_seeds(state: CrawlState) -> list[str]:
+    return [url for url, trusted in state.seeds.items() if trusted]
 
 
 def _listed_seeds(path: Path | None, control: ControlLog, named_now: bool) -> list[Seed]:

@@ -72,7 +72,7 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
         folder.require_crawl()
     seed = parse_seed(text)
     events = {event.id: event for folder in folders for event in ControlLog(folder.pages).events}
-    orders, history = CrawlState(list(events.values())), _History(folders, seed.spellings)
+    state, history = CrawlState(list(events.values())), _History(folders, seed.spellings)
     answer: dict[str, Any] = {"url": seed.url, "status": None, "time": None, "depth": None, "stored": False}
     referrer = 0
     if history.visits:
@@ -90,8 +90,8 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
     else:
         source, answer["url"], cut = history.mention or (None, seed.url, None)
         referrer = short_fingerprint(source.fingerprint) if source else 0
-        answer |= _unfetched(folders[0], orders, answer["url"], cut, linked=source is not None)
-    if orders.blocked.covers_url(answer["url"]):
+        answer |= _unfetched(folders[0], state, answer["url"], cut, linked=source is not None)
+    if state.blocked.covers_url(answer["url"]):
         answer |= {
             "outcome": "blocked",
             "meaning": "its site is blocked",
@@ -100,7 +100,7 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
         }
     path = history.path_to(referrer)
     return answer | {
-        "seed": answer["url"] in orders.seeds,
+        "seed": answer["url"] in state.seeds,
         "referrer": path[-1] if path else None,
         "path": [*path, answer["url"]],
     }
@@ -118,19 +118,19 @@ def _is_stored(folders: Sequence[Folder], conclusive: Sequence[Visit]) -> bool:
 
 
 def _unfetched(
-    folder: Folder, orders: CrawlState, url: str, cut: RejectReason | None, linked: bool
+    folder: Folder, state: CrawlState, url: str, cut: RejectReason | None, linked: bool
 ) -> dict[str, str]:
-    if cut or (not linked and url not in orders.seeds and (cut := orders.scope.cut(url, 1))):
+    if cut or (not linked and url not in state.seeds and (cut := state.scope.reject_reason(url, 1))):
         return {"outcome": "cut", "meaning": "not followed", "rule": f"{cut}: {cut.meaning}"}
-    if not linked and url not in orders.seeds:
+    if not linked and url not in state.seeds:
         return {"outcome": "unknown", "meaning": "in scope, but no followed link to it was found", "rule": ""}
     status = read_status(folder)
     rule = next((host["reason"] for host in status.get("parked", ()) if host["host"] == host_of(url)), "")
-    if not rule and status["pages"] >= (orders.rules.max_pages or float("inf")):
-        rule = f"--max-pages {orders.rules.max_pages}"
+    if not rule and status["pages"] >= (state.rules.max_pages or float("inf")):
+        rule = f"--max-pages {state.rules.max_pages}"
     elif not rule and "limit" in status.get("left", ()):
-        rule = f"--max-pages-per-host {orders.rules.site_budget}"
-    elif not rule and orders.count > 1:
+        rule = f"--max-pages-per-host {state.rules.site_budget}"
+    elif not rule and state.count > 1:
         rule = "or fetched by another instance: name its folder with another --dir"
     return {"outcome": "queued", "meaning": "not fetched yet", "rule": rule}
 

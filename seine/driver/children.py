@@ -35,9 +35,9 @@ class SupervisedWorker:
         self, folder: Folder, settings: CrawlSettings, registration: Registration, number: int
     ) -> None:
         self.number = number
-        self.slot = Heartbeat(folder.run, number)
+        self.heartbeat = Heartbeat(folder.run, number)
         self._log = folder.logs / f"worker-{number}.log"
-        self._orders = settings, registration, number
+        self._arguments = settings, registration, number
         self._pipe: IO[bytes] | None = None
         self._errors: deque[float] = deque(maxlen=_MAX_ERRORS_A_MINUTE)
         self.process = self._start()
@@ -47,25 +47,25 @@ class SupervisedWorker:
         if can_fork():
             from seine.driver.worker import work  # here, so that all workers share the one import
 
-            return Fork(lambda: work(*self._orders), self._log)
+            return Fork(lambda: work(*self._arguments), self._log)
         command = [sys.executable, "-P", "-m", "seine.driver.worker"]
         process = spawn(command, self._log, signal.SIGKILL, stdin=subprocess.PIPE)
         self._pipe = process.stdin
         assert self._pipe
         with suppress(BrokenPipeError):
-            pickle.dump(self._orders, self._pipe)
+            pickle.dump(self._arguments, self._pipe)
             self._pipe.flush()
         return process
 
     @property
     def is_idle(self) -> bool:
-        return self.slot.waiting.startswith(IDLE)
+        return self.heartbeat.waiting.startswith(IDLE)
 
-    def tend(self) -> None:
-        now, pulse = time.monotonic(), self.slot.last_pulse
+    def supervise(self) -> None:
+        now, beat = time.monotonic(), self.heartbeat.last_beat
         if (code := self.process.poll()) is None:
-            has_pulsed = self._started_at < pulse <= now + 1
-            if now > (pulse + HANG_S if has_pulsed else self._started_at + _START_UP_S):
+            has_beaten = self._started_at < beat <= now + 1
+            if now > (beat + HANG_S if has_beaten else self._started_at + _START_UP_S):
                 log.warning(f"worker {self.number} hangs; ending it")
                 self.process.send_signal(signal.SIGKILL)
             return
@@ -101,7 +101,7 @@ class SupervisedRedis:
         self._pace_at = 0.0
         self.process: subprocess.Popen[bytes] | None = None
 
-    def tend(self) -> None:
+    def supervise(self) -> None:
         if self.process and self.process.poll() is None:
             self._pace_snapshots()
             return

@@ -42,8 +42,8 @@ def shared_crawl(folder: Folder) -> Iterator[ControlLogSync | None]:
     """The state of a crawl that has joined a shared Redis, for a process that is not its driver."""
     settings = load_settings(folder)
     with connect_redis(folder, settings) as store:
-        shared = ControlLogSync(folder.pages, store) if settings.redis else None
-        yield shared if shared and shared.orders.roster else None
+        sync = ControlLogSync(folder.pages, store) if settings.redis else None
+        yield sync if sync and sync.state.roster else None
 
 
 def instance_of(settings: Settings) -> Instance:

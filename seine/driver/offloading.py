@@ -11,15 +11,15 @@ _EVERY_S = 5.0
 
 
 @contextmanager
-def offloading(plan: CrawlConfig) -> Iterator[None]:
+def offloading(config: CrawlConfig) -> Iterator[None]:
     """A store that is down costs only disk space, so the crawl goes on."""
-    if not plan.settings.store:
+    if not config.settings.store:
         yield
         return
     from checkpoint.remote.object_store import StoreError
     from seine.storage.publishing import Offloader
 
-    offloader, done = Offloader(plan.folder, plan.settings), Event()
+    offloader, done = Offloader(config.folder, config.settings), Event()
 
     def keep_pushing() -> None:
         trouble = ""

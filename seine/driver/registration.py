@@ -18,12 +18,12 @@ from seine.terminal import log
 _SCOPE_RULES = ("scope", "include", "exclude")
 
 
-def new_registration(plan: CrawlConfig) -> Registration:
+def new_registration(config: CrawlConfig) -> Registration:
     host_name = socket.gethostname()
-    machine = sha256(os.fsencode(f"{host_name}\0{plan.folder.root.resolve()}")).hexdigest()[:16]
-    instance = plan.instance
+    machine = sha256(os.fsencode(f"{host_name}\0{config.folder.root.resolve()}")).hexdigest()[:16]
+    instance = config.instance
     return Registration(
-        instance.id, instance.of, plan.settings.workers, machine, host_name, secrets.token_hex(6)
+        instance.id, instance.of, config.settings.workers, machine, host_name, secrets.token_hex(6)
     )
 
 
@@ -39,23 +39,23 @@ def refusal(me: Registration, other: Registration) -> BadInput:
     )
 
 
-def enrol(plan: CrawlConfig, shared: ControlLogSync, me: Registration, refresh: bool) -> None:
-    shared.store.check_server()
-    _register(shared.roster, me, is_alone=not plan.settings.redis)
+def register_instance(config: CrawlConfig, sync: ControlLogSync, me: Registration, refresh: bool) -> None:
+    sync.connection.check_server()
+    _register(sync.membership, me, is_alone=not config.settings.redis)
     try:
-        declared, changed = _check_agreement(plan, shared, me)
+        declared, changed = _check_agreement(config, sync, me)
     except BadInput:
-        shared.roster.register(me, for_s=0)
+        sync.membership.register(me, for_s=0)
         raise
-    control, orders = shared.control, shared.catch_up()
-    if changed or me.instance not in orders.declared:
+    control, state = sync.control, sync.catch_up()
+    if changed or me.instance not in state.declared:
         control.record(EventKind.SETTINGS, instance=me.instance, declared=declared, changed=changed)
-    if me.instance not in orders.roster or me.count != orders.count:
+    if me.instance not in state.roster or me.count != state.count:
         control.record(EventKind.JOINED, instance=me.instance, count=me.count)
-    if refresh and orders.finished:
-        control.record(EventKind.GENERATION, number=orders.generation + 1)
-    for name, value in asdict(shared.catch_up().rules).items():
-        if value != getattr(plan.rules, name):
+    if refresh and state.finished:
+        control.record(EventKind.GENERATION, number=state.generation + 1)
+    for name, value in asdict(sync.catch_up().rules).items():
+        if value != getattr(config.rules, name):
             log.warning(f"{flag_of(name)} is {value}, as another instance set it for the whole crawl")
 
 
@@ -77,39 +77,39 @@ def _as_declared(rules: CrawlRules) -> dict[str, object]:
 
 
 def _check_agreement(
-    plan: CrawlConfig, shared: ControlLogSync, me: Registration
+    config: CrawlConfig, sync: ControlLogSync, me: Registration
 ) -> tuple[dict[str, object], list[str]]:
     """Returns this instance's rules, and the names of those that it changes for the whole crawl.
 
     Only what was changed here since the last start counts, so a restart never undoes another's change.
     """
-    local, remote_ids = shared.control, shared.roster.event_ids()
-    unknown = [Event.unpacked(event) for event in shared.roster.events(remote_ids - local.ids)]
+    local, remote_ids = sync.control, sync.membership.event_ids()
+    unknown = [Event.unpacked(event) for event in sync.membership.events(remote_ids - local.ids)]
     if unknown and not remote_ids & local.ids:
         theirs = CrawlState(unknown)
-        if me.instance in theirs.roster and not shared.orders.seeds.keys() <= theirs.seeds.keys():
+        if me.instance in theirs.roster and not sync.state.seeds.keys() <= theirs.seeds.keys():
             raise BadInput(
-                f"this Redis holds another crawl named {plan.settings.name!r}: choose a new --name"
+                f"this Redis holds another crawl named {config.settings.name!r}: choose a new --name"
             )
-    orders = CrawlState([*local.events, *unknown]) if unknown else shared.orders
-    if me.instance in orders.retired and any(
-        each.instance == me.instance for each in segments_in([plan.folder.pages])
+    state = CrawlState([*local.events, *unknown]) if unknown else sync.state
+    if me.instance in state.retired and any(
+        each.instance == me.instance for each in segments_in([config.folder.pages])
     ):
         raise BadInput(
             f"instance {me.instance} was retired: to bring the id back, start it in an empty folder"
         )
-    if not orders.seeds:
+    if not state.seeds:
         raise BadInput("no seeds: give a URL, or a list with --seeds")
-    declared, agreed = _as_declared(plan.rules), _as_declared(orders.rules)
-    before = orders.declared.get(me.instance, _as_declared(CrawlRules()))
+    declared, agreed = _as_declared(config.rules), _as_declared(state.rules)
+    before = state.declared.get(me.instance, _as_declared(CrawlRules()))
     changed = [name for name in declared if declared[name] != before[name]]
     others_live = any(
-        live and each != me.instance for each, (_, live) in shared.roster.registrations().items()
+        live and each != me.instance for each, (_, live) in sync.membership.registrations().items()
     )
-    is_newcomer = me.instance not in orders.declared
+    is_newcomer = me.instance not in state.declared
     for name in _SCOPE_RULES:
         may_change = name in changed and not (others_live or is_newcomer)
-        if declared[name] != agreed[name] and orders.declared.keys() - {me.instance} and not may_change:
+        if declared[name] != agreed[name] and state.declared.keys() - {me.instance} and not may_change:
             raise BadInput(
                 f"{flag_of(name)} is {declared[name] or 'empty'} here, but {agreed[name] or 'empty'} for "
                 "the other instances: use the same, or stop them all before you change it"

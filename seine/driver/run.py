@@ -15,7 +15,7 @@ from seine.driver.children import SupervisedRedis, SupervisedWorker, stop_worker
 from seine.driver.config import CrawlConfig, connect_redis
 from seine.driver.finish import conclude
 from seine.driver.offloading import offloading
-from seine.driver.registration import enrol, new_registration, refusal
+from seine.driver.registration import new_registration, refusal, register_instance
 from seine.errors import BadInput
 from seine.settings.load import without_password
 from seine.status import summary
@@ -34,16 +34,16 @@ T = TypeVar("T")
 class Driver:
     """Runs one instance of a crawl to its end. The caller holds the folder's lock."""
 
-    def __init__(self, plan: CrawlConfig) -> None:
-        self._plan = plan
-        self._shared = ControlLogSync(plan.folder.pages, connect_redis(plan.folder, plan.settings))
-        self._me = new_registration(plan)
-        self._redis = None if plan.settings.redis else SupervisedRedis(plan.folder, self._shared.store)
+    def __init__(self, config: CrawlConfig) -> None:
+        self._config = config
+        self._sync = ControlLogSync(config.folder.pages, connect_redis(config.folder, config.settings))
+        self._me = new_registration(config)
+        self._redis = None if config.settings.redis else SupervisedRedis(config.folder, self._sync.connection)
         self._workers: list[SupervisedWorker] = []
         self._progress = Progress()
         self._speedometer = Speedometer()
         # The last counts show until Redis has newer ones.
-        saved = saved_status(plan.folder)
+        saved = saved_status(config.folder)
         self._status: dict[str, Any] = {name: saved[name] for name in _COUNTS if name in saved}
         self._swept = CrawlState().edition
         self._noticed: set[str] = set()
@@ -53,23 +53,24 @@ class Driver:
         with ExitStack() as stack:
             if self._redis:
                 stack.callback(self._redis.stop)
-            stack.enter_context(self._shared.store)
+            stack.enter_context(self._sync.connection)
             stack.enter_context(self._progress)
             self._repair()
             self._insist(
-                lambda: enrol(self._plan, self._shared, self._me, refresh), patient or bool(self._redis)
+                lambda: register_instance(self._config, self._sync, self._me, refresh),
+                patient or bool(self._redis),
             )
             stack.callback(self._sign_off)
-            log.info(summary.opening(self._plan, self._shared.orders))
+            log.info(summary.opening(self._config, self._sync.state))
             began, logged = time.monotonic(), self._log_size()
             while True:
-                with offloading(self._plan):
+                with offloading(self._config):
                     self._work()
                 if not self._repair():
                     break
             self._me = replace(self._me, finished=True)
             did_work = self._log_size() != logged
-            ending = self._insist(lambda: conclude(self._plan, self._shared, self._status["pages"], did_work))
+            ending = self._insist(lambda: conclude(self._config, self._sync, self._status["pages"], did_work))
             self._status |= ending | {
                 "finished": True,
                 "did_work": did_work,
@@ -79,14 +80,14 @@ class Driver:
         return self._status
 
     def _work(self) -> None:
-        plan, previous = self._plan, None
+        config, previous = self._config, None
         try:
-            for number in range(plan.settings.workers):
-                self._workers.append(SupervisedWorker(plan.folder, plan.crawl, self._me, number))
+            for number in range(config.settings.workers):
+                self._workers.append(SupervisedWorker(config.folder, config.crawl, self._me, number))
             while True:
                 overview = self._insist(self._look)
-                # The cells of a cluster are not read at one instant, so the end must hold for two looks.
-                counts = overview.survey.counts if overview.is_over() else None
+                # The partitions of a cluster are not read at one instant, so the end must hold for two looks.
+                counts = overview.stats.counts if overview.is_over() else None
                 if counts is not None and counts == previous:
                     return
                 previous = counts
@@ -106,18 +107,18 @@ class Driver:
             time.sleep(_GLANCE_S)
 
     def _look(self) -> Overview:
-        if rival := self._shared.roster.register(self._me):
+        if rival := self._sync.membership.register(self._me):
             raise refusal(self._me, rival)
-        overview = Overview.of(self._shared)
-        if self._swept != overview.orders.edition:
-            self._swept = overview.orders.edition
+        overview = Overview.of(self._sync)
+        if self._swept != overview.state.edition:
+            self._swept = overview.state.edition
             Thread(target=self._sweep, daemon=True).start()
         status = overview.as_status()
         self._show(status | self._speedometer.measure(status))
         notices = {host["host"]: summary.slow_host(host) for host in status["slowed"]}
         notices |= {
             url: f"A seed redirects to {url}, which joins the scope."
-            for _, url in overview.orders.widenings[:10]
+            for _, url in overview.state.scope_extensions[:10]
         }
         for subject, notice in notices.items():
             if notice and subject not in self._noticed:
@@ -129,46 +130,46 @@ class Driver:
         """Keep the children alive, and do something with Redis, however long that is away."""
         while True:
             if self._redis:
-                self._redis.tend()
+                self._redis.supervise()
             for worker in self._workers:
-                worker.tend()
+                worker.supervise()
             try:
                 return action()
             except REDIS_ERRORS as error:
-                self._shared.store.disconnect()
+                self._sync.connection.disconnect()
                 if not patient:
-                    raise unreachable(self._plan.crawl.redis_url, error) from None
+                    raise unreachable(self._config.crawl.redis_url, error) from None
                 self._show({"waiting": f"Redis: {error}", "rate": 0.0})
             except OSError as error:
                 self._show({"waiting": f"room on the disk: {error.strerror}", "rate": 0.0})
             time.sleep(_RETRY_S)
 
     def _show(self, news: dict[str, Any]) -> None:
-        plan = self._plan
+        config = self._config
         self._status |= news | {
-            "instance": plan.instance.id,
+            "instance": config.instance.id,
             "shared": not self._redis,
-            "delay_s": plan.crawl.delay_s,
+            "delay_s": config.crawl.delay_s,
         }
         self._status["worker_pids"] = [worker.process.pid for worker in self._workers]
-        save_status(plan.folder, self._status)
+        save_status(config.folder, self._status)
         self._progress.show(summary.progress(self._status))
 
     def _sign_off(self) -> None:
         with suppress(*REDIS_ERRORS, OSError):
-            self._shared.roster.register(self._me, for_s=0)
-            self._status |= Overview.of(self._shared).as_status()
+            self._sync.membership.register(self._me, for_s=0)
+            self._status |= Overview.of(self._sync).as_status()
         self._show({"waiting": "", "rate": 0.0, "eta_s": None})
 
     def _sweep(self) -> None:
         """Free the Redis memory of earlier editions. A slow worker may write to one again, hence twice."""
-        if self._shared.orders.edition != CrawlState().edition:
-            orders = CrawlState(list(self._shared.control.events))  # a copy, as this may be another thread
-            with suppress(*REDIS_ERRORS), connect_redis(self._plan.folder, self._plan.settings) as store:
-                store.drop_editions(orders.supersedes)
+        if self._sync.state.edition != CrawlState().edition:
+            state = CrawlState(list(self._sync.control.events))  # a copy, as this may be another thread
+            with suppress(*REDIS_ERRORS), connect_redis(self._config.folder, self._config.settings) as store:
+                store.drop_editions(state.supersedes)
 
     def _log_size(self) -> int:
-        return sum(path.stat().st_size for path in self._plan.folder.pages.glob("*.log"))
+        return sum(path.stat().st_size for path in self._config.folder.pages.glob("*.log"))
 
     def _repair(self) -> bool:
         """Drop damaged records. Returns whether there were any; their pages are then fetched again."""
@@ -176,12 +177,12 @@ class Driver:
 
         def report(damage: Damage) -> None:
             if not found:
-                self._shared.control.record(EventKind.REBUILD, reason=str(damage))
+                self._sync.control.record(EventKind.REBUILD, reason=str(damage))
             if len(found) < 10:
                 log.warning(f"{damage}; what it held will be fetched again")
             found.append(damage)
 
-        repair(self._plan.folder.pages, report)
+        repair(self._config.folder.pages, report)
         return bool(found)
 
 

@@ -40,6 +40,6 @@ def _end_with_the_driver() -> None:
 
 
 if __name__ == "__main__":
-    orders = pickle.load(sys.stdin.buffer)
+    arguments = pickle.load(sys.stdin.buffer)
     Thread(target=_end_with_the_driver, daemon=True).start()
-    work(*orders)
+    work(*arguments)

@@ -23,50 +23,51 @@ Report = dict[str, Any]
 
 @dataclass(frozen=True)
 class Overview:
-    orders: CrawlState
-    survey: FrontierStats
+    state: CrawlState
+    stats: FrontierStats
     registrations: dict[int, tuple[Registration, bool]]
     reports: dict[str, Report]
 
     @classmethod
-    def of(cls, shared: ControlLogSync) -> "Overview":
+    def of(cls, sync: ControlLogSync) -> "Overview":
         """Reports are read first: a worker settles only after its work shows in the survey."""
-        orders = shared.catch_up()
-        registrations, reports = shared.roster.registrations(), shared.roster.reports()
-        return cls(orders, FrontierStats.of(shared.frontier()), registrations, reports)
+        state = sync.catch_up()
+        registrations, reports = sync.membership.registrations(), sync.membership.reports()
+        return cls(state, FrontierStats.of(sync.frontier()), registrations, reports)
 
     @property
     def pages(self) -> int:
-        return self.survey.counts["pages"]
+        return self.stats.counts["pages"]
 
     @property
     def at_limit(self) -> bool:
-        return self.pages >= (self.orders.rules.max_pages or float("inf"))
+        return self.pages >= (self.state.rules.max_pages or float("inf"))
 
     @property
     def no_work_left(self) -> bool:
-        return self.at_limit or not self.survey.counts["open"]
+        return self.at_limit or not self.stats.counts["open"]
 
     def is_over(self) -> bool:
         """No work is left, and every worker of every instance has seen that there is none."""
         return all(
-            self._state(each) != "missing" and self._has_settled(each) for each in self.orders.instances
+            self._instance_state(each) != "missing" and self._has_settled(each)
+            for each in self.state.instances
         )
 
     def _has_settled(self, instance: int) -> bool:
-        counts = self.survey.counts
-        stamp = f"{self.survey.epoch} {rescope_stamp(self.orders, counts['lowered'], counts['visits'])}"
+        counts = self.stats.counts
+        stamp = f"{self.stats.epoch} {rescope_stamp(self.state, counts['lowered'], counts['visits'])}"
         return self.no_work_left and all(each.get("settled") == stamp for each in self._reports_of(instance))
 
     def as_status(self) -> dict[str, Any]:
-        orders, survey = self.orders, self.survey
-        set_aside = survey.named("aside:")
-        outcomes = survey.named("outcome:") | set_aside
-        instances = [self._describe(instance) for instance in sorted({*range(orders.count), *orders.roster})]
+        state, stats = self.state, self.stats
+        set_aside = stats.named("aside:")
+        outcomes = stats.named("outcome:") | set_aside
+        instances = [self._describe(instance) for instance in sorted({*range(state.count), *state.roster})]
         live = [
             report
-            for each in orders.instances
-            if self._state(each) == "running"
+            for each in state.instances
+            if self._instance_state(each) == "running"
             for report in self._reports_of(each)
         ]
 
@@ -76,38 +77,38 @@ class Overview:
             )[:_LISTED]
 
         return {
-            "paused": orders.paused,
-            "generation": orders.generation,
-            "scope": orders.rules.scope,
-            "seeds": len(orders.seeds),
-            "blocked": sorted(orders.blocked.sites)[:100],
-            "max_pages": orders.rules.max_pages,
+            "paused": state.paused,
+            "generation": state.generation,
+            "scope": state.rules.scope,
+            "seeds": len(state.seeds),
+            "blocked": sorted(state.blocked.sites)[:100],
+            "max_pages": state.rules.max_pages,
             "pages": self.pages,
-            "queued": survey.counts["queued"],
-            "seen": survey.counts["seen"],
+            "queued": stats.counts["queued"],
+            "seen": stats.counts["seen"],
             "errors": sum(
                 urls for name, urls in outcomes.items() if name in {*FAILURES, Outcome.CLIENT_ERROR}
             ),
             "outcomes": outcomes,
             "set_aside": sum(urls for name, urls in set_aside.items() if name in FAILURES),
-            "shells": survey.counts["shells"],
-            "cuts": survey.cuts,
+            "shells": stats.counts["shells"],
+            "cuts": stats.cuts,
             "meanings": {name: Outcome(name).meaning for name in outcomes}
-            | {rule: RejectReason(rule).meaning for rule in survey.cuts},
-            "parked_hosts": survey.parked_hosts,
+            | {rule: RejectReason(rule).meaning for rule in stats.cuts},
+            "parked_hosts": stats.parked_hosts,
             "waiting": self._waiting(live),
             "instances": instances,
             "busiest": gathered("busiest", "queued"),
             "slowed": gathered("slowed", "delay_s"),
             "recent_errors": gathered("errors", "time"),
-            "sites": _sites(orders),
+            "sites": _sites(state),
         }
 
-    def _state(self, instance: int) -> str:
+    def _instance_state(self, instance: int) -> str:
         registration, live = self.registrations.get(instance, (None, False))
-        if instance in self.orders.retired:
+        if instance in self.state.retired:
             return "retired"
-        if instance >= self.orders.count:
+        if instance >= self.state.count:
             return "removed"
         if live:
             return "running"
@@ -126,7 +127,7 @@ class Overview:
         return [report if report.get("run") == registration.run else {} for report in reports]
 
     def _describe(self, instance: int) -> dict[str, Any]:
-        state = self._state(instance)
+        state = self._instance_state(instance)
         workers = [
             {"id": number, "waiting": report.get("waiting", "its start")}
             | {name: report.get(name, 0) for name in ("requests", "hosts", "in_flight")}
@@ -141,14 +142,14 @@ class Overview:
         telling = [reason for reason in reasons if not reason.startswith(IDLE)]
         if telling and all(telling):
             return str(telling[0])
-        missing = [str(each) for each in self.orders.instances if self._state(each) == "missing"]
+        missing = [str(each) for each in self.state.instances if self._instance_state(each) == "missing"]
         return f"instance {', '.join(missing)}, which is not running" if missing else ""
 
 
-def _sites(orders: CrawlState) -> list[dict[str, Any]]:
+def _sites(state: CrawlState) -> list[dict[str, Any]]:
     """For the seeds' sites: when a generation last covered each without a failure."""
     sites: dict[str, dict[str, Any]] = {}
-    for event in orders.finishes:
+    for event in state.finishes:
         for name in event.data["good"]:
             sites[name] = {"site": name, "last_good_refresh": event.time, "failing": False}
         for name in event.data["failed"]:

@@ -90,14 +90,14 @@ def _from_shared_redis(folder: Folder, instances: list[dict[str, Any]]) -> dict[
     from seine.status.overview import Overview
 
     try:
-        with shared_crawl(folder) as shared:
-            overview = Overview.of(shared) if shared else None
+        with shared_crawl(folder) as sync:
+            overview = Overview.of(sync) if sync else None
     except REDIS_ERRORS as error:
         return {
             "waiting": f"Redis: {error}",
             "instances": [each | {"state": "unknown"} for each in instances],
         }
-    return overview.as_status() if overview and overview.survey.epoch else {}
+    return overview.as_status() if overview and overview.stats.epoch else {}
 
 
 def absent_instances(folders: Sequence[Folder]) -> str:

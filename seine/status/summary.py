@@ -20,13 +20,13 @@ _LEFT = {
 }
 
 
-def opening(plan: "CrawlConfig", orders: "CrawlState") -> str:
-    seeds = next(iter(orders.seeds)) if len(orders.seeds) == 1 else count(len(orders.seeds), "seed")
-    verb = f"Refreshing (generation {orders.generation})" if orders.generation > 1 else "Crawling"
-    place = f" as instance {plan.instance.id} of {plan.instance.of}" if plan.instance.of > 1 else ""
+def opening(config: "CrawlConfig", state: "CrawlState") -> str:
+    seeds = next(iter(state.seeds)) if len(state.seeds) == 1 else count(len(state.seeds), "seed")
+    verb = f"Refreshing (generation {state.generation})" if state.generation > 1 else "Crawling"
+    place = f" as instance {config.instance.id} of {config.instance.of}" if config.instance.of > 1 else ""
     return (
-        f"{verb} {seeds} into {plan.folder.root}{place}. Scope: {orders.rules.scope} (change with --scope). "
-        f"Delay: {plan.crawl.delay_s:g} s between requests to a host (change with --delay)."
+        f"{verb} {seeds} into {config.folder.root}{place}. Scope: {state.rules.scope} (change with --scope). "
+        f"Delay: {config.crawl.delay_s:g} s between requests to a host (change with --delay)."
     )
 
 

@@ -58,7 +58,7 @@ def _handler_of(route: Endpoint, service: Service) -> Handler:
 
 
 async def _answer(route: Endpoint, service: Service, request: web.Request) -> web.StreamResponse:
-    if not await service.gate.allows(request, route.need):
+    if not await service.authorizer.allows(request, route.need):
         raise HttpError(401, _NEEDS_TOKEN, {"WWW-Authenticate": 'Bearer realm="seine"'})
     try:
         if route.form:
@@ -101,7 +101,7 @@ async def _static(file: Path, _: web.Request) -> web.FileResponse:
 
 
 async def _openapi(request: web.Request) -> web.Response:
-    return json_reply(describe(API, request.app[SERVICE].gate))
+    return json_reply(describe(API, request.app[SERVICE].authorizer))
 
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:

@@ -57,7 +57,7 @@ def _settings_of(folders: Sequence[Folder]) -> list[tuple[Folder, Settings]]:
     return [(folder, load_settings(folder)) for folder in folders if folder.settings_file.exists()]
 
 
-def plan_serve(
+def config_for_serve(
     folders: Sequence[Folder],
     chunks: Sequence[Path],
     flags: Mapping[str, Any],
@@ -89,7 +89,7 @@ def plan_serve(
     return ServerConfig(folders, searched, settings, given, has_crawl, crawl_now, follow, follow_into, named)
 
 
-def plan_go(
+def config_for_go(
     folder: Folder, targets: Sequence[str], flags: Mapping[str, Any], settings: Settings
 ) -> ServerConfig:
     """Checks the targets, and remembers the seeds and flags in the folder."""

@@ -14,8 +14,8 @@ _LATELY_S = 15
 
 
 class CrawlMonitor:
-    def __init__(self, plan: ServerConfig) -> None:
-        self._folder = plan.folder
+    def __init__(self, config: ServerConfig) -> None:
+        self._folder = config.folder
         self._reading: asyncio.Task[dict[str, Any]] | None = None
         self.rates: deque[float] = deque(maxlen=HISTORY_S)  # pages a second, one for each second
         self.is_crawling = False

@@ -60,7 +60,7 @@ async def download(request: web.Request) -> web.StreamResponse:
     service = request.app[SERVICE]
     await service.index.current()
     with ExitStack() as stack:
-        files = await asyncio.to_thread(_open_all, service.plan.searched, stack)
+        files = await asyncio.to_thread(_open_all, service.config.searched, stack)
         if not files:
             raise HttpError(404, "there is no index yet")
         disposition = f'attachment; filename="{_NAME}.tar"'

@@ -43,8 +43,8 @@ async def _unhurried(job: Callable[[], T]) -> T:
 
 
 class LiveIndex:
-    def __init__(self, plan: ServerConfig, before_opening: Callable[[], None]) -> None:
-        self._plan, self._before_opening = plan, before_opening
+    def __init__(self, config: ServerConfig, before_opening: Callable[[], None]) -> None:
+        self._config, self._before_opening = config, before_opening
         self._tried = asyncio.Event()
         self.searcher: Searcher | None = None
         self.problem = ""  # why the newest index could not be opened
@@ -64,8 +64,10 @@ class LiveIndex:
 
     async def run(self) -> None:
         """Raises if there is no index to open at the start, and no indexer or store to mend that."""
-        plan = self._plan
-        await asyncio.gather(self._watch(), *[self._pull()] if plan.settings.store and plan.has_crawl else [])
+        config = self._config
+        await asyncio.gather(
+            self._watch(), *[self._pull()] if config.settings.store and config.has_crawl else []
+        )
 
     async def _watch(self) -> None:
         while True:
@@ -74,7 +76,7 @@ class LiveIndex:
             await asyncio.sleep(_RETRY_S if self.problem else _LOOK_EVERY_S)
 
     async def _reopen(self) -> None:
-        is_first, can_mend = self.searcher is None, self._plan.follow or self._plan.settings.store
+        is_first, can_mend = self.searcher is None, self._config.follow or self._config.settings.store
         try:
             self.searcher, self.problem = await _unhurried(self._open), ""
             gc.collect()  # a refused request's traceback would keep the old index, and its deleted files
@@ -93,16 +95,16 @@ class LiveIndex:
 
         def warmed() -> Searcher:
             self._before_opening()
-            searcher = Searcher(self._plan.searched, missing_ok=True)
+            searcher = Searcher(self._config.searched, missing_ok=True)
             searcher.warm_up()
             return searcher
 
         searcher = warmed()
         if not self.searcher and searcher.changed():  # the first may have taken half a minute to compile
             searcher = warmed()
-        if not (self.searcher or searcher.index.built or self._plan.follow or self._plan.settings.store):
+        if not (self.searcher or searcher.index.built or self._config.follow or self._config.settings.store):
             log.info(
-                f"There is no index in {self._plan.searched[0]} yet. It is served as soon as it is built."
+                f"There is no index in {self._config.searched[0]} yet. It is served as soon as it is built."
             )
         return searcher
 
@@ -110,7 +112,7 @@ class LiveIndex:
         said = ""
         while True:
             try:
-                await _unhurried(lambda: pull_chunks(self._plan.folder, self._plan.settings))
+                await _unhurried(lambda: pull_chunks(self._config.folder, self._config.settings))
                 said = ""
             except Exception as error:
                 if not is_expected(error):

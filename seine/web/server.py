@@ -67,19 +67,19 @@ def listen(settings: Settings) -> socket.socket:
         raise BadInput(f"cannot serve on {settings.host}:{settings.port}: {reason}") from None
 
 
-def run(plan: ServerConfig, listener: socket.socket) -> None:
+def run(config: ServerConfig, listener: socket.socket) -> None:
     """Serve until SIGINT or SIGTERM."""
     allow_open_files(_OPEN_FILES)
     sys.setswitchinterval(_SWITCH_S)
     gc.set_threshold(20_000, 20, 20)  # a search makes many tuples and no cycles
     logging.basicConfig(format="%(asctime)s %(message)s")
-    uvloop.run(_serve(plan, listener))
+    uvloop.run(_serve(config, listener))
 
 
-async def _serve(plan: ServerConfig, listener: socket.socket) -> None:
+async def _serve(config: ServerConfig, listener: socket.socket) -> None:
     loop = asyncio.get_running_loop()
     address, port = listener.getsockname()[:2]
-    service = Service(plan, ip_address(address).is_loopback, port)
+    service = Service(config, ip_address(address).is_loopback, port)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             loop.add_signal_handler(number, service.stop)
@@ -113,5 +113,8 @@ def _announce(service: Service, address: str, port: int) -> None:
     origin = origin_of(host, port)
     say(f"Search:     {origin}/")
     say(f"Dashboard:  {origin}/dashboard")
-    token = "as the token setting gives it" if service.plan.settings.token else service.gate.token
-    say(f"Token:      {token}" + "  (your own account here does not need it)" * service.gate.trusts_local)
+    token = "as the token setting gives it" if service.config.settings.token else service.authorizer.token
+    say(
+        f"Token:      {token}"
+        + "  (your own account here does not need it)" * service.authorizer.trusts_local
+    )

@@ -25,19 +25,21 @@ T = TypeVar("T")
 
 
 class Service:
-    def __init__(self, plan: ServerConfig, is_loopback: bool, port: int) -> None:
-        settings, variables = plan.settings, environment(plan.folder)
-        token = settings.token or kept_token(plan.folder, create=plan.has_crawl)
-        self.plan = plan
-        self.gate = Authorizer(token, is_loopback, port, settings.trust_local, bool(settings.private_search))
+    def __init__(self, config: ServerConfig, is_loopback: bool, port: int) -> None:
+        settings, variables = config.settings, environment(config.folder)
+        token = settings.token or kept_token(config.folder, create=config.has_crawl)
+        self.config = config
+        self.authorizer = Authorizer(
+            token, is_loopback, port, settings.trust_local, bool(settings.private_search)
+        )
         self.cors = Cors(settings.cors_origins, variables)
         self.cache = ResultCache(cache_url(settings, variables))
-        self.index = LiveIndex(plan, before_opening=self._mind_logins)
-        self.keeper = JobSupervisor(plan)
-        self.pulse = CrawlMonitor(plan)
+        self.index = LiveIndex(config, before_opening=self._mind_logins)
+        self.jobs = JobSupervisor(config)
+        self.monitor = CrawlMonitor(config)
         self.metrics = Metrics()
         self.log_scan = asyncio.Lock()  # one at a time
-        self._lanes = {
+        self._queues = {
             QueryCost.QUICK: SearchQueue(threads=16, max_waiting=2048),
             QueryCost.MEDIUM: SearchQueue(threads=2, max_waiting=64),
             QueryCost.HEAVY: SearchQueue(threads=2, max_waiting=64),
@@ -47,8 +49,12 @@ class Service:
 
     def _mind_logins(self) -> None:
         """Pages from behind a login stay behind one, even if it is added while the server runs."""
-        if self.plan.settings.private_search is None and not self.gate.is_private and self.plan.has_logins():
-            self.gate.is_private = True
+        if (
+            self.config.settings.private_search is None
+            and not self.authorizer.is_private
+            and self.config.has_logins()
+        ):
+            self.authorizer.is_private = True
             log.info(
                 "A site is crawled with a login, so search needs the token too. --public-search lifts that."
             )
@@ -56,14 +62,14 @@ class Service:
     async def read(self, job: "Callable[[Searcher], T]", load: QueryCost = QueryCost.QUICK) -> T:
         """Run a job on the current index, in a thread. One that may take long must say so."""
         searcher = await self.index.current()
-        return await self._lanes[load].run(job, searcher)
+        return await self._queues[load].run(job, searcher)
 
     def stop(self) -> None:
         self._stopping.set()
 
     async def run(self) -> None:
         """Do the background work until `stop`. Raises what makes serving pointless."""
-        jobs = (self._stopping.wait(), self.index.run(), self.keeper.run(), self.pulse.run())
+        jobs = (self._stopping.wait(), self.index.run(), self.jobs.run(), self.monitor.run())
         tasks = [asyncio.create_task(job) for job in jobs]
         done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in pending:

@@ -47,6 +47,10 @@ PIECES = [
 ]
 
 
+def any_html(content_type, body):
+    return MediaKind.HTML
+
+
 def new_fetcher(folder, **settings):
     return CurlFetcher(CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000, **settings))
 
@@ -55,10 +59,7 @@ def fetch_all(folder, urls, trusted=True, **settings):
     async def run():
         fetcher = new_fetcher(folder, **settings)
         route = cache(partial(fetcher.route, trusted=trusted))
-        replies = [
-            await fetcher.fetch(route("/".join(url.split("/")[:3])), url, lambda *_: MediaKind.HTML)
-            for url in urls
-        ]
+        replies = [await fetcher.fetch(route("/".join(url.split("/")[:3])), url, any_html) for url in urls]
         await fetcher.close()
         return replies
 
@@ -109,7 +110,7 @@ def test_a_urls_last_try_gets_a_new_connection_though_more_are_kept(new_site, tm
 
     async def run():
         fetcher = new_fetcher(tmp_path)
-        fetch = partial(fetcher.fetch, fetcher.route(site.url(""), True), choose=lambda *_: MediaKind.HTML)
+        fetch = partial(fetcher.fetch, fetcher.route(site.url(""), True), content_filter=any_html)
         await asyncio.gather(*(fetch(site.url("/together")) for _ in range(8)))
         tries = [await fetch(site.url("/page")) for _ in range(3)]
         await fetcher.close()
@@ -126,7 +127,7 @@ def test_a_connection_that_is_never_accepted_has_a_limit_of_its_own(tmp_path):
         socket.create_connection(full.getsockname()),
     ):
         [reply] = fetch_all(tmp_path, [f"http://127.0.0.1:{full.getsockname()[1]}/"])
-    assert (reply.detail, reply.trouble) == ("no connection in time", ErrorKind.SILENCE)
+    assert (reply.detail, reply.kind) == ("no connection in time", ErrorKind.SILENCE)
 
 
 def test_an_empty_body_may_have_trailers(new_site, tmp_path):
@@ -185,7 +186,7 @@ def test_a_proxy_that_is_down_is_not_taken_for_a_site_without_https(new_site, tm
     site, proxy = new_site(), new_site()
     proxy.down()
     [reply] = fetch_all(tmp_path, [f"https://{site.host}/"], proxy=proxy.url(""))
-    assert (reply.detail, reply.trouble) == ("the proxy: connection refused", ErrorKind.HOST)
+    assert (reply.detail, reply.kind) == ("the proxy: connection refused", ErrorKind.HOST)
 
 
 @contextmanager
@@ -215,12 +216,10 @@ def test_a_lack_of_descriptors_is_never_blamed_on_the_site(new_site, tmp_path, h
     async def run():
         fetcher, troubles = new_fetcher(tmp_path), []
         for _ in ("before there is a pool", "with one"):
-            fetch = partial(
-                fetcher.fetch, fetcher.route(origin, True), f"{origin}/", lambda *_: MediaKind.HTML
-            )
+            fetch = partial(fetcher.fetch, fetcher.route(origin, True), f"{origin}/", any_html)
             with descriptors_left(left):
-                troubles.append((await fetch()).trouble)
-            troubles.append((await fetch()).trouble)
+                troubles.append((await fetch()).kind)
+            troubles.append((await fetch()).kind)
         await fetcher.close()
         return troubles
 
@@ -264,5 +263,5 @@ def test_each_address_of_a_name_is_tried_and_guarded(new_site, tmp_path, name_se
 
 def test_a_name_that_does_not_exist_is_told_from_a_failing_name_server(tmp_path, name_server):
     hosts = ["none.test", "x" * 70 + ".test", "a..b.test", "broken.test"]
-    troubles = [reply.trouble for reply in fetch_all(tmp_path, [f"http://{host}/" for host in hosts])]
+    troubles = [reply.kind for reply in fetch_all(tmp_path, [f"http://{host}/" for host in hosts])]
     assert troubles == [ErrorKind.HOPELESS] * 3 + [ErrorKind.HOST]

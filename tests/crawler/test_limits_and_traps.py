@@ -164,8 +164,8 @@ def test_path_scope_and_globs_apply_to_links_and_sitemap_entries(new_site, crawl
 )
 def test_scope_rules(rules, seed, inside, outside):
     scope = Scope(rules, [seed])
-    assert scope.cut(inside, 1) is None
-    assert scope.cut(outside, 1) is not None
+    assert scope.reject_reason(inside, 1) is None
+    assert scope.reject_reason(outside, 1) is not None
 
 
 @pytest.mark.parametrize("flags", [("--scope", "path"), ("--include", "/blog/*")])

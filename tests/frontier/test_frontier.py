@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from crawler.processing.seen_cache import SeenCache
 from frontier import (
     SHARDS,
     CommitRequest,
@@ -15,7 +16,6 @@ from frontier import (
     Part,
     RedisConnection,
     RemoteFetch,
-    SeenCache,
     Span,
     client,
     deal,
@@ -37,10 +37,10 @@ def server(request, new_redis):
 
 @pytest.fixture
 def frontier(server):
-    with RedisConnection(server.url, "test") as store:
-        store.check_server()
-        made = Frontier(store, "g1", shard_of)
-        store.client.hset(made.key(0, "counts"), "epoch", "e")
+    with RedisConnection(server.url, "test") as connection:
+        connection.check_server()
+        made = Frontier(connection, "g1", shard_of)
+        connection.client.hset(made.key(0, "counts"), "epoch", "e")
         yield made
 
 
@@ -58,33 +58,33 @@ def batch_of(links=(), done=(), aside=()):
     for url in links:
         batch.link(key_of(url), url, 1, 7 << 45, b"\0extra")
     for url in done:
-        batch.mark(key_of(url), url, 1, 7 << 45)
+        batch.complete(key_of(url), url, 1, 7 << 45)
     for url in aside:
-        batch.mark(key_of(url), url, 1, 7 << 45, b"\0extra", "timeout")
+        batch.complete(key_of(url), url, 1, 7 << 45, b"\0extra", "timeout")
     return batch
 
 
-def claimed(grant):
-    return [entry.url for claim in grant.claims for entry in claim.entries]
+def claimed(reply):
+    return [entry.url for claim in reply.claims for entry in claim.entries]
 
 
 def drain(frontier, lease):
     urls = []
     while True:
-        grant = frontier.commit(
+        reply = frontier.commit(
             lease, FrontierUpdate(), None, CommitRequest(new_hosts=1000, entries_per_new_host=3000)
         )
-        if not grant.claims:
+        if not reply.claims:
             return urls
-        urls += claimed(grant)
-        wishes = CommitRequest(hand_back=[(claim.host, 0, "") for claim in grant.claims])
-        frontier.commit(lease, batch_of(done=claimed(grant)), None, wishes)
+        urls += claimed(reply)
+        request = CommitRequest(hand_back=[(claim.host, 0, "") for claim in reply.claims])
+        frontier.commit(lease, batch_of(done=claimed(reply)), None, request)
 
 
 def test_entries_come_back_whole_in_order_and_once(frontier):
     urls = ["https://a.test/", "http://a.test/", "https://a.test/s?x=%00", "http://a.test/p/q"]
-    grant = frontier.commit(lease_all(frontier), batch_of(urls + urls), None, CommitRequest(new_hosts=16))
-    assert [tuple(entry) for entry in grant.claims[0].entries] == [
+    reply = frontier.commit(lease_all(frontier), batch_of(urls + urls), None, CommitRequest(new_hosts=16))
+    assert [tuple(entry) for entry in reply.claims[0].entries] == [
         (url, 1, 7 << 45, b"\0extra") for url in urls
     ]
 
@@ -103,11 +103,11 @@ def test_a_span_applies_once_and_never_after_a_gap(frontier):
     batch = batch_of(done=["https://a.test/"])
     batch.tally["pages"] = 1
     for _ in range(2):
-        frontier.apply(batch, Span("s", 0, 10), Part.MARKS)
+        frontier.apply(batch, Span("s", 0, 10), Part.COMPLETIONS)
     with pytest.raises(LeaseLost):
-        frontier.apply(batch, Span("s", 20, 30), Part.MARKS)
+        frontier.apply(batch, Span("s", 20, 30), Part.COMPLETIONS)
     assert FrontierStats.of(frontier).counts["pages"] == 1
-    assert frontier.offsets() == {(Part.MARKS, "s"): [10]}
+    assert frontier.offsets() == {(Part.COMPLETIONS, "s"): [10]}
 
 
 def test_a_lease_yields_only_to_its_replacement_and_then_its_holder_is_fenced_off(frontier):
@@ -137,27 +137,27 @@ def test_every_url_is_handed_out_until_it_is_done_and_never_after(frontier, seed
     for _ in range(60):
         if rng.random() < 0.15:
             replayed = rng.sample(sorted(set(universe) - done), 2)
-            frontier.apply(batch_of(done=replayed), None, Part.MARKS)
+            frontier.apply(batch_of(done=replayed), None, Part.COMPLETIONS)
             lease, held = lease_all(frontier), {}
             known.update(replayed), done.update(replayed)
         links = rng.sample(universe, 5)
         ended = [urls.pop() for urls in held.values() if urls and rng.random() < 0.5]
         leaving = [host for host in held if rng.random() < 0.3]
-        wishes = CommitRequest(
+        request = CommitRequest(
             [(host, 0, rng.choice(["", "failing now"])) for host in leaving],
             new_hosts=2,
             entries_per_new_host=3,
         )
         held = {host: urls for host, urls in held.items() if host not in leaving}
-        wishes.refill = dict.fromkeys(held, 1)
-        grant = frontier.commit(lease, batch_of(links, ended[1:], ended[:1]), None, wishes)
+        request.refill = dict.fromkeys(held, 1)
+        reply = frontier.commit(lease, batch_of(links, ended[1:], ended[:1]), None, request)
         known.update(links), done.update(ended[1:])
-        for claim in grant.claims:
+        for claim in reply.claims:
             urls = held.setdefault(claim.host, [])
             assert done.union(urls).isdisjoint(entry.url for entry in claim.entries)
             urls += [entry.url for entry in claim.entries]
     lease = lease_all(frontier)
-    frontier.revive(lease, ["failing", "timeout"])
+    frontier.requeue(lease, ["failing", "timeout"])
     assert sorted(drain(frontier, lease)) == sorted(known - done)
     assert +FrontierStats.of(frontier).counts == {"seen": len(known)}
 
@@ -182,20 +182,20 @@ def test_the_recently_seen_set_forgets_what_it_has_not_met_for_long():
 
 
 def test_an_errand_goes_to_its_shards_owner_and_the_answer_comes_back_once(frontier):
-    asker, owner, errand = Lease("e"), Lease("e"), RemoteFetch(7, "go and see")
+    asker, owner, fetch = Lease("e"), Lease("e"), RemoteFetch(7, "go and see")
     assert frontier.acquire(asker, [2], "m", "r", 0)
 
-    def commit(lease, **wishes):
-        return frontier.commit(lease, FrontierUpdate(), None, CommitRequest(**wishes))
+    def commit(lease, **request):
+        return frontier.commit(lease, FrontierUpdate(), None, CommitRequest(**request))
 
-    assert commit(asker, asks=[errand]).answers == {errand: None}
+    assert commit(asker, asks=[fetch]).answers == {fetch: None}
     assert frontier.acquire(owner, [7], "m", "r", 1)
-    assert commit(owner).errands == []
-    asking = commit(asker, asks=[errand])
-    assert (asking.answers, asking.errands) == ({}, [])
-    assert commit(owner).errands == [errand]
-    commit(asker, asks=[errand])
-    assert commit(owner, answers={errand: b"\xff\0seen"}).errands == []
-    assert commit(asker, asks=[errand]).answers == {errand: b"\xff\0seen"}
-    assert commit(owner).errands == []
-    assert not frontier.store.client.keys("*errand*") + frontier.store.client.keys("*answer*")
+    assert commit(owner).remote_fetches == []
+    asking = commit(asker, asks=[fetch])
+    assert (asking.answers, asking.remote_fetches) == ({}, [])
+    assert commit(owner).remote_fetches == [fetch]
+    commit(asker, asks=[fetch])
+    assert commit(owner, answers={fetch: b"\xff\0seen"}).remote_fetches == []
+    assert commit(asker, asks=[fetch]).answers == {fetch: b"\xff\0seen"}
+    assert commit(owner).remote_fetches == []
+    assert not frontier.connection.client.keys("*errand*") + frontier.connection.client.keys("*answer*")

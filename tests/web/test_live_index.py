@@ -132,14 +132,14 @@ def test_jobs_of_any_length_each_get_their_own_outcome():
             raise ValueError(number)
         return number
 
-    async def client(lane, number, rng):
+    async def client(queue, number, rng):
         await asyncio.sleep(rng.random() * 0.2)
-        return await lane.run(job, number, rng.choice([0] * 20 + [0.03]))
+        return await queue.run(job, number, rng.choice([0] * 20 + [0.03]))
 
     async def scenario():
-        lane, rng = SearchQueue(threads=3, max_waiting=400), random.Random(0)
+        queue, rng = SearchQueue(threads=3, max_waiting=400), random.Random(0)
         return await asyncio.gather(
-            *(client(lane, number, rng) for number in range(400)), return_exceptions=True
+            *(client(queue, number, rng) for number in range(400)), return_exceptions=True
         )
 
     for number, outcome in enumerate(asyncio.run(scenario())):
@@ -148,10 +148,10 @@ def test_jobs_of_any_length_each_get_their_own_outcome():
 
 def test_a_slow_job_does_not_hold_up_the_next():
     async def scenario():
-        lane, release = SearchQueue(threads=2, max_waiting=1), threading.Event()
-        slow = asyncio.create_task(lane.run(release.wait, 60))
+        queue, release = SearchQueue(threads=2, max_waiting=1), threading.Event()
+        slow = asyncio.create_task(queue.run(release.wait, 60))
         await asyncio.sleep(0)
-        assert [await lane.run(abs, -number) for number in range(5)] == list(range(5))
+        assert [await queue.run(abs, -number) for number in range(5)] == list(range(5))
         assert not slow.done()
         release.set()
         assert await slow
@@ -161,17 +161,17 @@ def test_a_slow_job_does_not_hold_up_the_next():
 
 def test_a_full_lane_refuses_and_an_abandoned_job_never_runs():
     async def scenario():
-        lane, release, ran = SearchQueue(threads=1, max_waiting=1), threading.Event(), []
+        queue, release, ran = SearchQueue(threads=1, max_waiting=1), threading.Event(), []
         jobs = [
-            asyncio.create_task(lane.run(*job)) for job in ((release.wait, 60), (ran.append, "abandoned"))
+            asyncio.create_task(queue.run(*job)) for job in ((release.wait, 60), (ran.append, "abandoned"))
         ]
         await asyncio.sleep(0)
         with pytest.raises(HttpError, match="too many"):
-            await lane.run(ran.append, "refused")
+            await queue.run(ran.append, "refused")
         jobs[1].cancel()
         await asyncio.wait(jobs[1:])
         release.set()
-        await lane.run(ran.append, "later")
+        await queue.run(ran.append, "later")
         assert ran == ["later"]
 
     asyncio.run(scenario())

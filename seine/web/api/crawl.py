@@ -28,8 +28,8 @@ async def status_of(service: Service) -> dict[str, Any]:
         "sites": len(searcher.sites()) if searcher else 0,
         "version": searcher.version if searcher else None,
     }
-    status = await service.pulse.status()
-    problems = [*service.keeper.problems, service.index.problem]
+    status = await service.monitor.status()
+    problems = [*service.jobs.problems, service.index.problem]
     return status | {"index": index, "problems": list(filter(None, problems))}
 
 
@@ -45,19 +45,23 @@ async def metrics(request: web.Request) -> web.Response:
     return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
 
-def _require_crawl(plan: ServerConfig, *, begun: bool) -> None:
-    if not plan.has_crawl:
+def _require_crawl(config: ServerConfig, *, begun: bool) -> None:
+    if not config.has_crawl:
         raise HttpError(409, "this server has only chunk folders: start it with --dir to give it a crawl")
-    if begun and not plan.folder.pages.is_dir():
+    if begun and not config.folder.pages.is_dir():
         raise HttpError(409, "nothing has been crawled yet")
 
 
-def _check_address(plan: ServerConfig, seed: Seed) -> None:
+def _check_address(config: ServerConfig, seed: Seed) -> None:
     """Say at once what can be seen from the URL. The crawler checks each address that it connects to."""
-    host, guard, orders = host_of(seed.url), AddressGuard(plan.settings.allow_private), state_of(plan.folder)
-    if orders.blocked.covers_host(host):
+    host, guard, state = (
+        host_of(seed.url),
+        AddressGuard(config.settings.allow_private),
+        state_of(config.folder),
+    )
+    if state.blocked.covers_host(host):
         raise HttpError(409, f"{host} is blocked: `seine unblock` lifts that")
-    if guard.exempts(host) or orders.trusts(host):
+    if guard.exempts(host) or state.trusts(host):
         return
     hostname = hostname_of(host)
     try:
@@ -73,13 +77,13 @@ def _check_address(plan: ServerConfig, seed: Seed) -> None:
 async def crawl(request: web.Request, form: requests.CrawlForm) -> web.Response:
     """Crawl a host in the background. Its pages become searchable as they arrive."""
     service = request.app[SERVICE]
-    _require_crawl(service.plan, begun=False)
+    _require_crawl(service.config, begun=False)
     seed = parse_seed(form.host)
 
     async def record() -> None:
-        await asyncio.to_thread(_check_address, service.plan, seed)
-        await asyncio.to_thread(add_seeds, service.plan.folder, [seed], trusted=False)
-        await service.keeper.ask_for_crawl()
+        await asyncio.to_thread(_check_address, service.config, seed)
+        await asyncio.to_thread(add_seeds, service.config.folder, [seed], trusted=False)
+        await service.jobs.ask_for_crawl()
 
     await asyncio.shield(record())  # a client that hangs up must not leave a seed without a driver
     return json_reply({"success": "true", "host": form.host})
@@ -87,21 +91,21 @@ async def crawl(request: web.Request, form: requests.CrawlForm) -> web.Response:
 
 async def pause(request: web.Request) -> web.Response:
     """Stop fetching on every instance."""
-    plan = request.app[SERVICE].plan
-    _require_crawl(plan, begun=True)
-    await asyncio.to_thread(set_paused, plan.folder, True)
+    config = request.app[SERVICE].config
+    _require_crawl(config, begun=True)
+    await asyncio.to_thread(set_paused, config.folder, True)
     return json_reply({"paused": True})
 
 
 async def resume(request: web.Request) -> web.Response:
     """Go on with a crawl that is paused or stopped."""
     service = request.app[SERVICE]
-    _require_crawl(service.plan, begun=True)
+    _require_crawl(service.config, begun=True)
 
     async def go_on() -> None:
-        await asyncio.to_thread(set_paused, service.plan.folder, False)
-        if (await service.pulse.status())["state"] == "stopped":
-            await service.keeper.ask_for_crawl()
+        await asyncio.to_thread(set_paused, service.config.folder, False)
+        if (await service.monitor.status())["state"] == "stopped":
+            await service.jobs.ask_for_crawl()
 
     await asyncio.shield(go_on())  # whole, even if the client hangs up
     return json_reply({"paused": False})
@@ -109,11 +113,11 @@ async def resume(request: web.Request) -> web.Response:
 
 async def explain(service: Service, text: str) -> dict[str, Any]:
     """It reads the whole log, in Python, so it gets a process of its own."""
-    plan = service.plan
-    _require_crawl(plan, begun=True)
+    config = service.config
+    _require_crawl(config, begun=True)
     seed = parse_seed(text)
     url = seed.url.removeprefix("https://") if seed.guessed else seed.url
-    folders = [f"--dir={folder.root}" for folder in plan.folders]
+    folders = [f"--dir={folder.root}" for folder in config.folders]
     async with service.log_scan:
         command = [sys.executable, "-P", "-m", "seine", "why", "--json", *folders, "--", url]
         pipe = asyncio.subprocess.PIPE

@@ -35,19 +35,19 @@ class _Schemas:
         return {kind: {}} if isinstance(kind, str) else {_JSON: {"schema": self.of(kind)}}
 
 
-def _security(need: Need, gate: Authorizer) -> list[dict[str, list[str]]]:
+def _security(need: Need, authorizer: Authorizer) -> list[dict[str, list[str]]]:
     """The empty alternative says that some requests to this server go without the token."""
     if need is Need.NOTHING:
         return []
-    is_optional = gate.trusts_local or (need is Need.SEARCH and not gate.is_private)
+    is_optional = authorizer.trusts_local or (need is Need.SEARCH and not authorizer.is_private)
     return [{"token": []}, {}] if is_optional else [{"token": []}]
 
 
-def _operation(route: Endpoint, gate: Authorizer, schemas: _Schemas) -> dict[str, Any]:
+def _operation(route: Endpoint, authorizer: Authorizer, schemas: _Schemas) -> dict[str, Any]:
     operation: dict[str, Any] = {
         "operationId": route.handler.__name__,
         "summary": route.handler.__doc__,
-        "security": _security(route.need, gate),
+        "security": _security(route.need, authorizer),
         "responses": {
             "200": {"description": "Success.", "content": schemas.content(route.gives)},
             "4XX": {"description": "The request was refused.", "content": schemas.content(Error)},
@@ -67,10 +67,10 @@ def _operation(route: Endpoint, gate: Authorizer, schemas: _Schemas) -> dict[str
     return operation
 
 
-def describe(routes: Sequence[Endpoint], gate: Authorizer) -> dict[str, Any]:
+def describe(routes: Sequence[Endpoint], authorizer: Authorizer) -> dict[str, Any]:
     schemas = _Schemas()
     paths = {
-        route.path.replace(":.+", ""): {route.method.lower(): _operation(route, gate, schemas)}
+        route.path.replace(":.+", ""): {route.method.lower(): _operation(route, authorizer, schemas)}
         for route in routes
     }
     token = {"type": "http", "scheme": "bearer", "description": "The server prints it when it starts."}

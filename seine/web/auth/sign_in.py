@@ -23,14 +23,22 @@ def _refuse_other_pages(request: web.Request) -> None:
 
 async def sign_in(request: web.Request) -> web.Response:
     _refuse_other_pages(request)
-    gate, fields = request.app[SERVICE].gate, dict(parse_qsl((await read_body(request)).decode("latin-1")))
+    authorizer, fields = (
+        request.app[SERVICE].authorizer,
+        dict(parse_qsl((await read_body(request)).decode("latin-1"))),
+    )
     onward = given if _OWN_PAGE.fullmatch(given := fields.get("onward", "")) else "./"
-    if not gate.is_token(fields.get("token", "")):
+    if not authorizer.is_token(fields.get("token", "")):
         return render(request, "sign_in.html", status=403, onward=onward, is_wrong=True)
     response = web.Response(status=303, headers={"Location": onward})
     is_https = request.headers.get("Origin", "").startswith("https:")
     response.set_cookie(
-        gate.cookie_name, gate.cookie, max_age=_KEEP_S, httponly=True, samesite="Lax", secure=is_https
+        authorizer.cookie_name,
+        authorizer.cookie,
+        max_age=_KEEP_S,
+        httponly=True,
+        samesite="Lax",
+        secure=is_https,
     )
     return response
 
@@ -38,5 +46,5 @@ async def sign_in(request: web.Request) -> web.Response:
 async def sign_out(request: web.Request) -> web.Response:
     _refuse_other_pages(request)
     response = web.Response(status=303, headers={"Location": "./"})
-    response.del_cookie(request.app[SERVICE].gate.cookie_name)
+    response.del_cookie(request.app[SERVICE].authorizer.cookie_name)
     return response

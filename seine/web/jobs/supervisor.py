@@ -22,9 +22,9 @@ _LOOK_EVERY_S = 0.25
 
 
 class JobSupervisor:
-    def __init__(self, plan: ServerConfig) -> None:
-        self._plan, self._folder = plan, plan.folder
-        self._mark = plan.folder.crawl_asked
+    def __init__(self, config: ServerConfig) -> None:
+        self._config, self._folder = config, config.folder
+        self._mark = config.folder.crawl_asked
         self._driver, self._indexer = JobProcess("crawl"), JobProcess("index")
         self._asked = asyncio.Event()  # since the last driver started
         self._marking = asyncio.Lock()
@@ -48,8 +48,8 @@ class JobSupervisor:
         self._indexes_crawl.set()
 
     async def run(self) -> None:
-        if self._plan.has_crawl:
-            if self._plan.crawl_now or self._mark.exists():
+        if self._config.has_crawl:
+            if self._config.crawl_now or self._mark.exists():
                 self._want_crawl()
             elif not all((await asyncio.to_thread(state_of, self._folder)).seeds.values()):
                 self._indexes_crawl.set()  # the last pages of a seed that came over HTTP may be missing
@@ -79,19 +79,19 @@ class JobSupervisor:
         if waited and "took_s" not in await asyncio.to_thread(read_status, self._folder):
             return JobExit.STOPPED
         self._asked.clear()
-        return await self._driver.run({"root": str(self._folder.root), "flags": dict(self._plan.flags)})
+        return await self._driver.run({"root": str(self._folder.root), "flags": dict(self._config.flags)})
 
     def _has_other_driver(self) -> bool:
         folder = self._folder
         return bool(driver_pid(folder) or (supervisor_pid(folder) and Job.CRAWL in kept_jobs(folder)))
 
     async def _keep_indexing(self) -> None:
-        plan = self._plan
-        if not plan.follow:
+        config = self._config
+        if not config.follow:
             await self._indexes_crawl.wait()
-        elif plan.follow_into and not self._indexes_crawl.is_set():
+        elif config.follow_into and not self._indexes_crawl.is_set():
             # An index of its own settles at its start whether it takes the crawl, which may not exist yet.
-            following = asyncio.create_task(self._follow(with_crawl=plan.follow_named))
+            following = asyncio.create_task(self._follow(with_crawl=config.follow_named))
             try:
                 await self._indexes_crawl.wait()
             finally:
@@ -100,11 +100,13 @@ class JobSupervisor:
         await self._follow(with_crawl=True)
 
     async def _follow(self, with_crawl: bool) -> None:
-        plan = self._plan
+        config = self._config
         order: dict[str, Any] = {
-            "roots": [str(folder.root) for folder in (plan.folders if plan.follow else plan.folders[:1])],
-            "sources": list(plan.sources),
-            "chunks": plan.follow_into and str(plan.follow_into),
+            "roots": [
+                str(folder.root) for folder in (config.folders if config.follow else config.folders[:1])
+            ],
+            "sources": list(config.sources),
+            "chunks": config.follow_into and str(config.follow_into),
             "with_crawl": with_crawl,
         }
         self.is_following = True

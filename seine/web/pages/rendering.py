@@ -70,11 +70,11 @@ _TEMPLATES.globals["address"] = _address
 
 def frame_of(request: web.Request) -> dict[str, Any]:
     """What every page needs to know of its reader."""
-    gate, theme = request.app[SERVICE].gate, request.cookies.get("seine-theme")
+    authorizer, theme = request.app[SERVICE].authorizer, request.cookies.get("seine-theme")
     return {
         "root": "../" * (request.rel_url.raw_path.count("/") - 1) or "./",
         "theme": theme if theme in _THEMES else "",
-        "is_signed_in": gate.is_signed_in(request),
+        "is_signed_in": authorizer.is_signed_in(request),
     }
 
 

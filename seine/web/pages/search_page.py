@@ -118,9 +118,9 @@ def _index_values(searcher: "Searcher", form: requests.SearchPageForm) -> dict[s
 
 async def _is_first_index_coming(service: Service) -> bool:
     searcher = service.index.searcher
-    if not searcher or searcher.pages or not service.keeper.is_following:
+    if not searcher or searcher.pages or not service.jobs.is_following:
         return False
-    return not searcher.index.built or bool((await service.pulse.status())["pages"])
+    return not searcher.index.built or bool((await service.monitor.status())["pages"])
 
 
 async def search_page(request: web.Request, form: requests.SearchPageForm) -> web.Response:
@@ -129,8 +129,8 @@ async def search_page(request: web.Request, form: requests.SearchPageForm) -> we
         "form": form,
         "max_typed": MAX_QUERY_CHARS + 1,  # enough to be told of the limit, and it still fits in an address
         "state": service.index.state,
-        "is_growing": service.pulse.is_crawling or service.keeper.wants_crawl,
-        "may_change": service.pulse.was_crawling_lately or service.keeper.wants_crawl,
+        "is_growing": service.monitor.is_crawling or service.jobs.wants_crawl,
+        "may_change": service.monitor.was_crawling_lately or service.jobs.wants_crawl,
         "is_indexing": await _is_first_index_coming(service),
         "has_egg": form.q.strip(' "').casefold().split() == ["team", "socket"],
         "pages": 0,

@@ -1,4 +1,4 @@
-"""A worker's memory of the links that it has just sent to Redis."""
+"""A local cache in front of the seen set, with two-generation LRU eviction."""
 
 
 class SeenCache:
