@@ -11,6 +11,7 @@ from checkpoint.catalog.redirects import VisitKeys, arriving
 from checkpoint.log.control import ControlLog, EventKind
 from checkpoint.log.identity import fingerprint
 from checkpoint.log.segment import Segment
+from parser import host_of
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,8 @@ def _targets_elsewhere(segments: Sequence[Segment], generation: int) -> VisitKey
     """The targets of redirects on hosts that these segments never asked, and so another instance's."""
     hosts, targets = set(), set()
     for visit in (visit for each in segments if each.generation == generation for visit in each.visits()):
-        hosts.add(visit.url.split("/", 3)[2])
+        hosts.add(host_of(visit.url))
         if visit.location:
             targets.add(visit.location)
-    elsewhere = [fingerprint(url) for url in targets if url.split("/", 3)[2] not in hosts]
+    elsewhere = [fingerprint(url) for url in targets if host_of(url) not in hosts]
     return VisitKeys(np.array(elsewhere, np.int64), np.full(len(elsewhere), generation, np.int32))

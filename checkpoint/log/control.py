@@ -24,6 +24,7 @@ from checkpoint.log.frames import (
     sync_folder,
     write_synced,
 )
+from parser import host_of, port_of
 
 
 class EventKind(StrEnum):
@@ -115,14 +116,17 @@ class Blocklist:
                 self.sites.discard(event.data["site"])
 
     def covers_host(self, host: str) -> bool:
-        while self.sites and host:
-            if host in self.sites or host.rpartition(":")[0] in self.sites:
+        if not self.sites:
+            return False
+        port = f":{port_of(host)}"
+        while host:
+            if host in self.sites or host.removesuffix(port) in self.sites:
                 return True
             host = host.partition(".")[2]
         return False
 
     def covers_url(self, url: str) -> bool:
-        return bool(self.sites) and self.covers_host(url.split("/", 3)[2])
+        return bool(self.sites) and self.covers_host(host_of(url))
 
 
 def blocklist_of(folders: Iterable[Path]) -> Blocklist:

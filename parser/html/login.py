@@ -5,6 +5,7 @@ import re
 from parser.extractors.content import one_line
 from parser.extractors.sniffing import MediaKind, media_kind_of
 from parser.html.dom import Dom
+from parser.urls.hosts import host_of, origin_of
 
 _LOGIN_PATH = re.compile(
     r"/(?:(?:wp-|user[_-]?|service|do)?(?:log[_-]?[io]n|sign[_-]?[io]n)(?:\.\w+)?(?:/(?:index\.\w+)?)?$"
@@ -33,8 +34,8 @@ _HANDOVER = "input[name=SAMLRequest i], body[onload*=submit i] form"
 
 def is_login_url(url: str) -> bool:
     """Whether a normalised URL is named like a place to sign in. A hint, meant for a redirect's target."""
-    _, _, host, path = url.partition("?")[0].split("/", 3)
-    return bool(_LOGIN_HOST.match(host) or _LOGIN_PATH.search("/" + path))
+    path = url.partition("?")[0].removeprefix(origin_of(url))
+    return bool(_LOGIN_HOST.match(host_of(url)) or _LOGIN_PATH.search(path))
 
 
 def is_login_page(body: bytes, content_type: str, url: str) -> bool:

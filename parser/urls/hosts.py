@@ -1,7 +1,12 @@
-"""The host and site of a normalised URL."""
+"""Host parsing: the origin, host, port and registered domain of a normalised URL."""
 
 from collections.abc import Callable
 from functools import cache, lru_cache
+
+
+def origin_of(url: str) -> str:
+    """The `scheme://host` of a normalised URL."""
+    return "/".join(url.split("/", 3)[:3])
 
 
 def host_of(url: str) -> str:
@@ -14,6 +19,11 @@ def hostname_of(host: str) -> str:
     if host.startswith("["):
         return host[1 : host.index("]")]
     return host.partition(":")[0]
+
+
+def port_of(host: str) -> str:
+    """The port that a host names, or ""."""
+    return host.rpartition("]")[2].partition(":")[2]
 
 
 @lru_cache(maxsize=16_384)

@@ -1,5 +1,6 @@
 """Neighbouring pages share most of their links, so each href is resolved once for all of them."""
 
+from parser.urls.hosts import origin_of
 from parser.urls.normalize import depends_on_page, directory_of, resolve
 
 # About 15 MB at worst, and more distinct hrefs than the Java API reference has in a thousand pages.
@@ -37,7 +38,7 @@ class HrefResolver:
         self._memory, self._base, self._encoding = memory, base, encoding
         directory = directory_of(base)
         self.near = memory.table(directory, encoding)  # true for every page of the directory
-        self.far = memory.table("/".join(directory.split("/", 3)[:3]), encoding)  # and of the origin
+        self.far = memory.table(origin_of(directory), encoding)  # and of the origin
 
     def learn(self, address: str, href: str) -> str:
         """Resolve an href, and remember the URL under its address if other pages will agree."""

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from checkpoint import Outcome, Visit, fingerprint, visits_in
+from parser import origin_of
 
 _REDIRECTS = frozenset({Outcome.MOVED, Outcome.REDIRECT})
 _SILENT = frozenset({Outcome.NETWORK_ERROR, Outcome.TIMEOUT})
 _DEAD = _SILENT | {Outcome.GONE, Outcome.CLIENT_ERROR, Outcome.SERVER_ERROR, Outcome.REDIRECT_LOOP}
 _SUSPECT = _DEAD | _REDIRECTS
-
-
-def _origin(url: str) -> str:
-    return url[: url.find("/", len("https://"))]
 
 
 class BrokenLinks:
@@ -26,11 +23,11 @@ class BrokenLinks:
             if visit.outcome in _SUSPECT:
                 suspects.add(visit.fingerprint)
             if visit.outcome in _SILENT:
-                self._silent[_origin(visit.url)] = visit
+                self._silent[origin_of(visit.url)] = visit
         self._last: dict[int, Visit] = {}
         for visit in visits_in(logs):
             if visit.status:
-                self._silent.pop(_origin(visit.url), None)
+                self._silent.pop(origin_of(visit.url), None)
             if visit.fingerprint in suspects and visit.outcome is not Outcome.SUPERSEDED:
                 rival = self._last.get(visit.fingerprint)
                 if rival is None or rival.time <= visit.time:
@@ -45,6 +42,6 @@ class BrokenLinks:
             passed.add(key)
             url = visit.location
         if visit is None:
-            silent = self._silent.get(_origin(url))
+            silent = self._silent.get(origin_of(url))
             return silent and silent._replace(url=url, fingerprint=key)
         return visit if visit.outcome in _DEAD else None

@@ -17,6 +17,7 @@ from urllib.parse import quote, unquote_to_bytes, urlsplit
 from warcio import StatusAndHeaders, WARCWriter
 
 from checkpoint import Page
+from parser import origin_of
 from seine.errors import BadInput
 from seine.exports.output import GZIP_LEVEL, binary_output, file_path, replacing
 from seine.exports.selection import Selection
@@ -112,8 +113,8 @@ def _response(compressed: bool, page: Page) -> tuple[bytes, str, dict[str, str]]
 
 
 def _target_uri(url: str) -> str:
-    path_start = url.index("/", len("https://"))  # the brackets of an IPv6 host stay
-    return url[:path_start] + _NOT_IN_URIS.sub(lambda found: quote(found[0]), url[path_start:])
+    origin = origin_of(url)  # the brackets of an IPv6 host stay
+    return origin + _NOT_IN_URIS.sub(lambda found: quote(found[0]), url.removeprefix(origin))
 
 
 def _headers_of(page: Page) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from ipaddress import ip_address
 from typing import NamedTuple
 
 from crawler.policy.scope import MAX_URL_CHARS
-from parser import host_of, hostname_of, normalize
+from parser import host_of, hostname_of, normalize, port_of
 from seine.errors import BadInput
 
 SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|javascript|data|tel|file|https?):", re.IGNORECASE)
@@ -55,4 +55,4 @@ def _is_plain_http(host: str) -> bool:
     try:
         return bool(ip_address(hostname))
     except ValueError:
-        return hostname == "localhost" or (host != hostname and not host.endswith("443"))
+        return hostname == "localhost" or not (port_of(host) or "443").endswith("443")

@@ -1,8 +1,10 @@
 import random
+import subprocess
+import sys
 
 import pytest
 
-from parser import host_of, hostname_of, normalize, registered_domain, resolve
+from parser import host_of, hostname_of, normalize, origin_of, port_of, registered_domain, resolve
 
 PAGE = "http://site.test/a/b/page?old=1"
 HEX = "3f2a9c0d4b6e81f7a5c3d2e1f0b9a8c7"
@@ -134,3 +136,21 @@ def test_normalising_any_text_twice_changes_nothing_more():
 )
 def test_host_hostname_and_registered_domain(url, host, hostname, domain):
     assert (host_of(normalize(url)), hostname_of(host), registered_domain(host)) == (host, hostname, domain)
+
+
+@pytest.mark.parametrize(
+    ("url", "origin", "port"),
+    [
+        ("http://a/b/c?d=//e:1", "http://a", ""),
+        ("https://site.test:8443/", "https://site.test:8443", "8443"),
+        ("http://[::1]/", "http://[::1]", ""),
+        ("http://[::1]:81/", "http://[::1]:81", "81"),
+    ],
+)
+def test_origin_and_port(url, origin, port):
+    assert (origin_of(url), port_of(host_of(url))) == (origin, port)
+
+
+def test_host_parsing_loads_no_markup_library():
+    code = "import sys; from parser import host_of; sys.exit(bool({'turbohtml', 'lxml'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", code], check=True)
