@@ -64,7 +64,7 @@ class WordsForm(Form):
 
 class TermForm(_Body):
     term: QueryText = Field(alias="SearchTerm", examples=["crawler"])
-    limit: HitLimit = Field(100, alias="HitLimit")
+    limit: HitLimit = Field(100, alias="Limit")
 
 
 class CrawlForm(_Body):
