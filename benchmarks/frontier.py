@@ -9,7 +9,7 @@ from subprocess import DEVNULL, Popen
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.timing import cores, scratch_folder, wait_for
 from checkpoint import Outcome, Visit
-from crawler import CrawlState
+from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.frontier_updates import add_links
 from frontier import (
     REDIS_ERRORS,

@@ -1,12 +1,5 @@
-"""Fetching: the worker's loop, politeness, scope, retries and traps.
+"""The crawl worker: scheduling, politeness, fetching, response processing and crash recovery.
 
-It does not start processes or read the user's files; `seine` does. Start at `worker.py`, which is not
-imported here because only a worker process needs libcurl.
+It does not start processes or read the user's files; `seine` does. A worker starts at `worker.py`, and
+a visit at `scheduler/host_scheduler.py`.
 """
-
-from crawler.heartbeat import Heartbeat
-from crawler.policy.crawl_state import CrawlState
-from crawler.recovery.control_sync import ControlLogSync
-from crawler.settings import CrawlRules, CrawlSettings, OriginSettings
-
-__all__ = ["ControlLogSync", "CrawlRules", "CrawlSettings", "CrawlState", "Heartbeat", "OriginSettings"]

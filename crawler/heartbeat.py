@@ -1,4 +1,4 @@
-"""A small memory-mapped file through which a worker is watched, and which outlives its crash."""
+"""A worker's heartbeat: a small memory-mapped file that the driver watches, and that outlives a crash."""
 
 import fcntl
 import mmap
@@ -7,9 +7,12 @@ import struct
 import time
 from pathlib import Path
 
+from crawler.status import Wait, WaitReason
+
 _BEAT = struct.Struct("<dq")  # monotonic time; fingerprint of the page being parsed, or 0
 _CRASHES = struct.Struct("<64q")  # the pages that were being parsed when a worker died, newest first
-_WAITING = struct.Struct("1024s")
+_WAITING = struct.Struct("1023sB")  # a `Wait`: its text, and its reason's place in _REASONS
+_REASONS = [None, *WaitReason]
 _CRASHES_AT = _BEAT.size
 _WAITING_AT = _CRASHES_AT + _CRASHES.size
 _SIZE = _WAITING_AT + _WAITING.size
@@ -30,7 +33,7 @@ class Heartbeat:
         self.poisoned: frozenset[int] = frozenset()
 
     def occupy(self) -> None:
-        """Wait until the last worker of this slot is dead, and learn what it died of."""
+        """Wait until the last worker of this number is dead, and learn what it died of."""
         fcntl.flock(self._descriptor, fcntl.LOCK_EX)
         last_beat, parsing = _BEAT.unpack_from(self._map)
         crashes = _CRASHES.unpack_from(self._map, _CRASHES_AT)
@@ -48,11 +51,12 @@ class Heartbeat:
     def last_beat(self) -> float:
         return float(_BEAT.unpack_from(self._map)[0])
 
-    def wait_for(self, reason: str) -> None:
-        """Say why the worker is not fetching; "" when it is."""
-        _WAITING.pack_into(self._map, _WAITING_AT, reason.encode(errors="replace"))
-
     @property
-    def waiting(self) -> str:
-        reason: bytes = _WAITING.unpack_from(self._map, _WAITING_AT)[0]
-        return reason.rstrip(b"\0").decode(errors="replace")
+    def wait(self) -> Wait:
+        text, reason = _WAITING.unpack_from(self._map, _WAITING_AT)
+        return Wait(_REASONS[reason], text.rstrip(b"\0").decode(errors="replace"))
+
+    @wait.setter
+    def wait(self, wait: Wait) -> None:
+        text = wait.text.encode(errors="replace")
+        _WAITING.pack_into(self._map, _WAITING_AT, text, _REASONS.index(wait.reason))

@@ -1,4 +1,4 @@
-"""The limit on a process's open files, which most systems start far too low for many connections."""
+"""Raising the limit on open files, which most systems start far too low for many connections."""
 
 import resource
 from contextlib import suppress

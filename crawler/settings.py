@@ -1,4 +1,4 @@
-"""What a worker is told."""
+"""Worker settings: the crawl's shared rules, and one instance's own configuration."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,9 +29,7 @@ class OriginSettings:
     """How to talk to one origin. It may hold secrets, so it has no repr."""
 
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    cookies_txt: tuple[tuple[str, str, str], ...] = field(
-        default=(), repr=False
-    )  # (path and "/", name, value)
+    cookies_txt: tuple[tuple[str, str, str], ...] = field(default=(), repr=False)  # path + "/", name, value
     ca_file: Path | None = None
     proxy: str | None = field(default=None, repr=False)
     delay_s: float | None = None

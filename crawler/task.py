@@ -1,14 +1,14 @@
-"""A URL on its way through a worker, and what travels with it in the frontier."""
+"""Crawl tasks: a URL to visit, and the metadata that travels with it in the frontier."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import msgpack
 
 from checkpoint import Outcome, UrlKind, Visit, fingerprint
 from frontier import QueueEntry
+
+Cookies = tuple[tuple[str, str], ...]
 
 
 class PreviousVisit(NamedTuple):
@@ -36,8 +36,7 @@ def pack_extra(kind: int, chain: Sequence[int] = (), previous: Sequence[Any] = (
     return msgpack.packb((kind, chain, previous)) if kind or chain or previous else b""
 
 
-@dataclass(slots=True)
-class CrawlTask:
+class CrawlTask(NamedTuple):
     """The fields up to `previous` come from the frontier; the rest live only in this worker's memory."""
 
     url: str
@@ -49,8 +48,12 @@ class CrawlTask:
     previous: PreviousVisit | None = None
     failures: int = 0
     ask_as: str = ""  # the spelling that a redirect insists on, such as one with a session id
-    cookies: tuple[tuple[str, str], ...] = ()  # set earlier in its chain of redirects
+    cookies: Cookies = ()  # set earlier in its chain of redirects
     held_back: tuple[Visit, ...] = ()  # hops that count as done only once this task is
+
+    @property
+    def target(self) -> str:
+        return self.ask_as or self.url
 
     @classmethod
     def of(cls, entry: QueueEntry) -> "CrawlTask":
@@ -69,14 +72,14 @@ class CrawlTask:
         )
 
     def visit(
-        self, outcome: Outcome, status: int = 0, headers: str = "", detail: str = "", **more: Any
+        self, outcome: Outcome, time: float, status: int = 0, headers: str = "", detail: str = "", **more: Any
     ) -> Visit:
         """The record of this task's end."""
         return Visit(
             self.url,
             self.fingerprint,
             outcome,
-            time.time(),
+            time,
             self.depth,
             self.referrer,
             self.kind,

@@ -1,4 +1,4 @@
-"""A worker process: join the crawl, work while the lease lasts, and join again whatever went wrong."""
+"""A worker process: join the crawl, work while the lease lasts, and join again after any outage."""
 
 import asyncio
 import gc
@@ -11,7 +11,6 @@ from threading import Event
 from typing import TypeVar
 
 import uvloop
-from redis.exceptions import OutOfMemoryError
 
 from crawler.heartbeat import Heartbeat
 from crawler.http.client import CurlFetcher
@@ -19,12 +18,13 @@ from crawler.open_files import allow_open_files
 from crawler.recovery.control_sync import ControlLogSync
 from crawler.recovery.join import Stopped, WorkerContext
 from crawler.recovery.log_writer import require_room
+from crawler.recovery.outages import wait_for_outage
 from crawler.session import LeaseSession
 from crawler.settings import CrawlSettings
+from crawler.status import NOT_WAITING, Wait, WaitReason
 from frontier import REDIS_ERRORS, LeaseLost, RedisConnection, Registration
 
 _RETRY_S = 0.5
-_NO_ROOM = "room on the disk"
 _OPEN_FILES = 65_536
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ _log = logging.getLogger("seine")
 
 
 def run_worker(settings: CrawlSettings, registration: Registration, worker: int) -> None:
-    """Work until SIGTERM. It outlasts any outage of Redis, disk or network; only a bug ends it early."""
+    """Work until SIGTERM. It outlasts outages of Redis, disk and network; other OSErrors are raised."""
     allow_open_files(_OPEN_FILES)
     heartbeat = Heartbeat(settings.run, worker)
     heartbeat.occupy()
@@ -52,14 +52,14 @@ def run_worker(settings: CrawlSettings, registration: Registration, worker: int)
 
 async def _work(context: WorkerContext) -> None:
     fetcher = CurlFetcher(context.settings)
-    trouble = ""
+    wait = NOT_WAITING
     while not context.stop.is_set():
         try:
-            if trouble.startswith(_NO_ROOM):
+            if wait.reason is WaitReason.DISK:
                 await _with_heartbeat(context.heartbeat, lambda: require_room(context.settings.pages))
-            frontier, lease, resumed = await _with_heartbeat(context.heartbeat, context.join)
-            context.heartbeat.used_before, trouble = True, ""
-            await LeaseSession(context, fetcher, frontier, lease, resumed).run()
+            lease, resumed = await _with_heartbeat(context.heartbeat, context.join)
+            context.heartbeat.used_before, wait = True, NOT_WAITING
+            await LeaseSession(context, fetcher, lease, resumed).run()
         except Stopped:
             break
         except LeaseLost as lost:
@@ -67,26 +67,18 @@ async def _work(context: WorkerContext) -> None:
                 _log.warning(f"{lost}; replaying the log")
                 context.lost_epoch = context.lease.epoch if context.lease else None
         except (*REDIS_ERRORS, OSError) as error:
-            if (described := _describe(error)) != trouble:
-                trouble = described
-                _log.warning(f"waiting for {trouble}")
-            await _with_heartbeat(context.heartbeat, partial(_sit_out, context, trouble))
+            if (outage := wait_for_outage(error)) != wait:
+                wait = outage
+                _log.warning(f"waiting for {wait.text}")
+            await _with_heartbeat(context.heartbeat, partial(_sit_out, context, wait))
     await fetcher.close()
     with suppress(*REDIS_ERRORS):
         context.release()
 
 
-def _describe(error: BaseException) -> str:
-    if isinstance(error, OutOfMemoryError):
-        return "Redis, which is full: raise its maxmemory"
-    if isinstance(error, OSError):
-        return f"{_NO_ROOM}: {error.strerror or error}"
-    return f"Redis: {error}"
-
-
-def _sit_out(context: WorkerContext, trouble: str) -> None:
+def _sit_out(context: WorkerContext, wait: Wait) -> None:
     context.sync.connection.disconnect()
-    context.say_waiting(trouble)
+    context.say_waiting(wait)
     context.stop.wait(_RETRY_S)
 
 

@@ -1,12 +1,12 @@
-"""Outcomes on their way to the log, and when they must go."""
+"""The write buffer: records are batched for a group commit, by size and by deadline."""
 
 import asyncio
-from time import monotonic
+from typing import NamedTuple
 
 from checkpoint import Record, Visit
 from checkpoint.log.writer import compress
-
-Records = list[tuple[Record, bytes]]  # each with its compressed body, or none
+from crawler.clock import Clock
+from crawler.policy.crawl_state import ScopeExtension
 
 SYNC_EVERY_S = 0.25
 
@@ -16,12 +16,18 @@ _BATCH_BYTES = 16 << 20  # before compression
 _BATCH_LINKS = 20_000
 
 
+class LogBatch(NamedTuple):
+    records: list[tuple[Record, bytes]]  # each with its compressed body, or none
+    scope_extensions: list[ScopeExtension]
+
+
 class WriteBuffer:
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
+        self._now = clock.now
         self.records: list[tuple[Record, bytes | None]] = []
-        self.scope_extensions: list[tuple[int, str]] = []  # (seed's fingerprint, URL)
+        self.scope_extensions: list[ScopeExtension] = []
         self.fullness = 0.0  # in batches
-        self._deadline = monotonic()
+        self._deadline = self._now()
         self._moved = asyncio.Event()
 
     def add(self, record: Record, body: bytes | None = None) -> None:
@@ -32,23 +38,23 @@ class WriteBuffer:
             self.send_within(0)
 
     def send_within(self, seconds: float) -> None:
-        if (deadline := monotonic() + seconds) < self._deadline:
+        if (deadline := self._now() + seconds) < self._deadline:
             self._deadline = deadline
             self._moved.set()
 
     async def due(self) -> None:
-        while (wait_s := self._deadline - monotonic()) > 0.001:
+        while (wait_s := self._deadline - self._now()) > 0.001:
             self._moved.clear()
             timer = asyncio.get_running_loop().call_later(wait_s, self._moved.set)
             await self._moved.wait()
             timer.cancel()
 
-    def take(self) -> tuple[Records, list[tuple[int, str]]]:
+    def take(self) -> LogBatch:
         """The batch with its bodies compressed, which is quicker all at once than between requests."""
         packed = [(record, _packed(record, body)) for record, body in self.records]
-        taken = packed, self.scope_extensions
+        taken = LogBatch(packed, self.scope_extensions)
         self.records, self.scope_extensions, self.fullness = [], [], 0.0
-        self._deadline = monotonic() + SYNC_EVERY_S
+        self._deadline = self._now() + SYNC_EVERY_S
         return taken
 
 

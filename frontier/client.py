@@ -88,7 +88,7 @@ class CommitReply(NamedTuple):
     visits: int
 
 
-@dataclass
+@dataclass(frozen=True)
 class Frontier:
     """One edition of a crawl's frontier. A refresh or a rebuild starts another."""
 

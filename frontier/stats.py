@@ -10,7 +10,8 @@ from frontier.client import Frontier
 
 class ParkedHost(NamedTuple):
     host: str
-    reason: str  # one word, then perhaps more
+    reason: str  # one word
+    detail: str
     urls: int
 
 
@@ -55,4 +56,5 @@ def parked_hosts(frontier: Frontier) -> Iterator[ParkedHost]:
         for host in parked:
             pipeline.llen(frontier.key(partition, f"queue:{host.decode()}"))
         for (host, value), urls in zip(parked.items(), pipeline.execute(), strict=True):
-            yield ParkedHost(host.decode(), value.decode().partition(" ")[2], urls)
+            reason, _, detail = value.decode().partition(" ")[2].partition(" ")
+            yield ParkedHost(host.decode(), reason, detail, urls)

@@ -56,7 +56,7 @@ def crawl(
     with explaining_extras():
         exit_code = run_crawl(home, refresh, settings=prepare(home, _listed(urls), settings))
     status = read_status(home)
-    return Crawl(home.root, exit_code == 0, status["pages"], status["outcomes"])
+    return Crawl(home.root, exit_code == 0, status.pages, status.outcomes)
 
 
 def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) -> Iterator["ParsedPage"]:

@@ -1,4 +1,4 @@
-"""The address guard: a page must not be able to point the crawler at the network that it runs in."""
+"""The address guard against SSRF: a page must not point the crawler at the network that it runs in."""
 
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network

@@ -1,7 +1,6 @@
-"""One request, from a route to a reply. When to ask, and what the answer means, is decided elsewhere."""
+"""The libcurl fetcher. When to ask, and what the answer means, is decided elsewhere."""
 
-from collections.abc import Mapping, Sequence
-from time import monotonic
+from time import monotonic, time
 
 import pycurl
 
@@ -11,10 +10,11 @@ from checkpoint.log.records import header_block
 from crawler.http.address_guard import AddressGuard
 from crawler.http.curl_errors import REFUSED, ends_without_goodbye, failure_of, lack_of_descriptors
 from crawler.http.dns import Resolver
+from crawler.http.fetcher import FetchRequest
 from crawler.http.pool import ConnectionPool
 from crawler.http.response import ErrorKind, FetchError, FetchResult, Response, failure_in
-from crawler.http.routes import PoolKey, Route, route_to
-from crawler.http.transfer import ContentFilter, Transfer
+from crawler.http.routes import PoolKey, Route
+from crawler.http.transfer import Transfer
 from crawler.settings import CrawlSettings
 
 
@@ -22,27 +22,16 @@ class CurlFetcher:
     def __init__(self, settings: CrawlSettings) -> None:
         self._settings = settings
         self._guard = AddressGuard(settings.allow_private)
-        self._names = Resolver()
+        self._resolver = Resolver()
         self._pools: dict[PoolKey, ConnectionPool] = {}
 
     async def close(self) -> None:
         for pool in self._pools.values():
             await pool.close()
-        await self._names.close()
+        await self._resolver.close()
 
-    def route(self, origin: str, trusted: bool) -> Route:
-        return route_to(origin, self._settings, self._guard, trusted)
-
-    async def fetch(
-        self,
-        route: Route,
-        url: str,
-        content_filter: ContentFilter,
-        headers: Mapping[str, str] | None = None,
-        cookies: Sequence[tuple[str, str]] = (),
-        cut_at: int | None = None,
-    ) -> FetchResult:
-        """GET a URL, and follow no redirect. With `cut_at`, a longer body is cut there instead of refused."""
+    async def fetch(self, request: FetchRequest) -> FetchResult:
+        route, url, content_filter, headers, cookies, cut_at = request
         if monotonic() >= route.look_up_at and (failure := await self._locate(route)):
             return failure
         target = url[len(route.origin) :]
@@ -61,10 +50,10 @@ class CurlFetcher:
         try:
             await pool.start(transfer)
             ended = True
-            return _reply(transfer, None, route)
+            return _result(transfer, None, route)
         except (pycurl.error, TimeoutError) as error:
             route.drops_allowed -= transfer.met_spoilt_connection(error)
-            return _reply(transfer, error, route)
+            return _result(transfer, error, route)
         finally:
             pool.take_back(transfer, ended)
 
@@ -74,9 +63,9 @@ class CurlFetcher:
         A name that does not resolve here is left to the proxy.
         """
         if not route.pool_key.proxy:
-            return await self._names.look_up(route)
+            return await self._resolver.look_up(route)
         if route.pool_key.guarded:
-            failure = await self._names.look_up(route)
+            failure = await self._resolver.look_up(route)
             route.look_up_at, route.pin = 0.0, ""
             if failure and failure.kind is ErrorKind.LOCAL:
                 return failure
@@ -85,13 +74,13 @@ class CurlFetcher:
         return None
 
 
-def _reply(transfer: Transfer, error: Exception | None, route: Route) -> FetchResult:
+def _result(transfer: Transfer, error: Exception | None, route: Route) -> FetchResult:
     if (headers := transfer.final_headers()) is None:
         return failure_of(error, transfer, proxied=bool(route.pool_key.proxy))
     status, content_type = headers.status, transfer.content_type
     stored = header_block(headers.lines, route.access.headers)  # some servers echo an API key
     if not transfer.wanted:
-        return failure_in(status, headers) or Response(status, headers, stored, content_type)
+        return failure_in(status, headers) or Response(time(), status, headers, stored, content_type)
     coding, max_bytes = transfer.coding, transfer.max_bytes
     whole = transfer.size <= max_bytes
     if error and whole and not ends_without_goodbye(error, headers):
@@ -106,6 +95,7 @@ def _reply(transfer: Transfer, error: Exception | None, route: Route) -> FetchRe
         detail = f"over {max_bytes / 1e6:g} MB (--max-page-mb)"
         return FetchError(Outcome.TOO_LARGE, detail, ErrorKind.FINAL, status)
     return Response(
+        time(),
         status,
         headers,
         stored,

@@ -1,4 +1,4 @@
-"""From libcurl's errors to named failures. The wording is ours, as its messages can name a proxy."""
+"""Classifying libcurl's errors. The wording is ours, as its messages can name a proxy."""
 
 import errno
 import os

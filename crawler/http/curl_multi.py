@@ -1,4 +1,4 @@
-"""libcurl's transfers on the event loop.
+"""libcurl's multi interface on the event loop, through epoll.
 
 pycurl's own driver hands each socket to the loop and takes it back for every request, which is a quarter of
 a request's cost. Where there is epoll, the loop watches just one descriptor that stands for all sockets.

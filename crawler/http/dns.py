@@ -1,4 +1,4 @@
-"""Looking up host names. c-ares needs no thread for each, and tells an unknown name from a dead resolver."""
+"""DNS resolution by c-ares, which needs no threads and tells an unknown name from a dead resolver."""
 
 import socket
 from functools import cached_property

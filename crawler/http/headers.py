@@ -1,4 +1,4 @@
-"""The headers of a response, from the lines that libcurl hands over."""
+"""Response headers, from the lines that libcurl hands over."""
 
 from itertools import dropwhile
 

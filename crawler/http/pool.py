@@ -1,4 +1,4 @@
-"""libcurl, set up for crawling: the connections of one way to the sites, and the transfers on them."""
+"""A libcurl connection pool, with its reusable handles and its timeouts."""
 
 import asyncio
 import os
@@ -20,6 +20,7 @@ from crawler.http.curl_multi import new_multi
 from crawler.http.routes import KEEP_ALIVE_S, PoolKey
 from crawler.http.transfer import Transfer
 from crawler.settings import CrawlSettings
+from parser import port_of
 
 _CONNECT_TIMEOUT_S = 15.0
 _MAX_IDLE_CONNECTIONS = 2500  # about 60 KB each with TLS
@@ -100,7 +101,7 @@ def _spelt_out(proxy: str) -> bytes:
     """libcurl refuses a password with `@` or `#` in it, and takes a missing port for 1080."""
     scheme, rest = proxy.split("://", 1) if re.match(r"\w+://", proxy) else ("http", proxy)
     login, at, host = rest.rstrip("/").rpartition("@")
-    port = ":80" if scheme.lower() == "http" and ":" not in host.rpartition("]")[2] else ""
+    port = ":80" if scheme.lower() == "http" and not port_of(host) else ""
     return os.fsencode(f"{scheme}://{quote(os.fsencode(login), safe=':%')}{at}{host}{port}")
 
 

@@ -1,4 +1,4 @@
-"""What comes back from a request: a response, or a named failure."""
+"""Fetch results: a response, or a classified error."""
 
 import time
 from datetime import UTC
@@ -32,16 +32,29 @@ class FetchError(NamedTuple):
     status: int = 0
     retry_after_s: float | None = None
 
+    @property
+    def may_lack_https(self) -> bool:
+        return self.kind in (ErrorKind.NO_TLS, ErrorKind.SILENCE)
+
 
 class Response(NamedTuple):
+    time: float  # of its arrival
     status: int
     headers: Headers
     header_block: str  # as it is stored
     content_type: str
     body: bytes = b""
-    format: MediaKind | None = None  # None: the body was of no use, and was not read
+    media_kind: MediaKind | None = None  # None: the body was of no use, and was not read
     coding: str = ""  # its Content-Encoding
     served: bytes = b""  # the body before that was undone
+
+
+class RobotsFile(NamedTuple):
+    """What counts of the response to a request for robots.txt. It can be sent between workers."""
+
+    status: int
+    header_block: str
+    body: bytes
 
 
 FetchResult = Response | FetchError

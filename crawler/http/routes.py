@@ -1,4 +1,4 @@
-"""How requests reach an origin: directly or by a proxy, guarded or not, and with which credentials."""
+"""Routes to origins: proxy, address guard, credentials and cached DNS answers."""
 
 import os
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crawler.http.address_guard import AddressGuard
 from crawler.settings import CrawlSettings, OriginSettings
-from parser import hostname_of
+from parser import hostname_of, port_of
 
 KEEP_ALIVE_S = 4  # just under Apache's, so that a request seldom meets a closing connection
 _DROPS_ALLOWED = 2  # fewer than the tries of a URL
@@ -52,7 +52,7 @@ def route_to(origin: str, settings: CrawlSettings, guard: AddressGuard, trusted:
     scheme, _, host = origin.partition("://")
     access = settings.sites.get(origin) or OriginSettings()
     proxy = access.proxy or settings.proxy or _environment_proxy(scheme, host)
-    port = host.rpartition("]")[2].partition(":")[2] or ("443" if scheme == "https" else "80")
+    port = port_of(host) or ("443" if scheme == "https" else "80")
     drops = _DROPS_ALLOWED if settings.delay_s < KEEP_ALIVE_S else 0
     pool_key = PoolKey(not (trusted or guard.exempts(host)), proxy, access.ca_file)
     return Route(origin, hostname_of(host), port, pool_key, access, drops_allowed=drops)

@@ -1,24 +1,21 @@
-"""One libcurl handle, and the limits on the request that it is making."""
+"""One transfer on a libcurl handle, with its limits on size, time and address."""
 
 import asyncio
 import errno
 import os
 import socket
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from time import monotonic
 from typing import Any
 
 import pycurl
 
 from crawler.http.address_guard import AddressGuard
+from crawler.http.fetcher import ContentFilter
 from crawler.http.headers import Headers
 from crawler.http.response import CONTENT
 from crawler.http.routes import Route
-from parser import MediaKind
-
-#: Given the Content-Type and, once there is one, the body: its format, or None if it is of no use.
-ContentFilter = Callable[[str, bytes | None], MediaKind | None]
 
 _SLOWEST_BYTES_PER_S = 50_000  # a large document earns more time as it arrives; a trickle does not
 _MAX_DRAINED_BYTES = 16 * 1024  # of an unwanted body; reading that much is cheaper than a new connection

@@ -1,7 +1,7 @@
-"""The state of a crawl that follows from its control events."""
+"""The crawl's state: an immutable snapshot, folded from the events of the control log."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from checkpoint import Blocklist, Event, EventKind, fingerprint
 from crawler.policy.scope import Scope, domain_of
@@ -9,58 +9,82 @@ from crawler.settings import CrawlRules
 from frontier import shard_of
 from parser import host_of, hostname_of
 
+#: A seed's fingerprint, and the URL outside the scope that it redirects to.
+ScopeExtension = tuple[int, str]
+
 _FRONTIER_FORMAT = 1  # in every edition's name: a release that changes the keys rebuilds them from the logs
-_BY_OPERATOR = {EventKind.SEEDS, EventKind.UNSEED, EventKind.SETTINGS, EventKind.BLOCK, EventKind.UNBLOCK}
+_OF_SEEDS = {EventKind.SEEDS, EventKind.UNSEED}
+_OF_BLOCKS = {EventKind.BLOCK, EventKind.UNBLOCK}
+_BY_OPERATOR = {*_OF_SEEDS, *_OF_BLOCKS, EventKind.SETTINGS}
 
 
 def _without_www(host: str) -> str:
     return host.removeprefix("www.")
 
 
+@dataclass(frozen=True, repr=False)
 class CrawlState:
     """Seeds, rules, blocks, the roster and the generation. All who hold the same events agree on them."""
 
-    def __init__(self, events: Sequence[Event] = ()) -> None:
-        self._reset()
-        self.update(events)
+    seeds: Mapping[str, bool] = field(default_factory=dict)  # whether the operator gave it
+    guessed: frozenset[str] = frozenset()  # seeds typed without a scheme
+    rules: CrawlRules = field(default_factory=CrawlRules)
+    declared: Mapping[int, Mapping[str, object]] = field(default_factory=dict)  # each instance's last rules
+    scope: Scope = field(default_factory=lambda: Scope.of(CrawlRules()))
+    scope_extensions: tuple[ScopeExtension, ...] = ()
+    blocked: Blocklist = field(default_factory=Blocklist)
+    roster: frozenset[int] = frozenset()  # instances that have joined and are not retired
+    retired: frozenset[int] = frozenset()
+    count: int = 1
+    paused: bool = False
+    generation: int = 1
+    finishes: tuple[Event, ...] = ()
+    operator_version: int = 0  # these grow with each change, to tell whether there was one
+    rules_version: int = 0
+    _rebuilds: tuple[str, ...] = ("0",)
+    _trusted_hosts: frozenset[str] = frozenset()
+    _seeds_by_fingerprint: Mapping[int, str] = field(default_factory=dict)  # removed ones too
+    _event_count: int = 0
+    _latest: float = 0.0
 
-    def _reset(self) -> None:
-        self.seeds: dict[str, bool] = {}  # whether the operator gave it
-        self.guessed: set[str] = set()  # seeds typed without a scheme
-        self.rules = CrawlRules()
-        self.declared: dict[int, dict[str, object]] = {}  # by instance, the rules that it last brought
-        self.scope = Scope(self.rules)
-        self.scope_extensions: list[tuple[int, str]] = []  # a seed's fingerprint, and where it redirected to
-        self.blocked = Blocklist()
-        self.roster: set[int] = set()  # instances that have joined and are not retired
-        self.retired: set[int] = set()
-        self.count = 1
-        self.paused = False
-        self.generation = 1
-        self.finishes: list[Event] = []
-        self.operator_version = 0  # these grow with each change, to tell whether there was one
-        self.rules_version = 0
-        self._rebuilds = ["0"]
-        self._trusted_hosts: set[str] = set()
-        self._seeds_by_fingerprint: dict[int, str] = {}
-        self._known = 0
-        self._latest = 0.0
+    @classmethod
+    def of(cls, events: Sequence[Event]) -> "CrawlState":
+        return cls().after(events)
 
-    def update(self, events: Sequence[Event]) -> None:
-        """Catch up with a control log's `events`, which have only grown since the last call."""
-        fresh = sorted(events[self._known :])
-        if any(event.time <= self._latest and event.kind is not EventKind.WIDEN for event in fresh):
-            self._reset()
-            fresh = sorted(events)
-        self._known += len(fresh)
-        for event in fresh:
-            self._apply(event)
-        if any(event.kind in (EventKind.BLOCK, EventKind.UNBLOCK) for event in fresh):
-            self.blocked = Blocklist(events)
+    def after(self, events: Sequence[Event]) -> "CrawlState":
+        """The state after a control log's `events`, which start with those that made this one."""
+        if not (fresh := sorted(events[self._event_count :])):
+            return self
+        ordered = [event for event in fresh if event.kind is not EventKind.WIDEN]  # the others commute
+        widens = [event for event in fresh if event.kind is EventKind.WIDEN]
+        if self._event_count and ordered and ordered[0].time <= self._latest:
+            return self.of(events)
+        state = self
+        for event in ordered:
+            state = state._after_event(event)
+        kinds = {event.kind for event in ordered}
+        by_operator = sum(event.kind in _BY_OPERATOR for event in ordered)
+        moves = [(seed, url) for event in widens for seed, url in event.data["moves"]]
+        state = replace(
+            state,
+            scope_extensions=(*self.scope_extensions, *moves),
+            blocked=Blocklist(events) if kinds & _OF_BLOCKS else self.blocked,
+            operator_version=self.operator_version + by_operator,
+            rules_version=self.rules_version + by_operator + len(widens),
+            _event_count=self._event_count + len(fresh),
+            _latest=ordered[-1].time if ordered else self._latest,
+        )
+        if kinds & _OF_SEEDS:
+            state = state._with_seeds(ordered)
+        if kinds & {EventKind.UNSEED, EventKind.SETTINGS}:
+            state = replace(state, scope=Scope.of(state.rules), _trusted_hosts=frozenset())
+            return state._with_scope(list(state.seeds), state.scope_extensions)
+        added = [url for event in ordered if event.kind is EventKind.SEEDS for url in event.data["urls"]]
+        return state._with_scope(added, state.scope_extensions if added else moves)
 
     @property
     def edition(self) -> str:
-        """Names the frontier that fits these orders. With a new name it is built afresh from the logs."""
+        """Names the frontier that fits this state. With a new name it is built afresh from the logs."""
         return f"g{self.generation}.{self._rebuilds[-1]}.{_FRONTIER_FORMAT}"
 
     @property
@@ -79,7 +103,7 @@ class CrawlState:
         return self.generation > 1 and self.rules.max_pages is not None
 
     def supersedes(self, edition: str) -> bool:
-        """Whether a frontier is of no more use. One that these orders have not heard of may be newer."""
+        """Whether a frontier is of no more use. One that this state has not heard of may be newer."""
         generation, rebuild, *_ = edition.split(".")
         return (
             edition != self.edition and int(generation[1:]) <= self.generation and rebuild in self._rebuilds
@@ -101,67 +125,62 @@ class CrawlState:
         url = self._seeds_by_fingerprint.get(url_fingerprint)
         return url is not None and url not in self.seeds
 
-    def widen(self, seed_fingerprint: int, url: str) -> bool:
-        """Take in the place that a seed redirects to. False means that it is not a seed, or no longer."""
-        seed = self._seeds_by_fingerprint.get(seed_fingerprint, "")
-        if seed not in self.seeds:
-            return False
-        self.scope.add(url)
-        if self.seeds[seed] and hostname_of(host_of(seed)) == hostname_of(host_of(url)):  # another port
-            self._trusted_hosts.add(_without_www(host_of(url)))
-        return True
+    def seed_with(self, url_fingerprint: int) -> str | None:
+        url = self._seeds_by_fingerprint.get(url_fingerprint)
+        return url if url in self.seeds else None
 
-    def _apply(self, event: Event) -> None:
-        data = event.data
-        self._latest = max(self._latest, event.time)
-        self.operator_version += event.kind in _BY_OPERATOR
-        self.rules_version += event.kind in _BY_OPERATOR or event.kind is EventKind.WIDEN
+    def _after_event(self, event: Event) -> "CrawlState":
+        data, rebuilds = event.data, (*self._rebuilds, event.id[:8])
         match event.kind:
-            case EventKind.SEEDS:
-                self.guessed.update(data["guessed"])
-                for url in data["urls"]:
-                    self.seeds[url] = data["trusted"] or self.seeds.get(url, False)
-                    self._seeds_by_fingerprint[fingerprint(url)] = url
-                    self._take_in(url)
-            case EventKind.WIDEN:
-                self.scope_extensions += [(seed, url) for seed, url in data["moves"] if self.widen(seed, url)]
-            case EventKind.UNSEED:
-                for url in data["urls"]:
-                    self.seeds.pop(url, None)
-                self._redraw_scope()
             case EventKind.SETTINGS:
-                self.declared[data["instance"]] = data["declared"]
                 changes = {name: data["declared"][name] for name in data["changed"]}
                 changes |= {name: tuple(value) for name, value in changes.items() if isinstance(value, list)}
-                scope, self.rules = self.rules.scope, replace(self.rules, **changes)
-                if scope != self.rules.scope and {scope, self.rules.scope} != {"path", "host"}:
-                    self._rebuilds.append(event.id[:8])  # sites, and so shards, are drawn differently
-                self._redraw_scope()
+                rules = replace(self.rules, **changes)
+                # Sites, and so shards, are drawn alike only under these two scopes.
+                if rules.scope == self.rules.scope or {rules.scope, self.rules.scope} == {"path", "host"}:
+                    rebuilds = self._rebuilds
+                declared = {**self.declared, data["instance"]: data["declared"]}
+                return replace(self, rules=rules, declared=declared, _rebuilds=rebuilds)
             case EventKind.JOINED:
-                self.roster.add(data["instance"])
-                self.retired.discard(data["instance"])
-                self.count = data["count"]
+                one = {data["instance"]}
+                return replace(
+                    self, roster=self.roster | one, retired=self.retired - one, count=data["count"]
+                )
             case EventKind.RETIRED:
-                self.roster.discard(data["instance"])
-                self.retired.add(data["instance"])
-                self._rebuilds.append(event.id[:8])
+                one = {data["instance"]}
+                return replace(self, roster=self.roster - one, retired=self.retired | one, _rebuilds=rebuilds)
             case EventKind.REBUILD:
-                self._rebuilds.append(event.id[:8])
+                return replace(self, _rebuilds=rebuilds)
             case EventKind.PAUSE | EventKind.RESUME:
-                self.paused = event.kind is EventKind.PAUSE
+                return replace(self, paused=event.kind is EventKind.PAUSE)
             case EventKind.GENERATION:
-                self.generation = max(self.generation, data["number"])
+                return replace(self, generation=max(self.generation, data["number"]))
             case EventKind.FINISHED:
-                self.finishes.append(event)
+                return replace(self, finishes=(*self.finishes, event))
+        return self
 
-    def _take_in(self, seed: str) -> None:
-        self.scope.add(seed)
-        if self.seeds[seed]:
-            self._trusted_hosts.add(_without_www(host_of(seed)))
+    def _with_seeds(self, events: Iterable[Event]) -> "CrawlState":
+        seeds, known, guessed = dict(self.seeds), dict(self._seeds_by_fingerprint), set(self.guessed)
+        for _, _, kind, data in events:
+            if kind is EventKind.SEEDS:
+                guessed.update(data["guessed"])
+                seeds |= {url: data["trusted"] or seeds.get(url, False) for url in data["urls"]}
+                known |= {fingerprint(url): url for url in data["urls"]}
+            elif kind is EventKind.UNSEED:
+                for url in data["urls"]:
+                    seeds.pop(url, None)
+        return replace(self, seeds=seeds, guessed=frozenset(guessed), _seeds_by_fingerprint=known)
 
-    def _redraw_scope(self) -> None:
-        self.scope, self._trusted_hosts = Scope(self.rules), set()
-        for seed in self.seeds:
-            self._take_in(seed)
-        for seed_fingerprint, url in self.scope_extensions:
-            self.widen(seed_fingerprint, url)
+    def _with_scope(self, seeds: Sequence[str], extensions: Iterable[ScopeExtension]) -> "CrawlState":
+        """Take in seeds, and the places that seeds redirect to. Another port of a trusted host is trusted."""
+        moves = [(seed, url) for key, url in extensions if (seed := self.seed_with(key))]
+        trusted = {_without_www(host_of(seed)) for seed in seeds if self.seeds[seed]} | {
+            _without_www(host_of(url))
+            for seed, url in moves
+            if self.seeds[seed] and hostname_of(host_of(seed)) == hostname_of(host_of(url))
+        }
+        return replace(
+            self,
+            scope=self.scope.extended([*seeds, *(url for _, url in moves)]),
+            _trusted_hosts=self._trusted_hosts | trusted if trusted else self._trusted_hosts,
+        )

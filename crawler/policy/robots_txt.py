@@ -1,4 +1,4 @@
-"""What a robots.txt allows us, by RFC 9309. Fetching the file is the caller's job.
+"""robots.txt rules, by RFC 9309. Fetching the file is the caller's job.
 
 Protego matches the patterns. Choosing the group and ranking the rules is done here, because protego
 matches agents by prefix, lets other lines split a group, and ranks patterns by their escaped length.

@@ -1,12 +1,16 @@
-"""Which URLs belong to the crawl: a few named rules, the first that objects deciding."""
+"""Crawl scope: a chain of named rules, of which the first to reject a URL decides."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
 from itertools import accumulate
+from typing import Protocol
 from urllib.parse import quote
 
+from checkpoint import UrlKind
 from crawler.settings import CrawlRules
 from parser import host_of, registered_domain
 
@@ -15,7 +19,8 @@ MAX_CHAIN_DEPTH = 50_000  # the last resort against a trap that no other rule se
 _MAX_SEGMENTS = 50
 _MAX_REPEATS = 3  # of path segments or query fields; documentation trees reach two
 
-_ANY_PATH = {"/"}
+_ANY_PATH = frozenset({"/"})
+_MAX_RECENT_ROOTS = 2000
 
 domain_of = lru_cache(maxsize=100_000)(registered_domain)
 
@@ -80,52 +85,87 @@ def _repeats_itself(url: str) -> bool:
     return repeats > _MAX_REPEATS or len(segments) > _MAX_SEGMENTS
 
 
+def link_depth(depth: int, redirected: bool, kind: int) -> int:
+    """A redirect is no step further from the seed. Nor is a sitemap or a feed, though its entries are."""
+    return depth if redirected or kind == UrlKind.LISTING else depth + 1
+
+
+class ScopeRule(Protocol):
+    def __call__(self, url: str, depth: int, is_sitemap: bool, /) -> RejectReason | None:
+        """Why a URL is left out, or None to ask the next rule. `is_sitemap` holds for feeds too."""
+
+
+def _too_long(url: str, depth: int, _: bool) -> RejectReason | None:
+    return RejectReason.TOO_LONG if len(url) > MAX_URL_CHARS or depth > MAX_CHAIN_DEPTH else None
+
+
+def _repeating(url: str, depth: int, _: bool) -> RejectReason | None:
+    may_repeat = depth and (url.count("/") > _MAX_REPEATS + 3 or "&" in url)
+    return RejectReason.REPEATING if may_repeat and _repeats_itself(url) else None
+
+
+def _scope_rules(rules: CrawlRules) -> Iterator[ScopeRule]:
+    """Seeds, sitemaps and feeds are the way to the wanted pages, so they need not match `--include`."""
+    yield _too_long
+    if exclude := _matcher(rules.exclude):
+        yield lambda url, *_: RejectReason.EXCLUDE if exclude.fullmatch(url) else None
+    if include := _matcher(rules.include):
+        yield (
+            lambda url, depth, is_sitemap: (
+                RejectReason.INCLUDE if depth and not is_sitemap and not include.fullmatch(url) else None
+            )
+        )
+    yield _repeating
+    if (max_depth := rules.max_depth) is not None:
+        yield lambda _, depth, __: RejectReason.DEPTH if depth > max_depth else None
+
+
+@dataclass(frozen=True)
 class Scope:
-    """The union of the scopes of all seeds."""
+    """The union of all seeds' scopes, narrowed by rules."""
 
-    def __init__(self, rules: CrawlRules, seeds: Iterable[str] = ()) -> None:
-        self._mode = rules.scope
-        self._max_depth = rules.max_depth
-        self._include, self._exclude = _matcher(rules.include), _matcher(rules.exclude)
-        self._roots: dict[str, set[str]] = {}  # path prefixes by host, or by domain
-        for seed in seeds:
-            self.add(seed)
+    mode: str
+    rules: tuple[ScopeRule, ...]
+    # Path prefixes by host or domain. New ones are kept apart, so that adding one does not copy a million.
+    _roots: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    _recent_roots: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
-    def add(self, seed: str) -> None:
-        if self._mode == "web":
-            return
-        if self._mode == "path":
-            self._roots.setdefault(self._root(seed), set()).add(folder_of(seed))
-        else:
-            self._roots[self._root(seed)] = _ANY_PATH
+    @classmethod
+    def of(cls, rules: CrawlRules, seeds: Iterable[str] = ()) -> "Scope":
+        return cls(rules.scope, tuple(_scope_rules(rules))).extended(seeds)
 
-    def covers(self, url: str, *, any_path: bool = False) -> bool:
-        if self._mode == "web":
+    def extended(self, seeds: Iterable[str]) -> "Scope":
+        added: defaultdict[str, set[str]] = defaultdict(set)
+        recent = dict(self._recent_roots)
+        for seed in () if self.mode == "web" else seeds:
+            if self.mode == "path":
+                added[self._root(seed)].add(folder_of(seed))
+            else:
+                recent[self._root(seed)] = _ANY_PATH
+        recent |= {root: frozenset(paths.union(self._paths(root) or ())) for root, paths in added.items()}
+        if len(recent) > _MAX_RECENT_ROOTS:
+            return replace(self, _roots={**self._roots, **recent}, _recent_roots={})
+        return replace(self, _recent_roots=recent)
+
+    def covers(self, url: str, any_path: bool = False) -> bool:
+        if self.mode == "web":
             return True
-        prefixes = self._roots.get(self._root(url))
-        if prefixes is None or self._mode != "path" or any_path:
+        prefixes = self._paths(self._root(url))
+        if prefixes is None or self.mode != "path" or any_path:
             return prefixes is not None
         folders = accumulate((f"{name}/" for name in url.partition("?")[0].split("/")[3:]), initial="/")
         return not prefixes.isdisjoint(folders)
 
-    def reject_reason(self, url: str, depth: int, listing: bool = False) -> RejectReason | None:
-        """The rule that keeps a URL out, if one does.
-
-        Seeds, sitemaps and feeds are the way to the wanted pages, so they need not match `--include`.
-        """
-        if not self.covers(url, any_path=listing):
+    def reject_reason(self, url: str, depth: int, is_sitemap: bool = False) -> RejectReason | None:
+        if not self.covers(url, is_sitemap):
             return RejectReason.SCOPE
-        if len(url) > MAX_URL_CHARS or depth > MAX_CHAIN_DEPTH:
-            return RejectReason.TOO_LONG
-        if self._exclude and self._exclude.fullmatch(url):
-            return RejectReason.EXCLUDE
-        if depth and self._include and not listing and not self._include.fullmatch(url):
-            return RejectReason.INCLUDE
-        if depth and (url.count("/") > _MAX_REPEATS + 3 or "&" in url) and _repeats_itself(url):
-            return RejectReason.REPEATING
-        if self._max_depth is not None and depth > self._max_depth:
-            return RejectReason.DEPTH
+        for rule in self.rules:
+            if reason := rule(url, depth, is_sitemap):
+                return reason
         return None
 
+    def _paths(self, root: str) -> frozenset[str] | None:
+        return self._recent_roots.get(root) or self._roots.get(root)
+
     def _root(self, url: str) -> str:
-        return domain_of(host_of(url)) if self._mode == "domain" else host_of(url)
+        return domain_of(host_of(url)) if self.mode == "domain" else host_of(url)

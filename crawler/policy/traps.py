@@ -1,4 +1,4 @@
-"""Traps that show only in what pages say. Those that show in a URL alone are rules in `scope.py`.
+"""Trap detection by page content. Traps that show in a URL alone are rules in `scope.py`.
 
 URLs that differ only in their numbers and query values form a series. A calendar, an unknown session id and a
 real pagination all look alike as URLs, but only the real one goes on saying something new. A series ends
@@ -51,8 +51,8 @@ def _is_dated(url: str) -> bool:
     return _DATED.search(url, url.index("/", 8)) is not None
 
 
-def _is_past(url: str) -> bool:
-    return any(int(year) <= time.gmtime().tm_year for year in _YEAR.findall(url, url.index("/", 8)))
+def _is_past(url: str, now: float) -> bool:
+    return any(int(year) <= time.gmtime(now).tm_year for year in _YEAR.findall(url, url.index("/", 8)))
 
 
 class TrapDetector:
@@ -61,7 +61,7 @@ class TrapDetector:
         self._nests: dict[bytes, list[str]] = {}  # by digest, the folders that served that very body
 
     def cuts(
-        self, url: str, digest: bytes, links: list[str], read_text: Callable[[], str]
+        self, url: str, digest: bytes, links: list[str], read_text: Callable[[], str], now: float
     ) -> dict[str, RejectReason]:
         """Take note of a page, and return those of its new `links` that lead further into a trap."""
         if len(self._series) + len(self._nests) > _MAX_REMEMBERED:
@@ -78,7 +78,9 @@ class TrapDetector:
             return {}
         onward = [link for link in links if _shape(link) == shape or (series.dated and _is_dated(link))]
         self._watch(series, read_text(), leads_elsewhere=len(onward) < len(links))
-        if series.dated and series.barren_run > (_PAST_DATE_RUN if _is_past(url) else _UNLIKELY_DATE_RUN):
+        if series.dated and series.barren_run > (
+            _PAST_DATE_RUN if _is_past(url, now) else _UNLIKELY_DATE_RUN
+        ):
             return dict.fromkeys(onward, RejectReason.CALENDAR)
         if series.same_run > _SAME_TEXT_RUN or series.barren_run > _UNDATED_RUN:
             return dict.fromkeys(onward, RejectReason.SERIES)

@@ -1,1 +1,1 @@
-"""Politeness: per-host queues, delays, back-off and the limiter that every request passes."""
+"""Politeness: per-site delays, back-off, and the limiter that every request passes."""

@@ -1,4 +1,4 @@
-"""Telling "that host is down" from "we are offline"."""
+"""Offline detection: telling "that host is down" from "our network is"."""
 
 import socket
 
@@ -38,30 +38,26 @@ class OfflineDetector:
             self.offline_since = None
 
     def excuses(
-        self, trouble: ErrorKind, host: str, host_answered: bool, crawl_has_pages: bool, now: float
+        self, kind: ErrorKind, host: str, host_answered: bool, crawl_has_pages: bool, now: float
     ) -> bool:
         """Whether a failure is this machine's. A crawl that never got a page fails instead, and says why."""
-        if trouble not in _OURS_OR_THEIRS:
-            return trouble is ErrorKind.LOCAL
-        if (
-            trouble is not ErrorKind.SILENCE
-            and (crawl_has_pages or self._ever_answered)
-            and not _has_network()
-        ):
+        if kind not in _OURS_OR_THEIRS:
+            return kind is ErrorKind.LOCAL
+        if kind is not ErrorKind.SILENCE and (crawl_has_pages or self._ever_answered) and not _has_network():
             self._silent.add(host)
             self.offline_since = now
         elif host_answered:
             self._silent.add(host)
         if self.offline_since is None:
-            just_booted = trouble is ErrorKind.NO_RESOLVER and crawl_has_pages and not self._ever_answered
+            just_booted = kind is ErrorKind.NO_RESOLVER and crawl_has_pages and not self._ever_answered
             if (
                 just_booted
-                or (host_answered and trouble is not ErrorKind.SILENCE)
+                or (host_answered and kind is not ErrorKind.SILENCE)
                 or len(self._silent) >= _WITNESSES
             ):
                 self._silent.add(host)
                 self.offline_since = now
         patience_s = _PATIENCE_S
-        if trouble is ErrorKind.SILENCE:
+        if kind is ErrorKind.SILENCE:
             patience_s = min(patience_s, _PATIENCE_PER_WITNESS_S * len(self._silent) ** 2)
         return self.offline_since is not None and now - self.offline_since < patience_s

@@ -1,22 +1,23 @@
-"""Redirects that come back to a URL of their own chain, and the cookies that make them do so.
+"""Redirect handling: the target, cookies along a chain, and hops back into the chain.
 
 An ordinary hop goes through the frontier, where scope, robots.txt and the delay of its target apply. A hop
 back would be swallowed there as already seen, so the worker takes it itself, for as long as something
 changes.
 """
 
-from dataclasses import replace
-
 from checkpoint import fingerprint
 from crawler.http.response import Response
-from crawler.task import CrawlTask
-from parser import host_of
+from crawler.task import Cookies, CrawlTask
+from parser import host_of, resolve
 
-MAX_REDIRECTS = 10
 _MAX_WAITING_CHAINS = 2000
 _MAX_COOKIES = 50
 
-Cookies = tuple[tuple[str, str], ...]
+
+def location_of(url: str, response: Response) -> str | None:
+    """Where a redirect leads, with any tracking and session parameters that the server put there."""
+    location = response.headers.get(b"location")
+    return resolve(url, location, clean=False) if location else None
 
 
 def cookies_for(target: str, task: CrawlTask, response: Response) -> Cookies:
@@ -38,11 +39,11 @@ def comes_back(task: CrawlTask, target: str) -> bool:
 def step_back(task: CrawlTask, target: str, as_written: str, cookies: Cookies) -> CrawlTask | None:
     """The task that takes a hop back, or None if it would only go round again."""
     is_same_url = fingerprint(target) == task.fingerprint
-    respelt = is_same_url and as_written != (task.ask_as or task.url)
+    respelt = is_same_url and as_written != task.target
     if host_of(target) != host_of(task.url) or not (respelt or (cookies and cookies != task.cookies)):
         return None
-    step = replace(task, chain=(*task.chain, task.fingerprint), ask_as=as_written, cookies=cookies)
-    return step if is_same_url else replace(step, url=target, fingerprint=fingerprint(target), previous=None)
+    step = task._replace(chain=(*task.chain, task.fingerprint), ask_as=as_written, cookies=cookies)
+    return step if is_same_url else step._replace(url=target, fingerprint=fingerprint(target), previous=None)
 
 
 class ChainCookies:

@@ -1,4 +1,4 @@
-"""One process's hold on the state that the whole crawl shares."""
+"""Control log replication: the same events on this disk and in Redis, and the state that they give."""
 
 from pathlib import Path
 
@@ -9,13 +9,13 @@ from frontier import Frontier, Membership, RedisConnection
 
 
 class ControlLogSync:
-    """The control log, kept the same on this disk and in Redis, and the orders that follow from it."""
+    """One thread at a time may exchange events. Any may read `state`, which is replaced and never changed."""
 
     def __init__(self, pages: Path, connection: RedisConnection) -> None:
         self.connection = connection
         self.membership = Membership(connection)
         self.control = ControlLog(pages)
-        self.state = CrawlState(self.control.events)
+        self.state = CrawlState.of(self.control.events)
         self._exchanged = -1
 
     def exchange(self, events_in_redis: int | None = None) -> None:
@@ -30,22 +30,16 @@ class ControlLogSync:
         )
         self._exchanged = len(self.control.events)
 
-    def catch_up(self) -> CrawlState:
+    def catch_up(self, events_in_redis: int | None = None) -> CrawlState:
         """Exchange events if need be, and apply them."""
-        self.exchange(self.membership.event_count())
-        self.state.update(self.control.events)
+        self.exchange(self.membership.event_count() if events_in_redis is None else events_in_redis)
+        self.state = self.state.after(self.control.events)
         return self.state
 
-    def frontier(self) -> Frontier:
-        state = self.state
-        track_depths = state.rules.max_depth is not None
+    def frontier(self, state: CrawlState) -> Frontier:
+        reasons, track_depths = list(RejectReason), state.rules.max_depth is not None
         return Frontier(
-            self.connection,
-            state.edition,
-            state.shard_of,
-            list(RejectReason),
-            state.rules_version,
-            track_depths,
+            self.connection, state.edition, state.shard_of, reasons, state.rules_version, track_depths
         )
 
 

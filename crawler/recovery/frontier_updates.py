@@ -1,12 +1,13 @@
-"""What records mean to the frontier. Live commits and replays both go through here, so they agree."""
+"""From log records to frontier updates. Live commits and replays both use these, so they agree."""
 
 from collections.abc import Callable
 
 from checkpoint import HostPoliteness, Outcome, Record, UrlKind, Visit, fingerprint
 from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.policy.crawl_state import CrawlState
-from crawler.policy.scope import REVOCABLE, RejectReason
+from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
 from crawler.task import PreviousVisit, pack_extra
+from crawler.write_buffer import LogBatch
 from frontier import FrontierUpdate, short_fingerprint
 from parser import host_of
 
@@ -14,6 +15,14 @@ from parser import host_of
 SET_ASIDE = FAILURES | {Outcome.EXCLUDED}
 
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
+
+
+def live_update(batch: LogBatch, state: CrawlState) -> FrontierUpdate:
+    update = FrontierUpdate()
+    for record, _ in batch.records:
+        add_links(update, record, state)
+        add_completion(update, record, state)
+    return update
 
 
 def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) -> None:
@@ -50,7 +59,7 @@ def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None
 
 
 def _may_wait(visit: Visit) -> bool:
-    """Whether a visit is of those that a refresh starts with. Their links can be left to the review."""
+    """Whether a visit is of those that a refresh starts with. Their links can be left to rescoping."""
     return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome is Outcome.LISTING
 
 
@@ -112,11 +121,6 @@ def add_rescoped(
     for url, rule in visit.cuts if current else ():
         if rule not in REVOCABLE:
             update.cuts[RejectReason(rule)].append(url)
-
-
-def link_depth(depth: int, redirected: bool, kind: int) -> int:
-    """A redirect is no step further from the seed. Nor is a sitemap or a feed, though its entries are."""
-    return depth if redirected or kind == UrlKind.LISTING else depth + 1
 
 
 def _link(update: FrontierUpdate, source: Visit, url: str, depth: int, kind: int) -> None:

@@ -1,9 +1,9 @@
-"""From nothing, or from any loss, to a lease. A first start, a crash and a wiped Redis all take this path."""
+"""Crash recovery: replay the log, then take a lease. A first start and a wiped Redis take the same path."""
 
 import json
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from threading import Event
 
 from checkpoint import EventKind
@@ -12,7 +12,8 @@ from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.control_sync import ControlLogSync, rescope_stamp
 from crawler.recovery.replay import Replay
 from crawler.settings import CrawlSettings
-from frontier import REDIS_ERRORS, Frontier, Lease, LeaseLost, Registration, deal
+from crawler.status import Wait, WaitReason, WorkerStatus
+from frontier import REDIS_ERRORS, Lease, LeaseLost, Registration, deal
 
 _POLL_S = 0.2
 
@@ -47,76 +48,76 @@ class WorkerContext:
         if self.stop.is_set():
             raise Stopped
 
-    def replay(self, frontier: Frontier) -> Replay:
+    def replay(self, state: CrawlState) -> Replay:
         share = self.worker, self.registration.workers
-        instance, state = self.registration.instance, self.sync.state
+        instance, frontier = self.registration.instance, self.sync.frontier(state)
         return Replay(self.settings, frontier, state, instance, share, self.check_in)
 
     def release(self) -> None:
-        if self.lease and not self.sync.frontier().release(self.lease):
+        if self.lease and not self.sync.frontier(self.sync.state).release(self.lease):
             self.lost_epoch = self.lease.epoch
         self.lease = None
 
-    def join(self) -> tuple[Frontier, Lease, bool]:
+    def join(self) -> tuple[Lease, bool]:
         """Replay and lease. Also returns whether any of the worker's sites may have been asked before."""
         self.release()
-        self.say_waiting("the log to be replayed")
+        self.say_waiting(Wait(WaitReason.REPLAY, "the log to be replayed"))
         state, me = self.sync.catch_up(), self.registration
-        frontier = self.sync.frontier()
+        frontier = self.sync.frontier(state)
         if me.instance not in state.instances or me.count != state.count:
-            self.pause(f"instance {me.instance} to be restarted: it is no longer one of {state.count}")
+            text = f"instance {me.instance} to be restarted: it is no longer one of {state.count}"
+            self.pause(Wait(WaitReason.PEER_REPLAY, text))
             raise LeaseLost(data_lost=False)
-        stages = _ReplayBarrier(self, layout_of(state))
-        replay = self.replay(frontier)
+        barrier = _ReplayBarrier(self, layout_of(state))
+        replay = self.replay(state)
         if lost := replay.unbacked():
             self.sync.control.record(EventKind.REBUILD, reason=f"{lost} is missing or shorter than it was")
             raise LeaseLost(data_lost=False)
         replay.completions()
-        stages.reach(1)
+        barrier.reach(1)
         replay.links()
-        stages.reach(2)
+        barrier.reach(2)
         if not replay.segments:
             self.sync.membership.note_rescoped(
                 frontier.edition, self.rescope_name, rescope_stamp(state, 0, 0)
             )
-        self.lease = lease = Lease(stages.epoch)
+        self.lease = lease = Lease(barrier.epoch)
         shards = deal(state.instances, me.instance, me.workers, self.worker)
         while not frontier.acquire(lease, shards, me.machine, me.run, self.worker):
-            stages.check_layout()
-            self.pause("another worker's lease on its sites to end")
-        return (
-            frontier,
-            lease,
-            self.heartbeat.used_before or len(state.roster) > 1 or bool(frontier.offsets()),
+            barrier.check_layout()
+            self.pause(Wait(WaitReason.LEASE, "another worker's lease on its sites to end"))
+        return lease, self.heartbeat.used_before or len(self.sync.state.roster) > 1 or bool(
+            frontier.offsets()
         )
 
     @property
     def rescope_name(self) -> str:
         return f"{self.name}/{self.registration.workers}"
 
-    def say_waiting(self, reason: str) -> None:
-        """Tell this machine's `status` and, if Redis is there, the others'."""
-        self.heartbeat.wait_for(reason)
-        report = {"run": self.registration.run, "time": time.time(), "settled": "", "waiting": reason}
-        with suppress(*REDIS_ERRORS):
-            self.sync.membership.report(self.name, json.dumps(report))
+    def report(self, status: WorkerStatus) -> tuple[str, str]:
+        """Tell this machine's driver what the worker waits for, and return the report for Redis."""
+        self.heartbeat.wait = status.wait
+        return self.name, json.dumps(asdict(status))
 
-    def pause(self, reason: str, seconds: float = _POLL_S) -> None:
-        self.say_waiting(reason)
+    def say_waiting(self, wait: Wait) -> None:
+        with suppress(*REDIS_ERRORS):
+            self.sync.membership.report(*self.report(WorkerStatus(self.registration.run, wait)))
+
+    def pause(self, wait: Wait, seconds: float = _POLL_S) -> None:
+        self.say_waiting(wait)
         self.stop.wait(seconds)
         self.check_in()
 
 
 class _ReplayBarrier:
-    """The barriers of a replay: all instances' marks, then all their links, and only then any lease."""
+    """The barriers of a replay: all instances' completions, then all their links, and only then any lease."""
 
     def __init__(self, context: WorkerContext, layout: tuple[object, ...]) -> None:
         self._context, self._layout = context, layout
         me, state = context.registration, context.sync.state
         self._team = f"{me.run}/{','.join(map(str, state.instances))}"
         self._edition = state.edition
-        roster = context.sync.membership
-        self.epoch = roster.reach_stage(
+        self.epoch = context.sync.membership.reach_stage(
             self._edition, me, context.worker, self._team, 0, lost_epoch=context.lost_epoch
         ).epoch
         context.lost_epoch = None
@@ -141,8 +142,9 @@ class _ReplayBarrier:
             if stages.team_ready and not behind:
                 return
             others = [each for each in behind if each != me.instance]
-            reason = "the other workers to replay their logs"
+            wait = Wait(WaitReason.REPLAY, "the other workers to replay their logs")
             if others:
                 names = ", ".join(map(str, others))
-                reason = f"instance {names} to replay its log: start it, or `seine retire` it"
-            context.pause(reason, min(0.5, 0.005 + (time.monotonic() - began) / 10))
+                text = f"instance {names} to replay its log: start it, or `seine retire` it"
+                wait = Wait(WaitReason.PEER_REPLAY, text)
+            context.pause(wait, min(0.5, 0.005 + (time.monotonic() - began) / 10))

@@ -1,7 +1,6 @@
-"""A worker's end of the log."""
+"""A worker's log writer, which rolls over to a new segment when one is full."""
 
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -10,7 +9,7 @@ from checkpoint import EventKind, SegmentWriter
 from checkpoint.log.frames import write_synced
 from crawler.recovery.join import WorkerContext
 from crawler.recovery.replay import span_name
-from crawler.write_buffer import Records
+from crawler.write_buffer import LogBatch
 from frontier import Span
 
 _ROOM_BYTES = 1 << 20
@@ -24,9 +23,10 @@ class RollingLogWriter:
         self._writer: SegmentWriter | None = None
         self._applied = 0
 
-    def append(self, records: Records, scope_extensions: Sequence[tuple[int, str]]) -> Span | None:
+    def append(self, batch: LogBatch) -> Span | None:
         """Make a batch durable, and return the span to commit it under."""
         context, instance = self._context, self._context.registration.instance
+        records, scope_extensions = batch
         if scope_extensions:
             context.sync.control.record(EventKind.WIDEN, moves=scope_extensions)
         if not records:

@@ -1,4 +1,4 @@
-"""Bringing Redis up to a worker's share of the log. It all blocks, so the worker runs it in a thread."""
+"""Log replay: bringing Redis up to a worker's share of the log. It blocks, so it runs in a thread."""
 
 from collections.abc import Callable
 from functools import cached_property, partial

@@ -1,4 +1,4 @@
-"""Requests that one worker makes for another. Only a site's owner can keep its delay, so only it may ask.
+"""Remote robots.txt fetches. Only a site's owner can keep its delay, so other workers ask it to fetch.
 
 A page's redirect reaches the owner through the frontier. That of a robots.txt needs an answer back.
 """
@@ -6,13 +6,12 @@ A page's redirect reaches the owner through the frontier. That of a robots.txt n
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable, Collection
-from time import monotonic
-from typing import NamedTuple
 
 import msgpack
 
 from checkpoint import Outcome
-from crawler.http.response import ErrorKind, FetchError
+from crawler.clock import Clock
+from crawler.http.response import ErrorKind, FetchError, RobotsFile
 from crawler.policy.crawl_state import CrawlState
 from crawler.write_buffer import WriteBuffer
 from frontier import CommitReply, CommitRequest, RemoteFetch
@@ -20,12 +19,6 @@ from parser import host_of
 
 _SEND_WITHIN_S = 0.02
 _PATIENCE_S = 3.0  # with a shard that has no owner: workers start, and are restarted, within this
-
-
-class RobotsFile(NamedTuple):
-    status: int
-    header_block: str
-    body: bytes
 
 
 #: None: it cannot be fetched just now, through no fault of any site.
@@ -46,20 +39,21 @@ def _unpacked(packed: bytes) -> RobotsResult:
 class RemoteRobotsFetches:
     """Those that this worker has asked for, and those that it runs. Both travel with its commits."""
 
-    def __init__(self, state: CrawlState, shards: Collection[int], buffer: WriteBuffer) -> None:
-        self._state, self._shards, self._buffer = state, frozenset(shards), buffer
+    def __init__(self, state: CrawlState, shards: Collection[int], buffer: WriteBuffer, clock: Clock) -> None:
+        self._shard_of, self._shards = state.shard_of, frozenset(shards)  # both hold for a whole lease
+        self._buffer, self._now = buffer, clock.now
         self._asked: dict[RemoteFetch, tuple[asyncio.Future[RobotsResult], float]] = {}
         self._running: set[RemoteFetch] = set()  # until the answer has gone, as the asker repeats them
         self._answers: dict[RemoteFetch, bytes] = {}
 
     def owns(self, host: str) -> bool:
-        return self._state.shard_of(host) in self._shards
+        return self._shard_of(host) in self._shards
 
     async def ask(self, url: str, redirects_left: int) -> RobotsResult:
-        shard = self._state.shard_of(host_of(url))
+        shard = self._shard_of(host_of(url))
         fetch = RemoteFetch(shard, f"{secrets.token_hex(8)} {redirects_left} {url}")
         answer: asyncio.Future[RobotsResult] = asyncio.get_running_loop().create_future()
-        self._asked[fetch] = answer, monotonic()
+        self._asked[fetch] = answer, self._now()
         self._buffer.send_within(_SEND_WITHIN_S)
         try:
             return await answer
@@ -84,5 +78,5 @@ class RemoteRobotsFetches:
             answer, asked_at = self._asked[fetch]
             if (packed := reply.answers[fetch]) is not None:
                 answer.set_result(_unpacked(packed))
-            elif monotonic() - asked_at > _PATIENCE_S:
+            elif self._now() - asked_at > _PATIENCE_S:
                 answer.set_result(None)

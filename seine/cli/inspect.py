@@ -20,13 +20,15 @@ def _print(as_json: bool, result: dict[str, Any], lines: Iterable[str]) -> None:
 @app.command()
 def status(directories: Dirs = None, as_json: Json = False) -> None:
     """Show how far the crawl is, and what each worker is doing."""
+    from dataclasses import asdict
+
     from seine.status.store import read_status
     from seine.status.summary import describe
 
     for folder in folders_of(directories):
         folder.require_crawl()
         found = read_status(folder)
-        _print(as_json, found, describe(found))
+        _print(as_json, asdict(found), describe(found))
 
 
 @app.command()

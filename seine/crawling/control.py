@@ -7,15 +7,16 @@ from pathlib import Path
 
 from checkpoint import ControlLog, EventKind
 from checkpoint.log.frames import sync_folder
-from crawler import CrawlState
+from crawler.policy.crawl_state import CrawlState
 from frontier import REDIS_ERRORS
 from parser import host_of
-from seine.driver.config import instance_of, shared_crawl
+from seine.driver.config import instance_of
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.locks import driver_pid
 from seine.settings import load_settings
 from seine.settings.seeds import Seed, parse_seed
+from seine.shared_state import shared_crawl
 from seine.status.store import mark_unfinished
 from seine.terminal import log
 
@@ -42,7 +43,7 @@ def _steering(folder: Folder) -> Iterator[tuple[ControlLog, CrawlState]]:
     """A running driver passes new events on by itself; without one, this does."""
     folder.require_crawl()
     control = ControlLog(folder.pages)
-    yield control, CrawlState(control.events)
+    yield control, CrawlState.of(control.events)
     if driver_pid(folder):
         return
     try:

@@ -9,11 +9,11 @@ from typing import Any
 
 from checkpoint import ControlLog, EventKind, segments_in
 from checkpoint.log.frames import check_version
-from crawler import CrawlState
+from crawler.policy.crawl_state import CrawlState
 from frontier import REDIS_ERRORS
 from frontier.embedded_redis import find_server
 from seine.crawling.control import record_seeds
-from seine.driver.config import connect_redis, crawl_config, state_of
+from seine.driver.config import crawl_config
 from seine.driver.run import Driver, unreachable
 from seine.errors import BadInput
 from seine.folder import Folder
@@ -22,6 +22,7 @@ from seine.settings import Settings, load_settings, remember
 from seine.settings.load import flag_of, without_password
 from seine.settings.seed_list import read_seed_list
 from seine.settings.seeds import Seed, parse_seed
+from seine.shared_state import connect_redis, state_of
 from seine.status import summary
 from seine.storage.publishing import Offloader
 from seine.terminal import log
@@ -39,7 +40,7 @@ def prepare(
     control = ControlLog(folder.pages)
     for segment in segments_in([folder.pages]):
         check_version(segment.log_path)
-    state = CrawlState(control.events)
+    state = CrawlState.of(control.events)
     new = [*map(parse_seed, seeds), *_listed_seeds(settings.seeds, control, "seeds" in given)]
     config = crawl_config(folder, settings, [*_operators_seeds(state), *(seed.url for seed in new)])
     if need_seeds and not (new or state.seeds or config.instance.of > 1):
@@ -89,8 +90,7 @@ def run_crawl(
             log.info(line)
         if settings.store:
             Offloader(folder, settings).push()
-    refresh_failed = status["refresh"] and status["refresh"]["failed"]
-    return 1 if refresh_failed or status["no_pages"] is not None else 0
+    return 1 if status.is_failure else 0
 
 
 def _operators_seeds(state: CrawlState) -> list[str]:

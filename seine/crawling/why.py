@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from checkpoint import ControlLog, Outcome, Visit, fingerprint, locate_pages, segments_in
+from checkpoint import Outcome, Visit, fingerprint, locate_pages, segments_in
 from checkpoint.log.outcome import CONCLUSIVE, HAS_PAGE
-from crawler import CrawlState
+from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import RejectReason
+from crawler.politeness.health import ParkReason
 from frontier import short_fingerprint
 from parser import host_of
 from seine.folder import Folder
 from seine.settings.seeds import parse_seed
+from seine.shared_state import state_of
 from seine.status.store import read_status
 
 _MAX_PATH = 10_000
@@ -71,8 +73,7 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
     for folder in folders:
         folder.require_crawl()
     seed = parse_seed(text)
-    events = {event.id: event for folder in folders for event in ControlLog(folder.pages).events}
-    state, history = CrawlState(list(events.values())), _History(folders, seed.spellings)
+    state, history = state_of(*folders), _History(folders, seed.spellings)
     answer: dict[str, Any] = {"url": seed.url, "status": None, "time": None, "depth": None, "stored": False}
     referrer = 0
     if history.visits:
@@ -125,10 +126,10 @@ def _unfetched(
     if not linked and url not in state.seeds:
         return {"outcome": "unknown", "meaning": "in scope, but no followed link to it was found", "rule": ""}
     status = read_status(folder)
-    rule = next((host["reason"] for host in status.get("parked", ()) if host["host"] == host_of(url)), "")
-    if not rule and status["pages"] >= (state.rules.max_pages or float("inf")):
+    rule = next((host.reason for host in status.parked if host.host == host_of(url)), "")
+    if not rule and status.pages >= (state.rules.max_pages or float("inf")):
         rule = f"--max-pages {state.rules.max_pages}"
-    elif not rule and "limit" in status.get("left", ()):
+    elif not rule and ParkReason.LIMIT in status.left:
         rule = f"--max-pages-per-host {state.rules.site_budget}"
     elif not rule and state.count > 1:
         rule = "or fetched by another instance: name its folder with another --dir"

@@ -1,6 +1,7 @@
 """The driver's child processes. They are restarted when they die or hang, and they die with the driver."""
 
 import fcntl
+import os
 import pickle
 import signal
 import subprocess
@@ -11,16 +12,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO
 
-from crawler import CrawlSettings, Heartbeat
+from crawler.heartbeat import Heartbeat
+from crawler.settings import CrawlSettings
 from frontier import REDIS_ERRORS, EmbeddedRedis, RedisConnection, Registration
 from frontier.embedded_redis import snapshot_rule
 from seine.driver.processes import Fork, Process, can_fork, end, last_words, spawn
 from seine.errors import Failure
 from seine.folder import Folder
-from seine.status.overview import IDLE
 from seine.terminal import log
 
-HANG_S = 10.0  # a worker pulses four times a second, and for every page
+HANG_S = 10.0  # a worker beats four times a second, and for every page
 
 _START_UP_S = 30.0
 _STOP_S = 10.0
@@ -59,7 +60,7 @@ class SupervisedWorker:
 
     @property
     def is_idle(self) -> bool:
-        return self.heartbeat.waiting.startswith(IDLE)
+        return self.heartbeat.wait.is_idle
 
     def supervise(self) -> None:
         now, beat = time.monotonic(), self.heartbeat.last_beat
@@ -69,6 +70,8 @@ class SupervisedWorker:
                 log.warning(f"worker {self.number} hangs; ending it")
                 self.process.send_signal(signal.SIGKILL)
             return
+        if code == os.EX_IOERR:
+            raise Failure(f"worker {self.number} cannot go on: {last_words(self._log)}")
         if now - self._started_at < _RESTART_EVERY_S:
             return
         if code > 0:

@@ -1,20 +1,18 @@
-"""From the user's settings to what the crawler and the frontier are told."""
+"""A crawl's configuration: the user's settings, checked and turned into the workers'."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import ip_network
 
-from checkpoint import ControlLog
-from crawler import ControlLogSync, CrawlRules, CrawlSettings, CrawlState
-from frontier import EmbeddedRedis, RedisConnection
+from crawler.settings import CrawlRules, CrawlSettings
 from parser import ROBOTS_TOKEN
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.settings import Settings, environment, load_settings
+from seine.settings import Settings, environment
 from seine.settings.instance import Instance, read_instance_file
 from seine.settings.sites import check_proxy, site_access
+from seine.shared_state import redis_url
 
 _DELAY_S = 1.0
 _WEB_DELAY_S = 10.0
@@ -27,23 +25,6 @@ class CrawlConfig:
     instance: Instance
     rules: CrawlRules
     crawl: CrawlSettings
-
-
-def state_of(folder: Folder) -> CrawlState:
-    return CrawlState(ControlLog(folder.pages).events)
-
-
-def connect_redis(folder: Folder, settings: Settings) -> RedisConnection:
-    return RedisConnection(_redis_url(folder, settings), settings.name)
-
-
-@contextmanager
-def shared_crawl(folder: Folder) -> Iterator[ControlLogSync | None]:
-    """The state of a crawl that has joined a shared Redis, for a process that is not its driver."""
-    settings = load_settings(folder)
-    with connect_redis(folder, settings) as store:
-        sync = ControlLogSync(folder.pages, store) if settings.redis else None
-        yield sync if sync and sync.state.roster else None
 
 
 def instance_of(settings: Settings) -> Instance:
@@ -68,7 +49,7 @@ def crawl_config(folder: Folder, settings: Settings, seeds: Collection[str]) -> 
     crawl = CrawlSettings(
         pages=folder.pages,
         run=folder.run,
-        redis_url=_redis_url(folder, settings),
+        redis_url=redis_url(folder, settings),
         name=settings.name,
         user_agent=_user_agent(settings.contact),
         delay_s=default_delay_s if settings.delay is None else settings.delay,
@@ -88,10 +69,6 @@ def crawl_config(folder: Folder, settings: Settings, seeds: Collection[str]) -> 
         settings.max_pages_per_host,
     )
     return CrawlConfig(folder, settings, instance, rules, crawl)
-
-
-def _redis_url(folder: Folder, settings: Settings) -> str:
-    return settings.redis or EmbeddedRedis(folder.redis).url
 
 
 def _user_agent(contact: str | None) -> str:

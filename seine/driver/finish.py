@@ -1,48 +1,50 @@
-"""What is worked out once, when a crawl has come to its end."""
+"""Finishing a generation: its event in the control log, and the final status."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
 
 from checkpoint import EventKind, Outcome, UrlKind, segments_in, visits_in
-from crawler import ControlLogSync
 from crawler.policy.scope import RejectReason
-from crawler.politeness.parking import ParkReason
-from frontier import ParkedHost, deal, parked_hosts
+from crawler.politeness.health import ParkReason
+from crawler.recovery.control_sync import ControlLogSync
+from frontier import deal, parked_hosts
 from parser import host_of
 from seine.driver.config import CrawlConfig
+from seine.status.model import CrawlStatus, FailingHost, RefreshReport
 
 _LISTED = 10
 _MAX_TRACKED_SITES = 1000
 _OUR_LIMITS = (Outcome.TOO_LARGE, Outcome.UNREADABLE)  # no fault of the site
 
 
-def conclude(config: CrawlConfig, sync: ControlLogSync, pages: int, did_work: bool) -> dict[str, Any]:
-    """Record the end of this generation, and return what it adds to the status."""
+def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> CrawlStatus:
+    """Record the end of this generation."""
     state = sync.state
-    parked = sorted(parked_hosts(sync.frontier()), key=lambda host: -host.urls)
-    by_reason: Counter[str] = Counter()
+    parked = sorted(parked_hosts(sync.frontier(state)), key=lambda host: -host.urls)
+    left: Counter[ParkReason] = Counter()
     for host in parked:
-        by_reason[host.reason.partition(" ")[0]] += host.urls
-    failing = {host.host for host in parked if host.reason.startswith(ParkReason.FAILING)}
+        left[ParkReason(host.reason)] += host.urls
+    failing = {host.host: host for host in parked if host.reason == ParkReason.FAILING}
     refresh = _refresh_report(config, state.generation, failing) if state.generation > 1 else None
-    if did_work or not state.finished:
-        _record_finish(config, sync, failing, refresh["failed"] if refresh else ())
-    is_empty = not pages and not (refresh and refresh["pages"])
-    return {
-        "parked": [_describe(host) for host in parked if host.host in failing][:_LISTED],
-        "left": dict(by_reason),
-        "no_pages": _why_no_pages(config) if is_empty else None,
-        "refresh": refresh,
-    }
+    if status.did_work or not state.finished:
+        _record_finish(config, sync, failing, refresh.failed if refresh else ())
+    return replace(
+        status,
+        finished=True,
+        parked=[FailingHost(host.host, host.detail, host.urls) for host in islice(failing.values(), _LISTED)],
+        left=dict(left),
+        no_pages=None if status.pages or (refresh and refresh.pages) else _why_no_pages(config),
+        refresh=refresh,
+    )
 
 
 def _record_finish(
     config: CrawlConfig, sync: ControlLogSync, down: Iterable[str], unrefreshed: Iterable[str]
 ) -> None:
     """A seed's site has fared well if it gave a page in this generation and failed to confirm none."""
-    state, frontier = sync.state, sync.frontier()
+    state, frontier = sync.state, sync.frontier(sync.state)
     shards = set(deal(state.instances, config.instance.id, 1, 0))
     starts = islice(chain(state.seeds, (url for _, url in state.scope_extensions)), _MAX_TRACKED_SITES)
     own = {state.site_of(host) for host in map(host_of, starts) if state.shard_of(host) in shards}
@@ -50,10 +52,6 @@ def _record_finish(
     failed = set(map(state.site_of, unrefreshed)) | own.intersection(map(state.site_of, down))
     good, bad = sorted(with_pages - failed), sorted(failed)[:_MAX_TRACKED_SITES]
     sync.control.record(EventKind.FINISHED, number=state.generation, good=good, failed=bad)
-
-
-def _describe(parked: ParkedHost) -> dict[str, Any]:
-    return {"host": parked.host, "reason": parked.reason.partition(" ")[2], "queued": parked.urls}
 
 
 def _why_no_pages(config: CrawlConfig) -> list[str]:
@@ -66,17 +64,18 @@ def _why_no_pages(config: CrawlConfig) -> list[str]:
     return [f"{url}: {reason}" for url, reason in reasons.items()]
 
 
-def _refresh_report(config: CrawlConfig, generation: int, failing: set[str]) -> dict[str, Any]:
+def _refresh_report(config: CrawlConfig, generation: int, failing: Container[str]) -> RefreshReport:
     """What changed, and the hosts whose stored pages could not be confirmed because of a failure."""
     from checkpoint.catalog.diff import diff_generation
 
-    changes = diff_generation([config.folder.pages], generation)
+    diff = diff_generation([config.folder.pages], generation)
     failed = set()
-    for segment in segments_in([config.folder.pages]) if changes.unconfirmed else ():
+    for segment in segments_in([config.folder.pages]) if diff.unconfirmed else ():
         for visit in segment.visits():
-            if visit.fingerprint in changes.unconfirmed:
+            if visit.fingerprint in diff.unconfirmed:
                 was_tried = segment.generation == generation and visit.outcome not in _OUR_LIMITS
                 if was_tried or host_of(visit.url) in failing:
                     failed.add(host_of(visit.url))
-    report = {name: getattr(changes, name) for name in ("pages", "added", "changed", "removed")}
-    return report | {"kept": len(changes.unconfirmed), "failed": sorted(failed)}
+    return RefreshReport(
+        diff.pages, diff.added, diff.changed, diff.removed, len(diff.unconfirmed), sorted(failed)
+    )

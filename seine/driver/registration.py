@@ -8,7 +8,9 @@ from dataclasses import asdict
 from hashlib import sha256
 
 from checkpoint import Event, EventKind, segments_in
-from crawler import ControlLogSync, CrawlRules, CrawlState
+from crawler.policy.crawl_state import CrawlState
+from crawler.recovery.control_sync import ControlLogSync
+from crawler.settings import CrawlRules
 from frontier import Membership, Registration
 from seine.driver.config import CrawlConfig
 from seine.errors import BadInput
@@ -86,12 +88,12 @@ def _check_agreement(
     local, remote_ids = sync.control, sync.membership.event_ids()
     unknown = [Event.unpacked(event) for event in sync.membership.events(remote_ids - local.ids)]
     if unknown and not remote_ids & local.ids:
-        theirs = CrawlState(unknown)
+        theirs = CrawlState.of(unknown)
         if me.instance in theirs.roster and not sync.state.seeds.keys() <= theirs.seeds.keys():
             raise BadInput(
                 f"this Redis holds another crawl named {config.settings.name!r}: choose a new --name"
             )
-    state = CrawlState([*local.events, *unknown]) if unknown else sync.state
+    state = CrawlState.of([*local.events, *unknown]) if unknown else sync.state
     if me.instance in state.retired and any(
         each.instance == me.instance for each in segments_in([config.folder.pages])
     ):

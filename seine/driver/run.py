@@ -1,32 +1,38 @@
-"""The driver's loop."""
+"""The driver's main loop: supervise the children, publish the status, and detect the end of the crawl."""
 
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from checkpoint import Damage, EventKind
 from checkpoint.maintenance.repair import repair
-from crawler import ControlLogSync, CrawlState
+from crawler.policy.crawl_state import CrawlState
+from crawler.recovery.control_sync import ControlLogSync
+from crawler.recovery.outages import wait_for_outage
+from crawler.status import NOT_WAITING, WaitReason
 from frontier import REDIS_ERRORS
 from seine.driver.children import SupervisedRedis, SupervisedWorker, stop_workers
-from seine.driver.config import CrawlConfig, connect_redis
+from seine.driver.config import CrawlConfig
 from seine.driver.finish import conclude
 from seine.driver.offloading import offloading
 from seine.driver.registration import new_registration, refusal, register_instance
 from seine.errors import BadInput
 from seine.settings.load import without_password
+from seine.shared_state import connect_redis
 from seine.status import summary
-from seine.status.overview import Overview, Speedometer
+from seine.status.cluster_view import ClusterView
+from seine.status.model import CrawlStatus
+from seine.status.rate import RateMeter
 from seine.status.store import save_status, saved_status
-from seine.terminal import Progress, log
+from seine.terminal import Progress, count, log
 
 _LOOK_EVERY_S = 0.4  # as often as workers report
 _GLANCE_S = 0.02
 _RETRY_S = 0.5
-_COUNTS = ("pages", "queued", "errors")
+_LONG_WAITS = (WaitReason.PEER_REPLAY, WaitReason.MISSING_INSTANCE, WaitReason.REDIS)
 
 T = TypeVar("T")
 
@@ -41,14 +47,13 @@ class Driver:
         self._redis = None if config.settings.redis else SupervisedRedis(config.folder, self._sync.connection)
         self._workers: list[SupervisedWorker] = []
         self._progress = Progress()
-        self._speedometer = Speedometer()
-        # The last counts show until Redis has newer ones.
-        saved = saved_status(config.folder)
-        self._status: dict[str, Any] = {name: saved[name] for name in _COUNTS if name in saved}
+        self._rate = RateMeter()
+        saved = saved_status(config.folder)  # its counts show until Redis has newer ones
+        self._status = CrawlStatus(pages=saved.pages, queued=saved.queued, errors=saved.errors)
         self._swept = CrawlState().edition
         self._noticed: set[str] = set()
 
-    def run(self, refresh: bool, patient: bool) -> dict[str, Any]:
+    def run(self, refresh: bool, patient: bool) -> CrawlStatus:
         """Returns the final status. Raises KeyboardInterrupt when it is stopped before the end."""
         with ExitStack() as stack:
             if self._redis:
@@ -61,7 +66,7 @@ class Driver:
                 patient or bool(self._redis),
             )
             stack.callback(self._sign_off)
-            log.info(summary.opening(self._config, self._sync.state))
+            log.info(_opening(self._config, self._sync.state))
             began, logged = time.monotonic(), self._log_size()
             while True:
                 with offloading(self._config):
@@ -69,13 +74,9 @@ class Driver:
                 if not self._repair():
                     break
             self._me = replace(self._me, finished=True)
-            did_work = self._log_size() != logged
-            ending = self._insist(lambda: conclude(self._config, self._sync, self._status["pages"], did_work))
-            self._status |= ending | {
-                "finished": True,
-                "did_work": did_work,
-                "took_s": time.monotonic() - began,
-            }
+            status = replace(self._status, did_work=self._log_size() != logged)
+            status = self._insist(lambda: conclude(self._config, self._sync, status))
+            self._status = replace(status, took_s=time.monotonic() - began)
             self._sweep()
         return self._status
 
@@ -85,15 +86,13 @@ class Driver:
             for number in range(config.settings.workers):
                 self._workers.append(SupervisedWorker(config.folder, config.crawl, self._me, number))
             while True:
-                overview = self._insist(self._look)
+                view = self._insist(self._look)
                 # The partitions of a cluster are not read at one instant, so the end must hold for two looks.
-                counts = overview.stats.counts if overview.is_over() else None
+                counts = view.stats.counts if view.is_over() else None
                 if counts is not None and counts == previous:
                     return
                 previous = counts
-                soon = overview.no_work_left and not self._status["waiting"].startswith(
-                    ("instance", "SupervisedRedis")
-                )
+                soon = view.no_work_left and self._status.wait_reason not in _LONG_WAITS
                 if counts is None:
                     self._rest(_GLANCE_S if soon else _LOOK_EVERY_S)
         finally:
@@ -106,25 +105,24 @@ class Driver:
         while time.monotonic() < until and (was_idle or not all(each.is_idle for each in self._workers)):
             time.sleep(_GLANCE_S)
 
-    def _look(self) -> Overview:
+    def _look(self) -> ClusterView:
         if rival := self._sync.membership.register(self._me):
             raise refusal(self._me, rival)
-        overview = Overview.of(self._sync)
-        if self._swept != overview.state.edition:
-            self._swept = overview.state.edition
+        view = ClusterView.of(self._sync)
+        if self._swept != view.state.edition:
+            self._swept = view.state.edition
             Thread(target=self._sweep, daemon=True).start()
-        status = overview.as_status()
-        self._show(status | self._speedometer.measure(status))
-        notices = {host["host"]: summary.slow_host(host) for host in status["slowed"]}
+        self._show(self._rate.measure(view.update(self._status), time.monotonic()))
+        notices = {host.host: summary.slow_host(host) for host in self._status.slowed}
         notices |= {
             url: f"A seed redirects to {url}, which joins the scope."
-            for _, url in overview.state.scope_extensions[:10]
+            for _, url in view.state.scope_extensions[:10]
         }
         for subject, notice in notices.items():
             if notice and subject not in self._noticed:
                 self._noticed.add(subject)
                 log.info(notice)
-        return overview
+        return view
 
     def _insist(self, action: Callable[[], T], patient: bool = True) -> T:
         """Keep the children alive, and do something with Redis, however long that is away."""
@@ -135,38 +133,36 @@ class Driver:
                 worker.supervise()
             try:
                 return action()
-            except REDIS_ERRORS as error:
+            except (*REDIS_ERRORS, OSError) as error:
                 self._sync.connection.disconnect()
-                if not patient:
+                if not (patient or isinstance(error, OSError)):
                     raise unreachable(self._config.crawl.redis_url, error) from None
-                self._show({"waiting": f"Redis: {error}", "rate": 0.0})
-            except OSError as error:
-                self._show({"waiting": f"room on the disk: {error.strerror}", "rate": 0.0})
+                self._show(self._status.stalled(wait_for_outage(error)))
             time.sleep(_RETRY_S)
 
-    def _show(self, news: dict[str, Any]) -> None:
+    def _show(self, status: CrawlStatus) -> None:
         config = self._config
-        self._status |= news | {
-            "instance": config.instance.id,
-            "shared": not self._redis,
-            "delay_s": config.crawl.delay_s,
-        }
-        self._status["worker_pids"] = [worker.process.pid for worker in self._workers]
+        self._status = replace(
+            status,
+            instance=config.instance.id,
+            shared=not self._redis,
+            delay_s=config.crawl.delay_s,
+            worker_pids=[worker.process.pid for worker in self._workers],
+        )
         save_status(config.folder, self._status)
         self._progress.show(summary.progress(self._status))
 
     def _sign_off(self) -> None:
         with suppress(*REDIS_ERRORS, OSError):
             self._sync.membership.register(self._me, for_s=0)
-            self._status |= Overview.of(self._sync).as_status()
-        self._show({"waiting": "", "rate": 0.0, "eta_s": None})
+            self._status = ClusterView.of(self._sync).update(self._status)
+        self._show(self._status.stalled(NOT_WAITING))
 
     def _sweep(self) -> None:
         """Free the Redis memory of earlier editions. A slow worker may write to one again, hence twice."""
-        if self._sync.state.edition != CrawlState().edition:
-            state = CrawlState(list(self._sync.control.events))  # a copy, as this may be another thread
-            with suppress(*REDIS_ERRORS), connect_redis(self._config.folder, self._config.settings) as store:
-                store.drop_editions(state.supersedes)
+        if (state := self._sync.state).edition != CrawlState().edition:
+            with suppress(*REDIS_ERRORS), connect_redis(self._config.folder, self._config.settings) as redis:
+                redis.drop_editions(state.supersedes)
 
     def _log_size(self) -> int:
         return sum(path.stat().st_size for path in self._config.folder.pages.glob("*.log"))
@@ -184,6 +180,16 @@ class Driver:
 
         repair(self._config.folder.pages, report)
         return bool(found)
+
+
+def _opening(config: CrawlConfig, state: CrawlState) -> str:
+    seeds = next(iter(state.seeds)) if len(state.seeds) == 1 else count(len(state.seeds), "seed")
+    verb = f"Refreshing (generation {state.generation})" if state.generation > 1 else "Crawling"
+    place = f" as instance {config.instance.id} of {config.instance.of}" if config.instance.of > 1 else ""
+    return (
+        f"{verb} {seeds} into {config.folder.root}{place}. Scope: {state.rules.scope} (change with --scope). "
+        f"Delay: {config.crawl.delay_s:g} s between requests to a host (change with --delay)."
+    )
 
 
 def unreachable(url: str, error: BaseException) -> BadInput:

@@ -13,10 +13,10 @@ from typing import NoReturn
 
 from setproctitle import setproctitle
 
-from crawler import CrawlSettings
+from crawler.settings import CrawlSettings
 from crawler.worker import run_worker
 from frontier import Registration
-from seine.terminal import log_to_stderr
+from seine.terminal import log, log_to_stderr
 
 # glibc would hand the memory of each large page back to the kernel, and fault it in again for the next.
 # The keys are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD of <malloc.h>.
@@ -29,7 +29,11 @@ def work(settings: CrawlSettings, registration: Registration, number: int) -> No
     with suppress(AttributeError):  # another C library
         for option, value in _MALLOC_OPTIONS.items():
             ctypes.CDLL(None).mallopt(option, value)
-    run_worker(settings, registration, number)
+    try:
+        run_worker(settings, registration, number)
+    except OSError as error:
+        log.error(error)
+        os._exit(os.EX_IOERR)
     os._exit(0)  # everything is synced, and tearing down the heap takes a tenth of a second
 
 

@@ -23,7 +23,7 @@ def _crawl(folder: Folder) -> None:
     plan = load_desired(folder, Purpose.KEEPALIVE)
     if plan and Job.CRAWL in plan.jobs:
         from seine.crawling.starting import run_crawl
-        from seine.driver.config import state_of
+        from seine.shared_state import state_of
 
         generation = state_of(folder).generation
         run_crawl(folder, refresh=plan.refresh_after == generation, patient=True)

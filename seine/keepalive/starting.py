@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from seine.crawling.starting import prepare
-from seine.driver.config import instance_of, state_of
+from seine.driver.config import instance_of
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.keepalive import cron
@@ -21,6 +21,7 @@ from seine.keepalive.variables import save_variables, secret_variables, setting_
 from seine.locks import driver_lock_file, driver_pid, refuse_if_busy
 from seine.settings import Settings, load_settings
 from seine.settings.serve import origin_of
+from seine.shared_state import state_of
 from seine.status.store import read_status
 from seine.terminal import say
 
@@ -114,8 +115,7 @@ def _accepts(host: str, port: int) -> bool:
 
 
 def _has_workers(folder: Folder, since: float) -> bool:
-    status = read_status(folder) if driver_pid(folder) else {}
-    return bool(status.get("updated", 0) > since and status.get("worker_pids"))
+    return bool(driver_pid(folder) and (status := read_status(folder)).updated > since and status.worker_pids)
 
 
 def stop(folder: Folder) -> bool:

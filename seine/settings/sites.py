@@ -7,7 +7,7 @@ from base64 import b64encode
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from crawler import OriginSettings
+from crawler.settings import OriginSettings
 from parser import host_of, hostname_of
 from seine.errors import BadInput
 from seine.folder import read_text

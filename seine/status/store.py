@@ -1,103 +1,92 @@
-"""The state of a crawl folder. The driver keeps it in a file, so reading it is quick."""
+"""The status file, which the driver keeps up to date so that reading a crawl's status is quick."""
 
 import json
 import shutil
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import asdict, replace
 
+from msgspec import ValidationError, convert
+
+from crawler.heartbeat import Heartbeat
+from crawler.status import NOT_WAITING, Wait, WaitReason
 from seine.folder import Folder, replace_file
 from seine.keepalive import kept_jobs, supervisor_pid
-from seine.keepalive.desired_jobs import failure_of
+from seine.keepalive.desired_jobs import Job, failure_of
 from seine.locks import driver_pid
+from seine.status.model import CrawlStatus, DiskSpace, InstanceState, RunState
 
 _VERSION = 1
 _LOW_DISK_BYTES = 16 << 20
 
-_NOTHING_YET: dict[str, Any] = {
-    "paused": False,
-    "finished": False,
-    "shared": False,
-    "instance": 0,
-    "generation": 1,
-    "waiting": "",
-    "rate": 0.0,
-    "eta_s": None,
-    **dict.fromkeys(("seeds", "pages", "queued", "seen", "errors", "set_aside", "shells", "parked_hosts"), 0),
-    **{name: {} for name in ("outcomes", "cuts", "meanings")},
-    **{name: [] for name in ("instances", "busiest", "slowed", "recent_errors", "sites", "blocked")},
-}
 
-
-def save_status(folder: Folder, status: dict[str, Any]) -> None:
+def save_status(folder: Folder, status: CrawlStatus) -> None:
     with suppress(OSError):  # the disk is full, and `read_status` sees that for itself
-        text = json.dumps(status | {"version": _VERSION, "updated": time.time()})
+        text = json.dumps(asdict(status) | {"version": _VERSION, "updated": time.time()})
         replace_file(folder.run / "status.json", text, durable=False)
 
 
-def saved_status(folder: Folder) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        saved: dict[str, Any] = json.loads((folder.run / "status.json").read_bytes())
-        if saved.pop("version", None) == _VERSION:
-            return saved
-    return {}
+def saved_status(folder: Folder) -> CrawlStatus:
+    """One that was never `updated`, if there is no readable file."""
+    with suppress(OSError, ValueError, ValidationError):
+        saved = json.loads((folder.run / "status.json").read_bytes())
+        if saved.get("version") == _VERSION:
+            return convert(saved, CrawlStatus)
+    return CrawlStatus()
 
 
 def mark_unfinished(folder: Folder) -> None:
     """After steering that gives a finished crawl more to do."""
-    if (saved := saved_status(folder)).get("finished"):
-        save_status(folder, saved | {"finished": False})
+    if (saved := saved_status(folder)).finished:
+        save_status(folder, replace(saved, finished=False))
 
 
-def read_status(folder: Folder) -> dict[str, Any]:
-    """What `seine status --json` prints. `state` is running, paused, stopped, finished, or empty."""
-    pid, saved = driver_pid(folder), saved_status(folder)
-    status = _NOTHING_YET | saved
-    if not pid:
-        status |= {"waiting": "", "rate": 0.0, "eta_s": None, "slowed": [], "busiest": [], "worker_pids": []}
-        status["instances"] = [each | {"workers": []} for each in status["instances"]]
-        if status["shared"] and not status["finished"]:
-            status |= _from_shared_redis(folder, status["instances"])
-        elif "pages" not in saved and folder.pages.is_dir():
-            from checkpoint import locate_pages
-
-            status["pages"] = sum(map(len, locate_pages([folder.pages])))
+def read_status(folder: Folder) -> CrawlStatus:
+    pid, supervised = driver_pid(folder), supervisor_pid(folder) is not None
+    status = saved_status(folder)
     disk = shutil.disk_usage(folder.root) if folder.root.is_dir() else None
-    if pid and disk and disk.free < _LOW_DISK_BYTES:
-        from crawler import Heartbeat
-
-        status["waiting"] = Heartbeat(folder.run, 0).waiting or status["waiting"]
-    supervised = supervisor_pid(folder) is not None
-    if supervised and not pid and (failure := failure_of(folder, "crawl")):
-        status["waiting"] = f"another try: {failure}"
-    elif not (supervised or pid) and "crawl" in kept_jobs(folder):
-        status["waiting"] = "cron, or `seine start`, to start it again"
-    idle = "finished" if status["finished"] else "stopped" if folder.pages.is_dir() else "empty"
-    return status | {
-        "state": ("paused" if status["paused"] else "running") if pid else idle,
-        "folder": str(folder.root),
-        "pid": pid,
-        "supervised": supervised,
-        "disk": {"free_bytes": disk.free, "total_bytes": disk.total} if disk else None,
-    }
+    if pid:
+        state = RunState.PAUSED if status.paused else RunState.RUNNING
+        if disk and disk.free < _LOW_DISK_BYTES and (wait := Heartbeat(folder.run, 0).wait).reason:
+            status = status.stalled(wait)
+    else:
+        status = _without_driver(folder, status)
+        state = RunState.STOPPED if folder.pages.is_dir() else RunState.EMPTY
+        state = RunState.FINISHED if status.finished else state
+        if supervised and (failure := failure_of(folder, Job.CRAWL)):
+            status = status.stalled(Wait(WaitReason.RESTART, f"another try: {failure}"))
+        elif not supervised and Job.CRAWL in kept_jobs(folder):
+            status = status.stalled(Wait(WaitReason.RESTART, "cron, or `seine start`, to start it again"))
+    space = DiskSpace(disk.free, disk.total) if disk else None
+    return replace(status, state=state, folder=str(folder.root), pid=pid, supervised=supervised, disk=space)
 
 
-def _from_shared_redis(folder: Folder, instances: list[dict[str, Any]]) -> dict[str, Any]:
+def _without_driver(folder: Folder, saved: CrawlStatus) -> CrawlStatus:
+    instances = [replace(each, workers=()) for each in saved.instances]
+    status = replace(saved.stalled(NOT_WAITING), slowed=(), busiest=(), worker_pids=(), instances=instances)
+    if status.shared and not status.finished:
+        return _from_shared_redis(folder, status)
+    if not (status.pages or status.instances) and folder.pages.is_dir():  # no driver has counted them
+        from checkpoint import locate_pages
+
+        return replace(status, pages=sum(map(len, locate_pages([folder.pages]))))
+    return status
+
+
+def _from_shared_redis(folder: Folder, status: CrawlStatus) -> CrawlStatus:
     """The other instances go on while this one is stopped."""
     from frontier import REDIS_ERRORS
-    from seine.driver.config import shared_crawl
-    from seine.status.overview import Overview
+    from seine.shared_state import shared_crawl
+    from seine.status.cluster_view import ClusterView
 
     try:
         with shared_crawl(folder) as sync:
-            overview = Overview.of(sync) if sync else None
+            view = ClusterView.of(sync) if sync else None
     except REDIS_ERRORS as error:
-        return {
-            "waiting": f"Redis: {error}",
-            "instances": [each | {"state": "unknown"} for each in instances],
-        }
-    return overview.as_status() if overview and overview.stats.epoch else {}
+        instances = [replace(each, state=InstanceState.UNKNOWN) for each in status.instances]
+        return replace(status.stalled(Wait(WaitReason.REDIS, f"Redis: {error}")), instances=instances)
+    return view.update(status) if view and view.stats.epoch else status
 
 
 def absent_instances(folders: Sequence[Folder]) -> str:
@@ -111,7 +100,7 @@ def absent_instances(folders: Sequence[Folder]) -> str:
         elif event.kind is EventKind.RETIRED:
             roster.discard(event.data["instance"])
     present = {segment.instance for segment in segments_in([folder.pages for folder in folders])}
-    present.update(saved_status(folder).get("instance", -1) for folder in folders)
+    present.update(status.instance for status in map(saved_status, folders) if status.updated)
     if len(roster) < 2 or not (absent := sorted(roster - present)):
         return ""
     return (

@@ -9,12 +9,13 @@ from typing import Any
 
 from frontier import REDIS_ERRORS, RedisConnection
 from seine.crawling.starting import prepare
-from seine.driver.config import crawl_config, state_of
+from seine.driver.config import crawl_config
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings, load_settings
 from seine.settings.seed_list import read_seed_list
 from seine.settings.seeds import parse_seed
+from seine.shared_state import state_of
 from seine.status.store import read_status
 
 
@@ -103,7 +104,7 @@ def config_for_go(
     crawl_now = False
     if urls or known or settings.seeds or settings.instance_file:
         is_changed = prepare(folder, urls, flags) != before or state_of(folder).seeds != known
-        crawl_now = is_changed or not read_status(folder)["finished"]
+        crawl_now = is_changed or not read_status(folder).finished
     return ServerConfig(
         [folder], [folder.chunks], settings, flags, crawl_now=crawl_now, follow=True, sources=sources
     )

@@ -1,5 +1,6 @@
 """Whatever dies, the crawl goes on and loses nothing."""
 
+import errno
 import os
 import resource
 import signal
@@ -11,7 +12,9 @@ import pytest
 
 from crawler.http.response import ErrorKind
 from crawler.politeness.offline import OfflineDetector
-from tests.support.commands import are_gone, wait_until
+from crawler.recovery.outages import wait_for_outage
+from crawler.status import WaitReason
+from tests.support.commands import are_gone, kill_all, wait_until
 from tests.support.crawls import Brake, tree
 from tests.support.sites import Reply, links, text
 
@@ -234,3 +237,25 @@ def test_a_broken_section_does_not_keep_the_rest_of_a_site_from_being_crawled(ne
     crawl.start(site.url())
     wait_until(lambda: "/good" in site.asked)
     assert site.asked.count("/") == 4
+
+
+def test_an_error_that_waiting_cannot_mend_ends_the_crawl_with_its_cause(sites, brake, crawl):
+    start(crawl, sites)
+    away = crawl.folder.pages.rename(crawl.root / "away")
+    crawl.folder.pages.touch()
+    kill_all([psutil.Process(crawl.status["worker_pids"][0])])
+    said = crawl.finish(expect=1)
+    assert "File exists" in said and str(crawl.folder.pages) in said and "room on the disk" not in said
+    crawl.folder.pages.unlink()
+    away.rename(crawl.folder.pages)
+    brake.release()
+    crawl.run()
+    assert_whole(crawl, sites, most_repeats=60)
+
+
+@pytest.mark.parametrize("number", [errno.EACCES, errno.EROFS, errno.EIO])
+def test_only_a_shortage_is_waited_out(number):
+    assert wait_for_outage(OSError(errno.EDQUOT, "Quota")).reason is WaitReason.DISK
+    assert wait_for_outage(OSError(errno.EMFILE, "Too many")).reason is WaitReason.RESOURCES
+    with pytest.raises(OSError, match="the cause"):
+        wait_for_outage(OSError(number, "the cause"))

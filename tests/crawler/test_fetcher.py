@@ -20,12 +20,14 @@ import aiodns
 import pytest
 import trustme
 
-from crawler import CrawlSettings
+from crawler.http.address_guard import AddressGuard
 from crawler.http.client import CurlFetcher
+from crawler.http.fetcher import FetchRequest
 from crawler.http.pool import _spelt_out
 from crawler.http.response import ErrorKind, FetchError
-from crawler.settings import OriginSettings
-from parser import MediaKind
+from crawler.http.routes import route_to
+from crawler.settings import CrawlSettings, OriginSettings
+from parser import MediaKind, origin_of
 from tests.support.sites import Raw, Tunnel
 
 ANSWER = (
@@ -51,16 +53,25 @@ def any_html(content_type, body):
     return MediaKind.HTML
 
 
-def new_fetcher(folder, **settings):
-    return CurlFetcher(CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000, **settings))
+class Client:
+    """A fetcher that keeps one route for each origin, as the scheduler does."""
+
+    def __init__(self, folder, trusted=True, **options):
+        settings = CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000, **options)
+        guard = AddressGuard(settings.allow_private)
+        self._fetcher = CurlFetcher(settings)
+        self._route = cache(lambda origin: route_to(origin, settings, guard, trusted))
+        self.close = self._fetcher.close
+
+    async def fetch(self, url):
+        return await self._fetcher.fetch(FetchRequest(self._route(origin_of(url)), url, any_html))
 
 
-def fetch_all(folder, urls, trusted=True, **settings):
+def fetch_all(folder, urls, **options):
     async def run():
-        fetcher = new_fetcher(folder, **settings)
-        route = cache(partial(fetcher.route, trusted=trusted))
-        replies = [await fetcher.fetch(route("/".join(url.split("/")[:3])), url, any_html) for url in urls]
-        await fetcher.close()
+        client = Client(folder, **options)
+        replies = [await client.fetch(url) for url in urls]
+        await client.close()
         return replies
 
     return asyncio.run(run())
@@ -109,8 +120,8 @@ def test_a_urls_last_try_gets_a_new_connection_though_more_are_kept(new_site, tm
         return Raw([]) if was_used else "ember"
 
     async def run():
-        fetcher = new_fetcher(tmp_path)
-        fetch = partial(fetcher.fetch, fetcher.route(site.url(""), True), content_filter=any_html)
+        fetcher = Client(tmp_path)
+        fetch = fetcher.fetch
         await asyncio.gather(*(fetch(site.url("/together")) for _ in range(8)))
         tries = [await fetch(site.url("/page")) for _ in range(3)]
         await fetcher.close()
@@ -214,9 +225,9 @@ def test_a_lack_of_descriptors_is_never_blamed_on_the_site(new_site, tmp_path, h
     origin = site.url("").replace("127.0.0.1", host)
 
     async def run():
-        fetcher, troubles = new_fetcher(tmp_path), []
+        fetcher, troubles = Client(tmp_path), []
         for _ in ("before there is a pool", "with one"):
-            fetch = partial(fetcher.fetch, fetcher.route(origin, True), f"{origin}/", any_html)
+            fetch = partial(fetcher.fetch, f"{origin}/")
             with descriptors_left(left):
                 troubles.append((await fetch()).kind)
             troubles.append((await fetch()).kind)

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from crawler import CrawlRules
 from crawler.policy.scope import Scope
+from crawler.settings import CrawlRules
 from tests.support.crawls import tree
 from tests.support.sites import Reply, links, text
 
@@ -163,7 +163,7 @@ def test_path_scope_and_globs_apply_to_links_and_sitemap_entries(new_site, crawl
     ],
 )
 def test_scope_rules(rules, seed, inside, outside):
-    scope = Scope(rules, [seed])
+    scope = Scope.of(rules, [seed])
     assert scope.reject_reason(inside, 1) is None
     assert scope.reject_reason(outside, 1) is not None
 

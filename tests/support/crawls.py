@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import count
 
 from checkpoint import UrlKind, current_pages, visits_in
@@ -58,7 +58,7 @@ class Crawl:
 
     @property
     def status(self):
-        return read_status(self.folder)
+        return json.loads(json.dumps(asdict(read_status(self.folder))))
 
     def wait_for_pages(self, number):
         wait_until(lambda: self.status["pages"] >= number and self.status.get("worker_pids"))

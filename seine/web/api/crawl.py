@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from aiohttp import web
@@ -11,8 +12,9 @@ from aiohttp import web
 from crawler.http.address_guard import AddressGuard
 from parser import host_of, hostname_of
 from seine.crawling.control import add_seeds, set_paused
-from seine.driver.config import state_of
 from seine.settings.seeds import Seed, parse_seed
+from seine.shared_state import state_of
+from seine.status.model import RunState
 from seine.web.api import requests
 from seine.web.api.errors import HttpError, json_reply
 from seine.web.auth.access import is_loopback_name
@@ -30,7 +32,7 @@ async def status_of(service: Service) -> dict[str, Any]:
     }
     status = await service.monitor.status()
     problems = [*service.jobs.problems, service.index.problem]
-    return status | {"index": index, "problems": list(filter(None, problems))}
+    return asdict(status) | {"index": index, "problems": list(filter(None, problems))}
 
 
 async def status(request: web.Request) -> web.Response:
@@ -104,7 +106,7 @@ async def resume(request: web.Request) -> web.Response:
 
     async def go_on() -> None:
         await asyncio.to_thread(set_paused, service.config.folder, False)
-        if (await service.monitor.status())["state"] == "stopped":
+        if (await service.monitor.status()).state is RunState.STOPPED:
             await service.jobs.ask_for_crawl()
 
     await asyncio.shield(go_on())  # whole, even if the client hangs up

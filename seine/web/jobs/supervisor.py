@@ -9,11 +9,11 @@ the race with a driver that was already finishing when the seed arrived.
 import asyncio
 from typing import Any
 
-from seine.driver.config import state_of
 from seine.folder import replace_file
 from seine.keepalive import kept_jobs, supervisor_pid
 from seine.keepalive.desired_jobs import Job
 from seine.locks import driver_pid
+from seine.shared_state import state_of
 from seine.status.store import read_status
 from seine.web.config import ServerConfig
 from seine.web.jobs.process import JobExit, JobProcess
@@ -76,7 +76,7 @@ class JobSupervisor:
             waited = True
             await asyncio.sleep(_LOOK_EVERY_S)
         # Only a driver that reaches the end says how long it took.
-        if waited and "took_s" not in await asyncio.to_thread(read_status, self._folder):
+        if waited and (await asyncio.to_thread(read_status, self._folder)).took_s is None:
             return JobExit.STOPPED
         self._asked.clear()
         return await self._driver.run({"root": str(self._folder.root), "flags": dict(self._config.flags)})

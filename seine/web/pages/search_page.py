@@ -120,7 +120,7 @@ async def _is_first_index_coming(service: Service) -> bool:
     searcher = service.index.searcher
     if not searcher or searcher.pages or not service.jobs.is_following:
         return False
-    return not searcher.index.built or bool((await service.monitor.status())["pages"])
+    return not searcher.index.built or bool((await service.monitor.status()).pages)
 
 
 async def search_page(request: web.Request, form: requests.SearchPageForm) -> web.Response:

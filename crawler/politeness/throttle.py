@@ -1,0 +1,72 @@
+"""Per-site throttling: delay, Crawl-delay, concurrency and slow-down. Times are monotonic, and passed in."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+_FIRST_SLOWDOWN_S = 0.1
+_MAX_SLOWDOWN = 8  # times the delay
+_RECOVERY = 0.8  # each good answer leaves this much of a slowdown
+
+
+@dataclass(eq=False)
+class SiteThrottle:
+    """Hosts that share a delay and a page budget.
+
+    No request starts before `next_at`, which only ever moves forward: by `gap_s` when a request starts and
+    again when it ends, and further when the server asks for a rest.
+    """
+
+    name: str
+    delay_s: float
+    per_host: int
+    crawl_delay_s: float = 0.0  # the longest of `crawl_delays_s`
+    crawl_delays_s: dict[str, float] = field(default_factory=dict)  # by origin; by host if taken over
+    slowdown_s: float = 0.0  # a longer delay, since the server said that it is overloaded
+    next_at: float = 0.0
+    active: int = 0  # requests in flight
+    pages: int = 0  # stored in this generation
+    held_hosts: int = 0
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # requests that must wait do so in line
+    freed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def gap_s(self) -> float:
+        return max(self.delay_s, self.crawl_delay_s, self.slowdown_s)
+
+    @property
+    def concurrency(self) -> int:
+        return 1 if self.crawl_delay_s or self.slowdown_s else self.per_host
+
+    def rest(self, now: float, seconds: float) -> None:
+        self.next_at = max(self.next_at, now + seconds)
+
+    def begin(self, now: float) -> None:
+        self.active += 1
+        self.rest(now, self.gap_s)
+
+    def end(self, now: float) -> None:
+        self.active -= 1
+        self.rest(now, self.gap_s)
+        self.freed.set()
+
+    def set_crawl_delay(self, source: str, seconds: float) -> None:
+        self.crawl_delays_s.pop(source, None)
+        if seconds:
+            self.crawl_delays_s[source] = seconds
+        self.crawl_delay_s = max(self.crawl_delays_s.values(), default=0.0)
+
+    def take_over(self, host: str, wait_s: float, crawl_delay_s: float, now: float) -> None:
+        """Go by what the host told an earlier owner, until its robots.txt is read again."""
+        self.rest(now, wait_s)
+        if crawl_delay_s > self.crawl_delay_s:
+            self.rest(now, crawl_delay_s)
+        if crawl_delay_s:
+            self.set_crawl_delay(host, crawl_delay_s)
+
+    def slow_down(self) -> None:
+        most_s = _MAX_SLOWDOWN * max(self.delay_s, self.crawl_delay_s, 0.5)
+        self.slowdown_s = min(most_s, max(2 * self.gap_s, _FIRST_SLOWDOWN_S))
+
+    def recover(self) -> None:
+        eased = self.slowdown_s * _RECOVERY
+        self.slowdown_s = eased if eased > max(self.delay_s, _FIRST_SLOWDOWN_S / 10) else 0.0

@@ -1,0 +1,20 @@
+"""The effects of a pipeline stage, as a value. Stages change nothing: the scheduler applies these."""
+
+from typing import NamedTuple
+
+from checkpoint import Visit
+from crawler.policy.crawl_state import ScopeExtension
+from crawler.politeness.health import Park
+from crawler.task import CrawlTask
+
+
+class Effects(NamedTuple):
+    """A task that is neither recorded nor retried stays leased, and goes back to the queue with its host."""
+
+    visit: Visit | None = None
+    body: bytes | None = None
+    scope_extension: ScopeExtension | None = None
+    retry: CrawlTask | None = None
+    retry_after_s: float = 0.0
+    park: Park | None = None
+    clears_failures: bool = False

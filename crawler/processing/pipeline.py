@@ -1,0 +1,92 @@
+"""The stages of a visit around its fetch: `CrawlTask -> FetchRequest`, and `Response -> Effects`.
+
+Each reads a snapshot of the crawl's state and returns a value. None waits, reads a clock or sees a host.
+"""
+
+from collections.abc import Container
+from functools import partial
+
+from checkpoint import Outcome, UrlKind, Visit, fingerprint
+from crawler.http.fetcher import FetchRequest
+from crawler.http.response import REDIRECTS, Response, RobotsFile
+from crawler.http.routes import Route
+from crawler.policy.crawl_state import CrawlState
+from crawler.policy.robots_txt import RobotsRules
+from crawler.processing.effects import Effects
+from crawler.processing.redirects import ChainCookies, comes_back, cookies_for, location_of, step_back
+from crawler.processing.response import ResponseProcessor, visit_of, wanted_kind
+from crawler.task import CrawlTask
+from parser import normalize, resolve
+
+MAX_REDIRECTS = 10
+
+
+class VisitPipeline:
+    def __init__(self, state: CrawlState, poisoned: Container[int]) -> None:
+        self._processor = ResponseProcessor(keeps_all_links=state.rules.max_depth is not None)
+        self._poisoned = poisoned
+        self._chain_cookies = ChainCookies()
+
+    def screen(self, state: CrawlState, task: CrawlTask, time: float) -> Effects | None:
+        """The end of a task that is not worth even a look at robots.txt."""
+        if reason := state.scope.reject_reason(task.target, task.depth, task.kind == UrlKind.LISTING):
+            return Effects(task.visit(Outcome.EXCLUDED, time, detail=reason.meaning))
+        if task.fingerprint in self._poisoned:
+            return Effects(task.visit(Outcome.UNREADABLE, time, detail="it crashes the parser"))
+        return None
+
+    def with_cookies(self, task: CrawlTask) -> CrawlTask:
+        return task._replace(cookies=self._chain_cookies.take(task))
+
+    def request(
+        self, task: CrawlTask, route: Route, robots: RobotsRules, time: float
+    ) -> FetchRequest | Effects:
+        url = task.target
+        if not robots.allows(url):
+            return Effects(task.visit(Outcome.DISALLOWED, time, detail=robots.rule_for(url)))
+        conditions = task.previous.conditions if task.previous else None
+        return FetchRequest(route, url, partial(wanted_kind, task), conditions, task.cookies)
+
+    def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
+        if response.status in REDIRECTS:
+            permanent = response.status in (301, 308)
+            return self._redirected(state, task, response, location_of(task.target, response), permanent)
+        visit = self._processor.process(state, task, response)
+        if isinstance(visit, str):
+            return self._redirected(state, task, response, visit, permanent=True)
+        if visit.outcome is not Outcome.PAGE:
+            return Effects(visit)
+        if 2 * len(response.served) < len(
+            response.body
+        ):  # what the server compressed well is kept as it came
+            return Effects(visit._replace(coding=response.coding), response.served)
+        return Effects(visit, response.body)
+
+    def process_robots(
+        self, state: CrawlState, url: str, depth: int, file: RobotsFile, time: float
+    ) -> tuple[RobotsRules, Visit]:
+        """Any status but a success comes with no body, and so gives no rule (RFC 9309 2.3.1.3)."""
+        robots = RobotsRules.parse(file.body)
+        sitemaps = list(dict.fromkeys(filter(None, (resolve(url, sitemap) for sitemap in robots.sitemaps))))
+        links = self._processor.filter_links(state.scope, depth, [], sitemaps)
+        task = CrawlTask(url, fingerprint(url), depth, 0, UrlKind.ROBOTS)
+        return robots, task.visit(Outcome.ROBOTS_FILE, time, file.status, file.header_block, **links)
+
+    def _redirected(
+        self, state: CrawlState, task: CrawlTask, response: Response, written: str | None, permanent: bool
+    ) -> Effects:
+        end = partial(visit_of, task, response)
+        if written is None or (target := normalize(written)) is None:
+            return Effects(end(Outcome.UNREADABLE, "it redirects to no http(s) URL"))
+        if len(task.chain) >= MAX_REDIRECTS:
+            return Effects(end(Outcome.REDIRECT_LOOP, f"over {MAX_REDIRECTS} redirects"))
+        cookies = cookies_for(target, task, response)
+        if not comes_back(task, target):
+            self._chain_cookies.keep(target, cookies)
+            return self._processor.redirect(state, task, response, target, permanent)
+        if (step := step_back(task, target, written, cookies)) is None:
+            return Effects(end(Outcome.REDIRECT_LOOP, f"it leads back to {target}"))
+        if step.fingerprint != task.fingerprint:
+            hop = end(Outcome.REDIRECT, f"to {target}", location=target)
+            step = step._replace(held_back=(*step.held_back, hop))
+        return Effects(retry=step)

@@ -1,0 +1,1 @@
+"""The scheduler, which alone holds and changes hosts. Start at `host_scheduler.py`."""

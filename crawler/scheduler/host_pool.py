@@ -1,0 +1,143 @@
+"""The pool of hosts that a worker holds: which to claim, refill and hand back with each commit."""
+
+import random
+import resource
+from collections import OrderedDict
+from collections.abc import Mapping
+from weakref import WeakValueDictionary
+
+from crawler.clock import Clock
+from crawler.http.address_guard import AddressGuard
+from crawler.http.routes import Route, route_to
+from crawler.policy.crawl_state import CrawlState
+from crawler.politeness.health import Park, ParkReason
+from crawler.politeness.throttle import SiteThrottle
+from crawler.scheduler.hosts import Host, HostQueue, HostState, Origin
+from crawler.settings import CrawlSettings
+from crawler.task import CrawlTask
+from frontier import Claim, CommitRequest
+
+_REMEMBERED_HOSTS = 20_000
+_HOSTS_PER_SECOND_OF_DELAY = 2000  # enough to keep a core busy
+_MAX_HELD_HOSTS = 10_000
+_HOSTS_WHEN_SATURATED = 200
+_NEW_HOSTS_PER_COMMIT = 64
+_MAX_HOSTS_OF_A_SITE = 8  # they share one delay, so holding more would only crowd out other sites
+_TURN_TASKS = 100  # when hosts are waiting to be held, each gives way after this many
+
+
+def _prefetch_size(site: SiteThrottle) -> int:
+    """Enough tasks to last through a few commits."""
+    return max(4, min(512, int(2 / max(site.gap_s, 0.001))))
+
+
+class HostPool:
+    """What was learnt of a host is remembered after it is handed back."""
+
+    def __init__(self, settings: CrawlSettings, state: CrawlState, clock: Clock, resumed: bool) -> None:
+        self._settings, self.state, self._clock = settings, state, clock
+        self._guard = AddressGuard(settings.allow_private)
+        self.held: dict[str, Host] = {}
+        self._known: OrderedDict[str, Host] = OrderedDict()
+        self._sites: WeakValueDictionary[str, SiteThrottle] = WeakValueDictionary()
+        # The last owner may have asked a moment ago, so every site first gets one full delay from now.
+        self._taken_over_at = clock.now() if resumed else float("-inf")
+        sockets = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4
+        self._max_held = int(
+            min(_MAX_HELD_HOSTS, sockets, _HOSTS_PER_SECOND_OF_DELAY * max(1, settings.delay_s))
+        )
+
+    def commit_request(self, is_closing: bool, is_saturated: bool) -> CommitRequest:
+        """Give back the hosts that are done with, and ask for more. Their outcomes must be in this commit.
+
+        More hosts would bring a saturated worker no more pages, only more open connections.
+        """
+        request = CommitRequest()
+        max_held = min(self._max_held, _HOSTS_WHEN_SATURATED) if is_saturated else self._max_held
+        crowded = len(self.held) >= max_held
+        for host in list(self.held.values()):
+            queue = host.queue
+            gives_way = is_closing or (crowded and queue.served >= _TURN_TASKS)
+            wanted = _prefetch_size(host.site) - len(queue.tasks)
+            ran_dry = not (queue.consumers or queue.tasks or queue.retrying)
+            if ran_dry and queue.backlog and host.is_active and not gives_way:
+                request.refill[host.name], queue.refilled_at = wanted, queue.served
+            elif ran_dry or not (host.is_active or queue.consumers):
+                request.hand_back.append(self._release(host, is_closing))
+            elif queue.served != queue.refilled_at and not gives_way and wanted >= len(queue.tasks):
+                request.refill[host.name], queue.refilled_at = wanted, queue.served
+        if not is_closing:
+            request.new_hosts = min(_NEW_HOSTS_PER_COMMIT, max_held - len(self.held))
+            request.entries_per_new_host = 32 if self._settings.delay_s < 0.1 else 4
+        return request
+
+    def accept(self, claim: Claim, pages_by_site: Mapping[str, int]) -> Host:
+        host = self.held.get(claim.host) or self._hold(claim, pages_by_site)
+        host.queue.backlog = claim.left
+        host.queue.tasks.extend(map(CrawlTask.of, claim.entries))
+        return host
+
+    def reconfigure(self) -> None:
+        """After the operator changed something: stop blocked hosts, and decide anew whom to trust."""
+        for host in self._known.values():
+            for is_https, origin in list(host.origins.items()):
+                if self._route(host, is_https).pool_key != origin.route.pool_key:
+                    del host.origins[is_https]
+            if host.state is not HostState.IDLE and self.state.blocked.covers_host(host.name):
+                host.park(Park(ParkReason.BLOCKED))
+
+    def origin(self, host: Host, url: str) -> Origin:
+        is_https = url[4] == "s"
+        if (origin := host.origins.get(is_https)) is None:
+            origin = host.origins[is_https] = Origin(self._route(host, is_https))
+        return origin
+
+    def site_of(self, host: str) -> SiteThrottle:
+        name, settings = self.state.site_of(host), self._settings
+        site = self._sites.setdefault(name, SiteThrottle(name, settings.delay_s, settings.per_host))
+        if own := settings.sites.get(f"https://{host}") or settings.sites.get(f"http://{host}"):
+            site.delay_s = site.delay_s if own.delay_s is None else own.delay_s
+            site.per_host = own.per_host or site.per_host
+        site.rest(self._taken_over_at, site.gap_s)
+        return site
+
+    def _route(self, host: Host, is_https: bool) -> Route:
+        origin = f"{'https' if is_https else 'http'}://{host.name}"
+        return route_to(origin, self._settings, self._guard, self.state.trusts(host.name))
+
+    def _hold(self, claim: Claim, pages_by_site: Mapping[str, int]) -> Host:
+        crawl_delay_s = 0.0 if claim.host in self._known else claim.crawl_delay_s
+        host = self.held[claim.host] = self._remember(claim.host)
+        site, clock = host.site, self._clock
+        site.take_over(host.name, claim.not_before - clock.unix_time(), crawl_delay_s, clock.now())
+        site.pages = max(site.pages, pages_by_site.get(site.name, 0))
+        site.held_hosts += 1
+        is_crowded = site.held_hosts > _MAX_HOSTS_OF_A_SITE and site.gap_s
+        host.state = HostState.YIELDING if is_crowded else HostState.ACTIVE
+        if self.state.blocked.covers_host(host.name):
+            host.park(Park(ParkReason.BLOCKED))
+        return host
+
+    def _release(self, host: Host, is_closing: bool) -> tuple[str, float, str]:
+        """An entry for `CommitRequest.hand_back`. After closing, the next owner keeps the delay itself."""
+        site, park = host.site, host.parked_for
+        behind_siblings_s = site.gap_s * random.uniform(5, 50) if host.state is HostState.YIELDING else 0
+        wait_s = max(host.postponed_s, site.next_at - self._clock.now() + behind_siblings_s)
+        del self.held[host.name]
+        site.held_hosts -= 1
+        if park:
+            host.health = host.health._replace(failures=0)
+            host.origins.clear()
+        host.state, host.parked_for, host.queue = HostState.IDLE, None, HostQueue()
+        return host.name, 0.0 if is_closing else wait_s, " ".join(park or ()).rstrip()
+
+    def _remember(self, name: str) -> Host:
+        if (host := self._known.get(name)) is None:
+            host = self._known[name] = Host(name, self.site_of(name))
+            oldest = next(iter(self._known.values()))
+            if len(self._known) > _REMEMBERED_HOSTS:
+                self._known.move_to_end(oldest.name)
+                if oldest.state is HostState.IDLE and oldest.site.next_at < self._clock.now():
+                    del self._known[oldest.name]
+        self._known.move_to_end(name)
+        return host

@@ -1,0 +1,288 @@
+"""The host scheduler: per-host consumers take tasks through the pipeline, and apply its effects."""
+
+import asyncio
+from collections import deque
+from collections.abc import Coroutine, Mapping
+from functools import partial
+
+from checkpoint import HostPoliteness, Outcome, Visit
+from checkpoint.log.outcome import FAILURES, HAS_PAGE
+from crawler.clock import Clock
+from crawler.heartbeat import Heartbeat
+from crawler.http.fetcher import Fetcher, FetchRequest
+from crawler.http.response import ErrorKind, FetchError, FetchResult, Response
+from crawler.policy.crawl_state import CrawlState
+from crawler.policy.robots_txt import RobotsRules
+from crawler.politeness.health import Park
+from crawler.politeness.limiter import RequestLimiter
+from crawler.politeness.polite_fetcher import PoliteFetcher
+from crawler.processing.effects import Effects
+from crawler.processing.pipeline import VisitPipeline
+from crawler.processing.retries import after_error, without_robots
+from crawler.robots.loader import RobotsLoader, robots_request
+from crawler.robots.remote import RemoteRobotsFetches
+from crawler.scheduler.host_pool import HostPool
+from crawler.scheduler.hosts import Host, HostState, Origin
+from crawler.scheduler.redirect_targets import PolitenessReader, RedirectTargets
+from crawler.settings import CrawlSettings
+from crawler.task import CrawlTask
+from crawler.write_buffer import LogBatch, WriteBuffer
+from frontier import CommitReply, CommitRequest, Lease
+from parser import host_of
+
+_MAX_PENDING = 96  # responses that wait to be processed
+_MAX_PENDING_BYTES = 4 << 20
+_HUNGRY_WAIT_S = 0.02
+_FAILURES_BEFORE_PROBE = 3  # in a row
+_ROBOTS_VALID_S = 24 * 3600.0  # RFC 9309 2.4
+_ROBOTS_ERROR_VALID_S = 60.0
+_POSTPONE_S = 2.0, 300.0  # first and longest
+
+
+class HostScheduler:
+    """Lives as long as one lease. Each host has its own coroutines, so a slow one holds up no other."""
+
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        state: CrawlState,
+        heartbeat: Heartbeat,
+        fetcher: Fetcher,
+        lease: Lease,
+        politeness_of: PolitenessReader,
+        resumed: bool,
+        clock: Clock,
+    ) -> None:
+        self.state, self.clock, self._heartbeat = state, clock, heartbeat
+        self.buffer = WriteBuffer(clock)
+        self.limiter = RequestLimiter(state, lease, self.buffer, clock)
+        self.fetcher = PoliteFetcher(fetcher, self.limiter, clock)
+        self.pool = HostPool(settings, state, clock, resumed)
+        self._pipeline = VisitPipeline(state, heartbeat.poisoned)
+        self._remote = RemoteRobotsFetches(state, lease.shards, self.buffer, clock)
+        self._robots = RobotsLoader(self._remote)
+        self._targets = RedirectTargets(self.pool, self._request, politeness_of, clock)
+        self._coroutines: set[asyncio.Task[None]] = set()
+        self._pending: list[tuple[Host, CrawlTask, Response]] = []
+        self._pending_bytes = 0
+        self.recent_failures: deque[Visit] = deque(maxlen=10)
+        self.crashed: BaseException | None = None
+
+    def take_batch(self) -> LogBatch:
+        self._process_pending()
+        return self.buffer.take()
+
+    def commit_request(self, is_saturated: bool) -> CommitRequest:
+        """To go with the batch that was just taken."""
+        request = self.pool.commit_request(self.limiter.closed, is_saturated)
+        self._remote.add_to(request)
+        return request
+
+    def accept(self, state: CrawlState, reply: CommitReply, pages_by_site: Mapping[str, int]) -> None:
+        """Go on after a commit, which is the only time that the snapshot of the state is replaced."""
+        is_reconfigured = state.operator_version != self.state.operator_version
+        self.state = self.limiter.state = self.pool.state = state
+        if is_reconfigured:
+            self._targets.reconfigure()
+            self.pool.reconfigure()
+        self.fetcher.crawl_has_pages = reply.pages > 0 or state.generation > 1
+        self.limiter.page_quota += reply.page_quota
+        self.limiter.reconsider()
+        self._remote.deliver(reply)
+        for fetch in () if self.limiter.closed else reply.remote_fetches:
+            self._spawn(self._remote.run(fetch, partial(self._robots.follow, fetch=self._targets.fetch)))
+        for claim in reply.claims:
+            self._start_consumers(self.pool.accept(claim, pages_by_site))
+
+    async def stop(self, grace_s: float) -> None:
+        """Let requests in flight finish for a moment, then end all coroutines."""
+        self.limiter.closed = True
+        deadline = self.clock.now() + grace_s
+        while self.limiter.in_flight and self.clock.now() < deadline:
+            await asyncio.sleep(0.01)
+        for coroutine in self._coroutines:
+            coroutine.cancel()
+        await asyncio.gather(*self._coroutines, return_exceptions=True)
+
+    async def _consume(self, host: Host) -> None:
+        queue, limiter = host.queue, self.limiter
+        try:
+            while queue.tasks and host.is_active and not limiter.closed:
+                await self._visit(host, queue.tasks.popleft())
+                queue.served += 1
+        finally:
+            queue.consumers -= 1
+        # The host may have links to follow as soon as they are committed.
+        self.buffer.send_within(max(host.site.gap_s / 4, _HUNGRY_WAIT_S if limiter.in_flight else 0))
+
+    async def _visit(self, host: Host, task: CrawlTask) -> None:
+        pipeline, (now, unix_time) = self._pipeline, self.clock
+        if task.depth and task.url in self.state.seeds:
+            task = task._replace(depth=0)  # it was queued as a link before it became a seed
+        if effects := pipeline.screen(self.state, task, unix_time()):
+            return self._apply(host, task, effects)
+        origin = self.pool.origin(host, task.target)
+        if now() >= origin.expires_at:
+            await self._load_robots(host, origin, task)
+        if (robots := origin.robots) is None or not host.is_active:
+            return None
+        if isinstance(robots, FetchError):
+            is_guess, has_other = task.url in self.state.guessed, host.other_scheme_may_work(task.target)
+            return self._apply(host, task, without_robots(task, robots, unix_time(), is_guess, has_other))
+        task = pipeline.with_cookies(task) if task.chain else task
+        request = pipeline.request(task, origin.route, robots, unix_time())
+        if isinstance(request, Effects):
+            return self._apply(host, task, request)
+        result = await self._request(host, request)
+        if isinstance(result, Response):
+            self._add_pending(host, task, result)
+        elif result:
+            self._apply(host, task, after_error(task, result, host.health, unix_time()))
+            await self._probe(host, origin, robots, result)
+        return None
+
+    def _add_pending(self, host: Host, task: CrawlTask, response: Response) -> None:
+        """Without a delay or a page limit, responses wait for each other.
+
+        Fetching many pages and then parsing many is faster than taking turns, as the code of each stays in
+        the processor's caches.
+        """
+        self._pending.append((host, task, response))
+        self._pending_bytes += len(response.body)
+        is_full = len(self._pending) >= _MAX_PENDING or self._pending_bytes >= _MAX_PENDING_BYTES
+        if is_full or host.site.gap_s or self.limiter.counts_pages:
+            self._process_pending()
+
+    def _process_pending(self) -> None:
+        pending, self._pending, self._pending_bytes = self._pending, [], 0
+        for host, task, response in pending:
+            self._heartbeat.beat(parsing=task.fingerprint)
+            effects = self._pipeline.process(self.state, task, response)
+            self._heartbeat.beat()
+            self._apply(host, task, effects)
+
+    def _apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
+        if effects.scope_extension:
+            self.buffer.scope_extensions.append(effects.scope_extension)
+        if visit := effects.visit:
+            for hop in task.held_back:
+                self.buffer.add(hop)
+            self.buffer.add(visit, effects.body)
+            if visit.outcome in HAS_PAGE:
+                self.limiter.count_page(host)
+                host.good_url = visit.url
+            elif visit.outcome in FAILURES or visit.outcome is Outcome.CLIENT_ERROR:
+                self.recent_failures.append(visit)
+        if effects.retry:
+            self._retry(host, effects.retry, effects.retry_after_s)
+        if effects.clears_failures:
+            host.health = host.health._replace(failures=0)
+        if effects.park:
+            host.park(effects.park)
+
+    async def _request(self, host: Host, request: FetchRequest) -> FetchResult | None:
+        """Make a request in the host's turn, and adjust its health and pace. None: nothing was asked."""
+        result, started_at = await self.fetcher.fetch(host, request)
+        site, health = host.site, host.health
+        if isinstance(result, Response):
+            if health.failures or not health.has_answered:
+                host.health = health._replace(has_answered=True, failures=0)
+            if site.slowdown_s:
+                site.recover()
+        elif isinstance(result, Park):
+            host.park(result)
+            return None
+        elif result and result.kind not in (ErrorKind.FINAL, ErrorKind.URL, ErrorKind.HOPELESS):
+            now = self.clock.now()
+            if started_at >= health.failed_at:  # requests that were in flight together count as one failure
+                host.health = health._replace(failures=health.failures + 1, failed_at=now)
+                if result.status in (429, 503):
+                    site.slow_down()
+            site.rest(now, max(result.retry_after_s or 0.0, host.health.backoff_s))
+            self._log_politeness(host)
+        return result
+
+    async def _load_robots(self, host: Host, origin: Origin, task: CrawlTask) -> None:
+        """Bring `origin.robots` up to date, unless the host is to be handed back first."""
+
+        async def fetch(hop: CrawlTask) -> FetchResult | None:
+            if host_of(hop.url) != host.name:
+                return await self._targets.fetch(hop)
+            return await self._request(host, robots_request(self.pool.origin(host, hop.url).route, hop))
+
+        url, site, (now, unix_time) = f"{origin.route.origin}/robots.txt", host.site, self.clock
+        async with host.robots_lock:
+            if now() < origin.expires_at or not host.is_active:
+                return
+            failures = host.health.failures
+            file = await self._robots.load(url, host, fetch, task.target in self.state.guessed)
+        if file is None:
+            if host.is_active and not self.limiter.closed:  # the worker that must make a hop is down, or busy
+                host.state = HostState.YIELDING
+                host.postponed_s = min(max(2 * host.postponed_s, _POSTPONE_S[0]), _POSTPONE_S[1])
+            return
+        host.postponed_s = 0.0
+        if isinstance(file, FetchError):
+            origin.robots, origin.expires_at = file, now() + _ROBOTS_ERROR_VALID_S
+            return
+        host.health = host.health._replace(failures=failures)  # this one file says little of the pages
+        robots, visit = self._pipeline.process_robots(self.state, url, task.depth, file, unix_time())
+        origin.robots, origin.expires_at, before_s = robots, now() + _ROBOTS_VALID_S, site.crawl_delay_s
+        site.set_crawl_delay(host.name, 0.0)
+        site.set_crawl_delay(origin.route.origin, robots.crawl_delay_s or 0.0)
+        if before_s or site.crawl_delay_s:
+            site.rest(now(), site.gap_s)
+            self._log_politeness(host)
+        self.buffer.add(visit)
+
+    async def _probe(self, host: Host, origin: Origin, robots: RobotsRules, error: FetchError) -> None:
+        """Tell a dead host from a broken part of one, which must not keep the rest from being crawled.
+
+        A host that takes no connections is judged by its robots.txt, and any other by a page that has worked.
+        An answer ends the run of failures. A host that asks us to slow down is not asked more.
+        """
+        failures, name = host.health.failures, origin.route.origin
+        if not failures or failures % _FAILURES_BEFORE_PROBE or error.kind is ErrorKind.URL:
+            return
+        if error.kind is not ErrorKind.HOST:
+            origin.expires_at = float("-inf")
+        elif error.status != 429 and error.retry_after_s is None and not host.is_probed:
+            url = host.good_url if host.good_url.startswith(name) else f"{name}/"
+            if robots.allows(url) and (url == host.good_url or not self.state.scope.reject_reason(url, 0)):
+                host.is_probed = True
+                await self._request(host, FetchRequest(origin.route, url, lambda *_: None))
+                host.is_probed = False
+
+    def _log_politeness(self, host: Host) -> None:
+        """Log what the host's next owner must respect, and sync it before the next request is due."""
+        not_before = self.clock.unix_time() + host.site.next_at - self.clock.now()
+        self.buffer.add(HostPoliteness(host.name, host.site.crawl_delay_s, not_before))
+        self.buffer.send_within(0.01)
+
+    def _retry(self, host: Host, task: CrawlTask, wait_s: float) -> None:
+        queue = host.queue
+
+        def requeue() -> None:
+            if host.queue is queue:  # or else the task went back to Redis with its host
+                queue.retrying -= 1
+                queue.tasks.append(task)
+                self._start_consumers(host)
+
+        queue.retrying += 1
+        asyncio.get_running_loop().call_later(wait_s, requeue)
+
+    def _start_consumers(self, host: Host) -> None:
+        if host.is_active and not self.limiter.closed:
+            for _ in range(min(len(host.queue.tasks), host.site.per_host - host.queue.consumers)):
+                host.queue.consumers += 1
+                self._spawn(self._consume(host))
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        coroutine = asyncio.create_task(work)
+        self._coroutines.add(coroutine)
+        coroutine.add_done_callback(self._reap)
+
+    def _reap(self, coroutine: asyncio.Task[None]) -> None:
+        self._coroutines.discard(coroutine)
+        if not coroutine.cancelled():
+            self.crashed = self.crashed or coroutine.exception()

@@ -1,0 +1,73 @@
+"""A host as its owner knows it: its state, its queue, its health and its origins."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from crawler.http.response import FetchError
+from crawler.http.routes import Route
+from crawler.policy.robots_txt import RobotsRules
+from crawler.politeness.health import HostHealth, Park
+from crawler.politeness.throttle import SiteThrottle
+from crawler.task import CrawlTask
+
+
+class HostState(Enum):
+    """IDLE -> ACTIVE -> (YIELDING) -> (PARKED) -> IDLE. Requests start only while a host is ACTIVE."""
+
+    IDLE = auto()  # not held: its URLs are in the frontier
+    ACTIVE = auto()
+    YIELDING = auto()  # it is handed back when its consumers end, and claimed again later
+    PARKED = auto()  # the same, but the frontier keeps it until it is requeued
+
+
+@dataclass(slots=True)
+class Origin:
+    """A host under one scheme, which has a robots.txt of its own."""
+
+    route: Route
+    robots: RobotsRules | FetchError | None = None
+    expires_at: float = float("-inf")
+
+
+@dataclass(slots=True)
+class HostQueue:
+    """The claimed tasks of a host. It lasts from the claim until the host is handed back."""
+
+    tasks: deque[CrawlTask] = field(default_factory=deque)
+    consumers: int = 0  # coroutines that work through `tasks`
+    retrying: int = 0  # tasks that wait out a back-off
+    backlog: int = 0  # in Redis, when last told
+    served: int = 0
+    refilled_at: int = 0  # `served` when more tasks were last asked for
+
+
+@dataclass(eq=False, slots=True)
+class Host:
+    name: str
+    site: SiteThrottle
+    counts_pages: bool = True  # against the site's budget; see redirect_targets.py
+    state: HostState = HostState.IDLE
+    parked_for: Park | None = None
+    queue: HostQueue = field(default_factory=HostQueue)
+    health: HostHealth = field(default_factory=HostHealth)
+    origins: dict[bool, Origin] = field(default_factory=dict)  # by whether it is https
+    postponed_s: float = 0.0  # how long it is to wait once it is handed back
+    is_probed: bool = False
+    good_url: str = ""  # the last that gave a page
+    robots_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def is_active(self) -> bool:
+        return self.state is HostState.ACTIVE
+
+    def park(self, park: Park) -> None:
+        self.state, self.parked_for = HostState.PARKED, park
+        self.site.freed.set()
+
+    def other_scheme_may_work(self, url: str) -> bool:
+        is_https = url.startswith("https")
+        if other := self.origins.get(not is_https):
+            return isinstance(other.robots, RobotsRules)
+        return any(task.url.startswith("https") != is_https for task in self.queue.tasks)

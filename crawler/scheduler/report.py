@@ -1,0 +1,68 @@
+"""A scheduler's status report: what it waits for, and its busiest and slowest hosts."""
+
+from heapq import nlargest
+
+from crawler.scheduler.host_scheduler import HostScheduler
+from crawler.scheduler.hosts import Host
+from crawler.status import NOT_WAITING, FailedVisit, HostStatus, PaceCause, Wait, WaitReason, WorkerStatus
+
+_LISTED = 5
+
+
+def status_of(scheduler: HostScheduler, run: str, settled: str, at_limit: bool) -> WorkerStatus:
+    budget, held = scheduler.state.rules.site_budget, scheduler.pool.held.values()
+
+    def queued(host: Host) -> int:
+        left = host.queue.backlog + len(host.queue.tasks) + host.queue.consumers
+        return min(left, max(0, budget - host.site.pages)) if budget else left
+
+    def describe(host: Host) -> HostStatus:
+        return HostStatus(
+            host.name, queued(host), host.site.pages, round(host.site.gap_s, 3), _pace_cause(host)
+        )
+
+    slowed = [host for host in held if host.health.failures or host.site.gap_s > host.site.delay_s]
+    return WorkerStatus(
+        run,
+        _wait(scheduler, at_limit),
+        settled,
+        requests=scheduler.limiter.entered,
+        hosts=len(held),
+        in_flight=scheduler.limiter.in_flight,
+        busiest=list(map(describe, nlargest(_LISTED, held, key=queued))),
+        slowed=list(
+            map(describe, nlargest(_LISTED, slowed, key=lambda host: queued(host) * host.site.gap_s))
+        ),
+        errors=[
+            FailedVisit(each.time, each.url, each.outcome, each.detail) for each in scheduler.recent_failures
+        ],
+    )
+
+
+def _wait(scheduler: HostScheduler, at_limit: bool) -> Wait:
+    limiter, state, held = scheduler.limiter, scheduler.state, scheduler.pool.held
+    if state.paused:
+        return Wait(WaitReason.PAUSED, "paused: `seine resume` goes on")
+    if scheduler.fetcher.offline.offline_since is not None:
+        return Wait(WaitReason.NETWORK, "the network: this machine seems to be offline")
+    if limiter.in_flight:
+        return NOT_WAITING
+    if at_limit:
+        return Wait(WaitReason.PAGE_LIMIT, "nothing: --max-pages is reached")
+    if not held:
+        return Wait(WaitReason.NO_WORK, "work: none of its sites has a URL queued")
+    if limiter.waiting and state.rules.max_pages:
+        return Wait(WaitReason.PAGE_QUOTA, "other workers: they hold the last pages under --max-pages")
+    soonest = min(held.values(), key=lambda host: host.site.next_at)
+    if limiter.waiting or (wait_s := soonest.site.next_at - scheduler.clock.now()) < 0.5:
+        return NOT_WAITING
+    return Wait(WaitReason.DELAY, f"{soonest.name} in {wait_s:,.0f} s ({_pace_cause(soonest)})")
+
+
+def _pace_cause(host: Host) -> PaceCause:
+    site = host.site
+    if host.health.failures:
+        return PaceCause.BACK_OFF
+    if site.gap_s == site.delay_s:
+        return PaceCause.DELAY
+    return PaceCause.CRAWL_DELAY if site.gap_s == site.crawl_delay_s else PaceCause.OVERLOADED

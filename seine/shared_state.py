@@ -1,0 +1,33 @@
+"""Access to a folder's shared state: its control log and its Redis."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from checkpoint import ControlLog
+from crawler.policy.crawl_state import CrawlState
+from crawler.recovery.control_sync import ControlLogSync
+from frontier import EmbeddedRedis, RedisConnection
+from seine.folder import Folder
+from seine.settings import Settings, load_settings
+
+
+def state_of(*folders: Folder) -> CrawlState:
+    events = {event.id: event for folder in folders for event in ControlLog(folder.pages).events}
+    return CrawlState.of(list(events.values()))
+
+
+def redis_url(folder: Folder, settings: Settings) -> str:
+    return settings.redis or EmbeddedRedis(folder.redis).url
+
+
+def connect_redis(folder: Folder, settings: Settings) -> RedisConnection:
+    return RedisConnection(redis_url(folder, settings), settings.name)
+
+
+@contextmanager
+def shared_crawl(folder: Folder) -> Iterator[ControlLogSync | None]:
+    """The state of a crawl that has joined a shared Redis, for a process that is not its driver."""
+    settings = load_settings(folder)
+    with connect_redis(folder, settings) as connection:
+        sync = ControlLogSync(folder.pages, connection) if settings.redis else None
+        yield sync if sync and sync.state.roster else None

@@ -1,0 +1,139 @@
+"""A view of all instances at one moment, read from Redis: the crawl's status, and whether it is over."""
+
+from dataclasses import dataclass, replace
+from heapq import nlargest
+
+from msgspec import convert
+
+from checkpoint import Outcome
+from checkpoint.log.outcome import FAILURES
+from crawler.policy.crawl_state import CrawlState
+from crawler.policy.scope import RejectReason
+from crawler.recovery.control_sync import ControlLogSync, rescope_stamp
+from crawler.status import NOT_WAITING, Wait, WaitReason, WorkerStatus
+from frontier import FrontierStats, Registration
+from seine.status.model import CrawlStatus, InstanceState, InstanceStatus, SiteStatus, WorkerSummary
+
+_LISTED = 10
+_STARTING = WorkerStatus("", Wait(WaitReason.START, "the workers to start"))
+
+
+@dataclass(frozen=True)
+class ClusterView:
+    state: CrawlState
+    stats: FrontierStats
+    registrations: dict[int, tuple[Registration, bool]]
+    reports: dict[str, WorkerStatus]
+
+    @classmethod
+    def of(cls, sync: ControlLogSync) -> "ClusterView":
+        """Reports are read first: a worker settles only after its work shows in the frontier's counts."""
+        state = sync.catch_up()
+        registrations = sync.membership.registrations()
+        reports = convert(sync.membership.reports(), dict[str, WorkerStatus])
+        return cls(state, FrontierStats.of(sync.frontier(state)), registrations, reports)
+
+    @property
+    def no_work_left(self) -> bool:
+        counts = self.stats.counts
+        return counts["pages"] >= (self.state.rules.max_pages or float("inf")) or not counts["open"]
+
+    def is_over(self) -> bool:
+        """No work is left, and every worker of every instance has seen that there is none."""
+        return not self._instances(InstanceState.MISSING) and all(
+            map(self._has_settled, self.state.instances)
+        )
+
+    def update(self, status: CrawlStatus) -> CrawlStatus:
+        state, stats = self.state, self.stats
+        set_aside = stats.named("aside:")
+        outcomes = stats.named("outcome:") | set_aside
+        meanings = {name: Outcome(name).meaning for name in outcomes}
+        live = [
+            report for each in self._instances(InstanceState.RUNNING) for report in self._reports_of(each)
+        ]
+        wait = self._wait(live)
+        return replace(
+            status,
+            paused=state.paused,
+            generation=state.generation,
+            scope=state.rules.scope,
+            seeds=len(state.seeds),
+            blocked=sorted(state.blocked.sites)[:100],
+            max_pages=state.rules.max_pages,
+            pages=stats.counts["pages"],
+            queued=stats.counts["queued"],
+            seen=stats.counts["seen"],
+            errors=sum(outcomes.get(name, 0) for name in (*FAILURES, Outcome.CLIENT_ERROR)),
+            outcomes=outcomes,
+            set_aside=sum(set_aside.get(name, 0) for name in FAILURES),
+            shells=stats.counts["shells"],
+            cuts=stats.cuts,
+            meanings=meanings | {rule: RejectReason(rule).meaning for rule in stats.cuts},
+            parked_hosts=stats.parked_hosts,
+            waiting=wait.text,
+            wait_reason=wait.reason,
+            instances=list(map(self._describe, sorted({*range(state.count), *state.roster}))),
+            busiest=nlargest(_LISTED, (host for each in live for host in each.busiest), lambda x: x.queued),
+            slowed=nlargest(_LISTED, (host for each in live for host in each.slowed), lambda x: x.delay_s),
+            recent_errors=nlargest(_LISTED, (url for each in live for url in each.errors), lambda x: x.time),
+            sites=_sites(state),
+        )
+
+    def _has_settled(self, instance: int) -> bool:
+        counts = self.stats.counts
+        stamp = f"{self.stats.epoch} {rescope_stamp(self.state, counts['lowered'], counts['visits'])}"
+        return self.no_work_left and all(each.settled == stamp for each in self._reports_of(instance))
+
+    def _instances(self, wanted: InstanceState) -> list[int]:
+        return [each for each in self.state.instances if self._state_of(each) is wanted]
+
+    def _state_of(self, instance: int) -> InstanceState:
+        registration, live = self.registrations.get(instance, (None, False))
+        if instance in self.state.retired:
+            return InstanceState.RETIRED
+        if instance >= self.state.count:
+            return InstanceState.REMOVED
+        if live:
+            return InstanceState.RUNNING
+        is_finished = registration and registration.finished and self._has_settled(instance)
+        return InstanceState.FINISHED if is_finished else InstanceState.MISSING
+
+    def _reports_of(self, instance: int) -> list[WorkerStatus]:
+        """One for each worker. That of an earlier run does not count."""
+        if instance not in self.registrations:
+            return []
+        registration = self.registrations[instance][0]
+        reports = (self.reports.get(f"{instance}:{worker}") for worker in range(registration.workers))
+        return [each if each and each.run == registration.run else _STARTING for each in reports]
+
+    def _describe(self, instance: int) -> InstanceStatus:
+        state = self._state_of(instance)
+        workers = [
+            WorkerSummary(number, each.wait.text, each.requests, each.hosts, each.in_flight)
+            for number, each in enumerate(
+                self._reports_of(instance) if state is InstanceState.RUNNING else ()
+            )
+        ]
+        host = self.registrations[instance][0].host_name if instance in self.registrations else None
+        return InstanceStatus(instance, host, state, workers)
+
+    def _wait(self, live: list[WorkerStatus]) -> Wait:
+        """Why no worker is fetching, or who is missing."""
+        waits = [each.wait for each in live if not each.wait.is_idle]
+        if waits and NOT_WAITING not in waits:
+            return waits[0]
+        if missing := ", ".join(map(str, self._instances(InstanceState.MISSING))):
+            return Wait(WaitReason.MISSING_INSTANCE, f"instance {missing}, which is not running")
+        return NOT_WAITING
+
+
+def _sites(state: CrawlState) -> list[SiteStatus]:
+    """For the seeds' sites: when a generation last covered each without a failure."""
+    last_good: dict[str, float] = {}
+    failing: dict[str, bool] = {}
+    for event in state.finishes:
+        last_good |= dict.fromkeys(event.data["good"], event.time)
+        failing |= dict.fromkeys(event.data["good"], False) | dict.fromkeys(event.data["failed"], True)
+    names = sorted(failing, key=lambda name: (not failing[name], name))[:100]
+    return [SiteStatus(name, last_good.get(name), failing[name]) for name in names]

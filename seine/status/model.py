@@ -1,0 +1,129 @@
+"""The status of a crawl as a value. Its fields are the keys of `seine status --json`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+
+from crawler.politeness.health import ParkReason
+from crawler.status import FailedVisit, HostStatus, Wait, WaitReason
+
+
+class RunState(StrEnum):
+    RUNNING = auto()
+    PAUSED = auto()
+    STOPPED = auto()
+    FINISHED = auto()
+    EMPTY = auto()
+
+
+class InstanceState(StrEnum):
+    RUNNING = auto()
+    FINISHED = auto()
+    MISSING = auto()
+    RETIRED = auto()
+    REMOVED = auto()
+    UNKNOWN = auto()  # Redis cannot be reached
+
+
+@dataclass(frozen=True)
+class WorkerSummary:
+    id: int
+    waiting: str
+    requests: int
+    hosts: int
+    in_flight: int
+
+
+@dataclass(frozen=True)
+class InstanceStatus:
+    id: int
+    host: str | None
+    state: InstanceState
+    workers: Sequence[WorkerSummary]
+
+
+@dataclass(frozen=True)
+class SiteStatus:
+    site: str
+    last_good_refresh: float | None
+    failing: bool
+
+
+@dataclass(frozen=True)
+class FailingHost:
+    host: str
+    reason: str
+    queued: int
+
+
+@dataclass(frozen=True)
+class RefreshReport:
+    pages: int
+    added: int
+    changed: int
+    removed: int
+    kept: int  # unconfirmed
+    failed: Sequence[str]  # hosts
+
+
+@dataclass(frozen=True)
+class DiskSpace:
+    free_bytes: int
+    total_bytes: int
+
+
+@dataclass(frozen=True)
+class CrawlStatus:
+    # Of the whole crawl, from Redis
+    paused: bool = False
+    generation: int = 1
+    scope: str = "host"
+    seeds: int = 0
+    blocked: Sequence[str] = ()
+    max_pages: int | None = None
+    pages: int = 0
+    queued: int = 0
+    seen: int = 0
+    errors: int = 0
+    set_aside: int = 0
+    shells: int = 0
+    parked_hosts: int = 0
+    outcomes: Mapping[str, int] = field(default_factory=dict)
+    cuts: Mapping[str, int] = field(default_factory=dict)
+    meanings: Mapping[str, str] = field(default_factory=dict)  # of those outcomes and rules
+    waiting: str = ""
+    wait_reason: WaitReason | None = None
+    instances: Sequence[InstanceStatus] = ()
+    busiest: Sequence[HostStatus] = ()
+    slowed: Sequence[HostStatus] = ()
+    recent_errors: Sequence[FailedVisit] = ()
+    sites: Sequence[SiteStatus] = ()
+    # From this folder's driver
+    instance: int = 0
+    shared: bool = False
+    delay_s: float | None = None
+    rate: float = 0.0
+    eta_s: int | None = None
+    worker_pids: Sequence[int] = ()
+    updated: float = 0.0
+    # From a driver that reached the end
+    finished: bool = False
+    did_work: bool = False
+    took_s: float | None = None
+    parked: Sequence[FailingHost] = ()
+    left: Mapping[ParkReason, int] = field(default_factory=dict)
+    no_pages: Sequence[str] | None = None  # why, if there are none
+    refresh: RefreshReport | None = None
+    # From whoever reads it
+    state: RunState = RunState.EMPTY
+    folder: str = ""
+    pid: int | None = None
+    supervised: bool = False
+    disk: DiskSpace | None = None
+
+    @property
+    def is_failure(self) -> bool:
+        return self.no_pages is not None or bool(self.refresh and self.refresh.failed)
+
+    def stalled(self, wait: Wait) -> "CrawlStatus":
+        return replace(self, waiting=wait.text, wait_reason=wait.reason, rate=0.0, eta_s=None)
