@@ -1,22 +1,26 @@
 """The append-only log of a crawl: what happened to each URL, the pages' bodies, and the operator's orders.
 
-It knows nothing of HTTP or Redis. Start at `records.py`; docs/checkpoint-format.md has the bytes.
-The names from `current.py` need numpy, so they load on first use.
+It knows nothing of HTTP or Redis. Start at `log/records.py`; docs/checkpoint-format.md has the bytes.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
-from checkpoint.log.frames import CheckpointError, Damage, OnDamage, ignore_damage
-from checkpoint.log.identity import digest_of, fingerprint
-from checkpoint.log.outcome import Outcome
-from checkpoint.log.records import HostPoliteness, Page, Record, UrlKind, Visit
-from checkpoint.log.segment import Segment, segments_in, visits_in
-from checkpoint.log.writer import SegmentWriter, seal_abandoned
+from parser.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from checkpoint.catalog.current import Catalog, SegmentSelection, current_pages, locate_pages, read_pages
+    from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
+    from checkpoint.log.frames import CheckpointError, Damage, OnDamage, ignore_damage
+    from checkpoint.log.identity import digest_of, fingerprint
+    from checkpoint.log.outcome import Outcome
+    from checkpoint.log.records import HostPoliteness, Page, Record, UrlKind, Visit
+    from checkpoint.log.segment import Segment, segments_in, visits_in
+    from checkpoint.log.writer import SegmentWriter, seal_abandoned
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        "log.outcome log.identity log.frames log.records log.control log.writer log.segment catalog.current",
+    )
 
 __all__ = [
     "Blocklist",
@@ -47,10 +51,3 @@ __all__ = [
     "segments_in",
     "visits_in",
 ]
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        if name in __all__:
-            return getattr(import_module("checkpoint.catalog.current"), name)
-        raise AttributeError(name)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from checkpoint.atomic import atomic_write
 from seine.errors import BadInput
 
 DEFAULT_NAME = "seine-data"
@@ -125,15 +126,5 @@ def replace_file(path: Path, text: str, *, durable: bool = True, mode: int = 0o6
     with suppress(FileNotFoundError):
         mode &= path.stat().st_mode
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
-    try:
-        with open(
-            draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, mode)
-        ) as file:
-            file.write(text)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_write(path, durable=durable, mode=mode) as file:
+        file.write(text.encode())

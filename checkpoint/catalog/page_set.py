@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
+from checkpoint.atomic import atomic_write
 from checkpoint.catalog.current import Catalog, current_rows, holds
 from checkpoint.log.control import blocklist_of
-from checkpoint.log.frames import write_synced
 from checkpoint.log.segment import segments_in
 
 
@@ -29,9 +29,8 @@ def page_finder(pages: Path, scratch: Path) -> Callable[[int], bool]:
             for outdated in scratch.glob("holdings-*"):
                 outdated.unlink()
             _, rows = Catalog([pages]).conclusive()
-            with path.with_suffix(".partial").open("wb") as file:
-                write_synced(file.fileno(), rows["fingerprint"][current_rows(rows)].tobytes(), 0)
-            path.with_suffix(".partial").rename(path)
+            with atomic_write(path, path.with_suffix(".partial")) as file:
+                file.write(rows["fingerprint"][current_rows(rows)].tobytes())
         if not path.stat().st_size:
             return lambda fingerprint: False
         return partial(holds, np.asarray(np.memmap(path, np.int64, "r")))

@@ -15,15 +15,8 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from checkpoint.log.frames import (
-    HEADER,
-    OnDamage,
-    frame,
-    ignore_damage,
-    read_frames,
-    sync_folder,
-    write_synced,
-)
+from checkpoint.atomic import sync_folder
+from checkpoint.log.frames import HEADER, OnDamage, frame, ignore_damage, read_frames, write_synced
 from parser import host_of, port_of
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import zstandard
 from zlib_ng.zlib_ng import crc32
 
-from checkpoint.log.frames import HEADER, frame, ignore_damage, read_frames, sync_folder, write_synced
+from checkpoint.atomic import sync_folder
+from checkpoint.log.frames import HEADER, frame, ignore_damage, read_frames, write_synced
 from checkpoint.log.records import Record, Visit, pack
 from checkpoint.log.segment import FIRST_OFFSET, Seal, Segment
 

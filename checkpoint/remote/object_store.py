@@ -17,7 +17,8 @@ from urllib.parse import unquote
 
 from xxhash import xxh3_128
 
-from checkpoint.log.frames import CheckpointError, sync_folder
+from checkpoint.atomic import atomic_write
+from checkpoint.log.frames import CheckpointError
 
 # One request brings about a thousand pages, and takes far longer to transfer than to start.
 _WINDOW_BYTES = 4 << 20
@@ -138,7 +139,7 @@ class ObjectStore:
     def _creating(self, files: Any, path: str) -> Iterator[Any]:
         if self.url.startswith("file:"):
             Path(path).parent.mkdir(parents=True, exist_ok=True)
-            with durable_file(Path(path)) as file:
+            with atomic_write(Path(path)) as file:
                 yield file
             return
         upload = files.open(path, "wb", block_size=4 * _WINDOW_BYTES)
@@ -208,18 +209,3 @@ class _Object(io.RawIOBase):
         buffer[:length] = data
         self._position += length
         return length
-
-
-@contextmanager
-def durable_file(path: Path) -> Iterator[BinaryIO]:
-    """A file that appears under its name only once it is whole and synced."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        sync_folder(path.parent)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -11,10 +11,11 @@ from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
+from checkpoint.atomic import atomic_write
 from checkpoint.log.control import ControlLog, Event
 from checkpoint.log.frames import HEADER, Damage, frame, payload_at
 from checkpoint.log.segment import Segment, all_revisions, segments_in
-from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError, durable_file
+from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError
 from checkpoint.remote.pointer import PAGES, RemotePointer, UnreadablePointer, object_name
 
 _EVENTS = "events"
@@ -144,7 +145,7 @@ def _pull_segment(store: ObjectStore, segment: Segment) -> bool:
         return False
     size = store.size(object_name(segment.bodies_path))
     RemotePointer(segment.receipt_path, store.url, store.endpoint, size).write()
-    with store.open(object_name(segment.log_path)) as source, durable_file(segment.log_path) as target:
+    with store.open(object_name(segment.log_path)) as source, atomic_write(segment.log_path) as target:
         shutil.copyfileobj(source, target)
     segment.mark_sound()
     return True

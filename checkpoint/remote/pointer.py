@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from checkpoint.atomic import atomic_write
 from checkpoint.log.frames import CheckpointError
-from checkpoint.remote.object_store import MissingObject, ObjectStore, durable_file
+from checkpoint.remote.object_store import MissingObject, ObjectStore
 
 VERSION = 1
 
@@ -43,7 +44,7 @@ class RemotePointer:
 
     def write(self) -> None:
         fields = {"store": self.url, "endpoint": self.endpoint, "bodies_bytes": self.bodies_bytes}
-        with durable_file(self.path) as file:
+        with atomic_write(self.path) as file:
             file.write(json.dumps({"version": VERSION, **fields}).encode() + b"\n")
 
     def store(self) -> ObjectStore:

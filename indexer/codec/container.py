@@ -12,6 +12,7 @@ import numpy as np
 import xxhash
 import zstandard
 
+from checkpoint.atomic import atomic_write
 from indexer.errors import CorruptIndexError, IndexInputError
 from indexer.kernels.arrays import Array
 from indexer.kernels.bits import PADDING
@@ -70,17 +71,8 @@ def checksum_of(data: bytes | mmap.mmap) -> str:
 
 def write_whole(path: Path, data: bytes) -> None:
     """Make `path` hold `data`, durably. At no moment does it hold a part of it."""
-    partial = path.with_name(path.name + PARTIAL)
-    with partial.open("wb") as file:
+    with atomic_write(path, path.with_name(path.name + PARTIAL)) as file:
         file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
 
 
 def check_version(version: int, path: object) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from checkpoint import ControlLog, EventKind
-from checkpoint.log.frames import sync_folder
+from checkpoint.atomic import atomic_write
 from crawler.policy.crawl_state import CrawlState
 from frontier import REDIS_ERRORS
 from parser import host_of
@@ -130,8 +130,8 @@ def _adopt(source: Folder, folder: Folder, control: ControlLog) -> None:
     for path in sorted(source.pages.iterdir(), key=lambda path: path.suffix == ".log"):
         target = folder.pages / path.name
         if path != theirs.path and not (target.exists() and target.stat().st_size >= path.stat().st_size):
-            draft = Path(shutil.copy2(path, folder.pages / "adopting.draft"))
-            sync_folder(draft)
-            draft.replace(target)
-    sync_folder(folder.pages)
+            with path.open("rb") as original, atomic_write(target, folder.pages / "adopting.draft") as copy:
+                shutil.copyfileobj(original, copy)
+                copy.flush()
+                shutil.copystat(path, copy.name)  # a sealed segment's time shows that it is untouched
     control.merge(theirs.events)

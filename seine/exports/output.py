@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
+from checkpoint.atomic import atomic_write
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.terminal import printable
@@ -67,17 +68,10 @@ def draft_of(path: Path) -> Path:
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     if path.is_dir():
         raise BadInput(f"{path} is a folder: name a file")
-    draft = draft_of(path)
-    try:
-        with draft.open("xb", buffering=1 << 20) as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_write(path, draft_of(path)) as file:
+        if path.exists():
+            shutil.copymode(path, file.name)
+        yield file
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
 
-from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError, durable_file
+from checkpoint.atomic import atomic_write
+from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError
 from indexer import CorruptIndexError
-from indexer.codec.container import SectionFile
+from indexer.codec.container import PARTIAL, SectionFile
 from indexer.codec.manifest import FILE_NAME, NAME, Manifest, parse_manifest, read_manifest
 from indexer.write.directory import IndexDirectory
 from seine.folder import replace_file
@@ -100,7 +101,8 @@ def _is_sound(path: Path) -> bool:
 
 
 def _fetch(store: ObjectStore, path: Path) -> None:
-    with store.open(f"{_CHUNKS}/{path.name}") as source, durable_file(path) as target:
+    draft = path.with_name(path.name + PARTIAL)  # which the next sweep removes after a kill
+    with store.open(f"{_CHUNKS}/{path.name}") as source, atomic_write(path, draft) as target:
         shutil.copyfileobj(source, target)
     if not _is_sound(path):
         path.unlink()
