@@ -36,10 +36,13 @@ class EventKind(StrEnum):
     REBUILD = "rebuild"  # reason: Redis holds marks that the logs no longer back
 
 
+_KINDS = {kind.value: kind for kind in EventKind}
+
+
 class Event(NamedTuple):
     time: float
     id: str
-    kind: EventKind
+    kind: EventKind | str  # a plain string is from a later release: it is passed on, and does nothing
     data: dict[str, Any]
 
     def packed(self) -> bytes:
@@ -48,8 +51,8 @@ class Event(NamedTuple):
 
     @classmethod
     def unpacked(cls, payload: bytes) -> "Event":
-        moment, event_id, kind, data = msgpack.unpackb(payload)
-        return cls(moment, event_id, EventKind(kind), data)
+        moment, event_id, kind, data = msgpack.unpackb(payload, strict_map_key=False)
+        return cls(moment, event_id, _KINDS.get(kind, kind), data)
 
 
 class ControlLog:
@@ -88,8 +91,9 @@ class ControlLog:
         with self.path.open("ab"), self.path.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             self.refresh()
+            # Also over an older one, whose release must now refuse the folder. The append syncs it.
+            os.pwrite(file.fileno(), HEADER, 0)
             if not self.events:
-                write_synced(file.fileno(), HEADER, 0)
                 sync_folder(self.path.parent)
             os.ftruncate(file.fileno(), self._end)  # a torn tail
             frames = [frame(event.packed()) for event in fresh.values() if event.id not in self.ids]

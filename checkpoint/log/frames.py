@@ -8,7 +8,7 @@ from pathlib import Path
 
 from zlib_ng.zlib_ng import crc32
 
-VERSION = 1
+VERSION = 2
 
 # 0xFF never occurs in UTF-8, so no text from a page can pass for a frame.
 _MARK = b"\xff\xfeSN"
@@ -45,7 +45,9 @@ def frame(payload: bytes) -> bytes:
     return _FRAME_HEAD.pack(_MARK, len(payload), crc32(payload)) + payload
 
 
-HEADER = frame(_SIGNATURE + b"%04d" % VERSION)
+#: Of every format that can be read. They have one length.
+HEADERS = tuple(frame(_SIGNATURE + b"%04d" % version) for version in range(1, VERSION + 1))
+HEADER = HEADERS[-1]
 
 
 def payload_at(data: bytes, offset: int) -> bytes | None:

@@ -1,6 +1,7 @@
-"""The values that a segment holds, and their msgpack form.
+"""Tagged records with optional fields, in msgpack.
 
-They are named tuples because one is built, packed and unpacked for every URL of a crawl.
+To add a field, append it with a default. To add a type, give it a tag in `_TYPES`. Neither needs a new
+format. Records are named tuples because one is built, packed and unpacked for every URL of a crawl.
 """
 
 import re
@@ -90,6 +91,10 @@ _SECRET_HEADERS = {
     b"proxy-authentication-info",
 }
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+_TYPES: dict[int, type[Record]] = {1: Visit, 2: HostPoliteness}
+_TAGS = {kind: tag for tag, kind in _TYPES.items()}
+_FORMAT_1_TAGS = {0xDC: 1, 0x93: 2}  # it had bare arrays, whose first byte differs with their length
+_BODY_AT = Visit._fields.index("body_at")
 
 
 def header_block(lines: bytes, secret_names: Collection[str] = ()) -> str:
@@ -102,14 +107,37 @@ def header_block(lines: bytes, secret_names: Collection[str] = ()) -> str:
     return lines.decode("latin-1")
 
 
-def pack(record: Record) -> bytes:
-    packed: bytes = msgpack.packb(record, unicode_errors="replace")
-    return packed
+def _join(tag: int, fields: Sequence[Any]) -> bytes:
+    """The tag and the number of fields take the place of the array's header."""
+    array: bytes = msgpack.packb(fields, unicode_errors="replace")
+    return b"%c%c%b" % (tag, len(fields), array[1 if len(fields) < 16 else 3 :])
 
 
-def unpack(payload: bytes) -> Record:
-    fields: list[Any] = list(msgpack.unpackb(payload, use_list=False))
-    if len(fields) == len(HostPoliteness._fields):
-        return HostPoliteness._make(fields)
-    fields[2] = _OUTCOMES[fields[2]]
-    return Visit._make(fields)
+def _split(payload: bytes) -> tuple[int, tuple[Any, ...]]:
+    tag = _FORMAT_1_TAGS.get(payload[0])
+    array = payload if tag else b"\xdc\0" + payload[1:]
+    return tag or payload[0], msgpack.unpackb(array, use_list=False, strict_map_key=False)
+
+
+def pack(record: Record | bytes, body_at: Sequence[int] = ()) -> bytes:
+    """The payload of a record, or of one that is packed already, with the new place of its body."""
+    tag, fields = _split(record) if isinstance(record, bytes) else (_TAGS[type(record)], record)
+    return _join(tag, (*fields[:_BODY_AT], body_at, *fields[_BODY_AT + 1 :]) if body_at else fields)
+
+
+def repack(payload: bytes, record: Record) -> bytes:
+    """`record` in the place of `payload`, whose fields from a later release it keeps."""
+    tag, fields = _split(payload)
+    return _join(tag, (*record, *fields[len(record) :]))
+
+
+def unpack(payload: bytes) -> Record | None:
+    """None for a type from a later release. Fields from one are skipped, and missing ones get defaults."""
+    tag, stored = _split(payload)
+    if (kind := _TYPES.get(tag)) is None:
+        return None
+    fields = list(stored)
+    if kind is Visit:
+        fields[2] = _OUTCOMES[fields[2]]
+    known = len(kind._fields)
+    return tuple.__new__(kind, fields) if len(fields) == known else kind(*fields[:known])

@@ -31,7 +31,7 @@ from checkpoint.remote.pointer import RemotePointer
 
 _NAME = re.compile(r"(g(\d+)-\d+-i(\d+)-w(\d+)-[0-9a-f]+)-r(\d+)")
 _SEAL = struct.Struct("<4sQQ")
-_SEAL_TAG = b"\xc1end"  # 0xC1 starts no msgpack value
+_SEAL_TAG = b"\xc1end"  # 0xC1 is no record's tag
 
 
 class Seal(NamedTuple):
@@ -103,10 +103,10 @@ class Segment:
     def records(
         self, start: int = 0, on_damage: OnDamage = ignore_damage
     ) -> Iterator[tuple[int, int, Record]]:
-        """Yield (offset, end, record), also while a worker appends."""
+        """Yield (offset, end, record) for those of known types, also while a worker appends."""
         for offset, end, payload in read_frames(self.log_path, start, self.sealed_end(), on_damage):
-            if not payload.startswith(_SEAL_TAG):
-                yield offset, end, unpack(payload)
+            if not payload.startswith(_SEAL_TAG) and (record := unpack(payload)):
+                yield offset, end, record
 
     def visits(self, on_damage: OnDamage = ignore_damage) -> Iterator[Visit]:
         return (record for _, _, record in self.records(0, on_damage) if isinstance(record, Visit))
@@ -133,14 +133,17 @@ class Segment:
                 raise
             return open(os.devnull, "rb")
 
-    def sound_records(self, on_damage: OnDamage) -> Iterator[tuple[int, Record, bytes]]:
-        """(offset, record, compressed body) for the records that can be read whole."""
+    def sound_records(self, on_damage: OnDamage) -> Iterator[tuple[int, bytes, Record | None, bytes]]:
+        """(offset, payload, record, compressed body) for all that can be read whole, of unknown types too."""
         with self.open_bodies() as bodies:
-            for offset, _, record in self.records(0, on_damage):
+            for offset, _, payload in read_frames(self.log_path, 0, self.sealed_end(), on_damage):
+                if payload.startswith(_SEAL_TAG):
+                    continue
+                record = unpack(payload)
                 if not isinstance(record, Visit) or not record.body_at:
-                    yield offset, record, b""
+                    yield offset, payload, record, b""
                 elif (body := stored_body(bodies, record)) is not None:
-                    yield offset, record, body
+                    yield offset, payload, record, body
                 else:
                     on_damage(Damage(self.bodies_path, record.body_at[0], record.url))
 

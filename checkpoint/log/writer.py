@@ -13,7 +13,7 @@ from zlib_ng.zlib_ng import crc32
 
 from checkpoint.atomic import sync_folder
 from checkpoint.log.frames import HEADER, frame, ignore_damage, read_frames, write_synced
-from checkpoint.log.records import Record, Visit, pack
+from checkpoint.log.records import Record, pack
 from checkpoint.log.segment import FIRST_OFFSET, Seal, Segment
 
 # Small enough to upload, repair or read into memory in a moment; 50 million pages make some thousands.
@@ -61,18 +61,15 @@ class SegmentWriter:
     def full(self) -> bool:
         return self._bodies_end >= _MAX_BODIES_BYTES or self.end >= _MAX_LOG_BYTES
 
-    def append(self, batch: Sequence[tuple[Record, bytes]]) -> int:
+    def append(self, batch: Sequence[tuple[Record | bytes, bytes]]) -> int:
         """Write and sync records, each with its compressed body or b"". Returns the log's new end."""
         if self._log < 0:
             self._open()
         frames = []
         bodies_end = self._bodies_end
         for record, body in batch:
-            if body:
-                assert isinstance(record, Visit)
-                record = Visit._make((*record[:-1], (bodies_end, len(body), crc32(body))))
-                bodies_end += len(body)
-            frames.append(frame(pack(record)))
+            frames.append(frame(pack(record, (bodies_end, len(body), crc32(body)) if body else ())))
+            bodies_end += len(body)
         if bodies_end > self._bodies_end:
             write_synced(self._bodies, b"".join([body for _, body in batch]), self._bodies_end)
         data = b"".join(frames)

@@ -45,7 +45,7 @@ def verify(folders: Sequence[Path]) -> LogVerifyReport:
     for segment in segments:
         damage_before = len(verdict.damage)
         records = segment.sound_records(verdict.damage.append)
-        sound = [offset for offset, record, _ in records if isinstance(record, Visit)]
+        sound = [offset for offset, _, record, _ in records if isinstance(record, Visit)]
         verdict.visits += len(sound)
         verdict.pages += int(np.isin(current.get(segment, []), sound).sum())
         if len(verdict.damage) > damage_before:

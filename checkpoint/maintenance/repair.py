@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from checkpoint.log.frames import Damage, OnDamage, ignore_damage
-from checkpoint.log.records import Record
+from checkpoint.log.records import Record, repack
 from checkpoint.log.segment import Segment, all_revisions, segments_in
 from checkpoint.log.writer import SegmentWriter, seal_abandoned
 from checkpoint.remote.offload import NameTaken, move_to_store
@@ -13,12 +13,16 @@ from checkpoint.remote.pointer import RemotePointer
 
 
 def rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) -> None:
-    """Replace a segment by its sound records as `revise` returns them. A kill leaves the old or the new."""
-    batch = [
-        (revised, body if revised is record else b"")
-        for offset, record, body in segment.sound_records(ignore_damage)
-        if (revised := revise(offset, record)) is not None
-    ]
+    """Replace a segment by its sound records as `revise` returns them. A kill leaves the old or the new.
+
+    Types and fields from a later release stay as they are.
+    """
+    batch = []
+    for offset, payload, record, body in segment.sound_records(ignore_damage):
+        if record is None or (revised := revise(offset, record)) is record:
+            batch.append((payload, body))
+        elif revised:
+            batch.append((repack(payload, revised), b""))
     if batch:
         writer = SegmentWriter.revise(segment)
         writer.append(batch)

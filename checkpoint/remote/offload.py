@@ -13,7 +13,7 @@ from pathlib import Path
 
 from checkpoint.atomic import atomic_write
 from checkpoint.log.control import ControlLog, Event
-from checkpoint.log.frames import HEADER, Damage, frame, payload_at
+from checkpoint.log.frames import HEADER, HEADERS, Damage, frame, payload_at
 from checkpoint.log.segment import Segment, all_revisions, segments_in
 from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError
 from checkpoint.remote.pointer import PAGES, RemotePointer, UnreadablePointer, object_name
@@ -171,7 +171,7 @@ def _pull_events(store: ObjectStore, control: ControlLog) -> None:
     events = []
     for name in sorted(_events_of_this_crawl(store, control) - control.ids):
         data = store.read(f"{_EVENTS}/{name}")
-        if not data.startswith(HEADER) or (payload := payload_at(data, len(HEADER))) is None:
+        if not data.startswith(HEADERS) or (payload := payload_at(data, len(HEADER))) is None:
             raise StoreError(f"{_EVENTS}/{name} in the store {store} is damaged, or from a newer Seine")
         events.append(Event.unpacked(payload))
     control.merge(sorted(events))

@@ -111,7 +111,7 @@ def test_a_failed_append_leaves_nothing_behind_and_can_be_repeated(tmp_path):
 
 def test_a_newer_format_is_refused(tmp_path):
     path = write_pages(tmp_path, PAGES).log_path
-    path.write_bytes(frames.frame(b"seine-log 0002") + path.read_bytes()[len(frames.HEADER) :])
+    path.write_bytes(frames.frame(b"seine-log 0003") + path.read_bytes()[len(frames.HEADER) :])
     with pytest.raises(CheckpointError, match="newer Seine"):
         repair(tmp_path, print)
 
