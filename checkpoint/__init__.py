@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
     from checkpoint.log.frames import CheckpointError, Damage, OnDamage, ignore_damage
     from checkpoint.log.identity import digest_of, fingerprint
-    from checkpoint.log.outcome import Outcome
+    from checkpoint.log.outcome import MAX_REDIRECTS, Outcome
     from checkpoint.log.records import HostPoliteness, Page, Record, UrlKind, Visit
     from checkpoint.log.segment import Segment, segments_in, visits_in
     from checkpoint.log.writer import SegmentWriter, seal_abandoned
@@ -23,6 +23,7 @@ else:
     )
 
 __all__ = [
+    "MAX_REDIRECTS",
     "Blocklist",
     "Catalog",
     "CheckpointError",

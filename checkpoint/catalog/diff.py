@@ -64,4 +64,4 @@ def _targets_elsewhere(segments: Sequence[Segment], generation: int) -> VisitKey
         if visit.location:
             targets.add(visit.location)
     elsewhere = [fingerprint(url) for url in targets if host_of(url) not in hosts]
-    return VisitKeys(np.array(elsewhere, np.int64), np.full(len(elsewhere), generation, np.int32))
+    return VisitKeys.of(elsewhere, generation)

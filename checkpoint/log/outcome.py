@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+#: How many redirects in a row are followed, by the crawler and by every reader of its log.
+MAX_REDIRECTS = 10
+
 
 class Outcome(StrEnum):
     PAGE = "page"
@@ -44,7 +47,7 @@ _MEANINGS = {
     Outcome.ROBOTS_FILE: "robots.txt",
     Outcome.TOO_LARGE: "over the size limit",
     Outcome.UNREADABLE: "could not be parsed",
-    Outcome.REDIRECT_LOOP: "redirects in a loop, or more than 10 times",
+    Outcome.REDIRECT_LOOP: f"redirects in a loop, or more than {MAX_REDIRECTS} times",
     Outcome.CLIENT_ERROR: "refused by the server (4xx)",
     Outcome.LOGIN: "needs a login, or is forbidden",
     Outcome.SERVER_ERROR: "server error (5xx or 429)",

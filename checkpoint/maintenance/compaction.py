@@ -93,7 +93,7 @@ def _open_redirects(redirects: Rows, conclusive: Rows) -> Rows:
     and the last overrules the most.
     """
     places = VisitKeys(redirects["fingerprint"], redirects["generation"] + 1)
-    rows = redirects[~places.among(VisitKeys(conclusive["fingerprint"], conclusive["generation"]))]
+    rows = redirects[places.find_in(VisitKeys(conclusive["fingerprint"], conclusive["generation"])) < 0]
     hop = ("fingerprint", "digest", "state")
     rows = rows[np.lexsort([rows[name] for name in ("time", "generation", *hop)])]
     is_last = np.any([last_of_each(rows[name]) for name in hop], axis=0)

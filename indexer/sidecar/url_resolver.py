@@ -1,14 +1,13 @@
-"""Which document an address leads to, through redirects."""
+"""URL resolution: the document that a URL leads to, through redirects."""
 
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from checkpoint import fingerprint
+from checkpoint.catalog.redirects import VisitKeys, follow_redirects
 from indexer.kernels.arrays import Flags, Int32s, Int64s
 from indexer.kernels.hash_table import KeyIndex
-
-_MAX_HOPS = 10  # as many as the crawler follows
 
 
 def fingerprints_of(urls: Iterable[str]) -> Int64s:
@@ -23,17 +22,15 @@ def redirect_keys(redirects: Mapping[str, str]) -> Int64s:
 class UrlResolver:
     def __init__(self, keys: Int64s, live: Flags, redirects: Int64s) -> None:
         docs = np.flatnonzero(live)
-        self._keys, self._docs = KeyIndex(keys[docs]), np.append(docs, -1).astype(np.int32)
-        sources, self._targets = redirects[np.lexsort(redirects.T[::-1])].T
-        self._sources = KeyIndex(sources)
+        sources, targets = redirects[np.lexsort(redirects.T[::-1])].T
+        sources, firsts = np.unique(sources, return_index=True)
+        starts = VisitKeys.of(sources)
+        ends = follow_redirects(starts, starts, targets[firsts], VisitKeys.of(keys[docs]))
+        self._keys = KeyIndex(np.concatenate([keys[docs], sources[ends >= 0]]))
+        # Of documents that share a URL, the first counts.
+        moved_to = docs[self._keys.firsts[ends[ends >= 0]]]
+        self._docs = np.concatenate([docs, moved_to, [-1]]).astype(np.int32)
 
     def find(self, urls: Iterable[str]) -> Int32s:
-        """The live document at each address, or -1."""
-        keys = fingerprints_of(urls)
-        docs, lost = np.full(len(keys), -1, np.int32), np.arange(len(keys))
-        for _ in range(_MAX_HOPS + 1):
-            docs[lost] = self._docs[self._keys.of(keys)]
-            hops = self._sources.of(keys)
-            onward = (docs[lost] < 0) & (hops >= 0)
-            lost, keys = lost[onward], self._targets[hops[onward]]
-        return docs
+        """The live document at each URL, or -1."""
+        return self._docs[self._keys.of(fingerprints_of(urls))]

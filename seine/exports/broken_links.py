@@ -1,9 +1,10 @@
-"""Which URLs a crawl found dead."""
+"""Broken link detection, from the last visit of each URL."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from checkpoint import Outcome, Visit, fingerprint, visits_in
+from checkpoint.catalog.redirects import VisitKeys, follow_redirects
 from parser import origin_of
 
 _REDIRECTS = frozenset({Outcome.MOVED, Outcome.REDIRECT})
@@ -32,15 +33,20 @@ class BrokenLinks:
                 rival = self._last.get(visit.fingerprint)
                 if rival is None or rival.time <= visit.time:
                     self._last[visit.fingerprint] = visit._replace(headers="", links=(), cuts=())
+        moves = {key: visit.location for key, visit in self._last.items() if visit.outcome in _REDIRECTS}
+        ends = [url for url in moves.values() if fingerprint(url) not in moves]
+        sources, targets = VisitKeys.of(list(moves)), VisitKeys.of(list(map(fingerprint, moves.values())))
+        final = VisitKeys.of(list(map(fingerprint, ends)))
+        found = follow_redirects(sources, sources, targets.fingerprints, final).tolist()
+        self._final_urls = {key: ends[end] for key, end in zip(moves, found, strict=True) if end >= 0}
 
     def failure_of(self, url: str) -> Visit | None:
         """The failed visit that a URL leads to, at once or through redirects."""
-        passed = set()
-        while (visit := self._last.get(key := fingerprint(url))) and visit.outcome in _REDIRECTS:
-            if key in passed:
-                return visit._replace(outcome=Outcome.REDIRECT_LOOP, detail="")
-            passed.add(key)
-            url = visit.location
+        if (key := fingerprint(url)) in self._final_urls:
+            return self.failure_of(self._final_urls[key])
+        visit = self._last.get(key)
+        if visit and visit.outcome in _REDIRECTS:
+            return visit._replace(outcome=Outcome.REDIRECT_LOOP, detail="")
         if visit is None:
             silent = self._silent.get(origin_of(url))
             return silent and silent._replace(url=url, fingerprint=key)
