@@ -1,21 +1,17 @@
 """Content codings, undone under a cap. HTTP clients' own decoders take a cut gzip stream for a whole one."""
 
-import sys
 from typing import Any
 
 import brotli
+import zstandard
 from zlib_ng import zlib_ng as zlib  # twice as fast as the standard library's
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 
 _MAX_STREAMS = 100_000  # one for each kilobyte of the largest page, and under a second's work
 _STEP_BYTES = 4096  # a decoder copies all that it was given beyond its stream's end
-_LIBRARY_ERRORS: tuple[Any, ...] = (zlib.error, zstd.ZstdError, brotli.error)
+_ZSTD_MAX_RATIO = 32_768  # RFC 8878 3.1.1.2: a block of 4 bytes can stand for 128 KB
+_LIBRARY_ERRORS: tuple[Any, ...] = (zlib.error, zstandard.ZstdError, brotli.error)
 
 
 class DecodingError(Exception):
@@ -24,7 +20,7 @@ class DecodingError(Exception):
 
 def _new_decoder(coding: str, first_byte: int) -> Any:
     if coding == "zstd":
-        return zstd.ZstdDecompressor()
+        return zstandard.ZstdDecompressor().decompressobj()
     if coding == "deflate":  # RFC 9110 8.4.1.2: some servers leave out the zlib wrapper
         return zlib.decompressobj(zlib.MAX_WBITS if first_byte & 0x0F == 8 else -zlib.MAX_WBITS)
     return zlib.decompressobj(16 + zlib.MAX_WBITS)
@@ -37,9 +33,13 @@ def _inflate(data: bytes, coding: str, limit: int) -> bytes:
     for _ in range(_MAX_STREAMS):
         decoder = _new_decoder(coding, data[0])
         while limit and not decoder.eof:
+            if coding == "zstd":  # its decoder takes no cap on output, so the input is rationed
+                step = min(step, max(64, limit // _ZSTD_MAX_RATIO))
             if not (piece := data[at : at + step]):
                 raise DecodingError(f"the {coding} body is cut short")
-            parts.append(decoder.decompress(piece, limit))
+            parts.append(
+                decoder.decompress(piece)[:limit] if coding == "zstd" else decoder.decompress(piece, limit)
+            )
             limit -= len(parts[-1])
             at += len(piece)
         at -= len(decoder.unused_data)

@@ -2,13 +2,15 @@
 
 import gzip
 import random
+import tracemalloc
 
 import pytest
+import zstandard
 
-from checkpoint.content_encoding import DecodingError, decode, zstd
+from checkpoint.content_encoding import DecodingError, decode
 
 
-@pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstd.compress)])
+@pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstandard.compress)])
 def test_streams_are_joined_up_to_the_cap_and_a_cut_one_is_refused(coding, compress):
     rng = random.Random(1)
     for _ in range(40):
@@ -26,3 +28,15 @@ def test_streams_are_taken_up_to_their_limit():
     assert decode(stream * 100_000, "gzip") == b"a" * 100_000
     with pytest.raises(DecodingError, match="over 100,000 parts"):
         decode(stream * 100_001, "gzip")
+
+
+@pytest.mark.parametrize("cap", [100_000, 8 << 20])
+def test_a_zstd_bomb_takes_memory_in_proportion_to_the_cap(cap):
+    packer = zstandard.ZstdCompressor(1).compressobj()
+    bomb = b"".join([*(packer.compress(bytes(1 << 20)) for _ in range(500)), packer.flush()])
+    tracemalloc.start()
+    try:
+        assert len(decode(bomb, "zstd", cap)) == cap + 1
+        assert tracemalloc.get_traced_memory()[1] < 4 * cap + (6 << 20)
+    finally:
+        tracemalloc.stop()
