@@ -9,8 +9,9 @@ from parser.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from checkpoint.catalog.current import Catalog, SegmentSelection, current_pages, locate_pages, read_pages
+    from checkpoint.errors import CheckpointError
     from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
-    from checkpoint.log.frames import CheckpointError, Damage, OnDamage, ignore_damage
+    from checkpoint.log.frames import Damage, OnDamage, ignore_damage
     from checkpoint.log.identity import digest_of, fingerprint
     from checkpoint.log.outcome import MAX_REDIRECTS, Outcome
     from checkpoint.log.records import HostPoliteness, Page, Record, UrlKind, Visit
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        "log.outcome log.identity log.frames log.records log.control log.writer log.segment catalog.current",
+        "errors log.outcome log.identity log.frames log.records log.control "
+        "log.writer log.segment catalog.current",
     )
 
 __all__ = [

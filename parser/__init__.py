@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING
 from parser.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from parser.content import Content, Heading, Link
     from parser.errors import ParseError
-    from parser.extractors.content import Content, Heading, Link
     from parser.extractors.registry import extract
-    from parser.extractors.sniffing import MediaKind, media_kind_of
     from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
     from parser.html.dom import reads_as_utf8
     from parser.html.links import LinkFinder, Outlinks
     from parser.html.login import is_login_page, is_login_url
     from parser.sitemaps import Sitemap, read_sitemap
+    from parser.sniffing import MediaKind, media_kind_of
     from parser.urls.hosts import host_of, hostname_of, origin_of, port_of, registered_domain
     from parser.urls.normalize import normalize, resolve
 else:
     __getattr__ = lazy_exports(
         __name__,
-        "errors urls.hosts urls.normalize extractors.content extractors.sniffing html.directives "
+        "errors urls.hosts urls.normalize content sniffing html.directives "
         "html.dom html.links html.login extractors.registry sitemaps",
     )
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from parser.errors import ParseError
-from parser.extractors.sniffing import GZIP_MAGIC, UTF16_BOMS
 from parser.html.dom import decode_text
+from parser.sniffing import GZIP_MAGIC, UTF16_BOMS
 from parser.urls.normalize import normalize, resolve
 
 if TYPE_CHECKING:

@@ -8,18 +8,14 @@ from pathlib import Path
 
 from zlib_ng.zlib_ng import crc32
 
+from checkpoint.errors import CheckpointError
+
 VERSION = 2
 
 # 0xFF never occurs in UTF-8, so no text from a page can pass for a frame.
 _MARK = b"\xff\xfeSN"
 _FRAME_HEAD = struct.Struct("<4sII")  # mark, payload length, CRC-32 of the payload
 _SIGNATURE = b"seine-log "
-
-
-class CheckpointError(Exception):
-    """The log cannot be used, through no fault of Seine's."""
-
-    exit_code = 1
 
 
 @dataclass(frozen=True)

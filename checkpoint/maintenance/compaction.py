@@ -1,59 +1,20 @@
 """Checking and compacting the log. Compaction needs the folder to itself."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from checkpoint.catalog.current import (
-    STORED,
-    Catalog,
-    Rows,
-    current_rows,
-    group_by_segment,
-    holds,
-    last_of_each,
-)
+from checkpoint.catalog.current import Catalog, Rows, current_rows, group_by_segment, holds, last_of_each
 from checkpoint.catalog.redirects import VisitKeys
-from checkpoint.log.control import Blocklist, ControlLog, blocklist_of
-from checkpoint.log.frames import Damage, OnDamage
+from checkpoint.log.control import Blocklist, blocklist_of
+from checkpoint.log.frames import OnDamage
 from checkpoint.log.identity import fingerprint
 from checkpoint.log.outcome import Outcome
 from checkpoint.log.records import Record, Visit
 from checkpoint.log.segment import Segment
 from checkpoint.maintenance.repair import repair, rewrite
-
-
-@dataclass
-class LogVerifyReport:
-    segments: int = 0
-    visits: int = 0
-    pages: int = 0  # current and readable
-    duplicates: int = 0  # pages stored more than once in one generation; readers return one
-    damage: list[Damage] = field(default_factory=list)
-
-
-def verify(folders: Sequence[Path]) -> LogVerifyReport:
-    """Read every byte. Damaged segments are marked, so that the next crawl fetches their pages again."""
-    verdict = LogVerifyReport()
-    for folder in folders:
-        ControlLog(folder, verdict.damage.append)
-    segments, rows = Catalog(folders).conclusive()
-    current = {shelf.segment: shelf.offsets for shelf in group_by_segment(segments, rows[current_rows(rows)])}
-    for segment in segments:
-        damage_before = len(verdict.damage)
-        records = segment.sound_records(verdict.damage.append)
-        sound = [offset for offset, _, record, _ in records if isinstance(record, Visit)]
-        verdict.visits += len(sound)
-        verdict.pages += int(np.isin(current.get(segment, []), sound).sum())
-        if len(verdict.damage) > damage_before:
-            segment.mark_suspect()
-    stored = rows[rows["state"] == STORED]
-    repeats = ~last_of_each(stored["fingerprint"]) & ~last_of_each(stored["generation"])
-    verdict.segments, verdict.duplicates = len(segments), int(repeats.sum())
-    return verdict
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from checkpoint.log.frames import Damage, OnDamage, ignore_damage
 from checkpoint.log.records import Record, repack
 from checkpoint.log.segment import Segment, all_revisions, segments_in
 from checkpoint.log.writer import SegmentWriter, seal_abandoned
-from checkpoint.remote.offload import NameTaken, move_to_store
+from checkpoint.maintenance.offload import NameTaken, move_to_store
 from checkpoint.remote.pointer import RemotePointer
 
 

@@ -18,7 +18,7 @@ from urllib.parse import unquote
 from xxhash import xxh3_128
 
 from checkpoint.atomic import atomic_write
-from checkpoint.log.frames import CheckpointError
+from checkpoint.errors import CheckpointError
 
 # One request brings about a thousand pages, and takes far longer to transfer than to start.
 _WINDOW_BYTES = 4 << 20

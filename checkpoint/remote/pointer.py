@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from checkpoint.atomic import atomic_write
-from checkpoint.log.frames import CheckpointError
+from checkpoint.errors import CheckpointError
 from checkpoint.remote.object_store import MissingObject, ObjectStore
 
 VERSION = 1

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from indexer.document import Document
-from parser.extractors.content import one_line
+from parser.content import one_line
 
 _TEXT_FIELDS = ("text", "body", "content", "contents")  # what various tools call it
 

@@ -13,8 +13,8 @@ from functools import cache
 from threading import Lock
 from typing import cast
 
+from parser.content import Content
 from parser.errors import ParseError
-from parser.extractors.content import Content
 from parser.process_pool import WorkerDied, WorkerProcess
 
 # Processor manuals, the longest PDFs in common use, have up to 17,000 pages and 25 million characters.

@@ -6,8 +6,8 @@ from contextlib import closing
 import pypdfium2
 from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 
+from parser.content import Content, one_line, tidy_lines
 from parser.errors import ParseError
-from parser.extractors.content import Content, one_line, tidy_lines
 
 # What word processors put in the title field when the author gave none.
 _NO_TITLE = re.compile(r"untitled.{0,12}|microsoft \w+ - .*|.*\.(?:docx?|dvi|indd|odt|pdf|pptx?|tex)", re.I)

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
+from parser.content import Content, one_line, tidy_lines
 from parser.errors import ParseError
-from parser.extractors.content import Content, one_line, tidy_lines
-from parser.extractors.sniffing import MediaKind, media_kind_of, media_type
 from parser.html.directives import robots_directives
 from parser.html.dom import Dom, decode_text
 from parser.html.links import forwarded_to
+from parser.sniffing import MediaKind, media_kind_of, media_type
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
 

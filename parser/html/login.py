@@ -2,9 +2,9 @@
 
 import re
 
-from parser.extractors.content import one_line
-from parser.extractors.sniffing import MediaKind, media_kind_of
+from parser.content import one_line
 from parser.html.dom import Dom
+from parser.sniffing import MediaKind, media_kind_of
 from parser.urls.hosts import host_of, origin_of
 
 _LOGIN_PATH = re.compile(

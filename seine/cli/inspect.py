@@ -45,14 +45,14 @@ def why(
 @app.command()
 def verify(directories: Dirs = None, chunks: Chunks = None, as_json: Json = False) -> None:
     """Check the log and the chunks. Exits with 1 on damage."""
-    from checkpoint.maintenance import compaction
+    from checkpoint.maintenance.verify import verify as verify_log
     from seine.status.store import absent_instances
 
     folders = folders_of(directories) if directories or not chunks else []
     for folder in folders:
         if not folder.chunks.is_dir():
             folder.require_crawl()
-    log = compaction.verify([folder.pages for folder in folders])
+    log = verify_log([folder.pages for folder in folders])
     problems = [f"{damage}; `seine crawl` fetches it again" for damage in log.damage]
     result = {name: getattr(log, name) for name in ("pages", "duplicates", "segments", "visits")}
     result |= {"chunks": 0, "indexed": 0}

@@ -36,7 +36,7 @@ def push(store: StoreUrl = None, directory: Dir = None) -> None:
 @app.command()
 def pull(store: StoreUrl = None, directory: Dir = None) -> None:
     """Fetch every instance's log, and the published index, from object storage."""
-    from checkpoint.remote import offload
+    from checkpoint.maintenance import offload
     from seine.settings import load_settings, remember
     from seine.storage import chunk_store
     from seine.storage.publishing import object_store

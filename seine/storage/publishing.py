@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
 
+from checkpoint.maintenance.offload import Uploader
 from checkpoint.remote.object_store import ObjectStore, StoreError
-from checkpoint.remote.offload import Uploader
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings

@@ -21,10 +21,11 @@ from checkpoint import (
 )
 from checkpoint.log.frames import HEADER, read_frames
 from checkpoint.log.records import pack, unpack
-from checkpoint.maintenance.compaction import compact, verify
+from checkpoint.maintenance.compaction import compact
+from checkpoint.maintenance.offload import Uploader, pull
 from checkpoint.maintenance.repair import repair
+from checkpoint.maintenance.verify import verify
 from checkpoint.remote.object_store import ObjectStore
-from checkpoint.remote.offload import Uploader, pull
 from tests.support.logs import page, write_pages
 
 PAGES = {f"http://a.test/{name}": name for name in ("one", "two", "three")}

@@ -22,6 +22,7 @@ from checkpoint.log import frames
 from checkpoint.log.records import header_block
 from checkpoint.maintenance import compaction
 from checkpoint.maintenance.repair import repair
+from checkpoint.maintenance.verify import verify
 from tests.support.logs import page, visit, write_pages, write_segment
 
 PAGES = {f"http://a.test/{number}": f"<p>page {number}</p>" for number in range(8)}
@@ -37,7 +38,7 @@ def test_a_tail_torn_at_any_byte_is_cut_off_and_is_not_damage(tmp_path):
     for length in range(0, len(whole), 3):
         segment.log_path.write_bytes(whole[:length])
         assert seal_abandoned(segment)
-        verdict = compaction.verify([tmp_path])
+        verdict = verify([tmp_path])
         assert (verdict.pages, verdict.damage) == (sum(end <= length for end in ends), [])
 
 
@@ -66,7 +67,7 @@ def test_random_wreckage_never_crashes_a_reader_and_repair_leaves_a_sound_log(tm
         readable = bodies(folder)
         repair(folder, lambda damage: None)
         assert bodies(folder) == readable and readable.items() <= PAGES.items()
-        assert compaction.verify([folder]).damage == []
+        assert verify([folder]).damage == []
 
 
 def test_a_wrecked_control_log_keeps_its_sound_events_and_takes_new_ones(tmp_path):

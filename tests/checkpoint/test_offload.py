@@ -6,10 +6,11 @@ import shutil
 import pytest
 
 from checkpoint import CheckpointError, ControlLog, EventKind, SegmentWriter, current_pages, segments_in
-from checkpoint.maintenance.compaction import compact, verify
+from checkpoint.maintenance.compaction import compact
+from checkpoint.maintenance.offload import Uploader, pull
 from checkpoint.maintenance.repair import repair
+from checkpoint.maintenance.verify import verify
 from checkpoint.remote.object_store import BadStoreAddress, ObjectStore, StoreError
-from checkpoint.remote.offload import Uploader, pull
 from tests.support.logs import page, write_pages
 from tests.support.stores import KEY, SECRET, s3_fixture, serve_s3
 

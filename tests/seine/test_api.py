@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import seine
+from checkpoint.maintenance.offload import move_to_store
 from checkpoint.remote.object_store import ObjectStore
-from checkpoint.remote.offload import move_to_store
 from tests.support.commands import clean_environment
 from tests.support.logs import write_pages
 from tests.support.sites import links

@@ -5,7 +5,7 @@ from typing import cast
 
 from turbohtml import Document, Element, Text
 
-from parser.extractors.content import Link, one_line
+from parser.content import Link, one_line
 from parser.urls.href_cache import HrefResolver
 
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1"})

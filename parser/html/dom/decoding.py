@@ -6,7 +6,7 @@ import turbohtml
 from turbohtml import Document
 from turbohtml.detect import detect
 
-from parser.extractors.sniffing import XHTML, media_type
+from parser.sniffing import XHTML, media_type
 
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 # In XHTML any element may close itself; to the HTML parser it would swallow what follows. That parser

@@ -1,6 +1,6 @@
 """Tidy the renderer's text, and find where its headings and landmarks lie afterwards."""
 
-from parser.extractors.content import Heading, one_line
+from parser.content import Heading, one_line
 
 TextRange = tuple[int, int]
 

@@ -2,11 +2,11 @@
 
 from turbohtml import Element, Namespace
 
-from parser.extractors.sniffing import media_type
 from parser.html.directives import ROBOTS_TOKEN, Refresh, read_refresh
 from parser.html.dom.anchors import hrefs_of
 from parser.html.dom.decoding import parse
 from parser.html.dom.rendering import Rendering, render, text_without
+from parser.sniffing import media_type
 from parser.urls.href_cache import HrefResolver
 
 _FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml", "application/rdf+xml"})

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from turbohtml import Document, Element, Text
 
-from parser.extractors.content import Heading, Link
+from parser.content import Heading, Link
 from parser.html.dom.anchors import Anchors
 from parser.html.dom.layout import TextRange, lay_out
 from parser.html.dom.shaping import reshape

@@ -13,8 +13,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from benchmarks.timing import free_port
+from checkpoint.maintenance.offload import Uploader
 from checkpoint.remote.object_store import ObjectStore
-from checkpoint.remote.offload import Uploader
 from indexer.sources.crawl import CrawlSource
 from querier import Searcher
 from seine.errors import BadInput, Failure

@@ -1,0 +1,48 @@
+"""Log verification: every checksum, and a count of duplicate pages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from checkpoint.catalog.current import (
+    STORED,
+    Catalog,
+    current_rows,
+    group_by_segment,
+    last_of_each,
+)
+from checkpoint.log.control import ControlLog
+from checkpoint.log.frames import Damage
+from checkpoint.log.records import Visit
+
+
+@dataclass
+class LogVerifyReport:
+    segments: int = 0
+    visits: int = 0
+    pages: int = 0  # current and readable
+    duplicates: int = 0  # pages stored more than once in one generation; readers return one
+    damage: list[Damage] = field(default_factory=list)
+
+
+def verify(folders: Sequence[Path]) -> LogVerifyReport:
+    """Read every byte. Damaged segments are marked, so that the next crawl fetches their pages again."""
+    report = LogVerifyReport()
+    for folder in folders:
+        ControlLog(folder, report.damage.append)
+    segments, rows = Catalog(folders).conclusive()
+    current = {shelf.segment: shelf.offsets for shelf in group_by_segment(segments, rows[current_rows(rows)])}
+    for segment in segments:
+        damage_before = len(report.damage)
+        records = segment.sound_records(report.damage.append)
+        sound = [offset for offset, _, record, _ in records if isinstance(record, Visit)]
+        report.visits += len(sound)
+        report.pages += int(np.isin(current.get(segment, []), sound).sum())
+        if len(report.damage) > damage_before:
+            segment.mark_suspect()
+    stored = rows[rows["state"] == STORED]
+    repeats = ~last_of_each(stored["fingerprint"]) & ~last_of_each(stored["generation"])
+    report.segments, report.duplicates = len(segments), int(repeats.sum())
+    return report
