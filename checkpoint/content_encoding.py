@@ -1,5 +1,6 @@
 """Content codings, undone under a cap. HTTP clients' own decoders take a cut gzip stream for a whole one."""
 
+from contextlib import suppress
 from typing import Any
 
 import brotli
@@ -49,6 +50,14 @@ def _inflate(data: bytes, coding: str, limit: int) -> bytes:
     raise DecodingError(f"the {coding} body has over {_MAX_STREAMS:,} parts")
 
 
+def _unzstd(data: bytes, limit: int) -> bytes:
+    """One frame that declares its size is decoded in one call, which is faster than a stream."""
+    with suppress(zstandard.ZstdError):
+        if 0 < zstandard.frame_content_size(data) <= limit:
+            return zstandard.ZstdDecompressor().decompress(data, allow_extra_data=False)
+    return _inflate(data, "zstd", limit)
+
+
 def _unbrotli(data: bytes, limit: int) -> bytes:
     decoder = brotli.Decompressor()
     output: bytes = decoder.process(data, output_buffer_limit=limit)
@@ -69,7 +78,9 @@ def decode(body: bytes, content_encoding: str, max_bytes: int = 1 << 40) -> byte
                 break
             if coding == "br":
                 body = _unbrotli(body, max_bytes + 1)
-            elif coding in ("gzip", "deflate", "zstd"):
+            elif coding == "zstd":
+                body = _unzstd(body, max_bytes + 1)
+            elif coding in ("gzip", "deflate"):
                 body = _inflate(body, coding, max_bytes + 1)
         except _LIBRARY_ERRORS as error:
             raise DecodingError(f"the body is not valid {coding}") from error

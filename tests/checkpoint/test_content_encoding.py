@@ -9,8 +9,12 @@ import zstandard
 
 from checkpoint.content_encoding import DecodingError, decode
 
+UNSIZED = zstandard.ZstdCompressor(write_content_size=False).compress
 
-@pytest.mark.parametrize(("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstandard.compress)])
+
+@pytest.mark.parametrize(
+    ("coding", "compress"), [("gzip", gzip.compress), ("zstd", zstandard.compress), ("zstd", UNSIZED)]
+)
 def test_streams_are_joined_up_to_the_cap_and_a_cut_one_is_refused(coding, compress):
     rng = random.Random(1)
     for _ in range(40):
@@ -31,8 +35,9 @@ def test_streams_are_taken_up_to_their_limit():
 
 
 @pytest.mark.parametrize("cap", [100_000, 8 << 20])
-def test_a_zstd_bomb_takes_memory_in_proportion_to_the_cap(cap):
-    packer = zstandard.ZstdCompressor(1).compressobj()
+@pytest.mark.parametrize("declared", [-1, 500 << 20])
+def test_a_zstd_bomb_takes_memory_in_proportion_to_the_cap(cap, declared):
+    packer = zstandard.ZstdCompressor(1).compressobj(declared)
     bomb = b"".join([*(packer.compress(bytes(1 << 20)) for _ in range(500)), packer.flush()])
     tracemalloc.start()
     try:
