@@ -1,4 +1,4 @@
-"""Content codings, undone under a cap. HTTP clients' own decoders take a cut gzip stream for a whole one."""
+"""Content-Encoding decoders with an output cap. HTTP clients' own take a cut gzip stream for a whole one."""
 
 from contextlib import suppress
 from typing import Any

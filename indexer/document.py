@@ -27,6 +27,6 @@ def parse_documents(body: bytes, content_type: str, url: str, time: float) -> li
     content = extract(body, content_type, url)
     if content.noindex:
         return []
-    chrome = content.chrome if media_kind_of(content_type, url, body) is MediaKind.HTML else None
+    chrome = content.landmarks if media_kind_of(content_type, url, body) is MediaKind.HTML else None
     fields = content.description, content.headings, content.links, content.canonical
     return [Document(url, content.title, content.text, *fields, chrome, time)]

@@ -1,4 +1,4 @@
-"""What a page says, whatever its format, and the form that all extracted text takes."""
+"""Extracted content of any media type, and text normalisation."""
 
 import re
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Content:
     links: tuple[Link, ...] = ()  # distinct, in document order, without jumps within the page
     canonical: str | None = None
     noindex: bool = False  # it says so, or it is only a stub that forwards to another page
-    chrome: tuple[tuple[int, int], ...] = ()  # ascending, disjoint [start, end) of landmarks in `text`
+    landmarks: tuple[tuple[int, int], ...] = ()  # ascending, disjoint [start, end) of landmarks in `text`
 
 
 def one_line(text: str) -> str:

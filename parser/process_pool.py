@@ -1,4 +1,4 @@
-"""Worker processes behind the `Executor` interface.
+"""A process pool behind the `Executor` interface.
 
 The standard pool fails every task when one process dies, leaves its processes running when its owner is
 killed, and runs the caller's main script again in each. Here a death costs one task, and a worker ends when
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class WorkerDied(BrokenExecutor):
@@ -91,8 +91,8 @@ class ProcessPool(Executor):
             worker.start()
 
     def submit(
-        self, fn: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Future[Result]:
+        self, fn: Callable[Arguments, T], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Future[T]:
         return self._threads.submit(self._run, (fn, args, kwargs))
 
     def _run(self, call: object) -> Any:

@@ -1,4 +1,4 @@
-"""Files that list pages: sitemaps (XML, index, text, any of them gzipped), RSS and Atom."""
+"""Sitemap and feed parsing: XML, index or text, any of them gzipped; RSS and Atom."""
 
 import gzip
 import html
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from lxml.etree import _Element
 
 # sitemaps.org allows 50 MiB and 50,000 URLs. Real sitemaps overstep both, so we allow more.
-MAX_LISTING_BYTES = 100 * 2**20
-MAX_LISTING_URLS = 1_000_000
-# Each takes about 100 bytes while it is read. A real file of MAX_LISTING_BYTES has fewer.
-MAX_LISTING_PARTS = 10_000_000
+MAX_SITEMAP_BYTES = 100 * 2**20
+MAX_SITEMAP_URLS = 1_000_000
+# Each takes about 100 bytes while it is read. A real file of MAX_SITEMAP_BYTES has fewer.
+MAX_SITEMAP_PARTS = 10_000_000
 
 _ROOT = re.compile(
     rb"(?:\s|<\?[^>]*>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\])?\s*>)*+"
@@ -57,11 +57,11 @@ def read_sitemap(body: bytes, url: str) -> Sitemap | None:
         start = _unpack(body, _SNIFFED_BYTES)
         if not _ROOT.match(_from_first_sign(start)) and not _url_lines(start):
             return None
-        body = _unpack(body, MAX_LISTING_BYTES + 1)
-    if len(body) > MAX_LISTING_BYTES:
-        raise ParseError(f"the sitemap or feed is larger than {MAX_LISTING_BYTES >> 20} MiB")
-    if max(map(body.count, b"<&\r\n")) > MAX_LISTING_PARTS:
-        raise ParseError(f"the sitemap or feed has more than {MAX_LISTING_PARTS:,} tags, entities or lines")
+        body = _unpack(body, MAX_SITEMAP_BYTES + 1)
+    if len(body) > MAX_SITEMAP_BYTES:
+        raise ParseError(f"the sitemap or feed is larger than {MAX_SITEMAP_BYTES >> 20} MiB")
+    if max(map(body.count, b"<&\r\n")) > MAX_SITEMAP_PARTS:
+        raise ParseError(f"the sitemap or feed has more than {MAX_SITEMAP_PARTS:,} tags, entities or lines")
     markup = _from_first_sign(body)
     if root := _ROOT.match(markup):
         return _collect(_xml_entries(_mend(markup, root[1]), _ENTRY_TAGS[root[1]], url))
@@ -100,13 +100,13 @@ def _url_lines(body: bytes) -> list[str]:
 
 def _collect(entries: Iterable[tuple[str | None, bool]]) -> Sitemap:
     pages: dict[str, None] = {}
-    listings: dict[str, None] = {}
-    for url, is_listing in entries:
+    sitemaps: dict[str, None] = {}
+    for url, is_sitemap in entries:
         if url:
-            (listings if is_listing else pages)[url] = None
-            if len(pages) + len(listings) > MAX_LISTING_URLS:
-                raise ParseError(f"the sitemap or feed has more than {MAX_LISTING_URLS:,} URLs")
-    return Sitemap(list(pages), list(listings))
+            (sitemaps if is_sitemap else pages)[url] = None
+            if len(pages) + len(sitemaps) > MAX_SITEMAP_URLS:
+                raise ParseError(f"the sitemap or feed has more than {MAX_SITEMAP_URLS:,} URLs")
+    return Sitemap(list(pages), list(sitemaps))
 
 
 def _mend(markup: bytes, root: bytes) -> bytes:
@@ -123,7 +123,7 @@ def _mend(markup: bytes, root: bytes) -> bytes:
 
 
 def _xml_entries(markup: bytes, entry_tag: str, url: str) -> Iterator[tuple[str | None, bool]]:
-    """Each URL, and whether it is another listing. Entries are dropped as they are read."""
+    """Each URL, and whether it is another sitemap. Entries are dropped as they are read."""
     from lxml import etree
 
     tags = [f"{{*}}{entry_tag}", "{*}link"]

@@ -1,4 +1,4 @@
-"""Which of the formats we read a response is in, after the WHATWG MIME Sniffing standard."""
+"""Media type sniffing, after the WHATWG MIME Sniffing standard."""
 
 import re
 from enum import Enum
@@ -14,7 +14,7 @@ class MediaKind(Enum):
     HTML = "html"
     TEXT = "text"
     PDF = "pdf"
-    XML = "xml"  # perhaps a sitemap or feed: ask `read_listing`
+    XML = "xml"  # perhaps a sitemap or feed: ask `read_sitemap`
     GZIP = "gzip"  # perhaps a compressed sitemap: likewise
 
 
@@ -61,7 +61,7 @@ _HTML_TAGS = frozenset(
     b"html head script iframe h1 div font table a style title b body br p".split()
     + b"meta link base h2 h3 ul ol center span main nav header section article frameset".split()
 )
-_LISTING_TAGS = frozenset(b"urlset sitemapindex rss feed rdf".split())
+_SITEMAP_TAGS = frozenset(b"urlset sitemapindex rss feed rdf".split())
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -103,7 +103,7 @@ def _unless_mistyped(head: bytes) -> MediaKind:
         return MediaKind.PDF
     if head.startswith(GZIP_MAGIC):
         return MediaKind.GZIP
-    return MediaKind.XML if _first_tag(head) in _LISTING_TAGS else MediaKind.HTML
+    return MediaKind.XML if _first_tag(head) in _SITEMAP_TAGS else MediaKind.HTML
 
 
 def _sniff(
@@ -116,7 +116,7 @@ def _sniff(
     if not head.startswith(UTF16_BOMS) and _BINARY_BYTE.search(head):
         return None
     tag = _first_tag(head)
-    if tag in _LISTING_TAGS:
+    if tag in _SITEMAP_TAGS:
         return MediaKind.XML
     if declared is MediaKind.XML:
         return MediaKind.HTML if tag == b"html" else declared

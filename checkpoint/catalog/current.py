@@ -1,4 +1,4 @@
-"""The current page of each URL, over any number of instances' logs.
+"""The catalogue: each URL's current page, over any number of instances' logs.
 
 The newest conclusive visit of a URL decides. If that found the page unchanged, the page is the newest stored
 one with the same digest. Choosing takes 42 bytes of memory a visit, and reads no bodies.
@@ -74,7 +74,7 @@ class Catalog:
         self._on_damage = on_damage
         self._blocked = Blocklist()
         self._read: dict[Segment, tuple[int, Rows]] = {}
-        self.detours = np.empty(0, _ROW)  # temporary redirects that arrive, as of the last call
+        self.temporary_redirects = np.empty(0, _ROW)  # those that arrive, as of the last call
         self.redirects = np.empty(0, _ROW)  # of both kinds, whether they arrive or not
 
     def conclusive(self) -> tuple[list[Segment], Rows]:
@@ -88,9 +88,9 @@ class Catalog:
             rows["segment"] = number
         rows = np.concatenate([np.empty(0, _ROW), *(rows for _, rows in self._read.values())])
         self.redirects = rows[rows["state"] <= TEMPORARY_REDIRECT]
-        rows = _without_dead_ends(rows)
-        self.detours = rows[rows["state"] == TEMPORARY_REDIRECT]
-        rows = rows[rows["state"] != TEMPORARY_REDIRECT] if len(self.detours) else rows
+        rows = _without_unresolved(rows)
+        self.temporary_redirects = rows[rows["state"] == TEMPORARY_REDIRECT]
+        rows = rows[rows["state"] != TEMPORARY_REDIRECT] if len(self.temporary_redirects) else rows
         return segments, rows[np.lexsort((rows["time"], rows["generation"], rows["fingerprint"]))]
 
     def locate_pages(self) -> list[SegmentSelection]:
@@ -116,7 +116,7 @@ class Catalog:
         return end, np.concatenate([known, np.array(rows, _ROW)]) if rows else known
 
 
-def _without_dead_ends(rows: Rows) -> Rows:
+def _without_unresolved(rows: Rows) -> Rows:
     """Drop the redirects that end in a loop, at a login form, or at a URL that has not answered."""
     redirects = rows["state"] <= TEMPORARY_REDIRECT
     if not redirects.any():
@@ -165,13 +165,13 @@ def holds(sorted_values: NDArray[np.int64], value: int) -> bool:
     return index < len(sorted_values) and bool(sorted_values[index] == value)
 
 
-def read_pages(shelf: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
-    """The pages of a shelf. A damaged one is reported and left out, and the next crawl fetches it again."""
-    segment = shelf.segment
+def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
+    """A damaged page is reported and left out, and the next crawl fetches it again."""
+    segment = selection.segment
     log = segment.log_path.read_bytes()
     decompressor = zstandard.ZstdDecompressor()
     with segment.open_bodies() as bodies:
-        for offset in shelf.offsets.tolist():
+        for offset in selection.offsets.tolist():
             payload = payload_at(log, offset)
             visit = unpack(payload) if payload else None
             if not isinstance(visit, Visit):
@@ -198,5 +198,5 @@ def read_pages(shelf: SegmentSelection, on_damage: OnDamage = ignore_damage) -> 
 
 def current_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
     """Each current page once."""
-    for shelf in locate_pages(folders, on_damage):
-        yield from read_pages(shelf, on_damage)
+    for selection in locate_pages(folders, on_damage):
+        yield from read_pages(selection, on_damage)

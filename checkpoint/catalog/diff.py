@@ -1,4 +1,4 @@
-"""What a generation changed."""
+"""Generation diff: the pages that were added, changed and removed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ class GenerationDiff:
 
 
 def diff_generation(folders: Sequence[Path], generation: int) -> GenerationDiff:
-    cataloguer = Catalog(folders)
-    segments, rows = cataloguer.conclusive()
+    catalog = Catalog(folders)
+    segments, rows = catalog.conclusive()
     earlier = rows[rows["generation"] < generation]
     before, now = earlier[current_rows(earlier)], rows[current_rows(rows)]
     _, in_before, in_now = np.intersect1d(
@@ -33,9 +33,9 @@ def diff_generation(folders: Sequence[Path], generation: int) -> GenerationDiff:
     )
     newest = rows[last_of_each(rows["fingerprint"])]
     unconfirmed = newest["fingerprint"][(newest["generation"] < generation) & (newest["state"] >= STORED)]
-    detoured = cataloguer.detours["fingerprint"][cataloguer.detours["generation"] == generation]
-    unconfirmed = np.setdiff1d(unconfirmed, detoured)
-    redirects = cataloguer.redirects[cataloguer.redirects["generation"] == generation]
+    temporary = catalog.temporary_redirects
+    unconfirmed = np.setdiff1d(unconfirmed, temporary["fingerprint"][temporary["generation"] == generation])
+    redirects = catalog.redirects[catalog.redirects["generation"] == generation]
     if np.isin(unconfirmed, redirects["fingerprint"]).any() and _is_shared(folders):
         sources = VisitKeys(redirects["fingerprint"], redirects["generation"])
         handed_over = arriving(sources, redirects["digest"], _targets_elsewhere(segments, generation))

@@ -1,4 +1,4 @@
-"""Which URLs have a current page, worked out once for all the workers of a folder."""
+"""The set of URLs with a current page, as a sorted array that a folder's workers memory-map."""
 
 import fcntl
 from collections.abc import Callable
@@ -20,13 +20,13 @@ def page_finder(pages: Path, scratch: Path) -> Callable[[int], bool]:
     The first worker to ask leaves the sorted fingerprints in `scratch`, named for the state of the log, and
     the others map that file.
     """
-    with (scratch / "holdings.lock").open("a") as lock:
+    with (scratch / "page-set.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         sizes = [(segment.name, segment.log_path.stat().st_size) for segment in segments_in([pages])]
         state = repr((sizes, sorted(blocklist_of([pages]).sites))).encode()
-        path = scratch / f"holdings-{xxh3_128_hexdigest(state)}.int64"
+        path = scratch / f"page-set-{xxh3_128_hexdigest(state)}.int64"
         if not path.exists():
-            for outdated in scratch.glob("holdings-*"):
+            for outdated in scratch.glob("page-set-*"):
                 outdated.unlink()
             _, rows = Catalog([pages]).conclusive()
             with atomic_write(path, path.with_suffix(".partial")) as file:

@@ -1,4 +1,4 @@
-"""When two URLs are one page, and when two bodies are one content."""
+"""URL fingerprints and content digests."""
 
 import re
 import string

@@ -1,4 +1,4 @@
-"""The names of everything that can happen to a URL."""
+"""Visit outcomes, and the groups that decide a page's fate."""
 
 from enum import StrEnum
 

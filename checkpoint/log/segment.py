@@ -1,4 +1,4 @@
-"""Reading segments.
+"""The segment reader.
 
 A segment is two files. NAME.log holds the records and NAME.bodies the compressed pages, so replay, `why` and
 the catalogue read a few percent of the bytes, and bodies can move to object storage while records stay.
@@ -77,16 +77,16 @@ class Segment:
         return self.folder / f"{self.name}.bodies"
 
     @property
-    def receipt_path(self) -> Path:
+    def pointer_path(self) -> Path:
         return self.folder / f"{self.name}.stored"
 
     def moved_to(self) -> RemotePointer | None:
         """Where the bodies are, if they have left this disk and no whole copy was put back."""
-        receipt = RemotePointer.read(self.receipt_path)
+        pointer = RemotePointer.read(self.pointer_path)
         with suppress(FileNotFoundError):
-            if receipt and self.bodies_path.stat().st_size == receipt.bodies_bytes:
+            if pointer and self.bodies_path.stat().st_size == pointer.bodies_bytes:
                 return None
-        return receipt
+        return pointer
 
     def seal(self) -> Seal | None:
         with self.log_path.open("rb") as file:
@@ -122,13 +122,13 @@ class Segment:
 
         Bodies that a store cannot give raise `StoreError`: nothing says that they are lost.
         """
-        if receipt := self.moved_to():
-            return receipt.open_bodies()
+        if pointer := self.moved_to():
+            return pointer.open_bodies()
         try:
             return self.bodies_path.open("rb")
         except FileNotFoundError:
-            if receipt := self.moved_to():  # they moved just now
-                return receipt.open_bodies()
+            if pointer := self.moved_to():  # they moved just now
+                return pointer.open_bodies()
             if not self.log_path.exists():
                 raise
             return open(os.devnull, "rb")
@@ -155,7 +155,7 @@ class Segment:
         try:
             bodies = self.bodies_path.stat()
         except FileNotFoundError:
-            return self.receipt_path.exists()
+            return self.pointer_path.exists()
         return (bodies.st_size, bodies.st_mtime) == seal
 
     def mark_sound(self) -> None:
@@ -171,11 +171,11 @@ class Segment:
 
     def delete(self) -> None:
         """Remove the segment from the disk and from its store. The log goes first, and readers with it."""
-        receipt = RemotePointer.read(self.receipt_path)
+        pointer = RemotePointer.read(self.pointer_path)
         self.log_path.unlink(missing_ok=True)
         self.bodies_path.unlink(missing_ok=True)
-        if receipt:
-            receipt.delete_with_objects()
+        if pointer:
+            pointer.delete_with_objects()
 
 
 #: Where the first record of a segment lies.

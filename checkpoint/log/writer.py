@@ -1,4 +1,4 @@
-"""Writing segments."""
+"""The segment writer: durable appends and sealing."""
 
 import fcntl
 import os

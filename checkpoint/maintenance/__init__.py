@@ -1,1 +1,1 @@
-"""Verification, repair and compaction of the log."""
+"""Verification, repair, compaction and offloading of the log."""

@@ -1,4 +1,4 @@
-"""Checking and compacting the log. Compaction needs the folder to itself."""
+"""Log compaction, which needs the folder to itself."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -68,12 +68,12 @@ def compact(folder: Path, on_damage: OnDamage) -> int:
     instance's log.
     """
     repair(folder, on_damage)
-    cataloguer = Catalog([folder])
-    segments, rows = cataloguer.conclusive()
+    catalog = Catalog([folder])
+    segments, rows = catalog.conclusive()
     keep = last_of_each(rows["fingerprint"])
     keep[current_rows(rows)] = True
-    kept = np.concatenate([rows[keep], _open_redirects(cataloguer.redirects, rows)])
-    needed = {shelf.segment: shelf.offsets for shelf in group_by_segment(segments, kept)}
+    kept = np.concatenate([rows[keep], _open_redirects(catalog.redirects, rows)])
+    needed = {each.segment: each.offsets for each in group_by_segment(segments, kept)}
     visited = np.unique(rows["fingerprint"])
     newest = max((segment.generation for segment in segments), default=0)
     compaction = _Compaction(blocklist_of([folder]), visited, newest)

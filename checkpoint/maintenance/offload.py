@@ -1,4 +1,4 @@
-"""Moving a `pages` folder to a store, and making one from a store.
+"""Offloading a `pages` folder to object storage, and pulling it back.
 
 pages/NAME.bodies   written first
 pages/NAME.log      so a log in the store always has its bodies
@@ -42,7 +42,7 @@ def move_to_store(segment: Segment, store: ObjectStore) -> None:
     for path in (segment.bodies_path, segment.log_path):
         with path.open("rb") as file:
             store.put(object_name(path), file)
-    RemotePointer(segment.receipt_path, store.url, store.endpoint, size).write()
+    RemotePointer(segment.pointer_path, store.url, store.endpoint, size).write()
     segment.bodies_path.unlink(missing_ok=True)
 
 
@@ -104,7 +104,7 @@ def pull(store: ObjectStore, folder: Path) -> int:
 
     Bodies stay in the store. A segment that compaction replaced or dropped there is dropped here too.
     """
-    # Found before the listing, so a segment that a running crawl moves meanwhile is not taken for dropped.
+    # Found before the store is listed, or a segment that a crawl moves meanwhile would seem dropped.
     moved = [
         segment for segment in all_revisions(folder) if _points_at(segment, store) and segment.moved_to()
     ]
@@ -128,7 +128,7 @@ def pull(store: ObjectStore, folder: Path) -> int:
     for segment in moved:
         if names.isdisjoint((segment.log_path.name, segment.bodies_path.name)):
             segment.log_path.unlink()
-            segment.receipt_path.unlink()
+            segment.pointer_path.unlink()
     if lost:
         raise MissingObject(
             f"the store {store} has no {object_name(lost[0].bodies_path)}, and the rest was fetched: "
@@ -139,12 +139,12 @@ def pull(store: ObjectStore, folder: Path) -> int:
 
 def _pull_segment(store: ObjectStore, segment: Segment) -> bool:
     """Whether its log had to be fetched."""
-    if segment.log_path.exists() and segment.bodies_path.exists() and not segment.receipt_path.exists():
+    if segment.log_path.exists() and segment.bodies_path.exists() and not segment.pointer_path.exists():
         return False
     if segment.log_path.exists() and _points_at(segment, store):
         return False
     size = store.size(object_name(segment.bodies_path))
-    RemotePointer(segment.receipt_path, store.url, store.endpoint, size).write()
+    RemotePointer(segment.pointer_path, store.url, store.endpoint, size).write()
     with store.open(object_name(segment.log_path)) as source, atomic_write(segment.log_path) as target:
         shutil.copyfileobj(source, target)
     segment.mark_sound()
@@ -153,10 +153,10 @@ def _pull_segment(store: ObjectStore, segment: Segment) -> bool:
 
 def _points_at(segment: Segment, store: ObjectStore) -> bool:
     try:
-        receipt = RemotePointer.read(segment.receipt_path)
+        pointer = RemotePointer.read(segment.pointer_path)
     except UnreadablePointer:
         return False
-    return receipt is not None and (receipt.url, receipt.endpoint) == (store.url, store.endpoint)
+    return pointer is not None and (pointer.url, pointer.endpoint) == (store.url, store.endpoint)
 
 
 def _events_of_this_crawl(store: ObjectStore, control: ControlLog) -> set[str]:

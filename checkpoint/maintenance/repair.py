@@ -1,4 +1,4 @@
-"""Mending damaged segments, which needs the folder to itself."""
+"""Segment repair by rewriting, which needs the folder to itself."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,16 +27,16 @@ def rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) ->
         writer = SegmentWriter.revise(segment)
         writer.append(batch)
         writer.seal()
-        if receipt := RemotePointer.read(segment.receipt_path):
-            move_to_store(writer.segment, receipt.store())
+        if pointer := RemotePointer.read(segment.pointer_path):
+            move_to_store(writer.segment, pointer.store())
     segment.delete()
 
 
 def _finish_rewrite(old: Segment, new: Segment) -> None:
     """The old revision leaves a store only once the store has a newer one, which others may pull."""
-    if (receipt := RemotePointer.read(old.receipt_path)) and not new.moved_to() and new.bodies_path.exists():
+    if (pointer := RemotePointer.read(old.pointer_path)) and not new.moved_to() and new.bodies_path.exists():
         with suppress(NameTaken):  # the next push reports it
-            move_to_store(new, receipt.store())
+            move_to_store(new, pointer.store())
     old.delete()
 
 

@@ -33,7 +33,7 @@ def verify(folders: Sequence[Path]) -> LogVerifyReport:
     for folder in folders:
         ControlLog(folder, report.damage.append)
     segments, rows = Catalog(folders).conclusive()
-    current = {shelf.segment: shelf.offsets for shelf in group_by_segment(segments, rows[current_rows(rows)])}
+    current = {each.segment: each.offsets for each in group_by_segment(segments, rows[current_rows(rows)])}
     for segment in segments:
         damage_before = len(report.damage)
         records = segment.sound_records(report.damage.append)

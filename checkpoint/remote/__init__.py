@@ -1,1 +1,1 @@
-"""Segments in object storage."""
+"""Object storage, and pointers into it."""

@@ -1,4 +1,4 @@
-"""NAME.stored: the note that takes the place of a segment's bodies once a store holds them."""
+"""NAME.stored: the pointer to a segment's bodies in object storage."""
 
 import json
 from dataclasses import dataclass

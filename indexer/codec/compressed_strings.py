@@ -1,4 +1,4 @@
-"""Text and tables of strings in compressed frames."""
+"""A block store: text and string tables in zstd frames, with a trained dictionary."""
 
 import threading
 from collections import OrderedDict

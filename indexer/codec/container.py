@@ -1,4 +1,4 @@
-"""The file format under chunks and sidecars: named arrays behind a version and a checksum."""
+"""The container format of chunks and sidecars: named arrays behind a version and a checksum."""
 
 import json
 import mmap

@@ -88,7 +88,7 @@ class CrawlSource:
             segments, visits = self._cataloguer.conclusive()
             shelves = group_by_segment(segments, visits[current_rows(visits)])
             keys = joined(map(_keys, shelves), np.int64)
-            redirects = _redirects(visits, self._cataloguer.detours)
+            redirects = _redirects(visits, self._cataloguer.temporary_redirects)
             self._last = (
                 stamp,
                 SourceScan(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, shelves), redirects),

@@ -1,4 +1,4 @@
-"""PDFs are read in a process of their own, with limited memory and time.
+"""PDF extraction in a subprocess, with limits on memory and time.
 
 PDFium builds a whole page before it tells its size, so a file of a few kilobytes can take gigabytes, and it
 ends its process when it gets no more.

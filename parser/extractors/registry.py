@@ -1,4 +1,4 @@
-"""The indexer's view of a page: its title, text, headings and links."""
+"""Content extraction by media type: title, text, headings and links."""
 
 import re
 from dataclasses import replace
@@ -74,7 +74,7 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
     rules = robots_directives(dom.robots)
     title = one_line(dom.title()) or one_line(dom.meta("og:title"))
     description = one_line(dom.meta("description") or dom.meta("og:description"))
-    text, headings, chrome, links = dom.render(HrefResolver(_memory, base, dom.encoding))
+    text, headings, landmarks, links = dom.render(HrefResolver(_memory, base, dom.encoding))
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
     return Content(
@@ -85,5 +85,5 @@ def _read_html(body: bytes, content_type: str, url: str) -> Content:
         links=links,
         canonical=resolve(base, dom.canonical, dom.encoding) if dom.canonical else None,
         noindex=rules.noindex or forwarded_to(dom, url, base) is not None,
-        chrome=chrome,
+        landmarks=landmarks,
     )

@@ -1,4 +1,4 @@
-"""What a page tells a crawler about itself: robots directives and meta refresh."""
+"""Robots directives and meta refresh."""
 
 import re
 from collections.abc import Iterable

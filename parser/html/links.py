@@ -1,4 +1,4 @@
-"""The crawler's view of a page: where it leads, and whether to keep it."""
+"""Link extraction for the crawler, and JavaScript shell detection."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Tell a login wall from a page, so that an expired session never replaces what was indexed."""
+"""Login page detection, so that an expired session never replaces what was indexed."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Neighbouring pages share most of their links, so each href is resolved once for all of them."""
+"""A cache of resolved hrefs: neighbouring pages share most of their links."""
 
 from parser.urls.hosts import origin_of
 from parser.urls.normalize import depends_on_page, directory_of, resolve

@@ -1,4 +1,4 @@
-"""URLs as a browser would send them, by the WHATWG URL standard."""
+"""URL normalisation and resolution, by the WHATWG URL standard."""
 
 import atexit
 import re

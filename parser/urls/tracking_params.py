@@ -1,4 +1,4 @@
-"""Take tracking and session parameters out of a URL, and leave every other byte as it is.
+"""Removal of tracking and session parameters. Every other byte of the URL stays.
 
 Removing a real parameter loses pages, while keeping a useless one only repeats them. So a name that
 could mean something else, such as `sid`, goes only when its value looks like a random token.

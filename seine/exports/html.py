@@ -1,4 +1,4 @@
-"""A folder with each page's body in a numbered file, and a listing of id, URL and depth."""
+"""HTML export: each page's body in a numbered file, and a CSV of id, URL and depth."""
 
 import os
 import re
@@ -21,14 +21,14 @@ def export(selection: Selection, out: str | None) -> int:
     if (folder := file_path(out)) is None:
         raise BadInput("this format is a folder of files: name one, as in `seine export html pages-html`")
     _require_replaceable(folder)
-    shelves = selection.shelves()
+    parts = selection.locate()
     draft, retired = draft_of(folder), draft_of(folder)
     number = 0
     try:
         draft.mkdir()
         with (draft / _LISTING).open("wb") as listing:
             listing.write(_HEADER)
-            for number, page in enumerate(selection.pages(shelves), 1):
+            for number, page in enumerate(selection.pages(parts), 1):
                 name = f"{number}.{_suffix(page)}"
                 (draft / name).write_bytes(page.body)
                 listing.write(csv_bytes([(number, page.url, page.depth, name, text_cell(page.content_type))]))

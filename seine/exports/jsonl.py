@@ -6,9 +6,9 @@ from seine.exports.selection import Selection
 
 
 def export(selection: Selection, out: str | None) -> int:
-    shelves = selection.shelves()
+    parts = selection.locate()
     with text_output(out) as file:
-        return write_all(file, selection.map_parsed(_line, shelves))
+        return write_all(file, selection.map_parsed(_line, parts))
 
 
 def _line(page: ParsedPage) -> bytes:

@@ -8,11 +8,11 @@ from seine.exports.selection import Selection
 
 
 def export(selection: Selection, out: str | None) -> int:
-    shelves = selection.shelves()
+    parts = selection.locate()
     written = 0
     with text_output(out) as file:
         file.write(csv_bytes([("source", "target", "text", "nofollow")]))
-        for rows, links in selection.map_parsed(_rows, shelves):
+        for rows, links in selection.map_parsed(_rows, parts):
             file.write(rows)
             written += links
     return written
@@ -25,12 +25,12 @@ def _rows(page: ParsedPage) -> tuple[bytes, int]:
 
 def export_broken(selection: Selection, out: str | None) -> int:
     """Links whose target failed when it was last visited. The crawl never tried those outside its scope."""
-    shelves = selection.shelves()
+    parts = selection.locate()
     failure_of = BrokenLinks(selection.logs).failure_of
     written = 0
     with text_output(out) as file:
         file.write(csv_bytes([("source", "target", "text", "outcome", "status", "detail")]))
-        for source, links in selection.map_parsed(_distinct_links, shelves):
+        for source, links in selection.map_parsed(_distinct_links, parts):
             failures = ((url, text, failure_of(url)) for url, text in links)
             rows = [(source, url, text_cell(text), *_cause(end, url)) for url, text, end in failures if end]
             file.write(csv_bytes(rows))

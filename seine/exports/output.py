@@ -1,4 +1,4 @@
-"""Where an export goes: stdout, or a file that is replaced only when the new one is complete."""
+"""Export output: stdout or an atomically replaced file, and JSON and CSV escaping."""
 
 import csv
 import gzip

@@ -29,11 +29,11 @@ _SCHEMA = pa.schema(
 
 
 def export(selection: Selection, out: str | None) -> int:
-    shelves = selection.shelves()
+    parts = selection.locate()
     rows: list[dict[str, Any]] = []
     written = characters = 0
     with binary_output(out) as file, ParquetWriter(file, _SCHEMA, compression="zstd") as writer:
-        for row in selection.map_parsed(ParsedPage.row, shelves):
+        for row in selection.map_parsed(ParsedPage.row, parts):
             if characters >= _GROUP_CHARACTERS or len(rows) >= _GROUP_ROWS:
                 writer.write_table(pa.Table.from_pylist(rows, _SCHEMA))
                 rows, characters = [], 0

@@ -1,4 +1,4 @@
-"""A line for each page: its title, text and URL, with the byte 3 between them."""
+"""Raw export: a line of title, text and URL for each page, separated by the byte 3."""
 
 from seine.exports.output import text_output, write_all
 from seine.exports.parsed import ParsedPage
@@ -7,9 +7,9 @@ from seine.terminal import printable
 
 
 def export(selection: Selection, out: str | None) -> int:
-    shelves = selection.shelves()
+    parts = selection.locate()
     with text_output(out) as file:
-        return write_all(file, selection.map_parsed(_line, shelves))
+        return write_all(file, selection.map_parsed(_line, parts))
 
 
 def _line(page: ParsedPage) -> bytes:

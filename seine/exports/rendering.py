@@ -1,4 +1,4 @@
-"""Turning pages into output in worker processes, in order, with only a few batches in memory."""
+"""An ordered parallel map over pages, with only a few batches in memory."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator

@@ -61,24 +61,24 @@ class Selection:
         if self.sites and not matched:
             raise BadInput(f"no page of {' or '.join(self.sites)} is there to export")
 
-    def shelves(self) -> list[SegmentSelection]:
-        shelves = self.within_sites(locate_pages(self.logs, self.on_damage))
-        self.require_match(bool(shelves))
-        return shelves
+    def locate(self) -> list[SegmentSelection]:
+        parts = self.within_sites(locate_pages(self.logs, self.on_damage))
+        self.require_match(bool(parts))
+        return parts
 
-    def within_sites(self, shelves: list[SegmentSelection]) -> list[SegmentSelection]:
+    def within_sites(self, parts: list[SegmentSelection]) -> list[SegmentSelection]:
         """Decided from the records, so no body of another site is read."""
         if not self.sites:
-            return shelves
+            return parts
         narrowed = []
-        for shelf in shelves:
+        for part in parts:
             wanted = [
                 offset
-                for offset, _, record in shelf.segment.records()
+                for offset, _, record in part.segment.records()
                 if isinstance(record, Visit) and record.body_at and self.covers(host_of(record.url))
             ]
-            narrowed.append(shelf.take(np.isin(shelf.offsets, wanted)))
-        return [shelf for shelf in narrowed if len(shelf)]
+            narrowed.append(part.take(np.isin(part.offsets, wanted)))
+        return [part for part in narrowed if len(part)]
 
     def on_damage(self, damage: Damage) -> None:
         if self.replaces:
@@ -90,25 +90,25 @@ class Selection:
             log.warning(str(damage))
         self.damaged.add(damage)
 
-    def pages(self, shelves: list[SegmentSelection]) -> Iterator[Page]:
-        """The pages of some shelves, in the order of the log."""
-        total = sum(map(len, shelves))
-        pages = (page for shelf in shelves for page in read_pages(shelf, self.on_damage))
+    def pages(self, parts: list[SegmentSelection]) -> Iterator[Page]:
+        """The pages of some parts, in the order of the log."""
+        total = sum(map(len, parts))
+        pages = (page for part in parts for page in read_pages(part, self.on_damage))
         with Progress() as progress:
             for done, page in enumerate(pages):
                 if self.shows_progress and done % _PROGRESS_EVERY == 0:
                     progress.show(f"exported {done:,} of {total:,} pages")
                 yield page
 
-    def map_pages(self, render: Callable[[Page], T], shelves: list[SegmentSelection]) -> Iterator[T]:
+    def map_pages(self, render: Callable[[Page], T], parts: list[SegmentSelection]) -> Iterator[T]:
         """`render` of each page, in order. It may run in another process."""
         if self.workers <= 1:
-            return map(render, self.pages(shelves))
-        return render_in_workers(self.pages(shelves), render, render, self.workers)
+            return map(render, self.pages(parts))
+        return render_in_workers(self.pages(parts), render, render, self.workers)
 
-    def map_parsed(self, render: Callable[[ParsedPage], T], shelves: list[SegmentSelection]) -> Iterator[T]:
+    def map_parsed(self, render: Callable[[ParsedPage], T], parts: list[SegmentSelection]) -> Iterator[T]:
         """The same for pages with their text. One that cannot be parsed is reported, and has no text."""
-        pages, parse = self.pages(shelves), partial(_render_parsed, render)
+        pages, parse = self.pages(parts), partial(_render_parsed, render)
         results = (
             render_in_workers(pages, parse, partial(_render_crashed, render), self.workers)
             if self.workers

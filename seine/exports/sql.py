@@ -1,4 +1,4 @@
-"""Pages, words and links in a SQL database, which a later run brings up to date.
+"""SQL export: an incremental mirror of pages, words and links.
 
 A page and its rows change in one transaction, so a run that is cut short leaves whole pages and the next one
 goes on from there. A page is removed only when the log says that it is gone or blocked, so instances, and
@@ -33,8 +33,8 @@ def export(selection: Selection, out: str | None) -> int:
 def mirror(selection: Selection, url: sa.URL) -> int:
     """Returns how many pages were new or had changed."""
     segments, visits = Catalog(selection.logs, selection.on_damage).conclusive()
-    shelves = selection.within_sites(group_by_segment(segments, visits[current_rows(visits)]))
-    selection.require_match(bool(shelves))
+    parts = selection.within_sites(group_by_segment(segments, visits[current_rows(visits)]))
+    selection.require_match(bool(parts))
     gone = visits["fingerprint"][last_of_each(visits["fingerprint"]) & (visits["state"] < STORED)]
     if url.get_backend_name() == "sqlite":
         Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
@@ -45,8 +45,8 @@ def mirror(selection: Selection, url: sa.URL) -> int:
         stale = held["fingerprint"][held["covered"] & (held["blocked"] | np.isin(held["fingerprint"], gone))]
         delete_pages(connection, stale.tolist())
         versions = np.sort(held["fingerprint"] ^ held["digest"])
-        changed = [shelf.take(_lacking(shelf, versions)) for shelf in shelves]
-        pages = selection.map_parsed(rows_of, [shelf for shelf in changed if len(shelf)])
+        changed = [part.take(_lacking(part, versions)) for part in parts]
+        pages = selection.map_parsed(rows_of, [part for part in changed if len(part)])
         written = write_pages(connection, pages)
         # A first load is faster without them. One that was cut short has none yet.
         for table in TABLES.sorted_tables:
@@ -102,11 +102,11 @@ def _held_pages(connection: sa.Connection, selection: Selection) -> NDArray[np.v
 
 
 def _short(digest: str) -> int:
-    """A digest as a shelf has it."""
+    """A digest as a `SegmentSelection` has it."""
     return int.from_bytes(bytes.fromhex(digest)[:8], "little", signed=True)
 
 
-def _lacking(shelf: SegmentSelection, versions: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _lacking(part: SegmentSelection, versions: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Marks the pages whose fingerprint and digest, mixed, are not among the sorted `versions`."""
-    wanted = shelf.fingerprints ^ shelf.digests
+    wanted = part.fingerprints ^ part.digests
     return np.equal(versions.searchsorted(wanted), versions.searchsorted(wanted, "right"))

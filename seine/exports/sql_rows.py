@@ -39,7 +39,7 @@ def rows_of(parsed: ParsedPage) -> PageRows:
     outline = {
         "headings": content.headings,
         "canonical": content.canonical,
-        "chrome": content.chrome if is_html else None,
+        "chrome": content.landmarks if is_html else None,
     }
     row = parsed.row()
     row |= {

@@ -1,4 +1,4 @@
-"""Writing and deleting pages' rows, by the fastest way that each database has."""
+"""Bulk inserts and deletes, by the fastest way that each database has."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence

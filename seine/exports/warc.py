@@ -41,7 +41,7 @@ class _ServedHeaders(StatusAndHeaders):  # type: ignore[misc]
 
 
 def export(selection: Selection, out: str | None) -> int:
-    shelves = selection.shelves()
+    parts = selection.locate()
     path = file_path(out)
     name = path.name if path else ""
     compressed = not name.lower().endswith(".warc")
@@ -52,7 +52,7 @@ def export(selection: Selection, out: str | None) -> int:
         index = path and outputs.enter_context(replacing(_index_path(path)))
         file = outputs.enter_context(binary_output(out))
         offset = file.write(_warcinfo(name, compressed))
-        for record, key, fields in selection.map_pages(partial(_response, compressed), shelves):
+        for record, key, fields in selection.map_pages(partial(_response, compressed), parts):
             fields |= {"length": str(len(record)), "offset": str(offset), "filename": name}
             lines.execute("INSERT INTO lines VALUES (?)", [f"{key} {json.dumps(fields)}\n".encode()])
             offset += file.write(record)

@@ -1,1 +1,1 @@
-"""From a folder's settings and remembered sources to a run of the indexer. Start at `building.py`."""
+"""Index builds from a folder's settings and sources. Start at `building.py`."""

@@ -36,8 +36,8 @@ _MAX_TASKS = 1024
 class _Stored:
     """Pages whose bodies are in a store. The worker fetches them itself, with its own keys."""
 
-    shelves: list[SegmentSelection]
-    files: dict[str, bytes]  # their logs and receipts, compressed
+    selections: list[SegmentSelection]
+    files: dict[str, bytes]  # their logs and pointers, compressed
 
     def __iter__(self) -> Iterator[SourceItem | str]:
         with tempfile.TemporaryDirectory() as scratch:
@@ -45,7 +45,7 @@ class _Stored:
             for name, data in self.files.items():
                 (folder / name).write_bytes(zstandard.decompress(data))
             yield from _Pages(
-                [replace(each, segment=replace(each.segment, folder=folder)) for each in self.shelves]
+                [replace(each, segment=replace(each.segment, folder=folder)) for each in self.selections]
             )
 
 
@@ -62,16 +62,16 @@ class _Carried:
                 yield pickle.load(stream)
 
 
-def _is_in_s3(shelf: SegmentSelection) -> bool:
-    receipt = shelf.segment.moved_to()
-    return receipt is not None and receipt.url.startswith("s3:")
+def _is_in_s3(selection: SegmentSelection) -> bool:
+    pointer = selection.segment.moved_to()
+    return pointer is not None and pointer.url.startswith("s3:")
 
 
 def portable(batch: ItemBatch) -> ItemBatch:
     """The same batch in a form that needs none of this machine's files."""
     if isinstance(batch, _Pages) and all(map(_is_in_s3, batch.shelves)):
         paths = (
-            path for each in batch.shelves for path in (each.segment.log_path, each.segment.receipt_path)
+            path for each in batch.shelves for path in (each.segment.log_path, each.segment.pointer_path)
         )
         return _Stored(batch.shelves, {path.name: zstandard.compress(path.read_bytes(), 1) for path in paths})
     packer = zstandard.ZstdCompressor(1).compressobj()

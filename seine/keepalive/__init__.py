@@ -1,6 +1,6 @@
-"""Keeping a folder's jobs running: cron revives supervisor, supervisor the driver, the driver its workers.
+"""Process supervision: cron restarts supervisor, supervisor the driver, and the driver its workers.
 
-`plan.py` records what should run, and `control.py` makes it so. `jobs.py` is what supervisor executes.
+`desired_jobs.py` records what should run, `control.py` makes it so, and supervisor executes `jobs.py`.
 cron alone runs the other two things: `schedule.py` and `shared_redis.py`.
 The names here are cheap to import, for `seine status`.
 """

@@ -1,4 +1,4 @@
-"""Making supervisor and cron follow a folder's plan. Every change happens under run/keepalive.lock."""
+"""Reconciling supervisor and cron with the desired jobs, always under run/keepalive.lock."""
 
 import os
 import signal
@@ -21,14 +21,14 @@ def revive(folder: Folder) -> None:
     if not folder.run.is_dir():
         return
     with turn(folder):
-        if plan := load_desired(folder, Purpose.KEEPALIVE):
-            launch(folder, plan)
+        if desired := load_desired(folder, Purpose.KEEPALIVE):
+            launch(folder, desired)
         else:
             withdraw(folder)
 
 
 def halt(folder: Folder) -> bool:
-    """Stop the jobs, but keep the plan. True if supervisor was running."""
+    """Stop the jobs, but keep them desired. True if supervisor was running."""
     was_running = shut_down(folder)
     for job in Job:
         failure_file(folder, job).unlink(missing_ok=True)
@@ -36,7 +36,7 @@ def halt(folder: Folder) -> bool:
 
 
 def withdraw(folder: Folder) -> bool:
-    """Stop for good. The plan goes first, so that nothing comes back if this is cut short."""
+    """Stop for good. The desired jobs go first, so that nothing comes back if this is cut short."""
     save_desired(folder, Purpose.KEEPALIVE, None)
     was_running = halt(folder)
     return cron.put(folder, Purpose.KEEPALIVE, None) or was_running
@@ -45,9 +45,9 @@ def withdraw(folder: Folder) -> bool:
 def finish_crawl(folder: Folder) -> None:
     """Called by the crawl job at its end. With no job left, supervisor and the cron entry go too."""
     with turn(folder):
-        plan = load_desired(folder, Purpose.KEEPALIVE)
-        if plan and Job.SERVE in plan.jobs:
-            save_desired(folder, Purpose.KEEPALIVE, replace(plan, jobs=[Job.SERVE], refresh_after=None))
+        desired = load_desired(folder, Purpose.KEEPALIVE)
+        if desired and Job.SERVE in desired.jobs:
+            save_desired(folder, Purpose.KEEPALIVE, replace(desired, jobs=[Job.SERVE], refresh_after=None))
             return
         save_desired(folder, Purpose.KEEPALIVE, None)
         try:

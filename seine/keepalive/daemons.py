@@ -1,4 +1,4 @@
-"""Starting and stopping a program that outlives the command which starts it.
+"""Starting and stopping daemons.
 
 It holds a lock as its standard input, with its pid written in it. So the lock, and never a pid that may have
 been reused, says whether it runs.
@@ -25,7 +25,7 @@ _POLL_S = 0.05
 
 def start_daemon(
     command: Sequence[str | Path],
-    plan: DesiredJobs,
+    desired: DesiredJobs,
     *,
     cwd: Path,
     lock: Path,
@@ -38,8 +38,8 @@ def start_daemon(
         process = subprocess.Popen(
             command,
             cwd=cwd,
-            env=plan.variables,
-            umask=plan.umask,
+            env=desired.variables,
+            umask=desired.umask,
             stdin=descriptor,
             stdout=output,
             stderr=output,

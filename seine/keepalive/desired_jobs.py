@@ -1,4 +1,4 @@
-"""What should run in a crawl folder while nobody watches. A folder without a plan stays stopped."""
+"""Desired state: the jobs that a folder keeps running. Without it, the folder stays stopped."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -12,7 +12,7 @@ VERSION = 1
 
 
 class Purpose(StrEnum):
-    """A folder has at most one plan, and one cron entry, for each of these."""
+    """A folder has at most one `DesiredJobs`, and one cron entry, for each of these."""
 
     KEEPALIVE = "keepalive"
     SCHEDULE = "schedule"
@@ -52,18 +52,18 @@ def load_desired(folder: Folder, purpose: Purpose) -> DesiredJobs | None:
         raise Failure(f"{path} is damaged: delete it") from None
 
 
-def save_desired(folder: Folder, purpose: Purpose, plan: DesiredJobs | None) -> None:
-    """None deletes the plan. Only its owner can read one, since variables may hold secrets."""
-    if plan is None:
+def save_desired(folder: Folder, purpose: Purpose, desired: DesiredJobs | None) -> None:
+    """None deletes the file. Only its owner can read it, since variables may hold secrets."""
+    if desired is None:
         _path(folder, purpose).unlink(missing_ok=True)
     else:
-        replace_file(_path(folder, purpose), json.dumps({"version": VERSION} | asdict(plan)), mode=0o600)
+        replace_file(_path(folder, purpose), json.dumps({"version": VERSION} | asdict(desired)), mode=0o600)
 
 
 def kept_jobs(folder: Folder) -> tuple[str, ...]:
     """The jobs that supervisor is to keep running."""
-    plan = load_desired(folder, Purpose.KEEPALIVE)
-    return tuple(plan.jobs) if plan else ()
+    desired = load_desired(folder, Purpose.KEEPALIVE)
+    return tuple(desired.jobs) if desired else ()
 
 
 def failure_file(folder: Folder, job: str) -> Path:

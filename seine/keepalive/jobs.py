@@ -20,13 +20,13 @@ _LOOK_EVERY_S = 0.25  # sooner than another `seine start` can get going
 
 
 def _crawl(folder: Folder) -> None:
-    plan = load_desired(folder, Purpose.KEEPALIVE)
-    if plan and Job.CRAWL in plan.jobs:
+    desired = load_desired(folder, Purpose.KEEPALIVE)
+    if desired and Job.CRAWL in desired.jobs:
         from seine.crawling.starting import run_crawl
         from seine.shared_state import state_of
 
         generation = state_of(folder).generation
-        run_crawl(folder, refresh=plan.refresh_after == generation, patient=True)
+        run_crawl(folder, refresh=desired.refresh_after == generation, patient=True)
     finish_crawl(folder)
 
 

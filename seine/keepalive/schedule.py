@@ -26,15 +26,15 @@ def schedule(folder: Folder, time_of_day: str) -> None:
     folder.require_crawl()
     entry = cron.entry_for(folder, Purpose.SCHEDULE, f"{int(found[2])} {int(found[1])} * * *")
     settings = load_settings(folder)
-    plan, carried = shell_plan(), setting_variables(folder, settings, {})
+    desired, carried = shell_plan(), setting_variables(folder, settings, {})
     try:
         with chdir(folder.root):
-            site_access(settings, read_env_file(folder.env_file) | carried | plan.variables)
+            site_access(settings, read_env_file(folder.env_file) | carried | desired.variables)
     except BadInput as error:
         raise BadInput(f"under cron, {error}. It runs in {folder.root}, with only the .env there") from None
     folder.create()
     save_variables(folder, carried)
-    save_desired(folder, Purpose.SCHEDULE, plan)
+    save_desired(folder, Purpose.SCHEDULE, desired)
     cron.put(folder, Purpose.SCHEDULE, entry)
 
 
@@ -52,10 +52,10 @@ def scheduled_time(folder: Folder) -> str | None:
 
 def refresh_and_index(folder: Folder) -> None:
     """What cron runs. It is silent when all goes well, since cron mails any output to the user."""
-    plan = load_desired(folder, Purpose.SCHEDULE)
-    if plan is None:
+    desired = load_desired(folder, Purpose.SCHEDULE)
+    if desired is None:
         raise Failure(f"{folder.root} has no schedule: run `seine schedule` for it again, or with `off`")
-    os.umask(plan.umask)
+    os.umask(desired.umask)
     folder.create()
     lock, log = folder.run / "schedule.lock", folder.logs / "refresh.log"
     if is_held(lock):
@@ -71,7 +71,7 @@ def refresh_and_index(folder: Folder) -> None:
                 done = subprocess.run(
                     [sys.executable, "-P", "-m", "seine", *command.split(), "--dir", folder.root],
                     cwd=folder.root,
-                    env=plan.variables,
+                    env=desired.variables,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,

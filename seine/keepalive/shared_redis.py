@@ -68,8 +68,8 @@ def share(folder: Folder, address: str) -> None:
         _home(folder).mkdir(0o700, exist_ok=True)
         replace_file(_home(folder) / "url", url, mode=0o600)
         remember(folder, redis=url)
-        save_desired(folder, Purpose.REDIS, plan := shell_plan())
-        _launch(folder, plan)
+        save_desired(folder, Purpose.REDIS, desired := shell_plan())
+        _launch(folder, desired)
 
 
 def unshare(folder: Folder) -> bool:
@@ -87,11 +87,11 @@ def revive_redis(folder: Folder) -> None:
     if not folder.run.is_dir():
         return
     with turn(folder):
-        if (plan := load_desired(folder, Purpose.REDIS)) is None:
+        if (desired := load_desired(folder, Purpose.REDIS)) is None:
             cron.put(folder, Purpose.REDIS, None)
         elif not is_held(_lock(folder)):
-            os.environ.update(plan.variables)  # cron's own PATH may lack the server
-            _launch(folder, plan)
+            os.environ.update(desired.variables)  # cron's own PATH may lack the server
+            _launch(folder, desired)
 
 
 def _endpoint(address: str) -> str:
@@ -115,7 +115,7 @@ def _check_free(url: SplitResult) -> None:
         raise BadInput(f"Redis cannot listen on this machine: {error.strerror}") from None
 
 
-def _launch(folder: Folder, plan: DesiredJobs) -> None:
+def _launch(folder: Folder, desired: DesiredJobs) -> None:
     from frontier.embedded_redis import find_server
 
     if not (known := redis_url(folder)):
@@ -128,7 +128,7 @@ def _launch(folder: Folder, plan: DesiredJobs) -> None:
     replace_file(home / "access.conf", access, mode=0o600)
     start_daemon(
         [find_server(), "access.conf"],
-        plan,
+        desired,
         cwd=home,
         lock=_lock(folder),
         log=folder.logs / "shared-redis.log",

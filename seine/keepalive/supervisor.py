@@ -30,7 +30,7 @@ def supervises(folder: Folder, pid: int) -> bool:
     return False
 
 
-def launch(folder: Folder, plan: DesiredJobs) -> None:
+def launch(folder: Folder, desired: DesiredJobs) -> None:
     """Start supervisord unless it runs. Callers take turns, under the folder's keepalive lock."""
     if is_held(_lock(folder)):
         return
@@ -41,7 +41,7 @@ def launch(folder: Folder, plan: DesiredJobs) -> None:
     pid_file.unlink(missing_ok=True)
     start_daemon(
         [sys.executable, "-P", "-m", "supervisor.supervisord", "-c", _CONFIGURATION],
-        replace(plan, variables=plan.variables | {"SEINE_PYTHON": sys.executable}),
+        replace(desired, variables=desired.variables | {"SEINE_PYTHON": sys.executable}),
         cwd=folder.root,
         lock=_lock(folder),
         log=folder.logs / "supervisor.log",

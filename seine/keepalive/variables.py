@@ -1,4 +1,4 @@
-"""Carrying a shell's variables over to jobs that cron starts, where there is no shell."""
+"""Environment variables for jobs that cron starts, carried over from the user's shell."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _UNPREFIXED_SETTINGS = ("REDIS_HOST", "REDIS_PORT", "REDIS_PASSWORD", "ENV")
 
 
 def shell_plan() -> DesiredJobs:
-    """A plan without jobs, whose processes would run as this one does and make files as private."""
+    """No jobs yet, with this process's variables and umask."""
     os.umask(umask := os.umask(0o077))
     return DesiredJobs(
         {name: value for name, value in os.environ.items() if _PROCESS_VARIABLE.fullmatch(name)}, umask

@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from seine.settings.fields import AnyCase, Fields, File, OrNone, Words
+from seine.settings.fields import AnyCase, Fields, FileSetting, OrNone, WordList
 
 # Redis's Lua prints 14 digits of a number.
-Limit = Annotated[Annotated[int, Field(ge=1, le=10**12)] | None, OrNone]
+OptionalLimit = Annotated[Annotated[int, Field(ge=1, le=10**12)] | None, OrNone]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Concurrency = Annotated[int, Field(ge=1, le=256)]
-Text = Annotated[str | None, OrNone]
+OptionalText = Annotated[str | None, OrNone]
 
 
 def _each_apart(items: tuple[str, ...]) -> tuple[str, ...]:
@@ -22,7 +22,7 @@ class Secret(Fields):
     """Where a secret is kept: `{env = "NAME"}` or `{file = "PATH"}`."""
 
     env: str | None = None
-    file: File | None = None
+    file: FileSetting | None = None
 
 
 class SiteFields(Fields):
@@ -31,30 +31,30 @@ class SiteFields(Fields):
     headers: dict[str, str | Secret] = Field(default_factory=dict)
     username: str | Secret | None = None
     password: str | Secret | None = None
-    cookies: File | None = None
-    ca_file: File | None = None
+    cookies: FileSetting | None = None
+    ca_file: FileSetting | None = None
     proxy: str | Secret | None = None
     delay: Seconds | None = None
     per_host: Concurrency | None = None
 
 
 class CrawlFields(Fields):
-    seeds: Annotated[File | None, OrNone] = None
+    seeds: Annotated[FileSetting | None, OrNone] = None
     workers: Annotated[int, Field(ge=1, le=64)] = 1
     delay: Annotated[Seconds | None, OrNone] = None
     per_host: Concurrency = 1
     scope: Annotated[Literal["path", "host", "domain", "web"], AnyCase] = "host"
-    include: Words = ()
-    exclude: Words = ()
-    max_pages: Limit = None
-    max_pages_per_host: Limit = None
+    include: WordList = ()
+    exclude: WordList = ()
+    max_pages: OptionalLimit = None
+    max_pages_per_host: OptionalLimit = None
     max_depth: Annotated[Annotated[int, Field(ge=0, le=10**12)] | None, OrNone] = None
-    contact: Text = None
-    allow_private: Annotated[Words, AfterValidator(_each_apart)] = ()
-    proxy: Text = None
+    contact: OptionalText = None
+    allow_private: Annotated[WordList, AfterValidator(_each_apart)] = ()
+    proxy: OptionalText = None
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0
     max_page_mb: Annotated[float, Field(gt=0, le=1000)] = 64.0
-    redis: Text = None
+    redis: OptionalText = None
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "default"
-    instance_file: Annotated[File | None, OrNone] = None
+    instance_file: Annotated[FileSetting | None, OrNone] = None
     sites: dict[str, SiteFields] = Field(default_factory=dict)

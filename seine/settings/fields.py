@@ -1,4 +1,4 @@
-"""What the groups of settings are built from."""
+"""Pydantic field types that the groups of settings share."""
 
 import os
 from pathlib import Path
@@ -30,10 +30,10 @@ def _locate(path: Path, info: ValidationInfo) -> Path:
 
 
 #: A file. A relative path starts at the crawl folder or, if the file is only there, at the working folder.
-File = Annotated[Path, AfterValidator(_locate)]
+FileSetting = Annotated[Path, AfterValidator(_locate)]
 
 #: A list, or one string with commas or spaces between its items, as a variable has to be. `none` is empty.
-Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+WordList = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
 #: Lets `none` lift a setting that the folder remembers.
 OrNone = BeforeValidator(_none_by_name)

@@ -1,4 +1,4 @@
-"""Seed lists as people save them: a URL a line, or a spreadsheet's table."""
+"""Seed list parsing: a URL a line, or a spreadsheet's table."""
 
 import csv
 import gzip
@@ -26,7 +26,7 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,7}[.)]) ")
 _SEPARATORS = ",;\t|"
 
-Layout = tuple[int, str, int]  # a table's first row of data, its separator, and the column of the seeds
+TableLayout = tuple[int, str, int]  # a table's first row of data, its separator, and the column of the seeds
 
 
 def read_seed_list(path: Path) -> list[Seed]:
@@ -110,7 +110,7 @@ def _split(line: str, separator: str) -> list[str]:
     ]
 
 
-def _find_header(lines: list[str]) -> Layout | None:
+def _find_header(lines: list[str]) -> TableLayout | None:
     """Where the seeds are, if a header names a column such as "URL"."""
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         if "://" in line:
@@ -125,7 +125,7 @@ def _find_header(lines: list[str]) -> Layout | None:
 
 def _guess_columns(
     lines: list[str], first: int = 0, separators: str = _SEPARATORS, among: Collection[int] | None = None
-) -> Layout | None:
+) -> TableLayout | None:
     """The column that looks most like URLs. Among equals, more cells a row and then the leftmost."""
     votes: Counter[tuple[str, int]] = Counter()
     for separator in separators:

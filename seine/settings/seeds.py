@@ -1,4 +1,4 @@
-"""Seeds as people type them."""
+"""Seed parsing: from typed text to a URL."""
 
 import re
 from ipaddress import ip_address

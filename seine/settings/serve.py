@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from seine.settings.fields import Fields, OrNone, Words
+from seine.settings.fields import Fields, OrNone, WordList
 
 _ORIGIN = re.compile(r"\*|https?://[^/?#@*\s]+")
 
@@ -35,5 +35,5 @@ class ServeFields(Fields):
     # Whether searching needs what the dashboard needs. None: it does if a site is crawled with a login.
     private_search: Annotated[bool | None, OrNone] = None
     trust_local: bool = True  # whether a local request from the server's own account goes without the token
-    cors_origins: Annotated[Words, AfterValidator(_as_browsers_send_them)] = ()
+    cors_origins: Annotated[WordList, AfterValidator(_as_browsers_send_them)] = ()
     cache: bool = True  # whether a configured Redis also keeps results

@@ -1,4 +1,4 @@
-"""From the `[sites]` tables of seine.toml, and the secrets that they name, to what a worker sends."""
+"""Per-site settings: the `[sites]` tables of seine.toml, and the secrets that they name."""
 
 import re
 import ssl

@@ -1,1 +1,1 @@
-"""What a crawl and its index keep in object storage. Start at `publishing.py`."""
+"""Object storage for a crawl and its index. Start at `publishing.py`."""

@@ -62,8 +62,8 @@ def _held(chunks: Path) -> Manifest | None:
 
 def is_built_here(chunks: Path) -> bool:
     """Whether a folder has an index that did not come from a store, and so must not be replaced by one."""
-    held, note = _held(chunks), chunks / _PULLED
-    return held is not None and not (note.exists() and _hash(held) in note.read_text().split())
+    held, pulled = _held(chunks), chunks / _PULLED
+    return held is not None and not (pulled.exists() and _hash(held) in pulled.read_text().split())
 
 
 def pull(store: ObjectStore, chunks: Path, *, check: bool = False) -> bool:

@@ -1,4 +1,4 @@
-"""What the `store`, `publish` and `sql` settings add to a crawl, an index update and a server.
+"""Uploading, publishing and SQL mirroring, for the `store`, `publish` and `sql` settings.
 
 The crawl's driver imports this module, so whatever needs the indexer is imported on use.
 """

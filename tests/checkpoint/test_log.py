@@ -38,8 +38,8 @@ def test_a_tail_torn_at_any_byte_is_cut_off_and_is_not_damage(tmp_path):
     for length in range(0, len(whole), 3):
         segment.log_path.write_bytes(whole[:length])
         assert seal_abandoned(segment)
-        verdict = verify([tmp_path])
-        assert (verdict.pages, verdict.damage) == (sum(end <= length for end in ends), [])
+        report = verify([tmp_path])
+        assert (report.pages, report.damage) == (sum(end <= length for end in ends), [])
 
 
 @pytest.mark.parametrize("suffix", ["log", "bodies"])

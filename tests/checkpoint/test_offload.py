@@ -43,8 +43,8 @@ def test_bodies_leave_the_disk_and_readers_follow_them(pages, store):
     assert Uploader(pages, store).push() == 1
     assert sorted(path.suffix for path in pages.iterdir()) == [".log", ".stored"]
     assert read(pages) == PAGES
-    verdict = verify([pages])
-    assert (verdict.pages, verdict.damage) == (20, [])
+    report = verify([pages])
+    assert (report.pages, report.damage) == (20, [])
 
 
 def test_a_mounted_disk_is_a_store_too(pages, tmp_path):
@@ -139,9 +139,9 @@ def test_a_lost_object_counts_as_damage_only_once_the_user_says_so(pages, store)
     Uploader(pages, store).push()
     (segment,) = segments_in([pages])
     store.delete(f"pages/{segment.name}.bodies")
-    with pytest.raises(StoreError, match=f"delete {segment.receipt_path}"):
+    with pytest.raises(StoreError, match=f"delete {segment.pointer_path}"):
         verify([pages])
-    segment.receipt_path.unlink()
+    segment.pointer_path.unlink()
     assert len(verify([pages]).damage) == 20
 
 
@@ -207,15 +207,15 @@ def test_the_store_alone_restores_every_instance(pages, store, tmp_path):
     assert all(segment.looks_untouched() for segment in segments_in([restored]))
 
 
-def test_an_unreadable_or_newer_receipt_is_refused(pages, store):
+def test_an_unreadable_or_newer_pointer_is_refused(pages, store):
     Uploader(pages, store).push()
-    (receipt,) = pages.glob("*.stored")
-    receipt.write_text("{")
+    (pointer,) = pages.glob("*.stored")
+    pointer.write_text("{")
     with pytest.raises(CheckpointError, match="seine pull"):
         read(pages)
     pull(store, pages)
     assert read(pages) == PAGES
-    receipt.write_text('{"version": 2}')
+    pointer.write_text('{"version": 2}')
     with pytest.raises(CheckpointError, match="newer Seine"):
         read(pages)
 

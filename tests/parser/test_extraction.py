@@ -86,7 +86,7 @@ def test_xhtml_elements_may_close_themselves():
 )
 def test_no_xhtml_element_that_closes_itself_takes_in_what_follows(element):
     content = read(f"<body>{element}otter<p>heron</p></body>", "application/xhtml+xml")
-    assert (content.text, content.headings, content.chrome) == ("otter\nheron", (), ())
+    assert (content.text, content.headings, content.landmarks) == ("otter\nheron", (), ())
 
 
 def test_a_cdata_section_of_xhtml_is_text():
@@ -138,7 +138,7 @@ def test_landmarks_are_chrome_but_the_header_of_an_article_is_not():
         "<header>logo<nav>menu</nav></header><ul role=navigation><li>crumb</ul>"
         "<article><header><h1>title</h1></header>story<aside>note</aside></article><footer>legal</footer>"
     )
-    assert [content.text[start:end] for start, end in content.chrome] == ["logo\nmenu\ncrumb", "legal"]
+    assert [content.text[start:end] for start, end in content.landmarks] == ["logo\nmenu\ncrumb", "legal"]
 
 
 def test_links_carry_their_text_or_what_stands_for_it():

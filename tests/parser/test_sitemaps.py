@@ -146,9 +146,9 @@ def test_damaged_gzip_is_refused():
 @pytest.mark.parametrize(
     ("limit", "size", "message"),
     [
-        ("MAX_LISTING_BYTES", len(XML.encode()), "larger"),
-        ("MAX_LISTING_URLS", 2, "URLs"),
-        ("MAX_LISTING_PARTS", XML.count("<"), "tags"),
+        ("MAX_SITEMAP_BYTES", len(XML.encode()), "larger"),
+        ("MAX_SITEMAP_URLS", 2, "URLs"),
+        ("MAX_SITEMAP_PARTS", XML.count("<"), "tags"),
     ],
 )
 def test_a_listing_is_read_at_a_limit_and_refused_past_it(monkeypatch, limit, size, message):

@@ -52,5 +52,5 @@ def test_text_and_headings_of_random_markup_are_those_of_a_tree_walk(seed):
         assert content.text == "\n".join(lines_of(turbohtml.parse(markup).root)), markup
         flat = content.text.replace("\n", " ")
         assert all(flat.startswith(heading.text, heading.offset) for heading in content.headings), markup
-        ends = [end for span in content.chrome for end in span]
+        ends = [end for span in content.landmarks for end in span]
         assert ends == sorted(set(ends)) and all(end <= len(flat) for end in ends), markup

@@ -1,4 +1,4 @@
-"""The only package that knows the HTML library: a parsed page, asked for plain values.
+"""The DOM adapter: the only package that knows the HTML library.
 
 Work for each node stays in C. Python sees only the few elements that need a decision. A search for one tag
 is answered from an index that the library builds once and drops at any change, so reading comes first.

@@ -1,4 +1,4 @@
-"""The links of a tree, with their text."""
+"""Links with their anchor text."""
 
 from functools import partial
 from typing import cast

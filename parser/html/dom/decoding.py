@@ -1,4 +1,4 @@
-"""Bytes to text or to a tree, in the encoding that a browser would choose."""
+"""Character encoding detection, as in a browser, and parsing to a tree."""
 
 import re
 

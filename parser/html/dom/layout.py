@@ -1,4 +1,4 @@
-"""Tidy the renderer's text, and find where its headings and landmarks lie afterwards."""
+"""Whitespace clean-up of rendered text, with the offsets of its headings and landmarks."""
 
 from parser.content import Heading, one_line
 
@@ -10,7 +10,7 @@ _MAX_HEADING_CHARS = 500  # an unclosed heading can hold the rest of the page
 def lay_out(
     rendered: str, headings: list[tuple[TextRange, str]], landmarks: list[TextRange]
 ) -> tuple[str, tuple[Heading, ...], tuple[TextRange, ...]]:
-    """The text, headings and chrome of a `Content`.
+    """The text, headings and landmarks of a `Content`.
 
     Spans are ascending, begin and end between lines, and may nest. A heading's comes with its anchor.
     """

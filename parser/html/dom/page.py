@@ -1,4 +1,4 @@
-"""A parsed page: what it declares about itself, where it leads, and what it shows."""
+"""A parsed page: its metadata, links and text."""
 
 from turbohtml import Element, Namespace
 

@@ -1,4 +1,4 @@
-"""The text of a tree, with the places of its headings and landmarks."""
+"""HTML to text, with headings and landmarks."""
 
 from itertools import chain, islice, repeat
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Rendering(NamedTuple):
 
     text: str
     headings: tuple[Heading, ...]
-    chrome: tuple[TextRange, ...]
+    landmarks: tuple[TextRange, ...]
     links: tuple[Link, ...]
 
 

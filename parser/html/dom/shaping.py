@@ -1,4 +1,4 @@
-"""Reshape a tree so that one pass of the native text renderer gives what a reader sees."""
+"""DOM rewriting, so that one pass of the native text renderer gives the visible text."""
 
 import re
 from typing import cast
