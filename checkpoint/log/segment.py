@@ -8,6 +8,7 @@ NAME.stored then says where they went.
 import os
 import re
 import struct
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -146,6 +147,12 @@ class Segment:
                     yield offset, payload, record, body
                 else:
                     on_damage(Damage(self.bodies_path, record.body_at[0], record.url))
+
+    def damage(self) -> list[Damage]:
+        """Found by reading every byte."""
+        found: list[Damage] = []
+        deque(self.sound_records(found.append), maxlen=0)
+        return found
 
     def looks_untouched(self) -> bool:
         """Whether a sealed segment still has the sizes and times that it was sealed with."""

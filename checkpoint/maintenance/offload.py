@@ -6,14 +6,13 @@ events/ID           one control event each, so instances never write over one an
 """
 
 import shutil
-from collections import deque
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
 from checkpoint.atomic import atomic_write
 from checkpoint.log.control import ControlLog, Event
-from checkpoint.log.frames import HEADER, HEADERS, Damage, frame, payload_at
+from checkpoint.log.frames import HEADER, HEADERS, frame, payload_at
 from checkpoint.log.segment import Segment, all_revisions, segments_in
 from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError
 from checkpoint.remote.pointer import PAGES, RemotePointer, UnreadablePointer, object_name
@@ -81,9 +80,7 @@ class Uploader:
             return True
         if segment in self._damaged or not segment.seal():
             return False
-        damage: list[Damage] = []
-        deque(segment.sound_records(damage.append), maxlen=0)
-        if damage:
+        if segment.damage():
             self._damaged.add(segment)
             return False
         segment.mark_sound()

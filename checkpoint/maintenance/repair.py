@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from checkpoint.log.frames import Damage, OnDamage, ignore_damage
+from checkpoint.log.frames import OnDamage, ignore_damage
 from checkpoint.log.records import Record, repack
 from checkpoint.log.segment import Segment, all_revisions, segments_in
 from checkpoint.log.writer import SegmentWriter, seal_abandoned
@@ -53,10 +53,8 @@ def repair(folder: Path, on_damage: OnDamage) -> None:
     for segment in live:
         if segment.looks_untouched():
             continue
-        damage: list[Damage] = []
         seal_abandoned(segment)
-        for _ in segment.sound_records(damage.append):
-            pass
+        damage = segment.damage()
         for found in damage:
             on_damage(found)
         if damage:

@@ -6,13 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from checkpoint.catalog.current import (
-    STORED,
-    Catalog,
-    current_rows,
-    group_by_segment,
-    last_of_each,
-)
+from checkpoint.catalog.current import STORED, Catalog, current_rows, group_by_segment, last_of_each
 from checkpoint.log.control import ControlLog
 from checkpoint.log.frames import Damage
 from checkpoint.log.records import Visit
