@@ -1,4 +1,4 @@
-"""The append-only log of a crawl: what happened to each URL, the pages' bodies, and the operator's orders.
+"""The append-only log of a crawl: what happened to each URL, the pages' bodies, and the control events.
 
 It knows nothing of HTTP or Redis. Start at `log/records.py`; docs/checkpoint-format.md has the bytes.
 """

@@ -56,7 +56,7 @@ class CommitRequest:
     answers: dict[RemoteFetch, bytes] = field(default_factory=dict)
 
 
-def _unpack_note(note: bytes) -> tuple[float, float]:
+def _unpack_politeness(note: bytes) -> tuple[float, float]:
     not_before, crawl_delay_s = map(float, note.split())
     return not_before, crawl_delay_s
 
@@ -71,7 +71,9 @@ class Claim(NamedTuple):
     @classmethod
     def unpacked(cls, name: bytes, entries: list[bytes], left: int, note: bytes) -> "Claim":
         host = name.decode()
-        return cls(host, [QueueEntry.unpacked(host, entry) for entry in entries], left, *_unpack_note(note))
+        return cls(
+            host, [QueueEntry.unpacked(host, entry) for entry in entries], left, *_unpack_politeness(note)
+        )
 
 
 class CommitReply(NamedTuple):
@@ -217,7 +219,7 @@ class Frontier:
     def politeness_of(self, host: str) -> tuple[float, float]:
         """What a claim of the host would bring: when it may next be asked, and its Crawll-delay."""
         note = self.connection.client.hget(self.key(self._partition(self.shard_of(host)), "notes"), host)
-        return _unpack_note(note or b"0 0")
+        return _unpack_politeness(note or b"0 0")
 
     def lowered_depths(self) -> dict[int, int]:
         """The least depth of each URL that was first found by a longer path, by fingerprint."""
@@ -265,7 +267,8 @@ class Frontier:
                 calls[self._partition(shard)].setdefault(part, []).append((shard, host, *columns))
         if Part.LINKS in parts:
             calls[0]["cuts"] = (self.rules_version, self.cut_rules, update.cuts)
-            self._spread(calls, "notes", {host: f"{at} {gap}" for host, (at, gap) in update.notes.items()})
+            notes = {host: f"{at} {gap}" for host, (at, gap) in update.politeness.items()}
+            self._spread(calls, "notes", notes)
         if Part.COMPLETIONS in parts:
             self._spread(calls, "pages", update.pages)
             calls[0]["tally"] = update.tally

@@ -69,7 +69,7 @@ class FrontierUpdate:
     completions: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
         default_factory=lambda: defaultdict(lambda: ([], [], []))
     )
-    notes: dict[str, tuple[float, float]] = field(default_factory=dict)  # host: not before, delay in s
+    politeness: dict[str, tuple[float, float]] = field(default_factory=dict)  # host: not before, delay in s
     pages: Counter[str] = field(default_factory=Counter)  # by site
     tally: Counter[str] = field(default_factory=Counter)
     requeues: bool = False  # a link with a lesser depth brings back a URL that was set aside

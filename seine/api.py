@@ -69,10 +69,10 @@ def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) ->
     def warn(damage: Damage) -> None:
         warnings.warn(str(damage), stacklevel=1)
 
-    def read(shelves: list[SegmentSelection]) -> Iterator[ParsedPage]:
+    def read(selections: list[SegmentSelection]) -> Iterator[ParsedPage]:
         with explaining_extras():
-            for shelf in shelves:
-                yield from map(ParsedPage.of, read_pages(shelf, warn))
+            for each in selections:
+                yield from map(ParsedPage.of, read_pages(each, warn))
 
     selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))))
     if notice := absent_instances(selection.folders):

@@ -1,4 +1,4 @@
-"""Saying how to install an optional dependency."""
+"""Optional dependencies: a missing one becomes the line that installs it."""
 
 import json
 import shlex

@@ -1,4 +1,4 @@
-"""Ending a process whose reason to stop would otherwise go unnoticed."""
+"""Parent watch: a process ends when its parent's pipe closes, or when an interrupt was lost."""
 
 import os
 import signal

@@ -8,7 +8,7 @@ from checkpoint import Outcome
 from checkpoint.content_encoding import DecodingError, decode
 from checkpoint.log.records import header_block
 from crawler.http.address_guard import AddressGuard
-from crawler.http.curl_errors import REFUSED, ends_without_goodbye, failure_of, lack_of_descriptors
+from crawler.http.curl_errors import REFUSED, failure_of, is_close_delimited_end, lack_of_descriptors
 from crawler.http.dns import Resolver
 from crawler.http.fetcher import FetchRequest
 from crawler.http.pool import ConnectionPool
@@ -83,7 +83,7 @@ def _result(transfer: Transfer, error: Exception | None, route: Route) -> FetchR
         return failure_in(status, headers) or Response(time(), status, headers, stored, content_type)
     coding, max_bytes = transfer.coding, transfer.max_bytes
     whole = transfer.size <= max_bytes
-    if error and whole and not ends_without_goodbye(error, headers):
+    if error and whole and not is_close_delimited_end(error, headers):
         return failure_of(error, transfer, proxied=bool(route.pool_key.proxy))
     body = served = b"".join(transfer.chunks)
     if coding and whole:

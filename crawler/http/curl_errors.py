@@ -94,7 +94,10 @@ def lack_of_descriptors() -> FetchError | None:
     return None
 
 
-def ends_without_goodbye(error: Exception, headers: Headers) -> bool:
-    """Whether a body of no stated length ended as browsers accept: by a close without TLS's last alert."""
+def is_close_delimited_end(error: Exception, headers: Headers) -> bool:
+    """Whether a body of no stated length ended as browsers accept: by a close without TLS's close_notify.
+
+    libcurl gives that the code of any failed read, so only its message tells.
+    """
     delimited = headers.get(b"content-length") or headers.get(b"transfer-encoding")
     return not delimited and "eof" in str(error).lower()

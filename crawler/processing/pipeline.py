@@ -6,7 +6,7 @@ Each reads a snapshot of the crawl's state and returns a value. None waits, read
 from collections.abc import Container
 from functools import partial
 
-from checkpoint import Outcome, UrlKind, Visit, fingerprint
+from checkpoint import MAX_REDIRECTS, Outcome, UrlKind, Visit, fingerprint
 from crawler.http.fetcher import FetchRequest
 from crawler.http.response import REDIRECTS, Response, RobotsFile
 from crawler.http.routes import Route
@@ -17,8 +17,6 @@ from crawler.processing.redirects import ChainCookies, comes_back, cookies_for, 
 from crawler.processing.response import ResponseProcessor, visit_of, wanted_kind
 from crawler.task import CrawlTask
 from parser import normalize, resolve
-
-MAX_REDIRECTS = 10
 
 
 class VisitPipeline:

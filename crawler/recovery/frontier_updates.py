@@ -46,7 +46,7 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
 def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None:
     """What the record found."""
     if isinstance(record, HostPoliteness):
-        update.notes[record.host] = record.not_before, record.crawl_delay_s
+        update.politeness[record.host] = record.not_before, record.crawl_delay_s
         return
     for url, rule in record.cuts:
         update.cuts[rule].append(url)
@@ -70,10 +70,8 @@ def add_revisit(
     if isinstance(record, HostPoliteness):
         add_links(update, record, state)
     elif record.outcome in CONCLUSIVE:
-        is_stored, validators = (
-            has_body(record.fingerprint),
-            (record.header("ETag"), record.header("Last-Modified")),
-        )
+        is_stored = has_body(record.fingerprint)
+        validators = record.header("ETag"), record.header("Last-Modified")
         prior: PreviousVisit | tuple[()] = ()
         if record.outcome in HAS_PAGE:
             prior = (
@@ -84,9 +82,7 @@ def add_revisit(
         elif is_stored:
             return  # a move that never arrived; an older record knows the page
         elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):
-            prior = PreviousVisit(
-                *validators, noindex=True
-            )  # a header can change while the validators do not
+            prior = PreviousVisit(*validators, noindex=True)  # a header can change without the validators
         kind = UrlKind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
         depth, max_depth = record.depth, state.rules.max_depth
         if not depth and max_depth is not None and state.was_seed(record.fingerprint):
@@ -97,7 +93,7 @@ def add_revisit(
 def add_rescoped(
     update: FrontierUpdate, visit: Visit, state: CrawlState, lowered: dict[int, int], current: bool
 ) -> None:
-    """Judge a visit's links again, by today's rules and at the least depth now known for it.
+    """Filter a visit's links again, by today's rules and at the least depth now known for it.
 
     Links that this generation has admitted already matter only if that depth is lower. So does a URL that was
     excluded for its depth.
@@ -108,13 +104,11 @@ def add_rescoped(
         update.link(visit.fingerprint, visit.url, depth, visit.referrer)
         update.requeues = True
     if not current or depth < visit.depth or (state.generation > 1 and _may_wait(visit)):
-        found += [(url, UrlKind.PAGE) for url in visit.links] + [
-            (url, UrlKind.LISTING) for url in visit.listings
-        ]
+        found += [(url, UrlKind.PAGE) for url in visit.links]
+        found += [(url, UrlKind.LISTING) for url in visit.listings]
     for url, kind in found:
-        if cut := state.scope.reject_reason(
-            url, link_depth(depth, bool(visit.location), kind), kind == UrlKind.LISTING
-        ):
+        deeper = link_depth(depth, bool(visit.location), kind)
+        if cut := state.scope.reject_reason(url, deeper, kind == UrlKind.LISTING):
             update.cuts[cut].append(url)
         else:
             _link(update, visit, url, depth, kind)

@@ -1,5 +1,5 @@
 -- The start of every script. KEYS[1] is the prefix of one partition, "seine:{NAME:PARTITION}:", and ARGV[1] the
--- arguments as a msgpack map. All keys of a partition share its hash tag, so a script is atomic on a cluster too.
+-- arguments as a msgpack map. All keys of a partition share a hash tag, so a script is atomic on a cluster.
 --
 -- Under the prefix:
 --   owners             hash  shard -> token of its lease
@@ -10,7 +10,7 @@
 -- Under the prefix and "EDITION:", all of it derived from the logs:
 --   counts             hash  seen, queued, open (hosts due or held), lowered, aside:OUTCOME;
 --                            in partition 0 also the batches' tallies, epoch and cuts-version
---   offsets            hash  "links:SEGMENT", "marks:SEGMENT" -> how far its links, and its completions, are applied
+--   offsets            hash  "links:SEGMENT", "marks:SEGMENT" -> end of the applied links, completions
 --   sizes              hash  shard -> size of its seen set
 --   seen:SHARD:N       set   fingerprints, few enough for Redis to pack them
 --   depths:SHARD:N     hash  fingerprint -> least depth; only with a depth limit
@@ -23,7 +23,7 @@
 --   waking             set   shards that have due hosts
 --   parked             hash  host -> "SHARD reason": its queue waits for another try
 --   aside              hash  "HOST path" -> "SHARD OUTCOME entry": a URL that waits for another try
---   notes              hash  host -> "UNIX-TIME DELAY": when, and how often, it may be asked
+--   notes              hash  host -> "UNIX-TIME DELAY": its politeness, or when and how often it may be asked
 --   pages              hash  site -> pages stored
 --   tickets            hash  "instance:worker" -> its page quota (partition 0)
 --   members, stages    hash  how far each worker and each instance has replayed (partition 0)

@@ -6,7 +6,7 @@ import typer
 
 from seine import locks
 from seine.cli.options import CrawlFlags, Dir, Seeds, folder_of, with_crawl_flags
-from seine.cli.serve import Host, Port, Private
+from seine.cli.serve import ListenHost, Port, Private
 from seine.errors import Failure
 from seine.terminal import say
 
@@ -29,7 +29,7 @@ def start(
     serve: Annotated[
         bool, typer.Option("--serve", help="Also index and serve, past the crawl's end.")
     ] = False,
-    host: Host = None,
+    host: ListenHost = None,
     port: Port = None,
     private_search: Private = None,
     refresh: Annotated[bool, typer.Option("--refresh", help="Visit the known pages again.")] = False,

@@ -8,7 +8,7 @@ from seine.cli.options import Chunks, CrawlFlags, Dir, Dirs, folder_of, folders_
 
 app = typer.Typer()
 
-Host = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to listen (127.0.0.1).")]
+ListenHost = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where to listen (127.0.0.1).")]
 Port = Annotated[str | None, typer.Option(metavar="N", help="The port (8000).")]
 Private = Annotated[
     bool | None,
@@ -27,7 +27,7 @@ def go(
         typer.Argument(metavar="[URL-or-FOLDER]...", help="Sites to crawl and local documents to index."),
     ] = None,
     directory: Dir = None,
-    host: Host = None,
+    host: ListenHost = None,
     port: Port = None,
     private_search: Private = None,
 ) -> None:
@@ -49,7 +49,7 @@ def serve(
     dirs: Dirs = None,
     chunks: Chunks = None,
     follow: Annotated[bool, typer.Option("--follow", help="Keep the index up to date meanwhile.")] = False,
-    host: Host = None,
+    host: ListenHost = None,
     port: Port = None,
     private_search: Private = None,
 ) -> None:

@@ -1,4 +1,4 @@
-"""A crawl as its operator sees it: starting it, steering it, and asking how it stands.
+"""Operating a crawl: starting it, controlling it, and explaining what happened to a URL.
 
 Start at `starting.py`. The processes that do the work are in `seine.driver`.
 """

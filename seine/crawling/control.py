@@ -1,4 +1,4 @@
-"""Steering a crawl, running or not. Each order is an event in the control log, which workers watch."""
+"""Crawl control, running or not. Each command is an event in the control log, which workers watch."""
 
 import shutil
 from collections.abc import Iterator, Sequence

@@ -114,7 +114,7 @@ def _is_stored(folders: Sequence[Folder], conclusive: Sequence[Visit]) -> bool:
     if (last := conclusive[-1]).outcome is not Outcome.MOVED:
         return last.outcome in HAS_PAGE
     return any(
-        last.fingerprint in shelf.fingerprints for shelf in locate_pages([each.pages for each in folders])
+        last.fingerprint in each.fingerprints for each in locate_pages([folder.pages for folder in folders])
     )
 
 

@@ -1,4 +1,4 @@
-"""The driver's child processes. They are restarted when they die or hang, and they die with the driver."""
+"""Process supervision: workers and the embedded Redis are restarted when they die or hang."""
 
 import fcntl
 import os

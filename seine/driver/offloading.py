@@ -22,14 +22,14 @@ def offloading(config: CrawlConfig) -> Iterator[None]:
     offloader, done = Offloader(config.folder, config.settings), Event()
 
     def keep_pushing() -> None:
-        trouble = ""
+        last_error = ""
         while not done.wait(_EVERY_S):
             try:
                 offloader.push()
-                trouble = ""
+                last_error = ""
             except (StoreError, OSError) as error:
-                if str(error) != trouble:
-                    log.warning(f"{(trouble := str(error))}; segments stay on this disk for now")
+                if str(error) != last_error:
+                    log.warning(f"{(last_error := str(error))}; segments stay on this disk for now")
 
     thread = Thread(target=keep_pushing, daemon=True)
     thread.start()

@@ -1,4 +1,4 @@
-"""Taking an instance into a crawl, or refusing it before it has changed anything."""
+"""Instance registration: join a crawl, or be refused before anything has changed."""
 
 import os
 import secrets

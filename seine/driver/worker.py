@@ -1,6 +1,6 @@
-"""What a worker process runs, as a fork of the driver or as a program of its own.
+"""The entry point of a worker process, forked from the driver or spawned.
 
-The program reads its orders, which may hold secrets, from standard input, and ends when that pipe closes.
+The program reads its arguments, which may hold secrets, from standard input, and ends when that pipe closes.
 """
 
 import ctypes

@@ -1,4 +1,4 @@
-"""The way of a request: find its route, check its rights, read its form, answer or refuse."""
+"""Request dispatch: routing, authorisation, validation and error handling."""
 
 import time
 from functools import partial

@@ -1,4 +1,4 @@
-"""Results that several servers share through Redis.
+"""A result cache in Redis, shared by several servers.
 
 A key holds the index's version, so an entry is never stale. Keys share a fixed number of slots, and a
 newcomer takes the slot. That bound needs no eviction policy, which a Redis with a frontier must not have.

@@ -1,4 +1,4 @@
-"""Completions that fit the words before them: `thread po` leads to `thread pool`."""
+"""Query completion in context: `thread po` leads to `thread pool`."""
 
 import re
 import time

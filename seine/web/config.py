@@ -1,4 +1,4 @@
-"""From a command line to what a server searches, indexes and crawls."""
+"""Server configuration: what it searches, indexes and crawls."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The crawl's state for those who watch it, and its speed over the last minutes."""
+"""The crawl monitor: its status, and the history of its rate."""
 
 import asyncio
 from collections import deque

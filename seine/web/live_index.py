@@ -1,4 +1,4 @@
-"""The newest index that could be opened. A request keeps the snapshot that it began with."""
+"""Hot reloading of the index. A request keeps the snapshot that it began with."""
 
 import asyncio
 import gc

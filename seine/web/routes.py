@@ -1,4 +1,4 @@
-"""Every address of the server, with what it takes, what it gives and who may use it."""
+"""The routing table: each endpoint's form, response and required rights."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Running searches beside the event loop, so that a slow one holds up no other."""
+"""Bounded thread pools for searches, so that a slow one holds up no other."""
 
 import asyncio
 import math

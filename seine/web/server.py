@@ -1,4 +1,4 @@
-"""The server's process: its socket, its start and its orderly end."""
+"""The server's process: its socket, start-up and graceful shutdown."""
 
 import asyncio
 import errno

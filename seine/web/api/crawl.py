@@ -1,4 +1,4 @@
-"""The API's view of the crawl, and its ways to steer it."""
+"""API endpoints for the crawl: status, metrics, seeds, pause and `why`."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""What all answers share: JSON, refusals, and the headers that restrain a browser."""
+"""HTTP errors, JSON responses and security headers."""
 
 from collections.abc import Mapping
 

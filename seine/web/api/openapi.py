@@ -1,4 +1,4 @@
-"""The API's description, made from the table of routes so that the two cannot drift apart."""
+"""The OpenAPI description, generated from the routing table."""
 
 from collections.abc import Sequence
 from importlib.metadata import version

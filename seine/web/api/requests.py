@@ -1,4 +1,4 @@
-"""What requests may hold. These models check them, and describe them in /openapi.json."""
+"""Request models, which validate requests and describe them in /openapi.json."""
 
 import asyncio
 from typing import Annotated, Any, TypeVar

@@ -1,4 +1,4 @@
-"""What the API answers, for /openapi.json. The tests hold the real answers against these."""
+"""Response schemas for /openapi.json. The tests check real responses against them."""
 
 from typing import Any, Literal
 

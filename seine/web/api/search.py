@@ -1,4 +1,4 @@
-"""The API's ways to search."""
+"""API endpoints for search and suggestions."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING

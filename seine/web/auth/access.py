@@ -1,4 +1,4 @@
-"""Who may do what. docs/server.md has the rules in words.
+"""Authorisation: tokens, cookies and local trust. docs/server.md has the rules.
 
 A request is the operator's if it has the token, has the cookie and comes from our own page, or is plainly
 from the operator's own tool or browser. The hard part is "plainly": a proxy, other accounts and any page in

@@ -1,4 +1,4 @@
-"""Which other origins may read the API from a browser. It grants no rights: they still need any token."""
+"""CORS: the origins that may read the API from a browser. They still need any token."""
 
 from collections.abc import Iterable, Mapping
 

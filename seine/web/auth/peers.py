@@ -1,4 +1,4 @@
-"""Which program is at the other end of a loopback connection.
+"""Peer identification: the account and program at the other end of a loopback connection.
 
 Nothing in a request need give a proxy away, but the system knows who opened the socket. A proxy runs under an
 account of its own, or listens on an address that other machines can reach. A tool or a browser does neither.

@@ -1,4 +1,4 @@
-"""Trading the token for a cookie. The token travels only in a form's body, never in an address."""
+"""Sign-in: the token is exchanged for a cookie. It travels only in a form's body."""
 
 import re
 from urllib.parse import parse_qsl

@@ -1,7 +1,7 @@
-"""What a server's child processes run: the crawl's driver, and the indexer that follows it.
+"""The entry point of a job's process: the crawl's driver, or the indexer that follows it.
 
-A job reads its order, a line of JSON, from standard input, and ends when that pipe closes. On standard output
-it writes an empty line when it is at work, and the reason if it fails.
+A job reads its arguments, a line of JSON, from standard input, and ends when that pipe closes. On standard
+output it writes an empty line when it is at work, and the reason if it fails.
 """
 
 import json
@@ -67,13 +67,13 @@ def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl:
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        order = json.loads(sys.stdin.readline())
+        arguments = json.loads(sys.stdin.readline())
         stop_with_parent()
         with explaining_extras():
             if sys.argv[1] == "crawl":
-                _crawl(**order)
+                _crawl(**arguments)
             else:
-                _index(**order)
+                _index(**arguments)
     except KeyboardInterrupt:
         return STOPPED
     except Exception as error:

@@ -1,4 +1,4 @@
-"""A job in a process of its own, as the server sees it. `seine/web/jobs/main.py` is the other side."""
+"""A job's child process, as the server runs it. `main.py` is the other side."""
 
 import asyncio
 import json
@@ -27,7 +27,7 @@ class JobProcess:
         self._rest_s = _FIRST_REST_S
         self.problem = ""  # why it last failed, until it works again
 
-    async def run(self, order: dict[str, Any]) -> JobExit:
+    async def run(self, arguments: dict[str, Any]) -> JobExit:
         """Run the job to its end. Cancelling this stops the job in good order."""
         pipe = asyncio.subprocess.PIPE
         # In a session of its own, so that Ctrl-C reaches only the server and is not taken for `seine stop`.
@@ -42,7 +42,7 @@ class JobProcess:
         reason = ""
         try:
             # Not in the command, since it may hold a password.
-            process.stdin.write(json.dumps(order).encode() + b"\n")
+            process.stdin.write(json.dumps(arguments).encode() + b"\n")
             async for line in process.stdout:
                 if not (reason := line.decode(errors="replace").strip()):
                     self._recover()

@@ -1,4 +1,4 @@
-"""Keeps a driver and an indexer running beside the server for as long as they are wanted.
+"""The job supervisor: keeps a driver and an indexer running while they are wanted.
 
 A crawl that was asked for over HTTP leaves a mark in the folder, so a restarted server goes on with it. The
 mark goes when a driver that started after the last request has reached the end, or when the operator stops
@@ -101,7 +101,7 @@ class JobSupervisor:
 
     async def _follow(self, with_crawl: bool) -> None:
         config = self._config
-        order: dict[str, Any] = {
+        arguments: dict[str, Any] = {
             "roots": [
                 str(folder.root) for folder in (config.folders if config.follow else config.folders[:1])
             ],
@@ -111,5 +111,5 @@ class JobSupervisor:
         }
         self.is_following = True
         while True:
-            await self._indexer.run(order)
+            await self._indexer.run(arguments)
             await self._indexer.rest()

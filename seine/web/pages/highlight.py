@@ -1,4 +1,4 @@
-"""Text cut into the pieces that a page shows plain and marked."""
+"""Highlighting: text split into plain and marked pieces."""
 
 from collections.abc import Iterable
 
