@@ -6,7 +6,6 @@ Every time is that of a whole process, less the same command on one page.
 import re
 import shutil
 from collections.abc import Collection
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from sys import executable
@@ -14,26 +13,22 @@ from sys import executable
 from benchmarks.corpus import QUICK, ROOTS
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.texts import corpus_pages, corpus_passages, corpus_text, write_log
-from benchmarks.timing import ROOT, SEINE, Run, alternate, cores, run, scratch_folder
+from benchmarks.timing import ROOT, SEINE, Command, Run, alternate, cores, run, scratch_folder
 from indexer.codec.manifest import read_manifest
 
 _PEER = [executable, "-P", str(ROOT / "benchmarks" / "peers" / "tantivy_index.py")]
 
 
-def _seine(source: Path, out: Path, workers: int = 1, fresh: bool = True) -> Run:
+def seine_index(source: Path, out: Path, workers: int = 1, fresh: bool = True, seine: Command = SEINE) -> Run:
     if fresh:
         shutil.rmtree(out, ignore_errors=True)
     on = cores()[0] | set(sorted(cores()[1])[: workers - 1])
-    return run([*SEINE, "index", source, "--chunks", out, "--workers", workers], on=on)
+    return run([*seine, "index", source, "--chunks", out, "--workers", workers], on=on)
 
 
 def _tantivy(source: Path, out: Path) -> Run:
     shutil.rmtree(out, ignore_errors=True)
     return run([*_PEER, source / "pages" if source.is_dir() else source, out], on=cores()[0])
-
-
-def _less(whole: Run, start: Run) -> Run:
-    return replace(whole, wall_s=whole.wall_s - start.wall_s, cpu_s=whole.cpu_s - start.cpu_s)
 
 
 def _megabytes(folder: Path) -> float:
@@ -48,9 +43,9 @@ def _race(source: Path, one_page: Path, scratch: Path, rounds: int) -> tuple[Run
     """Seine's run and tantivy's, start-up aside, and Seine's start-up. Their indexes stay in `scratch`."""
     runs = alternate(
         {
-            "Seine, one page": partial(_seine, one_page, scratch / "seine"),
+            "Seine, one page": partial(seine_index, one_page, scratch / "seine"),
             "tantivy, one page": partial(_tantivy, one_page, scratch / "tantivy"),
-            "Seine": partial(_seine, source, scratch / "seine"),
+            "Seine": partial(seine_index, source, scratch / "seine"),
             "tantivy": partial(_tantivy, source, scratch / "tantivy"),
         },
         rounds,
@@ -59,7 +54,7 @@ def _race(source: Path, one_page: Path, scratch: Path, rounds: int) -> tuple[Run
     manifest = read_manifest(scratch / "seine")
     if not manifest or manifest.pages != int(theirs.stdout):
         raise RuntimeError(f"the two indexed different pages: {ours.stdout} against {theirs.stdout}")
-    return _less(ours, start), _less(theirs, peer_start), start
+    return ours.less(start), theirs.less(peer_start), start
 
 
 def _report_time(work: str, ours: Run, peer: str, theirs: Run, least: float) -> None:
@@ -95,7 +90,7 @@ def checkpoint(packages: Collection[str], scratch: Path, rounds: int) -> None:
     pages, crawl, out = corpus_pages(packages), scratch / "crawl", scratch / "seine"
     write_log(scratch / "one" / "pages", pages[:1])
     write_log(crawl / "pages", [page for number, page in enumerate(pages) if number % 100])
-    _seine(crawl, scratch / "most")
+    seine_index(crawl, scratch / "most")
     write_log(crawl / "pages", pages[::100])
     ours, theirs, start = _race(crawl, scratch / "one", scratch, rounds)
     _report_time("Checkpoint to chunks, one core", ours, "turbohtml and tantivy", theirs, 1)
@@ -103,10 +98,10 @@ def checkpoint(packages: Collection[str], scratch: Path, rounds: int) -> None:
     def update() -> Run:
         shutil.rmtree(out)
         shutil.copytree(scratch / "most", out)
-        return _seine(crawl, out, fresh=False)
+        return seine_index(crawl, out, fresh=False)
 
-    runs = alternate({"two workers": partial(_seine, crawl, out, 2), "1% more": update}, rounds)
-    _report_time("The same on two cores", _less(runs["two workers"], start), "one core", ours, 1.8)
+    runs = alternate({"two workers": partial(seine_index, crawl, out, 2), "1% more": update}, rounds)
+    _report_time("The same on two cores", runs["two workers"].less(start), "one core", ours, 1.8)
     update_s = runs["1% more"].wall_s - _sidecar_s(runs["1% more"]) - (start.wall_s - _sidecar_s(start))
     share = update_s / (ours.wall_s - _sidecar_s(ours))
     figure = f"{update_s:.2f} s, {share:.1%} of a full build"
@@ -130,7 +125,7 @@ def main() -> None:
     parser.add_argument("--only", choices=parts, help="run one part")
     options = parser.parse_args()
     with scratch_folder() as scratch:
-        _seine(_one_line(corpus_text(QUICK), scratch), scratch / "seine")  # any compiling happens here
+        seine_index(_one_line(corpus_text(QUICK), scratch), scratch / "seine")  # any compiling happens here
         for name in [options.only] if options.only else parts:
             parts[name](QUICK if options.quick else ROOTS, scratch, options.rounds)
 

@@ -79,3 +79,15 @@ def corpus_passages(count: int = 1_000_000, packages: Collection[str] = ROOTS) -
     return _cached(
         f"{count}-passages-of-{len(packages)}-packages.jsonl", _passages(corpus_text(packages), count)
     )
+
+
+def _sample(source: Path, count: int) -> Iterator[dict[str, str]]:
+    with source.open("rb") as file:
+        lines = file.readlines()
+    for number in sorted(random.Random(0).sample(range(len(lines)), count)):
+        yield json.loads(lines[number])
+
+
+def corpus_sample(count: int = 10_000) -> Path:
+    """JSON Lines of `count` whole pages, drawn at random."""
+    return _cached(f"{count}-pages.jsonl", _sample(corpus_text(), count))

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -32,6 +32,10 @@ class Run:
     peak_mb: float = 0.0  # resident memory of the largest single process
     redis_cpu_s: float = 0.0  # the part of cpu_s that Redis servers used
     stdout: str = ""
+
+    def less(self, start: "Run") -> "Run":
+        """This run with the times of a run that only starts up set aside."""
+        return replace(self, wall_s=self.wall_s - start.wall_s, cpu_s=self.cpu_s - start.cpu_s)
 
     def __str__(self) -> str:
         return f"{self.wall_s:.2f} s, {self.cpu_s:.2f} s of CPU, {self.peak_mb:.0f} MB"
