@@ -48,8 +48,8 @@ def main() -> None:
             f"{rate:,.0f} pages a CPU second",
             f"Scrapy: {web.size / theirs.cpu_s:,.0f}",
             ratio,
-            "4 times, and at least 300",
-            ratio >= 4 and rate >= 300,
+            "6 times",
+            ratio >= 6,
         )
     )
     report(

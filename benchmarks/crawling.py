@@ -9,12 +9,17 @@ from benchmarks.figures import Figure, arguments, report
 from benchmarks.timing import Run, alternate, cores, scratch_folder
 
 # With its usual option wget2 takes every attribute of a link for an address, and so asks for nine missing
-# files a page. The tuned options make it fetch pages alone, as the others do.
+# files a page. The tuned options make it fetch pages alone and write them to one file, as the others do.
+# It builds no tree, neither compresses nor syncs, and keeps no record of its queue.
 _WGET2 = {
     "wget2 --follow-tags=a": ["--follow-tags=a"],
-    "wget2, tuned": ["--ignore-tags=img,link,script,object", "--reject=txt,svg", "--filter-urls"],
+    "wget2, tuned": [
+        *("--ignore-tags=img,link,script,object", "--reject=txt,svg", "--filter-urls"),
+        *("--output-document=pages", "--no-xattr", "--no-use-server-timestamps"),
+        *("--no-cookies", "--no-hsts", "--no-hpkp", "--no-ocsp", "--no-netrc", "--no-metalink"),
+    ],
 }
-_TARGETS = {"Scrapy": 7, "wget2 --follow-tags=a": 1, "wget2, tuned": 1}
+_TARGETS = {"Scrapy": 10, "wget2 --follow-tags=a": 1, "wget2, tuned": 1}
 
 
 def main() -> None:
@@ -41,9 +46,10 @@ def main() -> None:
             else:
                 timing = wget2_crawl(seeds, _WGET2[name], measured)
             served[name] = corpus.take_pages()
-            # wget2 sends requests that no browser would. The few pages that they find count in its favour.
-            strays = served[name] - served["Seine"] if name in _WGET2 else set()
-            require_same(name, served[name] - strays, served["Seine"])
+            # The peers send requests that no browser would, such as %25 for a bare % in a link. The few pages
+            # that these find count in their favour.
+            strays = sorted(served[name] - served["Seine"])[: len(served["Seine"]) // 100]
+            require_same(name, served[name].difference(strays), served["Seine"])
             return timing
 
         contestants: dict[str, Callable[[], Run]] = {name: partial(peer, name) for name in peers}

@@ -55,16 +55,18 @@ def ndcg(collection: Path, rankings: Rankings) -> float:
 
 
 def _bm25s(collection: Path) -> Rankings:
-    """With its own defaults, English stop words and the Snowball stemmer."""
+    """With the Snowball stemmer and its longer list of stop words. It has no fields, so titles count twice.
+
+    Its own k1 and b, 1.5 and 0.75, do better on these collections than Lucene's or Anserini's.
+    """
     import bm25s  # type: ignore[import-untyped]
     import Stemmer
 
     pages, queries = _records(collection / "corpus.jsonl"), _records(collection / "queries.jsonl")
-    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+    options = {"stopwords": "en_plus", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
     peer = bm25s.BM25()
-    peer.index(
-        bm25s.tokenize([f"{page['title']} {page['text']}" for page in pages], **options), show_progress=False
-    )
+    texts = [f"{page['title']} {page['title']} {page['text']}" for page in pages]
+    peer.index(bm25s.tokenize(texts, **options), show_progress=False)
     asked = bm25s.tokenize([query["text"] for query in queries], **options)
     found = peer.retrieve(asked, k=_DEPTH, show_progress=False).documents
     return {query["_id"]: [pages[n]["_id"] for n in row] for query, row in zip(queries, found, strict=True)}
@@ -89,7 +91,7 @@ def _seine(collection: Path, folder: Path, *flags: str) -> Rankings:
 
 
 def judged_collections(collections: Sequence[Path]) -> None:
-    ratios = []
+    ratios, ratios_as_typed = [], []
     for collection in collections:
         with scratch_folder() as folder:
             run([*SEINE, "index", collection / "corpus.jsonl", "--dir", folder])
@@ -97,6 +99,7 @@ def judged_collections(collections: Sequence[Path]) -> None:
             as_typed = ndcg(collection, _seine(collection, folder))
         peer = ndcg(collection, _bm25s(collection))
         ratios.append(ours / peer)
+        ratios_as_typed.append(as_typed / peer)
         shown = f"{ours:.3f} ({as_typed:.3f} with default flags)"
         report(
             Figure(
@@ -108,8 +111,10 @@ def judged_collections(collections: Sequence[Path]) -> None:
                 ours >= peer,
             )
         )
+    gain = mean(ratios_as_typed)
+    report(Figure("nDCG@10, mean gain, default flags", f"{gain - 1:+.1%}", "bm25s", gain, "6%", gain >= 1.06))
     gain = mean(ratios)
-    report(Figure("nDCG@10, mean gain", f"{gain - 1:+.1%}", "bm25s", gain, "5%", gain >= 1.05))
+    report(Figure("nDCG@10, mean gain, --syntax words --match any", f"{gain - 1:+.1%}", "bm25s", gain))
 
 
 def known_pages(folder: Path) -> None:

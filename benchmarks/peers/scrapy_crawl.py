@@ -1,21 +1,46 @@
-"""Scrapy, tuned: uvloop, no cookies, links by XPath, a seen set of its own, and bodies to one file.
+"""Scrapy, tuned: aiohttp on uvloop, no extensions, and only the middlewares that these crawls need.
 
-It neither syncs nor compresses what it stores, cannot resume, and does not verify certificates.
+Links come from Scrapy's streaming extractor, frostwork, and are joined by the URL parser that Seine uses.
+The spider keeps its own seen set, and writes bodies to one file. Unlike Seine it builds no tree, neither
+syncs nor compresses, cannot resume, does not verify certificates, and ignores <base> and robots meta tags.
 """
 
+import resource
 from argparse import ArgumentParser
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
+import can_ada
+import frostwork
 import scrapy
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import IGNORED_EXTENSIONS
 
-_LINKS = "//a[not(contains(@rel, 'nofollow'))]/@href | //area/@href | //frame/@src | //iframe/@src"
+_LINKS = ["a:not([rel*=nofollow])::attr(href), area::attr(href), frame::attr(src), iframe::attr(src)"]
 _NOT_PAGES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS)
+_SETTINGS = {
+    "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
+    "DOWNLOAD_DELAY_JITTER": 0,
+    "DOWNLOADER_MIDDLEWARES_BASE": {
+        "scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": 100,
+        "scrapy.downloadermiddlewares.retry.RetryMiddleware": 550,
+        "scrapy.downloadermiddlewares.redirect.MetaRefreshMiddleware": 580,
+        "scrapy.downloadermiddlewares.httpcompression.HttpCompressionMiddleware": 590,
+        "scrapy.downloadermiddlewares.redirect.RedirectMiddleware": 600,
+    },
+    "EXTENSIONS_BASE": {},
+    "LOG_LEVEL": "ERROR",
+    "RESPONSE_MAX_ACTIVE_SIZE": 0,  # no limit: the usual 5 MB would hold requests back
+    "ROBOTSTXT_OBEY": True,
+    "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
+    # The queue that looks for the idlest host scans every host for each request.
+    "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
+    "SPIDER_MIDDLEWARES_BASE": {"scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": 50},
+    "TWISTED_REACTOR_ENABLED": False,  # which makes aiohttp the client
+}
 
 
 class Spider(scrapy.Spider):
@@ -36,8 +61,13 @@ class Spider(scrapy.Spider):
         if not isinstance(response, HtmlResponse):
             return
         self._bodies.write(response.body)
-        for href in {href.partition("#")[0] for href in response.selector.root.xpath(_LINKS)}:
-            url = urljoin(response.url, href.strip())
+        (hrefs,) = frostwork.extract(response.body, _LINKS, encoding="utf-8")
+        base = can_ada.parse(response.url)
+        for href in {href.partition("#")[0] for href in hrefs}:
+            try:
+                url = str(base + href)
+            except ValueError:
+                continue
             if url not in self._seen:
                 self._seen.add(url)
                 if urlsplit(url).netloc in self._hosts and not url.endswith(_NOT_PAGES):
@@ -48,29 +78,22 @@ class Spider(scrapy.Spider):
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
+    parser = ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("seeds", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--delay", type=float, default=1)
     parser.add_argument("--per-host", type=int, default=1)
     options = parser.parse_args()
     seeds = options.seeds.read_text().split()
-    settings = {
-        "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
+    # As Seine does. Scrapy keeps half this many connections open, and would otherwise repeat TLS handshakes.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    pace = {
         "CONCURRENT_REQUESTS": min(len(seeds) * options.per_host, 256),
         "CONCURRENT_REQUESTS_PER_DOMAIN": options.per_host,
-        "COOKIES_ENABLED": False,
         "DOWNLOAD_DELAY": options.delay,
-        "LOG_LEVEL": "ERROR",
-        "RANDOMIZE_DOWNLOAD_DELAY": False,
-        "REFERER_ENABLED": False,
-        "ROBOTSTXT_OBEY": True,
-        # The queue that looks for the idlest host scans every host for each request.
-        "SCHEDULER_PRIORITY_QUEUE": "scrapy.pqueues.ScrapyPriorityQueue",
-        "SCHEDULER_MEMORY_QUEUE": "scrapy.squeues.FifoMemoryQueue",
-        "TELNETCONSOLE_ENABLED": False,
     }
-    process = AsyncCrawlerProcess(settings)
+    process = AsyncCrawlerProcess(_SETTINGS | pace)
     process.crawl(Spider, seeds, options.out)
     process.start()
 
