@@ -29,13 +29,23 @@ def require_same(name: str, found: Collection[str], expected: Collection[str]) -
         raise SystemExit(f"{name} lacks {len(lacks)} pages {lacks[:5]} and adds {len(adds)} {adds[:5]}")
 
 
+def crawl_into(
+    folder: Path,
+    seeds: Path,
+    flags: Command,
+    on: Collection[int] | None,
+    env: Mapping[str, str] | None = None,
+    seine: Command = SEINE,
+) -> Run:
+    return run([*seine, "crawl", "--dir", folder, "--seeds", seeds, *flags], on=on, env=env)
+
+
 def seine_crawl(
     seeds: Path, flags: Command, on: Collection[int] | None, env: Mapping[str, str] | None = None
 ) -> tuple[Run, list[str]]:
     """The timing, and the pages stored."""
     with scratch_folder() as folder:
-        timing = run([*SEINE, "crawl", "--dir", folder, "--seeds", seeds, *flags], on=on, env=env)
-        return timing, stored_pages([folder])
+        return crawl_into(folder, seeds, flags, on, env), stored_pages([folder])
 
 
 def scrapy_crawl(seeds: Path, flags: Command, on: Collection[int]) -> Run:
