@@ -1,6 +1,6 @@
-"""Turns pages into immutable positional chunks, and reads them back as one index.
+"""Positional inverted index: builds immutable chunks from pages, and reads them as one index.
 
-It does not parse queries or rank. To follow a build start at `builder.py`, and for a search at `index.py`.
+It does not parse queries or rank. Start at `write/index_writer.py` or `read/index_reader.py`.
 docs/chunk-format.md has the bytes.
 """
 
@@ -9,10 +9,10 @@ from indexer.chunk.reader import Passage
 from indexer.codec.postings_reader import Postings
 from indexer.document import Document
 from indexer.errors import CorruptIndexError, IndexFailure, IndexInputError
-from indexer.in_memory import write_index
 from indexer.read.index_reader import IndexReader
+from indexer.read.opening import open_index
 from indexer.read.postings_cursor import Occurrence, PostingsCursor
-from indexer.read.verify import IndexVerifyReport, open_index, verify
+from indexer.read.verify import IndexVerifyReport, verify
 from indexer.write.index_writer import IndexWriter, Observer, Update
 from parser import Heading, Link
 
@@ -36,5 +36,4 @@ __all__ = [
     "Update",
     "open_index",
     "verify",
-    "write_index",
 ]

@@ -1,4 +1,4 @@
-"""What every source turns its pages into."""
+"""The document model, which every source produces."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ class Document(NamedTuple):
     links: tuple[Link, ...] = ()
     canonical: str | None = None
     # The navigation landmarks of an HTML page, as ranges of `text`. Only such pages have boilerplate.
-    chrome: tuple[tuple[int, int], ...] | None = None
+    landmarks: tuple[tuple[int, int], ...] | None = None
     time: float = 0.0  # when it was fetched or written; the newest copy of a URL wins between folders
     path: str = ""  # of a local file: "<folder name>/<path>"
 
@@ -27,6 +27,6 @@ def parse_documents(body: bytes, content_type: str, url: str, time: float) -> li
     content = extract(body, content_type, url)
     if content.noindex:
         return []
-    chrome = content.landmarks if media_kind_of(content_type, url, body) is MediaKind.HTML else None
+    landmarks = content.landmarks if media_kind_of(content_type, url, body) is MediaKind.HTML else None
     fields = content.description, content.headings, content.links, content.canonical
-    return [Document(url, content.title, content.text, *fields, chrome, time)]
+    return [Document(url, content.title, content.text, *fields, landmarks, time)]

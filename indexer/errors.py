@@ -1,4 +1,4 @@
-"""Errors that are meant for the user."""
+"""Indexing errors, with their exit codes."""
 
 
 class IndexFailure(Exception):

@@ -1,4 +1,4 @@
-"""What a caller may choose about a search, the limits on it, and the error for a query that breaks them."""
+"""Search request: options, limits, and `QueryError`."""
 
 from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum

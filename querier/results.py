@@ -1,4 +1,4 @@
-"""What a search returns. All text is plain: whoever shows it escapes it."""
+"""Search results. All text is plain: whoever shows it escapes it."""
 
 from typing import Any, NamedTuple
 

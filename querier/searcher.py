@@ -1,4 +1,4 @@
-"""The way in: one search from the query's text to its results."""
+"""`Searcher`, the entry point: from a query's text to its results."""
 
 import time
 from collections.abc import Sequence
@@ -10,15 +10,15 @@ import numpy as np
 
 from indexer import IndexInputError, open_index
 from indexer.codec.manifest import stamp_of
-from querier.language.ast import Text
+from querier.language.ast import TextQuery
 from querier.language.parser import parse
 from querier.planning.compiler import compile_query
 from querier.planning.engine import Engine
 from querier.present.highlighter import Highlighter
 from querier.present.snippets import hits_of
-from querier.present.suggest import Speller
+from querier.present.suggest import Suggester
 from querier.ranking.explain import explanations
-from querier.ranking.rescorer import blend
+from querier.ranking.rescorer import rescore
 from querier.ranking.retrieve import Ranking, rank_pages, shown_as
 from querier.request import Match, Rank, SearchRequest, Syntax
 from querier.results import SearchHit, SearchResults
@@ -35,7 +35,7 @@ class Searcher:
             raise IndexInputError(f"no index in {', '.join(missing)}: run `seine index` first")
         self.index = open_index(folders)
         self.pages, self.version = self.index.pages, self.index.version
-        self._engine, self._speller = Engine(self.index), Speller(self.index)
+        self._engine, self._suggester = Engine(self.index), Suggester(self.index)
 
     def changed(self) -> bool:
         """Whether a new Searcher on the same folders would see a newer index."""
@@ -48,11 +48,9 @@ class Searcher:
         total, relaxed = (ranking.total, ranking.relaxed) if ranking else (0, False)
         hits = _hits(ranking, request.page, explain) if ranking else []
         is_doubtful = (total <= _FEW_RESULTS or relaxed) and request.limit and not request.partial
-        suggestion = self._speller.correct(query, request.syntax) if is_doubtful else None
-        took_ms, estimated = (
-            round((time.perf_counter() - began) * 1e3, 2),
-            bool(ranking and ranking.estimated),
-        )
+        suggestion = self._suggester.correct(query, request.syntax) if is_doubtful else None
+        took_ms = round((time.perf_counter() - began) * 1e3, 2)
+        estimated = bool(ranking and ranking.estimated)
         return SearchResults(query, total, hits, request.offset, relaxed, suggestion, took_ms, estimated)
 
     def top(self, query: str, **options: Any) -> list[tuple[str, float]]:
@@ -81,11 +79,11 @@ class Searcher:
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """The text with its last word completed in the most common ways."""
-        return self._speller.complete(text, limit)
+        return self._suggester.complete(text, limit)
 
     def correct(self, query: str) -> str | None:
         """The query with its unknown words spelled as the index has them, or None."""
-        return self._speller.correct(query, Syntax.INFIX)
+        return self._suggester.correct(query, Syntax.INFIX)
 
     def sites(self) -> dict[str, int]:
         """The number of pages of each site, largest first."""
@@ -94,9 +92,11 @@ class Searcher:
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that no search has to."""
         engine, word = self._engine, "seine"
-        if query := compile_query(Text(word, 0, prefix=True), self.index.analyzer, Match.ALL, partial=False):
+        if query := compile_query(
+            TextQuery(word, 0, prefix=True), self.index.analyzer, Match.ALL, partial=False
+        ):
             plan = engine.plan(query, engine.rankers[Rank.DEFAULT])
-            found = blend(engine, word, query, plan, engine.run(plan, 1)).found
+            found = rescore(engine, word, query, plan, engine.run(plan, 1)).found
             hits_of(engine, query, plan, found.docs.tolist(), found.scores.tolist())
         self.search("a b, c d é", match=Match.ANY)
 

@@ -1,4 +1,4 @@
-"""From text to terms. Pages and queries take the same path: find words, fold them, stem them."""
+"""The analyzer, for pages and queries alike: tokenise, fold case and accents, stem."""
 
 import re
 import threading

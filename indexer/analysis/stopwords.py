@@ -1,4 +1,4 @@
-"""Function words, by language. They are indexed like any other, and rankers give them little weight."""
+"""Stop words by language. They are indexed like any other, and rankers give them little weight."""
 
 _LISTS = {
     "english": """a about after all also am an and any are as at be because been before being between both

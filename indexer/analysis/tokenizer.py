@@ -1,4 +1,4 @@
-"""Finding the words in UTF-8 text, and giving each distinct one a number.
+"""UTF-8 tokenizer, and interning of its words as numbers.
 
 A word is a run of letters, digits and underscores with their marks, or one character of a script that is
 written without spaces. It may end in "++", or in "#" if it is one letter long.

@@ -1,4 +1,4 @@
-"""Analysing each distinct word of a chunk once: its folded form, its parts, and their stems."""
+"""A chunk's vocabulary: each distinct word is folded, split and stemmed once."""
 
 from dataclasses import dataclass
 
@@ -55,7 +55,7 @@ def _stems(forms: list[bytes], analyzer: Analyzer) -> tuple[bytes, Int32s]:
     return terms, places[numbers]
 
 
-def _spellings(form_terms: Int32s, form_counts: Int64s) -> Array:
+def _form_bits(form_terms: Int32s, form_counts: Int64s) -> Array:
     """Number the forms of each term, the commonest first, since low numbers take fewer bits."""
     order = np.argsort(form_terms.astype(np.int64) << 32 | (0xFFFFFFFF - form_counts), kind="stable")
     rows = np.arange(len(order))
@@ -82,7 +82,7 @@ def analyse_words(words: bytes, counts: Int64s, analyzer: Analyzer) -> Vocabular
     forms, entry_forms = lines.split(b"\n")[:-1], places[entry_forms]
     terms, form_terms = _stems(forms, analyzer)
     form_counts = np.bincount(entry_forms, counts[owners], len(forms)).astype(np.int64)
-    form_bits = _spellings(form_terms, form_counts)
+    form_bits = _form_bits(form_terms, form_counts)
     return Vocabulary(
         terms=terms,
         term_counts=np.bincount(form_terms, form_counts).astype(np.int64),

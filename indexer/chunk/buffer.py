@@ -1,4 +1,4 @@
-"""Collecting what goes into one chunk, as a column for each field.
+"""Columnar in-memory buffer of one chunk's documents.
 
 Documents are taken apart a few at a time, while they are still in the processor's cache, and then let go.
 """
@@ -41,12 +41,12 @@ def _host(origin: str) -> str:
 
 
 class DocumentBuffer:
-    """The columns hold every document only after `settle`."""
+    """The columns hold every document only after `flush`."""
 
     def __init__(self) -> None:
         self.items: list[int] = []  # the keys of all that was read, with or without result
         self.item_of: list[int] = []  # the place in `items` of each document's item
-        self.set_aside: dict[int, str] = {}  # why an item could not be read, by its key
+        self.skipped: dict[int, str] = {}  # why an item could not be read, by its key
         self.text, self.part_sizes = bytearray(), list[int]()  # a line feed follows each part
         self.urls, self.titles = list[bytes](), list[bytes]()  # a short document's title is left empty
         self.paths, self.canonicals, self.times = list[str](), list[str](), list[float]()
@@ -54,8 +54,8 @@ class DocumentBuffer:
         self.site_numbers = defaultdict[str, int](count().__next__)
         self.links, self.link_numbers = Runs([], []), defaultdict[Link, int](count().__next__)
         self.headings, self.heading_edges = list[str](), Runs([], [])  # start, end, start, ... in characters
-        self.is_html, self.chrome_edges = list[bool](), Runs([], [])
-        self._waiting: list[Document] = []
+        self.is_html, self.landmark_edges = list[bool](), Runs([], [])
+        self._pending: list[Document] = []
 
     def add(self, key: int, documents: Sequence[Document]) -> None:
         self.item_of += [len(self.items)] * len(documents)
@@ -69,18 +69,18 @@ class DocumentBuffer:
         self._take(documents)
 
     def _take(self, documents: Sequence[Document]) -> None:
-        self._waiting += documents
-        if len(self._waiting) >= _AT_ONCE:
-            self.settle()
+        self._pending += documents
+        if len(self._pending) >= _AT_ONCE:
+            self.flush()
 
-    def settle(self) -> None:
-        if not self._waiting:
+    def flush(self) -> None:
+        if not self._pending:
             return
-        columns, self._waiting = zip(*self._waiting, strict=True), []
-        urls, titles, texts, descriptions, headings, links, canonicals, chromes, times, paths = columns
+        columns, self._pending = zip(*self._pending, strict=True), []
+        urls, titles, texts, descriptions, headings, links, canonicals, landmarks, times, paths = columns
         self._add_text(titles, texts, descriptions, list(map(_url_words, urls, paths)))
         self._add_addresses(urls, paths)
-        self._add_outlines(headings, chromes)
+        self._add_structure(headings, landmarks)
         self._add_links(links)
         self.canonicals += [canonical or "" for canonical in canonicals]
         self.times += times
@@ -103,16 +103,16 @@ class DocumentBuffer:
         self.urls += encode_all(urls)
         self.paths += paths
 
-    def _add_outlines(
-        self, headings: Sequence[Sequence[Heading]], chromes: Sequence[Sequence[tuple[int, int]] | None]
+    def _add_structure(
+        self, headings: Sequence[Sequence[Heading]], landmarks: Sequence[Sequence[tuple[int, int]] | None]
     ) -> None:
         for text, anchor, offset in chain.from_iterable(headings):
             self.headings.append(f"{anchor}\0{text}")
             self.heading_edges.values.extend((offset, offset + len(text)))
         self.heading_edges.counts.extend([2 * len(some) for some in headings])
-        self.chrome_edges.values.extend(chain.from_iterable(chain.from_iterable(filter(None, chromes))))
-        self.chrome_edges.counts.extend([2 * len(chrome) if chrome else 0 for chrome in chromes])
-        self.is_html += [chrome is not None for chrome in chromes]
+        self.landmark_edges.values.extend(chain.from_iterable(chain.from_iterable(filter(None, landmarks))))
+        self.landmark_edges.counts.extend([2 * len(some or ()) for some in landmarks])
+        self.is_html += [some is not None for some in landmarks]
 
     def _add_links(self, links: Sequence[Sequence[Link]]) -> None:
         """Each distinct link gets a number. Those marked nofollow are left out."""

@@ -1,4 +1,4 @@
-"""Turning the words of many documents into posting lists."""
+"""Inversion by counting sort: from tokenised text to posting lists."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,8 @@ import numpy as np
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.tokenizer import find_words, number_words
 from indexer.analysis.vocabulary import Vocabulary, analyse_words
-from indexer.codec.block_writer import SCRATCH
 from indexer.codec.postings_reader import BLOCK
-from indexer.codec.postings_writer import pack_terms, sort_occurrences
+from indexer.codec.postings_writer import SCRATCH, pack_terms, sort_occurrences
 from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, array_of, offsets_of
 from indexer.kernels.bits import PADDING, WINDOW
 from indexer.kernels.string_sort import line_starts
@@ -37,7 +36,7 @@ class TokenizedText:
         return np.searchsorted(self.spans[:, 0], offsets.astype(np.int32))
 
 
-def read_words(text: bytearray, sizes: Sequence[int], analyzer: Analyzer) -> TokenizedText:
+def tokenize(text: bytearray, sizes: Sequence[int], analyzer: Analyzer) -> TokenizedText:
     """`text` has PARTS pieces of UTF-8 for each document, and a line feed after each. It gets padded."""
     text += b" " * WINDOW
     data, bounds = memoryview(text).toreadonly(), offsets_of(array_of(sizes, np.int64) + 1)
@@ -49,7 +48,7 @@ def read_words(text: bytearray, sizes: Sequence[int], analyzer: Analyzer) -> Tok
 
 
 def invert(words: TokenizedText, in_heading: Flags | None = None) -> tuple[dict[str, Array], Int32s]:
-    """The sections that a `Dictionary` reads, and how many documents have each term."""
+    """The sections that a `TermDictionary` reads, and how many documents have each term."""
     vocabulary = words.vocabulary
     starts = offsets_of(vocabulary.term_counts)
     occurrences = np.empty(starts[-1], np.int64)
@@ -79,8 +78,8 @@ def invert(words: TokenizedText, in_heading: Flags | None = None) -> tuple[dict[
 
 
 def invert_texts(texts: Sequence[bytes], analyzer: Analyzer) -> tuple[dict[str, Array], Int64s]:
-    """The same for documents that are only a title, and how many words each has."""
+    """As `invert`, for documents that are only a title, and how many words each has."""
     parts = [b""] * (PARTS * len(texts))
     parts[::PARTS] = texts
-    words = read_words(bytearray(b"\n").join([*parts, b""]), list(map(len, parts)), analyzer)
+    words = tokenize(bytearray(b"\n").join([*parts, b""]), list(map(len, parts)), analyzer)
     return invert(words)[0], np.diff(words.firsts[::PARTS])

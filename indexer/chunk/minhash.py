@@ -1,4 +1,4 @@
-"""Hashes of runs of words, which are the same in every chunk."""
+"""Content hashes and MinHash sketches, the same in every chunk."""
 
 import numpy as np
 

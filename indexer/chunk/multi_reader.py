@@ -1,4 +1,4 @@
-"""Several chunks as one sequence of documents, dead ones included."""
+"""Multi-chunk reader: one range of document numbers, dead documents included."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""One chunk, opened for reading. Its documents are numbered from 0."""
+"""Chunk reader: stored fields and passages. Documents are numbered from 0."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
@@ -36,7 +36,7 @@ class ChunkReader:
         self.path = path
         self.sections = sections = SectionFile.open(path)
         self.language: str = sections.notes["language"]
-        self.set_aside: dict[int, str] = dict(sections.notes["set_aside"])
+        self.skipped: dict[int, str] = dict(sections.notes["set_aside"])
         self.items: Int64s = sections["items"]
         self.size: int = sections.notes["documents"]
 
@@ -51,7 +51,7 @@ class ChunkReader:
         return Strings(self.sections, "paths")
 
     @cached_property
-    def spellings(self) -> SurfaceForms:
+    def surface_forms(self) -> SurfaceForms:
         return SurfaceForms(self.sections)
 
     @cached_property
@@ -75,7 +75,7 @@ class ChunkReader:
 
     @cached_property
     def _is_menu_heading(self) -> bytes:
-        """For each heading, whether it lies in its page's chrome."""
+        """For each heading, whether it lies in one of its page's landmarks."""
         sections = self.sections
         edge_docs = np.repeat(np.arange(self.size), np.maximum(sections["chrome_counts"], 0))
         heading_docs = owners_of(sections["heading_starts"]).astype(np.int64)
@@ -167,13 +167,14 @@ class ChunkReader:
         """The documents as they were given, less their nofollow links. Meant for many at a time."""
         table = LinkTable(self.sections)
         links, canonicals, times = table.distinct(), self.canonicals(), self.sections["times"]
-        chrome_counts, chrome = self.sections["chrome_counts"], self.sections["chrome"]
-        chrome_starts, offsets = offsets_of(np.maximum(chrome_counts, 0)), self.sections["heading_offsets"]
+        landmark_counts, landmarks = self.sections["chrome_counts"], self.sections["chrome"]
+        landmark_starts = offsets_of(np.maximum(landmark_counts, 0))
+        offsets = self.sections["heading_offsets"]
         heading_table, heading_starts, _ = self._headings
         for doc in docs:
             first, end = heading_starts[doc], heading_starts[doc + 1]
             headings = (heading.partition("\0") for heading in heading_table.between(first, end))
-            edges = chrome[chrome_starts[doc] : chrome_starts[doc + 1]].tolist()
+            edges = landmarks[landmark_starts[doc] : landmark_starts[doc + 1]].tolist()
             yield Document(
                 self.urls[doc],
                 self.title(doc),
@@ -185,7 +186,7 @@ class ChunkReader:
                 ),
                 tuple(map(links.__getitem__, table.numbers_of(doc))),
                 canonicals.get(doc),
-                tuple(zip(edges[::2], edges[1::2], strict=True)) if chrome_counts[doc] >= 0 else None,
+                tuple(zip(edges[::2], edges[1::2], strict=True)) if landmark_counts[doc] >= 0 else None,
                 float(times[doc]),
                 self.paths[doc],
             )

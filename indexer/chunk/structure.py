@@ -1,4 +1,4 @@
-"""The layout of a chunk's pages in words: their headings, and the lines that could be boilerplate."""
+"""Page structure as word positions: headings, and candidate boilerplate lines."""
 
 import numpy as np
 
@@ -70,10 +70,8 @@ def line_sections(
     words: TokenizedText, is_html: Flags, in_landmark: Flags, in_heading: Flags
 ) -> dict[str, Array]:
     """A key and a place for each line of an HTML page that is in a landmark or near either end."""
-    text, ends = (
-        np.frombuffer(words.data if is_html.any() else b"", np.uint8),
-        np.empty(len(words.spans) + 1, np.int64),
-    )
+    text = np.frombuffer(words.data if is_html.any() else b"", np.uint8)
+    ends = np.empty(len(words.spans) + 1, np.int64)
     ends = ends[: _end_lines(text, words.spans, ends)]
     starts = np.concatenate([[0], ends])[:-1]
     lines, first_lines = np.arange(len(starts)), np.searchsorted(starts, words.firsts)

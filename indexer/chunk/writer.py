@@ -1,16 +1,16 @@
-"""From a draft to the bytes of a chunk. `chunk.py` reads them."""
+"""Chunk writer: serialises a `DocumentBuffer` into sections."""
 
 import numpy as np
 
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.vocabulary import Vocabulary
 from indexer.chunk.buffer import DocumentBuffer
-from indexer.chunk.inverter import LIST_SECTIONS, PARTS, TokenizedText, invert, read_words
+from indexer.chunk.inverter import LIST_SECTIONS, PARTS, TokenizedText, invert, tokenize
 from indexer.chunk.minhash import hash_runs, sketch_runs
 from indexer.chunk.structure import heading_sections, line_sections, word_ranges, words_in
 from indexer.codec.compressed_strings import pack_frames, pack_strings
 from indexer.codec.container import pack_sections
-from indexer.codec.front_coding import pack_labels
+from indexer.codec.front_coding import pack_front_coded
 from indexer.codec.link_table import pack_links
 from indexer.kernels.arrays import Array, Flags, Int32s, array_of
 
@@ -19,33 +19,31 @@ _SMALL_FRAME = 1024  # for strings that a query fetches one at a time
 _MAPPED = (*LIST_SECTIONS, "items", "body_keys", ".packed")
 
 
-def _address_sections(draft: DocumentBuffer) -> dict[str, Array]:
+def _address_sections(buffer: DocumentBuffer) -> dict[str, Array]:
     return {
-        **pack_labels("urls", draft.urls),
-        **pack_strings("paths", draft.paths, _SMALL_FRAME),
-        **pack_strings("canonicals", draft.canonicals),
-        **pack_strings("site_names", list(draft.site_numbers)),
-        "sites": array_of(draft.sites, np.int32),
-        "url_depths": np.clip(array_of(draft.url_depths, np.int64), 0, 255).astype(np.uint8),
+        **pack_front_coded("urls", buffer.urls),
+        **pack_strings("paths", buffer.paths, _SMALL_FRAME),
+        **pack_strings("canonicals", buffer.canonicals),
+        **pack_strings("site_names", list(buffer.site_numbers)),
+        "sites": array_of(buffer.sites, np.int32),
+        "url_depths": np.clip(array_of(buffer.url_depths, np.int64), 0, 255).astype(np.uint8),
     }
 
 
-def _outline_sections(words: TokenizedText, draft: DocumentBuffer) -> tuple[dict[str, Array], Flags]:
-    heading_counts, heading_edges = (array_of(column, np.int64) for column in draft.heading_edges)
-    chrome_counts, chrome = (array_of(column, np.int64) for column in draft.chrome_edges)
+def _structure_sections(words: TokenizedText, buffer: DocumentBuffer) -> tuple[dict[str, Array], Flags]:
+    heading_counts, heading_edges = (array_of(column, np.int64) for column in buffer.heading_edges)
+    landmark_counts, landmarks = (array_of(column, np.int64) for column in buffer.landmark_edges)
     sections, in_heading = heading_sections(words, heading_counts, heading_edges)
-    is_html, in_landmark = (
-        array_of(draft.is_html, np.bool_),
-        words_in(words, word_ranges(words, chrome_counts, chrome)),
-    )
+    is_html = array_of(buffer.is_html, np.bool_)
+    in_landmark = words_in(words, word_ranges(words, landmark_counts, landmarks))
     sections |= line_sections(words, is_html, in_landmark, in_heading)
-    sections |= pack_strings("headings", draft.headings, _SMALL_FRAME)
-    sections["chrome_counts"] = np.where(is_html, chrome_counts, -1).astype(np.int32)
-    sections["chrome"] = chrome.astype(np.uint32)
+    sections |= pack_strings("headings", buffer.headings, _SMALL_FRAME)
+    sections["chrome_counts"] = np.where(is_html, landmark_counts, -1).astype(np.int32)
+    sections["chrome"] = landmarks.astype(np.uint32)
     return sections, in_heading
 
 
-def _likeness_sections(words: TokenizedText) -> dict[str, Array]:
+def _duplicate_sections(words: TokenizedText) -> dict[str, Array]:
     titles, bodies, ends = (words.firsts[part:-1:PARTS] for part in range(3))
     numbers, keys = words.numbers, words.vocabulary.keys
     return {
@@ -64,33 +62,33 @@ def _form_sections(vocabulary: Vocabulary, term_pages: Int32s) -> dict[str, Arra
     }
 
 
-def _stored_sections(words: TokenizedText, draft: DocumentBuffer) -> dict[str, Array]:
+def _stored_sections(words: TokenizedText, buffer: DocumentBuffer) -> dict[str, Array]:
     return {
         **pack_frames("text", words.data),
-        **pack_labels("titles", draft.titles),
+        **pack_front_coded("titles", buffer.titles),
         "bounds": words.bounds.astype(np.uint32),
         "firsts": words.firsts.astype(np.uint32),
         "marks": np.append(words.spans[::MARK_EVERY, 0], words.bounds[-1]).astype(np.uint32),
-        "times": array_of(draft.times, np.float64),
-        "items": array_of(draft.items, np.int64),
-        "item_of": array_of(draft.item_of, np.int32),
+        "times": array_of(buffer.times, np.float64),
+        "items": array_of(buffer.items, np.int64),
+        "item_of": array_of(buffer.item_of, np.int32),
     }
 
 
-def pack_chunk(draft: DocumentBuffer, analyzer: Analyzer) -> bytes:
-    draft.settle()
-    words = read_words(draft.text, draft.part_sizes, analyzer)
-    sections, in_heading = _outline_sections(words, draft)
+def pack_chunk(buffer: DocumentBuffer, analyzer: Analyzer) -> bytes:
+    buffer.flush()
+    words = tokenize(buffer.text, buffer.part_sizes, analyzer)
+    sections, in_heading = _structure_sections(words, buffer)
     lists, term_pages = invert(words, in_heading)
     sections |= lists
     sections |= _form_sections(words.vocabulary, term_pages)
-    sections |= _stored_sections(words, draft)
-    sections |= _address_sections(draft)
-    sections |= pack_links(draft.link_numbers, *draft.links)
-    sections |= _likeness_sections(words)
+    sections |= _stored_sections(words, buffer)
+    sections |= _address_sections(buffer)
+    sections |= pack_links(buffer.link_numbers, *buffer.links)
+    sections |= _duplicate_sections(words)
     notes = {
         "language": analyzer.language,
-        "documents": len(draft.urls),
-        "set_aside": list(draft.set_aside.items()),
+        "documents": len(buffer.urls),
+        "set_aside": list(buffer.skipped.items()),
     }
     return pack_sections(sections, _MAPPED, **notes)

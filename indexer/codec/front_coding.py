@@ -1,6 +1,6 @@
-"""Tables of URLs and titles, which every hit needs at once.
+"""Front-coded strings, for URLs and titles, which every hit needs.
 
-Neighbours mostly begin alike. So a label is the beginning of an earlier one that is stored whole, and then
+Neighbours mostly begin alike. So a string is the beginning of an earlier one that is stored whole, and then
 bytes of its own: two slices of the file, with nothing to unpack.
 """
 
@@ -18,11 +18,11 @@ _MAX_SHARED = 255  # what one byte counts
 
 
 @inlined
-def _common(data: Bytes, starts: Int64s, label: int, other: int) -> int:
-    """How many bytes two labels share at their beginnings."""
-    most, size = min(starts[label + 1] - starts[label], starts[other + 1] - starts[other], _MAX_SHARED), 0
+def _common(data: Bytes, starts: Int64s, string: int, other: int) -> int:
+    """How many bytes two strings share at their beginnings."""
+    most, size = min(starts[string + 1] - starts[string], starts[other + 1] - starts[other], _MAX_SHARED), 0
     while size < most:
-        differences = load(data, starts[label] + size) ^ load(data, starts[other] + size)
+        differences = load(data, starts[string] + size) ^ load(data, starts[other] + size)
         if differences:
             return int(min(size + (lowest_bit(differences) >> 3), most))
         size += 8
@@ -31,32 +31,32 @@ def _common(data: Bytes, starts: Int64s, label: int, other: int) -> int:
 
 @no_alloc
 def _share(data: Bytes, starts: Int64s, shared: Bytes, out: Bytes) -> int:
-    """A label is stored whole once that would have saved the ones before it as much as it costs."""
+    """A string is stored whole once that would have saved the ones before it as much as it costs."""
     base = lost = written = 0
-    for label in range(len(shared)):
-        size = _common(data, starts, label, base) if label else 0
-        lost += max(_common(data, starts, label, max(label - 1, 0)) - size, 0)
+    for string in range(len(shared)):
+        size = _common(data, starts, string, base) if string else 0
+        lost += max(_common(data, starts, string, max(string - 1, 0)) - size, 0)
         if lost >= size:
-            base, lost, size = label, 0, 0
-        shared[label] = size
-        written = copy_bytes(data, starts[label] + size, starts[label + 1], out, written)
+            base, lost, size = string, 0, 0
+        shared[string] = size
+        written = copy_bytes(data, starts[string] + size, starts[string + 1], out, written)
     return written
 
 
 @no_alloc
-def _spell_out(data: Bytes, starts: Int64s, shared: Bytes, out: Bytes) -> None:
+def _decode(data: Bytes, starts: Int64s, shared: Bytes, out: Bytes) -> None:
     base = written = 0
-    for label in range(len(shared)):
-        if not shared[label]:
-            base = starts[label]
-        written = copy_bytes(data, base, base + shared[label], out, written)
-        written = copy_bytes(data, starts[label], starts[label + 1], out, written)
+    for string in range(len(shared)):
+        if not shared[string]:
+            base = starts[string]
+        written = copy_bytes(data, base, base + shared[string], out, written)
+        written = copy_bytes(data, starts[string], starts[string + 1], out, written)
 
 
-def pack_labels(name: str, labels: Sequence[bytes]) -> dict[str, Array]:
-    data = np.frombuffer(b"".join([*labels, bytes(PADDING)]), np.uint8)
-    sizes = np.fromiter(map(len, labels), np.int64, len(labels))
-    shared, own = np.empty(len(labels), np.uint8), np.empty(len(data), np.uint8)
+def pack_front_coded(name: str, strings: Sequence[bytes]) -> dict[str, Array]:
+    data = np.frombuffer(b"".join([*strings, bytes(PADDING)]), np.uint8)
+    sizes = np.fromiter(map(len, strings), np.int64, len(strings))
+    shared, own = np.empty(len(strings), np.uint8), np.empty(len(data), np.uint8)
     written = _share(data, offsets_of(sizes), shared, own)
     return {
         f"{name}.packed": own[:written],
@@ -80,5 +80,5 @@ class FrontCodedStrings:
         starts, shared = np.array(self._starts, np.int64), np.asarray(self._shared)
         edges = offsets_of(np.diff(starts) + shared)
         out = np.empty(edges[-1] + PADDING, np.uint8)
-        _spell_out(np.frombuffer(self._file, np.uint8), starts, shared, out)
+        _decode(np.frombuffer(self._file, np.uint8), starts, shared, out)
         return split_text(out[: edges[-1]].tobytes(), edges)

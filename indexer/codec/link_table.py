@@ -1,4 +1,4 @@
-"""A chunk's links. A site's pages mostly repeat the same ones, so each is stored once and then numbered."""
+"""Dictionary-encoded links: a site's pages mostly repeat the same ones."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""The one file that says which chunks and sidecar make up a folder's index. It is replaced atomically."""
+"""The manifest: an index's commit point, which names its chunks and sidecar."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""Reading posting lists, from Python or from other kernels.
+"""Decoding of bit-packed posting blocks, from Python or from other kernels.
 
 A list is a table with a row for each block of up to BLOCK postings. A row says where its block lies in
 memory, so lists of many chunks make one table, and any block can be read without the ones before it.

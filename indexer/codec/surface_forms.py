@@ -1,4 +1,4 @@
-"""A chunk's words as they were written, for prefixes, completion and spelling."""
+"""Surface forms: a chunk's unstemmed words, for prefixes, completion and spelling."""
 
 from bisect import bisect_left
 

@@ -1,4 +1,4 @@
-"""Looking a term up in several chunks at once."""
+"""Term dictionary look-up over several chunks: binary search, then a front-coded scan."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""Names for array types, and the operations on runs of rows that numpy lacks."""
+"""Array type aliases, and offset (CSR) operations on ragged arrays."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any

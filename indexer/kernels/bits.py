@@ -1,4 +1,4 @@
-"""Bits and variable-length integers in byte arrays, for kernels.
+"""Bit-level reads, varints and SIMD byte search, as numba intrinsics.
 
 Reads and writes take eight bytes at a time, so an array needs PADDING spare bytes at its end.
 """
@@ -72,10 +72,8 @@ def _lowest(_: Any, value: Any) -> Any:
 def _prefetch(_: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address, number = (
-            builder.bitcast(builder.gep(data, [arguments[1]]), _cgutils.voidptr_t),
-            _ir.IntType(32),
-        )
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), _cgutils.voidptr_t)
+        number = _ir.IntType(32)
         kind = _ir.FunctionType(_ir.VoidType(), [address.type, number, number, number])
         function = _cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, number(0), number(3), number(1)])  # to read, to keep, as data
@@ -88,10 +86,8 @@ def byte_finder(*ranges: bytes) -> Any:
 
     def find(_: Any, data: Any, at: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            vector, start = (
-                _ir.VectorType(_ir.IntType(8), WINDOW),
-                _word_pointer(context, builder, signature, arguments),
-            )
+            vector = _ir.VectorType(_ir.IntType(8), WINDOW)
+            start = _word_pointer(context, builder, signature, arguments)
             window = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
             tests = (
                 builder.icmp_unsigned(

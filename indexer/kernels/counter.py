@@ -1,4 +1,4 @@
-"""Counting keys that arrive chunk by chunk, in memory that grows with the distinct keys only."""
+"""Sort-based key counting, in memory that grows with the distinct keys only."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""64-bit keys of byte strings, and finding many keys among many others."""
+"""64-bit string hashes, and an open-addressing hash table with batched look-ups."""
 
 import secrets
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached."""
+"""numba decorators and the on-disk cache of compiled kernels."""
 
 import contextlib
 import functools

@@ -1,4 +1,4 @@
-"""Sorting the lines of a text by their bytes, without making an object of each."""
+"""String sort in one buffer: by packed prefix, then a merge sort of the ties."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""An open index: the chunks of one or more folders and their sidecar, as one numbered set of documents."""
+"""Index reader: a snapshot of the chunks and sidecar of one or more folders."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -99,7 +99,7 @@ class IndexReader(MultiChunkReader):
         blocks, pages = self._anchors.find(term)
         return Postings(term, pages, blocks, self._no_repeats)
 
-    def reader(self, term: str) -> PostingsCursor:
+    def cursor(self, term: str) -> PostingsCursor:
         return PostingsCursor(self._terms.find(term)[0], self.live, self.max_positions, self)
 
     def _count(self, blocks: Int64s) -> int:
@@ -109,22 +109,23 @@ class IndexReader(MultiChunkReader):
         """The folded words that start with `prefix`, and about how many pages, dead or live, have each."""
         found: Counter[str] = Counter()
         for chunk in self.chunks:
-            span = chunk.spellings.starting_with(prefix)
-            found.update(
-                dict(zip(chunk.spellings.words(span), chunk.spellings.pages[span].tolist(), strict=True))
-            )
+            forms = chunk.surface_forms
+            span = forms.starting_with(prefix)
+            found.update(dict(zip(forms.words(span), forms.pages[span].tolist(), strict=True)))
         return found
 
     def terms(self) -> list[str]:
         """Every term, sorted. Some may be on dead pages only."""
         return sorted(set(self.analyzer.terms(list(self.words()))))
 
-    def written(self, prefix: str) -> tuple[int, list[Postings]]:
+    def prefix_postings(self, prefix: str) -> tuple[int, list[Postings]]:
         """How many folded words start with `prefix`, and their stems' lists with WANTED set to just those.
 
         Stems that are in no boilerplate come end to end as the first list. No list has its `pages` counted.
         """
-        words, terms, forms = self._forms([chunk.spellings.starting_with(prefix) for chunk in self.chunks])
+        words, terms, forms = self._forms(
+            [chunk.surface_forms.starting_with(prefix) for chunk in self.chunks]
+        )
         blocks, offsets = self._terms.find_forms(terms, forms)
         everywhere = np.full((len(terms), self._repeats.parts), EVERY_FORM)
         in_boilerplate = np.diff(self._repeats.find_forms(terms, everywhere)[1]) > 0
@@ -136,21 +137,19 @@ class IndexReader(MultiChunkReader):
 
     def word_pages(self, word: str) -> int:
         """How many live pages have this folded word, spelled just so."""
-        _, terms, forms = self._forms([chunk.spellings.between(word, word) for chunk in self.chunks])
+        _, terms, forms = self._forms([chunk.surface_forms.between(word, word) for chunk in self.chunks])
         return self._count(self._terms.find_forms(terms, forms)[0])
 
     def _forms(self, spans: Sequence[slice]) -> tuple[int, list[str], Int64s]:
         """For a span of each chunk's words: how many differ, their stems, and each stem's bits by chunk."""
-        by_chunk = [chunk.spellings.words(span) for chunk, span in zip(self.chunks, spans, strict=True)]
+        by_chunk = [chunk.surface_forms.words(span) for chunk, span in zip(self.chunks, spans, strict=True)]
         words = list(dict.fromkeys(chain(*by_chunk)))
         stems = self.analyzer.terms(words)
         rows = dict(zip(sorted(dict.fromkeys(stems)), count()))
-        row_of, forms = (
-            dict(zip(words, map(rows.get, stems), strict=True)),
-            np.zeros((len(rows), len(spans)), np.int64),
-        )
+        row_of = dict(zip(words, map(rows.get, stems), strict=True))
+        forms = np.zeros((len(rows), len(spans)), np.int64)
         for number, (some, span) in enumerate(zip(by_chunk, spans, strict=True)):
-            bits = 1 << self.chunks[number].spellings.bits[span].astype(np.int64)
+            bits = 1 << self.chunks[number].surface_forms.bits[span].astype(np.int64)
             np.bitwise_or.at(forms[:, number], np.fromiter(map(row_of.get, some), np.int64), bits)
         return len(words), list(rows), forms
 

@@ -1,4 +1,4 @@
-"""Index stream readers: one term's occurrences, in order, from Python. Queries use the kernels instead."""
+"""Postings cursor (index stream reader) for Python. Queries use the kernels instead."""
 
 from bisect import bisect_left
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Finding the lines that a site repeats on its pages: menus, headers and footers.
+"""Boilerplate detection by line frequency within a site: menus, headers and footers.
 
 A page's boilerplate is a list of position ranges. Pages with the same boilerplate share a template, whose
 text is indexed once, so a query can tell how many of a term's occurrences are a page's own without reading
@@ -87,15 +87,15 @@ def _common_lines(pages: MultiChunkReader, sample: Flags) -> Int64s:
 
     Most lines are on one page. A first pass of small counters that lines share spares the memory for those.
     """
-    least, tally = _IN_LANDMARK[0], KeyCounter(key_columns=1)
+    least, exact = _IN_LANDMARK[0], KeyCounter(key_columns=1)
     counters = np.zeros(int(pages.column("line_counts", np.int64)[sample].sum()) | 1, np.uint8)
     for distinct, count in _counted(pages, sample):
         slots = distinct * _MIX % len(counters)
         np.maximum.at(counters, slots, np.minimum(counters[slots] + count, least).astype(np.uint8))
     for distinct, count in _counted(pages, sample):
         common = counters[distinct * _MIX % len(counters)] >= least
-        tally.add(distinct[common], counts=count[common])
-    return tally.totals()
+        exact.add(distinct[common], counts=count[common])
+    return exact.totals()
 
 
 def _repeated(pages: MultiChunkReader, html: Flags) -> Int64s:
@@ -111,23 +111,23 @@ def _repeated(pages: MultiChunkReader, html: Flags) -> Int64s:
     return repeated
 
 
-def _marked(pages: MultiChunkReader, html: Flags, seniority: Int32s) -> Iterator[_Lines]:
-    """The boilerplate lines of each chunk, less those on the most senior page that has them."""
+def _marked(pages: MultiChunkReader, html: Flags, url_rank: Int32s) -> Iterator[_Lines]:
+    """The boilerplate lines of each chunk, less those on the page of lowest `url_rank` that has them."""
     repeated = KeyIndex(_repeated(pages, html))
     keepers = np.full(len(repeated.firsts) + 1, pages.size, np.int32)  # the spare one takes every other line
     for lines in _lines(pages, html):
-        np.minimum.at(keepers, repeated.of(lines.keys), seniority[lines.docs])
+        np.minimum.at(keepers, repeated.of(lines.keys), url_rank[lines.docs])
     for lines in _lines(pages, html):
         places = repeated.of(lines.keys)
-        kept = (places >= 0) & (keepers[places] != seniority[lines.docs])
+        kept = (places >= 0) & (keepers[places] != url_rank[lines.docs])
         yield _Lines(lines.docs[kept], lines.keys[kept], lines.firsts[kept], lines.ends[kept])
 
 
-def find_boilerplate(pages: MultiChunkReader, live: Flags, seniority: Int32s) -> Boilerplate:
-    """`seniority` ranks the live documents, with the front pages of sites first."""
+def find_boilerplate(pages: MultiChunkReader, live: Flags, url_rank: Int32s) -> Boilerplate:
+    """`url_rank` orders the live documents, with the front pages of sites first."""
     html = live & (pages.column("line_counts", np.int32) > 0)
     signatures, owners, firsts, ends = np.zeros(pages.size, np.int64), [], [], []
-    for lines in _marked(pages, html, seniority):
+    for lines in _marked(pages, html, url_rank):
         mixed = lines.keys * _MIX
         np.add.at(signatures, lines.docs, (mixed ^ mixed >> 29) * _MIX)
         opens = run_starts(lines.docs)

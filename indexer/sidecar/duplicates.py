@@ -1,4 +1,4 @@
-"""Grouping pages that are copies of one another.
+"""Duplicate clustering: content hashes, MinHash with LSH banding, and rel=canonical.
 
 Nothing is hidden here. A search shows one of a group's matching pages, so every page can still be found
 by the words that only it has.
@@ -39,13 +39,13 @@ def _variety(pairs: Pairs, keys: Int64s) -> Int64s:
 
 
 def _canonical_pairs(
-    pages: MultiChunkReader, live: Flags, addresses: UrlResolver, titles: Int64s, bodies: Int64s
+    pages: MultiChunkReader, live: Flags, resolver: UrlResolver, titles: Int64s, bodies: Int64s
 ) -> Pairs:
     """Rows of (canonical page, page that names it). A canonical that is not indexed folds nothing."""
     named = [
         (span.start + doc, url) for chunk, span in pages.spans() for doc, url in chunk.canonicals().items()
     ]
-    docs, targets = np.array([doc for doc, _ in named], np.int64), addresses.find(url for _, url in named)
+    docs, targets = np.array([doc for doc, _ in named], np.int64), resolver.find(url for _, url in named)
     pairs = np.stack([targets, docs], axis=1)[live[docs] & (targets >= 0) & (targets != docs)]
     mistaken = _variety(pairs, titles) > _MAX_CANONICAL_TITLES
     mistaken |= (pages.url_depths[pairs[:, 0]] == 0) & (_variety(pairs, bodies) > _MAX_FRONT_TEXTS)
@@ -108,16 +108,16 @@ def _components(pairs: Pairs, ranks: Int64s) -> Int32s:
 
 
 def find_groups(
-    pages: MultiChunkReader, live: Flags, seniority: Int32s, addresses: UrlResolver, boilerplate: Boilerplate
+    pages: MultiChunkReader, live: Flags, url_rank: Int32s, resolver: UrlResolver, boilerplate: Boilerplate
 ) -> Int32s:
-    """The leader of each document's group, or -1. A canonical page leads, or else the most senior."""
+    """The leader of each document's group, or -1. A canonical page leads, or else the lowest rank."""
     titles, bodies = pages.column("title_keys", np.int64), pages.column("body_keys", np.int64)
     docs = np.flatnonzero(live & (bodies != 0))
-    docs = docs[np.argsort(seniority[docs])]
+    docs = docs[np.argsort(url_rank[docs])]
     identical = _sharing(docs, titles * _MIX + bodies)
     similar = _similar_pairs(pages, docs[~np.isin(docs, identical[:, 1])], titles, boilerplate)
-    canonical = _canonical_pairs(pages, live, addresses, titles, bodies)
-    ranks = seniority.astype(np.int64)
+    canonical = _canonical_pairs(pages, live, resolver, titles, bodies)
+    ranks = url_rank.astype(np.int64)
     ranks[canonical[:, 0]] -= pages.size
     ranks[canonical[:, 1]] += 2 * pages.size
     return _components(np.concatenate([identical, similar, canonical]), ranks)

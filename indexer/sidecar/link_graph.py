@@ -1,4 +1,4 @@
-"""What links say about the pages they lead to: anchor text and PageRank."""
+"""Link analysis: anchor text and PageRank."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -50,7 +50,7 @@ class _Anchors:
 
     def __init__(self) -> None:
         self._texts: dict[int, bytes] = {}
-        self._tally = KeyCounter(key_columns=2)  # the page, and the key of the text
+        self._counter = KeyCounter(key_columns=2)  # the page, and the key of the text
 
     def add(self, targets: Int32s, texts: Strings, counts: Int64s) -> None:
         used = np.intersect1d(np.flatnonzero(counts), texts.filled(), assume_unique=True)
@@ -60,10 +60,10 @@ class _Anchors:
         ]
         keys = keys_of(names)
         self._texts.update(zip(keys.tolist(), names, strict=True))
-        self._tally.add(targets[used], keys, counts=counts[used])
+        self._counter.add(targets[used], keys, counts=counts[used])
 
     def texts(self, size: int) -> list[bytes]:
-        targets, keys, counts = self._tally.totals()
+        targets, keys, counts = self._counter.totals()
         order = np.lexsort((-counts, targets))
         order = order[np.arange(len(order)) - np.searchsorted(targets, targets) < _MAX_TEXTS]
         repeats = np.minimum(1 + np.log2(counts[order]) // 2, _MAX_REPEATS).astype(np.int64)
@@ -77,11 +77,11 @@ class _Anchors:
         return texts
 
 
-def follow_links(pages: MultiChunkReader, live: Flags, addresses: UrlResolver) -> LinkSignals:
+def follow_links(pages: MultiChunkReader, live: Flags, resolver: UrlResolver) -> LinkSignals:
     anchors, degrees, edges = _Anchors(), np.zeros(pages.size, np.int64), []
     for chunk, span in pages.spans():
         links = LinkTable(chunk.sections)
-        found = addresses.find(links.urls)[links.targets]
+        found = resolver.find(links.urls)[links.targets]
         sources, targets = owners_of(links.starts).astype(np.int64) + span.start, found[links.numbers]
         counted = live[sources] & (targets >= 0) & (targets != sources)
         anchors.add(found, links.texts, np.bincount(links.numbers[counted]))

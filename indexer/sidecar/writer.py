@@ -1,4 +1,4 @@
-"""What depends on other pages. It is worked out again after each change, without touching the chunks."""
+"""Sidecar writer: live documents and cross-page signals, recomputed at each update."""
 
 from collections.abc import Sequence
 
@@ -30,12 +30,12 @@ def _survivors(keys: Int64s, precedence: Array) -> Array:
     return live
 
 
-def _seniority(pages: MultiChunkReader, by_url: Int32s, urls: list[str]) -> Int32s:
+def _url_rank(pages: MultiChunkReader, by_url: Int32s, urls: list[str]) -> Int32s:
     """Ranks that put short, shallow addresses first, however the pages lie in chunks."""
     sizes = np.fromiter(map(len, urls), np.int32, len(urls))
-    seniority = np.full(pages.size, len(by_url), np.int32)
-    seniority[by_url[np.lexsort((sizes[by_url], pages.url_depths[by_url]))]] = np.arange(len(by_url))
-    return seniority
+    url_rank = np.full(pages.size, len(by_url), np.int32)
+    url_rank[by_url[np.lexsort((sizes[by_url], pages.url_depths[by_url]))]] = np.arange(len(by_url))
+    return url_rank
 
 
 def _pack_lists(name: str, texts: Sequence[bytes], analyzer: Analyzer) -> tuple[dict[str, Array], Int32s]:
@@ -61,12 +61,12 @@ def pack_sidecar(pages: MultiChunkReader, precedence: Array, redirects: Int64s, 
     keys = fingerprints_of(urls)
     live = _survivors(keys, precedence)
     by_url = np.array(sorted(np.flatnonzero(live).tolist(), key=urls.__getitem__), np.int32)
-    seniority, addresses = _seniority(pages, by_url, urls), UrlResolver(keys, live, redirects)
+    url_rank, resolver = _url_rank(pages, by_url, urls), UrlResolver(keys, live, redirects)
     del urls
 
-    boilerplate = find_boilerplate(pages, live, seniority)
-    groups = find_groups(pages, live, seniority, addresses, boilerplate)
-    signals = follow_links(pages, live, addresses)
+    boilerplate = find_boilerplate(pages, live, url_rank)
+    groups = find_groups(pages, live, url_rank, resolver, boilerplate)
+    signals = follow_links(pages, live, resolver)
     anchors, anchor_lengths = _pack_lists("anchors", signals.anchor_texts, analyzer)
     titles = pages.column("title_keys", np.int64)
     by_title = by_url[np.argsort(titles[by_url], kind="stable")]

@@ -1,4 +1,4 @@
-"""Where documents come from. `source.py` has the interface, and `kinds.py` picks a location's reader."""
+"""Document sources. `source.py` has the interface, and `registry.py` picks one for a location."""
 
 from indexer.sources.registry import SourceLocation, open_sources
 from indexer.sources.source import ItemBatch, ItemGroup, OnProblem, Source, SourceItem, SourceScan

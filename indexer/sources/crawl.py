@@ -1,4 +1,4 @@
-"""The current pages of one or more crawls."""
+"""Crawl source: the current pages of one or more crawl logs."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -27,28 +27,28 @@ from indexer.sources.source import ItemBatch, OnProblem, SourceItem, SourceScan
 _TEXT_BYTES = 10_000  # the catalogue has no sizes; a documentation page has about 8 KB of text
 
 
-def _keys(shelf: SegmentSelection) -> Int64s:
-    return shelf.fingerprints ^ shelf.digests
+def _keys(selection: SegmentSelection) -> Int64s:
+    return selection.fingerprints ^ selection.digests
 
 
 @dataclass(frozen=True)
 class _Pages:
-    shelves: list[SegmentSelection]
+    selections: list[SegmentSelection]
 
     def __iter__(self) -> Iterator[SourceItem | str]:
-        for shelf in self.shelves:
-            keys = dict(zip(shelf.fingerprints.tolist(), _keys(shelf).tolist(), strict=True))
+        for selection in self.selections:
+            keys = dict(zip(selection.fingerprints.tolist(), _keys(selection).tolist(), strict=True))
             damages: list[Damage] = []
-            for page in checkpoint.read_pages(shelf, damages.append):
+            for page in checkpoint.read_pages(selection, damages.append):
                 parse = partial(parse_documents, page.body, page.content_type, page.url, page.time)
                 yield SourceItem(keys[checkpoint.fingerprint(page.url)], page.url, parse)
             yield from (f"{damage}; the next crawl fetches it again" for damage in damages)
 
 
-def _batch(shelves: Sequence[SegmentSelection], rows: Int64s) -> ItemBatch:
-    starts = offsets_of(list(map(len, shelves)))
+def _batch(selections: Sequence[SegmentSelection], rows: Int64s) -> ItemBatch:
+    starts = offsets_of(list(map(len, selections)))
     picks = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    return _Pages([shelves[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
+    return _Pages([selections[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
 
 
 def _redirects(conclusive: Rows, detours: Rows) -> Int64s:
@@ -69,7 +69,7 @@ class CrawlSource:
     def __init__(self, folders: Sequence[Path]) -> None:
         self._folders = folders
         self._damages: list[Damage] = []
-        self._cataloguer = checkpoint.Catalog(folders, self._damages.append)
+        self._catalog = checkpoint.Catalog(folders, self._damages.append)
         self._last: tuple[object, SourceScan] | None = None
 
     def _stamp(self) -> object:
@@ -85,13 +85,13 @@ class CrawlSource:
     def scan(self, report: OnProblem) -> SourceScan:
         stamp = self._stamp()
         if not self._last or self._last[0] != stamp:
-            segments, visits = self._cataloguer.conclusive()
-            shelves = group_by_segment(segments, visits[current_rows(visits)])
-            keys = joined(map(_keys, shelves), np.int64)
-            redirects = _redirects(visits, self._cataloguer.temporary_redirects)
+            segments, visits = self._catalog.conclusive()
+            selections = group_by_segment(segments, visits[current_rows(visits)])
+            keys = joined(map(_keys, selections), np.int64)
+            redirects = _redirects(visits, self._catalog.temporary_redirects)
             self._last = (
                 stamp,
-                SourceScan(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, shelves), redirects),
+                SourceScan(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, selections), redirects),
             )
         while self._damages:
             report(str(self._damages.pop()))

@@ -1,4 +1,4 @@
-"""The SQL database that `seine export sql` writes and `seine index` reads: its address and its tables."""
+"""Schema and connection of the database that `seine export sql` writes and `seine index` reads."""
 
 import os
 import re

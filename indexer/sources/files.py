@@ -1,4 +1,4 @@
-"""HTML, text and PDF files, singly or in a folder and the folders under it."""
+"""File source: HTML, text and PDF files, singly or in a folder tree."""
 
 import os
 import stat

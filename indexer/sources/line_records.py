@@ -1,4 +1,4 @@
-"""From lines of JSON to documents, a field of many lines at a time."""
+"""Batch decoding of JSON Lines records into documents."""
 
 import json
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""JSON Lines: an object a line, with `url` (or `_id`), `title` and `text`."""
+"""JSON Lines source: an object a line, with `url` (or `_id`), `title` and `text`."""
 
 import codecs
 import io

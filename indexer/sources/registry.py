@@ -1,4 +1,4 @@
-"""Which kind of source a location is."""
+"""Source registry: picks the kind of source by file name."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -33,7 +33,7 @@ def _database(location: Path | str) -> Source:
     return SqlSource(location)
 
 
-def _open(location: SourceLocation, folder_names: dict[Path, str], listings: Path | None) -> Source:
+def _open(location: SourceLocation, folder_names: dict[Path, str], cache_folder: Path | None) -> Source:
     path, url_prefix = location
     if not path.exists():
         raise IndexInputError.missing(path)
@@ -48,7 +48,7 @@ def _open(location: SourceLocation, folder_names: dict[Path, str], listings: Pat
     if name.endswith(_WARC_SUFFIXES):
         from indexer.sources.warc import WarcSource
 
-        return WarcSource(path, listings)
+        return WarcSource(path, cache_folder)
     known = ", ".join([*files.CONTENT_TYPES, *lines.SUFFIXES, *_WARC_SUFFIXES, *_DATABASE_SUFFIXES])
     raise IndexInputError(f"Cannot index {path}: it is not a folder, and its name ends in none of {known}.")
 
@@ -57,13 +57,13 @@ def open_sources(
     pages_folders: Sequence[Path],
     locations: Sequence[SourceLocation],
     database_url: str | None = None,
-    listings: Path | None = None,
+    cache_folder: Path | None = None,
 ) -> list[Source]:
     """The crawls, then the other sources in order. Where two hold one URL, the later is indexed.
 
-    `listings` is the chunk folder, where a source may keep what it took long to find.
+    `cache_folder` is the chunk folder, where a source may keep what it took long to find.
     """
     folder_names: dict[Path, str] = {}
     crawls: list[Source] = [CrawlSource(pages_folders)] if pages_folders else []
     databases = [_database(database_url)] if database_url else []
-    return [*crawls, *databases, *(_open(location, folder_names, listings) for location in locations)]
+    return [*crawls, *databases, *(_open(location, folder_names, cache_folder) for location in locations)]

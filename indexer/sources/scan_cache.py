@@ -1,4 +1,4 @@
-"""What a slow scan found, kept in the chunk folder for as long as its file stays the same."""
+"""On-disk cache of a slow source scan, valid until the source's file changes."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from indexer.kernels.arrays import Array
 SUFFIX = ".listing"
 
 
-def listing_name(source: str) -> str:
+def file_name(source: str) -> str:
     return xxhash.xxh3_64_hexdigest(os.fsencode(source)) + SUFFIX
 
 
@@ -27,15 +27,15 @@ class CachedScan:
     """Without a folder nothing is kept."""
 
     def __init__(self, folder: Path | None, source: str) -> None:
-        self._path = folder and folder / listing_name(source)
+        self._path = folder and folder / file_name(source)
 
-    def recall(self, stamp: list[int]) -> SectionFile | None:
+    def load(self, stamp: list[int]) -> SectionFile | None:
         with suppress(CorruptIndexError):  # the scan is done again
             if self._path and (kept := SectionFile.open(self._path)).notes["stamp"] == stamp:
                 return kept
         return None
 
-    def keep(self, stamp: list[int], arrays: Mapping[str, Array], **notes: Any) -> SectionFile:
+    def save(self, stamp: list[int], arrays: Mapping[str, Array], **notes: Any) -> SectionFile:
         data = pack_sections(arrays, stamp=stamp, **notes)
         if self._path:
             write_whole(self._path, data)

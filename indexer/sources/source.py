@@ -1,4 +1,4 @@
-"""What the builder asks of a source.
+"""The `Source` protocol, with change detection by key.
 
 A source lists its *items* (pages, files, lines) by key, without reading more than it must. A key changes
 whenever its item does, so an update reads the keys that no chunk has and drops those that no source lists.
@@ -21,7 +21,7 @@ class SourceItem(NamedTuple):
 
     key: int
     name: str  # for messages
-    parse: Callable[[], Sequence[Document]]  # if this raises or crashes, the item is set aside
+    parse: Callable[[], Sequence[Document]]  # if this raises or crashes, the item is skipped
 
 
 class ItemGroup(NamedTuple):
@@ -51,7 +51,7 @@ class Source(Protocol):
     name: str  # for messages and the manifest, so never with a password
 
     def scan(self, report: OnProblem) -> SourceScan:
-        """List the items as they are now. Raises `Refused` if the source as a whole cannot be read.
+        """List the items as they are now. Raises `IndexInputError` if the source as a whole cannot be read.
 
         Returning the same object as the last time says that nothing changed.
         """

@@ -1,4 +1,4 @@
-"""The pages in a database that `seine export sql` wrote."""
+"""SQL source: the pages that `seine export sql` wrote."""
 
 import json
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ def _key(fingerprint: int, digest: str) -> int:
 
 def _parse(page: dict[str, Any], links: list[tuple[str, str, bool]]) -> list[Document]:
     outline = json.loads(page["outline"])
-    chrome = outline.get("chrome")
+    landmarks = outline.get("chrome")
     document = Document(
         page["url"],
         page["title"],
@@ -41,7 +41,7 @@ def _parse(page: dict[str, Any], links: list[tuple[str, str, bool]]) -> list[Doc
         headings=tuple(map(Heading._make, outline.get("headings", ()))),
         links=tuple(map(Link._make, links)),
         canonical=outline.get("canonical"),
-        chrome=None if chrome is None else tuple(map(tuple, chrome)),
+        landmarks=None if landmarks is None else tuple(map(tuple, landmarks)),
         time=page["fetched_at"].replace(tzinfo=UTC).timestamp(),
     )
     return [document]

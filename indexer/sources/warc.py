@@ -1,4 +1,4 @@
-"""WARC files, such as wget's and Common Crawl's, and Common Crawl's WET files of extracted text."""
+"""WARC source: files such as wget's and Common Crawl's, and WET files of extracted text."""
 
 import gzip
 import tempfile
@@ -88,7 +88,7 @@ class _Records:
                 yield SourceItem(key, f"{url} in {self.name}", parse)
 
 
-class _Survey:
+class _RecordTable:
     """Which record holds each URL's page. As in a crawl, the last conclusive answer decides."""
 
     def __init__(self) -> None:
@@ -140,9 +140,9 @@ class _Survey:
 class WarcSource:
     """An item is a record with a page. Redirects lend their links to the pages that they lead to."""
 
-    def __init__(self, path: Path, listings: Path | None = None) -> None:
+    def __init__(self, path: Path, cache_folder: Path | None = None) -> None:
         self.name = str(path)
-        self._path, self._listing = path, CachedScan(listings, self.name)
+        self._path, self._cache = path, CachedScan(cache_folder, self.name)
         self._last: tuple[object, SourceScan] | None = None
         self._unpacked: tempfile.TemporaryDirectory[str] | None = None  # goes when this source does
 
@@ -151,14 +151,12 @@ class WarcSource:
             stamp = stamp_of_file(self._path.stat())
             if not self._last or self._last[0] != stamp:
                 self._unpacked = None
-                found = self._listing.recall(stamp) or self._survey(stamp)
+                found = self._cache.load(stamp) or self._tabulate(stamp)
                 for problem in found.notes["problems"]:
                     report(problem)
                 rows = found["rows"].reshape(-1, _SIZE + 1)
-                batch, sizes = (
-                    partial(self._batch, rows, found.notes["as_a_whole"]),
-                    rows[:, _SIZE] // _MARKUP_PER_TEXT,
-                )
+                batch = partial(self._batch, rows, found.notes["as_a_whole"])
+                sizes = rows[:, _SIZE] // _MARKUP_PER_TEXT
                 self._last = stamp, SourceScan(rows[:, _KEY], sizes, batch, found["redirects"].reshape(-1, 2))
         except OSError as error:
             raise IndexInputError(f"Cannot read {error.filename or self._path}: {error.strerror}.") from None
@@ -167,14 +165,14 @@ class WarcSource:
     def _batch(self, rows: Int64s, as_a_whole: bool, places: Int64s) -> _Records:
         return _Records(self._unpack([]) if as_a_whole else self._path, self.name, rows[places])
 
-    def _survey(self, stamp: list[int]) -> SectionFile:
+    def _tabulate(self, stamp: list[int]) -> SectionFile:
         problems: list[str] = []
         try:
-            survey, as_a_whole = self._read(self._path, problems), False
+            table, as_a_whole = self._read(self._path, problems), False
         except CompressedAsAWhole:
-            survey, as_a_whole = self._read(self._unpack(problems), problems), True
-        arrays = {"rows": survey.rows(), "redirects": redirect_keys(survey.redirects)}
-        return self._listing.keep(stamp, arrays, problems=problems, as_a_whole=as_a_whole)
+            table, as_a_whole = self._read(self._unpack(problems), problems), True
+        arrays = {"rows": table.rows(), "redirects": redirect_keys(table.redirects)}
+        return self._cache.save(stamp, arrays, problems=problems, as_a_whole=as_a_whole)
 
     def _unpack(self, problems: list[str]) -> Path:
         """A plain copy, made once."""
@@ -197,11 +195,11 @@ class WarcSource:
         self._unpacked = folder
         return Path(folder.name, _COPY)
 
-    def _read(self, path: Path, problems: list[str]) -> _Survey:
-        survey, damage, is_warc = _Survey(), list[int](), False
+    def _read(self, path: Path, problems: list[str]) -> _RecordTable:
+        table, damage, is_warc = _RecordTable(), list[int](), False
         with path.open("rb") as file:
             for record, offset in whole_records(file, path.stat().st_size, damage):
-                survey.add(record, offset)
+                table.add(record, offset)
                 is_warc = True
         if damage and not is_warc:
             raise IndexInputError(f"{self._path} is not a WARC file.")
@@ -211,4 +209,4 @@ class WarcSource:
                 f"{self._path} is damaged or cut short at byte {damage[0]:,}{more}; "
                 "the records there are left out"
             )
-        return survey
+        return table

@@ -1,4 +1,4 @@
-"""Finding the whole records of a WARC file, also those after damage.
+"""WARC record scanner that resynchronises after damage.
 
 warcio parses each record. Its own iterator is not used, since that neither raises at damage nor gets past it.
 """

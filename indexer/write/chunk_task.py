@@ -1,4 +1,4 @@
-"""The unit of work: a batch of items in, chunks out. It writes nothing, so it can run anywhere, or twice."""
+"""Chunk build task: items in, chunks out. It writes nothing, so it can run anywhere, or twice."""
 
 import gc
 import signal
@@ -28,7 +28,7 @@ class TaskResult:
 
 
 def _size(documents: Sequence[Document]) -> int:
-    """About how many bytes they add to a draft."""
+    """About how many bytes they add to a chunk."""
     sizes = [len(doc.url) + len(doc.title) + len(doc.text) + len(doc.description) for doc in documents]
     if max(sizes, default=0) > MAX_TEXT_CHARS:
         raise ValueError(f"it has more than {MAX_TEXT_CHARS:,} characters of text")
@@ -37,27 +37,27 @@ def _size(documents: Sequence[Document]) -> int:
     return sum(sizes) + (len(encode(sample)) - len(sample)) * _SAMPLE_EVERY + LINK_BYTES * links
 
 
-def _add(entry: SourceItem | ItemGroup, draft: DocumentBuffer, built: TaskResult) -> int:
-    """Parse items into the draft. Returns about how many bytes that added."""
+def _add(item: SourceItem | ItemGroup, buffer: DocumentBuffer, result: TaskResult) -> int:
+    """Parse items into the buffer. Returns about how many bytes that added."""
     try:
-        documents = entry.parse()
+        documents = item.parse()
         size = _size(documents)
     except Exception as error:  # whatever one page does to a parser, the others are still indexed
-        if isinstance(entry, ItemGroup):
-            return sum(_add(each, draft, built) for each in entry.singly())
+        if isinstance(item, ItemGroup):
+            return sum(_add(each, buffer, result) for each in item.singly())
         documents, size = (), 0
-        draft.set_aside[entry.key] = f"{entry.name}: {str(error) or type(error).__name__}"
-        built.problems.append(draft.set_aside[entry.key])
-    if isinstance(entry, ItemGroup):
-        draft.add_each(entry.keys, documents)
-        return size + ITEM_BYTES * len(entry.keys)
-    draft.add(entry.key, documents)
+        buffer.skipped[item.key] = f"{item.name}: {str(error) or type(error).__name__}"
+        result.problems.append(buffer.skipped[item.key])
+    if isinstance(item, ItemGroup):
+        buffer.add_each(item.keys, documents)
+        return size + ITEM_BYTES * len(item.keys)
+    buffer.add(item.key, documents)
     return size + ITEM_BYTES
 
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
-    """A draft is a million objects without cycles, which the collector would walk again and again."""
+    """A buffer is a million objects without cycles, which the collector would walk again and again."""
     thresholds = gc.get_threshold()
     gc.set_threshold(500_000)
     try:
@@ -66,51 +66,51 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _watched(entries: ItemBatch) -> ItemBatch:
-    """End the process if one entry stalls it: nothing gentler stops a loop inside a C library."""
+def _watched(items: ItemBatch) -> ItemBatch:
+    """End the process if one item stalls it: nothing gentler stops a loop inside a C library."""
     if threading.current_thread() is not threading.main_thread():  # the process is someone else's
-        yield from entries
+        yield from items
         return
     try:
-        for entry in entries:
+        for item in items:
             signal.setitimer(signal.ITIMER_PROF, MAX_ITEM_CPU_S)
-            yield entry
+            yield item
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def build_chunks(batch: ItemBatch, language: str) -> TaskResult:
     """For a machine that does not share the source's disk, pass `list(batch)`."""
-    analyzer, built, draft, size = Analyzer(language), TaskResult(), DocumentBuffer(), 0
+    analyzer, result, buffer, size = Analyzer(language), TaskResult(), DocumentBuffer(), 0
     with _seldom_collecting():
-        for entry in _watched(fetched(batch)):
-            if isinstance(entry, str):
-                built.problems.append(entry)
-            elif (size := size + _add(entry, draft, built)) > _OVERFLOW_BYTES:
-                built.chunks.append(pack_chunk(draft, analyzer))
-                draft, size = DocumentBuffer(), 0
-        if draft.items:
-            built.chunks.append(pack_chunk(draft, analyzer))
-        del draft  # before the collector is back
-    return built
+        for item in _watched(fetched(batch)):
+            if isinstance(item, str):
+                result.problems.append(item)
+            elif (size := size + _add(item, buffer, result)) > _OVERFLOW_BYTES:
+                result.chunks.append(pack_chunk(buffer, analyzer))
+                buffer, size = DocumentBuffer(), 0
+        if buffer.items:
+            result.chunks.append(pack_chunk(buffer, analyzer))
+        del buffer  # before the collector is back
+    return result
 
 
 def fetched(batch: ItemBatch) -> ItemBatch:
-    """A batch's entries. A file that moves or goes during the build ends them with a message."""
+    """A batch's items. A file that moves or goes during the build ends them with a message."""
     try:
         yield from batch
     except OSError as error:
         yield f"{error.filename or 'a source'}: {error.strerror or error}"
 
 
-def set_aside(batch: ItemBatch, language: str) -> TaskResult:
+def skip_items(batch: ItemBatch, language: str) -> TaskResult:
     """A chunk which records that these items end the process that parses them."""
     groups = (
         each.singly() if isinstance(each, ItemGroup) else [each]
         for each in fetched(batch)
         if not isinstance(each, str)
     )
-    return build_chunks([entry._replace(parse=_crashed) for group in groups for entry in group], language)
+    return build_chunks([item._replace(parse=_crashed) for group in groups for item in group], language)
 
 
 def _crashed() -> list[Document]:

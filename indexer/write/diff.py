@@ -1,4 +1,4 @@
-"""Matching the items that the sources list with those that the chunks hold."""
+"""Diff of the items that the sources list against those that the chunks hold."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -25,9 +25,9 @@ class ChunkAssignment(NamedTuple):
         sizes = self.chunk.text_bytes() + LINK_BYTES * sections["link_counts"]
         return np.bincount(sections["item_of"], sizes, len(self.held)).astype(np.int64) + ITEM_BYTES
 
-    def set_aside(self) -> list[str]:
-        """Why each held item that could not be read was set aside."""
-        reasons, items = self.chunk.set_aside, self.chunk.items
+    def skipped(self) -> list[str]:
+        """Why each held item that could not be read was skipped."""
+        reasons, items = self.chunk.skipped, self.chunk.items
         return [reasons[key] for key in items[self.held & np.isin(items, list(reasons))].tolist()]
 
 
@@ -36,9 +36,9 @@ class SourceDiff:
 
     def __init__(self, scans: Sequence[SourceScan]) -> None:
         self._keys = KeyIndex(
-            joined((items.keys for items in scans), np.int64)[::-1]
+            joined((scan.keys for scan in scans), np.int64)[::-1]
         )  # of equal keys, the last
-        self._scans, self._starts = scans, offsets_of([len(items.keys) for items in scans])
+        self._scans, self._starts = scans, offsets_of([len(scan.keys) for scan in scans])
 
     def places(self, keys: Int64s) -> Int64s:
         """DEAD for an item that no source lists."""
@@ -52,13 +52,13 @@ class SourceDiff:
 
     def assign(self, chunks: Iterable[ChunkReader]) -> list[ChunkAssignment]:
         """Give each item to the largest chunk that has it. Chunks that get none are left out."""
-        unheld, holdings = self._unheld(), []
+        unheld, assignments = self._unheld(), []
         for chunk in sorted(chunks, key=lambda chunk: (-len(chunk.items), chunk.path)):
             places = self.places(chunk.items)
             if (held := unheld[places]).any():
-                holdings.append(ChunkAssignment(chunk, held))
+                assignments.append(ChunkAssignment(chunk, held))
                 unheld[places] = False
-        return holdings
+        return assignments
 
     def missing(self, chunks: Iterable[ChunkReader]) -> list[tuple[SourceScan, Int64s]]:
         """The rows of each source that none of the chunks has."""
@@ -66,14 +66,14 @@ class SourceDiff:
         for chunk in chunks:
             unheld[self.places(chunk.items)] = False
         parts = np.split(unheld, self._starts[1:])
-        return [(items, np.flatnonzero(part)) for items, part in zip(self._scans, parts, strict=False)]
+        return [(scan, np.flatnonzero(part)) for scan, part in zip(self._scans, parts, strict=False)]
 
-    def precedence(self, holdings: Iterable[ChunkAssignment]) -> Int64s:
+    def precedence(self, assignments: Iterable[ChunkAssignment]) -> Int64s:
         """For each document of the chunks, its item's place, or DEAD."""
         return joined(
             (
                 np.where(held, self.places(chunk.items), DEAD)[chunk.sections["item_of"]]
-                for chunk, held in holdings
+                for chunk, held in assignments
             ),
             np.int64,
         )

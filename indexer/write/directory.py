@@ -1,4 +1,4 @@
-"""The files of a chunk folder, as its one builder sees them."""
+"""Index directory: the write lock, chunk files, and garbage collection."""
 
 import fcntl
 import re
@@ -26,7 +26,7 @@ class IndexDirectory:
 
     @contextmanager
     def locked(self, on_wait: Callable[[], None]) -> Iterator[None]:
-        """Wait for any other builder. The system releases the lock of one that is killed."""
+        """Wait for any other writer. The system releases the lock of one that is killed."""
         self.path.mkdir(parents=True, exist_ok=True)
         self._refuse_a_foreign_manifest()
         with (self.path / _LOCK).open("a") as lock:
@@ -47,7 +47,7 @@ class IndexDirectory:
                     f"{self.path / NAME} is not part of an index. Move it away, or choose another folder."
                 ) from None
 
-    def survey(self, report: OnProblem) -> Manifest | None:
+    def open_chunks(self, report: OnProblem) -> Manifest | None:
         """Open every sound chunk. Returns the manifest, unless it or its sidecar is damaged."""
         manifest = None
         names = {path.name for path in self.path.glob(f"*{SUFFIX}") if FILE_NAME.fullmatch(path.name)}
@@ -80,7 +80,7 @@ class IndexDirectory:
 
     def sweep(self, manifest: Manifest) -> None:
         """Delete what the manifest does not name. An open index keeps its files for as long as it needs."""
-        needed = {*manifest.files, *map(scan_cache.listing_name, manifest.sources)}
+        needed = {*manifest.files, *map(scan_cache.file_name, manifest.sources)}
         for path in self.path.iterdir():
             if _OURS.fullmatch(path.name.removesuffix(PARTIAL)) and path.name not in needed:
                 self.chunks.pop(path.name, None)

@@ -1,4 +1,4 @@
-"""Bringing a chunk folder up to date with its sources.
+"""Index writer: incremental update with an atomic commit.
 
 An update compares the keys that the sources list with those that the chunks hold, builds chunks of the
 missing ones, merges, works out the sidecar, and only then replaces the manifest. It keeps no other state:
@@ -28,14 +28,14 @@ from indexer.sources import OnProblem, SourceItem, SourceScan
 from indexer.write.chunk_task import build_chunks
 from indexer.write.diff import ChunkAssignment, SourceDiff
 from indexer.write.directory import IndexDirectory
-from indexer.write.merge_policy import choose_merge, items_of, with_removed_pages
+from indexer.write.merge_policy import choose_merge, scan_of, with_removed_pages
 from indexer.write.task_runner import BuildTask, plan_tasks, run_tasks
 from parser.process_pool import ProcessPool
 
 
 @dataclass(frozen=True)
 class Observer:
-    """What a builder tells as it works."""
+    """Callbacks for a writer's problems and progress."""
 
     problem: OnProblem = lambda _: None  # an item that was left out, a damaged file, or a wait
     progress: Callable[[str, int, int], None] = lambda _stage, _done, _total: None
@@ -87,23 +87,21 @@ class IndexWriter:
             and not rebuild
         ):
             return self._last[1]
-        before, wanted = folder.survey(self._observer.problem), SourceDiff(list(scans.values()))
-        dropped = int((wanted.places(folder.live_items(before)) == writer.DEAD).sum())
+        before, diff = folder.open_chunks(self._observer.problem), SourceDiff(list(scans.values()))
+        dropped = int((diff.places(folder.live_items(before)) == writer.DEAD).sum())
         kept = [
             chunk for chunk in folder.chunks.values() if chunk.language == analyzer.language and not rebuild
         ]
-        tasks = [
-            task for items, rows in wanted.missing(kept) for task in plan_tasks(items, rows, self._workers)
-        ]
+        tasks = [task for scan, rows in diff.missing(kept) for task in plan_tasks(scan, rows, self._workers)]
         built = self._build("Indexing", tasks, analyzer, self._observer.problem)
-        holdings = self._merge(wanted, wanted.assign([*kept, *built]), analyzer)
+        assignments = self._merge(diff, diff.assign([*kept, *built]), analyzer)
 
         began = time.perf_counter()
-        manifest = self._publish(before, scans, wanted, holdings, analyzer)
+        manifest = self._publish(before, scans, diff, assignments, analyzer)
         sidecar_s = time.perf_counter() - began
         folder.sweep(manifest)
-        set_aside = [reason for holding in holdings for reason in holding.set_aside()]
-        unchanged = Update(False, manifest.pages, len(manifest.chunks), set_aside)
+        skipped = [reason for each in assignments for reason in each.skipped()]
+        unchanged = Update(False, manifest.pages, len(manifest.chunks), skipped)
         self._last = (list(scans.items()), language, stamp_of(folder.path)), unchanged
         read = sum(len(chunk.items) for chunk in built)
         changed = manifest is not before or read > 0
@@ -120,47 +118,47 @@ class IndexWriter:
             build_chunks([SourceItem(0, "", lambda: [Document("", "", "")])], analyzer.language)
         chunks, done, total = list[ChunkReader](), 0, sum(len(task.rows) for task in tasks)
         self._observer.progress(stage, done, total)
-        for count, built in run_tasks(tasks, self._executor, self._workers, analyzer.language):
-            chunks += map(self._folder.add, built.chunks)
-            for problem in built.problems:
+        for count, result in run_tasks(tasks, self._executor, self._workers, analyzer.language):
+            chunks += map(self._folder.add, result.chunks)
+            for problem in result.problems:
                 report(problem)
             done += count
             self._observer.progress(stage, done, total)
         return chunks
 
     def _merge(
-        self, wanted: SourceDiff, holdings: list[ChunkAssignment], analyzer: Analyzer
+        self, diff: SourceDiff, assignments: list[ChunkAssignment], analyzer: Analyzer
     ) -> list[ChunkAssignment]:
-        chosen = with_removed_pages(holdings) or choose_merge(holdings)
+        chosen = with_removed_pages(assignments) or choose_merge(assignments)
         while chosen:
-            items = items_of(chosen)
-            tasks = plan_tasks(items, np.arange(len(items.keys)), workers=1)
+            scan = scan_of(chosen)
+            tasks = plan_tasks(scan, np.arange(len(scan.keys)), workers=1)
             merged = self._build("Merging", tasks, analyzer, report=lambda _: None)
-            if sum(len(chunk.items) for chunk in merged) < len(items.keys):
+            if sum(len(chunk.items) for chunk in merged) < len(scan.keys):
                 raise IndexFailure(f"Chunks in {self._folder.path} could not be read for merging.")
-            gone = {holding.chunk for holding in chosen}
-            holdings = wanted.assign([*(chunk for chunk, _ in holdings if chunk not in gone), *merged])
-            chosen = choose_merge(holdings)
-        return holdings
+            gone = {each.chunk for each in chosen}
+            assignments = diff.assign([*(chunk for chunk, _ in assignments if chunk not in gone), *merged])
+            chosen = choose_merge(assignments)
+        return assignments
 
     def _publish(
         self,
         before: Manifest | None,
         scans: Mapping[str, SourceScan],
-        wanted: SourceDiff,
-        holdings: Sequence[ChunkAssignment],
+        diff: SourceDiff,
+        assignments: Sequence[ChunkAssignment],
         analyzer: Analyzer,
     ) -> Manifest:
         """Write a sidecar and a manifest, unless they would say what the ones before do."""
-        chunks, precedence = [holding.chunk for holding in holdings], wanted.precedence(holdings)
-        redirects = joined((items.redirects.ravel() for items in scans.values()), np.int64).reshape(-1, 2)
+        chunks, precedence = [each.chunk for each in assignments], diff.precedence(assignments)
+        redirects = joined((scan.redirects.ravel() for scan in scans.values()), np.int64).reshape(-1, 2)
         manifest = Manifest(
             analyzer.language,
             [chunk.path.name for chunk in chunks],
             sidecar="",
             covers=xxhash.xxh3_128_hexdigest(precedence.tobytes() + redirects.tobytes()),
             sources=list(scans),
-            roots={name: str(root) for items in scans.values() for name, root in items.roots.items()},
+            roots={name: str(root) for scan in scans.values() for name, root in scan.roots.items()},
         )
         if before and replace(before, sidecar="", pages=0) == manifest:
             return before

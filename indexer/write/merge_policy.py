@@ -1,4 +1,4 @@
-"""Merging small chunks, and rewriting those that are largely dead or hold a removed page.
+"""Tiered merge policy, which also rewrites chunks that are largely dead or hold a removed page.
 
 A chunk stores its documents whole, so a merge is a build whose source is other chunks.
 """
@@ -26,34 +26,34 @@ _SMALLEST_TIER_BYTES = 200_000
 _MAX_DEAD_SHARE = 0.3
 
 
-def with_removed_pages(holdings: Sequence[ChunkAssignment]) -> list[ChunkAssignment]:
+def with_removed_pages(assignments: Sequence[ChunkAssignment]) -> list[ChunkAssignment]:
     """The chunks that have the text of an address that is no longer indexed.
 
     An index is downloaded and published, so a page that was deleted or blocked must not linger in its files.
     """
-    dead = [set() if each.held.all() else set(_urls(each, held=False)) for each in holdings]
+    dead = [set() if each.held.all() else set(_urls(each, held=False)) for each in assignments]
     removed = set[str]().union(*dead)
-    for holding in holdings:
+    for each in assignments:
         if removed:
-            removed.difference_update(_urls(holding, held=True))
-    return [holding for holding, urls in zip(holdings, dead, strict=True) if not removed.isdisjoint(urls)]
+            removed.difference_update(_urls(each, held=True))
+    return [each for each, urls in zip(assignments, dead, strict=True) if not removed.isdisjoint(urls)]
 
 
-def _urls(holding: ChunkAssignment, *, held: bool) -> Iterator[str]:
-    chosen = holding.held[holding.chunk.sections["item_of"]] == held
-    return compress(holding.chunk.urls.all(), chosen.tolist())
+def _urls(part: ChunkAssignment, *, held: bool) -> Iterator[str]:
+    chosen = part.held[part.chunk.sections["item_of"]] == held
+    return compress(part.chunk.urls.all(), chosen.tolist())
 
 
-def choose_merge(holdings: Sequence[ChunkAssignment]) -> list[ChunkAssignment]:
+def choose_merge(assignments: Sequence[ChunkAssignment]) -> list[ChunkAssignment]:
     """Chunks that should be rebuilt together; none if all is well."""
     tiers = defaultdict[int, list[ChunkAssignment]](list)
-    for holding in holdings:
-        sizes = holding.item_bytes()
-        live_bytes = int(sizes[holding.held].sum())
+    for each in assignments:
+        sizes = each.item_bytes()
+        live_bytes = int(sizes[each.held].sum())
         if live_bytes < (1 - _MAX_DEAD_SHARE) * sizes.sum():
-            return [holding]
+            return [each]
         if live_bytes < CHUNK_BYTES // _FACTOR:
-            tiers[int(math.log(max(live_bytes / _SMALLEST_TIER_BYTES, 1), _FACTOR))].append(holding)
+            tiers[int(math.log(max(live_bytes / _SMALLEST_TIER_BYTES, 1), _FACTOR))].append(each)
     return next((tiers[tier] for tier in sorted(tiers) if len(tiers[tier]) >= _FACTOR), [])
 
 
@@ -74,24 +74,22 @@ class _StoredItems:
             counts = np.bincount(owners, minlength=len(chunk.items))[places].tolist()
             documents = chunk.documents(np.flatnonzero(np.isin(owners, places)).tolist())
             for key, count in zip(chunk.items[places].tolist(), counts, strict=True):
-                name, _, problem = chunk.set_aside.get(key, "").partition(": ")
+                name, _, problem = chunk.skipped.get(key, "").partition(": ")
                 yield SourceItem(
                     key, name, partial(_stored, [next(documents) for _ in range(count)], problem or None)
                 )
 
 
-def items_of(holdings: Sequence[ChunkAssignment]) -> SourceScan:
+def scan_of(assignments: Sequence[ChunkAssignment]) -> SourceScan:
     """The held items, as a source would list them."""
-    places = [np.flatnonzero(holding.held) for holding in holdings]
+    places = [np.flatnonzero(each.held) for each in assignments]
     starts = offsets_of(list(map(len, places)))
 
     def batch(rows: Int64s) -> _StoredItems:
         parts = groupby(rows.tolist(), key=lambda row: int(np.searchsorted(starts, row, "right")) - 1)
         return _StoredItems(
-            [(holdings[n].chunk.path, places[n][list(some) - starts[n]]) for n, some in parts]
+            [(assignments[n].chunk.path, places[n][list(some) - starts[n]]) for n, some in parts]
         )
 
-    keys = joined((holding.chunk.items[holding.held] for holding in holdings), np.int64)
-    return SourceScan(
-        keys, joined((holding.item_bytes()[holding.held] for holding in holdings), np.int64), batch
-    )
+    keys = joined((each.chunk.items[each.held] for each in assignments), np.int64)
+    return SourceScan(keys, joined((each.item_bytes()[each.held] for each in assignments), np.int64), batch)

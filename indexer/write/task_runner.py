@@ -1,4 +1,4 @@
-"""Running tasks on an executor, and narrowing a crash down to the item that causes it."""
+"""Task runner: spreads builds over an executor, and splits a crashing task to isolate its item."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,24 +10,24 @@ import numpy as np
 from indexer.errors import IndexFailure
 from indexer.kernels.arrays import Int64s, cuts_of
 from indexer.sources import SourceScan
-from indexer.write.chunk_task import CHUNK_BYTES, ITEM_BYTES, TaskResult, build_chunks, set_aside
+from indexer.write.chunk_task import CHUNK_BYTES, ITEM_BYTES, TaskResult, build_chunks, skip_items
 
 _MIN_TASK_BYTES = 2_000_000  # less takes longer to start a process for than to index
 _SPLIT = 16  # each crash costs a new process, so narrow down in few rounds
 
 
 class BuildTask(NamedTuple):
-    items: SourceScan
+    scan: SourceScan
     rows: Int64s
     crashes: int = 0  # of a single item; the first may have been someone else's doing
 
 
-def plan_tasks(items: SourceScan, rows: Int64s, workers: int) -> list[BuildTask]:
+def plan_tasks(scan: SourceScan, rows: Int64s, workers: int) -> list[BuildTask]:
     """Tasks of about equal size, and if there is enough work, the same number for each worker."""
-    sizes = np.maximum(items.sizes[rows], ITEM_BYTES)
+    sizes = np.maximum(scan.sizes[rows], ITEM_BYTES)
     rounds = -(-int(sizes.sum()) // (workers * CHUNK_BYTES))
     limit = max(int(sizes.sum()) // max(rounds * workers, 1) + 1, _MIN_TASK_BYTES)
-    return [BuildTask(items, rows[cut]) for cut in cuts_of(sizes, limit)]
+    return [BuildTask(scan, rows[cut]) for cut in cuts_of(sizes, limit)]
 
 
 def _after_crash(task: BuildTask, executor: Executor, language: str) -> list[BuildTask]:
@@ -37,7 +37,7 @@ def _after_crash(task: BuildTask, executor: Executor, language: str) -> list[Bui
         raise IndexFailure(f"The index workers cannot run: {error}.") from None
     if len(task.rows) == 1:
         return [task._replace(crashes=task.crashes + 1)]
-    return [BuildTask(task.items, rows) for rows in np.array_split(task.rows, min(_SPLIT, len(task.rows)))]
+    return [BuildTask(task.scan, rows) for rows in np.array_split(task.rows, min(_SPLIT, len(task.rows)))]
 
 
 def run_tasks(
@@ -53,9 +53,9 @@ def run_tasks(
         while waiting and len(running) <= workers:
             task = waiting.popleft()
             if task.crashes > 1:
-                yield 1, set_aside(task.items.batch(task.rows), language)
+                yield 1, skip_items(task.scan.batch(task.rows), language)
             else:
-                running[executor.submit(build_chunks, task.items.batch(task.rows), language)] = task
+                running[executor.submit(build_chunks, task.scan.batch(task.rows), language)] = task
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             task = running.pop(future)
             if isinstance(future.exception(), BrokenExecutor):

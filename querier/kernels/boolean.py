@@ -1,4 +1,4 @@
-"""The kernel that decides whether one page meets a query's AND, OR, NOT and PHRASE, however they nest."""
+"""Boolean evaluation: a stack machine runs a query's AND, OR, NOT and PHRASE on one page."""
 
 from indexer.codec.postings_reader import DESCRIPTION, TEXT, URL
 from indexer.kernels.arrays import Int32s
@@ -49,7 +49,7 @@ def _has_words(
         return False
     missing = 0
     for word in words:
-        missing += plan.leaves[word].role != SOUGHT and not window.cells[word, place]
+        missing += plan.leaves[word].role != SOUGHT and not window.matches[word, place]
     return missing == 0
 
 
@@ -65,29 +65,29 @@ def _phrase(plan: QueryPlan, pages: DocColumns, cursors: Cursors, words: Int32s,
 def evaluate(
     plan: QueryPlan, pages: DocColumns, window: Window, cursors: Cursors, doc: int, place: int
 ) -> int:
-    """The program's cell for a page whose leaves' cells are at `place` in the window."""
+    """The program's match for a page whose leaves' matches are at `place` in the window."""
     program, stack = plan.program, window.stack
     at = depth = 0
     while at < len(program):
         operation = program[at]
         at += 1
         if operation <= FILTER:  # or WORD
-            cell = int(window.cells[program[at], place])
-            cell = HOLDS if cell and operation == FILTER else cell
+            match = int(window.matches[program[at], place])
+            match = HOLDS if match and operation == FILTER else match
             at += 1
         elif operation == PHRASE:
             words = program[at + 1 : at + 1 + program[at]]
             at += 1 + len(words)
             has_words = _has_words(plan, pages, window, words, doc, place)
-            cell = _phrase(plan, pages, cursors, words, doc) if has_words else 0
+            match = _phrase(plan, pages, cursors, words, doc) if has_words else 0
         elif operation == NOT:
             # A word in a site's footer excludes no page. HOLDS has every bit, OWN among them.
             depth -= 1
-            cell = 0 if stack[depth] & OWN else HOLDS
+            match = 0 if stack[depth] & OWN else HOLDS
         else:
             depth -= 2
             left, right = stack[depth], stack[depth + 1]
-            cell = _both(left, right) if operation == AND else _either(left, right)
-        stack[depth] = cell
+            match = _both(left, right) if operation == AND else _either(left, right)
+        stack[depth] = match
         depth += 1
     return int(stack[0])

@@ -1,11 +1,11 @@
-"""The kernel behind the default ranker's second look: spans, small fields, and a page's standing."""
+"""Rescoring features: term proximity, short fields, PageRank and URL depth."""
 
 from indexer.codec.postings_reader import HEADING, TEXT, TITLE, URL, read_value
 from indexer.kernels.arrays import Array, Int32s, Int64s
 from indexer.kernels.jit import inlined, no_alloc
 from querier.kernels.layout import Cursors, DocColumns, Floats, QueryPlan
 from querier.kernels.positions import field_range, keep_own, positions_at, rewind, seek
-from querier.kernels.scorers import curve_of, gain
+from querier.kernels.scorers import curve_of, term_score
 
 #: The columns of a row of signals. The first three follow the index's own.
 SIGNALS = (
@@ -55,7 +55,7 @@ def _opens_title(plan: QueryPlan, cursors: Cursors, number: int, posting: int, p
 
 
 @inlined
-def _measure_words(
+def _word_features(
     plan: QueryPlan, pages: DocColumns, cursors: Cursors, words: Int32s, doc: int, signals: Floats
 ) -> None:
     low, high = field_range(pages, doc, TEXT)
@@ -67,7 +67,7 @@ def _measure_words(
             signals[TITLE_START] = 0.0
         for field in range(HEADING, URL + 1 if posting >= 0 else 0):
             count = float(read_value(plan.blocks, cursors.blocks[number], field, posting))
-            signals[field - HEADING] += weight * gain(
+            signals[field - HEADING] += weight * term_score(
                 curve_of(plan, field), count, float(pages.lengths[field, doc])
             )
         if len(words) > 1:
@@ -78,12 +78,12 @@ def _measure_words(
             found = keep_own(pages, doc, low, high, rows[side], found)[0]
             in_order, close = _spans(before, rows[side, :found], distance, rows[3 - side], rows[2 + side])
             weight = min(weight, plan.leaves[words[previous, 0]].weight)
-            signals[_IN_ORDER] += weight * gain(curve, float(in_order), length)
-            signals[_CLOSE] += weight * gain(curve, float(close), length)
+            signals[_IN_ORDER] += weight * term_score(curve, float(in_order), length)
+            signals[_CLOSE] += weight * term_score(curve, float(close), length)
 
 
 @no_alloc
-def measure(
+def extract_features(
     plan: QueryPlan,
     pages: DocColumns,
     cursors: Cursors,
@@ -104,6 +104,6 @@ def measure(
     for row in rows:
         doc = int(docs[row])
         signals[row, TITLE_START] = weight
-        _measure_words(plan, pages, cursors, words, doc, signals[row])
+        _word_features(plan, pages, cursors, words, doc, signals[row])
         signals[row, _LINKS] = weight * pagerank[doc] / (pagerank[doc] + _HALF_PAGERANK)
         signals[row, _SHORT_URL] = weight / (url_depths[doc] + 1.0)

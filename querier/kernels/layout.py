@@ -1,7 +1,7 @@
-"""The flat arrays that Python hands to the kernels, and what their numbers mean.
+"""Memory layout of query plans and scratch arrays, shared by Python and the kernels.
 
 A *leaf* is one ascending stream of pages under a query: a term's postings, or a list made for the query
-(the pages of a prefix, of a site). What a leaf or a condition says about one page is a *cell*.
+(the pages of a prefix, of a site). A *match* is one page's result for a leaf or a condition, in one integer.
 """
 
 from typing import Any, NamedTuple
@@ -22,11 +22,11 @@ Leaf = Any  # one record of LEAF
 # The solver takes pages a window at a time. This many keep its working arrays in a core's nearest cache.
 WINDOW = 8192
 
-# A cell is 0 for no match. Otherwise it has PRESENT, OWN unless the match lies only in boilerplate,
+# A match is 0 for no match. Otherwise it has PRESENT, OWN unless the match lies only in boilerplate,
 # and above those the number of occurrences outside boilerplate.
 PRESENT, OWN = 1, 2
 COUNT_SHIFT = 2
-# The cell of a condition that holds without any word being found, as NOT and site: do.
+# The match of a condition that holds without any word being found, as NOT and site: do.
 HOLDS = -1
 
 # A leaf's role, in the order in which the solver turns to it.
@@ -41,10 +41,10 @@ ANCHOR = FIELDS
 
 LEAF = np.dtype(
     [
-        ("first", np.int64),  # its rows of Plan.blocks
+        ("first", np.int64),  # its rows of QueryPlan.blocks
         ("end", np.int64),
-        ("listed", np.int64),  # where it starts in Plan.listed, or -1 for postings
-        ("repeats", np.int64),  # where it starts in Plan.repeats, or -1 if it is in no boilerplate
+        ("listed", np.int64),  # where it starts in QueryPlan.listed, or -1 for postings
+        ("repeats", np.int64),  # where it starts in QueryPlan.repeats, or -1 if it is in no boilerplate
         ("field", np.int64),
         ("role", np.int64),
         ("pages", np.int64),
@@ -53,21 +53,21 @@ LEAF = np.dtype(
     ]
 )
 
-# The columns of Plan.listed. SOURCE is the row of Plan.blocks with the page's positions, or -1.
-DOC, CELL, IN_TITLE, SOURCE = range(4)
+# The columns of QueryPlan.listed. SOURCE is the row of QueryPlan.blocks with the page's positions, or -1.
+DOC, MATCH, IN_TITLE, SOURCE = range(4)
 
 # A program is postfix code. WORD and FILTER are followed by a leaf, PHRASE by a count and that many leaves.
 WORD, FILTER, PHRASE, AND, OR, NOT = range(6)
 
-# What a page's score is: the sum of the leaves' gains; the occurrences in the program's cell; the sum divided
+# How a page is scored: the sum of its term scores; the occurrences in the program's match; the sum divided
 # by the words in the page; or the same, with ties going to the larger sum.
 SUM, OCCURRENCES, SUM_PER_WORD, SUM_PER_WORD_THEN_SUM = range(4)
 
 
 @inlined
-def column_of(stream: Leaf) -> int:
+def column_of(leaf: Leaf) -> int:
     """Where in a block, and in `DocColumns.lengths`, a leaf's counts and lengths are."""
-    return int(TEXT if stream.field == ANCHOR else stream.field)
+    return int(TEXT if leaf.field == ANCHOR else leaf.field)
 
 
 class QueryPlan(NamedTuple):
@@ -79,7 +79,7 @@ class QueryPlan(NamedTuple):
     repeats: NDArray[np.uint16]
     # Empty for the usual query, which matches where every required leaf does and some leaf has OWN.
     program: Int32s
-    # By field, (s, a, b): n occurrences in a field of so many words gain n / (s*n + a + b*words).
+    # By field, (s, a, b): n occurrences in a field of so many words score n / (s*n + a + b*words).
     curves: Floats
 
 
@@ -100,7 +100,7 @@ class DocColumns(NamedTuple):
 
 
 class BlockBuffer(NamedTuple):
-    """Room for one block of one leaf."""
+    """Scratch for one block of one leaf."""
 
     postings: Int32s  # 0, 1, 2, ...
     picks: Int32s  # the postings that matter
@@ -113,7 +113,7 @@ class BlockBuffer(NamedTuple):
 
 
 class Cursors(NamedTuple):
-    """For each leaf, the block in which positions were last looked up; and room for positions."""
+    """For each leaf, the block in which positions were last looked up; and scratch for positions."""
 
     blocks: Int64s
     docs: Int32s
@@ -122,26 +122,26 @@ class Cursors(NamedTuple):
 
     @classmethod
     def new(cls, index: IndexReader) -> "Cursors":
-        room = 2 * int(index.lengths[TEXT].max(initial=0)) + index.max_positions + 1
+        size = 2 * int(index.lengths[TEXT].max(initial=0)) + index.max_positions + 1
         return cls(
             np.empty(_MAX_LEAVES, np.int64),
             np.empty((_MAX_LEAVES, BLOCK), np.int32),
             np.empty((_MAX_LEAVES, BLOCK + 1), np.int64),
-            np.empty((5, room), np.int32),
+            np.empty((5, size), np.int32),
         )
 
 
 class Window(NamedTuple):
-    """The solver's room. `states` and `sums` are all zero between windows."""
+    """The solver's scratch arrays. `states` and `sums` are all zero between windows."""
 
     candidates: Int32s  # ascending, counted from the window's start, as the next three are indexed
     states: Bytes
     sums: Floats
-    cells: Int32s  # by leaf
+    matches: Int32s  # by leaf
     stack: Int32s
     turns: Int64s  # the leaves in the order in which they are read
     reached: Int64s  # by leaf: its first block that does not end before the window
-    ceilings: Floats  # by turn: the most that this leaf and all later ones can add within the window
+    max_scores: Floats  # by turn: the most that this leaf and all later ones can add within the window
     counted: Flags  # by duplicate group
     places: Int32s  # by duplicate group: where it may be among the best pages
 

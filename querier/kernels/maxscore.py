@@ -1,10 +1,9 @@
-"""The constraint solver: finds, counts and scores the pages that match a plan, under any ranker.
+"""Block-max MaxScore: finds, counts and scores the pages that match a plan, under any ranker.
 
-It takes pages a window at a time, and reads the leaves in turn, rarest first. The first ones drive: their
-pages become candidates. The others follow, and are unpacked only where there are candidates. After each,
-those are dropped that lack a required word or can no longer reach the best pages (MaxScore, with a ceiling
-for each block). Positions are read last, for the few that are left. When matches are to be counted, no
-candidate is dropped for its score until it has been counted.
+It takes pages a window at a time, and reads the leaves in turn, rarest first. The essential ones make their
+pages candidates. The non-essential ones are unpacked only where there are candidates. After each leaf, those
+are dropped that lack a required word or can no longer reach the top k. Positions are read last, for the few
+that are left. When matches are to be counted, no candidate is dropped for its score before it is counted.
 """
 
 import numpy as np
@@ -30,78 +29,85 @@ from querier.kernels.layout import (
     Window,
 )
 from querier.kernels.positions import rewind
-from querier.kernels.scorers import block_ceiling
+from querier.kernels.scorers import block_max
 from querier.kernels.top_k import TopK, empty, offer, sort
-from querier.kernels.windows import ALIVE, drive, follow, narrow, sort_candidates
+from querier.kernels.windows import ALIVE, prune, read_essential, read_non_essential, sort_candidates
 
-# Ceilings are summed in another order than scores, so they may differ from them in the last digits.
+# Bounds are summed in another order than scores, so they may differ from them in the last digits.
 _SLACK = 1 - 1e-9
 
 
 @inlined
-def _take_turns(plan: QueryPlan, window: Window) -> tuple[int, int]:
+def _order_leaves(plan: QueryPlan, window: Window) -> tuple[int, int]:
     """Order the leaves by role, then rarest first. Returns how many have a say in matching, and are read."""
     matching = read = 0
     for number in range(len(plan.leaves)):
-        stream, turn = plan.leaves[number], number
+        leaf, turn = plan.leaves[number], number
         while turn:
             other = plan.leaves[window.turns[turn - 1]]
-            if other.role < stream.role or (other.role == stream.role and other.pages <= stream.pages):
+            if other.role < leaf.role or (other.role == leaf.role and other.pages <= leaf.pages):
                 break
             window.turns[turn] = window.turns[turn - 1]
             turn -= 1
-        window.turns[turn], window.reached[number] = number, stream.first
-        matching, read = matching + (stream.role < SCORED), read + (stream.role < SOUGHT)
+        window.turns[turn], window.reached[number] = number, leaf.first
+        matching, read = matching + (leaf.role < SCORED), read + (leaf.role < SOUGHT)
     return matching, read
 
 
 @inlined
 def _advance(plan: QueryPlan, window: Window, start: int, blocks: int) -> int:
-    """Move every leaf up to `start`. Returns where a window ends that has `blocks` blocks of any driver."""
+    """Move every leaf up to `start`. Returns the window's end: `blocks` blocks on in any essential leaf."""
     end = start + WINDOW
     for turn in range(len(plan.leaves)):
         number = window.turns[turn]
-        stream, block = plan.leaves[number], window.reached[number]
-        while block < stream.end and plan.blocks[block, LAST] < start:
+        leaf, block = plan.leaves[number], window.reached[number]
+        while block < leaf.end and plan.blocks[block, LAST] < start:
             block += 1
         window.reached[number] = block
-        if block + blocks < stream.end and _may_drive(plan, window, turn):
+        if block + blocks < leaf.end and _may_be_essential(plan, window, turn):
             end = min(end, plan.blocks[block + blocks - 1, LAST] + 1)
     return end
 
 
 @inlined
-def _may_drive(plan: QueryPlan, window: Window, turn: int) -> bool:
-    """The rarest required leaf drives alone. Without one, the optional leaves do."""
+def _may_be_essential(plan: QueryPlan, window: Window, turn: int) -> bool:
+    """Only the rarest required leaf is. Without one, any optional leaf may be."""
     return bool(
         turn == 0 or plan.leaves[window.turns[0]].role == plan.leaves[window.turns[turn]].role == OPTIONAL
     )
 
 
 @inlined
-def _survey(plan: QueryPlan, window: Window, end: int) -> None:
-    """Work out the ceilings within the window."""
-    window.ceilings[len(plan.leaves)] = 0.0
+def _set_max_scores(plan: QueryPlan, window: Window, end: int) -> None:
+    window.max_scores[len(plan.leaves)] = 0.0
     for turn in range(len(plan.leaves) - 1, -1, -1):
-        stream, block, ceiling = plan.leaves[window.turns[turn]], window.reached[window.turns[turn]], 0.0
-        while block < stream.end and (stream.weight or stream.title_weight):
-            ceiling = max(ceiling, block_ceiling(plan, stream, block))
-            block = block + 1 if plan.blocks[block, LAST] + 1 < end else stream.end
-        window.ceilings[turn] = ceiling + window.ceilings[turn + 1]
+        leaf, block, most = plan.leaves[window.turns[turn]], window.reached[window.turns[turn]], 0.0
+        while block < leaf.end and (leaf.weight or leaf.title_weight):
+            most = max(most, block_max(plan, leaf, block))
+            block = block + 1 if plan.blocks[block, LAST] + 1 < end else leaf.end
+        window.max_scores[turn] = most + window.max_scores[turn + 1]
 
 
 @inlined
-def _propose(
-    plan: QueryPlan, pages: DocColumns, window: Window, batch: BlockBuffer, start: int, end: int, floor: float
+def _find_candidates(
+    plan: QueryPlan,
+    pages: DocColumns,
+    window: Window,
+    buffer: BlockBuffer,
+    start: int,
+    end: int,
+    least: float,
 ) -> tuple[int, int]:
-    """Read the leaves without which no page can score `floor`. Returns how many, and the candidates."""
-    turn = count = bringers = 0
-    while turn < len(plan.leaves) and _may_drive(plan, window, turn) and window.ceilings[turn] >= floor:
-        before, needed = count, floor - window.ceilings[turn + 1]
-        count = drive(plan, pages, window, batch, window.turns[turn], start, end, count, needed)
-        bringers += count > before
+    """Read the leaves without which no page can score `least`. Returns how many, and the candidates."""
+    turn = count = sources = 0
+    while (
+        turn < len(plan.leaves) and _may_be_essential(plan, window, turn) and window.max_scores[turn] >= least
+    ):
+        before, needed = count, least - window.max_scores[turn + 1]
+        count = read_essential(plan, pages, window, buffer, window.turns[turn], start, end, count, needed)
+        sources += count > before
         turn += 1
-    if bringers > 1:
+    if sources > 1:
         sort_candidates(window, end - start)
     return turn, count
 
@@ -112,10 +118,10 @@ def _run_program(
 ) -> None:
     """Leave OWN on the candidates that meet the program. With `score`, its occurrences become their sums."""
     for place in window.candidates[:count]:
-        cell = evaluate(plan, pages, window, cursors, start + place, place)
-        window.states[place] = ALIVE | cell & OWN
+        match = evaluate(plan, pages, window, cursors, start + place, place)
+        window.states[place] = ALIVE | match & OWN
         if score:
-            window.sums[place] = max(cell, 0) >> COUNT_SHIFT
+            window.sums[place] = max(match, 0) >> COUNT_SHIFT
 
 
 @inlined
@@ -133,12 +139,12 @@ def _count_results(pages: DocColumns, window: Window, start: int, count: int, wa
 
 
 @inlined
-def _collect(pages: DocColumns, window: Window, best: TopK, start: int, count: int, finish: int) -> None:
+def _collect(pages: DocColumns, window: Window, best: TopK, start: int, count: int, scoring: int) -> None:
     for place in window.candidates[:count]:
         doc, score, tie = start + place, window.sums[place], 0
         window.states[place], window.sums[place] = 0, 0.0
-        if finish >= SUM_PER_WORD:
-            tie = 0 if finish == SUM_PER_WORD else -int(score) << 32
+        if scoring >= SUM_PER_WORD:
+            tie = 0 if scoring == SUM_PER_WORD else -int(score) << 32
             score /= max(pages.lengths[TEXT, doc], 1)
         if score >= best.scores[0]:
             offer(best, pages, window, doc, score, tie + pages.order[doc])
@@ -149,10 +155,10 @@ def solve(
     plan: QueryPlan,
     pages: DocColumns,
     window: Window,
-    batch: BlockBuffer,
+    buffer: BlockBuffer,
     cursors: Cursors,
     best: TopK,
-    finish: int,
+    scoring: int,
     counting: bool,
     least: float,
 ) -> tuple[int, int]:
@@ -160,8 +166,8 @@ def solve(
 
     Pages that score under `least` may be left out.
     """
-    matching, read = _take_turns(plan, window)
-    settled_at, saturates = matching if counting else read, plan.curves[TEXT, 0] > 0
+    matching, read = _order_leaves(plan, window)
+    decided_at, saturates = matching if counting else read, plan.curves[TEXT, 0] > 0
     empty(best)
     rewind(plan, cursors)
     for group in range(len(window.counted) if counting else 0):
@@ -171,24 +177,26 @@ def solve(
         start, end = end, min(_advance(plan, window, end, blocks), len(pages.live))
         if end < start + WINDOW:
             blocks = min(2 * blocks, WINDOW)  # windows start small, so that a score to beat is known early
-        floor = max(best.scores[0] * _SLACK, least) if saturates else -np.inf
-        _survey(plan, window, end)
-        driven, count = _propose(plan, pages, window, batch, start, end, -np.inf if counting else floor)
-        for turn in range(driven - 1, read):
+        cutoff = max(best.scores[0] * _SLACK, least) if saturates else -np.inf
+        _set_max_scores(plan, window, end)
+        essential, count = _find_candidates(
+            plan, pages, window, buffer, start, end, -np.inf if counting else cutoff
+        )
+        for turn in range(essential - 1, read):
             if not count:
                 break
-            number, needed = window.turns[turn], floor - window.ceilings[turn + 1]
-            if turn >= driven:
-                follow(plan, pages, window, batch, number, start, count)
+            number, needed = window.turns[turn], cutoff - window.max_scores[turn + 1]
+            if turn >= essential:
+                read_non_essential(plan, pages, window, buffer, number, start, count)
             wanted = PRESENT if plan.leaves[number].role == REQUIRED else 0
-            if turn + 1 == settled_at and len(plan.program):
-                count = narrow(window, count, wanted, -np.inf if counting else needed)
-                _run_program(plan, pages, window, cursors, start, count, finish == OCCURRENCES)
+            if turn + 1 == decided_at and len(plan.program):
+                count = prune(window, count, wanted, -np.inf if counting else needed)
+                _run_program(plan, pages, window, cursors, start, count, scoring == OCCURRENCES)
                 wanted = OWN
             elif turn + 1 == matching and not len(plan.program):
                 wanted |= OWN
             if counting and turn + 1 == matching:
                 total += _count_results(pages, window, start, count, wanted)
-            count = narrow(window, count, wanted, -np.inf if counting and turn + 1 < matching else needed)
-        _collect(pages, window, best, start, count, finish)
+            count = prune(window, count, wanted, -np.inf if counting and turn + 1 < matching else needed)
+        _collect(pages, window, best, start, count, scoring)
     return sort(best, pages, window), total

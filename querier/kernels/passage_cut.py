@@ -1,4 +1,4 @@
-"""The kernel that finds the chosen passages in their pages' text, and their matches in characters."""
+"""Snippet trimming, and highlight offsets in characters."""
 
 from indexer.kernels.arrays import Bytes, Int32s, Int64s
 from indexer.kernels.jit import inlined, no_alloc

@@ -1,4 +1,4 @@
-"""The kernel that chooses each result's snippet from positions alone, before any text is unpacked."""
+"""Best-passage selection from positions alone, before any text is unpacked."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from querier.kernels.positions import find_phrase, keep_own, rewind
 _FIRST, _LAST, _MARKS, _IS_CUT, _GOES_ON = range(5)
 PASSAGE_ROW = 5
 MAX_WORDS = 62
-# A row of mentions: where its leaves start and end in the list of all leaves. The rest is the kernel's room.
+# A row of mentions: where its leaves start and end in the list of all leaves. The rest is scratch.
 _START, _END, _FIRST_FOUND, _END_FOUND, _NEXT, _SEEN = range(6)
 MENTION_ROW = 6
 # A few words between boilerplate, such as a breadcrumb, say little. They cost less than a missing word does.

@@ -1,4 +1,4 @@
-"""Kernels that find where in a page a word or a phrase stands."""
+"""Positional look-up and phrase matching."""
 
 import numpy as np
 
@@ -33,16 +33,16 @@ def rewind(plan: QueryPlan, cursors: Cursors) -> None:
 @inlined
 def seek(plan: QueryPlan, cursors: Cursors, number: int, doc: int) -> int:
     """Move a leaf's cursor to the block with `doc`. Returns the page's posting there, or -1."""
-    stream, block, docs = plan.leaves[number], cursors.blocks[number], cursors.docs[number]
-    if stream.listed >= 0:
-        end = stream.listed + stream.pages
-        row = first_at_least(plan.listed[:, DOC], stream.listed, end, doc)
+    leaf, block, docs = plan.leaves[number], cursors.blocks[number], cursors.docs[number]
+    if leaf.listed >= 0:
+        end = leaf.listed + leaf.pages
+        row = first_at_least(plan.listed[:, DOC], leaf.listed, end, doc)
         if row == end or plan.listed[row, DOC] != doc:
             return -1
         block = plan.listed[row, SOURCE]
     elif block < 0 or not docs[0] <= doc <= plan.blocks[block, LAST]:
-        block = first_at_least(plan.blocks[:, LAST], stream.first, stream.end, doc)
-        if block == stream.end:
+        block = first_at_least(plan.blocks[:, LAST], leaf.first, leaf.end, doc)
+        if block == leaf.end:
             return -1
     if block != cursors.blocks[number]:
         cursors.blocks[number] = block

@@ -1,4 +1,4 @@
-"""The best pages so far: a heap with the worst on top, which holds one page of each duplicate group."""
+"""Top-k collector: a min-heap that holds one page of each duplicate group."""
 
 from typing import NamedTuple
 

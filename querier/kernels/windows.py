@@ -1,4 +1,4 @@
-"""The kernels that read one leaf into a window's candidates, and that thin those out.
+"""Term-at-a-time accumulation into a window's candidates, and their pruning.
 
 A candidate is named by its place: how far its page is from the window's start.
 """
@@ -21,14 +21,14 @@ from querier.kernels.layout import (
     column_of,
 )
 from querier.kernels.scorers import (
-    block_ceiling,
-    cell_of,
+    block_max,
     curve_of,
     first_at_least,
-    gain,
     least_count,
     load_counts,
     load_docs,
+    match_of,
+    term_score,
 )
 
 # A candidate's state has this bit, OWN if any leaf had it, and PRESENT if the last leaf had it.
@@ -42,71 +42,73 @@ def _add(
     plan: QueryPlan,
     pages: DocColumns,
     window: Window,
-    batch: BlockBuffer,
+    buffer: BlockBuffer,
     number: int,
     block: int,
     picked: int,
     start: int,
 ) -> None:
     """Add what a leaf says about the picked postings, whose docs and counts are loaded, to their pages."""
-    stream, picks = plan.leaves[number], batch.picks[:picked]
-    weight, curve, lengths = stream.weight, curve_of(plan, stream.field), pages.lengths[column_of(stream)]
-    keeps_cells = len(plan.program) > 0 and stream.role != SCORED
+    leaf, picks = plan.leaves[number], buffer.picks[:picked]
+    weight, curve, lengths = leaf.weight, curve_of(plan, leaf.field), pages.lengths[column_of(leaf)]
+    keeps_matches = len(plan.program) > 0 and leaf.role != SCORED
     for posting in picks:
-        doc, cell = batch.docs[np.uint64(posting)], cell_of(plan, pages, stream, block, batch, int(posting))
+        doc, match = buffer.docs[np.uint64(posting)], match_of(plan, pages, leaf, block, buffer, int(posting))
         place = np.uint64(doc - start)
-        window.states[place] |= cell & (OWN | PRESENT) | ALIVE
-        window.sums[place] += weight * gain(curve, float(cell >> COUNT_SHIFT), float(lengths[np.uint64(doc)]))
-        if keeps_cells:
-            window.cells[number, place] = cell
-    if stream.title_weight:
-        load_counts(plan, stream, block, stream.title_weight != 0, picks, batch.counts)
-        weight, curve, lengths = stream.title_weight, curve_of(plan, TITLE), pages.lengths[TITLE]
+        window.states[place] |= match & (OWN | PRESENT) | ALIVE
+        window.sums[place] += weight * term_score(
+            curve, float(match >> COUNT_SHIFT), float(lengths[np.uint64(doc)])
+        )
+        if keeps_matches:
+            window.matches[number, place] = match
+    if leaf.title_weight:
+        load_counts(plan, leaf, block, leaf.title_weight != 0, picks, buffer.counts)
+        weight, curve, lengths = leaf.title_weight, curve_of(plan, TITLE), pages.lengths[TITLE]
         for posting in picks:
-            count = batch.counts[np.uint64(posting)]
+            count = buffer.counts[np.uint64(posting)]
             if count:
-                doc = batch.docs[posting]
-                window.sums[doc - start] += weight * gain(curve, float(count), float(lengths[doc]))
+                doc = buffer.docs[posting]
+                window.sums[doc - start] += weight * term_score(curve, float(count), float(lengths[doc]))
 
 
 @inlined
-def drive(
+def read_essential(
     plan: QueryPlan,
     pages: DocColumns,
     window: Window,
-    batch: BlockBuffer,
+    buffer: BlockBuffer,
     number: int,
     start: int,
     end: int,
     count: int,
     needed: float,
 ) -> int:
-    """Read a leaf, and make candidates of its live pages that might gain `needed`. Returns the new count.
+    """Read a leaf, and make candidates of its live pages that might score `needed`. Returns the new count.
 
     A page that is passed over here may be let in by a later leaf, with too low a sum. It could not have
     been among the best in any case.
     """
-    stream, is_first = plan.leaves[number], count == 0
+    leaf, is_first = plan.leaves[number], count == 0
     if len(plan.program):
         for place in range(end - start):
-            window.cells[number, place] = 0
-    for block in range(window.reached[number], stream.end):
+            window.matches[number, place] = 0
+    for block in range(window.reached[number], leaf.end):
         size = plan.blocks[block, SIZE]
-        if not is_first or needed <= 0 or block_ceiling(plan, stream, block) >= needed:
-            least, picked = least_count(plan, stream, block, needed), 0
-            load_counts(plan, stream, block, False, batch.postings[:size], batch.counts)
-            load_docs(plan, stream, block, batch.docs)
-            first = first_at_least(batch.docs, 0, size, start)
-            for posting in range(first, first_at_least(batch.docs, first, size, end)):
+        if not is_first or needed <= 0 or block_max(plan, leaf, block) >= needed:
+            least, picked = least_count(plan, leaf, block, needed), 0
+            load_counts(plan, leaf, block, False, buffer.postings[:size], buffer.counts)
+            load_docs(plan, leaf, block, buffer.docs)
+            first = first_at_least(buffer.docs, 0, size, start)
+            for posting in range(first, first_at_least(buffer.docs, first, size, end)):
                 at = np.uint64(posting)
-                if batch.counts[at] >= least or not is_first:
-                    place = batch.docs[at] - start
+                if buffer.counts[at] >= least or not is_first:
+                    place = buffer.docs[at] - start
                     is_known = window.states[np.uint64(place)] != 0
-                    is_new = (batch.counts[at] >= least) & pages.live[np.uint64(batch.docs[at])] & ~is_known
-                    batch.picks[np.uint64(picked)], window.candidates[np.uint64(count)] = posting, place
+                    is_new = (buffer.counts[at] >= least) & pages.live[np.uint64(buffer.docs[at])] & ~is_known
+                    buffer.picks[np.uint64(picked)], window.candidates[np.uint64(count)] = posting, place
                     picked += is_new | is_known
                     count += is_new
-            _add(plan, pages, window, batch, number, block, picked, start)
+            _add(plan, pages, window, buffer, number, block, picked, start)
         if plan.blocks[block, LAST] + 1 >= end:
             break
     return count
@@ -124,48 +126,48 @@ def sort_candidates(window: Window, size: int) -> None:
 
 
 @inlined
-def follow(
+def read_non_essential(
     plan: QueryPlan,
     pages: DocColumns,
     window: Window,
-    batch: BlockBuffer,
+    buffer: BlockBuffer,
     number: int,
     start: int,
     count: int,
 ) -> None:
     """Read a leaf for the candidates alone. Blocks without one stay packed."""
-    stream, block, candidate = plan.leaves[number], window.reached[number], 0
-    if len(plan.program) and stream.role != SCORED:
+    leaf, block, candidate = plan.leaves[number], window.reached[number], 0
+    if len(plan.program) and leaf.role != SCORED:
         for place in window.candidates[:count]:
-            window.cells[number, place] = 0
-    while candidate < count and block < stream.end:
+            window.matches[number, place] = 0
+    while candidate < count and block < leaf.end:
         last = plan.blocks[block, LAST] - start
         if window.candidates[candidate] <= last:
             following = first_at_least(window.candidates, candidate, count, last + 1)
-            size, picked = load_docs(plan, stream, block, batch.docs), 0
+            size, picked = load_docs(plan, leaf, block, buffer.docs), 0
             if following - candidate <= _FEW_CANDIDATES:
                 for place in window.candidates[candidate:following]:
-                    batch.picks[picked] = first_at_least(batch.docs, 0, size, start + place)
-                    picked += batch.docs[batch.picks[picked]] == start + place
+                    buffer.picks[picked] = first_at_least(buffer.docs, 0, size, start + place)
+                    picked += buffer.docs[buffer.picks[picked]] == start + place
             else:
                 for posting in range(size):
                     # A page outside the window lands on a spare state, which is never alive.
-                    at = min(np.uint64(batch.docs[np.uint64(posting)] - start), np.uint64(WINDOW))
-                    batch.picks[np.uint64(picked)] = posting
+                    at = min(np.uint64(buffer.docs[np.uint64(posting)] - start), np.uint64(WINDOW))
+                    buffer.picks[np.uint64(picked)] = posting
                     picked += window.states[at] != 0
-            load_counts(plan, stream, block, False, batch.picks[:picked], batch.counts)
-            _add(plan, pages, window, batch, number, block, picked, start)
+            load_counts(plan, leaf, block, False, buffer.picks[:picked], buffer.counts)
+            _add(plan, pages, window, buffer, number, block, picked, start)
             candidate = following
         block += 1
 
 
 @inlined
-def narrow(window: Window, count: int, wanted: int, floor: float) -> int:
-    """Keep the candidates that have the `wanted` bits of state and a sum of `floor`. Returns how many."""
+def prune(window: Window, count: int, wanted: int, cutoff: float) -> int:
+    """Keep the candidates that have the `wanted` bits of state and a sum of `cutoff`. Returns how many."""
     kept = 0
     for place in window.candidates[:count]:
         at = np.uint64(place)
-        keep = (window.states[at] & wanted == wanted) & (window.sums[at] >= floor)
+        keep = (window.states[at] & wanted == wanted) & (window.sums[at] >= cutoff)
         window.states[at] = (window.states[at] & ~PRESENT) * keep
         window.sums[at] *= keep
         window.candidates[np.uint64(kept)] = place

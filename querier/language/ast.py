@@ -1,4 +1,4 @@
-"""A parsed query, before its text is analysed."""
+"""Query syntax tree, before text analysis."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,7 +11,7 @@ class Field(StrEnum):
 
 
 @dataclass(slots=True)
-class Text:
+class TextQuery:
     """A word as it was typed, or the inside of a pair of quotes. `start` is its offset in the query."""
 
     text: str
@@ -53,4 +53,4 @@ class FieldQuery:
     part: "Node"
 
 
-Node = Text | Adjacent | And | Or | Not | Boost | FieldQuery
+Node = TextQuery | Adjacent | And | Or | Not | Boost | FieldQuery

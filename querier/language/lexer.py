@@ -1,4 +1,4 @@
-"""Cuts a query into operators and text. A symbol is an operator only where it could be nothing else."""
+"""Query lexer. A symbol is an operator only where it could be nothing else."""
 
 import re
 from typing import Final
@@ -13,7 +13,7 @@ CLOSE: Final = "close"
 AND: Final = "and"
 OR: Final = "or"
 NOT: Final = "not"
-EMPHASIS: Final = "emphasis"
+BOOST: Final = "boost"
 FIELD: Final = "field"
 END: Final = "end"
 
@@ -28,7 +28,7 @@ _LEXEME = re.compile(
     rf"""(?P<and>&&?|(?i:and)(?!{_IN_WORD}))
     |(?P<or>\|\|?|(?i:or)(?!{_IN_WORD}))
     |(?P<not>~(?![/=.])|NOT(?!{_IN_WORD})|(?<![){_QUOTES}])-(?={_OPERAND}))
-    |(?P<emphasis>\$(?=\s*{_OPERAND}))
+    |(?P<boost>\$(?=\s*{_OPERAND}))
     |(?P<field>(?i:title|url|site):(?=[^\s)&|]))
     |(?P<word>(?i:https?)://[^\s()|{_QUOTES}]+|{_IN_WORD}+)
     |(?P<phrase>[{_QUOTES}][^{_QUOTES}]*[{_QUOTES}])

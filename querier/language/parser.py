@@ -1,4 +1,4 @@
-"""Parses a query into a tree.
+"""Recursive-descent query parser.
 
     infix    either := run (OR run)*      run := both+      both := unary (AND unary)*
     prefix   run := unary+, where AND and OR are unary operators with two operands
@@ -8,8 +8,8 @@ Unless it is strict, the parser passes over an operator without an operand and a
 """
 
 from querier.language import lexer
-from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, Text
-from querier.language.lexer import AND, CLOSE, EMPHASIS, END, NOT, OPEN, OR, PHRASE, WORD, Lexeme
+from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, TextQuery
+from querier.language.lexer import AND, BOOST, CLOSE, END, NOT, OPEN, OR, PHRASE, WORD, Lexeme
 from querier.request import MAX_NESTING, MAX_QUERY_CHARS, QueryError, Syntax
 
 
@@ -18,13 +18,13 @@ def parse(query: str, syntax: Syntax = Syntax.INFIX, strict: bool = False) -> No
     if len(query) > MAX_QUERY_CHARS:
         raise QueryError(f"the query has {len(query):,} characters; the limit is {MAX_QUERY_CHARS:,}")
     if query.isalnum() and not strict:
-        return Text(query, 0)
+        return TextQuery(query, 0)
     if syntax != Syntax.WORDS:
         parser = _Infix if syntax == Syntax.INFIX else _Prefix
         if tree := parser(lexer.lexemes(query, strict), strict).expression(0):
             return tree
     # A query of nothing but operators, such as `or`, asks for those words.
-    return _joined(Adjacent, [Text(text, start) for text, start in lexer.words(query)])
+    return _joined(Adjacent, [TextQuery(text, start) for text, start in lexer.words(query)])
 
 
 def _joined(kind: type[Adjacent | And | Or], parts: list[Node]) -> Node | None:
@@ -64,9 +64,9 @@ class _Parser:
     def unary(self, depth: int) -> Node | None:
         kind, text, start = lexeme = self.take()
         if kind == WORD:
-            return Text(text, start, False, text[-1] == "*")
+            return TextQuery(text, start, False, text[-1] == "*")
         if kind == PHRASE:
-            return Text(text[1:-1], start + 1, True)
+            return TextQuery(text[1:-1], start + 1, True)
         self.check_depth(depth, start)
         if kind == OPEN:
             return self._group(lexeme, depth + 1)
@@ -76,7 +76,7 @@ class _Parser:
             return None
         if kind == NOT:
             return part.part if isinstance(part, Not) else Not(part)
-        return Boost(part) if kind == EMPHASIS else FieldQuery(Field(text[:-1].casefold()), part)
+        return Boost(part) if kind == BOOST else FieldQuery(Field(text[:-1].casefold()), part)
 
     def check_depth(self, depth: int, position: int) -> None:
         if depth >= MAX_NESTING:

@@ -1,4 +1,4 @@
-"""Tells a sentence from a formula, and so which queries may settle for some of their words."""
+"""Query relaxation: tells natural language from Boolean queries, which are never relaxed."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,7 +8,7 @@ from querier.language import lexer
 from querier.language.ast import Adjacent, And, Field, FieldQuery, Node, Not, Or
 from querier.request import Syntax
 
-_NO_OPERATOR = (lexer.WORD, lexer.OPEN, lexer.CLOSE, lexer.EMPHASIS, lexer.END)
+_NO_OPERATOR = (lexer.WORD, lexer.OPEN, lexer.CLOSE, lexer.BOOST, lexer.END)
 _CONJUNCTIONS = {"and", "or", "And", "Or"}
 # A gap is the place between two words with no operator in it. This many make a sentence.
 _SENTENCE_GAPS = 6

@@ -1,4 +1,4 @@
-"""Turns a parsed query into terms and a program over them. It needs an analyzer, and no index."""
+"""Query compiler: from a syntax tree to terms and a postfix program. It needs no index."""
 
 import re
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from typing import NamedTuple
 from indexer import Analyzer, Token
 from indexer.codec.postings_reader import TEXT, TITLE, URL
 from querier.kernels import layout
-from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, Text
+from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, TextQuery
 from querier.request import MAX_PREFIXES, MAX_QUERY_TERMS, Match, QueryError
 
-EMPHASIS = 3.0  # `$word` counts as the word written this many times
+BOOST = 3.0  # `$word` counts as the word written this many times
 
 _SENTENCE_FROM = 4  # more characters than this without a space are seldom one word
 _BY_SITE = -1
@@ -99,11 +99,11 @@ class _Compiler:
 
     def condition(self, node: Node, scope: _Scope) -> _Condition | None:
         """None for a part with no word in it."""
-        if isinstance(node, Text):
+        if isinstance(node, TextQuery):
             return self._text(node, self._tokens(node, scope), scope)
         match node:
             case Adjacent(parts):
-                return self._run(parts, scope)
+                return self._adjacent(parts, scope)
             case And(parts) | Or(parts):
                 conditions = [found for part in parts if (found := self.condition(part, scope))]
                 return _join(layout.AND if isinstance(node, And) else layout.OR, conditions)
@@ -111,11 +111,11 @@ class _Compiler:
                 inside = self.condition(part, _Scope(scope.field, 0.0))
                 return inside and _Condition([*inside.program, layout.NOT], [], False)
             case Boost(part):
-                return self.condition(part, _Scope(scope.field, scope.weight * EMPHASIS))
+                return self.condition(part, _Scope(scope.field, scope.weight * BOOST))
             case FieldQuery(field, part):
                 return self.condition(part, _Scope(_FIELDS[field], scope.weight))
 
-    def _tokens(self, node: Text, scope: _Scope) -> list[Token]:
+    def _tokens(self, node: TextQuery, scope: _Scope) -> list[Token]:
         text = node.text
         if not (text.isalnum() or node.quoted or scope.field == _BY_SITE):
             text = _CLITIC.sub("", text)
@@ -123,13 +123,13 @@ class _Compiler:
             text = text.partition("://")[2] or text  # a scheme is not among a URL's words
         return self._analyzer.tokens(text)
 
-    def _run(self, parts: list[Node], scope: _Scope) -> _Condition | None:
+    def _adjacent(self, parts: list[Node], scope: _Scope) -> _Condition | None:
         """Stop words count as words only under `all`, or where the run has no others."""
         conditions: list[_Condition | None] = []
         stops = []
         for part in parts:
             bare = part.part if isinstance(part, Boost) else part
-            if not isinstance(bare, Text):
+            if not isinstance(bare, TextQuery):
                 conditions.append(self.condition(part, scope))
                 continue
             tokens = self._tokens(bare, scope)
@@ -148,7 +148,7 @@ class _Compiler:
         filters = [each for each in conditions if each and not each.needs_word]
         return _join(layout.AND, [wanted, *filters] if wanted else filters)
 
-    def _text(self, node: Text, tokens: list[Token], scope: _Scope) -> _Condition | None:
+    def _text(self, node: TextQuery, tokens: list[Token], scope: _Scope) -> _Condition | None:
         if scope.field == _BY_SITE:
             return self.site(node.text)
         if not tokens:

@@ -1,4 +1,4 @@
-"""An estimate of the total, for the one kind of query that is too dear to count: a phrase of common words."""
+"""Hit count by sampling, for the one query too dear to count: a phrase of common words."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The pages of a prefix and of a site, as lists that the solver reads like any term's postings."""
+"""Prefix expansion and site filters, as document lists that are read like postings."""
 
 import re
 from bisect import bisect_left
@@ -10,8 +10,8 @@ import numpy as np
 from indexer import IndexReader
 from indexer.codec.compressed_strings import encode
 from indexer.kernels.arrays import Array, Flags
-from querier.kernels.layout import CELL, DOC, OPTIONAL, SOURCE, BlockBuffer, DocColumns
-from querier.kernels.scorers import unite
+from querier.kernels.layout import DOC, MATCH, OPTIONAL, SOURCE, BlockBuffer, DocColumns
+from querier.kernels.scorers import union_leaves
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.request import MAX_PREFIX_WORDS, QueryError
 
@@ -21,9 +21,9 @@ _LAST_CHARACTER = chr(0x10FFFF)
 _MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
 
 
-def prefix_listing(index: IndexReader, pages: DocColumns, prefix: str, field: int) -> DocList:
+def prefix_docs(index: IndexReader, pages: DocColumns, prefix: str, field: int) -> DocList:
     """The live pages with a word that is written with this start, as if all such words were one term."""
-    words, lists = index.written(prefix)
+    words, lists = index.prefix_postings(prefix)
     if words > MAX_PREFIX_WORDS:
         raise QueryError(
             f"{words:,} words start with `{prefix}`, and a prefix may stand for "
@@ -33,14 +33,14 @@ def prefix_listing(index: IndexReader, pages: DocColumns, prefix: str, field: in
     for postings in lists:
         planner.add(postings, field, OPTIONAL)
     plan, united = planner.plan(NO_PROGRAM, np.zeros((0, 3))), np.zeros((index.size, SOURCE + 1), np.int32)
-    unite(plan, pages, BlockBuffer.new(), united)
-    docs = np.flatnonzero((united[:, CELL] != 0) & index.live)
+    union_leaves(plan, pages, BlockBuffer.new(), united)
+    docs = np.flatnonzero((united[:, MATCH] != 0) & index.live)
     rows = united[docs]
     rows[:, DOC] = docs
     return DocList(rows, plan.blocks)
 
 
-def site_listing(index: IndexReader, address: str | None) -> DocList:
+def site_docs(index: IndexReader, address: str | None) -> DocList:
     """The live pages of a site, of the part of it that starts with a path, or of all sites."""
     if address is None:
         return DocList.of(np.flatnonzero(index.live))

@@ -1,4 +1,4 @@
-"""Lays posting lists and lists of pages end to end as the arrays of a plan."""
+"""Plan builder: lays postings and document lists end to end in flat arrays."""
 
 from typing import Any, NamedTuple, Self
 
@@ -7,7 +7,7 @@ import numpy as np
 from indexer import Postings
 from indexer.codec.postings_reader import BLOCK, LAST, ROW, SIZE, TEXT
 from indexer.kernels.arrays import Array, Int32s, Int64s
-from querier.kernels.layout import CELL, DOC, LEAF, PRESENT, REQUIRED, SOURCE, Floats, QueryPlan
+from querier.kernels.layout import DOC, LEAF, MATCH, PRESENT, REQUIRED, SOURCE, Floats, QueryPlan
 
 NO_PROGRAM: Int32s = np.zeros(0, np.int32)
 _NO_BLOCKS: Int64s = np.zeros((0, ROW), np.int64)
@@ -25,7 +25,7 @@ class DocList(NamedTuple):
     def of(cls, docs: Array) -> Self:
         """A filter that lets these pages through. `docs` is ascending."""
         rows = np.zeros((len(docs), SOURCE + 1), np.int32)
-        rows[:, DOC], rows[:, CELL] = docs, PRESENT
+        rows[:, DOC], rows[:, MATCH] = docs, PRESENT
         return cls(rows)
 
     @property
@@ -57,7 +57,7 @@ class Planner:
     ) -> None:
         listed = repeats = -1
         if isinstance(source, DocList):
-            listed, blocks = self._listed, self._add_listing(source)
+            listed, blocks = self._listed, self._add_list(source)
         else:
             blocks = source.blocks
             if field == TEXT and len(source.repeats):  # boilerplate lies in the body
@@ -71,14 +71,14 @@ class Planner:
             (first, self._rows, listed, repeats, field, role, source.pages, weight, title_weight)
         )
 
-    def _add_listing(self, listing: DocList) -> Int64s:
+    def _add_list(self, docs: DocList) -> Int64s:
         """Returns rows that cut the list into blocks, so that the solver skips through it like postings."""
-        rows = listing.rows
-        if len(listing.sources):
+        rows = docs.rows
+        if len(docs.sources):
             rows = rows.copy()
             rows[:, SOURCE] += self._rows
-            self._blocks.append(listing.sources)
-            self._rows += len(listing.sources)
+            self._blocks.append(docs.sources)
+            self._rows += len(docs.sources)
         self._lists.append(rows)
         self._listed += len(rows)
         starts = np.arange(0, len(rows), BLOCK)

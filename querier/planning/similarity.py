@@ -1,4 +1,4 @@
-"""The scoring formulas, each as the few numbers that the solver needs.
+"""Similarities (BM25, TF-IDF, counts), each as the few numbers that the kernels need.
 
 A page's score is the sum, over the query's terms, of weight × count / (s × count + a + b × length).
 """
@@ -36,21 +36,21 @@ class Ranker(NamedTuple):
     #: A term's weight, from how often the query asks for it, the pages with it, and all pages.
     weight: Callable[[float, int, int], float]
     curves: Floats
-    finish: int = SUM
+    scoring: int = SUM
     #: What the title and the anchor text add, as shares of the term's weight.
     title: float = 0.0
     anchors: float = 0.0
-    #: Whether the best pages then get the second look of blend.py.
-    blends: bool = False
+    #: Whether the best pages then go through ranking/rescorer.py.
+    rescores: bool = False
 
 
-def rarity(pages_with: int, pages: int) -> float:
+def idf(pages_with: int, pages: int) -> float:
     """BM25's inverse document frequency, in Lucene's form, which is never negative."""
     return math.log(1 + (pages - pages_with + 0.5) / (pages_with + 0.5))
 
 
 def _bm25(times: float, pages_with: int, pages: int) -> float:
-    return times * (_K1 + 1) * rarity(pages_with, pages)
+    return times * (_K1 + 1) * idf(pages_with, pages)
 
 
 def _default(times: float, pages_with: int, pages: int) -> float:
@@ -76,7 +76,7 @@ def rankers_of(index: IndexReader) -> dict[Rank, Ranker]:
     fields = np.array([_saturation(*_DEFAULT_CURVES[field], size) for field, size in enumerate(averages)])
     bm25 = np.array([_saturation(_K1, _B, size) for size in averages])
     return {
-        Rank.DEFAULT: Ranker(_default, fields, title=_DEFAULT_TITLE, anchors=_DEFAULT_ANCHORS, blends=True),
+        Rank.DEFAULT: Ranker(_default, fields, title=_DEFAULT_TITLE, anchors=_DEFAULT_ANCHORS, rescores=True),
         Rank.BM25: Ranker(_bm25, bm25),
         Rank.TFIDF: Ranker(_tfidf, counts, SUM_PER_WORD),
         Rank.TF: Ranker(_plain, counts, SUM_PER_WORD_THEN_SUM),

@@ -1,4 +1,4 @@
-"""Finds a query's words in text whose positions are not at hand: a title, a description, a stored page."""
+"""Highlighting by re-analysis, for text without positions: a title, a description, a stored page."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""Turns the best passage of each result into text with marks."""
+"""Snippets: each result's best passage, as text with highlights."""
 
 from collections.abc import Iterator, Sequence
 
@@ -63,12 +63,10 @@ def _choose(engine: Engine, query: Query, plan: QueryPlan, docs: list[int]) -> l
             leaves += terms
     # Where each character is a word, a snippet needs more of them.
     size = MAX_WORDS if query.terms[0].text >= _FIRST_IDEOGRAPH else _WORDS
-    mentions, chosen = (
-        np.array(rows, np.int64).reshape(-1, MENTION_ROW),
-        np.empty((len(docs), PASSAGE_ROW), np.int64),
-    )
+    mentions = np.array(rows, np.int64).reshape(-1, MENTION_ROW)
+    chosen = np.empty((len(docs), PASSAGE_ROW), np.int64)
     wanted = np.array(leaves, np.int32), mentions, np.array(docs, np.int32), size
-    engine.choose_passages(plan, engine.pages, engine.room.cursors, *wanted, chosen)
+    engine.choose_passages(plan, engine.pages, engine.scratch.cursors, *wanted, chosen)
     found: list[_Chosen] = chosen.tolist()
     return found
 

@@ -1,4 +1,4 @@
-"""Takes scores apart, by running parts of the same plan on the same pages."""
+"""Score explanations, by running parts of the same plan on the same pages."""
 
 from indexer.codec.postings_reader import TITLE, URL
 from indexer.kernels.arrays import Array
@@ -13,13 +13,13 @@ _FIELD_NAMES = {TITLE: "title:", URL: "url:"}
 
 def explanations(ranking: Ranking, page: slice) -> list[dict[str, float]]:
     """The parts of each page's score: by signal for the default ranker, by term for the others."""
-    docs, finish = ranking.found.docs[page].tolist(), ranking.ranker.finish
-    if finish == OCCURRENCES:
+    docs, scoring = ranking.found.docs[page].tolist(), ranking.ranker.scoring
+    if scoring == OCCURRENCES:
         return [{"occurrences": score} for score in ranking.found.scores[page].tolist()]
     plan = Planner.within(ranking.plan, docs)
 
     def scores(part: QueryPlan) -> list[float]:
-        found = ranking.engine.run(part, len(docs), finish)
+        found = ranking.engine.run(part, len(docs), scoring)
         by_doc = dict(zip(found.docs.tolist(), found.scores.tolist(), strict=True))
         return [by_doc.get(doc, 0.0) for doc in docs]
 

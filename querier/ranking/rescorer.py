@@ -1,4 +1,4 @@
-"""The default ranker's second look at the best pages, with signals too dear to work out for every match.
+"""Rescoring of the best 50, with signals too dear to work out for every match.
 
 Every signal only adds, so the pages looked at stay ahead of the rest, and paging never repeats or skips one.
 """
@@ -14,13 +14,13 @@ from indexer.kernels.arrays import Array, Int32s
 from querier.kernels.features import SIGNALS, TITLE_START
 from querier.kernels.layout import OPTIONAL, Floats, QueryPlan
 from querier.planning.compiler import Query
-from querier.planning.engine import Engine, Found
+from querier.planning.engine import Engine, TopDocs
 from querier.planning.planner import Planner
 from querier.ranking import rocchio
 
 RESCORE_WINDOW = 50
 
-#: What each signal can add at most, as a share of what the query's words can gain from the text. Feedback is
+#: What each signal can add at most, as a share of what the query's words can score in the text. Feedback is
 #: a share of the best score. Round numbers, checked on the collections and pages of benchmarks/relevance.py.
 WEIGHTS = {
     **dict(zip(SIGNALS, (0.15, 0.1, 0.15, 0.2, 0.15, 0.1, 0.05, 0.3), strict=True)),
@@ -34,22 +34,22 @@ _TOPIC_WORDS = 4
 _AFTER_NAME = re.compile(r"\s[^\w\s]|:\s")
 
 
-class Blended(NamedTuple):
-    found: Found
+class Rescored(NamedTuple):
+    found: TopDocs
     parts: Floats  # a row for each page, a column for each of WEIGHTS
     titled: set[int]  # the pages whose title is the query
 
 
-def blend(engine: Engine, text: str, query: Query, plan: QueryPlan, found: Found) -> Blended:
-    """Reorder what the solver found, which is at least DEPTH pages unless fewer match."""
+def rescore(engine: Engine, text: str, query: Query, plan: QueryPlan, found: TopDocs) -> Rescored:
+    """Reorder what the solver found, which is at least RESCORE_WINDOW pages unless fewer match."""
     index, titled = engine.index, _titled(engine.index, text)
     docs, scores, depth = found.docs, found.scores, min(RESCORE_WINDOW, len(found.docs))
     if titled and not titled.issubset(docs[:depth].tolist()):
         docs, scores, depth = _with_titled(engine, plan, found, titled)
     parts, head = np.zeros((len(docs), len(WEIGHTS))), docs[:depth]
     weight = sum(plan.leaves["weight"][: len(query.terms)].tolist()) or 1.0
-    known = plan, engine.pages, engine.room.cursors, index.pagerank, index.url_depths
-    engine.measure(*known, _words(query), weight, head, head.argsort(), parts)
+    known = plan, engine.pages, engine.scratch.cursors, index.pagerank, index.url_depths
+    engine.extract_features(*known, _words(query), weight, head, head.argsort(), parts)
     if titled:
         parts[:depth, _EXACT_TITLE] = [weight * (doc in titled) for doc in head.tolist()]
     name = text.strip('" ').lower()
@@ -66,7 +66,7 @@ def blend(engine: Engine, text: str, query: Query, plan: QueryPlan, found: Found
         parts[best, _FEEDBACK] = _WEIGHTS[_FEEDBACK] * scores.max() * resemblance
         scores += parts[:, _FEEDBACK]
         order = np.lexsort((index.order[docs], -scores))
-    return Blended(Found(docs[order], scores[order], found.total), parts[order], titled)
+    return Rescored(TopDocs(docs[order], scores[order], found.total), parts[order], titled)
 
 
 def _describes_a_topic(query: Query) -> bool:
@@ -90,7 +90,7 @@ def _titled(index: IndexReader, text: str) -> set[int]:
 
 
 def _with_titled(
-    engine: Engine, plan: QueryPlan, found: Found, titled: set[int]
+    engine: Engine, plan: QueryPlan, found: TopDocs, titled: set[int]
 ) -> tuple[Int32s, Floats, int]:
     """Bring in the matching pages whose title is the query, in place of their duplicates."""
 

@@ -1,4 +1,4 @@
-"""From a query's text to its pages in order."""
+"""Retrieval: parse, match, relax if nothing is found, rescore, and collapse duplicates."""
 
 from collections.abc import Set
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from querier.language.parser import parse
 from querier.language.relaxation import is_prose, may_relax, side_by_side
 from querier.planning.compiler import PREFIX, Query, compile_query
 from querier.planning.count_estimate import estimated_total
-from querier.planning.engine import Engine, Found
+from querier.planning.engine import Engine, TopDocs
 from querier.planning.planner import Planner
 from querier.planning.similarity import Ranker
-from querier.ranking.rescorer import RESCORE_WINDOW, blend
+from querier.ranking.rescorer import RESCORE_WINDOW, rescore
 from querier.request import Match, SearchRequest
 
 _AUTO = Match.AUTO  # looking it up in its class is slow
@@ -26,11 +26,11 @@ class Ranking:
     query: Query
     plan: QueryPlan
     ranker: Ranker
-    found: Found
+    found: TopDocs
     total: int
     relaxed: bool = False
     estimated: bool = False
-    parts: Floats | None = None  # of the default ranker's second look
+    parts: Floats | None = None  # of the rescorer
     titled: Set[int] = frozenset()
 
 
@@ -58,24 +58,24 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
 
 def _ranked(engine: Engine, request: SearchRequest, query: Query, counting: bool) -> Ranking | None:
     ranker, wanted = engine.rankers[request.rank], request.offset + request.limit
-    plan, blends = engine.plan(query, ranker), ranker.blends and request.limit > 0
+    plan, rescores = engine.plan(query, ranker), ranker.rescores and request.limit > 0
     estimate = estimated_total(engine, query, plan) if counting and request.limit else None
-    depth = max(wanted, RESCORE_WINDOW) if blends else wanted
-    found = engine.best(query, plan, depth, ranker.finish, counting and not estimate)
+    depth = max(wanted, RESCORE_WINDOW) if rescores else wanted
+    found = engine.best(query, plan, depth, ranker.scoring, counting and not estimate)
     if not len(found.docs) and len(engine.index.boilerplate) and len(query.terms) > 1:
         # The one page that keeps a repeated line may be ruled out, or lack the rest of the query.
         engine, estimate = engine.verbatim, None
         if any(term.kind == PREFIX for term in query.terms):  # its list has the boilerplate taken off already
             plan = engine.plan(query, ranker)
-        found = engine.best(query, plan, depth, ranker.finish, counting)
+        found = engine.best(query, plan, depth, ranker.scoring, counting)
     if not len(found.docs):
         return None
     ranking = Ranking(engine, query, plan, ranker, found, found.total)
     if estimate:
         ranking.estimated = len(found.docs) == depth
         ranking.total = max(estimate, depth) if ranking.estimated else len(found.docs)
-    if blends:
-        ranking.found, ranking.parts, ranking.titled = blend(engine, request.text, query, plan, found)
+    if rescores:
+        ranking.found, ranking.parts, ranking.titled = rescore(engine, request.text, query, plan, found)
     return ranking
 
 

@@ -23,10 +23,10 @@ _MENU_GAP = 20  # fewer words than this between two stretches of boilerplate are
 def resemblance(index: IndexReader, docs: Int32s, scores: Floats) -> Floats:
     """From 0 to 1 for each page. A page resembles itself, so one that is far ahead stays there."""
     counts = _term_counts(index, [_opening(index, doc) for doc in docs.tolist()])
-    holders = np.count_nonzero(counts, axis=0)
-    # Rarity among these pages, not in the index: what all of them say tells them apart no better than "the".
-    counts, rarity = counts[:, holders > 1], np.log((len(docs) + 1) / (holders[holders > 1] + 0.5))
-    vectors = counts / (counts + _SATURATION) * rarity
+    doc_freqs = np.count_nonzero(counts, axis=0)
+    # IDF among these pages, not in the index: what all of them say tells them apart no better than "the".
+    counts, idf = counts[:, doc_freqs > 1], np.log((len(docs) + 1) / (doc_freqs[doc_freqs > 1] + 0.5))
+    vectors = counts / (counts + _SATURATION) * idf
     vectors /= np.sqrt((vectors**2).sum(axis=1, keepdims=True)).clip(1e-9)
     centre = (vectors * (scores[:, None] / scores.max()) ** _SHARPNESS).sum(axis=0)
     closeness: Floats = (vectors * centre).sum(axis=1)

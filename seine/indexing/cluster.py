@@ -69,11 +69,13 @@ def _is_in_s3(selection: SegmentSelection) -> bool:
 
 def portable(batch: ItemBatch) -> ItemBatch:
     """The same batch in a form that needs none of this machine's files."""
-    if isinstance(batch, _Pages) and all(map(_is_in_s3, batch.shelves)):
+    if isinstance(batch, _Pages) and all(map(_is_in_s3, batch.selections)):
         paths = (
-            path for each in batch.shelves for path in (each.segment.log_path, each.segment.pointer_path)
+            path for each in batch.selections for path in (each.segment.log_path, each.segment.pointer_path)
         )
-        return _Stored(batch.shelves, {path.name: zstandard.compress(path.read_bytes(), 1) for path in paths})
+        return _Stored(
+            batch.selections, {path.name: zstandard.compress(path.read_bytes(), 1) for path in paths}
+        )
     packer = zstandard.ZstdCompressor(1).compressobj()
     return _Carried(
         b"".join([*(packer.compress(pickle.dumps(each)) for each in fetched(batch)), packer.flush()])

@@ -4,8 +4,9 @@ import unicodedata
 
 import pytest
 
-from indexer import Analyzer, Document, IndexInputError, open_index, write_index
+from indexer import Analyzer, Document, IndexInputError, open_index
 from indexer.analysis.tokenizer import find_words, number_words
+from tests.support.in_memory import write_index
 from tests.support.indexes import holders
 
 ENGLISH = Analyzer()
@@ -82,7 +83,7 @@ def test_turkish_in_capitals_is_found_by_its_small_letters(tmp_path):
     index = open_index([tmp_path])
     found = [holders(index, word) for word in ("ışık", "ırmak", "kırmızı", "api", "izmir")]
     assert found == [set(texts), {"title"}, {"shout"}, {"shout"}, {"plain"}]
-    assert index.reader("api").positions() == [9]
+    assert index.cursor("api").positions() == [9]
 
 
 def test_a_persian_word_is_found_without_the_ending_after_its_half_space():

@@ -6,8 +6,9 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from indexer import Analyzer, Document, Heading, open_index, write_index
+from indexer import Analyzer, Document, Heading, open_index
 from indexer.codec import postings_reader as p
+from tests.support.in_memory import write_index
 
 WORDS = [
     *["the"] * 12,
@@ -103,7 +104,7 @@ def test_a_stream_reader_moves_by_occurrence_by_document_and_by_seeking(built):
     index, _, live, scans = built
     for term in ("the", "run", "w7", "absent"):
         expected = [(doc, position) for doc in live for position, _ in scans[doc][0].get(term, ())]
-        reader = index.reader(term)
+        reader = index.cursor(term)
         assert [reader.get(), *(reader.next() for _ in expected)] == [*expected, None]
         rng = random.Random(0)
         for target in ((rng.randrange(460), rng.randrange(40)) for _ in range(50)):
@@ -166,4 +167,4 @@ def test_lists_whose_documents_come_in_clusters_read_back(tmp_path):
     )
     for term in (f"w{word}" for word in range(40)):
         places = ([p.GAP + at for at, word in enumerate(words) if word == term] for words in texts)
-        assert list(index.reader(term)) == [(doc, found) for doc, found in enumerate(places) if found]
+        assert list(index.cursor(term)) == [(doc, found) for doc, found in enumerate(places) if found]

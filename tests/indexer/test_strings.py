@@ -4,7 +4,7 @@ import pytest
 
 from indexer.codec.compressed_strings import BlockStore, Strings, pack_strings
 from indexer.codec.container import SectionFile, pack_sections
-from indexer.codec.front_coding import FrontCodedStrings, pack_labels
+from indexer.codec.front_coding import FrontCodedStrings, pack_front_coded
 from indexer.kernels.string_sort import sort_lines
 
 
@@ -46,14 +46,14 @@ def similar_strings(seed, count):
 def test_labels_come_back_singly_and_all_at_once(count):
     given = similar_strings(count, count)
     labels = FrontCodedStrings(
-        SectionFile(pack_sections(pack_labels("s", list(map(str.encode, given))), (".packed",))), "s"
+        SectionFile(pack_sections(pack_front_coded("s", list(map(str.encode, given))), (".packed",))), "s"
     )
     assert labels.all() == [labels[number] for number in range(count)] == given
 
 
 def test_addresses_of_one_site_take_little_more_than_their_differences():
     urls = [b"https://site.test/a/long/folder/%d/page-%d" % (n // 100, n) for n in range(1000)]
-    assert len(pack_labels("s", urls)["s.packed"]) < 5 * len(urls)
+    assert len(pack_front_coded("s", urls)["s.packed"]) < 5 * len(urls)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 3000])

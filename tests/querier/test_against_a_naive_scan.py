@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import pytest
 
-from indexer import write_index
 from indexer.sources import SourceLocation, open_sources
 from querier import Searcher
 from querier.kernels.layout import WINDOW
+from tests.support.in_memory import write_index
 from tests.support.indexes import updating
 from tests.support.naive_search import NaiveIndex, random_page, random_query, written
 

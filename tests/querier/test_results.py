@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from indexer import Document, IndexInputError, write_index
+from indexer import Document, IndexInputError
 from querier import Searcher
 from querier.planning import count_estimate
+from tests.support.in_memory import write_index
 from tests.support.naive_search import random_page, random_query, written
 from tests.support.searches import SITE, found, html, marked, searcher_of, texts
 

@@ -10,16 +10,16 @@ from indexer import IndexWriter, Observer
 def updating(folder, *sources, report=print):
     """Gives a function that brings the folder up to date with the sources."""
     with ThreadPoolExecutor(1) as threads:
-        builder = IndexWriter(folder, executor=threads, observer=Observer(report))
-        with builder.locked():
-            yield lambda: builder.update({source.name: source.scan(report) for source in sources})
+        writer = IndexWriter(folder, executor=threads, observer=Observer(report))
+        with writer.locked():
+            yield lambda: writer.update({source.name: source.scan(report) for source in sources})
 
 
 def holders(index, word):
     """The pages that have a word outside their boilerplate."""
     term = index.analyzer.term(word)
     repeats = index.postings(term).repeats.tolist() or [0] * index.template_count
-    return {index.url(doc) for doc, at in index.reader(term) if len(at) > repeats[index.templates[doc]]}
+    return {index.url(doc) for doc, at in index.cursor(term) if len(at) > repeats[index.templates[doc]]}
 
 
 def contents(index):
@@ -39,6 +39,6 @@ def contents(index):
     terms = {
         term: (index.postings(term).pages, index.anchors(term).pages, sorted(found))
         for term in index.terms()
-        if (found := [(index.url(doc), positions) for doc, positions in index.reader(term)])
+        if (found := [(index.url(doc), positions) for doc, positions in index.cursor(term)])
     }
     return pages, terms, index.average_lengths.tolist()

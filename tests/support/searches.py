@@ -1,8 +1,9 @@
 """Small indexes to search, described in a line or two."""
 
-from indexer import Document, write_index
+from indexer import Document
 from indexer.document import parse_documents
 from querier import Searcher
+from tests.support.in_memory import write_index
 
 SITE = "http://site.test/"
 

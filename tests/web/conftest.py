@@ -2,8 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from indexer import Document, Heading, write_index
+from indexer import Document, Heading
 from tests.support.commands import seine
+from tests.support.in_memory import write_index
 from tests.support.programs import require_program
 from tests.support.servers import Server
 

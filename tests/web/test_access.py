@@ -6,10 +6,11 @@ from urllib.parse import urlencode
 
 import pytest
 
-from indexer import Document, write_index
+from indexer import Document
 from seine.web.auth.access import Need
 from seine.web.routes import API, PAGES
 from tests.support.commands import wait_until
+from tests.support.in_memory import write_index
 
 REMOTE = {"Host": "search.example.org", "X-Forwarded-For": "203.0.113.9"}
 GUARDED = [

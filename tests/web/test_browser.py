@@ -5,8 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from indexer import Document, write_index
+from indexer import Document
 from tests.support.commands import wait_until
+from tests.support.in_memory import write_index
 from tests.support.sites import Reply, links
 
 PHONE = {"viewport": {"width": 340, "height": 700}, "is_mobile": True, "has_touch": True}

@@ -2,10 +2,11 @@ import asyncio
 
 import redis
 
-from indexer import Document, write_index
+from indexer import Document
 from seine.settings import Settings
 from seine.web import cache
 from tests.support.commands import wait_until
+from tests.support.in_memory import write_index
 
 
 def hits_of(server):

@@ -12,11 +12,12 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from indexer import Document, write_index
+from indexer import Document
 from seine.web.api.errors import HttpError
 from seine.web.jobs.process import JobExit, JobProcess
 from seine.web.search_executor import QueryCost, SearchQueue, load_of
 from tests.support.commands import seine, wait_until
+from tests.support.in_memory import write_index
 
 
 def publish(folder, edition):

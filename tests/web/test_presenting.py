@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer import Document, write_index
+from indexer import Document
 from querier import Searcher
 from seine.web.api import requests
 from seine.web.crawl_monitor import HISTORY_S
@@ -13,6 +13,7 @@ from seine.web.pages.dashboard import Chart
 from seine.web.pages.highlight import pieces_of
 from seine.web.pages.search_page import _site_counts, page_numbers
 from seine.web.pages.stored_page import PART_CHARS
+from tests.support.in_memory import write_index
 from tests.support.servers import Server
 
 quick = settings(max_examples=100, derandomize=True, deadline=None)

@@ -49,7 +49,7 @@ def _find(index: "IndexReader", url: str) -> "Document | None":
 
 def _lines(document: "Document", start: int, end: int, mark: Callable[[str], Marks]) -> Iterator[_Line]:
     headings = {heading.offset for heading in document.headings}
-    edges = [edge for span in document.chrome or () for edge in span]
+    edges = [edge for span in document.landmarks or () for edge in span]
     offset = start
     for text in document.text[start:end].split("\n"):
         if text.strip():

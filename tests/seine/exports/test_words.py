@@ -4,11 +4,12 @@ from collections import defaultdict
 
 import pytest
 
-from indexer import Analyzer, Document, write_index
+from indexer import Analyzer, Document
 from seine.errors import BadInput
 from seine.exports.selection import Selection
 from seine.exports.words import export_counts, export_index
 from tests.support.commands import seine
+from tests.support.in_memory import write_index
 
 
 def exported(function, chunks, **options):

@@ -7,10 +7,11 @@ import subprocess
 
 import pytest
 
-from indexer import Document, write_index
+from indexer import Document
 from seine.errors import BadInput
 from seine.searching.queries import read_queries
 from tests.support.commands import SEINE, clean_environment, seine
+from tests.support.in_memory import write_index
 
 HOSTILE = "\x1b]0;owned\x07\x9b2J\u202e"
 

@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from checkpoint.remote.object_store import ObjectStore, StoreError
-from indexer import Document, open_index, write_index
+from indexer import Document, open_index
 from seine.storage.chunk_store import publish, pull
 from tests.support.commands import seine
+from tests.support.in_memory import write_index
 from tests.support.logs import write_pages
 from tests.support.stores import s3_fixture
 

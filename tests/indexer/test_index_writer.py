@@ -129,22 +129,23 @@ def good(number):
 
 def test_an_item_that_raises_or_kills_its_process_is_set_aside_and_the_rest_indexed(tmp_path):
     scans, problems = listed(good(0), partial(os._exit, 3), good(2), partial(int, "x"), good(4)), []
-    with closing(IndexWriter(tmp_path, 1, observer=Observer(problems.append))) as builder:
-        update = builder.update(scans)
+    with closing(IndexWriter(tmp_path, 1, observer=Observer(problems.append))) as writer:
+        update = writer.update(scans)
     assert (update.pages, update.chunks) == (3, 1)
     assert sorted(problems) == sorted(update.set_aside)
     assert sorted(problems)[0] == "item 1: it crashes or stalls the parser"
     assert sorted(problems)[1].startswith("item 3: invalid literal")
-    with closing(IndexWriter(tmp_path)) as builder:
-        again = builder.update(scans)
+    with closing(IndexWriter(tmp_path)) as writer:
+        again = writer.update(scans)
     assert (again.changed, again.set_aside) == (False, update.set_aside)
 
 
 def test_an_item_that_never_finishes_ends_its_process():
     script = """if True:
+        from indexer.sources import SourceItem
         from indexer.write import chunk_task
         chunk_task.MAX_ITEM_CPU_S = 0.05
-        chunk_task.build_chunks([chunk_task.Entry(0, "endless", lambda: sum(range(10**18)))], "english")"""
+        chunk_task.build_chunks([SourceItem(0, "endless", lambda: sum(range(10**18)))], "english")"""
     assert subprocess.run([sys.executable, "-c", script], timeout=120).returncode == -signal.SIGPROF
 
 

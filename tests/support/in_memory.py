@@ -26,9 +26,9 @@ def write_index(
     folder.mkdir(parents=True, exist_ok=True)
     analyzer, chunks, removed = Analyzer(language), [], list[bool]()
     for batch in batches:
-        draft = DocumentBuffer()
-        draft.add(0, batch)
-        chunks.append(reader.ChunkReader(store(folder, pack_chunk(draft, analyzer), reader.SUFFIX)))
+        buffer = DocumentBuffer()
+        buffer.add(0, batch)
+        chunks.append(reader.ChunkReader(store(folder, pack_chunk(buffer, analyzer), reader.SUFFIX)))
         removed += (document.url in deleted for document in batch)
     precedence = np.where(np.array(removed, np.bool_), writer.DEAD, 0)
     data = writer.pack_sidecar(multi_reader.MultiChunkReader(chunks), precedence, redirect_keys({}), analyzer)

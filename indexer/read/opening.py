@@ -1,0 +1,91 @@
+"""Opening folders as one index, with a retry if a writer commits meanwhile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from indexer.analysis.analyzer import Analyzer
+from indexer.chunk.multi_reader import MultiChunkReader
+from indexer.chunk.reader import ChunkReader
+from indexer.codec.container import SectionFile
+from indexer.codec.manifest import Manifest, Stamp, read_manifest, stamp_of
+from indexer.errors import CorruptIndexError, IndexInputError
+from indexer.kernels.arrays import joined
+from indexer.read.index_reader import IndexReader
+from indexer.sidecar.writer import DEAD, pack_sidecar
+
+
+@dataclass(frozen=True)
+class _Part:
+    manifest: Manifest
+    chunks: list[ChunkReader]
+    sidecar: SectionFile
+
+
+def _open_part(folder: Path) -> tuple[Stamp, _Part | None]:
+    while True:
+        stamp = stamp_of(folder)
+        try:
+            manifest = read_manifest(folder)
+            if manifest is None:
+                return None, None
+            chunks = [ChunkReader(folder / name) for name in manifest.chunks]
+            return stamp or stamp_of(folder), _Part(
+                manifest, chunks, SectionFile.open(folder / manifest.sidecar)
+            )
+        except CorruptIndexError as damage:
+            # A file that went missing under a new manifest was only swept away.
+            if stamp_of(folder) == stamp:
+                raise CorruptIndexError(f"{damage}. Run `seine index` to rebuild it.") from None
+
+
+def _joint_sidecar(parts: Sequence[_Part], chunks: Sequence[ChunkReader], analyzer: Analyzer) -> SectionFile:
+    """Links, copies and boilerplate cross folders, so several folders need a sidecar of their own."""
+    pages = MultiChunkReader(chunks)
+    live = joined((part.sidecar["live"] for part in parts), np.bool_)
+    redirects = joined((part.sidecar["redirects"] for part in parts), np.int64).reshape(-1, 2)
+    precedence = np.where(live, np.maximum(pages.column("times", np.float64), 0), DEAD)
+    return SectionFile(pack_sidecar(pages, precedence, redirects, analyzer))
+
+
+def _joint_roots(parts: Sequence[_Part]) -> dict[str, Path]:
+    """The local folders by name. One whose name an earlier index uses for another folder gets a number."""
+    roots: dict[str, str] = {}
+    for part in parts:
+        own, renamed = part.manifest.roots, dict[str, str]()
+        for name, root in own.items():
+            if roots.setdefault(name, root) != root:
+                numbered = (f"{name}-{number}" for number in count(2))
+                renamed[name] = next(
+                    new for new in numbered if new not in own and roots.get(new, root) == root
+                )
+                roots[renamed[name]] = root
+        for chunk in part.chunks if renamed else ():
+            chunk.rename_folders(renamed)
+    return {name: Path(root) for name, root in roots.items()}
+
+
+def open_index(folders: Sequence[Path]) -> IndexReader:
+    """The index in some chunk folders, with the newest copy of each URL. An unbuilt folder adds nothing."""
+    opened = {
+        folder: _open_part(folder) for folder in dict.fromkeys(Path(path).resolve() for path in folders)
+    }
+    parts = [part for _, part in opened.values() if part]
+    languages = sorted({part.manifest.language for part in parts})
+    if len(languages) > 1:
+        raise IndexInputError(
+            f"These indexes cannot be searched together: they are in {' and '.join(languages)}."
+        )
+    analyzer, chunks = Analyzer(*languages), [chunk for part in parts for chunk in part.chunks]
+    return IndexReader(
+        chunks,
+        parts[0].sidecar if len(parts) == 1 else _joint_sidecar(parts, chunks, analyzer),
+        analyzer,
+        stamps={folder: stamp for folder, (stamp, _) in opened.items()},
+        roots=_joint_roots(parts),
+        version=xxhash.xxh3_64_hexdigest(repr([part.manifest for part in parts]).encode()),
+    )
