@@ -10,7 +10,11 @@ import pytest
 import indexer
 from tests.support.commands import clean_environment
 
-SCRIPT = "import indexer; assert len(indexer.Analyzer().tokens('two words')) == 2"
+SCRIPT = """
+import logging, indexer
+logging.basicConfig(level=logging.INFO)
+assert len(indexer.Analyzer().tokens("two words")) == 2
+"""
 
 
 @pytest.fixture
@@ -24,20 +28,33 @@ def installed(tmp_path):
     return package
 
 
-def compiles(package, cache):
+def compiles(package, cache, boundscheck="0"):
     environment = clean_environment(XDG_CACHE_HOME=str(cache), HOME=str(cache), NUMBA_CACHE_DIR="")
+    environment["NUMBA_BOUNDSCHECK"] = boundscheck
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT], cwd=package.parent, env=environment, capture_output=True
     )
     assert done.returncode == 0, done.stderr
-    return b"Compiling" in done.stderr
+    return b"INFO:seine:Compiling" in done.stderr
 
 
 def test_a_read_only_install_compiles_once_and_again_when_any_of_its_modules_changes(installed, tmp_path):
     assert [compiles(installed, tmp_path / "cache") for _ in range(2)] == [True, False]
+    before = set((tmp_path / "cache").rglob("*.nb?"))
     with (installed / "sources" / "lines.py").open("a") as file:
         file.write("# changed\n")
     assert compiles(installed, tmp_path / "cache")
+    after = set((tmp_path / "cache").rglob("*.nb?"))
+    assert len(after) == len(before) and not after & before  # the stale files are gone
+
+
+def test_kernels_with_and_without_bounds_checks_are_kept_side_by_side(installed, tmp_path):
+    assert [compiles(installed, tmp_path / "cache", checks) for checks in "0101"] == [
+        True,
+        True,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(("pattern", "kept_bytes"), [("*.nbi", 0), ("*.nbc", 0), ("*.nbc", 500)])
