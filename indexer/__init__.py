@@ -14,7 +14,7 @@ from indexer.read.opening import open_index
 from indexer.read.postings_cursor import Occurrence, PostingsCursor
 from indexer.read.verify import IndexVerifyReport, verify
 from indexer.write.index_writer import IndexWriter, Observer, Update
-from parser import Heading, Link
+from parser import Heading, Link, host_of
 
 __all__ = [
     "Analyzer",
@@ -34,6 +34,7 @@ __all__ = [
     "PostingsCursor",
     "Token",
     "Update",
+    "host_of",
     "open_index",
     "verify",
 ]

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import can_ada
 import numpy as np
 
-from indexer import IndexReader
+from indexer import IndexReader, host_of
 from indexer.codec.compressed_strings import encode
 from indexer.kernels.arrays import Array, Flags
 from querier.kernels.layout import DOC, MATCH, OPTIONAL, SOURCE, BlockBuffer, DocColumns
@@ -16,7 +16,6 @@ from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.request import MAX_PREFIX_WORDS, QueryError
 
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\*?\.)?([^/]*)(.*)", re.DOTALL)
-_ORIGIN = re.compile(r"(?:[^/]*//)?[^/]*")
 _LAST_CHARACTER = chr(0x10FFFF)
 _MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
 
@@ -80,11 +79,11 @@ def _root_of(index: IndexReader, doc: int) -> str:
     url, (chunk, number) = index.url(doc), index.locate(doc)
     if url.startswith("file:"):
         return url.rsplit("/", chunk.paths[number].count("/"))[0]
-    return str(_ORIGIN.findall(url)[0])
+    return url[: url.index("//") + 2] + host_of(url)
 
 
 def _is_under(name: str, endings: tuple[str, ...]) -> bool:
-    """Whether a site is one of these or a subdomain, on any port unless they name one."""
+    """Whether a host or local folder is one of these or a subdomain, on any port unless they name one."""
     name = "." + name.lower()
     without_port, _, port = name.rpartition(":")
     return name.endswith(endings) or (port.isdigit() and without_port.endswith(endings))
