@@ -62,8 +62,8 @@ def _ranked(engine: Engine, request: SearchRequest, query: Query, counting: bool
     estimate = estimated_total(engine, query, plan) if counting and request.limit else None
     depth = max(wanted, RESCORE_WINDOW) if rescores else wanted
     found = engine.best(query, plan, depth, ranker.scoring, counting and not estimate)
-    if not len(found.docs) and len(engine.index.boilerplate) and len(query.terms) > 1:
-        # The one page that keeps a repeated line may be ruled out, or lack the rest of the query.
+    if not len(found.docs) and len(engine.index.boilerplate) and len(query.program) > 2:
+        # Past [WORD, leaf], the one page that keeps a repeated line may be ruled out, or lack the rest.
         engine, estimate = engine.verbatim, None
         if any(term.kind == PREFIX for term in query.terms):  # its list has the boilerplate taken off already
             plan = engine.plan(query, ranker)

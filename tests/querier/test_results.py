@@ -100,6 +100,12 @@ def test_boilerplate_is_found_elsewhere_when_the_page_that_keeps_it_is_ruled_out
     assert shop.search("privacy -welcome").total > 1
 
 
+def test_a_phrase_of_one_repeated_word_is_found_in_boilerplate_too(tmp_path):
+    pages = {f"page{number}": f"<nav>Open news</nav><p>news thing{number}</p>" for number in range(5)}
+    searcher = html(tmp_path, pages | {"": "<nav>Open news</nav><p>welcome</p>"})
+    assert searcher.search('"news news"').total == 5
+
+
 def test_a_prefix_is_found_in_boilerplate_as_a_word_is(shop):
     assert found(shop, "bask* -welcome") == found(shop, "basket -welcome") != ""
     assert found(shop, "bask*") == found(shop, "basket"), "the second reading leaves no trace on the first"
