@@ -11,7 +11,8 @@ from querier import Searcher
 from querier.kernels.layout import WINDOW
 from tests.support.in_memory import write_index
 from tests.support.indexes import updating
-from tests.support.naive_search import NaiveIndex, random_page, random_query, written
+from tests.support.naive_search import WORDS, NaiveIndex, random_page, random_query, written
+from tests.support.random_sites import random_sites
 
 CLASSIC = ["bm25", "tfidf", "tf", "count", "weighted"]
 
@@ -21,18 +22,19 @@ def cut(rng, items, pieces):
     return [items[start:end] for start, end in pairwise(edges)]
 
 
-def check(searcher, documents, rng, queries, ranks=CLASSIC):
-    naive, matched = NaiveIndex(documents), 0
+def check(searcher, documents, rng, queries, ranks=CLASSIC, redirects=None, new_query=random_query):
+    naive, matched = NaiveIndex(documents, redirects), 0
     for number in range(queries):
-        query, rank, prefix = random_query(rng), ranks[number % len(ranks)], rng.random() < 0.3
+        query, rank, prefix = new_query(rng), ranks[number % len(ranks)], rng.random() < 0.3
         text, options = written(query, rng, prefix), {"rank": rank, "syntax": "prefix" if prefix else "infix"}
-        expected = naive.scores(query, rank)
+        expected = naive.results(query, rank)
         ranked = searcher.top(text, limit=len(documents), match="all", strict=True, **options)
-        assert dict(ranked) == pytest.approx({url: score for url, (score, _) in expected.items()}), (
+        assert dict(ranked) == pytest.approx({url: each.score for url, each in expected.items()}), (
             text,
             rank,
         )
-        assert ranked == sorted(ranked, key=lambda hit: (-hit[1], -expected[hit[0]][1], hit[0])), (text, rank)
+        order = [(-score, -expected[url].tie, expected[url].ranked_as) for url, score in ranked]
+        assert order == sorted(order), (text, rank)
         # Skipping pages that cannot be among the best changes nothing, with or without counting them.
         limit = rng.choice([1, 3, 10])
         assert searcher.top(text, limit=limit, **options) == ranked[:limit], (text, rank)
@@ -106,6 +108,45 @@ def test_the_default_ranker_finds_the_same_pages_and_ignores_how_they_were_cut(t
         query = random_query(rng)
         text = written(query, rng)
         hits = whole.search(text, limit=400).hits
-        assert {hit.url for hit in hits} == set(naive.scores(query, "count")), text
+        assert {hit.url for hit in hits} == set(naive.results(query, "count")), text
         assert pieces.search(text, limit=400).hits == hits, text
         assert whole.search(text, offset=45, limit=10).hits == hits[45:55], text
+
+
+def index_of_sites(folder, rng):
+    """Some pages are replaced or deleted, and must leave no link, copy or repeated line behind."""
+    (stale, _), (pages, redirects) = random_sites(rng), random_sites(rng)
+    live = rng.sample(pages, len(pages) - 8)
+    deleted = {page.url for page in [*stale, *pages]} - {page.url for page in live}
+    write_index(
+        folder, [stale, *cut(rng, rng.sample(pages, len(pages)), 4)], deleted=deleted, redirects=redirects
+    )
+    return Searcher([folder]), live, redirects
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sites_with_boilerplate_and_copies(tmp_path, seed):
+    rng = random.Random(seed)
+    searcher, pages, redirects = index_of_sites(tmp_path, rng)
+    check(searcher, pages, rng, 100, redirects=redirects)
+    # A phrase across two lines is often in nothing but boilerplate, which is then searched too.
+    endings = [words for page in pages if set(words := page.text.split()[-4:]) <= set(WORDS)]
+    check(searcher, pages, rng, 20, CLASSIC, redirects, lambda rng: ("phrase", rng.choice(endings)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_links_add_to_the_default_rankers_scores_and_make_no_page_match(tmp_path, seed):
+    rng = random.Random(seed)
+    searcher, pages, redirects = index_of_sites(tmp_path, rng)
+    naive, with_anchor_text = NaiveIndex(pages, redirects), 0
+    for _ in range(50):
+        query = random_query(rng, 2)
+        text, expected, links = written(query, rng), naive.results(query, "count"), naive.link_scores(query)
+        results = searcher.search(text, limit=30, explain=True)
+        assert results.total == len(expected), text
+        groups = {url: result.members for result in expected.values() for url in result.members}
+        for hit in results.hits:
+            parts = pytest.approx((hit.explanation["anchor text"], hit.explanation["links"]), rel=0.002)
+            assert any(links[url] == parts for url in groups[hit.url]), (text, hit.url)
+            with_anchor_text += hit.explanation["anchor text"] > 0
+    assert with_anchor_text > 50

@@ -1,6 +1,6 @@
 """An index of documents that are already in memory, cut into chunks as the caller says."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ def write_index(
     batches: Iterable[Sequence[Document]],
     language: str = "english",
     deleted: Collection[str] = (),
+    redirects: Mapping[str, str] | None = None,
 ) -> None:
     """Replace the folder's index with one of a chunk per batch. A later URL replaces an earlier one."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -31,6 +32,8 @@ def write_index(
         chunks.append(reader.ChunkReader(store(folder, pack_chunk(buffer, analyzer), reader.SUFFIX)))
         removed += (document.url in deleted for document in batch)
     precedence = np.where(np.array(removed, np.bool_), writer.DEAD, 0)
-    data = writer.pack_sidecar(multi_reader.MultiChunkReader(chunks), precedence, redirect_keys({}), analyzer)
+    data = writer.pack_sidecar(
+        multi_reader.MultiChunkReader(chunks), precedence, redirect_keys(redirects or {}), analyzer
+    )
     name, pages = store(folder, data, writer.SUFFIX).name, len(SectionFile(data)["by_url"])
     Manifest(analyzer.language, [each.path.name for each in chunks], name, pages=pages).write(folder)
