@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from checkpoint.catalog.current import Catalog, SegmentSelection, current_pages, locate_pages, read_pages
     from checkpoint.errors import CheckpointError
     from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
-    from checkpoint.log.frames import Damage, OnDamage, ignore_damage
+    from checkpoint.log.frames import Damage
     from checkpoint.log.identity import digest_of, fingerprint
     from checkpoint.log.outcome import MAX_REDIRECTS, Outcome
     from checkpoint.log.records import HostPoliteness, Page, Record, UrlKind, Visit
@@ -34,7 +34,6 @@ __all__ = [
     "Event",
     "EventKind",
     "HostPoliteness",
-    "OnDamage",
     "Outcome",
     "Page",
     "Record",
@@ -47,7 +46,6 @@ __all__ = [
     "current_pages",
     "digest_of",
     "fingerprint",
-    "ignore_damage",
     "locate_pages",
     "read_pages",
     "seal_abandoned",

@@ -7,13 +7,12 @@ nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `client.py
 from frontier.client import Claim, CommitReply, CommitRequest, Frontier, Lease, LeaseLost, RemoteFetch
 from frontier.connection import REDIS_ERRORS, FrontierError, RedisConnection
 from frontier.embedded_redis import EmbeddedRedis
-from frontier.entries import MAX_DEPTH, FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
+from frontier.entries import FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
 from frontier.membership import Membership, Registration
 from frontier.shards import SHARDS, deal, shard_of
-from frontier.stats import FrontierStats, ParkedHost, parked_hosts
+from frontier.stats import FrontierStats, parked_hosts
 
 __all__ = [
-    "MAX_DEPTH",
     "REDIS_ERRORS",
     "SHARDS",
     "Claim",
@@ -27,7 +26,6 @@ __all__ = [
     "Lease",
     "LeaseLost",
     "Membership",
-    "ParkedHost",
     "Part",
     "QueueEntry",
     "RedisConnection",

@@ -13,6 +13,8 @@ from frontier.entries import FrontierUpdate, Part, QueueEntry, Span
 LEASE_S = 15.0
 _CLOCK_MARGIN = 0.9  # the holder stops before Redis's clock lets anyone else start
 
+_Calls = dict[int, dict[str, Any]]  # the commit script's arguments, by partition
+
 
 class LeaseLost(Exception):
     """Redis is not where this worker left it, so the worker must replay its log and lease again."""
@@ -142,30 +144,19 @@ class Frontier:
             self.apply(update, span, parts.pop(0))
         calls = self._calls(update, span, parts)
         for host, wait_s, reason in request.hand_back:
-            shard = self.shard_of(host)
-            calls[self._partition(shard)].setdefault("hand_back", []).append(
-                (shard, host, int(wait_s * 1000), reason)
-            )
+            self._append(calls, "hand_back", self.shard_of(host), host, int(wait_s * 1000), reason)
         self._spread(calls, "refill", request.refill)
         for fetch in request.asks:
-            calls[self._partition(fetch.shard)].setdefault("asks", []).append(fetch)
+            self._append(calls, "asks", *fetch)
         for fetch, answer in request.answers.items():
-            calls[self._partition(fetch.shard)].setdefault("answers", []).append((*fetch, answer))
+            self._append(calls, "answers", *fetch, answer)
         calls[0] |= {"epoch": lease.epoch, "page_quota": request.page_quota, "report": request.report}
-        take = (
-            (-(-request.new_hosts // len(partitions)), request.entries_per_new_host)
-            if request.new_hosts > 0
-            else None
-        )
+        leased: dict[str, Any] = {"token": lease.token, "lease_ms": LEASE_S * 1000}
+        if request.new_hosts > 0:
+            leased["take"] = -(-request.new_hosts // len(partitions)), request.entries_per_new_host
         results = []
         for partition, call in calls.items():
-            call |= {
-                "token": lease.token,
-                "commits": lease.commits[partition],
-                "lease_ms": LEASE_S * 1000,
-                "take": take,
-            }
-            results.append(self._commit(partition, call))
+            results.append(self._commit(partition, call | leased | {"commits": lease.commits[partition]}))
             lease.commits[partition] += 1
         lease.valid_until = started + LEASE_S * _CLOCK_MARGIN
         claims = [Claim.unpacked(*claim) for result in results for claim in result[1]]
@@ -245,26 +236,19 @@ class Frontier:
             raise LeaseLost(data_lost=result[0] == b"lost")
         return result
 
-    def _spread(self, calls: dict[int, dict[str, Any]], name: str, by_host: dict[str, Any]) -> None:
+    def _append(self, calls: _Calls, name: str, shard: int, *fields: object) -> None:
+        calls[self._partition(shard)].setdefault(name, []).append((shard, *fields))
+
+    def _spread(self, calls: _Calls, name: str, by_host: dict[str, Any]) -> None:
         for host, value in by_host.items():
             calls[self._partition(self.shard_of(host))].setdefault(name, {})[host] = value
 
-    def _calls(
-        self, update: FrontierUpdate, span: Span | None, parts: Sequence[Part]
-    ) -> dict[int, dict[str, Any]]:
-        calls: dict[int, dict[str, Any]] = {
-            partition: {
-                "span": span,
-                "parts": parts,
-                "depths": self.track_depths,
-                "requeues": update.requeues,
-            }
-            for partition in self.connection.partitions
-        }
+    def _calls(self, update: FrontierUpdate, span: Span | None, parts: Sequence[Part]) -> _Calls:
+        common = {"span": span, "parts": parts, "depths": self.track_depths, "requeues": update.requeues}
+        calls: _Calls = {partition: dict(common) for partition in self.connection.partitions}
         for part in parts:
             for host, columns in (update.links if part is Part.LINKS else update.completions).items():
-                shard = self.shard_of(host)
-                calls[self._partition(shard)].setdefault(part, []).append((shard, host, *columns))
+                self._append(calls, part, self.shard_of(host), host, *columns)
         if Part.LINKS in parts:
             calls[0]["cuts"] = (self.rules_version, self.cut_rules, update.cuts)
             notes = {host: f"{at} {gap}" for host, (at, gap) in update.politeness.items()}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 # An entry starts with 8 bytes: its depth in the top 16 bits, and then the top 48 of its referrer.
 _HEAD = struct.Struct(">Q")
-MAX_DEPTH = 0xFFFF
+_MAX_DEPTH = 0xFFFF
 _REFERRER_BITS = 48
 _REFERRER_MASK = (1 << _REFERRER_BITS) - 1
 
@@ -39,7 +39,7 @@ class QueueEntry(NamedTuple):
 def _pack(url: str, depth: int, referrer: int, extra: bytes) -> tuple[str, bytes]:
     """(host, entry). The scheme's last letter takes the place of the path's first slash."""
     scheme, _, host, path = url.split("/", 3)
-    packed = _HEAD.pack(min(depth, MAX_DEPTH) << _REFERRER_BITS | referrer) + (scheme[-2] + path).encode()
+    packed = _HEAD.pack(min(depth, _MAX_DEPTH) << _REFERRER_BITS | referrer) + (scheme[-2] + path).encode()
     return host, packed + b"\0" + extra if extra else packed
 
 

@@ -5,16 +5,14 @@ docs/chunk-format.md has the bytes.
 """
 
 from indexer.analysis.analyzer import Analyzer, Token
-from indexer.chunk.reader import Passage
 from indexer.codec.postings_reader import Postings
 from indexer.document import Document
 from indexer.errors import CorruptIndexError, IndexFailure, IndexInputError
 from indexer.read.index_reader import IndexReader
 from indexer.read.opening import open_index
-from indexer.read.postings_cursor import Occurrence, PostingsCursor
-from indexer.read.verify import IndexVerifyReport, verify
+from indexer.read.verify import verify
 from indexer.write.index_writer import IndexWriter, Observer, Update
-from parser import Heading, Link, host_of
+from parser import Heading, Link, origin_of
 
 __all__ = [
     "Analyzer",
@@ -24,17 +22,13 @@ __all__ = [
     "IndexFailure",
     "IndexInputError",
     "IndexReader",
-    "IndexVerifyReport",
     "IndexWriter",
     "Link",
     "Observer",
-    "Occurrence",
-    "Passage",
     "Postings",
-    "PostingsCursor",
     "Token",
     "Update",
-    "host_of",
     "open_index",
+    "origin_of",
     "verify",
 ]

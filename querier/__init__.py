@@ -7,7 +7,7 @@ described in `kernels/layout.py`. docs/search.md has the query language and the 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from querier.request import MAX_QUERY_CHARS, MAX_RESULTS, Match, QueryError, Rank, Syntax
+from querier.request import MAX_QUERY_CHARS, Match, QueryError, Rank, Syntax
 from querier.results import Marks, SearchHit, SearchResults
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MAX_QUERY_CHARS",
-    "MAX_RESULTS",
     "Marks",
     "Match",
     "QueryError",

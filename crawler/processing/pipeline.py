@@ -54,9 +54,7 @@ class VisitPipeline:
             return self._redirected(state, task, response, visit, permanent=True)
         if visit.outcome is not Outcome.PAGE:
             return Effects(visit)
-        if 2 * len(response.served) < len(
-            response.body
-        ):  # what the server compressed well is kept as it came
+        if 2 * len(response.served) < len(response.body):  # well compressed, so it is kept as it came
             return Effects(visit._replace(coding=response.coding), response.served)
         return Effects(visit, response.body)
 

@@ -155,6 +155,3 @@ class Analyzer:
         """The folded words under which a page's word is indexed: itself, then an identifier's parts."""
         whole, parts = self.fold_lines(encode(raw_word))
         return [word.decode() for word in dict.fromkeys([whole, *filter(None, parts.split(_PART_BREAK))])]
-
-    def terms_of(self, raw_word: str) -> list[str]:
-        return list(dict.fromkeys(self.terms(self.words_of(raw_word))))

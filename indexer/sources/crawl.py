@@ -32,7 +32,7 @@ def _keys(selection: SegmentSelection) -> Int64s:
 
 
 @dataclass(frozen=True)
-class _Pages:
+class PageBatch:
     selections: list[SegmentSelection]
 
     def __iter__(self) -> Iterator[SourceItem | str]:
@@ -48,7 +48,9 @@ class _Pages:
 def _batch(selections: Sequence[SegmentSelection], rows: Int64s) -> ItemBatch:
     starts = offsets_of(list(map(len, selections)))
     picks = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    return _Pages([selections[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)])
+    return PageBatch(
+        [selections[n].take(picked - starts[n]) for n, picked in enumerate(picks) if len(picked)]
+    )
 
 
 def _redirects(conclusive: Rows, detours: Rows) -> Int64s:

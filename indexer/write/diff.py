@@ -35,9 +35,7 @@ class SourceDiff:
     """The items of all sources, end to end. An item's place among them is its precedence."""
 
     def __init__(self, scans: Sequence[SourceScan]) -> None:
-        self._keys = KeyIndex(
-            joined((scan.keys for scan in scans), np.int64)[::-1]
-        )  # of equal keys, the last
+        self._keys = KeyIndex(joined((scan.keys for scan in scans), np.int64)[::-1])  # the last key wins
         self._scans, self._starts = scans, offsets_of([len(scan.keys) for scan in scans])
 
     def places(self, keys: Int64s) -> Int64s:

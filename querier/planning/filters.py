@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import can_ada
 import numpy as np
 
-from indexer import IndexReader, host_of
+from indexer import IndexReader, origin_of
 from indexer.codec.compressed_strings import encode
 from indexer.kernels.arrays import Array, Flags
 from querier.kernels.layout import DOC, MATCH, OPTIONAL, SOURCE, BlockBuffer, DocColumns
@@ -79,7 +79,7 @@ def _root_of(index: IndexReader, doc: int) -> str:
     url, (chunk, number) = index.url(doc), index.locate(doc)
     if url.startswith("file:"):
         return url.rsplit("/", chunk.paths[number].count("/"))[0]
-    return url[: url.index("//") + 2] + host_of(url)
+    return origin_of(url)
 
 
 def _is_under(name: str, endings: tuple[str, ...]) -> bool:

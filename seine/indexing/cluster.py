@@ -22,7 +22,7 @@ from distributed import Client, KilledWorker
 
 from checkpoint import SegmentSelection
 from indexer.sources import ItemBatch, ItemGroup, SourceItem
-from indexer.sources.crawl import _Pages
+from indexer.sources.crawl import PageBatch
 from indexer.write.chunk_task import fetched
 from seine.errors import BadInput, Failure
 
@@ -44,7 +44,7 @@ class _Stored:
             (folder := Path(scratch, "pages")).mkdir()
             for name, data in self.files.items():
                 (folder / name).write_bytes(zstandard.decompress(data))
-            yield from _Pages(
+            yield from PageBatch(
                 [replace(each, segment=replace(each.segment, folder=folder)) for each in self.selections]
             )
 
@@ -69,7 +69,7 @@ def _is_in_s3(selection: SegmentSelection) -> bool:
 
 def portable(batch: ItemBatch) -> ItemBatch:
     """The same batch in a form that needs none of this machine's files."""
-    if isinstance(batch, _Pages) and all(map(_is_in_s3, batch.selections)):
+    if isinstance(batch, PageBatch) and all(map(_is_in_s3, batch.selections)):
         paths = (
             path for each in batch.selections for path in (each.segment.log_path, each.segment.pointer_path)
         )

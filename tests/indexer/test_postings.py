@@ -39,7 +39,7 @@ def scan(doc):
         for token in ANALYZER.tokens(text):
             more = {p.HEADING} if columns == {p.TEXT} and token.start in heading else set()
             written.update(ANALYZER.words_of(text[token.start : token.end]))
-            for term in ANALYZER.terms_of(text[token.start : token.end]):
+            for term in dict.fromkeys(ANALYZER.terms(ANALYZER.words_of(text[token.start : token.end]))):
                 found[term].append((position, columns | more))
             position += 1
         position += p.GAP

@@ -16,8 +16,8 @@ from tests.support.commands import SEINE, clean_environment, wait_until
 _WITHOUT_CHILDREN = """
 import asyncio
 from seine.cli.main import main
-from seine.web.jobs.process import Child
-Child.run = lambda *_: asyncio.Event().wait()
+from seine.web.jobs.process import JobProcess
+JobProcess.run = lambda *_: asyncio.Event().wait()
 main()
 """
 _NOT_INHERITED = ("REDIS_HOST", "REDIS_PORT", "REDIS_PASSWORD", "ENV")
