@@ -3,6 +3,10 @@
 The API is in `api.py`, and loads on first use: every command and worker imports this package.
 """
 
+from seine.name_clash import refuse_shadowed_packages
+
+refuse_shadowed_packages()
+
 TYPE_CHECKING = False  # importing `typing` for this would take longer than all the rest
 
 __all__ = ["BadInput", "Crawl", "Failure", "build_index", "crawl", "open_index", "pages"]

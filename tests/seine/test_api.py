@@ -32,7 +32,8 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, new_site):
 
 def test_importing_the_package_imports_nothing_else():
     code = "import sys; before = set(sys.modules); import seine; print(*set(sys.modules) - before)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["seine"]
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert sorted(imported) == ["seine", "seine.name_clash"]
 
 
 def test_pages_come_from_several_folders_and_can_be_limited_to_a_site(tmp_path):
