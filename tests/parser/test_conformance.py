@@ -11,6 +11,7 @@ import pytest
 from crawler.policy.robots_txt import RobotsRules
 from parser import normalize, resolve
 from parser.html.dom import Dom
+from tests.support.programs import unavailable
 
 # The suite accepts these hosts and we refuse them: the last label is not a valid internationalised name.
 # No such top-level domain exists, so a crawl could not reach them.
@@ -31,9 +32,10 @@ ROBOTS_OVERRULED = {
 
 @pytest.fixture
 def suites():
-    if not os.environ.get("SEINE_TEST_DATA"):
-        pytest.skip("SEINE_TEST_DATA is not set")
-    return Path(os.environ["SEINE_TEST_DATA"]) / "conformance"
+    data = os.environ.get("SEINE_TEST_DATA")
+    if not data or not Path(data, "conformance").is_dir():
+        unavailable("SEINE_TEST_DATA names no folder that holds conformance/")
+    return Path(data, "conformance")
 
 
 def as_requested(case):
