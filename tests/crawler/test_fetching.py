@@ -64,7 +64,7 @@ def odd(new_site, new_crawl, request, tmp_path_factory):
     hooks = tmp_path_factory.mktemp("hooks")
     if request.param != "epoll":
         (hooks / "sitecustomize.py").write_text(
-            "import pycurl, crawler.pool\ncrawler.pool.new_multi = pycurl.AsyncCurlMulti\n"
+            "import pycurl, crawler.http.pool\ncrawler.http.pool.new_multi = pycurl.AsyncCurlMulti\n"
         )
     routes = {
         f"/{coding}": Reply(body, headers={"Content-Encoding": coding}) for coding, body in CODED.items()

@@ -92,7 +92,7 @@ def test_a_reader_that_was_killed_costs_no_file():
 
 def test_a_busy_reader_ends_with_its_owner():
     task = "import os, time; print(os.getpid(), flush=True); time.sleep(1000)"
-    code = f"from parser.process_pool import WorkerProcess as W; W().run((exec, [{task!r}], {{}}))"
+    code = f"from parser.process_pool import WorkerProcess; WorkerProcess().run((exec, [{task!r}], {{}}))"
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as owner:
         reader = psutil.Process(int(owner.stderr.readline()))
         owner.kill()
