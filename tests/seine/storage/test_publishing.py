@@ -1,5 +1,7 @@
 """A crawl, an indexer and a server with the `store` setting."""
 
+import re
+
 import pytest
 
 from checkpoint.remote.object_store import StoreError
@@ -47,7 +49,7 @@ def test_a_follower_outlasts_a_store_that_is_down_and_a_server_gets_its_index(se
     server.refuse = lambda method, path: True
     with Indexing(IndexRequest([builder], workers=1, publish=True), Observer(warnings.append)) as indexing:
         assert indexing.update(patient=True).pages == 1
-        assert warnings[0].endswith("Forbidden; trying again later")
+        assert re.search("(Forbidden|Access Denied); trying again later$", warnings[0])
         with pytest.raises(StoreError):
             indexing.update()
         server.refuse = lambda method, path: False
