@@ -179,8 +179,9 @@ class CrawlState:
             for seed, url in moves
             if self.seeds[seed] and hostname_of(host_of(seed)) == hostname_of(host_of(url))
         }
+        known = self._trusted_hosts  # perhaps a million, so copied only for a new one
         return replace(
             self,
             scope=self.scope.extended([*seeds, *(url for _, url in moves)]),
-            _trusted_hosts=self._trusted_hosts | trusted if trusted else self._trusted_hosts,
+            _trusted_hosts=known if trusted <= known else known | trusted,
         )

@@ -64,3 +64,11 @@ def test_a_scope_keeps_every_seed_of_a_long_list_that_came_in_parts():
         events.append(Event(number, str(number), EventKind.SEEDS, part))
         state = state.after(events)
     assert all(map(state.scope.covers, urls)) and not state.scope.covers("http://h5000.test/")
+
+
+def test_a_redirect_within_a_trusted_host_does_not_copy_the_trusted_hosts():
+    seed = "http://a.test/old/"
+    events = [Event(1, "a", EventKind.SEEDS, {"urls": [seed], "guessed": [], "trusted": True})]
+    state = CrawlState.of(events)
+    events.append(Event(2, "b", EventKind.WIDEN, {"moves": [[fingerprint(seed), "http://a.test/new/"]]}))
+    assert state.after(events)._trusted_hosts is state._trusted_hosts
