@@ -208,7 +208,7 @@ class Frontier:
         }
 
     def politeness_of(self, host: str) -> tuple[float, float]:
-        """What a claim of the host would bring: when it may next be asked, and its Crawll-delay."""
+        """What a claim of the host would bring: when it may next be asked, and its Crawl-delay."""
         note = self.connection.client.hget(self.key(self._partition(self.shard_of(host)), "notes"), host)
         return _unpack_politeness(note or b"0 0")
 

@@ -70,13 +70,13 @@ class Membership:
         self._connection.client.hset(self._connection.key(0, "reports"), worker, report)
 
     def reach_stage(
-        self, edition: str, context: Registration, worker: int, team: str, stage: int, **epochs: str | None
+        self, edition: str, me: Registration, worker: int, team: str, stage: int, **epochs: str | None
     ) -> Stages:
         """See lua/stage.lua. `epochs` may hold `epoch`, the caller's, and `lost_epoch`."""
         arguments = {
             "edition": edition,
-            "instance": context.instance,
-            "workers": context.workers,
+            "instance": me.instance,
+            "workers": me.workers,
             "worker": worker,
         }
         arguments |= {"team": team, "stage": stage, "fresh_epoch": secrets.token_hex(6), **epochs}

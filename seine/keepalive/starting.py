@@ -49,15 +49,15 @@ def start(
     if saved := save_variables(folder, variables):
         say(f"Saved {', '.join(saved)} in {folder.env_file}, which only you can read.")
 
-    orders = state_of(folder)
-    jobs: list[str] = [Job.CRAWL] if orders.seeds or instance_of(settings).of > 1 else []
+    state = state_of(folder)
+    jobs: list[str] = [Job.CRAWL] if state.seeds or instance_of(settings).of > 1 else []
     if serve or was_serving:
         jobs.append(Job.SERVE)
         folder.logs.chmod(0o700)  # the server prints its token
     with turn(folder):
         old = load_desired(folder, Purpose.KEEPALIVE)
-        refresh_after = orders.generation if refresh else old.refresh_after if old else None
-        inputs = _inputs(folder, settings, len(orders.seeds))
+        refresh_after = state.generation if refresh else old.refresh_after if old else None
+        inputs = _inputs(folder, settings, len(state.seeds))
         plan = replace(shell_plan(), jobs=jobs, refresh_after=refresh_after, inputs=inputs)
         is_new = not (supervisor_pid(folder) and old and replace(old, variables=plan.variables) == plan)
         cron.put(folder, Purpose.KEEPALIVE, entry)
