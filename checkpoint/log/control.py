@@ -101,16 +101,16 @@ class ControlLog:
         self.refresh()
 
 
-class Blocklist:
+class Blocklist(NamedTuple):
     """Blocked sites. A name covers its subdomains, and every port unless it names one."""
 
-    def __init__(self, events: Iterable[Event] = ()) -> None:
-        self.sites: set[str] = set()
-        for event in sorted(event for event in events if event.kind in (EventKind.BLOCK, EventKind.UNBLOCK)):
-            if event.kind is EventKind.BLOCK:
-                self.sites.add(event.data["site"])
-            else:
-                self.sites.discard(event.data["site"])
+    sites: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> "Blocklist":
+        changes = sorted(event for event in events if event.kind in (EventKind.BLOCK, EventKind.UNBLOCK))
+        last = {event.data["site"]: event.kind for event in changes}
+        return cls(frozenset(site for site, kind in last.items() if kind is EventKind.BLOCK))
 
     def covers_host(self, host: str) -> bool:
         if not self.sites:
@@ -127,4 +127,4 @@ class Blocklist:
 
 
 def blocklist_of(folders: Iterable[Path]) -> Blocklist:
-    return Blocklist({event.id: event for folder in folders for event in ControlLog(folder).events}.values())
+    return Blocklist.of(event for folder in folders for event in ControlLog(folder).events)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 
 from checkpoint import Blocklist, Event, EventKind, fingerprint
 from crawler.policy.scope import Scope, domain_of
@@ -68,7 +69,7 @@ class CrawlState:
         state = replace(
             state,
             scope_extensions=(*self.scope_extensions, *moves),
-            blocked=Blocklist(events) if kinds & _OF_BLOCKS else self.blocked,
+            blocked=Blocklist.of(events) if kinds & _OF_BLOCKS else self.blocked,
             operator_version=self.operator_version + by_operator,
             rules_version=self.rules_version + by_operator + len(widens),
             _event_count=self._event_count + len(fresh),
@@ -169,7 +170,8 @@ class CrawlState:
             elif kind is EventKind.UNSEED:
                 for url in data["urls"]:
                     seeds.pop(url, None)
-        return replace(self, seeds=seeds, guessed=frozenset(guessed), _seeds_by_fingerprint=known)
+        frozen = MappingProxyType(seeds)
+        return replace(self, seeds=frozen, guessed=frozenset(guessed), _seeds_by_fingerprint=known)
 
     def _with_scope(self, seeds: Sequence[str], extensions: Iterable[ScopeExtension]) -> "CrawlState":
         """Take in seeds, and the places that seeds redirect to. Another port of a trusted host is trusted."""

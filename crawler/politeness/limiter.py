@@ -18,7 +18,7 @@ _QUOTA_WAIT_S = 0.005
 
 
 class HostView(Protocol):
-    """What may be read of a host outside the scheduler."""
+    """What may be read of a host outside the scheduler. Requests book their turns in its site's throttle."""
 
     @property
     def name(self) -> str: ...

@@ -1,4 +1,4 @@
-"""The effects of a pipeline stage, as a value. Stages change nothing: the scheduler applies these."""
+"""The effects of a pipeline stage, as a value. Only the scheduler applies them to a host or the log."""
 
 from typing import NamedTuple
 

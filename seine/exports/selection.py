@@ -44,8 +44,7 @@ class Selection:
     unparsed: int = 0
 
     def __post_init__(self) -> None:
-        self._sites = Blocklist()
-        self._sites.sites.update(self.sites)
+        self._sites = Blocklist(frozenset(self.sites))
 
     @property
     def logs(self) -> list[Path]:

@@ -48,7 +48,8 @@ def read_status(folder: Folder) -> CrawlStatus:
     disk = shutil.disk_usage(folder.root) if folder.root.is_dir() else None
     if pid:
         state = RunState.PAUSED if status.paused else RunState.RUNNING
-        if disk and disk.free < _LOW_DISK_BYTES and (wait := Heartbeat(folder.run, 0).wait).reason:
+        wait = Heartbeat(folder.run, 0).wait if disk and disk.free < _LOW_DISK_BYTES else NOT_WAITING
+        if wait.reason is WaitReason.DISK:  # which the driver may have had no room to save
             status = status.stalled(wait)
     else:
         status = _without_driver(folder, status)

@@ -1,10 +1,11 @@
 """Prometheus metrics."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
+
+from seine.status.model import CrawlStatus
 
 _BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 
@@ -12,27 +13,27 @@ _BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0)
 class _Snapshot:
     """The crawl and the index at one moment. All are gauges, since a refresh or a block lowers them."""
 
-    def __init__(self, status: dict[str, Any]) -> None:
-        self._status = status
+    def __init__(self, status: CrawlStatus, indexed: int) -> None:
+        self._status, self._indexed = status, indexed
 
     def collect(self) -> Iterator[Metric]:
         status = self._status
-        workers = sum(len(instance["workers"]) for instance in status["instances"])
+        workers = sum(len(instance.workers) for instance in status.instances)
         for name, meaning, value in (
-            ("crawl_running", "Whether a driver runs in this folder.", bool(status["pid"])),
-            ("crawl_paused", "Whether the crawl is paused.", status["paused"]),
-            ("crawl_pages", "Pages stored.", status["pages"]),
-            ("crawl_queued", "URLs waiting to be fetched.", status["queued"]),
-            ("crawl_errors", "URLs that failed.", status["errors"]),
-            ("crawl_pages_per_second", "The speed over the last ten seconds.", status["rate"]),
+            ("crawl_running", "Whether a driver runs in this folder.", bool(status.pid)),
+            ("crawl_paused", "Whether the crawl is paused.", status.paused),
+            ("crawl_pages", "Pages stored.", status.pages),
+            ("crawl_queued", "URLs waiting to be fetched.", status.queued),
+            ("crawl_errors", "URLs that failed.", status.errors),
+            ("crawl_pages_per_second", "The speed over the last ten seconds.", status.rate),
             ("crawl_workers", "Workers running, on all instances.", workers),
-            ("index_pages", "Pages in the index being served.", status["index"]["pages"]),
+            ("index_pages", "Pages in the index being served.", self._indexed),
         ):
             yield GaugeMetricFamily(f"seine_{name}", meaning, value)
-        if status["disk"]:
-            yield GaugeMetricFamily("seine_disk_free_bytes", "Room left.", status["disk"]["free_bytes"])
+        if status.disk:
+            yield GaugeMetricFamily("seine_disk_free_bytes", "Room left.", status.disk.free_bytes)
         outcomes = GaugeMetricFamily("seine_crawl_outcomes", "URLs by outcome.", labels=["outcome"])
-        for outcome, urls in status["outcomes"].items():
+        for outcome, urls in status.outcomes.items():
             outcomes.add_metric([outcome], urls)
         yield outcomes
 
@@ -50,5 +51,5 @@ class Metrics:
             "seine_search_cache", "Look-ups in the result cache.", ["result"], registry=registry
         )
 
-    def render(self, status: dict[str, Any]) -> bytes:
-        return generate_latest(self._registry) + generate_latest(_Snapshot(status))
+    def render(self, status: CrawlStatus, indexed: int) -> bytes:
+        return generate_latest(self._registry) + generate_latest(_Snapshot(status, indexed))

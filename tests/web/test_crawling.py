@@ -11,8 +11,9 @@ import psutil
 import pytest
 
 from seine.locks import driver_lock, driver_pid
+from seine.shared_state import state_of
+from seine.status.model import CrawlStatus
 from seine.status.store import save_status
-from seine.web.config import state_of
 from seine.web.jobs.main import STOPPED
 from tests.support.commands import SEINE, are_gone, clean_environment, seine, wait_until
 from tests.support.sites import Reply, links
@@ -110,7 +111,7 @@ def test_a_seed_that_a_finishing_driver_missed_is_still_crawled(serve, crawl, ne
     server = serve("--dir", crawl.root, "--allow-private", "127.0.0.1", *FAST, children=True)
     with driver_lock(crawl.folder):
         assert server.post("/crawl", {"Host": site.url()}).status == 200
-        save_status(crawl.folder, {"finished": True, "took_s": 1.0})
+        save_status(crawl.folder, CrawlStatus(finished=True, took_s=1.0))
         assert site.asked == []
     assert finds(server, "latecomer") == [site.url()]
 

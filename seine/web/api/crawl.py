@@ -43,7 +43,8 @@ async def status(request: web.Request) -> web.Response:
 async def metrics(request: web.Request) -> web.Response:
     """Prometheus metrics of the crawl and of searches."""
     service = request.app[SERVICE]
-    text = service.metrics.render(await status_of(service))
+    status, searcher = await service.monitor.status(), service.index.searcher
+    text = service.metrics.render(status, searcher.pages if searcher else 0)
     return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
 
