@@ -35,6 +35,10 @@ class OriginSettings:
     delay_s: float | None = None
     per_host: int | None = None
 
+    @property
+    def has_login(self) -> bool:
+        return bool(self.headers or self.cookies_txt)
+
 
 @dataclass(frozen=True)
 class CrawlSettings:

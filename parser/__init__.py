@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from parser.html.login import is_login_page, is_login_url
     from parser.sitemaps import Sitemap, read_sitemap
     from parser.sniffing import MediaKind, media_kind_of
-    from parser.urls.hosts import host_of, hostname_of, origin_of, port_of, registered_domain
+    from parser.urls.hosts import host_of, hostname_of, origin_of, port_of, registered_domain, without_www
     from parser.urls.normalize import normalize, resolve
 else:
     __getattr__ = lazy_exports(
@@ -52,4 +52,5 @@ __all__ = [
     "registered_domain",
     "resolve",
     "robots_directives",
+    "without_www",
 ]

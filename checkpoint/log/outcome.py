@@ -15,6 +15,7 @@ class Outcome(StrEnum):
     NOINDEX = "noindex"
     DISALLOWED = "disallowed"
     EXCLUDED = "excluded"
+    ACTION = "action"
     UNSUPPORTED = "unsupported"
     LISTING = "listing"
     ROBOTS_FILE = "robots-file"
@@ -42,6 +43,7 @@ _MEANINGS = {
     Outcome.NOINDEX: "asks not to be indexed",
     Outcome.DISALLOWED: "forbidden by robots.txt",
     Outcome.EXCLUDED: "no longer in scope",
+    Outcome.ACTION: "not requested, as it would log out or change something",
     Outcome.UNSUPPORTED: "not HTML, text or PDF",
     Outcome.LISTING: "sitemap or feed",
     Outcome.ROBOTS_FILE: "robots.txt",
@@ -66,6 +68,7 @@ CONCLUSIVE = HAS_PAGE | {
     Outcome.NOINDEX,
     Outcome.DISALLOWED,
     Outcome.EXCLUDED,
+    Outcome.ACTION,
     Outcome.UNSUPPORTED,
     Outcome.LISTING,
 }

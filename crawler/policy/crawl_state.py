@@ -8,7 +8,7 @@ from checkpoint import Blocklist, Event, EventKind, fingerprint
 from crawler.policy.scope import Scope, domain_of
 from crawler.settings import CrawlRules
 from frontier import shard_of
-from parser import host_of, hostname_of
+from parser import host_of, hostname_of, without_www
 
 #: A seed's fingerprint, and the URL outside the scope that it redirects to.
 ScopeExtension = tuple[int, str]
@@ -17,10 +17,6 @@ _FRONTIER_FORMAT = 1  # in every edition's name: a release that changes the keys
 _OF_SEEDS = {EventKind.SEEDS, EventKind.UNSEED}
 _OF_BLOCKS = {EventKind.BLOCK, EventKind.UNBLOCK}
 _BY_OPERATOR = {*_OF_SEEDS, *_OF_BLOCKS, EventKind.SETTINGS}
-
-
-def _without_www(host: str) -> str:
-    return host.removeprefix("www.")
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,15 +107,15 @@ class CrawlState:
         )
 
     def site_of(self, host: str) -> str:
-        """What shares a delay and a page budget. A host and its `www.` are nearly always one server."""
-        return domain_of(host) if self.rules.scope == "web" else _without_www(host)
+        """What shares a delay and a page budget."""
+        return domain_of(host) if self.rules.scope == "web" else without_www(host)
 
     def shard_of(self, host: str) -> int:
-        return shard_of(domain_of(host) if self.rules.scope in ("domain", "web") else _without_www(host))
+        return shard_of(domain_of(host) if self.rules.scope in ("domain", "web") else without_www(host))
 
     def trusts(self, host: str) -> bool:
         """Whether the operator named this host, with or without www. Only then may its address be private."""
-        return _without_www(host) in self._trusted_hosts
+        return without_www(host) in self._trusted_hosts
 
     def was_seed(self, url_fingerprint: int) -> bool:
         """Whether a URL is a seed that has been removed."""
@@ -176,8 +172,8 @@ class CrawlState:
     def _with_scope(self, seeds: Sequence[str], extensions: Iterable[ScopeExtension]) -> "CrawlState":
         """Take in seeds, and the places that seeds redirect to. Another port of a trusted host is trusted."""
         moves = [(seed, url) for key, url in extensions if (seed := self.seed_with(key))]
-        trusted = {_without_www(host_of(seed)) for seed in seeds if self.seeds[seed]} | {
-            _without_www(host_of(url))
+        trusted = {without_www(host_of(seed)) for seed in seeds if self.seeds[seed]} | {
+            without_www(host_of(url))
             for seed, url in moves
             if self.seeds[seed] and hostname_of(host_of(seed)) == hostname_of(host_of(url))
         }

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from checkpoint import UrlKind
 from crawler.settings import CrawlRules
-from parser import host_of, registered_domain
+from parser import host_of, registered_domain, without_www
 
 MAX_URL_CHARS = 8000  # RFC 9110 4.1 asks servers to take this much; few take more
 MAX_CHAIN_DEPTH = 50_000  # the last resort against a trap that no other rule sees
@@ -168,4 +168,4 @@ class Scope:
         return self._recent_roots.get(root) or self._roots.get(root)
 
     def _root(self, url: str) -> str:
-        return domain_of(host_of(url)) if self.mode == "domain" else host_of(url)
+        return domain_of(host_of(url)) if self.mode == "domain" else without_www(host_of(url))

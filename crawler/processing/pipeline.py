@@ -10,6 +10,7 @@ from checkpoint import MAX_REDIRECTS, Outcome, UrlKind, Visit, fingerprint
 from crawler.http.fetcher import FetchRequest
 from crawler.http.response import REDIRECTS, Response, RobotsFile
 from crawler.http.routes import Route
+from crawler.policy.actions import action_in
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.robots_txt import RobotsRules
 from crawler.processing.effects import Effects
@@ -42,6 +43,9 @@ class VisitPipeline:
         url = task.target
         if not robots.allows(url):
             return Effects(task.visit(Outcome.DISALLOWED, time, detail=robots.rule_for(url)))
+        is_seed = not (task.depth or task.chain)
+        if not is_seed and (action := action_in(url, route.access.has_login)):
+            return Effects(task.visit(Outcome.ACTION, time, detail=f"it has {action}"))
         conditions = task.previous.conditions if task.previous else None
         return FetchRequest(route, url, partial(wanted_kind, task), conditions, task.cookies)
 

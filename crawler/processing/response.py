@@ -142,7 +142,8 @@ class ResponseProcessor:
         found, login_form, links = _NO_LINKS, False, {}
         if response.media_kind is MediaKind.HTML:
             finder = LinkFinder(remember=False) if asked.nofollow else self._finder
-            found = finder.find(body, response.content_type, task.url)
+            refresh, link = response.headers.get(b"refresh"), ",".join(response.headers.all(b"link"))
+            found = finder.find(body, response.content_type, task.url, refresh=refresh, link=link)
             if _may_be_login_form(task, found, len(body), in_refresh):
                 login_form = is_login_page(body, response.content_type, task.url)
             if login_form and _is_wall(task, in_refresh):

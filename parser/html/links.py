@@ -1,9 +1,10 @@
 """Link extraction for the crawler, and JavaScript shell detection."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
-from parser.html.directives import robots_directives
+from parser.html.directives import read_refresh, robots_directives
 from parser.html.dom import Dom
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
@@ -14,6 +15,9 @@ _MOUNT_POINTS = ":is(#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-roo
 _PLACEHOLDER = re.compile(
     r"\W*(?:(?:loading|please wait)\W*)*$|.*(?:enable|requires?) javascript", re.I | re.S
 )
+# RFC 8288 3: <target>; name=value; name="a value", <target>; ...
+_LINK_VALUE = re.compile(r'<([^<>]*)>((?:[^",<]++|"[^"]*+")*+)')
+_LINK_PARAMETER = re.compile(r';\s*([\w*-]+)\s*=\s*("[^"]*"|[^;\s]*)')
 
 
 class Outlinks(NamedTuple):
@@ -40,22 +44,26 @@ class LinkFinder:
     def forget(self) -> None:
         self._memory.forget()
 
-    def find(self, body: bytes, content_type: str, url: str) -> Outlinks:
-        """The links of the HTML page at the normalised `url`."""
+    def find(
+        self, body: bytes, content_type: str, url: str, *, refresh: str = "", link: str = ""
+    ) -> Outlinks:
+        """The links of the HTML page at the normalised `url`, and of its Refresh and Link headers."""
         dom = Dom(body, content_type)
+        if refresh or link:
+            _add_headers(dom, url, refresh, link)
         base, encoding = base_url(url, dom.base, dom.encoding), dom.encoding
         rules = robots_directives(dom.robots)
         hrefs = dom.followed_hrefs()
-        related, refresh = dom.related, forwarded_to(dom, url, base)
+        related, target = dom.related, forwarded_to(dom, url, base)
         if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
             related = [*related, dom.refresh.href]
         password = dom.has("input[type=password i]")
-        shell = len(hrefs) <= _MAX_SHELL_LINKS and refresh is None and _is_shell(dom)
+        shell = len(hrefs) <= _MAX_SHELL_LINKS and target is None and _is_shell(dom)
         if rules.nofollow:
-            return Outlinks([], [], refresh, rules.noindex, shell, password)
+            return Outlinks([], [], target, rules.noindex, shell, password)
         urls = self._resolve_new(related + hrefs, url, base, encoding)
         feeds = _distinct([resolve(base, href, encoding) or "" for href in dom.feeds]) if dom.feeds else []
-        return Outlinks(urls, feeds, refresh, rules.noindex, shell, password)
+        return Outlinks(urls, feeds, target, rules.noindex, shell, password)
 
     def _resolve_new(self, hrefs: list[str], url: str, base: str, encoding: str) -> list[str]:
         known = HrefResolver(self._memory if self._remember else HrefCache(), base, encoding)
@@ -65,6 +73,15 @@ class LinkFinder:
             if address not in near and address not in far and (address or base != url):
                 urls.append(known.learn(address, href))
         return _distinct(urls)
+
+
+def _add_headers(dom: Dom, url: str, refresh: str, link: str) -> None:
+    """Their addresses ignore the page's `<base>`, and the header's refresh beats the page's."""
+    if (found := read_refresh(refresh)) and found.href:
+        dom.refresh = replace(found, href=resolve(url, found.href, clean=False) or "")
+    for href, text in _LINK_VALUE.findall(link):
+        parameters = {name.lower(): value.strip('"') for name, value in _LINK_PARAMETER.findall(text)}
+        dom.add_relation(resolve(url, href) or "", parameters.get("rel", ""), parameters.get("type", ""))
 
 
 def forwarded_to(dom: Dom, url: str, base: str) -> str | None:

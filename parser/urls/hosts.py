@@ -21,6 +21,11 @@ def hostname_of(host: str) -> str:
     return host.partition(":")[0]
 
 
+def without_www(host: str) -> str:
+    """A host and its `www.` are nearly always one site."""
+    return host.removeprefix("www.")
+
+
 def port_of(host: str) -> str:
     """The port that a host names, or ""."""
     return host.rpartition("]")[2].partition(":")[2]

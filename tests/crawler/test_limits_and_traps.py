@@ -140,7 +140,7 @@ def test_path_scope_and_globs_apply_to_links_and_sitemap_entries(new_site, crawl
 @pytest.mark.parametrize(
     ("rules", "seed", "inside", "outside"),
     [
-        (CrawlRules("host"), "https://a.test/x", "http://a.test/y", "https://www.a.test/"),
+        (CrawlRules("host"), "https://a.test/x", "http://www.a.test/y", "https://docs.a.test/"),
         (CrawlRules("host"), "http://a.test:81/", "http://a.test:81/y", "http://a.test/"),
         (CrawlRules("domain"), "https://www.a.co.uk/", "https://docs.a.co.uk/", "https://b.co.uk/"),
         (CrawlRules("path"), "https://a.test/docs", "https://a.test/docs?x", "https://a.test/docs2"),

@@ -162,7 +162,7 @@ def test_feeds_are_reported_apart():
         '<link rel=alternate type="application/RSS+xml" href=/rss><link rel=alternate hreflang=fr href=/fr>'
         '<link rel="alternate feed" type="application/atom+xml; charset=utf-8" href=atom.xml>'
     )
-    assert (found.feeds, found.urls) == ([SITE + "/rss", SITE + "/a/b/atom.xml"], [])
+    assert (found.feeds, found.urls) == ([SITE + "/rss", SITE + "/a/b/atom.xml"], [SITE + "/fr"])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """A parsed page: its metadata, links and text."""
 
+import re
+
 from turbohtml import Element, Namespace
 
 from parser.html.directives import ROBOTS_TOKEN, Refresh, read_refresh
@@ -10,11 +12,15 @@ from parser.sniffing import media_type
 from parser.urls.href_cache import HrefResolver
 
 _FEED_TYPES = frozenset({"application/rss+xml", "application/atom+xml", "application/rdf+xml"})
+_PAGE_TYPES = frozenset({"text/html", "application/xhtml+xml", "application/pdf"})
+_PAGE_FILE = re.compile(r"\.(?:pdf|x?html?)(?![^?#])", re.IGNORECASE)
+_TO_PAGES = frozenset({"canonical", "next", "prev", "previous", "alternate"})
+_NOT_TO_PAGES = frozenset({"nofollow", "stylesheet", "icon"})  # as in "alternate stylesheet"
 _ROBOTS_NAMES = ("robots", ROBOTS_TOKEN)
 
 # These only spare Python the elements that cannot matter. "bot" is in each of _ROBOTS_NAMES.
 _TELLING_METAS = "meta[name*=bot i], meta[property*=bot i], meta[http-equiv=refresh i]"
-_TELLING_LINKS = "link[rel*=canonical i], link[rel*=next i], link[type*=xml i]"
+_TELLING_LINKS = "link[rel*=canonical i], link[rel*=next i], link[rel*=prev i], link[rel*=alternate i]"
 
 
 class Dom:
@@ -34,26 +40,32 @@ class Dom:
         self.robots: list[str] = []
         self.canonical: str | None = None
         self.refresh: Refresh | None = None
-        self.related: list[str] = []  # canonical, next, and a refresh meant for clients without scripts
+        self.related: list[
+            str
+        ] = []  # relations, embedded documents, and a refresh for clients without scripts
         self.feeds: list[str] = []
         for link in document.select(_TELLING_LINKS):
-            self._read_link(link)
+            self.add_relation(link.attr("href") or "", link.attr("rel") or "", link.attr("type") or "")
         for meta in document.select(_TELLING_METAS):
             self._read_meta(meta)
         for element in document.find_all("area") + document.find_all("frame") + document.find_all("iframe"):
             _stand_in_anchor(element)
+        for element in document.find_all("object") + document.find_all("embed"):
+            source = element.attr("data") or element.attr("src") or ""
+            if _is_document(element.attr("type") or "", source):
+                self.related.append(source)
 
-    def _read_link(self, link: Element) -> None:
-        if not (href := link.attr("href")):
-            return
-        kinds = (link.attr("rel") or "").lower().split()
-        if "canonical" in kinds and self.canonical is None:
+    def add_relation(self, href: str, rel: str, content_type: str) -> None:
+        """Take in a `link` element, or a Link header's equivalent of one."""
+        kinds, essence = set(rel.lower().split()), content_type and media_type(content_type)[0]
+        if href and "canonical" in kinds and self.canonical is None:
             self.canonical = href
-            self.related.append(href)
-        elif "next" in kinds and "nofollow" not in kinds:
-            self.related.append(href)
-        elif "alternate" in kinds and media_type(link.attr("type") or "")[0] in _FEED_TYPES:
+        if not href or kinds & _NOT_TO_PAGES:
+            return
+        if "alternate" in kinds and essence in _FEED_TYPES:
             self.feeds.append(href)
+        elif kinds & _TO_PAGES and (not essence or essence in _PAGE_TYPES):
+            self.related.append(href)
 
     def _read_meta(self, meta: Element) -> None:
         name, content = _name_of(meta), meta.attr("content") or ""
@@ -91,6 +103,11 @@ class Dom:
     def text_without(self, selector: str) -> str:
         """The visible text outside what the selector matches. Every landmark counts as `nav`."""
         return text_without(self._document, selector)
+
+
+def _is_document(content_type: str, href: str) -> bool:
+    """Whether an embedded object is a page, and not a picture or a film."""
+    return media_type(content_type)[0] in _PAGE_TYPES or _PAGE_FILE.search(href) is not None
 
 
 def _name_of(meta: Element) -> str:
