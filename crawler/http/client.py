@@ -9,7 +9,7 @@ from checkpoint.content_encoding import DecodingError, decode
 from checkpoint.log.records import header_block
 from crawler.http.address_guard import AddressGuard
 from crawler.http.curl_errors import REFUSED, failure_of, is_close_delimited_end, lack_of_descriptors
-from crawler.http.dns import Resolver
+from crawler.http.dns import MAX_TTL_S, Resolver
 from crawler.http.fetcher import FetchRequest
 from crawler.http.pool import ConnectionPool
 from crawler.http.response import ErrorKind, FetchError, FetchResult, Response, failure_in
@@ -32,7 +32,7 @@ class CurlFetcher:
 
     async def fetch(self, request: FetchRequest) -> FetchResult:
         route, url, content_filter, headers, cookies, cut_at = request
-        if monotonic() >= route.look_up_at and (failure := await self._locate(route)):
+        if monotonic() >= route.look_up_at and (failure := await self.locate(route)):
             return failure
         target = url[len(route.origin) :]
         if cookies or route.access.headers or route.access.cookies_txt:
@@ -57,20 +57,23 @@ class CurlFetcher:
         finally:
             pool.take_back(transfer, ended)
 
-    async def _locate(self, route: Route) -> FetchError | None:
-        """Behind a proxy the guard never sees the target's address, so it judges what the name means here.
+    async def locate(self, route: Route) -> FetchError | None:
+        """Bring `route.addresses` up to date. They are the target's, and never a proxy's.
 
-        A name that does not resolve here is left to the proxy.
+        Behind a proxy the guard never sees the address that is connected to, so it judges what the name means
+        here. A name that does not resolve here has no addresses, and is left to the proxy.
         """
-        if not route.pool_key.proxy:
-            return await self._resolver.look_up(route)
-        if route.pool_key.guarded:
-            failure = await self._resolver.look_up(route)
-            route.look_up_at, route.pin = 0.0, ""
-            if failure and failure.kind is ErrorKind.LOCAL:
-                return failure
-            if not all(map(self._guard.allows, route.addresses)):
-                return REFUSED
+        if monotonic() < route.look_up_at:
+            return None
+        failure = await self._resolver.look_up(route)
+        if not route.pool_key.proxy or (failure and failure.kind is ErrorKind.LOCAL):
+            return failure
+        route.pin = ""
+        if failure:
+            route.look_up_at = monotonic() + MAX_TTL_S
+        elif route.pool_key.guarded and not all(map(self._guard.allows, route.addresses)):
+            route.look_up_at = 0.0
+            return REFUSED
         return None
 
 

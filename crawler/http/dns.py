@@ -14,7 +14,7 @@ from crawler.http.routes import Route
 if TYPE_CHECKING:
     from aiodns import DNSResolver
 
-_VALID_S = 300.0
+MAX_TTL_S = 300.0
 
 
 class Resolver:
@@ -42,7 +42,7 @@ class Resolver:
         route.addresses = [node.addr[0].decode() for node in found.nodes]
         listed = ",".join(f"[{each}]" if ":" in each else each for each in route.addresses)
         route.pin = f"+{route.hostname}:{route.port}:{listed}"
-        route.look_up_at = monotonic() + _VALID_S
+        route.look_up_at = monotonic() + MAX_TTL_S
         return None
 
     async def close(self) -> None:
