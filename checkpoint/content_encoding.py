@@ -1,5 +1,6 @@
 """Content-Encoding decoders with an output cap. HTTP clients' own take a cut gzip stream for a whole one."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +13,9 @@ ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 _MAX_STREAMS = 100_000  # one for each kilobyte of the largest page, and under a second's work
 _STEP_BYTES = 4096  # a decoder copies all that it was given beyond its stream's end
 _ZSTD_MAX_RATIO = 32_768  # RFC 8878 3.1.1.2: a block of 4 bytes can stand for 128 KB
+_GZIP_HEADER = re.compile(rb"\x1f\x8b\x08(.).{6}", re.DOTALL)  # RFC 1952 2.3, as are its flags
+_FHCRC, _FEXTRA, _FNAME, _FCOMMENT = 2, 4, 8, 16
+_TRAILER_BYTES = {"gzip": 8, "deflate": 4, "zstd": 0}
 _LIBRARY_ERRORS: tuple[Any, ...] = (zlib.error, zstandard.ZstdError, brotli.error)
 
 
@@ -19,20 +23,35 @@ class DecodingError(Exception):
     """The body is cut short, or is not in the coding that its header names."""
 
 
-def _new_decoder(coding: str, first_byte: int) -> Any:
-    if coding == "zstd":
-        return zstandard.ZstdDecompressor().decompressobj()
+def _deflate_start(data: bytes, at: int, coding: str) -> int:
+    """Where the raw stream begins, after the header at `at`.
+
+    zlib would read the header itself, but then insist on the trailer, which some servers omit or get wrong.
+    Browsers go by the stream's own end.
+    """
     if coding == "deflate":  # RFC 9110 8.4.1.2: some servers leave out the zlib wrapper
-        return zlib.decompressobj(zlib.MAX_WBITS if first_byte & 0x0F == 8 else -zlib.MAX_WBITS)
-    return zlib.decompressobj(16 + zlib.MAX_WBITS)
+        return at + 2 * (data[at] & 0x0F == 8)
+    if not (header := _GZIP_HEADER.match(data, at)):
+        raise DecodingError("the body is not valid gzip")
+    flags, at = header[1][0], header.end()
+    if flags & _FEXTRA:
+        at += 2 + int.from_bytes(data[at : at + 2], "little")
+    for text in (_FNAME, _FCOMMENT):
+        if flags & text:
+            at = data.find(b"\0", at) + 1 or len(data)
+    return at + 2 * bool(flags & _FHCRC)
 
 
 def _inflate(data: bytes, coding: str, limit: int) -> bytes:
     """A gzip or zstd body may be several streams, one after another. What else trails it is ignored."""
     parts: list[bytes] = []
     at, step = 0, len(data)
+    decoder: Any
     for _ in range(_MAX_STREAMS):
-        decoder = _new_decoder(coding, data[0])
+        if coding == "zstd":
+            decoder = zstandard.ZstdDecompressor().decompressobj()
+        else:
+            decoder, at = zlib.decompressobj(-zlib.MAX_WBITS), _deflate_start(data, at, coding)
         while limit and not decoder.eof:
             if coding == "zstd":  # its decoder takes no cap on output, so the input is rationed
                 step = min(step, max(64, limit // _ZSTD_MAX_RATIO))
@@ -43,7 +62,7 @@ def _inflate(data: bytes, coding: str, limit: int) -> bytes:
             )
             limit -= len(parts[-1])
             at += len(piece)
-        at -= len(decoder.unused_data)
+        at += _TRAILER_BYTES[coding] - len(decoder.unused_data)
         if not limit or not data.startswith(data[:2], at):
             return b"".join(parts)
         step = _STEP_BYTES

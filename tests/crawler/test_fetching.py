@@ -36,6 +36,9 @@ SPELT = {  # answers that browsers take
     + PAGE,
     "/bare-line-feeds": b"HTTP/1.0 200\ncontent-type:text/html\n\n" + PAGE,
     "/folded": b"HTTP/1.1 200 OK\r\nContent-Encoding:\r\n gzip\r\n\r\n" + CODED["gzip"],
+    "/no-gzip-trailer": LAST
+    + b"Content-Encoding: gzip\r\nContent-Length: %d\r\n\r\n%b"
+    % (len(CODED["gzip"]) - 8, CODED["gzip"][:-8]),
     "/two-codings": b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Encoding: br\r\n\r\n"
     + CODED["gzip,br"],
     "/trailer": LAST + b"Transfer-Encoding: chunked\r\n\r\n258\r\n%b\r\n0\r\nX: 1\r\n\r\n" % PAGE,
@@ -71,7 +74,7 @@ def odd(new_site, new_crawl, request, tmp_path_factory):
     }
     for coding, pack in BOMBS.items():
         routes[f"/bomb/{coding}"] = Reply(pack(b" " * 30_000_000), headers={"Content-Encoding": coding})
-        routes[f"/cut/{coding}"] = Reply(CODED[coding][:-6], headers={"Content-Encoding": coding})
+        routes[f"/cut/{coding}"] = Reply(CODED[coding][:-10], headers={"Content-Encoding": coding})
     routes |= {path: Raw([answer]) for path, answer in SPELT.items()} | dict.fromkeys(TARGETS, PAGE)
     routes |= {
         "/huge-header": Reply(PAGE, headers={"X-Huge": "x" * 110_000}),
