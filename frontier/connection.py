@@ -118,7 +118,11 @@ class RedisConnection:
             return self.client.eval(source, 1, self.key(partition), packed)
 
     def check_server(self) -> None:
-        """Refuse a server that is too old, that evicts keys, or that is addressed in the wrong form."""
+        """Refuse a server that is too old, that may evict our keys, or that is addressed in the wrong form.
+
+        A `volatile-*` policy evicts only keys with a TTL. Ours are cached search results and the answers to
+        remote fetches, and both are asked for again when they are missing.
+        """
         clustered = len(self.partitions) > 1
         try:
             reply = self.client.info(target_nodes="primaries") if clustered else self.client.info()
@@ -132,9 +136,10 @@ class RedisConnection:
                 raise FrontierError(
                     f"Redis {info['redis_version']} is too old: Seine needs {MIN_REDIS} or newer"
                 )
-            if policy != "noeviction":
+            if policy != "noeviction" and not policy.startswith("volatile-"):
                 raise FrontierError(
-                    f"this Redis evicts keys (maxmemory-policy {policy}) and would lose URLs: set noeviction"
+                    f"this Redis evicts keys (maxmemory-policy {policy}) and would lose URLs: "
+                    "set noeviction or volatile-lru"
                 )
             if info.get("cluster_enabled") and not clustered:
                 raise FrontierError(

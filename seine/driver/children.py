@@ -102,11 +102,14 @@ class SupervisedRedis:
         self._server, self._store = EmbeddedRedis(folder.redis), store
         self._log = folder.logs / "redis.log"
         self._pace_at = 0.0
+        self._activity: object = None
+        self._active_at = 0.0
         self.process: subprocess.Popen[bytes] | None = None
 
     def supervise(self) -> None:
         if self.process and self.process.poll() is None:
             self._pace_snapshots()
+            self._end_if_hung(self.process)
             return
         if self.process:
             log.warning("the private Redis ended; restarting it")
@@ -119,6 +122,7 @@ class SupervisedRedis:
 
     def stop(self) -> None:
         if self.process:
+            self.process.send_signal(signal.SIGCONT)  # a stopped process would not see the SIGTERM
             end([self.process], _SNAPSHOT_S)
 
     def _pace_snapshots(self) -> None:
@@ -127,6 +131,24 @@ class SupervisedRedis:
             with suppress(*REDIS_ERRORS):
                 took_s = self._store.client.info("persistence")["rdb_last_bgsave_time_sec"]
                 self._store.client.config_set("save", snapshot_rule(took_s))
+                self._active_at = time.monotonic()
+
+    def _end_if_hung(self, process: subprocess.Popen[bytes]) -> None:
+        """A server that is loading or saving may not answer either, but it computes or waits for the disk."""
+        now = time.monotonic()
+        if now < self._active_at + _PACE_EVERY_S:
+            return
+        import psutil
+
+        with suppress(psutil.Error):
+            server = psutil.Process(process.pid)
+            activity = server.cpu_times(), server.num_ctx_switches()
+            if activity != self._activity or server.status() == psutil.STATUS_DISK_SLEEP:
+                self._activity, self._active_at = activity, now
+            elif now > self._active_at + HANG_S:
+                log.warning("the private Redis hangs; ending it")
+                process.kill()
+                process.wait()
 
     def _start(self) -> bool:
         """Returns whether the server came up, or was killed on the way through no fault of its own."""
@@ -142,10 +164,12 @@ class SupervisedRedis:
                 leftover.unlink()
             command = self._server.command()
             self.process = spawn(command, self._log, signal.SIGTERM, cwd=folder, pass_fds=[lock.fileno()])
+        self._active_at = time.monotonic()
         while self.process.poll() is None:
             with suppress(*REDIS_ERRORS):
                 self._store.client.dbsize()
                 return True
+            self._end_if_hung(self.process)
             time.sleep(0.003)
         return self.process.returncode == -signal.SIGKILL
 

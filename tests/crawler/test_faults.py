@@ -259,3 +259,16 @@ def test_only_a_shortage_is_waited_out(number):
     assert wait_for_outage(OSError(errno.EMFILE, "Too many")).reason is WaitReason.RESOURCES
     with pytest.raises(OSError, match="the cause"):
         wait_for_outage(OSError(number, "the cause"))
+
+
+def test_a_full_redis_that_evicts_keys_with_a_ttl_loses_none_of_ours(sites, brake, crawl, new_redis):
+    server = new_redis("--maxmemory-policy", "volatile-lru")
+    start(crawl, sites, "--redis", server.url)
+    server.client.set("theirs", 1, ex=600)
+    server.client.config_set("maxmemory", 1)
+    wait_until(lambda: "maxmemory" in crawl.status["waiting"])
+    server.client.config_set("maxmemory", 0)
+    brake.release()
+    crawl.finish()
+    assert server.client.info("stats")["evicted_keys"] == 1
+    assert_whole(crawl, sites, most_repeats=0)
