@@ -24,7 +24,7 @@ for line in project["dependencies"] + optional:
     elif not line.startswith("seine["):
         sys.exit(f"{line} has no lower bound")
 PYTHON
-printf '%s\n' duckdb flask flask-cors hypothesis 'moto[s3]' pytest pytest-timeout pytest-xdist trustme \
+printf '%s\n' duckdb flask flask-cors h2 hypothesis 'moto[s3]' pytest pytest-timeout pytest-xdist trustme \
     >"$scratch/tools.in"
 
 # uv, because pip would download hundreds of releases of boto3 to find the one that fits.

@@ -8,7 +8,13 @@ from checkpoint import Outcome
 from checkpoint.content_encoding import DecodingError, decode
 from checkpoint.log.records import header_block
 from crawler.http.address_guard import AddressGuard
-from crawler.http.curl_errors import REFUSED, failure_of, is_close_delimited_end, lack_of_descriptors
+from crawler.http.curl_errors import (
+    REFUSED,
+    failure_of,
+    is_close_delimited_end,
+    is_http2_failure,
+    lack_of_descriptors,
+)
 from crawler.http.dns import MAX_TTL_S, Resolver
 from crawler.http.fetcher import FetchRequest
 from crawler.http.pool import ConnectionPool
@@ -16,6 +22,8 @@ from crawler.http.response import ErrorKind, FetchError, FetchResult, Response, 
 from crawler.http.routes import PoolKey, Route
 from crawler.http.transfer import Transfer
 from crawler.settings import CrawlSettings
+
+_WRONG_VERSION = (426, 505)
 
 
 class CurlFetcher:
@@ -50,10 +58,18 @@ class CurlFetcher:
         try:
             await pool.start(transfer)
             ended = True
-            return _result(transfer, None, route)
+            result = _result(transfer, None, route)
+            return _after_fallback(route, result) if transfer.avoids_http2 else result
         except (pycurl.error, TimeoutError) as error:
             route.drops_allowed -= transfer.met_spoilt_connection(error)
-            return _result(transfer, error, route)
+            if not transfer.final_headers():
+                self._resolver.forget(route)
+            result = _result(transfer, error, route)
+            if transfer.avoids_http2:
+                return _after_fallback(route, result)
+            if isinstance(result, FetchError) and is_http2_failure(error, transfer):
+                route.avoids_http2 = True
+            return result
         finally:
             pool.take_back(transfer, ended)
 
@@ -68,13 +84,23 @@ class CurlFetcher:
         failure = await self._resolver.look_up(route)
         if not route.pool_key.proxy or (failure and failure.kind is ErrorKind.LOCAL):
             return failure
-        route.pin = ""
         if failure:
             route.look_up_at = monotonic() + MAX_TTL_S
         elif route.pool_key.guarded and not all(map(self._guard.allows, route.addresses)):
             route.look_up_at = 0.0
             return REFUSED
         return None
+
+
+def _after_fallback(route: Route, result: FetchResult) -> FetchResult:
+    """HTTP/1.1 was tried since HTTP/2 had failed. If it fares no better, the next request goes back."""
+    if result.status in _WRONG_VERSION:
+        result = FetchError(Outcome.SERVER_ERROR, f"HTTP {result.status}", ErrorKind.URL, result.status)
+    elif 0 < result.status < 400 or result.status in (404, 410):
+        return result
+    route.avoids_http2 = False
+    route.retire_connections()
+    return result
 
 
 def _result(transfer: Transfer, error: Exception | None, route: Route) -> FetchResult:
@@ -86,7 +112,7 @@ def _result(transfer: Transfer, error: Exception | None, route: Route) -> FetchR
         return failure_in(status, headers) or Response(time(), status, headers, stored, content_type)
     coding, max_bytes = transfer.coding, transfer.max_bytes
     whole = transfer.size <= max_bytes
-    if error and whole and not is_close_delimited_end(error, headers):
+    if error and whole and not is_close_delimited_end(error, transfer):
         return failure_of(error, transfer, proxied=bool(route.pool_key.proxy))
     body = served = b"".join(transfer.chunks)
     if coding and whole:

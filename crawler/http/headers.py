@@ -5,7 +5,7 @@ from itertools import dropwhile
 
 def _status(line: bytes) -> int:
     """0 for what is no status line, which libcurl hands over before it gives up."""
-    code = line[8:].lstrip()[:3]
+    code = line[6 if line.startswith(b"HTTP/2 ") else 8 :].lstrip()[:3]
     return int(code) if code.isdigit() else 0
 
 

@@ -4,18 +4,15 @@ import asyncio
 import os
 import re
 import resource
-import ssl
 from contextlib import suppress
-from hashlib import sha256
-from pathlib import Path
 from time import monotonic
 from urllib.parse import quote
 
-import certifi
 import pycurl
 
 from checkpoint.content_encoding import ACCEPT_ENCODING
 from crawler.http.address_guard import AddressGuard
+from crawler.http.authorities import authorities_file
 from crawler.http.curl_multi import new_multi
 from crawler.http.routes import KEEP_ALIVE_S, PoolKey
 from crawler.http.transfer import Transfer
@@ -33,17 +30,19 @@ class ConnectionPool:
         self._multi = new_multi()
         files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         self._multi.setopt(pycurl.M_MAXCONNECTS, min(_MAX_IDLE_CONNECTIONS, files // 4))
+        # One request at a time on a connection, so that breaking one off can close it.
+        self._multi.setopt(pycurl.M_PIPELINING, pycurl.PIPE_NOTHING)
         self._guard = guard if pool_key.guarded and not pool_key.proxy else None
         self._headers = {
             "User-Agent": settings.user_agent,
-            "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
+            "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+            "Accept-Language": "*",  # some servers refuse a request without it; a site's default is wanted
             "Accept-Encoding": ACCEPT_ENCODING,  # as a plain header, which leaves the decoding to us
         }
         if settings.delay_s >= KEEP_ALIVE_S:
             self._headers["Connection"] = "close"
-        authorities = bytes(_authorities(pool_key.ca_file, settings.run))  # pycurl takes only ASCII as text
+        authorities = bytes(authorities_file(pool_key.ca_file, settings.run))  # as text, only ASCII is taken
         self._options: dict[int, object] = {
-            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
             pycurl.NOSIGNAL: True,
             pycurl.BUFFERSIZE: _READ_BYTES,
             pycurl.CONNECTTIMEOUT_MS: max(1, int(1000 * min(_CONNECT_TIMEOUT_S, settings.timeout_s / 2))),
@@ -79,6 +78,7 @@ class ConnectionPool:
         """A transfer that may not have ended is broken off, with its connection."""
         self._busy.remove(transfer)
         if not ended:
+            transfer.curl.setopt(pycurl.FORBID_REUSE, True)  # or HTTP/2 would reset only the stream
             with suppress(RuntimeError):  # it had ended
                 self._multi.remove_handle(transfer.curl)
         transfer.chunks.clear()
@@ -103,18 +103,3 @@ def _spelt_out(proxy: str) -> bytes:
     login, at, host = rest.rstrip("/").rpartition("@")
     port = ":80" if scheme.lower() == "http" and not port_of(host) else ""
     return os.fsencode(f"{scheme}://{quote(os.fsencode(login), safe=':%')}{at}{host}{port}")
-
-
-def _authorities(ca_file: Path | None, folder: Path) -> Path:
-    """One file with the system's certificate authorities, those in `SSL_CERT_DIR`, and a site's own."""
-    files = [Path(ssl.get_default_verify_paths().cafile or certifi.where()), *filter(None, [ca_file])]
-    for named in filter(None, os.environ.get("SSL_CERT_DIR", "").split(os.pathsep)):
-        files += sorted(path for path in Path(named).glob("*.[0-9]") if os.access(path, os.R_OK))
-    if len(files) == 1:
-        return files[0]
-    joined = b"\n".join(path.read_bytes() for path in files)
-    path = folder / f"authorities-{sha256(joined).hexdigest()[:16]}.pem"
-    path.touch()
-    with path.open("r+b") as file:  # not truncated, as another worker may be reading the same bytes
-        file.write(joined)
-    return path

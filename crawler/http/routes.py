@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import monotonic
 from typing import NamedTuple
 
 from crawler.http.address_guard import AddressGuard
@@ -36,6 +37,19 @@ class Route:
     pin: str = ""  # a name's addresses as libcurl takes them: "+name:port:address,address"
     look_up_at: float = 0.0  # on the monotonic clock
     drops_allowed: int = 0  # kept connections that may still fail under a request; at 0 none is kept
+    reuse_at: float = 0.0  # until then no connection is kept either
+    avoids_http2: bool = False
+
+    def move_to(self, addresses: list[str]) -> None:
+        """Connect to these from now on. A connection that was kept to another may lead to a former server."""
+        if self.pin and set(addresses).isdisjoint(self.addresses):
+            self.retire_connections()
+        listed = ",".join(f"[{each}]" if ":" in each else each for each in addresses)
+        self.addresses, self.pin = addresses, f"+{self.hostname}:{self.port}:{listed}"
+
+    def retire_connections(self) -> None:
+        """libcurl cannot close one origin's connections, so they are passed over until they are too old."""
+        self.reuse_at = monotonic() + KEEP_ALIVE_S + 1
 
     def credentials(self, path: str, chain_cookies: Sequence[tuple[str, str]]) -> dict[str, str]:
         """The origin's own headers, with its cookies and those that a chain of redirects has set."""

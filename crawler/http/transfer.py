@@ -22,6 +22,8 @@ _MAX_DRAINED_BYTES = 16 * 1024  # of an unwanted body; reading that much is chea
 _SNIFFED_BYTES = 1024
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 _STOP = 0  # from a write callback
+_HAS_HTTP2 = pycurl.version_info()[4] & pycurl.VERSION_HTTP2
+_BEST_VERSION = pycurl.CURL_HTTP_VERSION_2TLS if _HAS_HTTP2 else pycurl.CURL_HTTP_VERSION_1_1
 
 
 class Transfer:
@@ -35,6 +37,7 @@ class Transfer:
         self.curl, self._usual_headers, self._guard = curl, usual_headers, guard
         self._extra_headers: Mapping[str, str] | None = {}
         self._lines: list[bytes] = []
+        self.avoids_http2: bool | None = None
         curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
         curl.setopt(pycurl.PREREQFUNCTION, self._before_request)
@@ -54,13 +57,18 @@ class Transfer:
         self.chunks: list[bytes] = []
         self.size = self.requests = 0
         self.socket_errno: int | None = None  # why no socket was opened; 0 once one was
-        self.wanted = False
+        self.wanted = self.was_kept = False
         self._began = monotonic()
         self.curl.setopt(pycurl.URL, route.origin)
         self.curl.setopt(pycurl.REQUEST_TARGET, target)  # as part of the URL, %7e would become %7E
-        is_single_use = route.drops_allowed <= 0  # it neither takes a kept connection nor leaves one
+        # It then neither takes a kept connection nor leaves one.
+        is_single_use = route.drops_allowed <= 0 or self._began < route.reuse_at
         self.curl.setopt(pycurl.FRESH_CONNECT, is_single_use)
         self.curl.setopt(pycurl.FORBID_REUSE, is_single_use)
+        if route.avoids_http2 is not self.avoids_http2:
+            self.avoids_http2 = route.avoids_http2
+            version = pycurl.CURL_HTTP_VERSION_1_1 if route.avoids_http2 else _BEST_VERSION
+            self.curl.setopt(pycurl.HTTP_VERSION, version)
         if route.pin:
             self.curl.setopt(pycurl.RESOLVE, [route.pin])
         headers = headers or None
@@ -76,8 +84,11 @@ class Transfer:
 
     def met_spoilt_connection(self, error: Exception) -> bool:
         """Whether a kept connection had been closed, or held stray bytes after the last response."""
-        was_kept = self.requests == 1 and self.socket_errno is None
-        return self.requests > 1 or (was_kept and not self.headers and isinstance(error, pycurl.error))
+        return self.was_kept and not self.headers and isinstance(error, pycurl.error)
+
+    @property
+    def answered_in_http2(self) -> bool:
+        return bool(self._lines) and self._lines[0].startswith(b"HTTP/2")
 
     def final_headers(self) -> Headers | None:
         """The response's headers, if they arrived whole."""
@@ -119,7 +130,10 @@ class Transfer:
         """When a kept connection dies, libcurl asks again at once, which would ignore the host's delay."""
         self.requests += 1
         self._lines.clear()
-        return pycurl.PREREQFUNC_OK if self.requests == 1 else pycurl.PREREQFUNC_ABORT
+        if self.requests > 1:
+            return pycurl.PREREQFUNC_ABORT
+        self.was_kept = self.socket_errno is None
+        return pycurl.PREREQFUNC_OK
 
     def _open_socket(self, _purpose: int, peer: Any) -> socket.socket | int:
         """This sees the address really connected to, whatever DNS said before."""

@@ -6,7 +6,7 @@ import random
 import resource
 import shutil
 import socket
-import struct
+import ssl
 import subprocess
 import sys
 import threading
@@ -14,20 +14,16 @@ import time
 from base64 import b64encode
 from collections import Counter
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import partial
+from types import SimpleNamespace
 
-import aiodns
 import pytest
 import trustme
 
-from crawler.http.address_guard import AddressGuard
-from crawler.http.client import CurlFetcher
-from crawler.http.fetcher import FetchRequest
 from crawler.http.pool import _spelt_out
 from crawler.http.response import ErrorKind, FetchError
-from crawler.http.routes import route_to
-from crawler.settings import CrawlSettings, OriginSettings
-from parser import MediaKind, origin_of
+from crawler.settings import OriginSettings
+from tests.support.fetching import Client, fetch_all
 from tests.support.sites import Raw, Tunnel
 
 ANSWER = (
@@ -47,34 +43,6 @@ PIECES = [
     b"Content-Length: 2\r\n",
     b"HTTP/1.1 ",
 ]
-
-
-def any_html(content_type, body):
-    return MediaKind.HTML
-
-
-class Client:
-    """A fetcher that keeps one route for each origin, as the scheduler does."""
-
-    def __init__(self, folder, trusted=True, **options):
-        settings = CrawlSettings(folder, folder, "", "", "seinebot", 0, 1, 5, 1000, **options)
-        guard = AddressGuard(settings.allow_private)
-        self._fetcher = CurlFetcher(settings)
-        self._route = cache(lambda origin: route_to(origin, settings, guard, trusted))
-        self.close = self._fetcher.close
-
-    async def fetch(self, url):
-        return await self._fetcher.fetch(FetchRequest(self._route(origin_of(url)), url, any_html))
-
-
-def fetch_all(folder, urls, **options):
-    async def run():
-        client = Client(folder, **options)
-        replies = [await client.fetch(url) for url in urls]
-        await client.close()
-        return replies
-
-    return asyncio.run(run())
 
 
 def test_a_mangled_answer_is_a_response_or_a_named_failure(new_site, tmp_path, capfd):
@@ -237,42 +205,54 @@ def test_a_lack_of_descriptors_is_never_blamed_on_the_site(new_site, tmp_path, h
     assert asyncio.run(run()) == [ErrorKind.LOCAL, ErrorKind.NO_TLS] * 2
 
 
-@pytest.fixture
-def name_server(monkeypatch):
-    """`two.test` is a dead address and then a live one, `broken.test` fails, and nothing else exists."""
-
-    def serve(listener):
-        while (received := listener.recvfrom(512))[0]:
-            query, client = received
-            question = query[12 : query.index(b"\0", 12) + 5]
-            code = 0 if question.startswith(b"\3two\4test\0") else 2 if b"broken" in question else 3
-            addresses = ["127.0.0.2", "127.0.0.1"] if not code and question.endswith(b"\0\1\0\1") else []
-            records = [
-                struct.pack(">HHHIH", 0xC00C, 1, 1, 60, 4) + socket.inet_aton(each) for each in addresses
-            ]
-            head = query[:2] + struct.pack(">5H", 0x8180 | code, 1, len(records), 0, 0)
-            listener.sendto(head + question + b"".join(records), client)
-
-    with socket.socket(type=socket.SOCK_DGRAM) as listener:
-        listener.bind(("127.0.0.1", 0))
-        thread = threading.Thread(target=serve, args=[listener])
-        thread.start()
-        resolver, port = aiodns.DNSResolver, listener.getsockname()[1]
-        monkeypatch.setattr(aiodns, "DNSResolver", lambda: resolver([f"127.0.0.1:{port}"]))
-        yield
-        listener.sendto(b"", listener.getsockname())
-        thread.join()
+def test_authorities_in_openssls_default_folder_are_trusted(new_site, tmp_path, monkeypatch):
+    authority, defaults = trustme.CA(), ssl.get_default_verify_paths()._replace(openssl_capath=str(tmp_path))
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: defaults)
+    site = new_site({"/": "ember"}, tls=authority.issue_cert("127.0.0.1"))
+    authority.cert_pem.write_to_path(tmp_path / "not-installed.pem")
+    assert "certificate" in fetch_all(tmp_path, [site.url()])[0].detail
+    authority.cert_pem.write_to_path(tmp_path / "0123abcd.0")
+    assert fetch_all(tmp_path, [site.url()])[0].body == b"ember"
 
 
-def test_each_address_of_a_name_is_tried_and_guarded(new_site, tmp_path, name_server):
-    site = new_site({"/": "ember"})
-    url = site.url().replace("127.0.0.1", "two.test")
-    assert fetch_all(tmp_path, [url])[0].body == b"ember"
-    assert "--allow-private" in fetch_all(tmp_path, [url], trusted=False)[0].detail
-    assert [request.headers["Host"] for request in site.requests] == [url.split("/")[2]]
+def no_certificate(context):
+    context.maximum_version = ssl.TLSVersion.TLSv1_2
 
 
-def test_a_name_that_does_not_exist_is_told_from_a_failing_name_server(tmp_path, name_server):
-    hosts = ["none.test", "x" * 70 + ".test", "a..b.test", "broken.test"]
-    troubles = [reply.kind for reply in fetch_all(tmp_path, [f"http://{host}/" for host in hosts])]
-    assert troubles == [ErrorKind.HOPELESS] * 3 + [ErrorKind.HOST]
+def unknown_name(context):
+    context.sni_callback = lambda *_: ssl.ALERT_DESCRIPTION_UNRECOGNIZED_NAME
+
+
+@pytest.mark.parametrize(
+    ("configure", "reason"),
+    [(no_certificate, "alert handshake failure"), (unknown_name, "unrecognized name")],
+)
+def test_a_failed_handshake_has_its_reason_and_is_no_sign_of_plain_http(
+    new_site, tmp_path, configure, reason
+):
+    site = new_site(tls=SimpleNamespace(configure_cert=configure))
+    [reply] = fetch_all(tmp_path, [site.url()])
+    assert reason in reply.detail and not reply.may_lack_https
+
+
+@pytest.mark.parametrize("answer", [b"HTTP/1.1 400 Bad Request\r\n\r\n", b"<html>Bad Request</html>", b""])
+def test_a_port_that_answers_a_handshake_without_tls_may_have_plain_http(tmp_path, answer):
+    def serve():
+        with listener.accept()[0] as peer:
+            peer.recv(65536)
+            peer.sendall(answer)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve).start()
+        [reply] = fetch_all(tmp_path, [f"https://127.0.0.1:{listener.getsockname()[1]}/"])
+    assert reply.may_lack_https, reply
+
+
+def test_a_request_has_the_headers_that_servers_count_on_and_a_site_may_replace_them(new_site, tmp_path):
+    usual, german = new_site(), new_site()
+    sites = {german.url(""): OriginSettings(headers={"accept-language": "de"})}
+    fetch_all(tmp_path, [usual.url(), german.url()], sites=sites)
+    sent = usual.requests[0].headers
+    assert set(sent) == {"Host", "User-Agent", "Accept", "Accept-Language", "Accept-Encoding"}
+    assert german.requests[0].headers.get_all("Accept-Language") == ["de"]

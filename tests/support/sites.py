@@ -83,10 +83,10 @@ def in_turn(*replies):
 class Site:
     """`routes` maps raw request targets, or "*", to HTML, a Reply, a Raw, or a function of the request."""
 
-    def __init__(self, routes=None, address="127.0.0.1", tls=None):
+    def __init__(self, routes=None, address="127.0.0.1", tls=None, port=0):
         self.routes = dict(routes or {})
         self.requests = []
-        self._address, self._port, self._tls = address, 0, tls
+        self._address, self._port, self._tls = address, port, tls
         self._connections = set()
         self._placeholder = None
         self.up()
