@@ -43,7 +43,7 @@ uv pip freeze -q --exclude-editable | diff "$scratch/installed.txt" -
 
 if [ $# = 0 ]; then
     set -- tests/checkpoint tests/frontier tests/parser tests/stored \
-        tests/crawler/test_{fetcher,robots}.py tests/indexer/test_warc_source.py \
+        tests/crawler/test_{dns,fetcher,http2,issuers,robots}.py tests/indexer/test_warc_source.py \
         tests/seine/{exports,searching,status,indexing/test_cluster.py,test_api.py} tests/web/test_{access,api}.py \
         tests/ops/test_keepalive.py::test_a_finished_crawl_leaves_nothing_running_and_stays_so
 fi

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import certifi
 
-_PEM = re.compile(rb"-----BEGIN [A-Z ]*CERTIFICATE-----[^-]+-----END [A-Z ]*CERTIFICATE-----")
+PEM_CERTIFICATE = re.compile(rb"-----BEGIN [A-Z ]*CERTIFICATE-----[^-]+-----END [A-Z ]*CERTIFICATE-----")
 
 
-def authorities_file(ca_file: Path | None, folder: Path) -> Path:
+def authorities_file(ca_file: Path | None, folder: Path, intermediates: bytes = b"") -> Path:
     """Those of OpenSSL's bundle and folder, and a site's own. A file that joins them is put in `folder`."""
     defaults = ssl.get_default_verify_paths()
     bundle = Path(defaults.cafile or certifi.where())
     extra = [ca_file.read_bytes()] if ca_file else []
+    extra += filter(None, [intermediates])
     for named in filter(None, os.environ.get("SSL_CERT_DIR", defaults.openssl_capath).split(os.pathsep)):
         for path in sorted(Path(named).glob("*.[0-9]")):  # OpenSSL trusts only files named by their hash
             with suppress(OSError):
@@ -24,8 +25,8 @@ def authorities_file(ca_file: Path | None, folder: Path) -> Path:
     if not extra:
         return bundle
     bundled = bundle.read_bytes()
-    known = set(_PEM.findall(bundled))  # the folder mostly repeats the bundle, and parsing is dear
-    if not (new := [pem for pem in _PEM.findall(b"".join(extra)) if pem not in known]):
+    known = set(PEM_CERTIFICATE.findall(bundled))  # the folder mostly repeats the bundle, and parsing is dear
+    if not (new := [pem for pem in PEM_CERTIFICATE.findall(b"".join(extra)) if pem not in known]):
         return bundle
     joined = b"\n".join([bundled, *new, b""])
     path = folder / f"authorities-{sha256(joined).hexdigest()[:16]}.pem"

@@ -14,6 +14,7 @@ from crawler.http.curl_errors import (
     is_close_delimited_end,
     is_http2_failure,
     lack_of_descriptors,
+    lacks_issuer,
 )
 from crawler.http.dns import MAX_TTL_S, Resolver
 from crawler.http.fetcher import FetchRequest
@@ -65,6 +66,8 @@ class CurlFetcher:
             if not transfer.final_headers():
                 self._resolver.forget(route)
             result = _result(transfer, error, route)
+            if isinstance(result, FetchError) and lacks_issuer(error):
+                return result._replace(certificates=await pool.certificates_of(route))
             if transfer.avoids_http2:
                 return _after_fallback(route, result)
             if isinstance(result, FetchError) and is_http2_failure(error, transfer):

@@ -97,6 +97,10 @@ def _openssl_reason(message: str) -> str:
     return found[1] if found else ""
 
 
+def lacks_issuer(error: Exception) -> bool:
+    return "unable to get local issuer certificate" in str(error)
+
+
 def is_http2_failure(error: Exception, transfer: Transfer) -> bool:
     """Only in HTTP/2 does libcurl want a second try on a new connection, as after HTTP_1_1_REQUIRED."""
     if transfer.requests > 1:

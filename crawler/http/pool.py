@@ -14,7 +14,7 @@ from checkpoint.content_encoding import ACCEPT_ENCODING
 from crawler.http.address_guard import AddressGuard
 from crawler.http.authorities import authorities_file
 from crawler.http.curl_multi import new_multi
-from crawler.http.routes import KEEP_ALIVE_S, PoolKey
+from crawler.http.routes import KEEP_ALIVE_S, PoolKey, Route
 from crawler.http.transfer import Transfer
 from crawler.settings import CrawlSettings
 from parser import port_of
@@ -56,13 +56,31 @@ class ConnectionPool:
             pycurl.PROXY_CAINFO: authorities,
             pycurl.CAPATH: None,  # with a folder, the authorities would be read anew for each connection
         }
+        if pool_key.intermediates:
+            completed = authorities_file(pool_key.ca_file, settings.run, pool_key.intermediates)
+            self._options[pycurl.CAINFO] = bytes(completed)
+            self._options[pycurl.SSL_OPTIONS] = pycurl.SSLOPT_NO_PARTIALCHAIN  # or they would count as roots
         self._idle: list[Transfer] = []
         self._busy: set[Transfer] = set()
         self._watchdog = asyncio.create_task(self._end_late_transfers(settings.timeout_s))
 
     def borrow(self) -> Transfer:
-        if self._idle:
-            return self._idle.pop()
+        return self._idle.pop() if self._idle else self._new_transfer()
+
+    async def certificates_of(self, route: Route) -> bytes:
+        """What the server sends, in PEM and unverified, from a handshake that no request follows."""
+        transfer = self._new_transfer()
+        transfer.prepare_handshake(route)
+        try:
+            with suppress(pycurl.error, TimeoutError):
+                await self.start(transfer)
+            sent = transfer.curl.getinfo_raw(pycurl.INFO_CERTINFO)
+            return b"".join(value for fields in sent for name, value in fields if name == b"Cert")
+        finally:
+            self._release(transfer, ended=False)
+            transfer.curl.close()
+
+    def _new_transfer(self) -> Transfer:
         curl = pycurl.Curl()
         for option, value in self._options.items():
             curl.setopt(option, value)
@@ -75,14 +93,17 @@ class ConnectionPool:
         return transfer.done
 
     def take_back(self, transfer: Transfer, ended: bool) -> None:
+        self._release(transfer, ended)
+        transfer.chunks.clear()
+        self._idle.append(transfer)
+
+    def _release(self, transfer: Transfer, ended: bool) -> None:
         """A transfer that may not have ended is broken off, with its connection."""
         self._busy.remove(transfer)
         if not ended:
             transfer.curl.setopt(pycurl.FORBID_REUSE, True)  # or HTTP/2 would reset only the stream
             with suppress(RuntimeError):  # it had ended
                 self._multi.remove_handle(transfer.curl)
-        transfer.chunks.clear()
-        self._idle.append(transfer)
 
     async def close(self) -> None:
         self._watchdog.cancel()

@@ -31,6 +31,7 @@ class FetchError(NamedTuple):
     kind: ErrorKind
     status: int = 0
     retry_after_s: float | None = None
+    certificates: bytes = b""  # in PEM, those that the server sent, if their issuer is unknown
 
     @property
     def may_lack_https(self) -> bool:

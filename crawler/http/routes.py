@@ -24,6 +24,7 @@ class PoolKey(NamedTuple):
     guarded: bool
     proxy: str | None
     ca_file: Path | None
+    intermediates: bytes = b""  # in PEM: certificates that the server leaves out
 
 
 @dataclass(slots=True, repr=False)

@@ -78,6 +78,15 @@ class Transfer:
             self.curl.setopt(pycurl.HTTPHEADER, [line.encode(errors="surrogateescape") for line in lines])
             self._extra_headers = headers
 
+    def prepare_handshake(self, route: Route) -> None:
+        """To see a server's certificates. The handle then verifies nothing, so it must not be used again."""
+        self.prepare(route, "/", None, lambda *_: None, 0, may_cut=False)
+        self.requests = 1  # so `_before_request` lets none go
+        for option in (pycurl.OPT_CERTINFO, pycurl.FRESH_CONNECT, pycurl.FORBID_REUSE):
+            self.curl.setopt(option, True)
+        for option in (pycurl.SSL_VERIFYPEER, pycurl.SSL_SESSIONID_CACHE):
+            self.curl.setopt(option, False)
+
     def age_s(self, now: float) -> float:
         """The time that counts towards the timeout."""
         return now - self._began - self.size / _SLOWEST_BYTES_PER_S

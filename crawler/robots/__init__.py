@@ -1,1 +1,1 @@
-"""Fetching robots.txt, also through redirects to other workers' hosts."""
+"""What an origin needs before its first page, even from other workers' hosts: robots.txt and certificates."""

@@ -19,6 +19,7 @@ from crawler.politeness.polite_fetcher import PoliteFetcher
 from crawler.processing.effects import Effects
 from crawler.processing.pipeline import VisitPipeline
 from crawler.processing.retries import after_error, without_robots
+from crawler.robots.issuers import IssuerLoader
 from crawler.robots.loader import RobotsLoader, robots_request
 from crawler.robots.remote import RemoteRobotsFetches
 from crawler.scheduler.host_pool import HostPool
@@ -62,6 +63,8 @@ class HostScheduler:
         self._remote = RemoteRobotsFetches(state, lease.shards, self.buffer, clock)
         self._robots = RobotsLoader(self._remote)
         self._targets = RedirectTargets(self.pool, self._request, politeness_of, clock)
+        follow = partial(self._robots.follow, fetch=self._targets.fetch)
+        self._issuers = IssuerLoader(follow, settings.run, clock)
         self._coroutines: set[asyncio.Task[None]] = set()
         self._pending: list[tuple[Host, CrawlTask, Response]] = []
         self._pending_bytes = 0
@@ -192,6 +195,9 @@ class HostScheduler:
         elif isinstance(result, Park):
             host.park(result)
             return None
+        elif result and result.certificates:
+            if await self._issuers.complete(request.route, result.certificates):
+                return await self._request(host, request)
         elif result and result.kind not in (ErrorKind.FINAL, ErrorKind.URL, ErrorKind.HOPELESS):
             now = self.clock.now()
             if started_at >= health.failed_at:  # requests that were in flight together count as one failure
