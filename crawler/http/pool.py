@@ -23,6 +23,7 @@ _CONNECT_TIMEOUT_S = 15.0
 _MAX_IDLE_CONNECTIONS = 2500  # about 60 KB each with TLS
 _WATCH_EVERY_S = 0.1
 _READ_BYTES = 256 * 1024
+_NO_PARTIAL_CHAIN = 4  # CURLSSLOPT_NO_PARTIALCHAIN, which older releases of pycurl do not name
 
 
 class ConnectionPool:
@@ -59,7 +60,7 @@ class ConnectionPool:
         if pool_key.intermediates:
             completed = authorities_file(pool_key.ca_file, settings.run, pool_key.intermediates)
             self._options[pycurl.CAINFO] = bytes(completed)
-            self._options[pycurl.SSL_OPTIONS] = pycurl.SSLOPT_NO_PARTIALCHAIN  # or they would count as roots
+            self._options[pycurl.SSL_OPTIONS] = _NO_PARTIAL_CHAIN  # or they would count as roots
         self._idle: list[Transfer] = []
         self._busy: set[Transfer] = set()
         self._watchdog = asyncio.create_task(self._end_late_transfers(settings.timeout_s))
