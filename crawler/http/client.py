@@ -41,7 +41,8 @@ class CurlFetcher:
 
     async def fetch(self, request: FetchRequest) -> FetchResult:
         route, url, content_filter, headers, cookies, cut_at = request
-        if monotonic() >= route.look_up_at and (failure := await self.locate(route)):
+        needs_address = route.pool_key.guarded or not route.pool_key.proxy
+        if needs_address and monotonic() >= route.look_up_at and (failure := await self.locate(route)):
             return failure
         target = url[len(route.origin) :]
         if cookies or route.access.headers or route.access.cookies_txt:
