@@ -24,6 +24,7 @@ class Outcome(StrEnum):
     REDIRECT_LOOP = "redirect-loop"
     CLIENT_ERROR = "client-error"
     LOGIN = "login"
+    BOT_CHECK = "bot-check"
     SERVER_ERROR = "server-error"
     NETWORK_ERROR = "network-error"
     TIMEOUT = "timeout"
@@ -52,6 +53,7 @@ _MEANINGS = {
     Outcome.REDIRECT_LOOP: f"redirects in a loop, or more than {MAX_REDIRECTS} times",
     Outcome.CLIENT_ERROR: "refused by the server (4xx)",
     Outcome.LOGIN: "needs a login, or is forbidden",
+    Outcome.BOT_CHECK: "a bot check in place of the page; ask the site's owner to let seinebot in",
     Outcome.SERVER_ERROR: "server error (5xx or 429)",
     Outcome.NETWORK_ERROR: "connection failed",
     Outcome.TIMEOUT: "took too long",
@@ -74,4 +76,6 @@ CONCLUSIVE = HAS_PAGE | {
 }
 
 #: The site did not give us the page, for a reason that may pass.
-FAILURES = frozenset({Outcome.LOGIN, Outcome.SERVER_ERROR, Outcome.NETWORK_ERROR, Outcome.TIMEOUT})
+FAILURES = frozenset(
+    {Outcome.LOGIN, Outcome.BOT_CHECK, Outcome.SERVER_ERROR, Outcome.NETWORK_ERROR, Outcome.TIMEOUT}
+)

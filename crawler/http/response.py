@@ -64,7 +64,10 @@ CONTENT = frozenset({200, 201, 203})  # the statuses that bring a whole page
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _MAX_RETRY_AFTER_S = 24 * 3600.0  # more is a slip, such as a timestamp in place of seconds
 _NOT_YET = frozenset({202, 408, 425, 429})
-_OVERLOADED = frozenset({429, 502, 503, 504})
+# 520 to 524 are Cloudflare's for an origin server that is down or does not answer.
+_OVERLOADED = frozenset({429, 502, 503, 504, *range(520, 525)})
+# Cloudflare, Vercel and AWS WAF mark their challenge pages with these.
+_BOT_CHECK_HEADERS = (b"cf-mitigated", b"x-vercel-mitigated", b"x-amzn-waf-action")
 
 
 def retry_after_s(value: str) -> float | None:
@@ -82,8 +85,11 @@ def retry_after_s(value: str) -> float | None:
 
 def failure_in(status: int, headers: Headers) -> FetchError | None:
     """The failure that a status stands for, if another try may do better."""
-    if status < 500 and status not in _NOT_YET:
+    is_bot_check = any(headers.get(name).lower() in ("challenge", "captcha") for name in _BOT_CHECK_HEADERS)
+    if status < 500 and status not in _NOT_YET and not is_bot_check:
         return None
     wait_s = retry_after_s(headers.get(b"retry-after"))
+    if is_bot_check:
+        return FetchError(Outcome.BOT_CHECK, f"a bot check (HTTP {status})", ErrorKind.HOST, status, wait_s)
     kind = ErrorKind.HOST if status in _OVERLOADED or wait_s is not None else ErrorKind.URL
     return FetchError(Outcome.SERVER_ERROR, f"HTTP {status}", kind, status, wait_s)

@@ -165,3 +165,20 @@ def test_a_new_snapshot_pauses_resumes_and_blocks(tmp_path):
     assert paused[1].wait.reason is WaitReason.PAUSED
     assert (resumed[2], host.state) == (HostState.ACTIVE, HostState.IDLE)
     assert worker.frontier.parked == {"a.test": "blocked"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome", "rest_s"),
+    [
+        (Answer(status=522), Outcome.SERVER_ERROR, 16),
+        (
+            Answer(status=403, headers={"CF-Mitigated": "challenge", "Retry-After": "45"}),
+            Outcome.BOT_CHECK,
+            45,
+        ),
+    ],
+)
+def test_a_host_rests_when_its_cdn_answers_in_its_place(tmp_path, answer, outcome, rest_s):
+    worker = run(tmp_path, lambda url, now: answer if now > 1.5 else flat_site(150)(url, now))
+    assert len(worker.web.exchanges) < 15 and max(pauses(worker.web.exchanges)) >= rest_s
+    assert outcome in worker.outcomes.values() and "a.test" in worker.frontier.parked
