@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from parser.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from checkpoint.catalog.current import Catalog, SegmentSelection, current_pages, locate_pages, read_pages
+    from checkpoint.catalog.current import Catalog, current_pages, locate_pages
+    from checkpoint.catalog.selection import SegmentSelection, read_pages
     from checkpoint.errors import CheckpointError
     from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
     from checkpoint.log.frames import Damage
     from checkpoint.log.identity import digest_of, fingerprint
+    from checkpoint.log.labels import PageLabels
     from checkpoint.log.outcome import MAX_REDIRECTS, Outcome
     from checkpoint.log.records import HostPoliteness, Page, Record, UrlKind, Visit
     from checkpoint.log.segment import Segment, segments_in, visits_in
@@ -20,8 +22,8 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        "errors log.outcome log.identity log.frames log.records log.control "
-        "log.writer log.segment catalog.current",
+        "errors log.outcome log.identity log.frames log.labels log.records log.control "
+        "log.writer log.segment catalog.selection catalog.current",
     )
 
 __all__ = [
@@ -36,6 +38,7 @@ __all__ = [
     "HostPoliteness",
     "Outcome",
     "Page",
+    "PageLabels",
     "Record",
     "Segment",
     "SegmentSelection",

@@ -8,6 +8,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 
+def file_mode(private: bool) -> int:
+    """What to create a file with. Only its owner may read a private one."""
+    return 0o600 if private else 0o666
+
+
 @contextmanager
 def atomic_write(
     path: Path, draft: Path | None = None, *, durable: bool = True, mode: int = 0o666

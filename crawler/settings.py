@@ -37,6 +37,7 @@ class OriginSettings:
 
     @property
     def has_login(self) -> bool:
+        """Any header may be a credential."""
         return bool(self.headers or self.cookies_txt)
 
 

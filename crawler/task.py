@@ -50,6 +50,8 @@ class CrawlTask(NamedTuple):
     ask_as: str = ""  # the spelling that a redirect insists on, such as one with a session id
     cookies: Cookies = ()  # set earlier in its chain of redirects
     held_back: tuple[Visit, ...] = ()  # hops that count as done only once this task is
+    private: bool = False  # it was asked for with a login
+    content_signals: str = ""
 
     @property
     def target(self) -> str:
@@ -88,5 +90,7 @@ class CrawlTask(NamedTuple):
             detail,
             chain=self.chain,
             prior=self.previous if self.previous and outcome is not Outcome.UNCHANGED else (),
+            private=self.private,
+            content_signals=self.content_signals,
             **more,
         )

@@ -12,7 +12,7 @@ from indexer.read.index_reader import IndexReader
 from indexer.read.opening import open_index
 from indexer.read.verify import verify
 from indexer.write.index_writer import IndexWriter, Observer, Update
-from parser import Heading, Link, origin_of
+from parser import Heading, Link, Restrictions, origin_of
 
 __all__ = [
     "Analyzer",
@@ -26,6 +26,7 @@ __all__ = [
     "Link",
     "Observer",
     "Postings",
+    "Restrictions",
     "Token",
     "Update",
     "open_index",

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from parser import Heading, Link, MediaKind, extract, media_kind_of
+from parser import UNRESTRICTED, Heading, Link, MediaKind, Restrictions, extract, media_kind_of
 
 # A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
@@ -20,13 +20,30 @@ class Document(NamedTuple):
     landmarks: tuple[tuple[int, int], ...] | None = None
     time: float = 0.0  # when it was fetched or written; the newest copy of a URL wins between folders
     path: str = ""  # of a local file: "<folder name>/<path>"
+    restrictions: Restrictions = UNRESTRICTED
 
 
-def parse_documents(body: bytes, content_type: str, url: str, time: float) -> list[Document]:
-    """The document in a page's body, or none if it asks not to be indexed. Raises `ParseError`."""
+def parse_documents(
+    body: bytes, content_type: str, url: str, time: float, restrictions: Restrictions = UNRESTRICTED
+) -> list[Document]:
+    """The document in a page's body, or none if it asks not to be indexed. Raises `ParseError`.
+
+    `restrictions` are those that the body does not show.
+    """
     content = extract(body, content_type, url)
     if content.noindex:
         return []
     landmarks = content.landmarks if media_kind_of(content_type, url, body) is MediaKind.HTML else None
     fields = content.description, content.headings, content.links, content.canonical
-    return [Document(url, content.title, content.text, *fields, landmarks, time)]
+    return [
+        Document(
+            url,
+            content.title,
+            content.text,
+            *fields,
+            landmarks,
+            time,
+            "",
+            content.restrictions | restrictions,
+        )
+    ]

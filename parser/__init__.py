@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from parser.html.dom import reads_as_utf8
     from parser.html.links import LinkFinder, Outlinks
     from parser.html.login import is_login_page, is_login_url
+    from parser.restrictions import UNRESTRICTED, Restrictions
     from parser.sitemaps import Sitemap, read_sitemap
     from parser.sniffing import MediaKind, media_kind_of
     from parser.urls.hosts import host_of, hostname_of, origin_of, port_of, registered_domain, without_www
@@ -23,12 +24,13 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        "errors urls.hosts urls.normalize content sniffing html.directives "
+        "errors urls.hosts urls.normalize restrictions content sniffing html.directives "
         "html.dom html.links html.login extractors.registry sitemaps",
     )
 
 __all__ = [
     "ROBOTS_TOKEN",
+    "UNRESTRICTED",
     "Content",
     "Directives",
     "Heading",
@@ -37,6 +39,7 @@ __all__ = [
     "MediaKind",
     "Outlinks",
     "ParseError",
+    "Restrictions",
     "Sitemap",
     "extract",
     "host_of",

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from parser.restrictions import UNRESTRICTED, Restrictions
+
 # Soft hyphen, zero-width space, word joiner and stray BOM: unseen by a reader, so they must not split a word.
 _UNSEEN = re.compile("[\xad\u200b\u2060\ufeff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
@@ -32,6 +34,7 @@ class Content:
     canonical: str | None = None
     noindex: bool = False  # it says so, or it is only a stub that forwards to another page
     landmarks: tuple[tuple[int, int], ...] = ()  # ascending, disjoint [start, end) of landmarks in `text`
+    restrictions: Restrictions = UNRESTRICTED
 
 
 def one_line(text: str) -> str:

@@ -17,6 +17,7 @@ class SearchHit(NamedTuple):
     score: float
     explanation: dict[str, float] | None = None  # parts that add up to the score
     path: str = ""  # of a local file: its folder's name and its path there
+    noarchive: bool = False  # its owner wants no stored copy shown
 
     def as_json(self) -> dict[str, Any]:
         fields = {

@@ -38,7 +38,7 @@ class Searcher:
         self._engine, self._suggester = Engine(self.index), Suggester(self.index)
 
     def changed(self) -> bool:
-        """Whether a new Searcher on the same folders would see a newer index."""
+        """Whether a new Searcher on the same folders would see a newer index, or a page has expired."""
         return self.index.is_stale()
 
     def search(self, query: str, *, explain: bool = False, **options: Any) -> SearchResults:

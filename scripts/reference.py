@@ -40,7 +40,7 @@ _MEANINGS = {
     "host": "The address that the server listens on.",
     "port": "The server's port; 0 takes any free one.",
     "token": "The server's token, in place of a generated one: [server.md](server.md).",
-    "private_search": "Searching needs the token too. Unless set: if a site has a login.",
+    "private_search": "Searching needs the token too. Unless set: if a page had a login.",
     "trust_local": "Local requests from the server's own account need no token.",
     "cors_origins": "Origins whose pages may call the API.",
     "cache": "Servers share results through a configured Redis.",

@@ -1,26 +1,24 @@
 """The catalogue: each URL's current page, over any number of instances' logs.
 
 The newest conclusive visit of a URL decides. If that found the page unchanged, the page is the newest stored
-one with the same digest. Choosing takes 42 bytes of memory a visit, and reads no bodies.
+one with the same digest. Choosing takes 51 bytes of memory a visit, and reads no bodies.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
 from checkpoint.catalog.redirects import VisitKeys, arriving
-from checkpoint.content_encoding import decode
-from checkpoint.log.control import Blocklist, blocklist_of
-from checkpoint.log.frames import Damage, OnDamage, ignore_damage, payload_at
+from checkpoint.catalog.selection import SegmentSelection, labels_among, read_pages
+from checkpoint.log.control import Blocklist, ControlLog, EventKind
+from checkpoint.log.frames import OnDamage, ignore_damage
 from checkpoint.log.identity import fingerprint
+from checkpoint.log.labels import UNLABELLED, PageLabels, robots_tags_in
 from checkpoint.log.outcome import CONCLUSIVE, Outcome
-from checkpoint.log.records import Page, Visit, unpack
-from checkpoint.log.segment import Segment, segments_in, stored_body
+from checkpoint.log.records import Page, Visit
+from checkpoint.log.segment import Segment, segments_in
 
 # A move decides once it arrives; a temporary redirect never does, but a move may arrive through one.
 MOVED, TEMPORARY_REDIRECT, NO_PAGE, STORED, UNCHANGED = range(5)
@@ -40,30 +38,13 @@ _ROW = np.dtype(
         ("segment", "i4"),
         ("state", "i1"),
         ("login_form", "?"),
+        ("is_304", "?"),
+        ("labels", "i8"),  # their key
     ]
 )
 Rows = NDArray[np.void]
 # In place of a target's fingerprint. A blocked site has no rows to arrive at, so the redirect counts at once.
 _BLOCKED_TARGET = 0
-
-
-@dataclass(frozen=True)
-class SegmentSelection:
-    """Some pages of one segment, in the order of the file."""
-
-    segment: Segment
-    offsets: NDArray[np.int64]
-    fingerprints: NDArray[np.int64]
-    digests: NDArray[np.int64]  # the first 8 bytes of each digest
-
-    def __len__(self) -> int:
-        return len(self.offsets)
-
-    def take(self, which: Any) -> "SegmentSelection":
-        """The pages picked by a slice, a mask or an array of indices."""
-        return SegmentSelection(
-            self.segment, self.offsets[which], self.fingerprints[which], self.digests[which]
-        )
 
 
 class Catalog:
@@ -73,15 +54,19 @@ class Catalog:
         self._folders = folders
         self._on_damage = on_damage
         self._blocked = Blocklist()
+        self._private_folders: set[Path] = set()  # by a PRIVATE event
+        self._labels = {0: UNLABELLED}
         self._read: dict[Segment, tuple[int, Rows]] = {}
         self.temporary_redirects = np.empty(0, _ROW)  # those that arrive, as of the last call
         self.redirects = np.empty(0, _ROW)  # of both kinds, whether they arrive or not
 
     def conclusive(self) -> tuple[list[Segment], Rows]:
         """A row for each conclusive visit outside blocked sites, sorted by URL and then from old to new."""
-        blocked = blocklist_of(self._folders)
-        if blocked.sites != self._blocked.sites:
-            self._blocked, self._read = blocked, {}
+        controls = {folder: ControlLog(folder) for folder in self._folders}
+        blocked = Blocklist.of(event for control in controls.values() for event in control.events)
+        private = {folder for folder, control in controls.items() if control.has(EventKind.PRIVATE)}
+        if (blocked, private) != (self._blocked, self._private_folders):
+            self._blocked, self._private_folders, self._read = blocked, private, {}
         segments = segments_in(self._folders)
         self._read = {segment: self._read_on(segment) for segment in segments}
         for number, (_, rows) in enumerate(self._read.values()):
@@ -94,12 +79,42 @@ class Catalog:
         return segments, rows[np.lexsort((rows["time"], rows["generation"], rows["fingerprint"]))]
 
     def locate_pages(self) -> list[SegmentSelection]:
-        segments, rows = self.conclusive()
-        return group_by_segment(segments, rows[current_rows(rows)])
+        return self.pages_among(*self.conclusive())
+
+    def pages_among(self, segments: Sequence[Segment], rows: Rows) -> list[SegmentSelection]:
+        """The current pages in what `conclusive` gave, with the labels of their newest visits."""
+        current, newest = current_rows(rows), np.flatnonzero(last_of_each(rows["fingerprint"]))
+        pages, deciding = rows[current], newest[newest.searchsorted(current)]
+        keys = pages["labels"]
+        for place in np.flatnonzero(keys != rows["labels"][deciding]).tolist():
+            later = rows[deciding[place]]
+            labels = self._labels[keys[place]].confirmed_by(self._labels[later["labels"]], later["is_304"])
+            keys[place] = self._key_of(labels)
+        return self.group_by_segment(segments, pages)
+
+    def group_by_segment(self, segments: Sequence[Segment], rows: Rows) -> list[SegmentSelection]:
+        rows = rows[np.lexsort((rows["offset"], rows["segment"]))]
+        groups = np.split(rows, np.flatnonzero(np.diff(rows["segment"])) + 1)
+        return [
+            SegmentSelection(
+                segments[group["segment"][0]],
+                group["offset"].copy(),
+                group["fingerprint"].copy(),
+                group["digest"].copy(),
+                group["labels"].copy(),
+                labels_among(self._labels, group["labels"]),
+            )
+            for group in groups
+            if len(group)
+        ]
+
+    def _key_of(self, labels: PageLabels) -> int:
+        self._labels[key := labels.key] = labels
+        return key
 
     def _read_on(self, segment: Segment) -> tuple[int, Rows]:
         end, known = self._read.get(segment, (0, np.empty(0, _ROW)))
-        rows = []
+        rows, private_if_unsaid = [], segment.folder in self._private_folders
         for offset, record_end, visit in segment.records(end, self._on_damage):
             end = record_end
             if isinstance(visit, Visit) and (state := _STATES.get(visit.outcome)) is not None:
@@ -112,7 +127,11 @@ class Catalog:
                     is_blocked = self._blocked.covers_url(visit.location)
                     digest = _BLOCKED_TARGET if is_blocked else fingerprint(visit.location)
                 place = offset, segment.generation, 0
-                rows.append((visit.fingerprint, digest, visit.time, *place, state, visit.login_form))
+                private = private_if_unsaid if visit.private is None else visit.private
+                labels = private, robots_tags_in(visit.headers), visit.content_signals
+                key = self._key_of(PageLabels(*labels)) if any(labels) else 0
+                flags = visit.login_form, visit.status == 304
+                rows.append((visit.fingerprint, digest, visit.time, *place, state, *flags, key))
         return end, np.concatenate([known, np.array(rows, _ROW)]) if rows else known
 
 
@@ -142,19 +161,6 @@ def current_rows(rows: Rows) -> NDArray[np.intp]:
     return candidates[last_of_each(rows["fingerprint"][candidates])]
 
 
-def group_by_segment(segments: Sequence[Segment], rows: Rows) -> list[SegmentSelection]:
-    rows = rows[np.lexsort((rows["offset"], rows["segment"]))]
-    groups = np.split(rows, np.flatnonzero(np.diff(rows["segment"])) + 1)
-    return [
-        SegmentSelection(
-            segments[group["segment"][0]],
-            *(group[name].copy() for name in ("offset", "fingerprint", "digest")),
-        )
-        for group in groups
-        if len(group)
-    ]
-
-
 def locate_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> list[SegmentSelection]:
     """The current page of every URL in some `pages` folders, less blocked sites. Safe while a crawl runs."""
     return Catalog(folders, on_damage).locate_pages()
@@ -163,37 +169,6 @@ def locate_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -
 def holds(sorted_values: NDArray[np.int64], value: int) -> bool:
     index = int(sorted_values.searchsorted(value))
     return index < len(sorted_values) and bool(sorted_values[index] == value)
-
-
-def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
-    """A damaged page is reported and left out, and the next crawl fetches it again."""
-    segment = selection.segment
-    log = segment.log_path.read_bytes()
-    decompressor = zstandard.ZstdDecompressor()
-    with segment.open_bodies() as bodies:
-        for offset in selection.offsets.tolist():
-            payload = payload_at(log, offset)
-            visit = unpack(payload) if payload else None
-            if not isinstance(visit, Visit):
-                damage = Damage(segment.log_path, offset)
-            elif (packed := stored_body(bodies, visit)) is None:
-                damage = Damage(segment.bodies_path, visit.body_at[0], visit.url)
-            else:
-                body = decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
-                content_type = visit.header("Content-Type")
-                yield Page(
-                    visit.url,
-                    visit.status,
-                    visit.headers,
-                    content_type,
-                    visit.time,
-                    visit.depth,
-                    visit.digest,
-                    body,
-                )
-                continue
-            segment.mark_suspect()
-            on_damage(damage)
 
 
 def current_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> Iterator[Page]:

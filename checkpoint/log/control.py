@@ -34,6 +34,7 @@ class EventKind(StrEnum):
     GENERATION = "generation"  # number
     FINISHED = "finished"  # number, good, failed: a generation ended, and how the seeds' sites fared
     REBUILD = "rebuild"  # reason: Redis holds marks that the logs no longer back
+    PRIVATE = "private"  # the visits from format 1, which do not say, count as made with a login
 
 
 _KINDS = {kind.value: kind for kind in EventKind}
@@ -75,6 +76,9 @@ class ControlLog:
             self._end = end
             self.events.append(event)
             self.ids.add(event.id)
+
+    def has(self, kind: EventKind) -> bool:
+        return any(event.kind is kind for event in self.events)
 
     def record(self, kind: EventKind, **data: Any) -> None:
         """Append a new event. It sorts after every known one, even if this machine's clock is behind."""

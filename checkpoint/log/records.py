@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
+from checkpoint.log.labels import UNLABELLED, PageLabels
 from checkpoint.log.outcome import Outcome
 
 
@@ -46,6 +47,8 @@ class Visit(NamedTuple):
     prior: Sequence[Any] = ()  # in a refresh, what was known of the page; another try needs it
     coding: str = ""  # the Content-Encoding in which the body is stored; "" for a zstd frame of our own
     body_at: Sequence[int] = ()  # (offset, length, CRC-32) in the bodies file; the writer sets it
+    private: bool | None = None  # it was made with a login; None in format 1, which did not say
+    content_signals: str = ""  # what robots.txt says of the page's use
 
     def header(self, name: str) -> str:
         found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)
@@ -74,6 +77,7 @@ class Page(NamedTuple):
     depth: int
     digest: bytes
     body: bytes
+    labels: PageLabels = UNLABELLED
 
     @property
     def headers(self) -> list[tuple[str, str]]:

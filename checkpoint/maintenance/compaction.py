@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from checkpoint.catalog.current import Catalog, Rows, current_rows, group_by_segment, holds, last_of_each
+from checkpoint.catalog.current import Catalog, Rows, current_rows, holds, last_of_each
 from checkpoint.catalog.redirects import VisitKeys
 from checkpoint.log.control import Blocklist, blocklist_of
 from checkpoint.log.frames import OnDamage
@@ -73,7 +73,7 @@ def compact(folder: Path, on_damage: OnDamage) -> int:
     keep = last_of_each(rows["fingerprint"])
     keep[current_rows(rows)] = True
     kept = np.concatenate([rows[keep], _open_redirects(catalog.redirects, rows)])
-    needed = {each.segment: each.offsets for each in group_by_segment(segments, kept)}
+    needed = {each.segment: each.offsets for each in catalog.group_by_segment(segments, kept)}
     visited = np.unique(rows["fingerprint"])
     newest = max((segment.generation for segment in segments), default=0)
     compaction = _Compaction(blocklist_of([folder]), visited, newest)

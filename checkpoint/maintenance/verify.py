@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from checkpoint.catalog.current import STORED, Catalog, current_rows, group_by_segment, last_of_each
+from checkpoint.catalog.current import STORED, Catalog, last_of_each
 from checkpoint.log.control import ControlLog
 from checkpoint.log.frames import Damage
 from checkpoint.log.records import Visit
@@ -26,8 +26,9 @@ def verify(folders: Sequence[Path]) -> LogVerifyReport:
     report = LogVerifyReport()
     for folder in folders:
         ControlLog(folder, report.damage.append)
-    segments, rows = Catalog(folders).conclusive()
-    current = {each.segment: each.offsets for each in group_by_segment(segments, rows[current_rows(rows)])}
+    catalog = Catalog(folders)
+    segments, rows = catalog.conclusive()
+    current = {each.segment: each.offsets for each in catalog.pages_among(segments, rows)}
     for segment in segments:
         damage_before = len(report.damage)
         records = segment.sound_records(report.damage.append)

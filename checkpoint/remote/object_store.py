@@ -17,7 +17,7 @@ from urllib.parse import unquote
 
 from xxhash import xxh3_128
 
-from checkpoint.atomic import atomic_write
+from checkpoint.atomic import atomic_write, file_mode
 from checkpoint.errors import CheckpointError
 
 # One request brings about a thousand pages, and takes far longer to transfer than to start.
@@ -119,7 +119,7 @@ class ObjectStore:
     def put(self, name: str, source: BinaryIO) -> None:
         """Store all of `source` and read it back. An object appears whole or not at all."""
         written = xxh3_128()
-        with self._using(name) as (files, path), self._creating(files, path) as target:
+        with self._using(name) as (files, path), self._creating(files, path, source) as target:
             while block := source.read(_WINDOW_BYTES):
                 written.update(block)
                 target.write(block)
@@ -136,10 +136,13 @@ class ObjectStore:
             files.rm_file(path)
 
     @contextmanager
-    def _creating(self, files: Any, path: str) -> Iterator[Any]:
+    def _creating(self, files: Any, path: str, source: BinaryIO) -> Iterator[Any]:
         if self.url.startswith("file:"):
             Path(path).parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(Path(path)) as file:
+            is_private = (
+                isinstance(source, io.BufferedReader) and not os.fstat(source.fileno()).st_mode & 0o077
+            )
+            with atomic_write(Path(path), mode=file_mode(is_private)) as file:
                 yield file
             return
         upload = files.open(path, "wb", block_size=4 * _WINDOW_BYTES)

@@ -20,11 +20,14 @@ from parser import ROBOTS_TOKEN
 # RFC 9309 2.2.4 lets a crawler be lenient; these are the misspellings that Google's parser accepts.
 _LINE = re.compile(
     rb"\s*(?:(?P<agent>user[ _-]?agent)|(?P<allow>allow)|(?P<disallow>diss?all?ow|diasllow|disallaw)"
-    rb"|(?P<delay>crawl[ _-]?delay)|(?P<sitemap>site-?maps?))(?:\s*:|\s)",
+    rb"|(?P<delay>crawl[ _-]?delay)|(?P<sitemap>site-?maps?)|(?P<signal>content[ _-]?signals?))(?:\s*:|\s)",
     re.IGNORECASE,
 )
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|[a-z_-]*")  # 2.2.1: "seinebot/1.0" names seinebot
 _SECONDS = re.compile(r"\+?(\d+(?:[.,]\d*)?|\.\d+)\s*(?:s|secs?|seconds?)?", re.IGNORECASE)
+_SIGNAL = re.compile(r"(?<![^\s,;])([a-z][a-z-]{0,31})\s*=\s*(yes|no)\b")
+_MAX_SIGNALS = 100  # for one agent; a file seldom has more than the three that are defined
+_NO_SEARCH = "search=no"
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
@@ -61,12 +64,22 @@ class _Matcher:
         return _Matcher(self.rules[:middle]), _Matcher(self.rules[middle:])
 
 
+@dataclass(frozen=True, slots=True)
+class _Signal:
+    """One wish of a Content-Signal line, such as `/blog/ ai-train=no`."""
+
+    pattern: str  # "" for the whole site
+    name: str
+    value: str
+
+
 @dataclass
 class _Group:
     """Everything the file says to one agent, merged (2.2.1)."""
 
     rules: list[_Rule] = field(default_factory=list)
     delays_s: list[float] = field(default_factory=list)
+    signals: list[_Signal] = field(default_factory=list)
 
 
 class RobotsRules:
@@ -75,13 +88,25 @@ class RobotsRules:
     MAX_BYTES: ClassVar[int] = 500 * 1024  # RFC 9309 2.5; what follows is ignored
 
     def __init__(
-        self, rules: Iterable[_Rule] = (), crawl_delay_s: float | None = None, sitemaps: Iterable[str] = ()
+        self,
+        rules: Iterable[_Rule] = (),
+        crawl_delay_s: float | None = None,
+        sitemaps: Iterable[str] = (),
+        signals: Iterable[_Signal] = (),
     ) -> None:
         self.crawl_delay_s = crawl_delay_s
         self.sitemaps = tuple(dict.fromkeys(sitemaps))
         # The longest match decides, and Allow wins a tie (2.2.2). Neighbours that agree are matched at once.
         ranked = sorted(dict.fromkeys(rules), key=lambda rule: (-len(rule.pattern), not rule.allows))
         self._runs = [_Matcher(run) for _, run in groupby(ranked, key=lambda rule: rule.allows)]
+        # Of two with one name the later decides: the longer pattern, or else "no".
+        kept = list(dict.fromkeys(signals))[:_MAX_SIGNALS]
+        self._signals = [
+            (signal, _Matcher([_Rule(False, signal.pattern)]) if signal.pattern else None)
+            for signal in sorted(kept, key=lambda signal: (len(signal.pattern), signal.value == "no"))
+        ]
+        self.has_signals = bool(kept)
+        self._limits_search = any(f"{signal.name}={signal.value}" == _NO_SEARCH for signal in kept)
 
     @classmethod
     def parse(cls, body: bytes, agent: str = ROBOTS_TOKEN) -> Self:
@@ -89,12 +114,16 @@ class RobotsRules:
         agent = agent.lower()
         groups: dict[str, _Group] = {}
         sitemaps = []
+        for_all: list[_Signal] = []  # those above the first group
         in_group: set[str] = set()  # which of "*" and our token the rules that follow are for
-        just_named: set[str] = set()  # the same for a Crawl-delay, which is for the names right above it
+        just_named: set[str] = set()  # the same for a delay or a signal: the names right above it
         previous, has_rules = "", False
         for kind, value in _records(body):
             if kind == "sitemap":
                 sitemaps.append(value)
+                continue
+            if kind == "signal" and not previous:
+                for_all += _signals(value)
                 continue
             if kind == "agent":
                 if has_rules:
@@ -108,22 +137,39 @@ class RobotsRules:
             elif kind == "delay":
                 for name in just_named:
                     groups[name].delays_s.extend(_seconds(value))
+            elif kind == "signal":
+                for name in just_named:
+                    groups[name].signals += _signals(value)
             else:
                 has_rules = True
                 for name in in_group if value else ():
                     groups[name].rules.append(_Rule(kind == "allow", value))
             previous = kind
         ours = groups.get(agent) or groups.get("*") or _Group()
-        return cls(ours.rules, max(ours.delays_s, default=None), filter(None, sitemaps))
+        return cls(
+            ours.rules, max(ours.delays_s, default=None), filter(None, sitemaps), for_all + ours.signals
+        )
 
     def allows(self, url: str) -> bool:
         for run in self._runs:
             if run.matches(url):
-                return run.rules[0].allows
-        return True
+                return run.rules[0].allows and not self._forbids_search(url)
+        return not self._forbids_search(url)
+
+    def content_signals(self, url: str) -> str:
+        """The uses that the owner allows and refuses for a URL, such as "ai-train=no, search=yes"."""
+        values = {
+            signal.name: signal.value for signal, paths in self._signals if not paths or paths.matches(url)
+        }
+        return ", ".join(map("=".join, sorted(values.items())))
+
+    def _forbids_search(self, url: str) -> bool:
+        return self._limits_search and _NO_SEARCH in self.content_signals(url).split(", ")
 
     def rule_for(self, url: str) -> str:
         """The line that decides about a URL, such as "Disallow: /staff/"; "" if none matches."""
+        if self._forbids_search(url):
+            return f"Content-Signal: {_NO_SEARCH}"
         return next((str(run.first_match(url)) for run in self._runs if run.matches(url)), "")
 
 
@@ -139,6 +185,12 @@ def _records(body: bytes) -> Iterator[tuple[str, str]]:
         line = line.partition(b"#")[0]
         if (found := _LINE.match(line)) and found.lastgroup:
             yield found.lastgroup, quote_from_bytes(line[found.end() :].strip(), _PRINTABLE)
+
+
+def _signals(value: str) -> list[_Signal]:
+    value = value.replace("%09", " ")  # a tab
+    pattern = value.split()[0] if value.startswith(("/", "*")) else ""
+    return [_Signal(pattern, *wish) for wish in _SIGNAL.findall(value.removeprefix(pattern).lower())]
 
 
 def _seconds(value: str) -> list[float]:

@@ -133,6 +133,8 @@ class HostScheduler:
             is_guess, has_other = task.url in self.state.guessed, host.other_scheme_may_work(task.target)
             return self._apply(host, task, without_robots(task, robots, unix_time(), is_guess, has_other))
         task = pipeline.with_cookies(task) if task.chain else task
+        if (private := origin.route.access.has_login) or robots.has_signals:
+            task = task._replace(private=private, content_signals=robots.content_signals(task.target))
         request = pipeline.request(task, origin.route, robots, unix_time())
         if isinstance(request, Effects):
             return self._apply(host, task, request)

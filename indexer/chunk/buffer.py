@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from indexer.chunk.inverter import PARTS
 from indexer.codec.compressed_strings import FRAME, encode_all
 from indexer.document import Document
-from parser import Heading, Link, host_of, normalize
+from parser import Heading, Link, Restrictions, host_of, normalize
 
 _AT_ONCE = 16  # documents; with fewer, setting up the columns costs more than the cache saves
 _SHORT_CHARS = FRAME // 2  # a hit's snippet unpacks such a document whole, and its title with it
@@ -55,6 +55,7 @@ class DocumentBuffer:
         self.links, self.link_numbers = Runs([], []), defaultdict[Link, int](count().__next__)
         self.headings, self.heading_edges = list[str](), Runs([], [])  # start, end, start, ... in characters
         self.is_html, self.landmark_edges = list[bool](), Runs([], [])
+        self.restrictions: list[Restrictions] = []
         self._pending: list[Document] = []
 
     def add(self, key: int, documents: Sequence[Document]) -> None:
@@ -76,14 +77,15 @@ class DocumentBuffer:
     def flush(self) -> None:
         if not self._pending:
             return
-        columns, self._pending = zip(*self._pending, strict=True), []
-        urls, titles, texts, descriptions, headings, links, canonicals, landmarks, times, paths = columns
+        columns, self._pending = list(zip(*self._pending, strict=True)), []
+        urls, titles, texts, descriptions, headings, links, canonicals, landmarks, times, paths = columns[:-1]
         self._add_text(titles, texts, descriptions, list(map(_url_words, urls, paths)))
         self._add_addresses(urls, paths)
         self._add_structure(headings, landmarks)
         self._add_links(links)
         self.canonicals += [canonical or "" for canonical in canonicals]
         self.times += times
+        self.restrictions += columns[-1]
 
     def _add_text(self, titles: Sequence[str], texts: Sequence[str], *others: Sequence[str]) -> None:
         parts = [b""] * (PARTS * len(texts))

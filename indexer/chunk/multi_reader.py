@@ -12,6 +12,15 @@ from indexer.document import Document
 from indexer.kernels.arrays import Array, Int32s, joined, offsets_of
 
 
+def expiries_of(chunks: Sequence[ChunkReader]) -> Array:
+    """When each document leaves the index, in Unix time; infinity for most."""
+    columns = (
+        np.full(chunk.size, np.inf) if chunk.restrictions.is_empty else chunk.restrictions.expiries()
+        for chunk in chunks
+    )
+    return joined(columns, np.float64)
+
+
 class MultiChunkReader:
     def __init__(self, chunks: Sequence[ChunkReader]) -> None:
         self.chunks = chunks
@@ -28,6 +37,16 @@ class MultiChunkReader:
         self.sites: Int32s = joined(
             (site[chunk.sections["sites"]] for site, chunk in zip(sites, chunks, strict=True)), np.int32
         )
+
+    @property
+    def is_private(self) -> bool:
+        """Whether any document, dead or live, was fetched with a login."""
+        return any(chunk.sections.is_private for chunk in self.chunks)
+
+    @property
+    def lacks_restrictions(self) -> bool:
+        """Whether a chunk is of format 1, which did not store them."""
+        return any(chunk.sections.version == 1 for chunk in self.chunks)
 
     def column(self, name: str, dtype: type[np.generic]) -> Array:
         """One section of every chunk, end to end."""

@@ -16,6 +16,7 @@ from indexer.codec.container import SectionFile, pack_sections
 from indexer.codec.front_coding import FrontCodedStrings
 from indexer.codec.link_table import LinkTable
 from indexer.codec.postings_reader import GAP
+from indexer.codec.restriction_table import RestrictionTable
 from indexer.codec.surface_forms import SurfaceForms
 from indexer.document import Document
 from indexer.kernels.arrays import Int32s, Int64s, offsets_of, owners_of
@@ -39,6 +40,7 @@ class ChunkReader:
         self.skipped: dict[int, str] = dict(sections.notes["set_aside"])
         self.items: Int64s = sections["items"]
         self.size: int = sections.notes["documents"]
+        self.restrictions = RestrictionTable(sections)
 
     # Each table is unpacked when it is first needed. Memory views give integers faster than arrays do.
 
@@ -189,4 +191,5 @@ class ChunkReader:
                 tuple(zip(edges[::2], edges[1::2], strict=True)) if landmark_counts[doc] >= 0 else None,
                 float(times[doc]),
                 self.paths[doc],
+                self.restrictions[doc],
             )

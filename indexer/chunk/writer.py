@@ -12,6 +12,7 @@ from indexer.codec.compressed_strings import pack_frames, pack_strings
 from indexer.codec.container import pack_sections
 from indexer.codec.front_coding import pack_front_coded
 from indexer.codec.link_table import pack_links
+from indexer.codec.restriction_table import pack_restrictions
 from indexer.kernels.arrays import Array, Flags, Int32s, array_of
 
 MARK_EVERY = 64  # words between two stored byte offsets; a snippet scans at most twice this many spare words
@@ -86,9 +87,12 @@ def pack_chunk(buffer: DocumentBuffer, analyzer: Analyzer) -> bytes:
     sections |= _address_sections(buffer)
     sections |= pack_links(buffer.link_numbers, *buffer.links)
     sections |= _duplicate_sections(words)
+    restricted = pack_restrictions(buffer.restrictions)
+    sections |= restricted
     notes = {
         "language": analyzer.language,
         "documents": len(buffer.urls),
         "set_aside": list(buffer.skipped.items()),
+        "private": bool(restricted) and any(each.private for each in buffer.restrictions),
     }
     return pack_sections(sections, _MAPPED, **notes)

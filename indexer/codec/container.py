@@ -12,12 +12,12 @@ import numpy as np
 import xxhash
 import zstandard
 
-from checkpoint.atomic import atomic_write
+from checkpoint.atomic import atomic_write, file_mode
 from indexer.errors import CorruptIndexError, IndexInputError
 from indexer.kernels.arrays import Array
 from indexer.kernels.bits import PADDING
 
-VERSION = 1
+VERSION = 2
 _LAST_VERSION = 100  # a higher number is a flipped bit
 _MAGIC = b"SEINESEC"
 _HEADER = struct.Struct("<8sQQ")  # magic, version, checksum of all that follows
@@ -69,9 +69,9 @@ def checksum_of(data: bytes | mmap.mmap) -> str:
     return f"{_HEADER.unpack_from(data)[2]:016x}"
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes, private: bool = False) -> None:
     """Make `path` hold `data`, durably. At no moment does it hold a part of it."""
-    with atomic_write(path, path.with_name(path.name + PARTIAL)) as file:
+    with atomic_write(path, path.with_name(path.name + PARTIAL), mode=file_mode(private)) as file:
         file.write(data)
 
 
@@ -91,6 +91,8 @@ class SectionFile:
         contents = json.loads(data[end - _TABLE_SIZE.unpack_from(data, end)[0] : end])
         self._table = contents["sections"]
         self.notes: dict[str, Any] = contents["notes"]
+        self.version: int = _HEADER.unpack_from(data)[1]
+        self.is_private: bool = self.notes.get("private", False)  # it holds text from behind a login
 
     @classmethod
     def open(cls, path: Path) -> "SectionFile":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import xxhash
 
-from indexer.codec.container import VERSION, check_version, checksum_of, write_whole
+from indexer.codec.container import VERSION, SectionFile, check_version, checksum_of, write_whole
 from indexer.errors import CorruptIndexError
 
 NAME = "manifest.json"
@@ -26,6 +26,8 @@ class Manifest:
     pages: int = 0
     sources: list[str] = dataclasses.field(default_factory=list)
     roots: dict[str, str] = dataclasses.field(default_factory=dict)  # local folders, by the name they go by
+    # Whether a chunk is private. Not in the repr, by which a folder knows a manifest that it has pulled.
+    private: bool = dataclasses.field(default=False, repr=False)
 
     @property
     def files(self) -> list[str]:
@@ -73,5 +75,5 @@ def stamp_of(folder: Path) -> Stamp:
 def store(folder: Path, data: bytes, suffix: str) -> Path:
     """Write a chunk or a sidecar under the name that its contents give it."""
     path = folder / (checksum_of(data) + suffix)
-    write_whole(path, data)
+    write_whole(path, data, SectionFile(data).is_private)
     return path

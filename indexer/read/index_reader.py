@@ -1,5 +1,6 @@
 """Index reader: a snapshot of the chunks and sidecar of one or more folders."""
 
+import time
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -48,11 +49,12 @@ class IndexReader(MultiChunkReader):
         stamps: Mapping[Path, Stamp],
         roots: Mapping[str, Path],
         version: str,
+        valid_until: float,
     ) -> None:
         super().__init__(chunks)
         self.analyzer, self.roots, self.version = analyzer, roots, version
         self.built = any(stamps.values())
-        self._stamps = stamps
+        self._stamps, self._valid_until = stamps, valid_until
         # Copies, because numba would compile every kernel again for read-only arrays.
         self.live: Flags = sidecar["live"].copy()
         self.groups: Int32s = sidecar["groups"].copy()
@@ -76,8 +78,10 @@ class IndexReader(MultiChunkReader):
         self._live_counts: dict[str, int] = {}
 
     def is_stale(self) -> bool:
-        """Whether any folder has a newer index than this one."""
-        return any(stamp_of(folder) != stamp for folder, stamp in self._stamps.items())
+        """Whether any folder has a newer index than this one, or a page has expired."""
+        return time.time() >= self._valid_until or any(
+            stamp_of(folder) != stamp for folder, stamp in self._stamps.items()
+        )
 
     def postings(self, term: str) -> Postings:
         blocks, pages = self._terms.find(term)

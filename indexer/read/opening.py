@@ -1,5 +1,6 @@
 """Opening folders as one index, with a retry if a writer commits meanwhile."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -9,12 +10,12 @@ import numpy as np
 import xxhash
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.chunk.multi_reader import MultiChunkReader
+from indexer.chunk.multi_reader import MultiChunkReader, expiries_of
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.container import SectionFile
 from indexer.codec.manifest import Manifest, Stamp, read_manifest, stamp_of
 from indexer.errors import CorruptIndexError, IndexInputError
-from indexer.kernels.arrays import joined
+from indexer.kernels.arrays import Flags, joined
 from indexer.read.index_reader import IndexReader
 from indexer.sidecar.writer import DEAD, pack_sidecar
 
@@ -43,10 +44,11 @@ def _open_part(folder: Path) -> tuple[Stamp, _Part | None]:
                 raise CorruptIndexError(f"{damage}. Run `seine index` to rebuild it.") from None
 
 
-def _joint_sidecar(parts: Sequence[_Part], chunks: Sequence[ChunkReader], analyzer: Analyzer) -> SectionFile:
-    """Links, copies and boilerplate cross folders, so several folders need a sidecar of their own."""
+def _joint_sidecar(
+    parts: Sequence[_Part], chunks: Sequence[ChunkReader], live: Flags, analyzer: Analyzer
+) -> SectionFile:
+    """Links, copies and boilerplate cross pages, so other pages than one folder's need their own sidecar."""
     pages = MultiChunkReader(chunks)
-    live = joined((part.sidecar["live"] for part in parts), np.bool_)
     redirects = joined((part.sidecar["redirects"] for part in parts), np.int64).reshape(-1, 2)
     precedence = np.where(live, np.maximum(pages.column("times", np.float64), 0), DEAD)
     return SectionFile(pack_sidecar(pages, precedence, redirects, analyzer))
@@ -81,11 +83,17 @@ def open_index(folders: Sequence[Path]) -> IndexReader:
             f"These indexes cannot be searched together: they are in {' and '.join(languages)}."
         )
     analyzer, chunks = Analyzer(*languages), [chunk for part in parts for chunk in part.chunks]
+    live, expiries = joined((part.sidecar["live"] for part in parts), np.bool_), expiries_of(chunks)
+    expired = live & (expiries <= time.time())  # since the last update
+    live, is_as_written = live & ~expired, len(parts) == 1 and not expired.any()
     return IndexReader(
         chunks,
-        parts[0].sidecar if len(parts) == 1 else _joint_sidecar(parts, chunks, analyzer),
+        parts[0].sidecar if is_as_written else _joint_sidecar(parts, chunks, live, analyzer),
         analyzer,
         stamps={folder: stamp for folder, (stamp, _) in opened.items()},
         roots=_joint_roots(parts),
-        version=xxhash.xxh3_64_hexdigest(repr([part.manifest for part in parts]).encode()),
+        version=xxhash.xxh3_64_hexdigest(
+            repr([int(expired.sum()), *(part.manifest for part in parts)]).encode()
+        ),
+        valid_until=float(expiries.min(where=live, initial=np.inf)),
     )

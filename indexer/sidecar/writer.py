@@ -84,4 +84,4 @@ def pack_sidecar(pages: MultiChunkReader, precedence: Array, redirects: Int64s, 
         **anchors,
         **_pack_lists("repeats", boilerplate.texts, analyzer)[0],
     }
-    return pack_sections(sections, LIST_SECTIONS, templates=len(boilerplate.texts))
+    return pack_sections(sections, LIST_SECTIONS, templates=len(boilerplate.texts), private=pages.is_private)

@@ -15,8 +15,6 @@ from checkpoint.catalog.current import (
     MOVED,
     TEMPORARY_REDIRECT,
     Rows,
-    current_rows,
-    group_by_segment,
     last_of_each,
 )
 from indexer.document import parse_documents
@@ -27,20 +25,23 @@ from indexer.sources.source import ItemBatch, OnProblem, SourceItem, SourceScan
 _TEXT_BYTES = 10_000  # the catalogue has no sizes; a documentation page has about 8 KB of text
 
 
-def _keys(selection: SegmentSelection) -> Int64s:
-    return selection.fingerprints ^ selection.digests
-
-
 @dataclass(frozen=True)
 class PageBatch:
     selections: list[SegmentSelection]
 
     def __iter__(self) -> Iterator[SourceItem | str]:
         for selection in self.selections:
-            keys = dict(zip(selection.fingerprints.tolist(), _keys(selection).tolist(), strict=True))
+            keys = dict(zip(selection.fingerprints.tolist(), selection.versions.tolist(), strict=True))
             damages: list[Damage] = []
             for page in checkpoint.read_pages(selection, damages.append):
-                parse = partial(parse_documents, page.body, page.content_type, page.url, page.time)
+                parse = partial(
+                    parse_documents,
+                    page.body,
+                    page.content_type,
+                    page.url,
+                    page.time,
+                    page.labels.restrictions,
+                )
                 yield SourceItem(keys[checkpoint.fingerprint(page.url)], page.url, parse)
             yield from (f"{damage}; the next crawl fetches it again" for damage in damages)
 
@@ -88,8 +89,8 @@ class CrawlSource:
         stamp = self._stamp()
         if not self._last or self._last[0] != stamp:
             segments, visits = self._catalog.conclusive()
-            selections = group_by_segment(segments, visits[current_rows(visits)])
-            keys = joined(map(_keys, selections), np.int64)
+            selections = self._catalog.pages_among(segments, visits)
+            keys = joined((each.versions for each in selections), np.int64)
             redirects = _redirects(visits, self._catalog.temporary_redirects)
             self._last = (
                 stamp,

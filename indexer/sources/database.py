@@ -12,7 +12,7 @@ from sqlalchemy.types import TypeEngine
 
 from indexer.errors import IndexFailure, IndexInputError
 
-VERSION = 1
+VERSION = 2
 
 #: Longer "words" are encoded data. MySQL and SQL Server cannot index a column without a bound.
 MAX_WORD_CHARS = 100
@@ -95,6 +95,24 @@ LINKS = _table(
     sa.Column("nofollow", sa.Boolean),
     sqlite_with_rowid=False,
 )
+# Since format 2. Only a page with labels or restrictions has a row.
+LABELS = _table(
+    "seine_labels",
+    sa.Column("page_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("labels_key", sa.BigInteger),  # changes when the labels do
+    sa.Column("private", sa.Boolean),
+    sa.Column("content_signals", _TEXT),
+    sa.Column("restrictions", _TEXT),  # JSON
+)
+
+
+def select_pages(connection: sa.Connection, *columns: Any) -> "sa.Select[*tuple[Any, ...]]":
+    """Columns of the pages, and then `labels_key` and `restrictions`."""
+    key, restrictions = sa.literal_column("0", sa.BigInteger), sa.null()
+    if not sa.inspect(connection).has_table(LABELS.name):
+        return sa.select(*columns, key.label("labels_key"), restrictions.label("restrictions"))
+    labels = sa.func.coalesce(LABELS.c.labels_key, key).label("labels_key"), LABELS.c.restrictions
+    return sa.select(*columns, *labels).outerjoin_from(PAGES, LABELS, LABELS.c.page_id == PAGES.c.id)
 
 
 def database_url(text: str) -> sa.URL:

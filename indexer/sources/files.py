@@ -5,19 +5,20 @@ import stat
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
 
+from checkpoint.log.labels import PRIVATE_MARKER
 from indexer.document import Document, parse_documents
 from indexer.errors import IndexInputError
 from indexer.kernels.hash_table import key_of
 from indexer.sidecar.url_resolver import redirect_keys
 from indexer.sources.source import OnProblem, SourceItem, SourceScan
-from parser import normalize
+from parser import UNRESTRICTED, Restrictions, normalize
 
 CONTENT_TYPES = {
     **dict.fromkeys([".html", ".htm", ".shtml"], "text/html"),
@@ -44,6 +45,7 @@ class _File(NamedTuple):
     base: str  # what its links resolve against
     size: int
     time: float
+    restrictions: Restrictions
 
 
 def _suffix(name: str) -> str:
@@ -55,7 +57,7 @@ def _content_type(name: str) -> str | None:
 
 
 def _parse(body: bytes, file: _File) -> list[Document]:
-    documents = parse_documents(body, _content_type(file.path) or "", file.base, file.time)
+    documents = parse_documents(body, _content_type(file.path) or "", file.base, file.time, file.restrictions)
     return [document._replace(url=file.url, path=file.local_path) for document in documents]
 
 
@@ -102,7 +104,7 @@ class FileSource:
             kinds = ", ".join(f"{count} {suffix}" for suffix, count in sorted(unread.items()))
             report(f"{self._path}: only HTML, text and PDF are read from a folder; left out: {kinds}")
 
-    def _describe(self, path: str, root: Path, status: os.stat_result) -> _File:
+    def _describe(self, path: str, root: Path, status: os.stat_result, private: bool) -> _File:
         relative = path[len(str(root)) :].lstrip("/")
         if self._prefix:
             url = base = normalize(self._prefix + quote(os.fsencode(relative), _URL_SAFE)) or ""
@@ -111,13 +113,16 @@ class FileSource:
             url, base = "file://" + quoted, _LOCAL + quoted
         local_path = f"{self._folder_name}/{relative}"
         key = key_of(repr((url, local_path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
-        return _File(key, path, local_path, url, base, status.st_size, status.st_mtime)
+        restrictions = Restrictions(private=True) if private else UNRESTRICTED
+        return _File(
+            key ^ private, path, local_path, url, base, status.st_size, status.st_mtime, restrictions
+        )
 
     def scan(self, report: OnProblem) -> SourceScan:
         if not self._path.exists():
             raise IndexInputError.missing(self._path)
         root = self._path if self._path.is_dir() else self._path.parent
-        files = []
+        files, is_marked = [], cache(lambda folder: os.path.exists(os.path.join(folder, PRIVATE_MARKER)))
         for path in self._walk(report) if root == self._path else [str(self._path)]:
             try:
                 status = os.stat(path)
@@ -127,7 +132,7 @@ class FileSource:
             if status.st_size > (most := MAX_PDF_BYTES if _suffix(path) == ".pdf" else MAX_FILE_BYTES):
                 report(f"{path}: larger than {most >> 20} MB")
             elif stat.S_ISREG(status.st_mode):
-                files.append(self._describe(path, root, status))
+                files.append(self._describe(path, root, status, is_marked(os.path.dirname(path))))
         if not files:
             report(f"{self._path}: no HTML, text or PDF file to index")
         if not self._last or self._last[0] != files:

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from indexer.document import Document
+from parser import Restrictions
 from parser.content import one_line
 
 _TEXT_FIELDS = ("text", "body", "content", "contents")  # what various tools call it
@@ -59,7 +60,11 @@ def _documents(records: Sequence[dict[str, Any]], time: float) -> Iterator[Docum
         texts = [found or spare for found, spare in zip(texts, spares, strict=True)]
     columns = urls, titles, texts, _column(records, fields.get("description"))
     others = map(repeat, Document("", "", "", time=time)[len(columns) :])
-    return map(Document._make, zip(*columns, *others, strict=False))
+    documents = map(Document._make, zip(*columns, *others, strict=False))
+    if records[0].keys().isdisjoint(Restrictions._fields):
+        return documents
+    pairs = zip(documents, map(Restrictions.from_json, records), strict=True)
+    return (document._replace(restrictions=restrictions) for document, restrictions in pairs)
 
 
 def parse_lines(lines: Sequence[bytes], time: float) -> list[Document]:

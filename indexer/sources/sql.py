@@ -17,17 +17,17 @@ from indexer.document import Document
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s
 from indexer.kernels.hash_table import key_of
-from indexer.sources.database import LINKS, PAGES, connected, database_url, has_tables, shown
+from indexer.sources.database import LINKS, PAGES, connected, database_url, has_tables, select_pages, shown
 from indexer.sources.source import OnProblem, SourceItem, SourceScan
-from parser import Heading, Link
+from parser import Heading, Link, Restrictions
 
 _KEY, _ID, _WORDS = range(3)
 _PAGES_AT_ONCE = 200
 _BYTES_PER_WORD = 7
 
 
-def _key(fingerprint: int, digest: str) -> int:
-    return key_of(f"{fingerprint} {digest}".encode())
+def _key(fingerprint: int, digest: str, labels_key: int) -> int:
+    return key_of(f"{fingerprint} {digest}".encode()) ^ labels_key
 
 
 def _parse(page: dict[str, Any], links: list[tuple[str, str, bool]]) -> list[Document]:
@@ -43,6 +43,7 @@ def _parse(page: dict[str, Any], links: list[tuple[str, str, bool]]) -> list[Doc
         canonical=outline.get("canonical"),
         landmarks=None if landmarks is None else tuple(map(tuple, landmarks)),
         time=page["fetched_at"].replace(tzinfo=UTC).timestamp(),
+        restrictions=Restrictions.from_json(json.loads(page["restrictions"] or "{}")),
     )
     return [document]
 
@@ -63,10 +64,11 @@ class _Rows:
         query = sa.select(LINKS.c.page_id, LINKS.c.target, LINKS.c.text, LINKS.c.nofollow)
         found = connection.execute(query.where(LINKS.c.page_id.in_(keys)).order_by(*LINKS.primary_key))
         links = {page_id: [row[1:] for row in rows] for page_id, rows in groupby(found, itemgetter(0))}
+        pages = select_pages(connection, PAGES).where(PAGES.c.id.in_(keys)).order_by(PAGES.c.id)
         entries: list[SourceItem | str] = [
             SourceItem(keys[page.id], page.url, partial(_parse, page._asdict(), links.get(page.id, [])))
-            for page in connection.execute(sa.select(PAGES).where(PAGES.c.id.in_(keys)).order_by(PAGES.c.id))
-            if _key(page.fingerprint, page.digest) == keys[page.id]
+            for page in connection.execute(pages)
+            if _key(page.fingerprint, page.digest, page.labels_key) == keys[page.id]
         ]
         if len(entries) < len(keys):
             entries.append(f"{shown(self.url)} changed while it was being read")
@@ -74,7 +76,7 @@ class _Rows:
 
 
 class SqlSource:
-    """An item is a row of pages, known by its URL and its digest."""
+    """An item is a row of pages, known by its URL, its digest and its labels."""
 
     def __init__(self, location: str | Path) -> None:
         self._url = database_url(str(location))
@@ -82,12 +84,12 @@ class SqlSource:
         self._last: tuple[Int64s, SourceScan] | None = None
 
     def scan(self, report: OnProblem) -> SourceScan:
-        query = sa.select(PAGES.c.fingerprint, PAGES.c.digest, PAGES.c.id, PAGES.c.word_count)
         with connected(self._url) as connection:
             if not has_tables(connection):
                 raise IndexInputError(f"{self.name} holds no pages from `seine export sql`.")
+            query = select_pages(connection, *PAGES.c["fingerprint", "digest", "id", "word_count"])
             found = connection.execute(query.order_by(PAGES.c.id).execution_options(yield_per=10_000))
-            values = (value for row in found for value in (_key(*row[:2]), *row[2:]))
+            values = (value for row in found for value in (_key(row[0], row[1], row[4]), *row[2:4]))
             rows = np.fromiter(values, np.int64).reshape(-1, _WORDS + 1)
         if not self._last or not np.array_equal(self._last[0], rows):
             sizes = rows[:, _WORDS] * _BYTES_PER_WORD

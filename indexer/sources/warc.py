@@ -15,6 +15,7 @@ import numpy as np
 from warcio.timeutils import iso_date_to_datetime
 
 from checkpoint.content_encoding import decode
+from checkpoint.log.labels import WARC_PRIVATE
 from indexer.codec.container import SectionFile
 from indexer.document import Document, parse_documents
 from indexer.errors import IndexInputError
@@ -24,7 +25,7 @@ from indexer.sidecar.url_resolver import redirect_keys
 from indexer.sources.scan_cache import CachedScan, stamp_of_file
 from indexer.sources.source import OnProblem, SourceItem, SourceScan
 from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, record_at, whole_records
-from parser import media_kind_of, normalize, resolve, robots_directives
+from parser import Directives, Restrictions, media_kind_of, normalize, resolve, robots_directives
 
 MAX_BODY_BYTES = 256 << 20  # four times what a crawl takes by default
 _KEY, _OFFSET, _BODY_OFFSET, _SIZE = range(4)
@@ -43,9 +44,14 @@ def _content_type(record: Any) -> str:
     return str((record.http_headers or record.rec_headers).get_header("Content-Type", ""))
 
 
-def _is_noindex(record: Any) -> bool:
+def _directives(record: Any) -> Directives:
     headers = record.http_headers.headers if record.http_headers else ()
-    return robots_directives(value for name, value in headers if name.lower() == "x-robots-tag").noindex
+    return robots_directives(value for name, value in headers if name.lower() == "x-robots-tag")
+
+
+def _restrictions(record: Any) -> Restrictions:
+    is_private = record.rec_headers.get_header(WARC_PRIVATE) is not None
+    return _directives(record).restrictions._replace(private=is_private)
 
 
 def _key(record: Any) -> int:
@@ -53,14 +59,16 @@ def _key(record: Any) -> int:
     return key_of(record.rec_headers.to_str().encode())
 
 
-def _parse(body: bytes, encoding: str, content_type: str, url: str, date: str) -> list[Document]:
+def _parse(
+    body: bytes, encoding: str, content_type: str, url: str, date: str, restrictions: Restrictions
+) -> list[Document]:
     # warcio has undone chunks, gzip and deflate. Browser-based archivers also record these two.
     if encoding in ("br", "zstd"):
         body = decode(body, encoding, MAX_BODY_BYTES)
     if len(body) > MAX_BODY_BYTES:
         raise ValueError(f"it is larger than {MAX_BODY_BYTES >> 20} MB")
     time = iso_date_to_datetime(date).replace(tzinfo=UTC).timestamp() if date else 0.0
-    return list(parse_documents(body, content_type, url, time))
+    return list(parse_documents(body, content_type, url, time, restrictions))
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,8 @@ class _Records:
                 url, headers = _url(record) or "", holder.http_headers
                 encoding = headers.get_header("Content-Encoding", "").lower() if headers else ""
                 date = record.rec_headers.get_header("WARC-Date", "")
-                parse = partial(_parse, body, encoding, _content_type(holder), url, date)
+                restrictions = _restrictions(record) | _restrictions(holder)
+                parse = partial(_parse, body, encoding, _content_type(holder), url, date, restrictions)
                 yield SourceItem(key, f"{url} in {self.name}", parse)
 
 
@@ -112,7 +121,7 @@ class _RecordTable:
                 self.redirects[url] = target
                 if status in _MOVES:
                     self._current.pop(page, None)
-        elif status in _GONE or (status in _SUCCESSES and _is_noindex(record)):
+        elif status in _GONE or (status in _SUCCESSES and _directives(record).noindex):
             self._current.pop(page, None)
         elif status in _SUCCESSES and (body := self._body_of(record, offset, url)):
             self._current[page] = len(self._rows)

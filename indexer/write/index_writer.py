@@ -16,9 +16,9 @@ import numpy as np
 import xxhash
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.chunk.multi_reader import MultiChunkReader
+from indexer.chunk.multi_reader import MultiChunkReader, expiries_of
 from indexer.chunk.reader import ChunkReader
-from indexer.codec.container import SectionFile
+from indexer.codec.container import VERSION, SectionFile
 from indexer.codec.manifest import Manifest, stamp_of, store
 from indexer.document import Document
 from indexer.errors import IndexFailure
@@ -89,8 +89,11 @@ class IndexWriter:
             return self._last[1]
         before, diff = folder.open_chunks(self._observer.problem), SourceDiff(list(scans.values()))
         dropped = int((diff.places(folder.live_items(before)) == writer.DEAD).sum())
+        # A chunk of format 1 does not know its pages' restrictions.
         kept = [
-            chunk for chunk in folder.chunks.values() if chunk.language == analyzer.language and not rebuild
+            chunk
+            for chunk in folder.chunks.values()
+            if chunk.language == analyzer.language and chunk.sections.version == VERSION and not rebuild
         ]
         tasks = [task for scan, rows in diff.missing(kept) for task in plan_tasks(scan, rows, self._workers)]
         built = self._build("Indexing", tasks, analyzer, self._observer.problem)
@@ -151,6 +154,7 @@ class IndexWriter:
     ) -> Manifest:
         """Write a sidecar and a manifest, unless they would say what the ones before do."""
         chunks, precedence = [each.chunk for each in assignments], diff.precedence(assignments)
+        precedence[expiries_of(chunks) <= time.time()] = writer.DEAD
         redirects = joined((scan.redirects.ravel() for scan in scans.values()), np.int64).reshape(-1, 2)
         manifest = Manifest(
             analyzer.language,
@@ -159,6 +163,7 @@ class IndexWriter:
             covers=xxhash.xxh3_128_hexdigest(precedence.tobytes() + redirects.tobytes()),
             sources=list(scans),
             roots={name: str(root) for scan in scans.values() for name, root in scan.roots.items()},
+            private=any(chunk.sections.is_private for chunk in chunks),
         )
         if before and replace(before, sidecar="", pages=0) == manifest:
             return before

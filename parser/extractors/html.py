@@ -16,7 +16,7 @@ def read_html(body: bytes, content_type: str, url: str) -> Content:
     rules = robots_directives(dom.robots)
     title = one_line(dom.title()) or one_line(dom.meta("og:title"))
     description = one_line(dom.meta("description") or dom.meta("og:description"))
-    text, headings, landmarks, links = dom.render(HrefResolver(_hrefs, base, dom.encoding))
+    text, headings, landmarks, links, withheld = dom.render(HrefResolver(_hrefs, base, dom.encoding))
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
     return Content(
@@ -28,4 +28,7 @@ def read_html(body: bytes, content_type: str, url: str) -> Content:
         canonical=resolve(base, dom.canonical, dom.encoding) if dom.canonical else None,
         noindex=rules.noindex or forwarded_to(dom, url, base) is not None,
         landmarks=landmarks,
+        restrictions=rules.restrictions._replace(nosnippet_ranges=withheld)
+        if withheld
+        else rules.restrictions,
     )

@@ -1,6 +1,7 @@
 """Snippets: each result's best passage, as text with highlights."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -13,12 +14,12 @@ from querier.kernels.passage_select import MAX_WORDS, MENTION_ROW, PASSAGE_ROW
 from querier.planning.compiler import PREFIX, Query
 from querier.planning.engine import Engine
 from querier.present.highlighter import Highlighter
+from querier.present.preview_limits import ELLIPSIS, limited
 from querier.results import Marks, SearchHit
 
 _WORDS = 32  # about two lines of a result page
 # Words can be of any length. This many characters are kept on each side of the first mark.
 _MAX_BEFORE, _MAX_AFTER = 160, 480
-_ELLIPSIS = "…"
 _FIRST_IDEOGRAPH = "\u2e80"
 
 _Place = tuple[ChunkReader, int]  # a page's chunk, and its number there
@@ -49,9 +50,11 @@ def hits_of(
         if mark_prefixes:
             marks = _merged(marks, mark_prefixes(text))
         path = chunk.paths[doc] if url.startswith("file:") else ""
-        hits.append(
-            SearchHit(url, chunk.title(doc), description, text, marks, heading, link, score, None, path)
-        )
+        hit = SearchHit(url, chunk.title(doc), description, text, marks, heading, link, score, None, path)
+        if not chunk.restrictions.is_empty and (asked := chunk.restrictions[doc]).limits_previews:
+            mark = mark or Highlighter(engine.index.analyzer, query)
+            hit = limited(hit, asked, partial(chunk.text, doc), mark)
+        hits.append(hit)
     return hits
 
 
@@ -87,7 +90,7 @@ def _excerpts(places: list[_Place], chosen: list[_Chosen]) -> Iterator[tuple[str
     for (begin, end, _, _, count, is_cut), passage in zip(table.tolist(), chosen, strict=True):
         text = data[begin:end].decode().rstrip()
         goes_on = passage[-1] and text and not text.endswith((".", "。"))
-        yield f"{_ELLIPSIS if is_cut else ''}{text}{_ELLIPSIS if goes_on else ''}", marks[done : done + count]
+        yield f"{ELLIPSIS if is_cut else ''}{text}{ELLIPSIS if goes_on else ''}", marks[done : done + count]
         done += count
 
 
@@ -101,4 +104,4 @@ def _shortened(text: str, marks: Marks) -> tuple[str, Marks]:
     begin, end = max(0, middle - _MAX_BEFORE), min(len(text), middle + _MAX_AFTER)
     shift = bool(begin) - begin
     marks = tuple((start + shift, min(stop, end) + shift) for start, stop in marks if start < end)
-    return _ELLIPSIS * bool(begin) + text[begin:end] + _ELLIPSIS * (end < len(text)), marks
+    return ELLIPSIS * bool(begin) + text[begin:end] + ELLIPSIS * (end < len(text)), marks

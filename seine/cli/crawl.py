@@ -36,6 +36,7 @@ def crawl(
 def compact(directory: Dir = None) -> None:
     """Drop superseded visits and blocked sites from the log."""
     from checkpoint.maintenance import compaction
+    from seine.privacy import migrate_privacy
 
     folder = folder_of(directory)
     folder.require_crawl()
@@ -44,6 +45,7 @@ def compact(directory: Dir = None) -> None:
         return sum(path.stat().st_size for path in folder.pages.iterdir())
 
     with driver_lock(folder):
+        migrate_privacy(folder)
         before = size()
         dropped = compaction.compact(
             folder.pages, lambda damage: say(f"{damage}; `seine crawl` fetches it again")

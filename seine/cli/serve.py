@@ -13,7 +13,7 @@ Port = Annotated[str | None, typer.Option(metavar="N", help="The port (8000).")]
 Private = Annotated[
     bool | None,
     typer.Option(
-        "--private-search/--public-search", help="Put search behind the token too (if a site has a login)."
+        "--private-search/--public-search", help="Put search behind the token too (if a page had a login)."
     ),
 ]
 

@@ -18,6 +18,7 @@ from seine.driver.run import Driver, unreachable
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.locks import driver_lock
+from seine.privacy import migrate_privacy
 from seine.settings import Settings, load_settings, remember
 from seine.settings.load import flag_of, without_password
 from seine.settings.seed_list import read_seed_list
@@ -78,7 +79,8 @@ def run_crawl(
         settings = settings or load_settings(folder)
         seeds = _operators_seeds(state_of(folder)) if settings.sites else []
         config = crawl_config(folder, settings, seeds)
-        logs_in = any(site.headers or site.cookies_txt for site in config.crawl.sites.values())
+        migrate_privacy(folder)
+        logs_in = any(site.has_login for site in config.crawl.sites.values())
         if logs_in and folder.make_private():
             log.info(f"Only you can now open {folder.root}, as it will hold pages from behind a login.")
         try:

@@ -3,18 +3,22 @@
 import os
 import re
 import shutil
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from checkpoint import Page
+from checkpoint.atomic import file_mode
+from checkpoint.log.labels import PRIVATE_MARKER
 from parser import MediaKind, media_kind_of
 from seine.errors import BadInput
 from seine.exports.output import csv_bytes, draft_of, file_path, text_cell
-from seine.exports.selection import Selection
+from seine.exports.selection import Selection, any_private
 
 _LISTING = "listing.csv"
 _HEADER = csv_bytes([("id", "url", "depth", "file", "content_type")])
 _SUFFIXES: dict[MediaKind | None, str] = {MediaKind.TEXT: "txt", MediaKind.PDF: "pdf"}
-_OUR_NAMES = re.compile(rf"\d+\.(html|txt|pdf)|{re.escape(_LISTING)}")
+_OUR_NAMES = re.compile(rf"\d+\.(html|txt|pdf)|{re.escape(_LISTING)}|{re.escape(PRIVATE_MARKER)}")
 
 
 def export(selection: Selection, out: str | None) -> int:
@@ -23,18 +27,26 @@ def export(selection: Selection, out: str | None) -> int:
     _require_replaceable(folder)
     parts = selection.locate()
     draft, retired = draft_of(folder), draft_of(folder)
-    number = 0
+    number, private = 0, any_private(parts)
+
+    def create(name: str) -> BinaryIO:
+        return open(draft / name, "wb", opener=partial(os.open, mode=file_mode(private)))
+
     try:
-        draft.mkdir()
-        with (draft / _LISTING).open("wb") as listing:
+        draft.mkdir(0o700 if private else 0o777)
+        if private:
+            create(PRIVATE_MARKER).close()
+        with create(_LISTING) as listing:
             listing.write(_HEADER)
             for number, page in enumerate(selection.pages(parts), 1):
                 name = f"{number}.{_suffix(page)}"
-                (draft / name).write_bytes(page.body)
+                with create(name) as file:
+                    file.write(page.body)
                 listing.write(csv_bytes([(number, page.url, page.depth, name, text_cell(page.content_type))]))
         _require_replaceable(folder)
         if folder.exists():
-            shutil.copymode(folder, draft)
+            if not private:
+                shutil.copymode(folder, draft)
             folder.rename(retired)
         draft.rename(folder)
         shutil.rmtree(retired, ignore_errors=True)

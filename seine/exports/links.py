@@ -4,13 +4,13 @@ from checkpoint import Visit, fingerprint
 from seine.exports.broken_links import BrokenLinks
 from seine.exports.output import csv_bytes, text_cell, text_output
 from seine.exports.parsed import ParsedPage
-from seine.exports.selection import Selection
+from seine.exports.selection import Selection, any_private
 
 
 def export(selection: Selection, out: str | None) -> int:
     parts = selection.locate()
     written = 0
-    with text_output(out) as file:
+    with text_output(out, any_private(parts)) as file:
         file.write(csv_bytes([("source", "target", "text", "nofollow")]))
         for rows, links in selection.map_parsed(_rows, parts):
             file.write(rows)
@@ -28,7 +28,7 @@ def export_broken(selection: Selection, out: str | None) -> int:
     parts = selection.locate()
     failure_of = BrokenLinks(selection.logs).failure_of
     written = 0
-    with text_output(out) as file:
+    with text_output(out, any_private(parts)) as file:
         file.write(csv_bytes([("source", "target", "text", "outcome", "status", "detail")]))
         for source, links in selection.map_parsed(_distinct_links, parts):
             failures = ((url, text, failure_of(url)) for url, text in links)

@@ -7,13 +7,14 @@ import json
 import os
 import re
 import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
-from checkpoint.atomic import atomic_write
+from checkpoint.atomic import atomic_write, file_mode
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.terminal import printable
@@ -65,21 +66,25 @@ def draft_of(path: Path) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path, private: bool) -> Iterator[IO[bytes]]:
     if path.is_dir():
         raise BadInput(f"{path} is a folder: name a file")
-    with atomic_write(path, draft_of(path)) as file:
-        if path.exists():
+    with atomic_write(path, draft_of(path), mode=file_mode(private)) as file:
+        if path.exists() and not private:
             shutil.copymode(path, file.name)
         yield file
 
 
 @contextmanager
-def _opened(out: str | None) -> Iterator[IO[bytes]]:
+def _opened(out: str | None, private: bool) -> Iterator[IO[bytes]]:
+    """Only its owner can read a `private` file, even one that the shell has opened as stdout."""
     if path := file_path(out):
-        with replacing(path) as file:
+        with replacing(path, private) as file:
             yield file
     elif out is None or out in ("-", "/dev/stdout"):
+        with suppress(OSError):  # it may be another account's, or no file at all
+            if private and stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
+                os.fchmod(sys.stdout.fileno(), file_mode(private))
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
     else:
@@ -88,17 +93,17 @@ def _opened(out: str | None) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def binary_output(out: str | None) -> Iterator[IO[bytes]]:
-    with _opened(out) as file:
+def binary_output(out: str | None, private: bool) -> Iterator[IO[bytes]]:
+    with _opened(out, private) as file:
         if file.isatty():
             raise BadInput("this format is not text: name a file, or redirect the output")
         yield file
 
 
 @contextmanager
-def text_output(out: str | None) -> Iterator[IO[bytes]]:
+def text_output(out: str | None, private: bool) -> Iterator[IO[bytes]]:
     """A file for UTF-8 text, compressed if its name ends in `.gz`."""
-    with _opened(out) as file:
+    with _opened(out, private) as file:
         if out and out.lower().endswith(".gz"):
             with gzip.GzipFile("", "wb", GZIP_LEVEL, file) as packed:
                 yield cast(IO[bytes], packed)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from checkpoint import Page
-from parser import Content, Link, extract
+from parser import Content, Link, Restrictions, extract
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,21 @@ class ParsedPage:
     def body(self) -> bytes:
         """As served, after content decoding."""
         return self.page.body
+
+    @property
+    def restrictions(self) -> Restrictions:
+        """Whether it is private, and its owner's wishes from meta tags and headers."""
+        return self.content.restrictions | self.page.labels.restrictions
+
+    @property
+    def content_signals(self) -> str:
+        """What robots.txt said of its use, such as "ai-train=no, search=yes"."""
+        return self.page.labels.content_signals
+
+    def label_fields(self) -> dict[str, Any]:
+        """Further columns, of which a page has only those that apply to it."""
+        signals = {"content_signals": self.content_signals} if self.content_signals else {}
+        return self.restrictions.as_json() | signals
 
     @property
     def problem(self) -> str:

@@ -2,13 +2,13 @@
 
 from seine.exports.output import text_output, write_all
 from seine.exports.parsed import ParsedPage
-from seine.exports.selection import Selection
+from seine.exports.selection import Selection, any_private
 from seine.terminal import printable
 
 
 def export(selection: Selection, out: str | None) -> int:
     parts = selection.locate()
-    with text_output(out) as file:
+    with text_output(out, any_private(parts)) as file:
         return write_all(file, selection.map_parsed(_line, parts))
 
 

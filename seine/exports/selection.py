@@ -14,6 +14,7 @@ from seine.errors import BadInput, Failure
 from seine.exports.parsed import ParsedPage
 from seine.exports.rendering import render_in_workers
 from seine.folder import Folder
+from seine.privacy import migrate_privacy
 from seine.terminal import Progress, log
 
 T = TypeVar("T")
@@ -28,6 +29,11 @@ def site_named(text: str) -> str:
     if (url := normalize(text if "://" in text else f"http://{text}")) is None:
         raise BadInput(f"--site should be a host name, such as example.org, not {text!r}")
     return host_of(url)
+
+
+def any_private(parts: Sequence[SegmentSelection]) -> bool:
+    """Whether an export of them holds a page from behind a login."""
+    return any(part.is_private for part in parts)
 
 
 @dataclass
@@ -50,6 +56,7 @@ class Selection:
     def logs(self) -> list[Path]:
         for folder in self.folders:
             folder.require_crawl()
+            migrate_privacy(folder)
         return [folder.pages for folder in self.folders]
 
     def covers(self, host: str) -> bool:

@@ -5,6 +5,7 @@ goes on from there. A page is removed only when the log says that it is gone or 
 runs for different sites, can share a database.
 """
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,20 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from checkpoint import Catalog, SegmentSelection, blocklist_of
-from checkpoint.catalog.current import STORED, current_rows, group_by_segment, last_of_each
-from indexer.sources.database import FORMAT, PAGES, TABLES, VERSION, connected, database_url, has_tables
+from checkpoint.atomic import file_mode
+from checkpoint.catalog.current import STORED, last_of_each
+from indexer.sources.database import (
+    FORMAT,
+    PAGES,
+    TABLES,
+    VERSION,
+    connected,
+    database_url,
+    has_tables,
+    select_pages,
+)
 from seine.errors import BadInput
-from seine.exports.selection import Selection
+from seine.exports.selection import Selection, any_private
 from seine.exports.sql_rows import rows_of
 from seine.exports.sql_writing import delete_pages, write_pages
 from seine.folder import Folder
@@ -23,7 +34,7 @@ from seine.settings import environment, load_settings
 from seine.terminal import count, log
 
 _SQLITE_CACHE_KB = 65_536  # holds the busy pages of the index of words
-_HELD = np.dtype([("fingerprint", "i8"), ("digest", "i8"), ("covered", "?"), ("blocked", "?")])
+_HELD = np.dtype([("fingerprint", "i8"), ("version", "i8"), ("covered", "?"), ("blocked", "?")])
 
 
 def export(selection: Selection, out: str | None) -> int:
@@ -32,19 +43,23 @@ def export(selection: Selection, out: str | None) -> int:
 
 def mirror(selection: Selection, url: sa.URL) -> int:
     """Returns how many pages were new or had changed."""
-    segments, visits = Catalog(selection.logs, selection.on_damage).conclusive()
-    parts = selection.within_sites(group_by_segment(segments, visits[current_rows(visits)]))
+    catalog = Catalog(selection.logs, selection.on_damage)
+    segments, visits = catalog.conclusive()
+    parts = selection.within_sites(catalog.pages_among(segments, visits))
     selection.require_match(bool(parts))
     gone = visits["fingerprint"][last_of_each(visits["fingerprint"]) & (visits["state"] < STORED)]
     if url.get_backend_name() == "sqlite":
-        Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
+        (path := Path(url.database or "")).parent.mkdir(parents=True, exist_ok=True)
+        if any_private(parts) and not path.is_dir():  # SQLite gives its journal the same mode
+            os.close(os.open(path, os.O_CREAT, file_mode(private=True)))
+            path.chmod(file_mode(private=True))
     with connected(url) as connection:
         _prepare(connection)
         held = _held_pages(connection, selection)
         connection.commit()  # or MySQL would go on showing this moment, without other writers' pages
         stale = held["fingerprint"][held["covered"] & (held["blocked"] | np.isin(held["fingerprint"], gone))]
         delete_pages(connection, stale.tolist())
-        versions = np.sort(held["fingerprint"] ^ held["digest"])
+        versions = np.sort(held["version"])
         changed = [part.take(_lacking(part, versions)) for part in parts]
         pages = selection.map_parsed(rows_of, [part for part in changed if len(part)])
         written = write_pages(connection, pages)
@@ -88,15 +103,17 @@ def _prepare(connection: sa.Connection) -> None:
             connection.execute(sa.schema.CreateTable(table))
     if not is_ours:
         connection.execute(FORMAT.insert().values(version=VERSION))
+    # An earlier release would take private pages for public ones.
+    connection.execute(FORMAT.update().where(FORMAT.c.version < VERSION).values(version=VERSION))
     connection.commit()
 
 
 def _held_pages(connection: sa.Connection, selection: Selection) -> NDArray[np.void]:
     blocked = blocklist_of(selection.logs)
-    query = sa.select(PAGES.c.fingerprint, PAGES.c.digest, PAGES.c.site).execution_options(yield_per=10_000)
+    query = select_pages(connection, PAGES.c.fingerprint, PAGES.c.digest, PAGES.c.site)
     rows = (
-        (key, _short(digest), selection.covers(site), blocked.covers_host(site))
-        for key, digest, site in connection.execute(query)
+        (key, key ^ _short(digest) ^ labels_key, selection.covers(site), blocked.covers_host(site))
+        for key, digest, site, labels_key, _ in connection.execute(query.execution_options(yield_per=10_000))
     )
     return np.fromiter(rows, _HELD)
 
@@ -107,6 +124,6 @@ def _short(digest: str) -> int:
 
 
 def _lacking(part: SegmentSelection, versions: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Marks the pages whose fingerprint and digest, mixed, are not among the sorted `versions`."""
-    wanted = part.fingerprints ^ part.digests
+    """Marks the pages that are not among the sorted `versions`."""
+    wanted = part.versions
     return np.equal(versions.searchsorted(wanted), versions.searchsorted(wanted, "right"))

@@ -23,6 +23,7 @@ class PageRows(NamedTuple):
     page: dict[str, Any]
     words: str  # a JSON object of word: occurrences, which passes between processes far faster than its rows
     links: list[tuple[int, int, str, str, bool]]
+    labels: dict[str, Any] | None
 
     @property
     def size(self) -> int:
@@ -49,8 +50,16 @@ def rows_of(parsed: ParsedPage) -> PageRows:
         "word_count": len(numbers),
         "outline": json.dumps(outline),
     }
+    restrictions = parsed.restrictions.as_json()
+    labels = {
+        "labels_key": page.labels.key,
+        "private": page.labels.private,
+        "content_signals": parsed.content_signals,
+        "restrictions": json.dumps(restrictions),
+    }
     return PageRows(
         row,
         json.dumps({word: counts[word] for word in sorted(counts)}, ensure_ascii=False),
         [(ordinal, fingerprint(link.url), *link) for ordinal, link in enumerate(parsed.links)],
+        labels if page.labels.key or restrictions else None,
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from indexer.sources.database import FORMAT, LINKS, MYSQL, PAGES, WORDS
+from indexer.sources.database import FORMAT, LABELS, LINKS, MYSQL, PAGES, WORDS
 from seine.exports.sql_rows import PageRows
 from seine.terminal import log
 
@@ -64,7 +64,7 @@ def _delete(connection: sa.Connection, fingerprints: list[int]) -> dict[int, int
     """Returns the id that each of these pages had, by fingerprint."""
     query = sa.select(PAGES.c.fingerprint, PAGES.c.id).where(PAGES.c.fingerprint.in_(fingerprints))
     ids = {key: page_id for key, page_id in connection.execute(query)}  # noqa: C416
-    for column in (WORDS.c.page_id, LINKS.c.page_id, PAGES.c.id) if ids else ():
+    for column in (WORDS.c.page_id, LINKS.c.page_id, LABELS.c.page_id, PAGES.c.id) if ids else ():
         connection.execute(column.table.delete().where(column.in_(ids.values())))
     return ids
 
@@ -80,6 +80,8 @@ def _replace(connection: sa.Connection, batch: list[PageRows]) -> None:
             page_id = last_id = last_id + 1
         rows.page["id"] = page_id
     connection.execute(PAGES.insert(), [rows.page for rows in batch])
+    if labels := [rows.labels | {"page_id": rows.page["id"]} for rows in batch if rows.labels]:
+        connection.execute(LABELS.insert(), labels)
     _insert_words(connection, [(rows.page["id"], rows.words) for rows in batch])
     _insert(connection, LINKS, [(rows.page["id"], *link) for rows in batch for link in rows.links])
 

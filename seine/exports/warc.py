@@ -17,10 +17,11 @@ from urllib.parse import quote, unquote_to_bytes, urlsplit
 from warcio import StatusAndHeaders, WARCWriter
 
 from checkpoint import Page
+from checkpoint.log.labels import WARC_PRIVATE, WARC_SIGNALS, robots_tags_in
 from parser import origin_of
 from seine.errors import BadInput
 from seine.exports.output import GZIP_LEVEL, binary_output, file_path, replacing
-from seine.exports.selection import Selection
+from seine.exports.selection import Selection, any_private
 
 # A page's body comes after transfer and content decoding, so headers about the bytes on the wire would
 # mislead a reader. They are kept under the prefix that Common Crawl gives them.
@@ -49,8 +50,8 @@ def export(selection: Selection, out: str | None) -> int:
     # The index must be sorted. A database without a name is a temporary file, so that takes no memory.
     with closing(sqlite3.connect("")) as lines, ExitStack() as outputs:
         lines.execute("CREATE TABLE lines (line BLOB)")
-        index = path and outputs.enter_context(replacing(_index_path(path)))
-        file = outputs.enter_context(binary_output(out))
+        index = path and outputs.enter_context(replacing(_index_path(path), any_private(parts)))
+        file = outputs.enter_context(binary_output(out, any_private(parts)))
         offset = file.write(_warcinfo(name, compressed))
         for record, key, fields in selection.map_pages(partial(_response, compressed), parts):
             fields |= {"length": str(len(record)), "offset": str(offset), "filename": name}
@@ -95,13 +96,15 @@ def _response(compressed: bool, page: Page) -> tuple[bytes, str, dict[str, str]]
     time = datetime.fromtimestamp(page.time, UTC)
     status = f"{page.status} {responses.get(page.status, 'Unknown')}"
     writer, uri = _writer(), _target_uri(page.url)
+    labels = {WARC_PRIVATE: "true" * page.labels.private, WARC_SIGNALS: page.labels.content_signals}
     record = writer.create_warc_record(
         uri,
         "response",
         payload=BytesIO(page.body),
         length=len(page.body),
         http_headers=_ServedHeaders(status, _headers_of(page), protocol="HTTP/1.1"),
-        warc_headers_dict={"WARC-Date": f"{time:%Y-%m-%dT%H:%M:%S.%fZ}"},
+        warc_headers_dict={"WARC-Date": f"{time:%Y-%m-%dT%H:%M:%S.%fZ}"}
+        | {name: value for name, value in labels.items() if value},
     )
     fields = {
         "url": uri,
@@ -119,6 +122,9 @@ def _target_uri(url: str) -> str:
 
 def _headers_of(page: Page) -> list[tuple[str, str]]:
     served = page.headers
+    if robots_tags_in(page.header_block) != page.labels.robots_tags:  # a refresh found others
+        served = [(name, value) for name, value in served if name.lower() != "x-robots-tag"]
+        served += [("X-Robots-Tag", value) for value in page.labels.robots_tags]
     encoded = any(name.lower() == "content-encoding" for name, _ in served)
     stale = _FRAMING | _ENCODING if encoded else _FRAMING
     headers = [(_WIRE_PREFIX * (name.lower() in stale) + name, value) for name, value in served]

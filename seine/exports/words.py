@@ -25,6 +25,8 @@ from indexer.kernels.bits import PADDING
 from seine.errors import BadInput
 from seine.exports.output import json_bytes, text_output
 from seine.exports.selection import Selection
+from seine.folder import Folder
+from seine.privacy import may_hold_unmarked_logins
 from seine.terminal import Progress
 
 # Held in memory before they go to a temporary file; about 150 bytes each.
@@ -45,14 +47,14 @@ def numbered_words(title: str, text: str, analyzer: Analyzer) -> tuple[list[str]
 
 def export_counts(selection: Selection, out: str | None) -> int:
     index, docs = _indexed(selection)
-    with text_output(out) as file:
+    with text_output(out, _is_private(index, docs, selection)) as file:
         return _write_object(file, ((index.url(doc), [b"%d" % index.lengths[TEXT, doc]]) for doc in docs))
 
 
 def export_index(selection: Selection, out: str | None) -> int:
     index, docs = _indexed(selection)
     # A database without a name is a temporary file, which sorts the runs in little memory.
-    with text_output(out) as file, closing(sqlite3.connect("")) as runs:
+    with text_output(out, _is_private(index, docs, selection)) as file, closing(sqlite3.connect("")) as runs:
         runs.execute("CREATE TABLE runs (word TEXT, entries BLOB)")
         for run in _runs(index, docs):
             rows = ((word, _PACKER.compress(", ".join(entries).encode())) for word, entries in run.items())
@@ -73,6 +75,15 @@ def _indexed(selection: Selection) -> tuple[IndexReader, Int32s]:
     docs = index.by_url[covered[index.sites[index.by_url]]]
     selection.require_match(len(docs) > 0)
     return index, docs
+
+
+def _is_private(index: IndexReader, docs: Int32s, selection: Selection) -> bool:
+    if index.lacks_restrictions:
+        homes = [*selection.folders, *(Folder(path.parent) for path in selection.chunks)]
+        if any(map(may_hold_unmarked_logins, homes)):
+            return True
+    places = map(index.locate, docs.tolist() if index.is_private else ())
+    return any(chunk.restrictions[doc].private for chunk, doc in places)
 
 
 def _runs(index: IndexReader, docs: Int32s) -> Iterator[dict[str, list[str]]]:

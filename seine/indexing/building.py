@@ -20,6 +20,7 @@ from indexer.sources.crawl import CrawlSource
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.indexing.source_list import SourceList
+from seine.privacy import migrate_privacy
 from seine.settings import Settings, load_settings, remember
 from seine.status.store import absent_instances
 from seine.storage.publishing import Copies
@@ -116,7 +117,10 @@ class Indexing:
         if not crawls and not self._request.forget:
             self._refuse_to_drop_the_crawl()
         if self._opened[0] != (wanted := (crawls, listed.fields, listed.database)):
-            if notice := absent_instances([Folder(pages.parent) for pages in crawls]):
+            folders = [Folder(pages.parent) for pages in crawls]
+            for folder in folders:
+                migrate_privacy(folder)
+            if notice := absent_instances(folders):
                 self._observer.problem(notice)
             self._opened = wanted, open_sources(crawls, listed.locations(), listed.database, self.chunks)
         return self._opened[1]

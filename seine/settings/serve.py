@@ -32,7 +32,7 @@ class ServeFields(Fields):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65_535)] = 8000  # 0: any free one
     token: Annotated[Annotated[str, AfterValidator(_fit_for_a_header)] | None, OrNone] = None
-    # Whether searching needs what the dashboard needs. None: it does if a site is crawled with a login.
+    # Whether searching needs what the dashboard needs. None: it does if a page was fetched with a login.
     private_search: Annotated[bool | None, OrNone] = None
     trust_local: bool = True  # whether a local request from the server's own account goes without the token
     cors_origins: Annotated[WordList, AfterValidator(_as_browsers_send_them)] = ()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from xxhash import xxh3_64_hexdigest
 
-from checkpoint.atomic import atomic_write
+from checkpoint.atomic import atomic_write, file_mode
 from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError
 from indexer import CorruptIndexError
 from indexer.codec.container import PARTIAL, SectionFile
@@ -83,7 +83,7 @@ def pull(store: ObjectStore, chunks: Path, *, check: bool = False) -> bool:
             return False
         lacking = [name for name in manifest.files if not _is_sound(chunks / name)]
         for name in lacking:
-            _fetch(store, chunks / name)
+            _fetch(store, chunks / name, manifest.private)
         if manifest == (held := _held(chunks)) and not lacking:
             return False
         replace_file(chunks / _PULLED, f"{_hash(held)}\n{_hash(manifest)}\n")
@@ -100,9 +100,12 @@ def _is_sound(path: Path) -> bool:
     return True
 
 
-def _fetch(store: ObjectStore, path: Path) -> None:
+def _fetch(store: ObjectStore, path: Path, private: bool) -> None:
     draft = path.with_name(path.name + PARTIAL)  # which the next sweep removes after a kill
-    with store.open(f"{_CHUNKS}/{path.name}") as source, atomic_write(path, draft) as target:
+    with (
+        store.open(f"{_CHUNKS}/{path.name}") as source,
+        atomic_write(path, draft, mode=file_mode(private)) as target,
+    ):
         shutil.copyfileobj(source, target)
     if not _is_sound(path):
         path.unlink()

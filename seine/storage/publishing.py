@@ -13,6 +13,7 @@ from checkpoint.maintenance.offload import Uploader
 from checkpoint.remote.object_store import ObjectStore, StoreError
 from seine.errors import BadInput
 from seine.folder import Folder
+from seine.privacy import migrate_privacy
 from seine.settings import Settings
 
 _RETRY_S = 30
@@ -28,6 +29,7 @@ class Offloader(Uploader):
     """Moves a crawl's sealed segments to its store. `push` blocks."""
 
     def __init__(self, folder: Folder, settings: Settings) -> None:
+        migrate_privacy(folder)
         super().__init__(folder.pages, object_store(folder, settings))
 
     def check(self) -> None:

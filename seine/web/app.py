@@ -57,9 +57,14 @@ def _handler_of(route: Endpoint, service: Service) -> Handler:
     return handle
 
 
-async def _answer(route: Endpoint, service: Service, request: web.Request) -> web.StreamResponse:
+async def _authorize(route: Endpoint, service: Service, request: web.Request) -> None:
     if not await service.authorizer.allows(request, route.need):
         raise HttpError(401, _NEEDS_TOKEN, {"WWW-Authenticate": 'Bearer realm="seine"'})
+
+
+async def _answer(route: Endpoint, service: Service, request: web.Request) -> web.StreamResponse:
+    was_private = service.authorizer.is_private
+    await _authorize(route, service, request)
     try:
         if route.form:
             return await route.handler(request, await read_form(request, route.form))
@@ -74,6 +79,10 @@ async def _answer(route: Endpoint, service: Service, request: web.Request) -> we
         log.error(f"{request.method} {route.path} failed: {error}")
         cause = getattr(error, "strerror", None) or "its log says why"  # which may name private paths
         raise HttpError(503, f"the server cannot use its files: {cause}") from None
+    finally:
+        # The request may have waited for an index that turned out private. Even an error would tell of it.
+        if service.authorizer.is_private and not was_private:
+            await _authorize(route, service, request)
 
 
 def _refused(request: web.Request, refusal: HttpError, shows_pages: bool) -> web.Response:

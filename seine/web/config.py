@@ -36,26 +36,19 @@ class ServerConfig:
     def folder(self) -> Folder:
         return self.folders[0]
 
-    def has_logins(self) -> bool:
-        """Whether the settings of any searched crawl, as they are now, send a site credentials."""
+    def related_folders(self) -> list[Folder]:
+        """The folders whose crawls the searched indexes may hold."""
         # An index's sources are remembered beside its chunks, or among them if it has a folder of its own.
         homes = [Folder(home) for path in self.searched for home in (path.parent, path)]
         homes += self.folders if self.has_crawl else []
         sources = [
             Folder(source.path_from(home.root))
-            for home, settings in _settings_of(homes)
-            for source in settings.sources
+            for home in homes
+            if home.settings_file.exists()
+            for source in load_settings(home).sources
             if source.crawl
         ]
-        return any(
-            site.username or site.headers or site.cookies
-            for _, settings in _settings_of(homes + sources)
-            for site in settings.sites.values()
-        )
-
-
-def _settings_of(folders: Sequence[Folder]) -> list[tuple[Folder, Settings]]:
-    return [(folder, load_settings(folder)) for folder in folders if folder.settings_file.exists()]
+        return list(dict.fromkeys(homes + sources))
 
 
 def config_for_serve(

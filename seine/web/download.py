@@ -47,6 +47,7 @@ def _archive(files: dict[str, BinaryIO]) -> Iterator[bytes]:
     for name, file in files.items():
         entry, status = tarfile.TarInfo(name), os.fstat(file.fileno())
         entry.size, entry.mtime = status.st_size, int(status.st_mtime)
+        entry.mode &= status.st_mode  # a private chunk stays its owner's
         yield entry.tobuf()
         file.seek(0)
         while piece := file.read(_PIECE_BYTES):

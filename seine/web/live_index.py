@@ -43,8 +43,8 @@ async def _unhurried(job: Callable[[], T]) -> T:
 
 
 class LiveIndex:
-    def __init__(self, config: ServerConfig, before_opening: Callable[[], None]) -> None:
-        self._config, self._before_opening = config, before_opening
+    def __init__(self, config: ServerConfig, before_serving: Callable[["Searcher"], None]) -> None:
+        self._config, self._before_serving = config, before_serving
         self._tried = asyncio.Event()
         self.searcher: Searcher | None = None
         self.problem = ""  # why the newest index could not be opened
@@ -94,8 +94,8 @@ class LiveIndex:
         from querier import Searcher
 
         def warmed() -> Searcher:
-            self._before_opening()
             searcher = Searcher(self._config.searched, missing_ok=True)
+            self._before_serving(searcher)
             searcher.warm_up()
             return searcher
 

@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from aiohttp import web
 
+from seine.errors import Failure
+from seine.privacy import has_logins, may_hold_unmarked_logins, migrate_privacy
 from seine.settings import environment
 from seine.terminal import log
 from seine.web.auth.access import Authorizer, kept_token
@@ -34,7 +37,7 @@ class Service:
         )
         self.cors = Cors(settings.cors_origins, variables)
         self.cache = ResultCache(cache_url(settings, variables))
-        self.index = LiveIndex(config, before_opening=self._mind_logins)
+        self.index = LiveIndex(config, before_serving=self._mind_logins)
         self.jobs = JobSupervisor(config)
         self.monitor = CrawlMonitor(config)
         self.metrics = Metrics()
@@ -47,16 +50,22 @@ class Service:
         self._stopping = asyncio.Event()
         self._mind_logins()
 
-    def _mind_logins(self) -> None:
-        """Pages from behind a login stay behind one, even if it is added while the server runs."""
-        if (
-            self.config.settings.private_search is None
-            and not self.authorizer.is_private
-            and self.config.has_logins()
+    def _mind_logins(self, searcher: "Searcher | None" = None) -> None:
+        """Close search before an index with a page from behind a login answers anyone. It stays closed."""
+        if self.config.settings.private_search is not None or self.authorizer.is_private:
+            return
+        folders = self.config.related_folders()
+        for folder in folders:
+            with suppress(Failure):  # it is read-only, and so its evidence stays
+                migrate_privacy(folder)
+        is_marked = searcher and searcher.index.is_private
+        is_format_1 = searcher and searcher.index.lacks_restrictions
+        if is_marked or any(
+            has_logins(each) or (is_format_1 and may_hold_unmarked_logins(each)) for each in folders
         ):
             self.authorizer.is_private = True
             log.info(
-                "A site is crawled with a login, so search needs the token too. --public-search lifts that."
+                "Pages came from behind a login, so search needs the token too. --public-search lifts that."
             )
 
     async def read(self, job: "Callable[[Searcher], T]", load: QueryCost = QueryCost.QUICK) -> T:

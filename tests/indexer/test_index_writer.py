@@ -210,13 +210,13 @@ def test_an_index_from_a_newer_version_is_refused_untouched(tmp_path):
     with ThreadPoolExecutor(1) as threads:
         IndexWriter(tmp_path, executor=threads).update(listed(good(0)))
         manifest = tmp_path / "manifest.json"
-        manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
+        manifest.write_text(manifest.read_text().replace('"version": 2', '"version": 99'))
         before = {path: path.read_bytes() for path in tmp_path.iterdir()}
         for attempt in (
             partial(open_index, [tmp_path]),
             partial(IndexWriter(tmp_path, 1, threads).update, {}),
         ):
-            with pytest.raises(IndexInputError, match="format 2"):
+            with pytest.raises(IndexInputError, match="format 99"):
                 attempt()
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from parser import Directives, LinkFinder, resolve, robots_directives
+from parser import LinkFinder, resolve, robots_directives
 from parser.html.dom import anchors
 from parser.urls import href_cache
 
@@ -126,7 +126,8 @@ def test_meta_robots_is_obeyed(meta, noindex, urls):
     ],
 )
 def test_directives_for_other_agents_and_values_are_told_from_ours(values, noindex, nofollow):
-    assert robots_directives(values) == Directives(noindex, nofollow)
+    found = robots_directives(values)
+    assert (found.noindex, found.nofollow) == (noindex, nofollow)
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,20 @@ def lay_out(
     )
 
 
+def tidied_ranges(rendered: str, text: str, spans: list[TextRange]) -> tuple[TextRange, ...]:
+    """Where ascending spans, which may start and end anywhere, lie in the `text` that `lay_out` gave.
+
+    The clean-up keeps every visible character, so a place is known by how many of those come before it.
+    """
+    places = [place for place, character in enumerate(text) if not character.isspace()]
+    before, seen, previous = {}, 0, 0
+    for cut in sorted({edge for span in spans for edge in span}):
+        seen += sum(map(len, one_line(rendered[previous:cut]).split()))
+        before[cut], previous = seen, cut
+    counts = [(before[start], before[end]) for start, end in spans]
+    return _merged([(places[first], places[end - 1] + 1) for first, end in counts if first < end])
+
+
 def _tidy(rendered: str) -> str:
     """`tidy_lines` for the renderer's output, in which ASCII white space is already collapsed."""
     lines = [line if line.isprintable() else one_line(line) for line in filter(None, rendered.split("\n"))]

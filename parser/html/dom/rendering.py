@@ -7,11 +7,11 @@ from turbohtml import Document, Element, Text
 
 from parser.content import Heading, Link
 from parser.html.dom.anchors import Anchors
-from parser.html.dom.layout import TextRange, lay_out
+from parser.html.dom.layout import TextRange, lay_out, tidied_ranges
 from parser.html.dom.shaping import reshape
 from parser.urls.href_cache import HrefResolver
 
-_LABELS = {"h1": ["heading"], "nav": ["landmark"]}
+_LABELS = {"h1": ["heading"], "nav": ["landmark"], "#data-nosnippet": ["nosnippet"]}
 # Not the icon of a permalink, nor a picture of a formula that the page also gives as text.
 _DESCRIBED_IMAGES = 'img[alt]:not([alt=""], [aria-hidden=true i], a[href^="#"] > *)'
 _ANCHOR_TAGS = ("a", "span")
@@ -26,6 +26,7 @@ class Rendering(NamedTuple):
     headings: tuple[Heading, ...]
     landmarks: tuple[TextRange, ...]
     links: tuple[Link, ...]
+    nosnippet_ranges: tuple[TextRange, ...]
 
 
 def render(document: Document, page_bytes: int, known: HrefResolver) -> Rendering:
@@ -46,7 +47,9 @@ def render(document: Document, page_bytes: int, known: HrefResolver) -> Renderin
     if len(elements) != len(headings):  # one without text has no span
         elements = [element for element in elements if element.to_text()]
     anchored = list(zip(headings, chain(map(_anchor_of, elements), repeat("")), strict=False))
-    return Rendering(*lay_out(text, anchored, landmarks), links)
+    laid_out = lay_out(text, anchored, landmarks)
+    withheld = [(start, end) for start, end, label in spans if label == "nosnippet"]
+    return Rendering(*laid_out, links, tidied_ranges(text, laid_out[0], withheld) if withheld else ())
 
 
 def text_without(document: Document, selector: str) -> str:

@@ -25,7 +25,7 @@ _BLOCKS = (
 )
 _BLOCK_PARENTS = frozenset({*_BLOCKS, *_UNRENDERED, "noscript", "html", "body"})
 _FOREIGN_LABELS = "text, tspan[x], foreignObject, mtext"  # a tspan with its own x starts a line
-_MARKED = "[hidden], [role], [style*=none i]"
+_MARKED = "[hidden], [role], [style*=none i], [data-nosnippet]"
 _DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
 _PANEL_ROLES = frozenset({"tabpanel", "region"})  # of a tab and an accordion (ARIA Authoring Practices)
 _MIN_NOTED_LETTERS = 3  # after fewer, a superscript is part of the word: km2, 1st, Mme
@@ -36,6 +36,8 @@ def reshape(document: Document) -> set[Element]:
     """Make every box a div, heading an h1 and landmark a nav. Gives the elements that are hidden."""
     hidden = set()
     for element in document.select(_MARKED):
+        if element.attr("data-nosnippet") is not None:
+            element.attrs["data-nosnippet"] = "true"  # the renderer labels no attribute without a value
         if _is_hidden(element):
             hidden.add(element)
         elif element.attr("role") in _LANDMARK_ROLES and element.tag not in _KEEP_THEIR_TAG:

@@ -71,6 +71,8 @@ async def stored_page(request: web.Request, form: requests.StoredPageForm) -> we
         document = _find(searcher.index, form.url)
         if document is None:
             raise HttpError(404, "the index has no copy of this page")
+        if document.restrictions.noarchive:
+            raise HttpError(404, "the owner of this page asks that no stored copy be shown")
         mark, end = searcher.marker(form.q), _end_of_part(document.text, form.start)
         lines = groupby(_lines(document, form.start, end, mark), lambda line: line.is_chrome)
         runs = [(is_chrome, list(run)) for is_chrome, run in lines]

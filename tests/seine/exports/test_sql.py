@@ -213,7 +213,7 @@ def test_a_tilde_in_a_sqlite_url_is_the_home_folder(crawl, tmp_path, monkeypatch
 def test_a_newer_database_and_a_file_that_is_none_are_left_alone(crawl, tmp_path):
     export(crawl, str(newer := tmp_path / "newer.db"))
     with sqlite3.connect(newer) as connection:
-        connection.execute("UPDATE seine_format SET version = 2")
+        connection.execute("UPDATE seine_format SET version = 99")
     (notes := tmp_path / "notes.txt").write_text("my notes\n" * 100)
     for path, cause in ((newer, "newer Seine"), (notes, "not a database")):
         before = path.read_bytes()

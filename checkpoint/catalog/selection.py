@@ -1,0 +1,81 @@
+"""A selection of one segment's pages, and the reader of their bodies."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+from checkpoint.content_encoding import decode
+from checkpoint.log.frames import Damage, OnDamage, ignore_damage, payload_at
+from checkpoint.log.labels import PageLabels
+from checkpoint.log.records import Page, Visit, unpack
+from checkpoint.log.segment import Segment, stored_body
+
+
+@dataclass(frozen=True)
+class SegmentSelection:
+    """Some pages of one segment, in the order of the file."""
+
+    segment: Segment
+    offsets: NDArray[np.int64]
+    fingerprints: NDArray[np.int64]
+    digests: NDArray[np.int64]  # the first 8 bytes of each digest
+    label_keys: NDArray[np.int64]
+    labels: Mapping[int, PageLabels]  # by key
+
+    @property
+    def versions(self) -> NDArray[np.int64]:
+        """A key for each page, which changes with its body or its labels."""
+        return self.fingerprints ^ self.digests ^ self.label_keys
+
+    @property
+    def is_private(self) -> bool:
+        """Whether any of the pages was fetched with a login."""
+        return any(labels.private for labels in self.labels.values())
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def take(self, which: Any) -> "SegmentSelection":
+        """The pages picked by a slice, a mask or an array of indices."""
+        columns = self.offsets[which], self.fingerprints[which], self.digests[which], self.label_keys[which]
+        return SegmentSelection(self.segment, *columns, labels_among(self.labels, self.label_keys[which]))
+
+
+def labels_among(labels: Mapping[int, PageLabels], keys: NDArray[np.int64]) -> dict[int, PageLabels]:
+    return {key: labels[key] for key in set(keys.tolist())}
+
+
+def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
+    """A damaged page is reported and left out, and the next crawl fetches it again."""
+    segment = selection.segment
+    log = segment.log_path.read_bytes()
+    decompressor = zstandard.ZstdDecompressor()
+    with segment.open_bodies() as bodies:
+        for offset, key in zip(selection.offsets.tolist(), selection.label_keys.tolist(), strict=True):
+            payload = payload_at(log, offset)
+            visit = unpack(payload) if payload else None
+            if not isinstance(visit, Visit):
+                damage = Damage(segment.log_path, offset)
+            elif (packed := stored_body(bodies, visit)) is None:
+                damage = Damage(segment.bodies_path, visit.body_at[0], visit.url)
+            else:
+                body = decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
+                content_type = visit.header("Content-Type")
+                yield Page(
+                    visit.url,
+                    visit.status,
+                    visit.headers,
+                    content_type,
+                    visit.time,
+                    visit.depth,
+                    visit.digest,
+                    body,
+                    selection.labels[key],
+                )
+                continue
+            segment.mark_suspect()
+            on_damage(damage)
