@@ -17,6 +17,7 @@ from checkpoint.atomic import file_mode
 from checkpoint.catalog.current import STORED, last_of_each
 from indexer.sources.database import (
     FORMAT,
+    LABELS,
     PAGES,
     TABLES,
     VERSION,
@@ -103,8 +104,10 @@ def _prepare(connection: sa.Connection) -> None:
             connection.execute(sa.schema.CreateTable(table))
     if not is_ours:
         connection.execute(FORMAT.insert().values(version=VERSION))
-    # An earlier release would take private pages for public ones.
-    connection.execute(FORMAT.update().where(FORMAT.c.version < VERSION).values(version=VERSION))
+    if connection.execute(FORMAT.update().where(FORMAT.c.version < VERSION).values(version=VERSION)).rowcount:
+        # Format 1 kept no restrictions. A key that fits no labels has each page written again.
+        unknown = sa.select(PAGES.c.id, *map(sa.literal, (-1, False, "", "{}")))
+        connection.execute(LABELS.insert().from_select(LABELS.columns.keys(), unknown))
     connection.commit()
 
 

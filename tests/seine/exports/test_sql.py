@@ -9,7 +9,8 @@ from sqlalchemy.dialects import mssql
 
 from checkpoint import ControlLog, EventKind
 from indexer import IndexFailure, IndexInputError, open_index
-from indexer.sources.database import LINKS, PAGES, TABLES, WORDS, connected, database_url
+from indexer.sources.database import FORMAT, LABELS, LINKS, PAGES, TABLES, WORDS, connected, database_url
+from indexer.sources.sql import SqlSource
 from seine.errors import BadInput
 from seine.exports import sql, sql_writing
 from seine.exports.selection import Selection
@@ -17,7 +18,8 @@ from seine.folder import Folder
 from seine.indexing.building import IndexRequest, build_index
 from tests.support.commands import seine
 from tests.support.databases import PASSWORD, serve_mariadb, serve_postgresql
-from tests.support.logs import write_pages
+from tests.support.indexes import updating
+from tests.support.logs import page, write_pages, write_segment
 
 LONG = "http://site.test/" + "long/" * 1500
 SITE = {
@@ -100,6 +102,23 @@ def test_a_later_run_writes_only_what_changed(crawl, url):
     assert select(url, sa.select(WORDS.c.word).where(WORDS.c.page_id == 1)) == [("heron",)]
     assert select(url, sa.select(WORDS).where(WORDS.c.word.in_(["upper", "hidden"]))) == []
     assert select(url, sa.select(LINKS)) == []
+
+
+def test_format_1_is_read_and_then_brought_up_to_date_with_its_marks(crawl, url, tmp_path):
+    def indexed():
+        with updating(tmp_path / "chunks", SqlSource(url)) as update:
+            return update().pages, open_index([tmp_path / "chunks"]).is_private
+
+    write_segment(crawl.pages, [page("http://staff.test/", "rota", private=True)])
+    export(crawl, url)
+    with connected(database_url(url)) as connection:
+        LABELS.drop(connection)
+        connection.execute(FORMAT.update().values(version=1))
+        connection.commit()
+    assert indexed() == (6, False)
+    assert [export(crawl, url), export(crawl, url)] == [6, 0]
+    assert select(url, sa.select(LABELS.c.private)) == [(True,)] and select(url, sa.select(FORMAT)) == [(2,)]
+    assert indexed() == (6, True)
 
 
 def test_instances_share_a_database_even_at_the_same_time(crawl, url, tmp_path, monkeypatch):
