@@ -105,7 +105,7 @@ class LeaseSession:
         if limit is None:
             limiter.page_quota = 0
             return None
-        wanted = 0 if limiter.closed else 2 * (entered + limiter.waiting)
+        wanted = 0 if limiter.closed else 2 * (entered + limiter.waiting + limiter.booking)
         limiter.page_quota = min(limiter.page_quota, wanted)
         return (
             self._context.name,

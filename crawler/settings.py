@@ -7,6 +7,8 @@ from pathlib import Path
 #: With `--scope web` no site gets more pages than this unless the operator says so.
 WEB_SITE_BUDGET = 10_000
 
+_PER_ADDRESS = 10.0  # requests a second, at a delay of a second or more
+
 
 @dataclass(frozen=True)
 class CrawlRules:
@@ -57,3 +59,10 @@ class CrawlSettings:
     allow_private: tuple[str, ...] = ()
     proxy: str | None = field(default=None, repr=False)
     sites: Mapping[str, OriginSettings] = field(default_factory=dict)  # by origin: "https://host"
+    per_address: float | None = None  # requests a second, if the operator named a number
+
+    def address_gap_s(self, site_delay_s: float) -> float:
+        """How much of its address's time a request takes. By default a shorter delay shortens that too."""
+        if self.per_address:
+            return 1 / self.per_address
+        return min(1.0, self.delay_s, site_delay_s) / _PER_ADDRESS

@@ -43,6 +43,7 @@ class PaceCause(StrEnum):
     CRAWL_DELAY = "Crawl-delay"
     BACK_OFF = "back-off"
     OVERLOADED = "overloaded"
+    ADDRESS = "per-address"
 
 
 @dataclass(frozen=True)

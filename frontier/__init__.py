@@ -4,7 +4,16 @@ All of it can be rebuilt from the crawl's logs. It knows URLs only as hosts, pat
 nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `client.py`.
 """
 
-from frontier.client import Claim, CommitReply, CommitRequest, Frontier, Lease, LeaseLost, RemoteFetch
+from frontier.client import (
+    Claim,
+    CommitReply,
+    CommitRequest,
+    Frontier,
+    Lease,
+    LeaseLost,
+    RemoteFetch,
+    SlotRequest,
+)
 from frontier.connection import REDIS_ERRORS, FrontierError, RedisConnection
 from frontier.embedded_redis import EmbeddedRedis
 from frontier.entries import FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
@@ -31,6 +40,7 @@ __all__ = [
     "RedisConnection",
     "Registration",
     "RemoteFetch",
+    "SlotRequest",
     "Span",
     "deal",
     "parked_hosts",

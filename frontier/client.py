@@ -44,6 +44,14 @@ class RemoteFetch(NamedTuple):
     text: str  # unlike that of any other
 
 
+class SlotRequest(NamedTuple):
+    """For the next free run of time slots at some IP addresses."""
+
+    addresses: Sequence[str]
+    slots: int
+    gap_s: float
+
+
 @dataclass
 class CommitRequest:
     """What a worker gives back and asks for with a commit."""
@@ -56,6 +64,8 @@ class CommitRequest:
     report: tuple[str, str] | None = None  # worker, JSON
     asks: list[RemoteFetch] = field(default_factory=list)  # all that the worker still waits for
     answers: dict[RemoteFetch, bytes] = field(default_factory=dict)
+    slots: list[SlotRequest] = field(default_factory=list)
+    address_waits: dict[str, int] = field(default_factory=dict)  # requests that each address held up
 
 
 def _unpack_politeness(note: bytes) -> tuple[float, float]:
@@ -90,6 +100,7 @@ class CommitReply(NamedTuple):
     pages: int
     lowered: int
     visits: int
+    slot_waits_s: Sequence[float] = ()  # until the first slot of each `SlotRequest`
 
 
 @dataclass(frozen=True)
@@ -151,6 +162,8 @@ class Frontier:
         for fetch, answer in request.answers.items():
             self._append(calls, "answers", *fetch, answer)
         calls[0] |= {"epoch": lease.epoch, "page_quota": request.page_quota, "report": request.report}
+        if request.slots or request.address_waits:
+            calls[0] |= {"slots": request.slots, "address_waits": request.address_waits}
         leased: dict[str, Any] = {"token": lease.token, "lease_ms": LEASE_S * 1000}
         if request.new_hosts > 0:
             leased["take"] = -(-request.new_hosts // len(partitions)), request.entries_per_new_host
@@ -160,12 +173,15 @@ class Frontier:
             lease.commits[partition] += 1
         lease.valid_until = started + LEASE_S * _CLOCK_MARGIN
         claims = [Claim.unpacked(*claim) for result in results for claim in result[1]]
-        totals = (sum(int(result[4][column] or 0) for result in results) for column in range(4))
+        open_hosts, pages, lowered, visits = (sum(int(each[4][n] or 0) for each in results) for n in range(4))
         fetches = [RemoteFetch(shard, text.decode()) for each in results for shard, text in each[5]]
         answers = {
             RemoteFetch(shard, text.decode()): answer for each in results for shard, text, answer in each[6]
         }
-        return CommitReply(claims, fetches, answers, results[0][2], results[0][3], *totals)
+        quota, events, waits_s = results[0][2], results[0][3], [wait_us / 1e6 for wait_us in results[0][7]]
+        return CommitReply(
+            claims, fetches, answers, quota, events, open_hosts, pages, lowered, visits, waits_s
+        )
 
     def apply(self, update: FrontierUpdate, span: Span | None, part: Part) -> None:
         """Apply half of a batch without a lease. A span that is applied already changes nothing."""

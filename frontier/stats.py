@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from frontier.client import Frontier
 
+_LISTED_ADDRESSES = 5
+
 
 class ParkedHost(NamedTuple):
     host: str
@@ -21,6 +23,7 @@ class FrontierStats:
     counts: Counter[str]  # see lua/keys.lua
     cuts: dict[str, int]  # distinct URLs by rule, within about 1%
     parked_hosts: int
+    address_waits: dict[str, int]  # requests that were held up, for the few addresses with the most
 
     @classmethod
     def of(cls, frontier: Frontier) -> "FrontierStats":
@@ -31,14 +34,16 @@ class FrontierStats:
             pipeline.hlen(frontier.key(partition, "parked"))
         for rule in frontier.cut_rules:
             pipeline.execute_command("PFCOUNT", frontier.key(0, f"cuts:{rule}"))
-        replies = pipeline.execute()
+        pipeline.zrevrange(frontier.key(0, "address-waits"), 0, _LISTED_ADDRESSES - 1, withscores=True)
+        *replies, waits = pipeline.execute()
         by_partition, cuts = replies[: 2 * len(partitions)], replies[2 * len(partitions) :]
         epoch = by_partition[0].pop(b"epoch", b"").decode()
         counts: Counter[str] = Counter()
         for partition_counts in by_partition[::2]:
             counts.update({name.decode(): int(value) for name, value in partition_counts.items()})
         by_rule = {rule: urls for rule, urls in zip(frontier.cut_rules, cuts, strict=True) if urls}
-        return cls(epoch, counts, by_rule, sum(by_partition[1::2]))
+        by_address = {address.decode(): int(requests) for address, requests in waits}
+        return cls(epoch, counts, by_rule, sum(by_partition[1::2]), by_address)
 
     def named(self, prefix: str) -> dict[str, int]:
         """The counts under a prefix such as "outcome:", largest first."""

@@ -67,10 +67,15 @@ class Web:
     seed: int = 0
     first_address: str = "127.1.0.1"
     port: int = 0  # 0 lets the server choose
+    hosts_per_address: int = 1  # they take consecutive ports
 
     @cached_property
     def addresses(self) -> list[str]:
-        return [str(IPv4Address(self.first_address) + host) for host in range(self.hosts)]
+        first = IPv4Address(self.first_address)
+        return [str(first + host // self.hosts_per_address) for host in range(self.hosts)]
+
+    def port_of(self, host: int) -> int:
+        return self.port + host % self.hosts_per_address
 
     @property
     def size(self) -> int:
@@ -84,7 +89,7 @@ class Web:
         return {self.url(host, page) for host in range(self.hosts) for page in range(self.pages_per_host)}
 
     def url(self, host: int, page: int) -> str:
-        return f"http{'s' * self.tls}://{self.addresses[host]}:{self.port}{self.path(page)}"
+        return f"http{'s' * self.tls}://{self.addresses[host]}:{self.port_of(host)}{self.path(page)}"
 
     @staticmethod
     def path(page: int) -> str:

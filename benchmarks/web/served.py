@@ -27,6 +27,10 @@ class Request(NamedTuple):
         return self.url.split("/", 3)[2]
 
     @property
+    def address(self) -> str:
+        return self.host.rpartition(":")[0]
+
+    @property
     def is_page(self) -> bool:
         return self.result == "200" and not self.url.endswith("/robots.txt")
 

@@ -80,7 +80,9 @@ async def serve_forever(web: Web, folder: Path) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     listeners = [socket.create_server((web.addresses[0], web.port))]
     web = replace(web, port=listeners[0].getsockname()[1])
-    listeners += [socket.create_server((address, web.port)) for address in web.addresses[1:]]
+    listeners += [
+        socket.create_server((web.addresses[host], web.port_of(host))) for host in range(1, web.hosts)
+    ]
     contexts = _tls_contexts(web, folder / AUTHORITY_NAME) if web.tls else None
     (folder / SEEDS_NAME).write_text("\n".join(web.seeds) + "\n")
     with (folder / LOG_NAME).open("a", buffering=1) as log:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, Protocol
 
-from crawler.http.response import FetchResult
+from crawler.http.response import FetchError, FetchResult
 from crawler.http.routes import Route
 from crawler.task import Cookies
 from parser import MediaKind
@@ -22,5 +22,8 @@ class FetchRequest(NamedTuple):
 
 
 class Fetcher(Protocol):
+    async def locate(self, route: Route) -> FetchError | None:
+        """Update `route.addresses`: the target's, never a proxy's. Empty if only it knows them."""
+
     async def fetch(self, request: FetchRequest) -> FetchResult:
         """GET a URL at once, and follow no redirect. A remote failure is a result, never an exception."""

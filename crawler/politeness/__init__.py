@@ -1,1 +1,1 @@
-"""Politeness: per-site delays, back-off, and the limiter that every request passes."""
+"""Politeness: site delays, address allowances, back-off, and the limiter that every request passes."""

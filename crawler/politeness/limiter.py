@@ -1,11 +1,22 @@
-"""The request limiter: a site's delay and concurrency, the page limits, and the worker's back-pressure."""
+"""The request limiter: a site's delay and concurrency, its address's slots, page limits and back-pressure."""
 
 import asyncio
 from collections import deque
+from collections.abc import Awaitable, Callable
+from math import inf
 from typing import Protocol
 
 from crawler.clock import Clock
+from crawler.http.routes import Route
 from crawler.policy.crawl_state import CrawlState
+from crawler.politeness.addresses import (
+    BOOK_AHEAD_S,
+    COMMIT_MARGIN_S,
+    SLOT_VALID_S,
+    AddressSlots,
+    Allowance,
+    Deferral,
+)
 from crawler.politeness.health import HostHealth, Park, ParkReason
 from crawler.politeness.throttle import SiteThrottle
 from crawler.write_buffer import WriteBuffer
@@ -14,7 +25,10 @@ from frontier import Lease
 MAX_IN_FLIGHT = 1000
 MAX_REST_S = 600.0  # a host that asks for a longer rest is parked until it is over
 
-_QUOTA_WAIT_S = 0.005
+_COMMIT_WAIT_S = 0.005
+
+#: Looks up where a request will go. None: the look-up failed, so no server will be asked.
+Locator = Callable[[], Awaitable[Route | None]]
 
 
 class HostView(Protocol):
@@ -30,17 +44,23 @@ class HostView(Protocol):
     def is_active(self) -> bool: ...
     @property
     def counts_pages(self) -> bool: ...
+    @property
+    def may_be_deferred(self) -> bool: ...
 
 
 class RequestLimiter:
     """Between `enter` and `leave` a request holds a place at its site, and a page of the worker's quota."""
 
-    def __init__(self, state: CrawlState, lease: Lease, buffer: WriteBuffer, clock: Clock) -> None:
+    def __init__(
+        self, state: CrawlState, lease: Lease, buffer: WriteBuffer, clock: Clock, resumed: bool = False
+    ) -> None:
         self.state = state
+        self.slots = AddressSlots(clock, resumed)
         self._lease, self._buffer, self._now = lease, buffer, clock.now
         self._line: deque[asyncio.Future[None]] = deque()  # requests that their site would take now
         self.closed = False
         self.in_flight = 0
+        self.booking = 0  # requests that wait for a slot at their address, or for its time
         self.entered = 0
         self.page_quota = 0  # unused; it matters only under --max-pages
 
@@ -71,6 +91,7 @@ class RequestLimiter:
                     turn.set_result(None)
 
     def try_enter(self, host: HostView) -> bool:
+        """Takes no slot, so a site with an `address_gap_s` must `enter`."""
         site, now = host.site, self._now()
         budget = host.counts_pages and self.state.rules.site_budget
         if now < site.next_at or site.active >= site.concurrency or not host.is_active:
@@ -83,12 +104,22 @@ class RequestLimiter:
         self.page_quota -= 1
         return True
 
-    async def enter(self, host: HostView) -> bool | Park:
-        """Wait for the host's turn. False means that it or the worker is stopping, so nothing is asked."""
-        site = host.site
+    async def enter(self, host: HostView, locate: Locator | None = None) -> bool | Park | Deferral:
+        """Wait for the host's turn and, given `locate`, for a slot at its address.
+
+        False means that the host or the worker is stopping, so nothing is asked.
+        """
+        site, allowance, slot_at = host.site, None, -inf
         async with site.turn:
-            while not self.try_enter(host):
-                wait_s = site.next_at - self._now()
+            while True:
+                now = self._now()
+                lacks_slot = locate and now > slot_at + SLOT_VALID_S
+                address_at = max(slot_at, allowance.next_at) if allowance else now
+                if not lacks_slot and now >= address_at and self.try_enter(host):
+                    if allowance:
+                        allowance.begin(now)
+                    return True
+                wait_s, ahead_s = site.next_at - now, BOOK_AHEAD_S if lacks_slot else 0.0
                 budget = host.counts_pages and self.state.rules.site_budget
                 if budget and site.pages >= budget:
                     return Park(ParkReason.LIMIT)
@@ -96,14 +127,22 @@ class RequestLimiter:
                     return Park(ParkReason.FAILING, f"it asked for a rest of {wait_s / 60:,.0f} minutes")
                 if not host.is_active or self.closed:
                     return False
-                if wait_s > 0:
-                    await asyncio.sleep(min(wait_s + 0.001, 1.0))
+                if wait_s > ahead_s:
+                    await asyncio.sleep(min(wait_s - ahead_s + 0.001, 1.0))
                 elif site.active >= site.concurrency or (budget and site.pages + site.active >= budget):
                     site.freed.clear()
                     await site.freed.wait()
-                elif not self.is_open(self._now()):
+                elif wait_s <= 0 and not self.is_open(now):
                     await self._wait_for_change()
-        return True
+                elif not (locate and lacks_slot):
+                    await asyncio.sleep(max(address_at - now, 0) + 0.001)
+                elif route := await locate():
+                    allowance = site.allowance = self.slots.allowance(route, site.address_gap_s)
+                    if host.may_be_deferred and (deferral := allowance.deferral(self._now())):
+                        return deferral
+                    slot_at = await self._wait_for_slot(site, allowance)
+                else:
+                    locate = allowance = None
 
     def leave(self, host: HostView) -> None:
         """The page returns to the quota, unless `count_page` follows before anything else runs."""
@@ -119,6 +158,27 @@ class RequestLimiter:
 
     async def _wait_for_change(self) -> None:
         if self.page_quota <= 0 and self._buffer.records:
-            self._buffer.send_within(_QUOTA_WAIT_S)
+            self._buffer.send_within(_COMMIT_WAIT_S)
         self._line.append(turn := asyncio.get_running_loop().create_future())
         await turn
+
+    async def _wait_for_slot(self, site: SiteThrottle, allowance: Allowance) -> float:
+        now = self._now()
+        ready_at = max(now, site.next_at)
+        slot = self.slots.book(allowance, ready_at, is_quick=site.gap_s < BOOK_AHEAD_S)
+        if not slot.done():
+            needed_in_s = max(ready_at, allowance.leased_until) - now - COMMIT_MARGIN_S
+            self._buffer.send_within(
+                max(needed_in_s, site.gap_s / 4 if self.in_flight else 0, _COMMIT_WAIT_S)
+            )
+        self.booking += 1
+        try:
+            slot_at = await slot
+            site.address_wait_s = 0.0
+            if slot_at > max(ready_at, now := self._now()):
+                site.address_wait_s = slot_at - ready_at
+                self.slots.waits[allowance.addresses[0]] += 1
+                await asyncio.sleep(slot_at - now)
+        finally:
+            self.booking -= 1
+        return slot_at

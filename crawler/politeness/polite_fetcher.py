@@ -3,6 +3,8 @@
 from crawler.clock import Clock
 from crawler.http.fetcher import Fetcher, FetchRequest
 from crawler.http.response import FetchError, FetchResult
+from crawler.http.routes import Route
+from crawler.politeness.addresses import Deferral
 from crawler.politeness.health import Park
 from crawler.politeness.limiter import HostView, RequestLimiter
 from crawler.politeness.offline import OfflineDetector
@@ -16,13 +18,22 @@ class PoliteFetcher:
         self.offline = OfflineDetector()
         self.crawl_has_pages = False
 
-    async def fetch(self, host: HostView, request: FetchRequest) -> tuple[FetchResult | Park | None, float]:
+    async def fetch(
+        self, host: HostView, request: FetchRequest
+    ) -> tuple[FetchResult | Park | Deferral | None, float]:
         """The result and when its request started, or what `RequestLimiter.enter` gave in place of a turn."""
         limiter = self._limiter
-        while (turn := limiter.try_enter(host) or await limiter.enter(host)) is True:
+        while True:
+            turn: bool | Park | Deferral
+            if host.site.address_gap_s:
+                turn, failure = await self._enter_with_slot(host, request.route)
+            else:
+                turn, failure = limiter.try_enter(host) or await limiter.enter(host), None
+            if turn is not True:
+                return turn or None, 0.0
             started_at = self._now()
             try:
-                result = await self._fetcher.fetch(request)
+                result = failure or await self._fetcher.fetch(request)
             finally:
                 limiter.leave(host)
             if not isinstance(result, FetchError) or result.status:
@@ -32,4 +43,16 @@ class PoliteFetcher:
             if not self.offline.excuses(result.kind, host.name, has_answered, self.crawl_has_pages, now):
                 return result, started_at
             host.site.rest(now, _OFFLINE_RETRY_S)
-        return turn or None, 0.0
+
+    async def _enter_with_slot(
+        self, host: HostView, route: Route
+    ) -> tuple[bool | Park | Deferral, FetchError | None]:
+        """A look-up that fails takes the host's turn, as it would in a request."""
+        failure = None
+
+        async def locate() -> Route | None:
+            nonlocal failure
+            failure = await self._fetcher.locate(route)
+            return None if failure else route
+
+        return await self._limiter.enter(host, locate), failure

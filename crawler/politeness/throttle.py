@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from crawler.politeness.addresses import Allowance
+
 _FIRST_SLOWDOWN_S = 0.1
 _MAX_SLOWDOWN = 8  # times the delay
 _RECOVERY = 0.8  # each good answer leaves this much of a slowdown
@@ -19,6 +21,9 @@ class SiteThrottle:
     name: str
     delay_s: float
     per_host: int
+    address_gap_s: float = 0.0  # how much of its address's time a request takes; 0 without that limit
+    allowance: Allowance | None = None  # of the address that was last asked
+    address_wait_s: float = 0.0  # how long that held up the last request
     crawl_delay_s: float = 0.0  # the longest of `crawl_delays_s`
     crawl_delays_s: dict[str, float] = field(default_factory=dict)  # by origin; by host if taken over
     slowdown_s: float = 0.0  # a longer delay, since the server said that it is overloaded

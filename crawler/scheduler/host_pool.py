@@ -57,7 +57,7 @@ class HostPool:
         crowded = len(self.held) >= max_held
         for host in list(self.held.values()):
             queue = host.queue
-            gives_way = is_closing or (crowded and queue.served >= _TURN_TASKS)
+            gives_way = is_closing or (queue.served >= _TURN_TASKS and (crowded or self._has_rivals(host)))
             wanted = _prefetch_size(host.site) - len(queue.tasks)
             ran_dry = not (queue.consumers or queue.tasks or queue.retrying)
             if ran_dry and queue.backlog and host.is_active and not gives_way:
@@ -98,8 +98,14 @@ class HostPool:
         if own := settings.sites.get(f"https://{host}") or settings.sites.get(f"http://{host}"):
             site.delay_s = site.delay_s if own.delay_s is None else own.delay_s
             site.per_host = own.per_host or site.per_host
+        site.address_gap_s = settings.address_gap_s(site.delay_s)
         site.rest(self._taken_over_at, site.gap_s)
         return site
+
+    def _has_rivals(self, host: Host) -> bool:
+        """Whether deferred hosts wait for a place at its address."""
+        allowance = host.site.allowance
+        return allowance is not None and allowance.deferred_until > self._clock.now()
 
     def _route(self, host: Host, is_https: bool) -> Route:
         origin = f"{'https' if is_https else 'http'}://{host.name}"
@@ -121,8 +127,11 @@ class HostPool:
     def _release(self, host: Host, is_closing: bool) -> tuple[str, float, str]:
         """An entry for `CommitRequest.hand_back`. After closing, the next owner keeps the delay itself."""
         site, park = host.site, host.parked_for
-        behind_siblings_s = site.gap_s * random.uniform(5, 50) if host.state is HostState.YIELDING else 0
-        wait_s = max(host.postponed_s, site.next_at - self._clock.now() + behind_siblings_s)
+        behind_others_s = host.queue.deferred_s
+        if host.state is HostState.YIELDING and not behind_others_s:
+            behind_others_s = site.gap_s * random.uniform(5, 50)
+        rest_s = site.next_at - self._clock.now()
+        wait_s = max(host.postponed_s, host.queue.deferred_s, rest_s + behind_others_s)
         del self.held[host.name]
         site.held_hosts -= 1
         if park:

@@ -13,6 +13,7 @@ from crawler.http.fetcher import Fetcher, FetchRequest
 from crawler.http.response import ErrorKind, FetchError, FetchResult, Response
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.robots_txt import RobotsRules
+from crawler.politeness.addresses import Deferral
 from crawler.politeness.health import Park
 from crawler.politeness.limiter import RequestLimiter
 from crawler.politeness.polite_fetcher import PoliteFetcher
@@ -56,7 +57,7 @@ class HostScheduler:
     ) -> None:
         self.state, self.clock, self._heartbeat = state, clock, heartbeat
         self.buffer = WriteBuffer(clock)
-        self.limiter = RequestLimiter(state, lease, self.buffer, clock)
+        self.limiter = RequestLimiter(state, lease, self.buffer, clock, resumed)
         self.fetcher = PoliteFetcher(fetcher, self.limiter, clock)
         self.pool = HostPool(settings, state, clock, resumed)
         self._pipeline = VisitPipeline(state, heartbeat.poisoned)
@@ -79,6 +80,7 @@ class HostScheduler:
         """To go with the batch that was just taken."""
         request = self.pool.commit_request(self.limiter.closed, is_saturated)
         self._remote.add_to(request)
+        self.limiter.slots.add_to(request)
         return request
 
     def accept(self, state: CrawlState, reply: CommitReply, pages_by_site: Mapping[str, int]) -> None:
@@ -91,6 +93,7 @@ class HostScheduler:
         self.fetcher.crawl_has_pages = reply.pages > 0 or state.generation > 1
         self.limiter.page_quota += reply.page_quota
         self.limiter.reconsider()
+        self.limiter.slots.deliver(reply)
         self._remote.deliver(reply)
         for fetch in () if self.limiter.closed else reply.remote_fetches:
             self._spawn(self._remote.run(fetch, partial(self._robots.follow, fetch=self._targets.fetch)))
@@ -188,7 +191,11 @@ class HostScheduler:
     async def _request(self, host: Host, request: FetchRequest) -> FetchResult | None:
         """Make a request in the host's turn, and adjust its health and pace. None: nothing was asked."""
         result, started_at = await self.fetcher.fetch(host, request)
-        site, health = host.site, host.health
+        if isinstance(result, Deferral):
+            host.defer(result.wait_s)
+            self.buffer.send_within(_HUNGRY_WAIT_S)  # its place is free for another
+            return None
+        site, health, host.queue.has_asked = host.site, host.health, True
         if isinstance(result, Response):
             if health.failures or not health.has_answered:
                 host.health = health._replace(has_answered=True, failures=0)

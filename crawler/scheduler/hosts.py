@@ -40,6 +40,8 @@ class HostQueue:
     retrying: int = 0  # tasks that wait out a back-off
     backlog: int = 0  # in Redis, when last told
     served: int = 0
+    has_asked: bool = False
+    deferred_s: float = 0.0  # how long it is to wait for a place at its address, once it is handed back
     refilled_at: int = 0  # `served` when more tasks were last asked for
 
 
@@ -61,6 +63,15 @@ class Host:
     @property
     def is_active(self) -> bool:
         return self.state is HostState.ACTIVE
+
+    @property
+    def may_be_deferred(self) -> bool:
+        """Only before its first request, as handing it back forgets its tasks' tries and cookies."""
+        return self.counts_pages and not self.queue.has_asked
+
+    def defer(self, wait_s: float) -> None:
+        if self.is_active:
+            self.state, self.queue.deferred_s = HostState.YIELDING, wait_s
 
     def park(self, park: Park) -> None:
         self.state, self.parked_for = HostState.PARKED, park

@@ -17,11 +17,14 @@ def status_of(scheduler: HostScheduler, run: str, settled: str, at_limit: bool) 
         return min(left, max(0, budget - host.site.pages)) if budget else left
 
     def describe(host: Host) -> HostStatus:
-        return HostStatus(
-            host.name, queued(host), host.site.pages, round(host.site.gap_s, 3), _pace_cause(host)
-        )
+        pause_s = round(host.site.gap_s + host.site.address_wait_s, 3)
+        return HostStatus(host.name, queued(host), host.site.pages, pause_s, _pace_cause(host))
 
-    slowed = [host for host in held if host.health.failures or host.site.gap_s > host.site.delay_s]
+    slowed = [
+        host
+        for host in held
+        if host.health.failures or host.site.address_wait_s or host.site.gap_s > host.site.delay_s
+    ]
     return WorkerStatus(
         run,
         _wait(scheduler, at_limit),
@@ -64,5 +67,5 @@ def _pace_cause(host: Host) -> PaceCause:
     if host.health.failures:
         return PaceCause.BACK_OFF
     if site.gap_s == site.delay_s:
-        return PaceCause.DELAY
+        return PaceCause.ADDRESS if site.address_wait_s else PaceCause.DELAY
     return PaceCause.CRAWL_DELAY if site.gap_s == site.crawl_delay_s else PaceCause.OVERLOADED

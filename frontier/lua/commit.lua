@@ -76,6 +76,29 @@ local function grant_quota(worker, keep, more, max_pages, instances)
   return granted
 end
 
+-- Virtual scheduling (GCRA): a run of slots starts where the last one ends, at whichever address that is latest.
+-- Returns the microseconds until each run. An address is forgotten as soon as its last slot is over.
+local function grant_slots(requests)
+  local booked, waits = partition .. 'addresses', {}
+  call('ZREMRANGEBYSCORE', booked, '-inf', now)
+  for i, request in ipairs(requests) do
+    local addresses, slots, gap_s = unpack(request)
+    local start = now
+    for _, address in ipairs(addresses) do
+      start = math.max(start, tonumber(call('ZSCORE', booked, address)) or 0)
+    end
+    for _, address in ipairs(addresses) do call('ZADD', booked, start + slots * gap_s * 1000, address) end
+    waits[i] = math.ceil((start - now) * 1000)
+  end
+  return waits
+end
+
+local function count_address_waits(waits)
+  local key, kept = edition .. 'address-waits', 1000
+  for address, requests in pairs(waits) do call('ZINCRBY', key, requests, address) end
+  call('ZREMRANGEBYRANK', key, 0, -kept - 1)
+end
+
 local function take_hosts(wanted, entries_each, claims)
   local shards = {}
   for _, shard in ipairs(call('SMEMBERS', edition .. 'waking')) do
@@ -125,7 +148,7 @@ if applies.links then
 end
 save_seen_sets()
 
-local claims, quota, fetches, answers = {}, 0, {}, {}
+local claims, quota, fetches, answers, slot_waits = {}, 0, {}, {}, {}
 if lease then
   lease[1], lease[2] = now + args.lease_ms, args.commits + 1
   call('HSET', partition .. 'leases', args.token, cmsgpack.pack(lease))
@@ -133,10 +156,12 @@ if lease then
   for host, wanted in pairs(args.refill or {}) do claims[#claims + 1] = claim(host, wanted) end
   if args.take then take_hosts(args.take[1], args.take[2], claims) end
   if args.page_quota then quota = grant_quota(unpack(args.page_quota)) end
+  if args.slots then slot_waits = grant_slots(args.slots) end
+  if args.address_waits then count_address_waits(args.address_waits) end
   if args.report then call('HSET', partition .. 'reports', unpack(args.report)) end
   for _, done in ipairs(args.answers or {}) do answer(unpack(done)) end
   for _, wanted in ipairs(args.asks or {}) do ask(wanted[1], wanted[2], answers) end
   fetches = take_fetches()
 end
 local totals = call('HMGET', counts, 'open', 'pages', 'lowered', 'visits')
-return {'ok', claims, quota, call('HLEN', partition .. 'events'), totals, fetches, answers}
+return {'ok', claims, quota, call('HLEN', partition .. 'events'), totals, fetches, answers, slot_waits}

@@ -7,6 +7,7 @@
 --   events             hash  id -> event of the control log (partition 0)
 --   instances          hash  instance -> JSON of its registration (partition 0)
 --   reports            hash  "instance:worker" -> JSON of what that worker is doing (partition 0)
+--   addresses          zset  IP address -> ms until which its slots are given out (partition 0)
 -- Under the prefix and "EDITION:", all of it derived from the logs:
 --   counts             hash  seen, queued, open (hosts due or held), lowered, aside:OUTCOME;
 --                            in partition 0 also the batches' tallies, epoch and cuts-version
@@ -33,6 +34,8 @@
 --   fetches            set   shards whose owner is asked for a request
 --   fetches:SHARD      set   what it is asked for
 --   answer:FETCH       text  what came of one, for a minute
+-- And only for the status:
+--   address-waits      zset  IP address -> requests that waited for it; the top 1,000 (partition 0)
 -- A host with a queue is in exactly one of due, held and parked.
 
 local call = redis.call

@@ -38,6 +38,10 @@ CRAWL_FLAGS = {
     "workers": ("N", "Worker processes (1)."),
     "delay": ("SECONDS", "The pause between requests to a host (1; 10 with --scope web)."),
     "per_host": ("N", "Requests at once to a host (1)."),
+    "per_address": (
+        "N",
+        "Requests a second to one IP address (10; more, in proportion, with a delay under 1).",
+    ),
     "scope": ("path|host|domain|web", "How far from the seeds to go (host)."),
     "include": ("GLOB", "Follow only links that match one of these."),
     "exclude": ("GLOB", "Skip URLs that match."),

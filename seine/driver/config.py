@@ -54,6 +54,7 @@ def crawl_config(folder: Folder, settings: Settings, seeds: Collection[str]) -> 
         user_agent=_user_agent(settings.contact),
         delay_s=default_delay_s if settings.delay is None else settings.delay,
         per_host=settings.per_host,
+        per_address=settings.per_address,
         timeout_s=settings.timeout,
         max_page_bytes=int(settings.max_page_mb * 1e6),
         allow_private=settings.allow_private,

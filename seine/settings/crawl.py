@@ -43,6 +43,7 @@ class CrawlFields(Fields):
     workers: Annotated[int, Field(ge=1, le=64)] = 1
     delay: Annotated[Seconds | None, OrNone] = None
     per_host: Concurrency = 1
+    per_address: Annotated[Annotated[float, Field(ge=0.1, le=100_000)] | None, OrNone] = None
     scope: Annotated[Literal["path", "host", "domain", "web"], AnyCase] = "host"
     include: WordList = ()
     exclude: WordList = ()

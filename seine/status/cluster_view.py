@@ -15,6 +15,8 @@ from frontier import FrontierStats, Registration
 from seine.status.model import CrawlStatus, InstanceState, InstanceStatus, SiteStatus, WorkerSummary
 
 _LISTED = 10
+# An address is named once it has held up this many requests, and this share of all.
+_NOTABLE_WAITS, _NOTABLE_SHARE = 10, 0.01
 _STARTING = WorkerStatus("", Wait(WaitReason.START, "the workers to start"))
 
 
@@ -53,6 +55,7 @@ class ClusterView:
             report for each in self._instances(InstanceState.RUNNING) for report in self._reports_of(each)
         ]
         wait = self._wait(live)
+        notable = max(_NOTABLE_WAITS, _NOTABLE_SHARE * stats.counts["visits"])
         return replace(
             status,
             paused=state.paused,
@@ -71,6 +74,9 @@ class ClusterView:
             cuts=stats.cuts,
             meanings=meanings | {rule: RejectReason(rule).meaning for rule in stats.cuts},
             parked_hosts=stats.parked_hosts,
+            address_waits={
+                address: waits for address, waits in stats.address_waits.items() if waits >= notable
+            },
             waiting=wait.text,
             wait_reason=wait.reason,
             instances=list(map(self._describe, sorted({*range(state.count), *state.roster}))),

@@ -91,6 +91,7 @@ class CrawlStatus:
     outcomes: Mapping[str, int] = field(default_factory=dict)
     cuts: Mapping[str, int] = field(default_factory=dict)
     meanings: Mapping[str, str] = field(default_factory=dict)  # of those outcomes and rules
+    address_waits: Mapping[str, int] = field(default_factory=dict)  # requests that --per-address held up
     waiting: str = ""
     wait_reason: WaitReason | None = None
     instances: Sequence[InstanceStatus] = ()

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import replace
 
-from crawler.status import WaitReason
+from crawler.status import PaceCause, WaitReason
 from seine.status.model import CrawlStatus
 
 _WINDOW_S = 10.0
@@ -25,6 +25,8 @@ class RateMeter:
             readings.popleft()
         rate = (pages - readings[0][1]) / max(now - readings[0][0], 0.5)
         left = min(status.queued, (status.max_pages or float("inf")) - pages)
-        by_host = [min(left, host.queued) * host.delay_s for host in (*status.busiest, *status.slowed)]
+        # A wait for an address shortens as its other hosts finish, so it gives no lower bound.
+        hosts = (host for host in (*status.busiest, *status.slowed) if host.why is not PaceCause.ADDRESS)
+        by_host = [min(left, host.queued) * host.delay_s for host in hosts]
         eta_s = round(max([left / rate if rate else 0, *by_host]))
         return replace(status, rate=round(rate, 1), eta_s=eta_s or None)

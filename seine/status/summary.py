@@ -56,6 +56,8 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         yield f"{status.shells:>10,}  of the pages are only JavaScript shells, with no text to index"
     for rule, urls in status.cuts.items():
         yield f"{urls:>10,}  not followed: {meanings[rule]}"
+    for address, requests in status.address_waits.items():
+        yield f"{requests:>10,}  requests waited for their turn at {address}; --per-address sets its pace"
     if not status.finished:
         return
     for reason, urls in status.left.items():

@@ -61,7 +61,8 @@ class Live:
         request.hand_back = [
             (host, 0, reason) for host, _, reason in request.hand_back
         ]  # Redis's time is real
-        return self._frontier.commit(self.lease, live_update(batch, state), span, request), {}
+        reply = self._frontier.commit(self.lease, live_update(batch, state), span, request)
+        return reply._replace(slot_waits_s=[0] * len(request.slots)), {}
 
 
 def lease_all(frontier):

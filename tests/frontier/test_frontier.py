@@ -16,6 +16,7 @@ from frontier import (
     Part,
     RedisConnection,
     RemoteFetch,
+    SlotRequest,
     Span,
     client,
     deal,
@@ -199,3 +200,31 @@ def test_an_errand_goes_to_its_shards_owner_and_the_answer_comes_back_once(front
     assert commit(asker, asks=[fetch]).answers == {fetch: b"\xff\0seen"}
     assert commit(owner).remote_fetches == []
     assert not frontier.connection.client.keys("*errand*") + frontier.connection.client.keys("*answer*")
+
+
+def test_slots_at_an_address_follow_each_other_whoever_asks_and_in_whichever_edition(frontier):
+    refreshed = Frontier(frontier.connection, "g2", shard_of)
+    frontier.connection.client.hset(refreshed.key(0, "counts"), "epoch", "e")
+    first, second = Lease("e"), Lease("e")
+    assert frontier.acquire(first, [0], "m", "r", 0) and refreshed.acquire(second, [1], "n", "r", 0)
+    request = CommitRequest(slots=[SlotRequest(["10.0.0.1"], 3, 100.0)])
+    assert frontier.commit(first, FrontierUpdate(), None, request).slot_waits_s == [0]
+    wanted = [["10.0.0.2", "10.0.0.1"], ["10.0.0.2"], ["10.0.0.3"]]
+    request = CommitRequest(slots=[SlotRequest(addresses, 1, 100.0) for addresses in wanted])
+    waits_s = refreshed.commit(second, FrontierUpdate(), None, request).slot_waits_s
+    assert waits_s == pytest.approx([300, 400, 0], abs=20)
+
+
+def test_redis_keeps_only_addresses_in_use_and_those_that_held_up_most(frontier):
+    lease, client = lease_all(frontier), frontier.connection.client
+    waits = {f"10.0.{n // 256}.{n % 256}": n + 1 for n in range(10_000)}
+    request = CommitRequest(slots=[SlotRequest([each], 1, 0.001) for each in waits], address_waits=waits)
+    frontier.commit(lease, FrontierUpdate(), None, request)
+
+    def only_one_is_booked():
+        frontier.commit(lease, FrontierUpdate(), None, CommitRequest(slots=[SlotRequest(["::1"], 1, 0.1)]))
+        return client.zcard(frontier.connection.key(0, "addresses")) == 1
+
+    wait_until(only_one_is_booked)
+    assert client.zcard(frontier.key(0, "address-waits")) == 1000
+    assert list(FrontierStats.of(frontier).address_waits.values()) == [10_000, 9999, 9998, 9997, 9996]

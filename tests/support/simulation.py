@@ -64,11 +64,20 @@ class Exchange(NamedTuple):
 
 
 class SimulatedWeb:
-    """A fetcher. `answer(url, now)` gives an `Answer`, a `FetchError`, or None for a 404."""
+    """A fetcher. `answer(url, now)` gives an `Answer`, a `FetchError`, or None for a 404.
 
-    def __init__(self, answer, clock):
-        self._answer, self._clock = answer, clock
+    `resolve(name)` gives a list of addresses, or a `FetchError`.
+    """
+
+    def __init__(self, answer, clock, resolve):
+        self._answer, self._clock, self._resolve = answer, clock, resolve
         self.exchanges = []
+
+    async def locate(self, route):
+        if isinstance(found := self._resolve(route.hostname), FetchError):
+            return found
+        route.addresses = found
+        return None
 
     async def fetch(self, request):
         start = self._clock.now()
@@ -102,10 +111,11 @@ def seed_update(state):
 
 
 class ModelFrontier:
-    """What a commit does for one worker, in memory."""
+    """What a commit does for one worker, in memory. Workers that share `booked` share addresses."""
 
-    def __init__(self, state, clock):
-        self._clock = clock
+    def __init__(self, state, clock, booked=None):
+        self._clock, self._booked = clock, {} if booked is None else booked
+        self.address_waits = Counter()
         self._seen, self._queues, self._leased = set(), defaultdict(deque), {}
         self._due, self._pages = defaultdict(float), Counter()
         self.parked = {}
@@ -128,7 +138,14 @@ class ModelFrontier:
         wanted = request.refill | dict.fromkeys(due[: request.new_hosts], request.entries_per_new_host)
         claims = [self._claim(host, size) for host, size in wanted.items()]
         open_hosts = len({*waiting, *self._leased})
-        return CommitReply(claims, [], {}, 0, 0, open_hosts, self._pages.total(), 0, 0), self._pages
+        self.address_waits += request.address_waits
+        waits_s = [self._grant(*each) for each in request.slots]
+        return CommitReply(claims, [], {}, 0, 0, open_hosts, self._pages.total(), 0, 0, waits_s), self._pages
+
+    def _grant(self, addresses, slots, gap_s):
+        start = max(self._clock.now(), *(self._booked.get(each, 0) for each in addresses))
+        self._booked |= dict.fromkeys(addresses, start + slots * gap_s)
+        return start - self._clock.now()
 
     def _admit(self, update):
         for host, (keys, entries) in update.links.items():
@@ -148,11 +165,22 @@ class SimulatedWorker:
     """A real scheduler, pipeline and limiter, committing to a model of the frontier unless given another."""
 
     def __init__(
-        self, folder, state, answer, clock, *, delay_s=1.0, per_host=1, resumed=False, frontier=None
+        self,
+        folder,
+        state,
+        answer,
+        clock,
+        *,
+        delay_s=1.0,
+        per_host=1,
+        resumed=False,
+        frontier=None,
+        resolve=lambda name: [name],
+        **more,
     ):
-        settings = CrawlSettings(folder, folder, "", "test", "seinebot", delay_s, per_host, 30, 10**6)
+        settings = CrawlSettings(folder, folder, "", "test", "seinebot", delay_s, per_host, 30, 10**6, **more)
         self.state, self.clock, self.records = state, clock, []
-        self.web = SimulatedWeb(answer, clock)
+        self.web = SimulatedWeb(answer, clock, resolve)
         self.frontier = frontier or ModelFrontier(state, clock)
         lease = Lease("epoch", range(SHARDS), valid_until=float("inf"))
         self.scheduler = HostScheduler(
