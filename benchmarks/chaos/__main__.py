@@ -23,6 +23,7 @@ from benchmarks.web import Web, serve_web
 from seine.terminal import count
 
 _FAULTS_END_AT = 0.8  # of the crawl, so that even a fault which had to wait its turn meets a live one
+_HOSTS_PER_ADDRESS = 16  # at their delay alone they would ask 32 times a second, where 20 are allowed
 _UNSYNCED_S = 3.0  # a worker syncs twice a second; the rest is for two cores under twelve processes
 
 
@@ -86,6 +87,7 @@ def main() -> None:
         seed=options.seed,
         first_address=FIRST_WEB_ADDRESS,
         port=8000,
+        hosts_per_address=_HOSTS_PER_ADDRESS,
     )
     kinds: list[Any] = [*MACHINE_FAULTS, *REDIS_FAULTS]
     kinds = [kind for kind in kinds if kind.__name__ in (options.only or [kind.__name__])]

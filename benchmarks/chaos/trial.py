@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,13 +12,16 @@ from pathlib import Path
 from benchmarks.chaos.sandbox import Machine
 from benchmarks.timing import cache_folder
 from benchmarks.web import ServedWeb
+from benchmarks.web.bursts import worst_burst_s
 from checkpoint import Outcome, current_pages, visits_in
 
 MACHINES = 3
 WORKERS = 2
 DELAY_S = 0.5
+PER_ADDRESS = 20  # the default, at that delay
 
 _STALL_S = 150  # longer than any lease, back-off or outage here
+_BURST_S = 1.0  # half for which a slot stays valid, and half for commits and requests to get through
 _CLOCK_SLACK_S = 0.005  # event loops keep time in whole milliseconds
 
 
@@ -86,9 +89,19 @@ class Trial:
                 for earlier, later in self.served.successive_requests()
                 if later.arrived - earlier.arrived < DELAY_S - _CLOCK_SLACK_S
             ],
+            "over an address's allowance": list(self._overloads()),
         }
         repeats = len(fetches) - len({each.url for each in fetches})
         return Verdict(len(read), repeats, {name: cases for name, cases in breaches.items() if cases})
+
+    def _overloads(self) -> Iterator[str]:
+        arrivals = defaultdict(list)
+        for request in self.served.requests():
+            arrivals[request.address].append(request.arrived)
+        for address, times in arrivals.items():
+            ahead_s, at = worst_burst_s(times, PER_ADDRESS)
+            if ahead_s > _BURST_S:
+                yield f"{address} was {ahead_s:.2f} s ahead of {PER_ADDRESS} requests a second at {at:.3f}"
 
     def keep_evidence(self) -> None:
         evidence = cache_folder() / f"chaos-{time.strftime('%Y%m%d-%H%M%S')}"

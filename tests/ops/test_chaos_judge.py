@@ -16,6 +16,10 @@ PAGES = {url: WEB.body(0, page) for page, url in enumerate(URLS)}
 POLITE = [(-30, URLS[0]), (-20, URLS[1]), (-10, URLS[2])]  # seconds from when the pages are stored
 
 
+def on_other_ports(rate):
+    return [(-25 + n / rate, URLS[0].replace("8000", str(9000 + n)) + "robots.txt") for n in range(200)]
+
+
 @pytest.mark.parametrize(
     ("logs", "requests", "breaches", "repeats"),
     [
@@ -26,6 +30,8 @@ POLITE = [(-30, URLS[0]), (-20, URLS[1]), (-10, URLS[2])]  # seconds from when t
         ([PAGES, {URLS[1]: PAGES[URLS[1]]}], POLITE, ["stored twice"], 0),
         ([PAGES], [*POLITE, (600, URLS[1])], ["fetched again though stored"], 1),
         ([PAGES], [*POLITE, (-9.6, URLS[0] + "robots.txt")], ["closer than the delay"], 0),
+        ([PAGES], [*POLITE, *on_other_ports(20)], [], 0),
+        ([PAGES], [*POLITE, *on_other_ports(23)], ["over an address's allowance"], 0),
     ],
 )
 def test_the_judge_names_the_promise_that_was_broken(tmp_path, logs, requests, breaches, repeats):
