@@ -43,6 +43,7 @@ class PaceCause(StrEnum):
     CRAWL_DELAY = "Crawl-delay"
     BACK_OFF = "back-off"
     OVERLOADED = "overloaded"
+    SLOW = "slow answers"
     ADDRESS = "per-address"
 
 

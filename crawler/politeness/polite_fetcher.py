@@ -38,6 +38,8 @@ class PoliteFetcher:
                 limiter.leave(host)
             if not isinstance(result, FetchError) or result.status:
                 self.offline.note_answer()
+                if host.site.delay_s:
+                    host.site.note_answer(now := self._now(), now - started_at)
                 return result, started_at
             now, has_answered = self._now(), host.health.has_answered
             if not self.offline.excuses(result.kind, host.name, has_answered, self.crawl_has_pages, now):

@@ -8,6 +8,8 @@ from crawler.politeness.addresses import Allowance
 _FIRST_SLOWDOWN_S = 0.1
 _MAX_SLOWDOWN = 8  # times the delay
 _RECOVERY = 0.8  # each good answer leaves this much of a slowdown
+_SLOW_ANSWER_S = 2.0  # a healthy server answers sooner, from any continent
+_MAX_SLOW_PAUSE_S = 30.0  # on top of the delay; Heritrix's longest pause
 
 
 @dataclass(eq=False)
@@ -27,6 +29,8 @@ class SiteThrottle:
     crawl_delay_s: float = 0.0  # the longest of `crawl_delays_s`
     crawl_delays_s: dict[str, float] = field(default_factory=dict)  # by origin; by host if taken over
     slowdown_s: float = 0.0  # a longer delay, since the server said that it is overloaded
+    answer_s: float = 0.0  # a moving mean of how long its answers take
+    slow_pause_s: float = 0.0  # a longer delay, since they take long
     next_at: float = 0.0
     active: int = 0  # requests in flight
     pages: int = 0  # stored in this generation
@@ -36,7 +40,7 @@ class SiteThrottle:
 
     @property
     def gap_s(self) -> float:
-        return max(self.delay_s, self.crawl_delay_s, self.slowdown_s)
+        return max(self.delay_s, self.crawl_delay_s, self.slowdown_s, self.slow_pause_s)
 
     @property
     def concurrency(self) -> int:
@@ -53,6 +57,14 @@ class SiteThrottle:
         self.active -= 1
         self.rest(now, self.gap_s)
         self.freed.set()
+
+    def note_answer(self, now: float, took_s: float) -> None:
+        """A slow server gets one delay for each second that it takes to answer."""
+        self.answer_s += (took_s - self.answer_s) / 2
+        self.slow_pause_s = 0.0
+        if self.answer_s > _SLOW_ANSWER_S:
+            self.slow_pause_s = min(self.delay_s * self.answer_s, self.delay_s + _MAX_SLOW_PAUSE_S)
+            self.rest(now, self.slow_pause_s)
 
     def set_crawl_delay(self, source: str, seconds: float) -> None:
         self.crawl_delays_s.pop(source, None)

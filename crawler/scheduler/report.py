@@ -68,4 +68,6 @@ def _pace_cause(host: Host) -> PaceCause:
         return PaceCause.BACK_OFF
     if site.gap_s == site.delay_s:
         return PaceCause.ADDRESS if site.address_wait_s else PaceCause.DELAY
-    return PaceCause.CRAWL_DELAY if site.gap_s == site.crawl_delay_s else PaceCause.OVERLOADED
+    if site.gap_s == site.crawl_delay_s:
+        return PaceCause.CRAWL_DELAY
+    return PaceCause.SLOW if site.gap_s == site.slow_pause_s else PaceCause.OVERLOADED

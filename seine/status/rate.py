@@ -9,6 +9,8 @@ from seine.status.model import CrawlStatus
 _WINDOW_S = 10.0
 # Pages that a replay brings back were not fetched just now.
 _RESTORING = (WaitReason.START, WaitReason.REPLAY, WaitReason.PEER_REPLAY)
+# These pauses may shorten at any moment, so they give no lower bound.
+_PASSING = (PaceCause.ADDRESS, PaceCause.SLOW)
 
 
 class RateMeter:
@@ -25,8 +27,7 @@ class RateMeter:
             readings.popleft()
         rate = (pages - readings[0][1]) / max(now - readings[0][0], 0.5)
         left = min(status.queued, (status.max_pages or float("inf")) - pages)
-        # A wait for an address shortens as its other hosts finish, so it gives no lower bound.
-        hosts = (host for host in (*status.busiest, *status.slowed) if host.why is not PaceCause.ADDRESS)
+        hosts = (host for host in (*status.busiest, *status.slowed) if host.why not in _PASSING)
         by_host = [min(left, host.queued) * host.delay_s for host in hosts]
         eta_s = round(max([left / rate if rate else 0, *by_host]))
         return replace(status, rate=round(rate, 1), eta_s=eta_s or None)

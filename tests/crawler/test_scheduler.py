@@ -117,6 +117,28 @@ def test_an_overloaded_site_is_slowed_down_and_recovers(tmp_path):
     assert set(worker.outcomes.values()) == {Outcome.PAGE}
 
 
+@pytest.mark.parametrize(
+    ("delay_s", "takes_s", "pause_s"), [(1, 5, 5), (0.2, 5, 1), (10, 20, 40), (1, 1.9, 1), (0, 5, 0)]
+)
+def test_a_slow_server_gets_longer_pauses_until_it_recovers(tmp_path, delay_s, takes_s, pause_s):
+    times_s = iter([takes_s] * 15)
+
+    def answer(url, now):
+        return Answer(flat_site(25)(url, now).body, takes_s=next(times_s, 0.05))
+
+    between = pauses(run(tmp_path, answer, delay_s=delay_s).web.exchanges)
+    assert between[10:15] == pytest.approx([pause_s] * 5, abs=0.01)
+    assert between[-5:] == pytest.approx([delay_s] * 5, abs=0.01)
+
+
+def test_the_status_says_that_slow_answers_set_the_pace(tmp_path):
+    def main(clock):
+        return SimulatedWorker(tmp_path, state_with([HOME]), lambda *_: Answer(takes_s=5), clock).run(6)
+
+    (host,) = status_of(simulate(main).scheduler, "", "", False).slowed
+    assert (host.why, host.delay_s) == (PaceCause.SLOW, 2.5)
+
+
 def test_a_long_rest_parks_the_host_and_is_logged_for_its_next_owner(tmp_path):
     worker = run(tmp_path, flat_site(5, p1=lambda now: Answer(status=429, headers={"Retry-After": "7200"})))
     assert worker.frontier.parked == {"a.test": "failing it asked for a rest of 120 minutes"}
