@@ -118,6 +118,8 @@ class RequestLimiter:
                 if not lacks_slot and now >= address_at and self.try_enter(host):
                     if allowance:
                         allowance.begin(now)
+                        if site.address_wait_s:
+                            self.slots.waits[allowance.addresses[0]] += 1
                     return True
                 wait_s, ahead_s = site.next_at - now, BOOK_AHEAD_S if lacks_slot else 0.0
                 budget = host.counts_pages and self.state.rules.site_budget
@@ -177,7 +179,6 @@ class RequestLimiter:
             site.address_wait_s = 0.0
             if slot_at > max(ready_at, now := self._now()):
                 site.address_wait_s = slot_at - ready_at
-                self.slots.waits[allowance.addresses[0]] += 1
                 await asyncio.sleep(slot_at - now)
         finally:
             self.booking -= 1

@@ -135,7 +135,8 @@ class HostScheduler:
         if isinstance(robots, FetchError):
             is_guess, has_other = task.url in self.state.guessed, host.other_scheme_may_work(task.target)
             return self._apply(host, task, without_robots(task, robots, unix_time(), is_guess, has_other))
-        task = pipeline.with_cookies(task) if task.chain else task
+        if task.chain:
+            task, host.queue.is_under_way = pipeline.with_cookies(task), True
         if (private := origin.route.access.has_login) or robots.has_signals:
             task = task._replace(private=private, content_signals=robots.content_signals(task.target))
         request = pipeline.request(task, origin.route, robots, unix_time())
@@ -195,7 +196,7 @@ class HostScheduler:
             host.defer(result.wait_s)
             self.buffer.send_within(_HUNGRY_WAIT_S)  # its place is free for another
             return None
-        site, health, host.queue.has_asked = host.site, host.health, True
+        site, health, host.queue.is_under_way = host.site, host.health, True
         if isinstance(result, Response):
             if health.failures or not health.has_answered:
                 host.health = health._replace(has_answered=True, failures=0)

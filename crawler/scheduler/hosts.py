@@ -40,7 +40,7 @@ class HostQueue:
     retrying: int = 0  # tasks that wait out a back-off
     backlog: int = 0  # in Redis, when last told
     served: int = 0
-    has_asked: bool = False
+    is_under_way: bool = False  # its tasks may have tries or cookies, which handing it back would forget
     deferred_s: float = 0.0  # how long it is to wait for a place at its address, once it is handed back
     refilled_at: int = 0  # `served` when more tasks were last asked for
 
@@ -66,8 +66,7 @@ class Host:
 
     @property
     def may_be_deferred(self) -> bool:
-        """Only before its first request, as handing it back forgets its tasks' tries and cookies."""
-        return self.counts_pages and not self.queue.has_asked
+        return self.counts_pages and not self.queue.is_under_way
 
     def defer(self, wait_s: float) -> None:
         if self.is_active:

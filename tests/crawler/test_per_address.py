@@ -134,6 +134,16 @@ def test_endless_hosts_give_way_to_those_that_wait_for_their_address(tmp_path):
     assert len({host_of(each.url) for each in worker.web.exchanges}) == 45
 
 
+def test_a_redirect_keeps_its_cookies_at_a_crowded_address(tmp_path):
+    def answer(url, now):
+        if url.endswith("/"):
+            return Answer(status=302, headers={"Location": "/in", "Set-Cookie": "key=1"})
+        return Answer(url)
+
+    cookies = run(tmp_path, answer, homes(100), resolve=one_server).web.cookies
+    assert all(cookies[f"{home}in"] for home in homes(100))
+
+
 def test_a_failed_look_up_is_tried_again_after_its_back_off_and_asks_no_server(tmp_path):
     async def main(clock):
         def resolve(name):

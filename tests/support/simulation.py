@@ -71,7 +71,7 @@ class SimulatedWeb:
 
     def __init__(self, answer, clock, resolve):
         self._answer, self._clock, self._resolve = answer, clock, resolve
-        self.exchanges = []
+        self.exchanges, self.cookies = [], {}  # those last sent, by URL
 
     async def locate(self, route):
         if isinstance(found := self._resolve(route.hostname), FetchError):
@@ -80,7 +80,7 @@ class SimulatedWeb:
         return None
 
     async def fetch(self, request):
-        start = self._clock.now()
+        start, self.cookies[request.url] = self._clock.now(), request.cookies
         answer = self._answer(request.url, start) or Answer(status=404)
         await asyncio.sleep(getattr(answer, "takes_s", 0.01))
         self.exchanges.append(Exchange(request.url, start, self._clock.now()))
