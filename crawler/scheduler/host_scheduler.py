@@ -3,42 +3,31 @@
 import asyncio
 from collections import deque
 from collections.abc import Coroutine, Mapping
-from functools import partial
 
-from checkpoint import HostPoliteness, Outcome, Visit
+from checkpoint import Outcome, Visit
 from checkpoint.log.outcome import FAILURES, HAS_PAGE
 from crawler.clock import Clock
 from crawler.heartbeat import Heartbeat
-from crawler.http.fetcher import Fetcher, FetchRequest
-from crawler.http.response import ErrorKind, FetchError, FetchResult, Response
+from crawler.http.fetcher import Fetcher
+from crawler.http.response import FetchError, Response
 from crawler.policy.crawl_state import CrawlState
-from crawler.policy.robots_txt import RobotsRules
-from crawler.politeness.addresses import Deferral
-from crawler.politeness.health import Park
 from crawler.politeness.limiter import RequestLimiter
 from crawler.politeness.polite_fetcher import PoliteFetcher
 from crawler.processing.effects import Effects
 from crawler.processing.pipeline import VisitPipeline
 from crawler.processing.retries import after_error, without_robots
-from crawler.robots.issuers import IssuerLoader
-from crawler.robots.loader import RobotsLoader, robots_request
 from crawler.robots.remote import RemoteRobotsFetches
 from crawler.scheduler.host_pool import HostPool
-from crawler.scheduler.hosts import Host, HostState, Origin
-from crawler.scheduler.redirect_targets import PolitenessReader, RedirectTargets
+from crawler.scheduler.host_requests import HUNGRY_WAIT_S, HostRequests
+from crawler.scheduler.hosts import Host
+from crawler.scheduler.redirect_targets import PolitenessReader
 from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
 from crawler.write_buffer import LogBatch, WriteBuffer
 from frontier import CommitReply, CommitRequest, Lease
-from parser import host_of
 
 _MAX_PENDING = 96  # responses that wait to be processed
 _MAX_PENDING_BYTES = 4 << 20
-_HUNGRY_WAIT_S = 0.02
-_FAILURES_BEFORE_PROBE = 3  # in a row
-_ROBOTS_VALID_S = 24 * 3600.0  # RFC 9309 2.4
-_ROBOTS_ERROR_VALID_S = 60.0
-_POSTPONE_S = 2.0, 300.0  # first and longest
 
 
 class HostScheduler:
@@ -62,10 +51,8 @@ class HostScheduler:
         self.pool = HostPool(settings, state, clock, resumed)
         self._pipeline = VisitPipeline(state, heartbeat.poisoned)
         self._remote = RemoteRobotsFetches(state, lease.shards, self.buffer, clock)
-        self._robots = RobotsLoader(self._remote)
-        self._targets = RedirectTargets(self.pool, self._request, politeness_of, clock)
-        follow = partial(self._robots.follow, fetch=self._targets.fetch)
-        self._issuers = IssuerLoader(follow, settings.run, clock)
+        parts = self.pool, self.fetcher, self.limiter, self.buffer, self._pipeline, self._remote
+        self._requests = HostRequests(*parts, politeness_of, settings.run, clock)
         self._coroutines: set[asyncio.Task[None]] = set()
         self._pending: list[tuple[Host, CrawlTask, Response]] = []
         self._pending_bytes = 0
@@ -88,7 +75,7 @@ class HostScheduler:
         is_reconfigured = state.operator_version != self.state.operator_version
         self.state = self.limiter.state = self.pool.state = state
         if is_reconfigured:
-            self._targets.reconfigure()
+            self._requests.targets.reconfigure()
             self.pool.reconfigure()
         self.fetcher.crawl_has_pages = reply.pages > 0 or state.generation > 1
         self.limiter.page_quota += reply.page_quota
@@ -96,7 +83,7 @@ class HostScheduler:
         self.limiter.slots.deliver(reply)
         self._remote.deliver(reply)
         for fetch in () if self.limiter.closed else reply.remote_fetches:
-            self._spawn(self._remote.run(fetch, partial(self._robots.follow, fetch=self._targets.fetch)))
+            self._spawn(self._remote.run(fetch, self._requests.follow))
         for claim in reply.claims:
             self._start_consumers(self.pool.accept(claim, pages_by_site))
 
@@ -119,7 +106,7 @@ class HostScheduler:
         finally:
             queue.consumers -= 1
         # The host may have links to follow as soon as they are committed.
-        self.buffer.send_within(max(host.site.gap_s / 4, _HUNGRY_WAIT_S if limiter.in_flight else 0))
+        self.buffer.send_within(max(host.site.gap_s / 4, HUNGRY_WAIT_S if limiter.in_flight else 0))
 
     async def _visit(self, host: Host, task: CrawlTask) -> None:
         pipeline, (now, unix_time) = self._pipeline, self.clock
@@ -129,7 +116,7 @@ class HostScheduler:
             return self._apply(host, task, effects)
         origin = self.pool.origin(host, task.target)
         if now() >= origin.expires_at:
-            await self._load_robots(host, origin, task)
+            await self._requests.load_robots(host, origin, task)
         if (robots := origin.robots) is None or not host.is_active:
             return None
         if isinstance(robots, FetchError):
@@ -142,12 +129,12 @@ class HostScheduler:
         request = pipeline.request(task, origin.route, robots, unix_time())
         if isinstance(request, Effects):
             return self._apply(host, task, request)
-        result = await self._request(host, request)
+        result = await self._requests.request(host, request)
         if isinstance(result, Response):
             self._add_pending(host, task, result)
         elif result:
             self._apply(host, task, after_error(task, result, host.health, unix_time()))
-            await self._probe(host, origin, robots, result)
+            await self._requests.probe(host, origin, robots, result)
         return None
 
     def _add_pending(self, host: Host, task: CrawlTask, response: Response) -> None:
@@ -188,92 +175,6 @@ class HostScheduler:
             host.health = host.health._replace(failures=0)
         if effects.park:
             host.park(effects.park)
-
-    async def _request(self, host: Host, request: FetchRequest) -> FetchResult | None:
-        """Make a request in the host's turn, and adjust its health and pace. None: nothing was asked."""
-        result, started_at = await self.fetcher.fetch(host, request)
-        if isinstance(result, Deferral):
-            host.defer(result.wait_s)
-            self.buffer.send_within(_HUNGRY_WAIT_S)  # its place is free for another
-            return None
-        site, health, host.queue.is_under_way = host.site, host.health, True
-        if isinstance(result, Response):
-            if health.failures or not health.has_answered:
-                host.health = health._replace(has_answered=True, failures=0)
-            if site.slowdown_s:
-                site.recover()
-        elif isinstance(result, Park):
-            host.park(result)
-            return None
-        elif result and result.certificates:
-            if await self._issuers.complete(request.route, result.certificates):
-                return await self._request(host, request)
-        elif result and result.kind not in (ErrorKind.FINAL, ErrorKind.URL, ErrorKind.HOPELESS):
-            now = self.clock.now()
-            if started_at >= health.failed_at:  # requests that were in flight together count as one failure
-                host.health = health._replace(failures=health.failures + 1, failed_at=now)
-                if result.status in (429, 503):
-                    site.slow_down()
-            site.rest(now, max(result.retry_after_s or 0.0, host.health.backoff_s))
-            self._log_politeness(host)
-        return result
-
-    async def _load_robots(self, host: Host, origin: Origin, task: CrawlTask) -> None:
-        """Bring `origin.robots` up to date, unless the host is to be handed back first."""
-
-        async def fetch(hop: CrawlTask) -> FetchResult | None:
-            if host_of(hop.url) != host.name:
-                return await self._targets.fetch(hop)
-            return await self._request(host, robots_request(self.pool.origin(host, hop.url).route, hop))
-
-        url, site, (now, unix_time) = f"{origin.route.origin}/robots.txt", host.site, self.clock
-        async with host.robots_lock:
-            if now() < origin.expires_at or not host.is_active:
-                return
-            failures = host.health.failures
-            file = await self._robots.load(url, host, fetch, task.target in self.state.guessed)
-        if file is None:
-            if host.is_active and not self.limiter.closed:  # the worker that must make a hop is down, or busy
-                host.state = HostState.YIELDING
-                host.postponed_s = min(max(2 * host.postponed_s, _POSTPONE_S[0]), _POSTPONE_S[1])
-            return
-        host.postponed_s = 0.0
-        if isinstance(file, FetchError):
-            origin.robots, origin.expires_at = file, now() + _ROBOTS_ERROR_VALID_S
-            return
-        host.health = host.health._replace(failures=failures)  # this one file says little of the pages
-        robots, visit = self._pipeline.process_robots(self.state, url, task.depth, file, unix_time())
-        origin.robots, origin.expires_at, before_s = robots, now() + _ROBOTS_VALID_S, site.crawl_delay_s
-        site.set_crawl_delay(host.name, 0.0)
-        site.set_crawl_delay(origin.route.origin, robots.crawl_delay_s or 0.0)
-        if before_s or site.crawl_delay_s:
-            site.rest(now(), site.gap_s)
-            self._log_politeness(host)
-        self.buffer.add(visit)
-
-    async def _probe(self, host: Host, origin: Origin, robots: RobotsRules, error: FetchError) -> None:
-        """Tell a dead host from a broken part of one, which must not keep the rest from being crawled.
-
-        A host that takes no connections is judged by its robots.txt, and any other by a page that has worked.
-        An answer ends the run of failures. A host that asks us to slow down is not asked more.
-        """
-        failures, name = host.health.failures, origin.route.origin
-        if not failures or failures % _FAILURES_BEFORE_PROBE or error.kind is ErrorKind.URL:
-            return
-        if error.kind is not ErrorKind.HOST:
-            origin.expires_at = float("-inf")
-        elif error.status != 429 and error.retry_after_s is None and not host.is_probed:
-            url = host.good_url if host.good_url.startswith(name) else f"{name}/"
-            if robots.allows(url) and (url == host.good_url or not self.state.scope.reject_reason(url, 0)):
-                host.is_probed = True
-                await self._request(host, FetchRequest(origin.route, url, lambda *_: None))
-                host.is_probed = False
-
-    def _log_politeness(self, host: Host) -> None:
-        """Log what the host's next owner must respect, and sync it before the next request is due."""
-        not_before = self.clock.unix_time() + host.site.next_at - self.clock.now()
-        self.buffer.add(HostPoliteness(host.name, host.site.crawl_delay_s, not_before))
-        self.buffer.send_within(0.01)
 
     def _retry(self, host: Host, task: CrawlTask, wait_s: float) -> None:
         queue = host.queue
