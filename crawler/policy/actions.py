@@ -8,7 +8,9 @@ import re
 from parser import origin_of
 
 _SEP = "[-_]?"
-_LOG_OUT = rf"(?:user{_SEP}|do{_SEP})?(?:log|sign){_SEP}(?:out|off)"
+# Not "sign-off", which on an intranet is an approval.
+_LOG_OUT = rf"(?:user{_SEP}|do{_SEP})?(?:(?:log|sign){_SEP}out|log{_SEP}off|signoff)"
+_ID = r"(?:\d+|[0-9a-f-]{8,})"
 _CHANGE = "delete|remove|destroy|trash|unsubscribe|unwatch|revoke|deactivate"
 _BASKET = "(?:cart|basket|wishlist|compare)"
 _SHOP = rf"(?:add{_SEP}to|remove{_SEP}from|empty|clear){_SEP}{_BASKET}|remove{_SEP}item"
@@ -21,9 +23,10 @@ _BY_PARAMETER = re.compile(
     re.IGNORECASE,
 )
 _WITH_LOGIN = re.compile(
-    rf"[/:.=?&](?:{_LOG_OUT})(?:\.\w+)?(?![^/?&;=])"
-    # A verb needs an object: /posts/7/delete, /delete/7 or /delete.php?id=7, and not /commands/delete/.
-    rf"|\d/(?:{_CHANGE})/?(?![^?])|/(?:{_CHANGE})(?:/\d|(?:\.\w+)?/?\?[^=]*id=)",
+    rf"[/:.=?&]({_LOG_OUT}(?:\.\w+)?)(?![^/?&;=])"
+    # A verb needs an object: /posts/7/delete, /delete/7 or /delete.php?id=7, and not /v2/delete/.
+    rf"|(?:/{_ID}|[-_]\d+)/({_CHANGE})/?(?![^?])"
+    rf"|/({_CHANGE})(?:/{_ID}(?![^/?.])|(?:\.\w+)?/?\?[^=]*id=)",
     re.IGNORECASE,
 )
 
@@ -33,5 +36,5 @@ def action_in(url: str, has_login: bool) -> str:
     if "?" in url and (found := _BY_PARAMETER.search(url, url.index("?"))):
         return found[0][1:]
     if has_login and (found := _WITH_LOGIN.search(url, len(origin_of(url)))):
-        return found[0].lstrip("0123456789").strip("/:.=?&")
+        return found[1] or found[2] or found[3]
     return ""

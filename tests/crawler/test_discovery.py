@@ -72,6 +72,9 @@ def test_a_host_and_its_www_are_one_scope(mode):
             for path in ["/wiki/Special:UserLogout", "/posts/7/delete", "/remove.php?id=7"]
         ),
         *((path, False, False) for path in ["/sql-delete.html", "/commands/delete/", "/how-to-log-out"]),
+        *((path, False, True) for path in ["/t/AB-12/delete", "/f/550e8400-e29b/trash", "/delete/7.json"]),
+        *((path, False, False) for path in ["/api/v2/delete/", "/s3/remove", "/docs/3.1/delete"]),
+        *((path, False, False) for path in ["/remove/2fa-device", "/projects/sign-off/plan.pdf"]),
         *((path, False, False) for path in ["/w?action=deleted-items", "/logouts", "/search?q=delete"]),
     ],
 )
