@@ -8,6 +8,12 @@ from pathlib import Path
 WEB_SITE_BUDGET = 10_000
 
 _PER_ADDRESS = 10.0  # requests a second, at a delay of a second or more
+_NEGOTIATING_HEADERS = frozenset({"accept", "accept-language"})
+
+
+def may_be_credential(header: str) -> bool:
+    """Any header may, but for those that only choose among a page's versions."""
+    return header.lower() not in _NEGOTIATING_HEADERS
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,7 @@ class OriginSettings:
 
     @property
     def has_login(self) -> bool:
-        """Any header may be a credential."""
-        return bool(self.headers or self.cookies_txt)
+        return bool(self.cookies_txt) or any(map(may_be_credential, self.headers))
 
 
 @dataclass(frozen=True)

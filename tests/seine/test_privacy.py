@@ -22,6 +22,7 @@ from indexer.sources.crawl import CrawlSource
 from seine.exports.formats import FORMATS
 from seine.exports.selection import Selection
 from seine.folder import Folder
+from seine.privacy import has_logins
 from seine.storage import chunk_store
 from tests.support.commands import wait_until
 from tests.support.indexes import updating
@@ -97,6 +98,14 @@ def test_a_login_marks_its_pages_and_outlives_its_table(new_site, crawl, serve):
     assert server.get("/api/search?q=rota", with_token).json["total"] == 1
     with tarfile.open(fileobj=BytesIO(server.get("/index.tar").body)) as tar:
         assert {entry.mode for entry in tar if entry.name.endswith(("chunk", "sidecar"))} == {0o600}
+
+
+def test_naming_a_language_is_no_login(new_site, crawl):
+    site = new_site({"/": Reply(BODY)})
+    crawl.configure(f'[sites."{site.url("")}"]\nheaders = {{ accept-language = "de" }}\n')
+    assert "login" not in crawl.run(site.url())
+    assert {each.labels for each in current_pages([crawl.folder.pages])} == {PageLabels()}
+    assert not has_logins(crawl.folder)
 
 
 def test_copied_chunks_close_a_running_server_unless_it_is_public(folder, tmp_path, serve):
