@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from parser import without_www
+
 #: With `--scope web` no site gets more pages than this unless the operator says so.
 WEB_SITE_BUDGET = 10_000
 
@@ -71,3 +73,9 @@ class CrawlSettings:
         if self.per_address:
             return 1 / self.per_address
         return min(1.0, self.delay_s, site_delay_s) / _PER_ADDRESS
+
+    def pace_table_of(self, host: str) -> OriginSettings | None:
+        """The host's table, or else that of its name with or without `www.`, since they share one delay."""
+        names = host, without_www(host), f"www.{host}"
+        origins = (f"{scheme}://{name}" for name in names for scheme in ("https", "http"))
+        return next((self.sites[origin] for origin in origins if origin in self.sites), None)

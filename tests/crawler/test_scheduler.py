@@ -8,6 +8,7 @@ import pytest
 from checkpoint import EventKind, HostPoliteness, Outcome
 from crawler.scheduler.hosts import HostState
 from crawler.scheduler.report import status_of
+from crawler.settings import OriginSettings
 from crawler.status import PaceCause, WaitReason
 from parser import host_of
 from tests.support.simulation import (
@@ -204,3 +205,10 @@ def test_a_host_rests_when_its_cdn_answers_in_its_place(tmp_path, answer, outcom
     worker = run(tmp_path, lambda url, now: answer if now > 1.5 else flat_site(150)(url, now))
     assert len(worker.web.exchanges) < 15 and max(pauses(worker.web.exchanges)) >= rest_s
     assert outcome in worker.outcomes.values() and "a.test" in worker.frontier.parked
+
+
+@pytest.mark.parametrize(("table", "asked"), [("a.test", "www.a.test"), ("www.a.test", "a.test")])
+def test_a_sites_own_delay_holds_with_and_without_www(tmp_path, table, asked):
+    sites = {f"http://{table}": OriginSettings(delay_s=30)}
+    worker = run(tmp_path, flat_site(3), [f"http://{asked}/"], sites=sites)
+    assert min(pauses(worker.web.exchanges)) >= 30
