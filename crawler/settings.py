@@ -74,8 +74,8 @@ class CrawlSettings:
             return 1 / self.per_address
         return min(1.0, self.delay_s, site_delay_s) / _PER_ADDRESS
 
-    def pace_table_of(self, host: str) -> OriginSettings | None:
-        """The host's table, or else that of its name with or without `www.`, since they share one delay."""
+    def table_of(self, host: str) -> OriginSettings | None:
+        """The host's table, or else that of its name with or without `www.`, for all but credentials."""
         names = host, without_www(host), f"www.{host}"
         origins = (f"{scheme}://{name}" for name in names for scheme in ("https", "http"))
         return next((self.sites[origin] for origin in origins if origin in self.sites), None)

@@ -70,7 +70,6 @@ CONCLUSIVE = HAS_PAGE | {
     Outcome.NOINDEX,
     Outcome.DISALLOWED,
     Outcome.EXCLUDED,
-    Outcome.ACTION,
     Outcome.UNSUPPORTED,
     Outcome.LISTING,
 }

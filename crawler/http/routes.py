@@ -66,10 +66,11 @@ class Route:
 def route_to(origin: str, settings: CrawlSettings, guard: AddressGuard, trusted: bool) -> Route:
     scheme, _, host = origin.partition("://")
     access = settings.sites.get(origin) or OriginSettings()
-    proxy = access.proxy or settings.proxy or _environment_proxy(scheme, host)
+    site = settings.sites.get(origin) or settings.table_of(host) or access
+    proxy = site.proxy or settings.proxy or _environment_proxy(scheme, host)
     port = port_of(host) or ("443" if scheme == "https" else "80")
     drops = _DROPS_ALLOWED if settings.delay_s < KEEP_ALIVE_S else 0
-    pool_key = PoolKey(not (trusted or guard.exempts(host)), proxy, access.ca_file)
+    pool_key = PoolKey(not (trusted or guard.exempts(host)), proxy, site.ca_file)
     return Route(origin, hostname_of(host), port, pool_key, access, drops_allowed=drops)
 
 

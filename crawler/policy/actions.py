@@ -23,7 +23,7 @@ _BY_PARAMETER = re.compile(
     re.IGNORECASE,
 )
 _WITH_LOGIN = re.compile(
-    rf"[/:.=?&]({_LOG_OUT}(?:\.\w+)?)(?![^/?&;=])"
+    rf"(?:[/:.=?&]|%3A)({_LOG_OUT}(?:{_SEP}user)?(?:\.\w+)?)(?![^/?&;=!])"
     # A verb needs an object: /posts/7/delete, /delete/7 or /delete.php?id=7, and not /v2/delete/.
     rf"|(?:/{_ID}|[-_]\d+)/({_CHANGE})/?(?![^?])"
     rf"|/({_CHANGE})(?:/{_ID}(?![^/?.])|(?:\.\w+)?/?\?[^=]*id=)",

@@ -95,7 +95,7 @@ class HostPool:
     def site_of(self, host: str) -> SiteThrottle:
         name, settings = self.state.site_of(host), self._settings
         site = self._sites.setdefault(name, SiteThrottle(name, settings.delay_s, settings.per_host))
-        if settings.sites and (own := settings.pace_table_of(host)):
+        if settings.sites and (own := settings.table_of(host)):
             site.delay_s = site.delay_s if own.delay_s is None else own.delay_s
             site.per_host = own.per_host or site.per_host
         site.address_gap_s = settings.address_gap_s(site.delay_s)

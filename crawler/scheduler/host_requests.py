@@ -95,9 +95,7 @@ class HostRequests:
             failures = host.health.failures
             file = await self._robots.load(url, host, fetch, task.target in self._pool.state.guessed)
         if file is None:
-            if (
-                host.is_active and not self._limiter.closed
-            ):  # the worker that must make a hop is down, or busy
+            if host.is_active and not self._limiter.closed:  # the owner of a hop's host is down, or busy
                 host.state = HostState.YIELDING
                 host.postponed_s = min(max(2 * host.postponed_s, _POSTPONE_S[0]), _POSTPONE_S[1])
             return
@@ -128,9 +126,8 @@ class HostRequests:
             origin.expires_at = float("-inf")
         elif error.status != 429 and error.retry_after_s is None and not host.is_probed:
             url = host.good_url if host.good_url.startswith(name) else f"{name}/"
-            if robots.allows(url) and (
-                url == host.good_url or not self._pool.state.scope.reject_reason(url, 0)
-            ):
+            is_in_scope = url == host.good_url or not self._pool.state.scope.reject_reason(url, 0)
+            if is_in_scope and robots.allows(url):
                 host.is_probed = True
                 await self.request(host, FetchRequest(origin.route, url, lambda *_: None))
                 host.is_probed = False

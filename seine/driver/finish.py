@@ -16,7 +16,7 @@ from seine.status.model import CrawlStatus, FailingHost, RefreshReport
 
 _LISTED = 10
 _MAX_TRACKED_SITES = 1000
-_OUR_LIMITS = (Outcome.TOO_LARGE, Outcome.UNREADABLE)  # no fault of the site
+_OUR_LIMITS = (Outcome.TOO_LARGE, Outcome.UNREADABLE, Outcome.ACTION)  # no fault of the site
 
 
 def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> CrawlStatus:

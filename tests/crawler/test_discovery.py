@@ -3,9 +3,11 @@
 import pytest
 
 from checkpoint import Outcome
+from crawler.http.address_guard import AddressGuard
+from crawler.http.routes import route_to
 from crawler.policy.actions import action_in
 from crawler.policy.scope import Scope
-from crawler.settings import CrawlRules
+from crawler.settings import CrawlRules, CrawlSettings, OriginSettings
 from parser import LinkFinder
 from tests.support.sites import Reply, links
 
@@ -71,6 +73,7 @@ def test_a_host_and_its_www_are_one_scope(mode):
             (path, False, True)
             for path in ["/wiki/Special:UserLogout", "/posts/7/delete", "/remove.php?id=7"]
         ),
+        *((path, False, True) for path in ["/Logout!default.jspa", "/logout-user", "/Special%3AUserLogout"]),
         *((path, False, False) for path in ["/sql-delete.html", "/commands/delete/", "/how-to-log-out"]),
         *((path, False, True) for path in ["/t/AB-12/delete", "/f/550e8400-e29b/trash", "/delete/7.json"]),
         *((path, False, False) for path in ["/api/v2/delete/", "/s3/remove", "/docs/3.1/delete"]),
@@ -92,3 +95,19 @@ def test_a_crawl_with_a_login_does_not_log_itself_out(new_site, crawl):
     assert sorted(site.asked) == ["/", "/leave", "/sql-delete.html"]
     assert "3  action: not requested" in said
     assert crawl.json("why", site.url("/logout"))["rule"] == "it has logout"
+
+
+def test_a_stored_page_that_now_looks_like_an_action_stays(new_site, crawl):
+    site = new_site({"/": links("/wiki/Logout"), "/wiki/Logout": "How to log out"})
+    crawl.run(site.url())
+    crawl.configure(f'[sites."{site.url("")}"]\nheaders = {{ Cookie = "session=1" }}\n')
+    crawl.run("--refresh")
+    assert crawl.paths(site) == {"/", "/wiki/Logout"} and site.asked.count("/wiki/Logout") == 1
+
+
+def test_a_www_twin_takes_its_sites_proxy_but_not_its_login(tmp_path):
+    sites = {"https://a.test": OriginSettings({"Cookie": "s=1"}, ca_file=tmp_path, proxy="http://proxy.test")}
+    settings = CrawlSettings(tmp_path, tmp_path, "", "", "seinebot", 0, 1, 5, 1000, sites=sites)
+    route = route_to("https://www.a.test", settings, AddressGuard([]), trusted=True)
+    assert (route.pool_key.proxy, route.pool_key.ca_file) == ("http://proxy.test", tmp_path)
+    assert not route.access.headers

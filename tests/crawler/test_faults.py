@@ -174,7 +174,7 @@ def test_a_page_that_crashes_the_parser_is_set_aside_while_the_others_go_on(new_
         "import os\n"
         "from parser import LinkFinder\n"
         "find = LinkFinder.find\n"
-        "LinkFinder.find = lambda *given: os.abort() if b'page 7<' in given[1] else find(*given)\n"
+        "LinkFinder.find = lambda *a, **k: os.abort() if b'page 7<' in a[1] else find(*a, **k)\n"
     )
     site = new_site(tree(20))
     crawl.run(site.url(), env={"PYTHONPATH": str(tmp_path)})
