@@ -153,9 +153,8 @@ class HostScheduler:
         pending, self._pending, self._pending_bytes = self._pending, [], 0
         for host, task, response in pending:
             self._heartbeat.beat(parsing=task.fingerprint)
-            effects = self._pipeline.process(self.state, task, response)
-            self._heartbeat.beat()
-            self._apply(host, task, effects)
+            self._apply(host, task, self._pipeline.process(self.state, task, response))
+        self._heartbeat.beat()
 
     def _apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
         if effects.scope_extension:
