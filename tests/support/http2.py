@@ -1,5 +1,6 @@
 """A site on loopback that speaks HTTP/2, and answers HTTP/1.1 with one fixed status."""
 
+import socket
 import socketserver
 import ssl
 import threading
@@ -64,3 +65,7 @@ class Http2Site(socketserver.ThreadingTCPServer):
                     self.requests.append(Seen(2, headers[":path"], headers, port, time.monotonic()))
                     hangs_up = self.routes.get(headers[":path"], page("", 404))(h2, event.stream_id)
             peer.sendall(h2.data_to_send())
+        # Closing with unread input would send a reset, which can make the client drop the last frames.
+        peer.shutdown(socket.SHUT_WR)
+        while peer.recv(65536):
+            pass
