@@ -26,7 +26,7 @@ from seine.folder import Folder
 from seine.keepalive import cron, kept_jobs, supervisor_pid
 from seine.keepalive.desired_jobs import Job, Purpose, failure_of
 from seine.settings import load_settings
-from seine.settings.serve import origin_of
+from seine.settings.serve import server_origin
 from seine.terminal import say
 from seine.web.auth.access import kept_token
 
@@ -175,7 +175,7 @@ def main() -> int:
         *(["--host", options.host] if options.host else []),
     ]
     run = _in_foreground if in_terminal else _in_background
-    return run(arguments, folder, options.query, f"{origin_of(options.host or settings.host, port)}/")
+    return run(arguments, folder, options.query, f"{server_origin(options.host or settings.host, port)}/")
 
 
 if __name__ == "__main__":

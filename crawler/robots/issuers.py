@@ -15,7 +15,7 @@ from crawler.http.authorities import authorities_file
 from crawler.http.response import REDIRECTS, FetchError, RobotsFile
 from crawler.http.routes import Route
 from crawler.policy.robots_txt import RobotsRules
-from crawler.robots.loader import MAX_REDIRECTS
+from crawler.robots.loader import MAX_ROBOTS_REDIRECTS
 from crawler.robots.remote import RobotsResult
 from parser import origin_of, resolve
 
@@ -87,8 +87,8 @@ class IssuerLoader:
 
     async def _download(self, url: str) -> bytes:
         """Redirects are followed here, so that each target passes its own robots.txt."""
-        for _ in range(MAX_REDIRECTS + 1):
-            robots = await self._ask(f"{origin_of(url)}/robots.txt", MAX_REDIRECTS)
+        for _ in range(MAX_ROBOTS_REDIRECTS + 1):
+            robots = await self._ask(f"{origin_of(url)}/robots.txt", MAX_ROBOTS_REDIRECTS)
             if isinstance(robots, FetchError) or not (rules := RobotsRules.parse(robots.body)).allows(url):
                 break
             await asyncio.sleep(rules.crawl_delay_s or 0.0)

@@ -17,7 +17,7 @@ from parser import MediaKind, host_of
 #: Makes one hop's request in its host's turn. None: not now.
 FetchHop = Callable[[CrawlTask], Awaitable[FetchResult | None]]
 
-MAX_REDIRECTS = 5  # 2.3.1.2
+MAX_ROBOTS_REDIRECTS = 5  # 2.3.1.2
 
 
 def robots_request(route: Route, hop: CrawlTask) -> FetchRequest:
@@ -40,7 +40,7 @@ class RobotsLoader:
     async def load(self, url: str, host: HostView, fetch: FetchHop, scheme_is_guess: bool) -> RobotsResult:
         """If the scheme is a guess, one refusal of HTTPS is answer enough."""
         for tries in count(1):
-            result = await self.follow(url, MAX_REDIRECTS, fetch)
+            result = await self.follow(url, MAX_ROBOTS_REDIRECTS, fetch)
             if (
                 not isinstance(result, FetchError)
                 or result.kind in (ErrorKind.HOPELESS, ErrorKind.FINAL)

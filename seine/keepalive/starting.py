@@ -20,7 +20,7 @@ from seine.keepalive.supervisor import launch, supervises, supervisor_pid
 from seine.keepalive.variables import save_variables, secret_variables, setting_variables, shell_plan
 from seine.locks import driver_lock_file, driver_pid, refuse_if_busy
 from seine.settings import Settings, load_settings
-from seine.settings.serve import origin_of
+from seine.settings.serve import server_origin
 from seine.shared_state import state_of
 from seine.status.store import read_status
 from seine.terminal import say
@@ -76,7 +76,7 @@ def start(
         raise BadInput(refusal)
     say(f"{'Started' if is_new else 'Already running'} in the background; logs are in {folder.logs}.")
     if Job.SERVE in jobs:
-        say(f"Serving at {origin_of(host, settings.port)}/ (if it asks for a token, see logs/serve.log)")
+        say(f"Serving at {server_origin(host, settings.port)}/ (if it asks for a token, see logs/serve.log)")
     say("`seine status` shows progress, and `seine stop` stops it.")
 
 

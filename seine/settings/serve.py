@@ -10,7 +10,7 @@ from seine.settings.fields import Fields, OrNone, WordList
 _ORIGIN = re.compile(r"\*|https?://[^/?#@*\s]+")
 
 
-def origin_of(host: str, port: int | str) -> str:
+def server_origin(host: str, port: int | str) -> str:
     host = host.strip("[]")
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 

@@ -16,7 +16,7 @@ from aiohttp.http_exceptions import LineTooLong
 from crawler.open_files import allow_open_files
 from seine.errors import BadInput
 from seine.settings import Settings
-from seine.settings.serve import origin_of
+from seine.settings.serve import server_origin
 from seine.terminal import say
 from seine.web.api.errors import HttpError
 from seine.web.api.requests import MAX_PART_BYTES
@@ -110,7 +110,7 @@ async def _serve(config: ServerConfig, listener: socket.socket) -> None:
 
 def _announce(service: Service, address: str, port: int) -> None:
     host = socket.gethostname() if ip_address(address).is_unspecified else address
-    origin = origin_of(host, port)
+    origin = server_origin(host, port)
     say(f"Search:     {origin}/")
     say(f"Dashboard:  {origin}/dashboard")
     token = "as the token setting gives it" if service.config.settings.token else service.authorizer.token
