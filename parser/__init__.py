@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from parser.html.links import LinkFinder, Outlinks
     from parser.html.login import is_login_page, is_login_url
     from parser.restrictions import UNRESTRICTED, Restrictions
+    from parser.signature import text_signature
     from parser.sitemaps import Sitemap, read_sitemap
     from parser.sniffing import MediaKind, media_kind_of
     from parser.urls.hosts import host_of, hostname_of, origin_of, port_of, registered_domain, without_www
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        "errors urls.hosts urls.normalize restrictions content sniffing html.directives "
+        "errors urls.hosts urls.normalize restrictions content signature sniffing html.directives "
         "html.dom html.links html.login extractors.registry sitemaps",
     )
 
@@ -55,5 +56,6 @@ __all__ = [
     "registered_domain",
     "resolve",
     "robots_directives",
+    "text_signature",
     "without_www",
 ]
