@@ -2,10 +2,21 @@
 
 from typing import NamedTuple
 
-from parser import UNRESTRICTED, Heading, Link, MediaKind, Restrictions, extract, media_kind_of
+from parser import (
+    UNRESTRICTED,
+    ExtractOptions,
+    Heading,
+    Link,
+    MediaKind,
+    Restrictions,
+    extract,
+    media_kind_of,
+)
 
 # A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
+# The index finds boilerplate by comparing a site's pages.
+_FOR_INDEXING = ExtractOptions(facts=False, main_content=False)
 
 
 class Document(NamedTuple):
@@ -30,7 +41,7 @@ def parse_documents(
 
     `restrictions` are those that the body does not show.
     """
-    content = extract(body, content_type, url)
+    content = extract(body, content_type, url, _FOR_INDEXING)
     if content.noindex:
         return []
     landmarks = content.landmarks if media_kind_of(content_type, url, body) is MediaKind.HTML else None

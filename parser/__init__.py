@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from parser.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from parser.content import Content, Heading, Link
+    from parser.content import DEFINITION, BlockKind, BlockRange, Content, ExtractOptions, Heading, Link
     from parser.errors import ParseError
     from parser.extractors.registry import extract
     from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from parser.html.links import LinkFinder, Outlinks
     from parser.html.login import is_login_page, is_login_url
     from parser.restrictions import UNRESTRICTED, Restrictions
+    from parser.sections import Block, Section, sections_of
     from parser.signature import text_signature
+    from parser.site_template import site_lines
     from parser.sitemaps import Sitemap, read_sitemap
     from parser.sniffing import MediaKind, media_kind_of
     from parser.urls.hosts import host_of, hostname_of, origin_of, port_of, registered_domain, without_www
@@ -25,15 +27,20 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        "errors urls.hosts urls.normalize restrictions content signature sniffing html.directives "
-        "html.dom html.links html.login extractors.registry sitemaps",
+        "errors urls.hosts urls.normalize restrictions content sections signature site_template sniffing "
+        "html.directives html.dom html.links html.login extractors.registry sitemaps",
     )
 
 __all__ = [
+    "DEFINITION",
     "ROBOTS_TOKEN",
     "UNRESTRICTED",
+    "Block",
+    "BlockKind",
+    "BlockRange",
     "Content",
     "Directives",
+    "ExtractOptions",
     "Heading",
     "Link",
     "LinkFinder",
@@ -41,6 +48,7 @@ __all__ = [
     "Outlinks",
     "ParseError",
     "Restrictions",
+    "Section",
     "Sitemap",
     "extract",
     "host_of",
@@ -56,6 +64,8 @@ __all__ = [
     "registered_domain",
     "resolve",
     "robots_directives",
+    "sections_of",
+    "site_lines",
     "text_signature",
     "without_www",
 ]

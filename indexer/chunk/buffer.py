@@ -108,7 +108,7 @@ class DocumentBuffer:
     def _add_structure(
         self, headings: Sequence[Sequence[Heading]], landmarks: Sequence[Sequence[tuple[int, int]] | None]
     ) -> None:
-        for text, anchor, offset in chain.from_iterable(headings):
+        for text, anchor, offset, _ in chain.from_iterable(headings):
             self.headings.append(f"{anchor}\0{text}")
             self.heading_edges.values.extend((offset, offset + len(text)))
         self.heading_edges.counts.extend([2 * len(some) for some in headings])

@@ -1,34 +1,64 @@
 """The HTML extractor."""
 
-from parser.content import Content, one_line
+from itertools import compress
+
+from parser.content import Content, ExtractOptions, no_data, one_line
 from parser.html.directives import robots_directives
 from parser.html.dom import Dom
+from parser.html.furniture import BlockFeatures
+from parser.html.layout import BlockMask, Label, Layout, runs_of
 from parser.html.links import forwarded_to
+from parser.html.main_content import find_main_content
+from parser.language import language_of
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
 
 _hrefs = HrefCache()
+_PROSE_BLOCKS = 5  # the longest tell a page's language
 
 
-def read_html(body: bytes, content_type: str, url: str) -> Content:
+def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions) -> Content:
     dom = Dom(body, content_type)
     base = base_url(url, dom.base, dom.encoding)
     rules = robots_directives(dom.robots)
     title = one_line(dom.title()) or one_line(dom.meta("og:title"))
     description = one_line(dom.meta("description") or dom.meta("og:description"))
-    text, headings, landmarks, links, withheld = dom.render(HrefResolver(_hrefs, base, dom.encoding))
+    language, published = (dom.language(), dom.published()) if options.facts else ("", None)
+    data = dom.data(base) if options.data else no_data()
+    links = dom.links(HrefResolver(_hrefs, base, dom.encoding)) if options.links else ()
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
+    page = dom.visible(navigation=options.navigation, hints=options.main_content)
+    layout = page.layout
+    if options.main_content and layout.blocks:
+        main = find_main_content(BlockFeatures(layout, page.heading_blocks, title), options.site_lines)
+    else:
+        main = layout.mask([(0, len(layout.blocks))])
+    restrictions, declared = rules.restrictions, layout.declared_main()
+    if withheld := layout.exact_ranges(Label.NOSNIPPET):
+        restrictions = restrictions._replace(nosnippet_ranges=withheld)
     return Content(
-        title=title or (headings[0].text if headings else ""),
+        title=title or (page.headings[0].text if page.headings else ""),
         description=description,
-        text=text,
-        headings=headings,
+        text=layout.text,
+        headings=tuple(page.headings),
         links=links,
         canonical=resolve(base, dom.canonical, dom.encoding) if dom.canonical else None,
         noindex=rules.noindex or forwarded_to(dom, url, base) is not None,
-        landmarks=landmarks,
-        restrictions=rules.restrictions._replace(nosnippet_ranges=withheld)
-        if withheld
-        else rules.restrictions,
+        landmarks=layout.ranges(layout.runs(Label.LANDMARK)),
+        restrictions=restrictions,
+        blocks=layout.typed_blocks(),
+        boilerplate=layout.ranges(runs_of(main, 0)),
+        declared_main=layout.ranges([declared])[0] if declared else None,
+        language=language_of(language, _prose_of(layout, main)) if options.facts else "",
+        published=published,
+        markdown_parts=page.markdown_parts(main, base) if options.markdown else (),
+        data=data,
     )
+
+
+def _prose_of(layout: Layout, main: BlockMask) -> str:
+    prose = main[:]
+    for block in layout.listings + layout.rows:
+        prose[block] = 0
+    return " ".join(sorted(compress(layout.blocks, prose), key=len, reverse=True)[:_PROSE_BLOCKS])

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from parser.content import Content, one_line, tidy_lines
+from parser.content import Content, ExtractOptions, one_line, tidy_lines
 from parser.html.dom import decode_text
 
 _MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
@@ -17,7 +17,7 @@ _MAX_PREAMBLE_CHARS = 5000  # room for a licence
 _SHARP = re.compile(r"\b[A-Z]#$")  # as in C#
 
 
-def read_text(body: bytes, content_type: str, _url: str) -> Content:
+def read_text(body: bytes, content_type: str, _url: str, _options: ExtractOptions) -> Content:
     text = decode_text(body, content_type)
     return titled_by_first_line(Content(title=_heading_after_preamble(text), text=tidy_lines(text)))
 

@@ -16,12 +16,12 @@ def read(markup, content_type="text/html; charset=utf-8", path="/d/page"):
     [
         ("<ul><li>otter</li><li>heron</li></ul><p>reed<br>marsh</p>", "otter|heron|reed|marsh"),
         ("<p><b>K</b>ingfisher</p>", "Kingfisher"),
-        ("<table><tr><th>a<td>b<tr><td>c</table><ol><li>d</ol>", "a|b|c|d"),
+        ("<table><tr><th>a<td>b<tr><td>c</table><ol><li>d</ol>", "a\tb|c\t|d"),
         ("<p>keep pH<7 always</p>", "keep pH<7 always"),
         ("<a href=/x><h3>card</h3><p>blurb</p></a>after", "card|blurb|after"),
         ("<a href=/>Home</a><a href=/about>About</a>", "Home About"),
         ("<select><option>red<option>blue</select><button>go</button>", "red|blue|go"),
-        ("<pre>if a:\n    b</pre>", "if a: b"),
+        ("<pre>if a:\n    b</pre>", "if a:|    b"),
         ("<p>a&nbsp; b\u2003c</p><p>&nbsp;</p><p>hy&shy;phen wr<wbr>ap</p>", "a b c|hyphen wrap"),
         ("a<script>no</script><style>no</style><!-- no --><template>no</template>b", "ab"),
         ("a<p hidden>no</p><p style='color:red; DISPLAY : none'>no</p><p style='float:none'>b", "a|b"),
@@ -126,7 +126,7 @@ def test_a_page_without_a_title_borrows_one():
 def test_a_heading_has_its_anchor_and_offset_but_no_permalink_sign(markup):
     content = read(f"<p>𝄞&nbsp; intro</p>{markup}<p>text</p>")
     assert content.text == "𝄞 intro\nKilns\ntext"
-    assert content.headings == (Heading("Kilns", "here", 8),)
+    assert content.headings == (Heading("Kilns", "here", 8, 2),)
 
 
 def test_a_heading_does_not_take_the_id_of_a_section_it_does_not_open():

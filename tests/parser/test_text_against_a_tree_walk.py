@@ -9,12 +9,12 @@ from parser import extract
 
 BLOCKS = set(
     """address article aside blockquote br button caption center dd details dialog dir div dl dt fieldset
-    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li listing main menu nav ol
-    optgroup option p pre search section select summary table tbody td textarea tfoot th thead tr ul
-    xmp""".split()  # noqa: SIM905
+    figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol
+    optgroup option p search section select summary table tbody td textarea tfoot th thead tr ul
+    """.split()  # noqa: SIM905
 )
 UNSEEN = {"head", "script", "style", "template", "title", "rt", "rp", "iframe", "video", "datalist"}
-INLINE = ["b", "i", "span", "font", "code", "my-card", "label", "em"]
+INLINE = ["b", "i", "font", "code", "my-card", "label", "em"]
 PHRASES = ["otter", "heron", " reed ", "marsh\n", "é", "\xa0", " ", "𝄞x", "&amp;", "<!-- c -->"]
 
 
@@ -38,7 +38,9 @@ def random_markup(rng, depth=0):
             parts.append(rng.choice(PHRASES))
             continue
         tag = rng.choice(rng.choice([sorted(BLOCKS), sorted(UNSEEN), INLINE, INLINE, ["h2", "nav", "td"]]))
-        opening = ("<table>" if tag == "td" else "") + f"<{tag}{' hidden' * (rng.random() < 0.05)}>"
+        opening = (
+            "<table role=none>" if tag == "td" else ""
+        ) + f"<{tag}{' role=none' * (tag == 'table')}{' hidden' * (rng.random() < 0.05)}>"
         parts.append(opening + random_markup(rng, depth + 1) + f"</{tag}>" * (rng.random() < 0.9))
     return "".join(parts)
 

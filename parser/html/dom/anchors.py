@@ -3,7 +3,7 @@
 from functools import partial
 from typing import cast
 
-from turbohtml import Document, Element, Text
+from turbohtml import Document, Element
 
 from parser.content import Link, one_line
 from parser.urls.href_cache import HrefResolver
@@ -16,40 +16,31 @@ MAX_REPEATED_HREF_CHARS = 100_000_000
 _make_link = partial(tuple.__new__, Link)  # Link._make, without its Python frame
 
 
-class Anchors:
-    """Found while the tree is still indexed, and read once it has been reshaped."""
-
-    def __init__(self, document: Document, page_bytes: int) -> None:
-        self._all = document.select("a[href]")
-        self._page_bytes = page_bytes
-        self._nofollow = set(document.select("a[rel*=nofollow i]"))
-        self._after_a_link = document.select('a[href]:not([href=""]) + a[href]')
-
-    def take_links(self, known: HrefResolver) -> tuple[Link, ...]:
-        """The distinct links, without jumps within the page. Permalink signs leave the tree."""
-        links: dict[tuple[str, str, bool], None] = {}
-        near, far, nofollow = known.near, known.far, self._nofollow
-        for anchor, href in zip(self._all, hrefs_of(self._all, self._page_bytes), strict=False):
+def links_of(document: Document, page_bytes: int, known: HrefResolver) -> tuple[Link, ...]:
+    """The distinct links, without jumps within the page. Hidden ones count: a menu opens on a click."""
+    anchors, nofollow = document.select("a[href]"), set(document.select("a[rel*=nofollow i]"))
+    links: dict[tuple[str, str, bool], None] = {}
+    near, far = known.near, known.far
+    for anchor, href in zip(anchors, hrefs_of(anchors, page_bytes), strict=False):
+        address = href.partition("#")[0] if "#" in href else href
+        if href and not address:
+            continue
+        if url := near.get(address) or far.get(address) or known.learn(address, href):
             text = anchor.to_text()
             if len(text) < 2:
-                if text in _PERMALINK_SIGNS and "#" in href:
-                    anchor.clear()
+                if text in _PERMALINK_SIGNS and address != href:
                     continue
                 text = text.strip() or _label(anchor)
-            address = href.partition("#")[0] if "#" in href else href
-            if href and not address:
-                continue
-            if url := near.get(address) or far.get(address) or known.learn(address, href):
-                if len(text) > _MAX_LINK_CHARS or not text.isprintable():
-                    text = one_line(text[:_MAX_LINK_CHARS])
-                links[url, text, anchor in nofollow] = None
-        return tuple(map(_make_link, links))
+            if len(text) > _MAX_LINK_CHARS or not text.isprintable():
+                text = one_line(text[:_MAX_LINK_CHARS])
+            links[url, text, anchor in nofollow] = None
+    return tuple(map(_make_link, links))
 
-    def set_apart(self) -> None:
-        """Put spaces into a row of links that only a style sheet sets apart."""
-        for anchor in self._after_a_link:
-            if type(anchor.previous_sibling) is Element and anchor.to_text()[:1].isalnum():
-                anchor.insert_before(Text(" "))
+
+def remove_permalinks(document: Document) -> None:
+    for anchor in document.select('a[href*="#"]'):
+        if anchor.text.strip() in _PERMALINK_SIGNS:
+            anchor.clear()
 
 
 def hrefs_of(anchors: list[Element], page_bytes: int) -> list[str]:

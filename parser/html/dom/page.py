@@ -1,13 +1,19 @@
 """A parsed page: its metadata, links and text."""
 
 import re
+from datetime import date
+from typing import Any
 
 from turbohtml import Element, Namespace
 
+from parser.content import Link
 from parser.html.directives import ROBOTS_TOKEN, Refresh, read_refresh
-from parser.html.dom.anchors import hrefs_of
+from parser.html.dom.anchors import hrefs_of, links_of
+from parser.html.dom.cleaning import ALT, clean, fold_navigation
 from parser.html.dom.decoding import parse
-from parser.html.dom.rendering import Rendering, render, text_without
+from parser.html.dom.facts import declared_language, published_on, structured_data
+from parser.html.dom.rendering import FlatTree, mark_hints
+from parser.html.dom.visible import VisiblePage
 from parser.sniffing import media_type
 from parser.urls.href_cache import HrefResolver
 
@@ -26,12 +32,12 @@ _TELLING_LINKS = "link[rel*=canonical i], link[rel*=next i], link[rel*=prev i], 
 class Dom:
     """Its attributes are what the page declares; hrefs are as written.
 
-    `render` and `text_without` change the tree, so one of them is the last thing to ask for.
+    `visible` and `text_without` change the tree, so one of them is the last thing to ask for.
     """
 
     def __init__(self, body: bytes, content_type: str) -> None:
         document = self._document = parse(body, content_type)
-        self._bytes = len(body)
+        self._body = body
         for template in document.find_all("template"):
             _settle_template(template)
         self.encoding = (document.encoding or "utf-8").lower()
@@ -92,17 +98,36 @@ class Dom:
 
     def followed_hrefs(self) -> list[str]:
         """The hrefs of anchors, image maps and frames that are not rel=nofollow, with repeats."""
-        return hrefs_of(self._document.select("a[href]:not([rel*=nofollow i])"), self._bytes)
+        return hrefs_of(self._document.select("a[href]:not([rel*=nofollow i])"), len(self._body))
 
     def has(self, selector: str) -> bool:
         return self._document.select_one(selector) is not None
 
-    def render(self, known: HrefResolver) -> Rendering:
-        return render(self._document, self._bytes, known)
+    def language(self) -> str:
+        return declared_language(self._document)
+
+    def published(self) -> date | None:
+        return published_on(self._document)
+
+    def data(self, base: str) -> dict[str, Any]:
+        return structured_data(self._document, base)
+
+    def links(self, known: HrefResolver) -> tuple[Link, ...]:
+        return links_of(self._document, len(self._body), known)
+
+    def visible(self, *, navigation: bool, hints: bool) -> VisiblePage:
+        if not navigation:
+            fold_navigation(self._document)
+        clean(self._document)
+        if hints:
+            mark_hints(self._document)
+        return VisiblePage(self._document)
 
     def text_without(self, selector: str) -> str:
         """The visible text outside what the selector matches. Every landmark counts as `nav`."""
-        return text_without(self._document, selector)
+        clean(self._document.remove(selector))
+        FlatTree(self._document.remove(f"{ALT}, {selector}"))
+        return self._document.to_text()
 
 
 def _is_document(content_type: str, href: str) -> bool:

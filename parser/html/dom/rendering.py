@@ -1,85 +1,111 @@
-"""HTML to text, with headings and landmarks."""
+"""HTML to text in one pass of the native renderer, which also says where each element's text lies."""
 
-from itertools import chain, islice, repeat
-from typing import NamedTuple
+from itertools import islice
+from typing import cast
 
-from turbohtml import Document, Element, Text
+from turbohtml import Document, Element, Node, Text
 
-from parser.content import Heading, Link
-from parser.html.dom.anchors import Anchors
-from parser.html.dom.layout import TextRange, lay_out, tidied_ranges
-from parser.html.dom.shaping import reshape
-from parser.urls.href_cache import HrefResolver
+from parser.html.dom.cleaning import ALT, HEADINGS, HINT
+from parser.html.dom.tables import grid_of
+from parser.html.hints import HINTS, hint_of, is_section
+from parser.html.layout import CELL_MARK, Label
 
-_LABELS = {"h1": ["heading"], "nav": ["landmark"], "#data-nosnippet": ["nosnippet"]}
-# Not the icon of a permalink, nor a picture of a formula that the page also gives as text.
-_DESCRIBED_IMAGES = 'img[alt]:not([alt=""], [aria-hidden=true i], a[href^="#"] > *)'
-_ANCHOR_TAGS = ("a", "span")
-_MAX_WRAPPERS = 5  # DocBook puts a heading four elements below the section that has its id
-_MAX_EMPTY_SIBLINGS = 20  # Sphinx puts an empty span before a heading for each of its labels
+#: The attribute that tells what kind of block an element is while it is a div.
+KIND = "data-seine-kind"
+#: The attribute of a named definition.
+DEFINED = "data-seine-definition"
 
-
-class Rendering(NamedTuple):
-    """Fields of a `Content`."""
-
-    text: str
-    headings: tuple[Heading, ...]
-    landmarks: tuple[TextRange, ...]
-    links: tuple[Link, ...]
-    nosnippet_ranges: tuple[TextRange, ...]
-
-
-def render(document: Document, page_bytes: int, known: HrefResolver) -> Rendering:
-    anchors, images = Anchors(document, page_bytes), document.select(_DESCRIBED_IMAGES)
-    hidden = reshape(document)
-    links = anchors.take_links(known)  # a menu that opens on a click is hidden, but its links count
-    anchors.set_apart()
-    for image in images:
-        if image.parent and image not in hidden:
-            image.insert_after(Text(f" {image.attr('alt')} "))
-    for element in hidden:
-        element.extract()
-    text, spans = document.to_annotated_text(_LABELS)
-    spans.sort()
-    headings = [(start, end) for start, end, label in spans if label == "heading"]
-    landmarks = [(start, end) for start, end, label in spans if label == "landmark"]
-    elements = list(document.iter_elements("h1"))
-    if len(elements) != len(headings):  # one without text has no span
-        elements = [element for element in elements if element.to_text()]
-    anchored = list(zip(headings, chain(map(_anchor_of, elements), repeat("")), strict=False))
-    laid_out = lay_out(text, anchored, landmarks)
-    withheld = [(start, end) for start, end, label in spans if label == "nosnippet"]
-    return Rendering(*laid_out, links, tidied_ranges(text, laid_out[0], withheld) if withheld else ())
+_LISTS = ("ul", "ol", "menu", "dir")
+_TABLE_PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
+_WITH_A_CLASS = ":is(div, section, article, p, ul, dl, table)[class]:not(nav *)"
+_WITH_AN_ID = ":is(div, ul)[id]:not(nav *)"
+_BLOCKS = (
+    *("div", "p", "li", "dl", "dt", "dd", "pre", "nav", "hr", "section", "article", "main", "address"),
+    *("figure", "figcaption", "details", "summary", *HEADINGS),
+)
+_BLOCK_PARENTS = frozenset({*_BLOCKS, "html", "body"})
+_LABELS = {
+    **{tag: [Label.BOX] for tag in ("div", "section", "article", "dl")},
+    **{tag: [Label.HEADING] for tag in (*HEADINGS, f"dt#{DEFINED}", f"p#{DEFINED}")},
+    **{f"div#{KIND}={label}": [label] for label in (Label.LIST, Label.TABLE, Label.ROW)},
+    **{f"#{HINT}={label}": [label] for label in HINTS},
+    "main": [Label.BOX, Label.MAIN],
+    "nav": [Label.LANDMARK],
+    "figcaption": [Label.CAPTION],
+    "pre": [Label.CODE],
+    "a#href": [Label.LINK],
+    ALT: [Label.IMAGE],
+    "#data-nosnippet": [Label.NOSNIPPET],
+}
 
 
-def text_without(document: Document, selector: str) -> str:
-    for element in reshape(document):
-        element.extract()
-    return document.remove(selector).to_text()
+def mark_hints(document: Document) -> None:
+    """Note what the author's names for elements say of them."""
+    found = [(element, hint_of(element.attr("class") or "")) for element in document.select(_WITH_A_CLASS)]
+    for element in document.select(_WITH_AN_ID):
+        if not is_section(element.attr("class") or ""):
+            found.append((element, hint_of(element.attr("id") or "")))
+    for element, hint in reversed(found):
+        if hint and (hint != Label.CAPTION or _is_beside_a_picture(element)):
+            element.attrs[HINT] = hint
 
 
-def _id_of(element: Element) -> str | None:
-    return element.attr("id") or (element.attr("name") if element.tag == "a" else None)
+def _is_beside_a_picture(element: Element) -> bool:
+    around = islice(element.ancestors, 4)
+    return any(next(each.iter_elements(("img", "picture", "figure")), None) for each in around)
 
 
-def _anchor_of(heading: Element) -> str:
-    """The id of a heading, of what it opens, of an anchor in it, or of an empty anchor just before it."""
-    if own := heading.attr("id"):
-        return own
-    for inner in heading.iter_elements(_ANCHOR_TAGS):
-        if named := _id_of(inner):
-            return named
-    node, before = heading, ""
-    for _ in range(_MAX_WRAPPERS):
-        for sibling in islice(node.previous_siblings, _MAX_EMPTY_SIBLINGS):
-            if sibling.text.strip():
-                return before
-            if not before and isinstance(sibling, Element) and sibling.tag in _ANCHOR_TAGS:
-                before = _id_of(sibling) or ""
-        parent = node.parent
-        if not isinstance(parent, Element) or parent.tag == "body":
-            break
-        if opened := _id_of(parent):
-            return opened
-        node = parent
-    return before
+class FlatTree:
+    """The tree with divs for the boxes that the renderer would lay out with bullets, indents and padding."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._tags: list[tuple[Element, str]] = []
+        self._inserted: list[Node] = []
+        for element in list(document.iter_elements((*_LISTS, "blockquote", "table"))):
+            if element.tag == "table":
+                self._flatten_table(element)
+            elif element.tag != "blockquote":
+                element.attrs[KIND] = Label.LIST
+            self._make_div(element)
+        for part in list(document.iter_elements(_TABLE_PARTS)):  # those of tables that lay out the page
+            part.tag = "div"
+        self._break_around_stray_blocks()
+
+    def _break_around_stray_blocks(self) -> None:
+        """The renderer runs a block into its neighbours when its parent is a link, span or custom element."""
+        parents = cast("set[Element]", {block.parent for block in self._document.iter_elements(_BLOCKS)})
+        for parent in [parent for parent in parents if parent.tag not in _BLOCK_PARENTS]:
+            for child in list(parent):
+                if type(child) is Element and child.tag in _BLOCKS:
+                    self._inserted += (Element("br"), Element("br"))
+                    child.insert_before(self._inserted[-2])
+                    child.insert_after(self._inserted[-1])
+
+    def _make_div(self, element: Element) -> None:
+        if element.tag != "table" or element.attr(KIND):
+            self._tags.append((element, element.tag))
+        element.tag = "div"
+
+    def _flatten_table(self, table: Element) -> None:
+        if (rows := grid_of(table)) is None:
+            return
+        table.attrs[KIND] = Label.TABLE
+        for row, cells in rows:
+            row.attrs[KIND] = Label.ROW
+            for cell in cells:
+                cell.insert_before(mark := Text(CELL_MARK))
+                self._inserted.append(mark)
+        for part in list(table.iter_elements(_TABLE_PARTS)):
+            self._make_div(part)
+
+    def render(self) -> tuple[str, list[tuple[int, int, str]]]:
+        """The text, and the range and `Label` of the elements that have any, each after those inside it."""
+        return self._document.to_annotated_text(_LABELS)
+
+    def restore(self) -> None:
+        """Bring back the lists, quotations and tables of data."""
+        for element, tag in self._tags:
+            element.tag = tag
+        for node in self._inserted:
+            node.extract()

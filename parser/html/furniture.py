@@ -1,0 +1,120 @@
+"""Page furniture: the blocks that landmarks, class names or the rest of the site show to be no content."""
+
+from collections.abc import Mapping
+from itertools import accumulate, compress
+from operator import mul, sub
+
+from parser.content import Heading
+from parser.html.layout import BlockMask, Label, Layout, Run
+
+_MIN_PROSE_CHARS = 50  # a sentence; labels, dates and buttons are shorter
+_MAX_LINKED_SHARE = 0.6  # of a block of prose
+# A name misleads where its element wraps the content, as "layout-sidebar" or an unclosed header may.
+_MAX_SHARE_OF_TEXT = 0.8
+_MAX_SHARE_WITH_TITLE = 0.3
+_MAX_SHARE_OF_PROSE = 0.3
+_PROSE_SHARE_OF_NOTE = 0.55
+_MIN_POST_CHARS = 400  # under less, the comments are the content, as in a forum
+_INVERT = bytes([1, 0]) + bytes(254)
+
+
+class BlockFeatures:
+    """What is known of each block of a page, in lists by block."""
+
+    def __init__(self, layout: Layout, headings: Mapping[int, Heading], title: str) -> None:
+        self.layout, self.headings = layout, headings
+        self.count = len(layout.blocks)
+        self.code, self.data = layout.marking(layout.listings), layout.marking(layout.listings + layout.rows)
+        self.sizes, self.linked = layout.sizes[:], layout.covered_chars(Label.LINK)
+        for block, chars in enumerate(layout.image_chars):
+            if chars:
+                self.sizes[block] = max(self.sizes[block] - chars, 0)
+                self.linked[block] = max(self.linked[block] - chars, 0)
+        #: The characters of running text, code and tables.
+        self.prose = [
+            size - linked if size - linked >= _MIN_PROSE_CHARS and linked < _MAX_LINKED_SHARE * size else 0
+            for size, linked in zip(self.sizes, self.linked, strict=True)
+        ]
+        for block in layout.listings + layout.rows:
+            self.prose[block], self.linked[block] = self.sizes[block], 0
+        #: The headings that may be the page's own title.
+        self.titles = _titles(headings, title.casefold())
+        self.declared_main = layout.declared_main()
+
+    def holds_title(self, first: int, end: int) -> bool:
+        return bool(self.titles) and first <= self.titles[0] < end
+
+
+def _titles(headings: Mapping[int, Heading], title: str) -> list[int]:
+    named = [
+        block
+        for block, heading in headings.items()
+        if heading.level <= 3 and 3 * len(heading.text) > len(title) and heading.text.casefold() in title
+    ]
+    top = [block for block, heading in headings.items() if heading.level == 1]
+    return [block for block in named if headings[block].level == 1] or named or top
+
+
+def totals(values: list[int], mask: BlockMask) -> list[int]:
+    """Prefix sums, from 0, of the values that the mask has."""
+    return list(accumulate(map(mul, values, mask), initial=0))
+
+
+def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockMask:
+    """The blocks that may be content."""
+    layout, offsets = page.layout, page.layout.offsets
+    main_first, main_end = page.declared_main or (0, page.count)
+
+    read = list(accumulate(map(sub, page.sizes, page.linked), initial=0))
+    with_title = _MAX_SHARE_WITH_TITLE * offsets[-1]
+
+    def named(*labels: str) -> list[Run]:
+        return [
+            (first, end)
+            for label in labels
+            for first, end in layout.runs(label)
+            if (main_first < first or end < main_end)
+            and not (page.holds_title(first, end) and offsets[end] - offsets[first] > with_title)
+            and (page.declared_main or read[end] - read[first] <= _MAX_SHARE_OF_TEXT * read[-1])
+        ]
+
+    content = layout.mask(named(Label.LANDMARK, Label.FRAME)).translate(_INVERT)
+    prose = totals(page.prose, content)
+    sidebars = [run for run in named(Label.SIDEBAR) if not _is_note(page, *run)]
+    for first, end in named(Label.FURNITURE) + sidebars:
+        if prose[end] - prose[first] <= _MAX_SHARE_OF_PROSE * prose[-1] and 1 not in page.code[first:end]:
+            content[first:end] = bytes(end - first)
+    if comments := named(Label.COMMENTS):
+        post = content[:]
+        for first, end in comments:
+            post[first:end] = bytes(end - first)
+        if sum(compress(page.prose, post)) > min(_MIN_POST_CHARS, sum(compress(page.prose, content)) // 2):
+            content = post
+    if site_lines:
+        _drop_template(page, content, site_lines)
+    return content
+
+
+def _is_note(page: BlockFeatures, first: int, end: int) -> bool:
+    return sum(page.prose[first:end]) > _PROSE_SHARE_OF_NOTE * sum(page.sizes[first:end])
+
+
+def _drop_template(page: BlockFeatures, content: BlockMask, site_lines: frozenset[str]) -> None:
+    """A site's lines are its template around a page's own text, but content amid it or inside `main`.
+
+    There they may well be a heading that every entry of a manual has, or a warning on every product.
+    """
+    blocks = page.layout.blocks
+    own = [
+        block
+        for block in compress(range(page.count), content)
+        if blocks[block] not in site_lines and 2 * page.linked[block] < page.sizes[block]
+    ]
+    if not own:
+        return
+    first = own[0] - (own[0] - 1 in page.headings and own[0] not in page.headings)
+    main_first, main_end = page.declared_main or (0, 0)
+    for block in (*range(first), *range(own[-1] + 1, page.count)):
+        is_link = page.linked[block] >= page.sizes[block]
+        if blocks[block] in site_lines and (is_link or not main_first <= block < main_end):
+            content[block] = 0

@@ -1,0 +1,31 @@
+"""Language identification: the declared tag, checked against trigram statistics of the text."""
+
+import re
+
+from turbohtml.detect import detect_language
+
+_TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])((?:[-_][a-z0-9]{2,8})*)", re.IGNORECASE)
+_UNDETERMINED = frozenset({"und", "mul", "zxx"})
+_SAMPLE_CHARS = 600
+_MIN_CHARS_TO_DETECT = 40
+_MIN_CHARS_TO_OVERRULE = 200
+# The detector's ISO 639-3 codes, each with its two-letter tag.
+_CODES = """
+    afr af aka ak amh am ara ar aze az bel be ben bn bul bg cat ca ces cs cmn zh cym cy dan da deu de ell el
+    eng en epo eo est et fin fi fra fr guj gu heb he hin hi hrv hr hun hu hye hy ind id ita it jav jv jpn ja
+    kan kn kat ka khm km kor ko lat la lav lv lit lt mal ml mar mr mkd mk mya my nep ne nld nl nob nb ori or
+    pan pa pes fa pol pl por pt ron ro rus ru sin si slk sk slv sl sna sn spa es srp sr swe sv tam ta tel te
+    tgl tl tha th tuk tk tur tr ukr uk urd ur uzb uz vie vi yid yi zul zu
+"""
+_TAG_OF_CODE = dict(re.findall(r"(\w+) (\w+)", _CODES))
+
+
+def language_of(declared: str, prose: str) -> str:
+    """A BCP 47 tag, or "". Templates say English by default, so clear prose in another one beats that."""
+    found = _TAG.match(declared)
+    primary = found[1].lower() if found and found[1].lower() not in _UNDETERMINED else ""
+    if primary in ("", "en") and len(prose) >= (_MIN_CHARS_TO_OVERRULE if primary else _MIN_CHARS_TO_DETECT):
+        match = detect_language(prose[:_SAMPLE_CHARS])
+        if match.confidence >= 1 and (tag := _TAG_OF_CODE.get(match.language or "")) and tag != primary:
+            return str(tag)
+    return primary + found[2].replace("_", "-") if found and primary else ""
