@@ -22,6 +22,7 @@ NAMES = (
     "indexing",
     "querying",
     "relevance",
+    "extraction",
     "serving",
     "exports",
     "growth",

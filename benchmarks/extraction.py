@@ -1,4 +1,4 @@
-"""Main content beside trafilatura: F1 and speed on labelled pages, and what the docs corpus's Markdown keeps.
+"""Main content beside trafilatura: F1 and speed on labelled pages.
 
 The pages are under SEINE_TEST_DATA/extraction. Seine's rules were chosen on the even lines of each gold file,
 so the odd lines are scored.
@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from benchmarks.figures import Figure, arguments, report
 from parser import ExtractOptions, extract
+from parser.html import hints
 
 HTML = "text/html; charset=utf-8"
 _TEXT_ONLY = ExtractOptions(links=False, facts=False, navigation=False)  # the work that the peer is given
@@ -86,7 +87,7 @@ def shingle_f1(texts: Sequence[str], pages: Sequence[LabelledPage]) -> float:
     return _harmonic(*map(mean, zip(*scores, strict=True)))
 
 
-def _seine(page: LabelledPage) -> str:
+def main_text_of(page: LabelledPage) -> str:
     return extract(page.body, HTML, page.url, _TEXT_ONLY).main_text
 
 
@@ -99,6 +100,8 @@ def _trafilatura(settings: str, page: LabelledPage) -> str:
 def _timed(read: Callable[[LabelledPage], str], pages: Sequence[LabelledPage]) -> tuple[list[str], float]:
     """Each page's text, and the CPU milliseconds for one."""
     read(pages[0])
+    for cached in (hints.hint_of, hints._hint_of_name):
+        cached.cache_clear()  # each page is from another site, so no round may gain from the last
     start = time.process_time()
     texts = list(map(read, pages))
     return texts, (time.process_time() - start) * 1000 / len(pages)
@@ -108,7 +111,7 @@ def compare(name: str, pages: list[LabelledPage], is_articles: bool, rounds: int
     metric = shingle_f1 if is_articles else word_f1
     scores = {each: metric([_trafilatura(each, page) for page in pages], pages) for each in _PEER_SETTINGS}
     best = max(scores, key=scores.__getitem__)
-    runs = [(_timed(_seine, pages), _timed(partial(_trafilatura, best), pages)) for _ in range(rounds)]
+    runs = [(_timed(main_text_of, pages), _timed(partial(_trafilatura, best), pages)) for _ in range(rounds)]
     ours = metric(runs[0][0][0], pages)
     goal, target = (0.95, "0.95") if is_articles else (scores[best] + 0.02, "the peer's + 0.02")
     peer = f"trafilatura ({best})"

@@ -24,7 +24,8 @@ def language_of(declared: str, prose: str) -> str:
     """A BCP 47 tag, or "". Templates say English by default, so clear prose in another one beats that."""
     found = _TAG.match(declared)
     primary = found[1].lower() if found and found[1].lower() not in _UNDETERMINED else ""
-    if primary in ("", "en") and len(prose) >= (_MIN_CHARS_TO_OVERRULE if primary else _MIN_CHARS_TO_DETECT):
+    is_confirmed = primary not in ("", "en") or (primary and " the " in prose)
+    if not is_confirmed and len(prose) >= (_MIN_CHARS_TO_OVERRULE if primary else _MIN_CHARS_TO_DETECT):
         match = detect_language(prose[:_SAMPLE_CHARS])
         if match.confidence >= 1 and (tag := _TAG_OF_CODE.get(match.language or "")) and tag != primary:
             return str(tag)

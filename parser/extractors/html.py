@@ -24,6 +24,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
     title = one_line(dom.title()) or one_line(dom.meta("og:title"))
     description = one_line(dom.meta("description") or dom.meta("og:description"))
     language, published = (dom.language(), dom.published()) if options.facts else ("", None)
+    kind = dom.meta("og:type").lower() if options.main_content else ""
     data = dom.data(base) if options.data else no_data()
     links = dom.links(HrefResolver(_hrefs, base, dom.encoding)) if options.links else ()
     if rules.nofollow:
@@ -31,7 +32,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
     page = dom.visible(navigation=options.navigation, hints=options.main_content)
     layout = page.layout
     if options.main_content and layout.blocks:
-        main = find_main_content(BlockFeatures(layout, page.heading_blocks, title), options.site_lines)
+        main = find_main_content(BlockFeatures(layout, page.heading_blocks, title, kind), options.site_lines)
     else:
         main = layout.mask([(0, len(layout.blocks))])
     restrictions, declared = rules.restrictions, layout.declared_main()

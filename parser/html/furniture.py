@@ -11,18 +11,20 @@ _MIN_PROSE_CHARS = 50  # a sentence; labels, dates and buttons are shorter
 _MAX_LINKED_SHARE = 0.6  # of a block of prose
 # A name misleads where its element wraps the content, as "layout-sidebar" or an unclosed header may.
 _MAX_SHARE_OF_TEXT = 0.8
+_MAX_SHARE_OF_MAIN = 0.97
 _MAX_SHARE_WITH_TITLE = 0.3
 _MAX_SHARE_OF_PROSE = 0.3
 _PROSE_SHARE_OF_NOTE = 0.55
-_MIN_POST_CHARS = 400  # under less, the comments are the content, as in a forum
+_MIN_POST_CHARS = 400  # if less is left, what is named is the content, as the comments of a forum are
 _INVERT = bytes([1, 0]) + bytes(254)
 
 
 class BlockFeatures:
     """What is known of each block of a page, in lists by block."""
 
-    def __init__(self, layout: Layout, headings: Mapping[int, Heading], title: str) -> None:
-        self.layout, self.headings = layout, headings
+    def __init__(self, layout: Layout, headings: Mapping[int, Heading], title: str, kind: str) -> None:
+        """`kind` is the page's OpenGraph type, if it has one."""
+        self.layout, self.headings, self.kind = layout, headings, kind
         self.count = len(layout.blocks)
         self.code, self.data = layout.marking(layout.listings), layout.marking(layout.listings + layout.rows)
         self.sizes, self.linked = layout.sizes[:], layout.covered_chars(Label.LINK)
@@ -66,6 +68,8 @@ def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
     main_first, main_end = page.declared_main or (0, page.count)
 
     read = list(accumulate(map(sub, page.sizes, page.linked), initial=0))
+    main_chars = offsets[main_end] - offsets[main_first]
+    most_of_main = _MAX_SHARE_OF_MAIN * main_chars if page.declared_main else main_chars
     with_title = _MAX_SHARE_WITH_TITLE * offsets[-1]
 
     def named(*labels: str) -> list[Run]:
@@ -73,7 +77,7 @@ def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
             (first, end)
             for label in labels
             for first, end in layout.runs(label)
-            if (main_first < first or end < main_end)
+            if offsets[min(end, main_end)] - offsets[max(first, main_first)] < most_of_main
             and not (page.holds_title(first, end) and offsets[end] - offsets[first] > with_title)
             and (page.declared_main or read[end] - read[first] <= _MAX_SHARE_OF_TEXT * read[-1])
         ]
@@ -81,18 +85,26 @@ def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
     content = layout.mask(named(Label.LANDMARK, Label.FRAME)).translate(_INVERT)
     prose = totals(page.prose, content)
     sidebars = [run for run in named(Label.SIDEBAR) if not _is_note(page, *run)]
-    for first, end in named(Label.FURNITURE) + sidebars:
-        if prose[end] - prose[first] <= _MAX_SHARE_OF_PROSE * prose[-1] and 1 not in page.code[first:end]:
-            content[first:end] = bytes(end - first)
-    if comments := named(Label.COMMENTS):
-        post = content[:]
-        for first, end in comments:
-            post[first:end] = bytes(end - first)
-        if sum(compress(page.prose, post)) > min(_MIN_POST_CHARS, sum(compress(page.prose, content)) // 2):
-            content = post
+    furniture = [
+        (first, end)
+        for first, end in named(Label.FURNITURE) + sidebars
+        if prose[end] - prose[first] <= _MAX_SHARE_OF_PROSE * prose[-1] and 1 not in page.code[first:end]
+    ]
+    for runs in (furniture, named(Label.COMMENTS)):
+        rest = _less(content, runs)
+        if runs and sum(compress(page.prose, rest)) < min(_MIN_POST_CHARS, prose[-1] // 2):
+            rest = _less(content, [(first, end) for first, end in runs if prose[first] == prose[end]])
+        content = rest
     if site_lines:
         _drop_template(page, content, site_lines)
     return content
+
+
+def _less(blocks: BlockMask, runs: list[Run]) -> BlockMask:
+    rest = blocks[:]
+    for first, end in runs:
+        rest[first:end] = bytes(end - first)
+    return rest
 
 
 def _is_note(page: BlockFeatures, first: int, end: int) -> bool:

@@ -19,7 +19,7 @@ _WORDS_BY_HINT = {
         related recommended recommendations popular trending recent promo ad ads advert advertisement
         sponsored pagination pager prev byline bio author authors meta tags toolbar dropdown filter filters
         facets disclaimer disclosure copyright feedback postprofile avatar tooltip cart toc actions buttons
-        nocontent noprint editsection""",
+        nocontent noprint editsection form search loading overlay""",
     Label.SIDEBAR: "sidebar",  # in a book, a note beside the text
     Label.COMMENTS: "comment comments commentlist disqus respond",
     Label.CAPTION: "caption credit credits",

@@ -1,8 +1,8 @@
 """Rendered text cut into blocks, with its white space tidied, and the elements' places as runs of blocks."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, compress, repeat
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, compress, count, groupby, repeat
 from operator import add
 from typing import Final
 
@@ -83,16 +83,14 @@ class Layout:
             self._ends.append(end)
 
     def _add_lines(self, start: int, end: int) -> None:
-        blocks, starts, ends = self.blocks, self._starts, self._ends
-        for line in self._rendered[start:end].split("\n"):
-            if line:
-                # The renderer has collapsed ASCII white space.
-                if block := line if line.isprintable() else one_line(line):
-                    blocks.append(block)
-                    starts.append(start)
-                    ends.append(start + len(line))
-                start += len(line)
-            start += 1
+        lines = self._rendered[start:end].split("\n")
+        starts = map(add, accumulate(map(len, lines), initial=start), count())
+        # The renderer has collapsed ASCII white space.
+        blocks = [line if line.isprintable() else one_line(line) for line in filter(None, lines)]
+        kept = list(compress(compress(starts, lines), blocks))
+        self.blocks += filter(None, blocks)
+        self._starts += kept
+        self._ends += map(add, kept, compress(filter(None, map(len, lines)), blocks))
 
     def block_at(self, place: int) -> int:
         """The block that holds a place of the rendered text, or the next one."""
@@ -101,7 +99,7 @@ class Layout:
     def runs(self, label: str) -> list[Run]:
         """Of the elements of a label that hold whole blocks, inner ones first."""
         starts, ends, found = self._starts, self._ends, []
-        for start, stop, _ in self.spans[label]:
+        for start, stop, _ in dict.fromkeys(self.spans[label]):  # wrappers repeat a range
             first = bisect_right(ends, start)
             end = bisect_left(starts, stop, first)
             if first < end and stop - start >= _WHOLE * (ends[end - 1] - starts[first]):
@@ -168,20 +166,31 @@ class Layout:
         )
 
     def exact_ranges(self, label: str) -> tuple[TextRange, ...]:
-        """Where in `text` the elements of a label lie, which may start and end inside a block.
+        """Where in `text` the elements of a label lie, which may start and end inside a block."""
+        spans = merged(sorted(span[:2] for span in self.spans[label]), 0) if self.blocks else []
+        cuts = [edge for span in spans for edge in span]
+        places = [
+            place for block, some in groupby(cuts, self._block_of) for place in self._places(block, some)
+        ]
+        found = [(places[n][1], places[n + 1][0]) for n in range(0, len(places), 2)]
+        return tuple(merged(found, 1))
+
+    def _block_of(self, cut: int) -> int:
+        return max(bisect_right(self._starts, cut) - 1, 0)
+
+    def _places(self, block: int, cuts: Iterable[int]) -> Iterator[TextRange]:
+        """For places in the rendered text, the white space in `text` that each falls into.
 
         The clean-up keeps every visible character, so a place is known by how many of those come before it.
         """
-        if not (spans := sorted(span[:2] for span in self.spans[label])):
-            return ()
-        places = [place for place, character in enumerate(self.text) if not character.isspace()]
-        before, seen, previous = {}, 0, 0
-        for cut in sorted({edge for span in spans for edge in span}):
+        offset, text = self.offsets[block], self.blocks[block]
+        visible = [offset + place for place, character in enumerate(text) if not character.isspace()]
+        ends, starts = [offset, *(place + 1 for place in visible)], [*visible, self.offsets[block + 1]]
+        seen, previous = 0, self._starts[block]
+        for cut in cuts:
             seen += sum(map(len, one_line(self._rendered[previous:cut]).split()))
-            before[cut], previous = seen, cut
-        counts = [(before[start], before[end]) for start, end in spans]
-        found = [(places[first], places[end - 1] + 1) for first, end in counts if first < end]
-        return tuple(merged(found, 1))
+            previous = max(previous, cut)
+            yield ends[min(seen, len(visible))], starts[min(seen, len(visible))]
 
     def ink_edges(self, mask: BlockMask) -> list[int]:
         """Where each run of some blocks starts and ends, counted in `ink`, by which the tree is searched."""

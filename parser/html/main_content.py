@@ -4,22 +4,26 @@ A page is scored twice: as prose, where links count against a box, and as a list
 content. The figures were chosen on half of the pages of benchmarks/extraction.py.
 """
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate, compress
 
+from parser.content import Heading
 from parser.html.furniture import BlockFeatures, totals, without_furniture
 from parser.html.layout import BlockMask, Label, Run
 
 # Scores are in characters of prose.
+_WORD = re.compile(r"[^\W_]{3,}")
 _SHORT_TEXT = 0.1  # for a character of a block that is no prose
-_LINK = -1.0
+_LINK = -0.6
 _FURNITURE = -0.3
-_BLOCK = -4.0
+_BLOCK = -2.0
 _ANCHORED_HEADING = 40.0  # an author gave it an address, so it is something to read
 _OUTSIDE_MAIN = 0.5
 _MIN_ITEM_CHARS = 25  # of a listing's entry; those of a menu or a filter are shorter
+_MENU_ENTRY = -6.0
 _LISTING_LEAD = 3  # a listing must score this many times the prose, and twice that against a whole article
-_ARTICLE_CHARS = 1500
+_ARTICLE_CHARS = 1000
 _SHORT_PAGE_CHARS = 600
 _MAX_TEASER_CHARS = 200  # of prose under each linked heading
 _MAX_LINKED_SHARE = 0.6  # of a box in an article
@@ -34,7 +38,8 @@ def find_main_content(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
     teasers = _teasers(page, content, boxes, prose)
     as_prose, as_listing = _scores(page, content, teasers)
     (prose_score, box), (listing_score, listing) = _best(boxes, as_prose), _best(boxes, as_listing)
-    is_listing = listing_score > _LISTING_LEAD * prose_score * (1 + (prose_score > _ARTICLE_CHARS))
+    lead = _LISTING_LEAD * (2 if prose_score > _ARTICLE_CHARS or page.kind == "article" else 1)
+    is_listing = listing_score > lead * prose_score
     first, end = listing if is_listing else box
     part = _own_part(page, boxes, first, end)
     if _is_all_content(page, content, *part):
@@ -80,7 +85,9 @@ def _scores(page: BlockFeatures, content: BlockMask, teasers: list[Run]) -> tupl
         as_prose[block] = (
             max(score, 0) + _ANCHORED_HEADING if heading and heading.anchor else score * (size > 0)
         )
-        item = size if size >= _MIN_ITEM_CHARS or heading else (size - linked) / 2 + _BLOCK * (linked > 0)
+        item = (
+            size if size >= _MIN_ITEM_CHARS or heading else (size - linked) / 2 + _MENU_ENTRY * (linked > 0)
+        )
         as_listing[block] = item * weight * weight
     for first, end in teasers:
         as_prose[first:end] = [min(score, 0) for score in as_prose[first:end]]
@@ -106,13 +113,19 @@ def _own_part(page: BlockFeatures, boxes: Sequence[Run], first: int, end: int) -
 def _is_all_content(page: BlockFeatures, content: BlockMask, first: int, end: int) -> bool:
     """Whether its short lines and links are content too: it is brief, free of furniture, or a manual's."""
     part = content[first:end]
-    if 0 not in part or sum(compress(page.sizes[first:end], part)) < _SHORT_PAGE_CHARS:
+    if (0 not in part and not page.kind) or sum(compress(page.sizes[first:end], part)) < _SHORT_PAGE_CHARS:
         return True
     headings = [
         heading for block, heading in page.headings.items() if first <= block < end and content[block]
     ]
-    anchored = sum(bool(heading.anchor) for heading in headings)
+    anchored = sum(map(_is_addressable, headings))
     return 1 in page.code[first:end] or anchored >= max(_MIN_ANCHORED, _ANCHORED_SHARE * len(headings))
+
+
+def _is_addressable(heading: Heading) -> bool:
+    """Whether its anchor was made for it, and is not the id of whatever box holds it."""
+    anchor = heading.anchor.casefold()
+    return bool(anchor) and any(word in anchor for word in _WORD.findall(heading.text.casefold()))
 
 
 def _link_boxes(

@@ -117,7 +117,7 @@ def test_markdown_has_nested_lists_and_absolute_links_and_nothing_that_runs():
     assert read(
         "<main><h2 id=k><a href=#k>Kilns</a></h2><ol><li>Load it, and see <a href=../fire title=t>how to "
         "fire</a> it well<ul><li><tt>cone_6</tt></ul></ol><p>Use <a href='javascript:go()'>this</a> "
-        "&lt;script&gt; and no other<img src='data:,' data-src=/k.png alt=Kiln><a href=/nothing></a>\x1b</p></main>"
+        "&lt;script&gt; and no other<img src='data:,' data-src=/k.png alt=Kiln><a href=/nothing></a>\x1b"
     ).markdown == (
         "## Kilns\n\n1. Load it, and see [how to fire](http://site.test/fire) it well\n   - `cone_6`\n\n"
         "Use this \\<script> and no other![Kiln](http://site.test/k.png) \n"

@@ -17,7 +17,7 @@ DEFINED = "data-seine-definition"
 
 _LISTS = ("ul", "ol", "menu", "dir")
 _TABLE_PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
-_WITH_A_CLASS = ":is(div, section, article, p, ul, dl, table)[class]:not(nav *)"
+_WITH_A_CLASS = ":is(div, section, p, ul, dl, table)[class]:not(nav *)"
 _WITH_AN_ID = ":is(div, ul)[id]:not(nav *)"
 _BLOCKS = (
     *("div", "p", "li", "dl", "dt", "dd", "pre", "nav", "hr", "section", "article", "main", "address"),
