@@ -1,7 +1,7 @@
 """Main content beside trafilatura: F1 and speed on labelled pages.
 
-The pages are under SEINE_TEST_DATA/extraction. Seine's rules were chosen on the even lines of each gold file,
-so the odd lines are scored.
+The pages are under SEINE_TEST_DATA/extraction. Every fourth line of each gold file is scored:
+Seine's rules were chosen on the others.
 """
 
 import gzip
@@ -52,7 +52,7 @@ def labelled_pages(collection: Path, *, tuning: bool = False) -> list[LabelledPa
             gold.get("type", "article"),
             gold.get("published"),
         )
-        for gold in map(json.loads, lines[0 if tuning else 1 :: 2])
+        for gold in map(json.loads, (line for n, line in enumerate(lines, 1) if bool(n % 4) == tuning))
     ]
 
 

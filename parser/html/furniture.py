@@ -7,6 +7,8 @@ from operator import mul, sub
 from parser.content import Heading
 from parser.html.layout import BlockMask, Label, Layout, Run
 
+#: Of a listing's entry; those of a menu or a filter are shorter.
+MIN_ITEM_CHARS = 25
 _MIN_PROSE_CHARS = 50  # a sentence; labels, dates and buttons are shorter
 _MAX_LINKED_SHARE = 0.6  # of a block of prose
 # A name misleads where its element wraps the content, as "layout-sidebar" or an unclosed header may.
@@ -15,7 +17,7 @@ _MAX_SHARE_OF_MAIN = 0.97
 _MAX_SHARE_WITH_TITLE = 0.3
 _MAX_SHARE_OF_PROSE = 0.3
 _PROSE_SHARE_OF_NOTE = 0.55
-_MIN_POST_CHARS = 400  # if less is left, what is named is the content, as the comments of a forum are
+_MIN_CHARS_LEFT, _MIN_SHARE_LEFT = 800, 0.3
 _INVERT = bytes([1, 0]) + bytes(254)
 
 
@@ -91,19 +93,25 @@ def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
         if prose[end] - prose[first] <= _MAX_SHARE_OF_PROSE * prose[-1] and 1 not in page.code[first:end]
     ]
     for runs in (furniture, named(Label.COMMENTS)):
-        rest = _less(content, runs)
-        if runs and sum(compress(page.prose, rest)) < min(_MIN_POST_CHARS, prose[-1] // 2):
-            rest = _less(content, [(first, end) for first, end in runs if prose[first] == prose[end]])
-        content = rest
+        content = _less(page, content, runs) if runs else content
     if site_lines:
         _drop_template(page, content, site_lines)
     return content
 
 
-def _less(blocks: BlockMask, runs: list[Run]) -> BlockMask:
-    rest = blocks[:]
+def _less(page: BlockFeatures, content: BlockMask, runs: list[Run]) -> BlockMask:
+    """Where names would leave next to nothing to read, they name the content, as a forum's comments are."""
+    start, stop = page.declared_main or (page.titles[0] if page.titles else 0, page.count)
+    worth = [size * (size >= MIN_ITEM_CHARS) for size in page.sizes]
+    rest = content[:]
     for first, end in runs:
         rest[first:end] = bytes(end - first)
+    before, after = (sum(compress(worth[start:stop], each[start:stop])) for each in (content, rest))
+    if after < min(_MIN_CHARS_LEFT, _MIN_SHARE_LEFT * before):
+        rest = content[:]
+        for first, end in runs:
+            if not start <= first < stop or sum(worth[first:end]) < _MIN_PROSE_CHARS:
+                rest[first:end] = bytes(end - first)
     return rest
 
 

@@ -7,7 +7,7 @@ from parser.html.layout import Label
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Names that tell of something else: a post's categories, a layout's state, a utility class's condition.
-_BESIDE_THE_POINT = re.compile(r"(?:tag|category|has|no|with|without|is)-|.*[:\[]")
+_BESIDE_THE_POINT = re.compile(r"(?:tag|category|has|no|with|without|is)-|.*(?:[:\[]|embed)")
 _SECTION = re.compile(r"\b(?:sect(?:ion|\d)|refentry|refsect\d|chapter|appendix)\b")
 _WORDS_BY_HINT = {
     # The frame around every page, and what pops up over it.
@@ -19,7 +19,7 @@ _WORDS_BY_HINT = {
         related recommended recommendations popular trending recent promo ad ads advert advertisement
         sponsored pagination pager prev byline bio author authors meta tags toolbar dropdown filter filters
         facets disclaimer disclosure copyright feedback postprofile avatar tooltip cart toc actions buttons
-        nocontent noprint editsection form search loading overlay""",
+        nocontent noprint editsection search loading""",
     Label.SIDEBAR: "sidebar",  # in a book, a note beside the text
     Label.COMMENTS: "comment comments commentlist disqus respond",
     Label.CAPTION: "caption credit credits",

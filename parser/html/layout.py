@@ -16,6 +16,7 @@ Run = tuple[int, int]
 #: A byte for each block: 1 or 0.
 BlockMask = bytearray
 
+_MAX_CAPTION_LINES = 2  # with its credit; a card whose text is called a caption has more
 _WHOLE = 0.9  # an element with this share of a block holds it: the rest may be white space
 
 
@@ -123,7 +124,7 @@ class Layout:
 
     def images(self) -> BlockMask:
         """The blocks that only describe an image, or are its caption."""
-        mask = self.mask(self.runs(Label.CAPTION))
+        mask = self.mask(run for run in self.runs(Label.CAPTION) if run[1] - run[0] <= _MAX_CAPTION_LINES)
         for block in compress(range(len(mask)), self.image_chars):
             mask[block] |= self.image_chars[block] >= self.sizes[block]
         for block in self.listings + self.rows:

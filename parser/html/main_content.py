@@ -1,7 +1,7 @@
 """Main content extraction: the box whose blocks score highest, less the furniture inside it.
 
 A page is scored twice: as prose, where links count against a box, and as a listing, where they are the
-content. The figures were chosen on half of the pages of benchmarks/extraction.py.
+content. The figures were chosen on the tuning pages of benchmarks/extraction.py.
 """
 
 import re
@@ -9,24 +9,25 @@ from collections.abc import Sequence
 from itertools import accumulate, compress
 
 from parser.content import Heading
-from parser.html.furniture import BlockFeatures, totals, without_furniture
+from parser.html.furniture import MIN_ITEM_CHARS, BlockFeatures, totals, without_furniture
 from parser.html.layout import BlockMask, Label, Run
 
-# Scores are in characters of prose.
 _WORD = re.compile(r"[^\W_]{3,}")
+
+# Scores are in characters of prose.
 _SHORT_TEXT = 0.1  # for a character of a block that is no prose
-_LINK = -0.6
-_FURNITURE = -0.3
+_LINK = -0.5
+_FURNITURE = -0.5
 _BLOCK = -2.0
 _ANCHORED_HEADING = 40.0  # an author gave it an address, so it is something to read
 _OUTSIDE_MAIN = 0.5
-_MIN_ITEM_CHARS = 25  # of a listing's entry; those of a menu or a filter are shorter
 _MENU_ENTRY = -6.0
-_LISTING_LEAD = 3  # a listing must score this many times the prose, and twice that against a whole article
-_ARTICLE_CHARS = 1000
-_SHORT_PAGE_CHARS = 600
+_LISTING_LEAD = 2.5  # a listing must score this many times the prose, and twice that against a whole article
+_ARTICLE_CHARS = 500
+_MIN_PARAGRAPHS, _MAX_BYLINE_BLOCKS = 2, 30
+_SHORT_PAGE_CHARS = 500
 _MAX_TEASER_CHARS = 200  # of prose under each linked heading
-_MAX_LINKED_SHARE = 0.6  # of a box in an article
+_MAX_LINKED_SHARE = 0.5  # of a box in an article
 _MIN_ANCHORED, _ANCHORED_SHARE = 2, 0.5  # of the headings of a manual
 
 
@@ -38,8 +39,8 @@ def find_main_content(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
     teasers = _teasers(page, content, boxes, prose)
     as_prose, as_listing = _scores(page, content, teasers)
     (prose_score, box), (listing_score, listing) = _best(boxes, as_prose), _best(boxes, as_listing)
-    lead = _LISTING_LEAD * (2 if prose_score > _ARTICLE_CHARS or page.kind == "article" else 1)
-    is_listing = listing_score > lead * prose_score
+    lead = _LISTING_LEAD * (2 if prose_score > _ARTICLE_CHARS else 1)
+    is_listing = listing_score > lead * prose_score and not _is_story(page, content, *box)
     first, end = listing if is_listing else box
     part = _own_part(page, boxes, first, end)
     if _is_all_content(page, content, *part):
@@ -85,9 +86,7 @@ def _scores(page: BlockFeatures, content: BlockMask, teasers: list[Run]) -> tupl
         as_prose[block] = (
             max(score, 0) + _ANCHORED_HEADING if heading and heading.anchor else score * (size > 0)
         )
-        item = (
-            size if size >= _MIN_ITEM_CHARS or heading else (size - linked) / 2 + _MENU_ENTRY * (linked > 0)
-        )
+        item = size if size >= MIN_ITEM_CHARS or heading else (size - linked) / 2 + _MENU_ENTRY * (linked > 0)
         as_listing[block] = item * weight * weight
     for first, end in teasers:
         as_prose[first:end] = [min(score, 0) for score in as_prose[first:end]]
@@ -98,6 +97,13 @@ def _best(boxes: Sequence[Run], scores: list[float]) -> tuple[float, Run]:
     sums = list(accumulate(scores, initial=0.0))
     found = [sums[end] - sums[first] for first, end in boxes]
     return (best := max(found)), boxes[found.index(best)]
+
+
+def _is_story(page: BlockFeatures, content: BlockMask, first: int, end: int) -> bool:
+    """A page that calls itself an article, and has paragraphs at its title, is one however short."""
+    paragraphs = sum(map(bool, compress(page.prose[first:end], content[first:end])))
+    is_at_title = bool(page.titles) and page.titles[0] < end and first - page.titles[0] < _MAX_BYLINE_BLOCKS
+    return page.kind == "article" and is_at_title and paragraphs >= _MIN_PARAGRAPHS
 
 
 def _own_part(page: BlockFeatures, boxes: Sequence[Run], first: int, end: int) -> Run:

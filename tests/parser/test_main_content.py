@@ -7,7 +7,7 @@ from benchmarks.extraction import labelled_pages, main_text_of, shingle_f1, word
 from parser import ExtractOptions, extract, site_lines
 
 PROSE = "<p>The kiln climbs slowly through the night, and the glaze begins to melt toward dawn.</p>"
-MENU = "<ul>" + "".join(f"<li><a href=/{n}>Section {n}</a>" for n in range(8)) + "</ul>"
+MENU = "<ul>" + "".join(f"<li><a href=/{n}>Section {n}</a>" for n in range(20)) + "</ul>"
 
 
 def read(markup, **options):
