@@ -68,9 +68,9 @@ class CommitRequest:
     address_waits: dict[str, int] = field(default_factory=dict)  # requests that each address held up
 
 
-def _unpack_politeness(note: bytes) -> tuple[float, float]:
-    not_before, crawl_delay_s = map(float, note.split())
-    return not_before, crawl_delay_s
+def _unpack_politeness(note: bytes) -> tuple[float, float, tuple[str, ...]]:
+    not_before, crawl_delay_s, *entry_urls = note.decode().split()
+    return float(not_before), float(crawl_delay_s), tuple(entry_urls)
 
 
 class Claim(NamedTuple):
@@ -79,6 +79,7 @@ class Claim(NamedTuple):
     left: int  # still queued
     not_before: float  # Unix time
     crawl_delay_s: float
+    entry_urls: tuple[str, ...] = ()
 
     @classmethod
     def unpacked(cls, name: bytes, entries: list[bytes], left: int, note: bytes) -> "Claim":
@@ -226,7 +227,7 @@ class Frontier:
     def politeness_of(self, host: str) -> tuple[float, float]:
         """What a claim of the host would bring: when it may next be asked, and its Crawl-delay."""
         note = self.connection.client.hget(self.key(self._partition(self.shard_of(host)), "notes"), host)
-        return _unpack_politeness(note or b"0 0")
+        return _unpack_politeness(note or b"0 0")[:2]
 
     def lowered_depths(self) -> dict[int, int]:
         """The least depth of each URL that was first found by a longer path, by fingerprint."""
@@ -267,7 +268,9 @@ class Frontier:
                 self._append(calls, part, self.shard_of(host), host, *columns)
         if Part.LINKS in parts:
             calls[0]["cuts"] = (self.rules_version, self.cut_rules, update.cuts)
-            notes = {host: f"{at} {gap}" for host, (at, gap) in update.politeness.items()}
+            notes = {
+                host: " ".join([f"{at} {gap}", *urls]) for host, (at, gap, urls) in update.politeness.items()
+            }
             self._spread(calls, "notes", notes)
         if Part.COMPLETIONS in parts:
             self._spread(calls, "pages", update.pages)

@@ -2,6 +2,7 @@
 
 import struct
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -69,7 +70,8 @@ class FrontierUpdate:
     completions: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
         default_factory=lambda: defaultdict(lambda: ([], [], []))
     )
-    politeness: dict[str, tuple[float, float]] = field(default_factory=dict)  # host: not before, delay in s
+    # By host: not before, delay in s, entry URLs.
+    politeness: dict[str, tuple[float, float, Sequence[str]]] = field(default_factory=dict)
     pages: Counter[str] = field(default_factory=Counter)  # by site
     tally: Counter[str] = field(default_factory=Counter)
     requeues: bool = False  # a link with a lesser depth brings back a URL that was set aside

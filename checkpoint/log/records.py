@@ -56,11 +56,12 @@ class Visit(NamedTuple):
 
 
 class HostPoliteness(NamedTuple):
-    """What the next owner of a host must know to stay polite."""
+    """What the next owner of a host must know to stay polite, and to be let in."""
 
     host: str
     crawl_delay_s: float
     not_before: float  # Unix time
+    entry_urls: Sequence[str] = ()  # what to ask for first, to get the cookies that its pages need
 
 
 Record = Visit | HostPoliteness

@@ -46,7 +46,7 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
 def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None:
     """What the record found."""
     if isinstance(record, HostPoliteness):
-        update.politeness[record.host] = record.not_before, record.crawl_delay_s
+        update.politeness[record.host] = record.not_before, record.crawl_delay_s, record.entry_urls
         return
     for url, rule in record.cuts:
         update.cuts[rule].append(url)

@@ -24,7 +24,7 @@
 --   waking             set   shards that have due hosts
 --   parked             hash  host -> "SHARD reason": its queue waits for another try
 --   aside              hash  "HOST path" -> "SHARD OUTCOME entry": a URL that waits for another try
---   notes              hash  host -> "UNIX-TIME DELAY": its politeness, or when and how often it may be asked
+--   notes              hash  host -> "UNIX-TIME DELAY URL...": when and how often it may be asked, and for what first
 --   pages              hash  site -> pages stored
 --   tickets            hash  "instance:worker" -> its page quota (partition 0)
 --   members, stages    hash  how far each worker and each instance has replayed (partition 0)
