@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from parser.errors import ParseError
     from parser.extractors.registry import extract
     from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
-    from parser.html.dom import reads_as_utf8
+    from parser.html.dom import LoginForm, find_login_form, reads_as_utf8
     from parser.html.links import LinkFinder, Outlinks
     from parser.html.login import is_login_page, is_login_url
     from parser.restrictions import UNRESTRICTED, Restrictions
@@ -44,6 +44,7 @@ __all__ = [
     "Heading",
     "Link",
     "LinkFinder",
+    "LoginForm",
     "MediaKind",
     "Outlinks",
     "ParseError",
@@ -51,6 +52,7 @@ __all__ = [
     "Section",
     "Sitemap",
     "extract",
+    "find_login_form",
     "host_of",
     "hostname_of",
     "is_login_page",

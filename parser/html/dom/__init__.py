@@ -5,6 +5,7 @@ is answered from an index that the library builds once and drops at any change, 
 """
 
 from parser.html.dom.decoding import decode_text, reads_as_utf8
+from parser.html.dom.forms import LoginForm, find_login_form
 from parser.html.dom.page import Dom
 
-__all__ = ["Dom", "decode_text", "reads_as_utf8"]
+__all__ = ["Dom", "LoginForm", "decode_text", "find_login_form", "reads_as_utf8"]
