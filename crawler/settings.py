@@ -10,12 +10,6 @@ from parser import without_www
 WEB_SITE_BUDGET = 10_000
 
 _PER_ADDRESS = 10.0  # requests a second, at a delay of a second or more
-_NEGOTIATING_HEADERS = frozenset({"accept", "accept-language"})
-
-
-def may_be_credential(header: str) -> bool:
-    """Any header may, but for those that only choose among a page's versions."""
-    return header.lower() not in _NEGOTIATING_HEADERS
 
 
 @dataclass(frozen=True)
@@ -34,20 +28,32 @@ class CrawlRules:
         return self.max_pages_per_host or (WEB_SITE_BUDGET if self.scope == "web" else None)
 
 
+@dataclass(frozen=True, repr=False)
+class FormLogin:
+    """How to log in through a site's form. It holds secrets, so it has no repr."""
+
+    url: str
+    origins: frozenset[str]  # that may get the password: one host, by the schemes that its table covers
+    username: str
+    password: str
+    username_field: str = ""
+    password_field: str = ""
+    fields: Mapping[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class OriginSettings:
     """How to talk to one origin. It may hold secrets, so it has no repr."""
 
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    cookies_txt: tuple[tuple[str, str, str], ...] = field(default=(), repr=False)  # path + "/", name, value
+    # The unexpired cookies of its file, if it has one: path + "/", name, value.
+    cookies_txt: tuple[tuple[str, str, str], ...] | None = field(default=None, repr=False)
     ca_file: Path | None = None
     proxy: str | None = field(default=None, repr=False)
     delay_s: float | None = None
     per_host: int | None = None
-
-    @property
-    def has_login(self) -> bool:
-        return bool(self.cookies_txt) or any(map(may_be_credential, self.headers))
+    form: FormLogin | None = field(default=None, repr=False)
+    has_login: bool = False  # its pages are then private
 
 
 @dataclass(frozen=True)

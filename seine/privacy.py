@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from checkpoint import ControlLog, EventKind, segments_in
 from checkpoint.log.frames import HEADERS
-from crawler.settings import may_be_credential
 from seine.errors import Failure
 from seine.folder import Folder
 from seine.terminal import log
@@ -16,9 +15,7 @@ def has_logins(folder: Folder) -> bool:
     from seine.settings import load_settings  # slow to load, and reading pages seldom needs it
 
     sites = load_settings(folder).sites if folder.settings_file.exists() else {}
-    return any(
-        site.username or site.cookies or any(map(may_be_credential, site.headers)) for site in sites.values()
-    )
+    return any(site.has_login for site in sites.values())
 
 
 def may_hold_unmarked_logins(folder: Folder) -> bool:

@@ -23,6 +23,7 @@ from crawler.http.response import ErrorKind, FetchError, FetchResult, Response, 
 from crawler.http.routes import PoolKey, Route
 from crawler.http.transfer import Transfer
 from crawler.settings import CrawlSettings
+from parser import origin_of
 
 _WRONG_VERSION = (426, 505)
 
@@ -40,13 +41,15 @@ class CurlFetcher:
         await self._resolver.close()
 
     async def fetch(self, request: FetchRequest) -> FetchResult:
-        route, url, content_filter, headers, cookies, cut_at = request
+        route, url, content_filter, headers, _, cut_at, post = request
         needs_address = route.pool_key.guarded or not route.pool_key.proxy
         if needs_address and monotonic() >= route.look_up_at and (failure := await self.locate(route)):
             return failure
         target = url[len(route.origin) :]
-        if cookies or route.access.headers or route.access.cookies_txt:
-            headers = {**(headers or {}), **route.credentials(target.partition("?")[0], cookies)}
+        if route.jar or route.access.headers:
+            headers = {**(headers or {}), **route.credentials(request.cookie_header(time()))}
+        if post:  # guards against cross-site requests look for these
+            headers = {**(headers or {}), "Origin": origin_of(post.referrer), "Referer": post.referrer}
         if route.pool_key.proxy and url.startswith("http:"):
             target = url  # RFC 9112 3.2.2
         if (pool := self._pools.get(route.pool_key)) is None:
@@ -57,6 +60,8 @@ class CurlFetcher:
         transfer.prepare(
             route, target, headers, content_filter, cut_at or self._settings.max_page_bytes, bool(cut_at)
         )
+        if post or transfer.is_post:
+            transfer.set_body(post.body if post else None)
         try:
             await pool.start(transfer)
             ended = True

@@ -48,6 +48,7 @@ class Response(NamedTuple):
     media_kind: MediaKind | None = None  # None: the body was of no use, and was not read
     coding: str = ""  # its Content-Encoding
     served: bytes = b""  # the body before that was undone
+    jar_versions: tuple[int, int] = (0, 0)  # of its site's cookie jar, before the request and after it
 
 
 class RobotsFile(NamedTuple):

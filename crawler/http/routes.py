@@ -1,13 +1,13 @@
 """Routes to origins: proxy, address guard, credentials and cached DNS answers."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
 from crawler.http.address_guard import AddressGuard
+from crawler.http.cookies import CookieJar
 from crawler.settings import CrawlSettings, OriginSettings
 from parser import hostname_of, port_of
 
@@ -34,6 +34,7 @@ class Route:
     port: str
     pool_key: PoolKey
     access: OriginSettings
+    jar: CookieJar
     addresses: list[str] = field(default_factory=list)  # of the hostname, once looked up
     pin: str = ""  # a name's addresses as libcurl takes them: "+name:port:address,address"
     look_up_at: float = 0.0  # on the monotonic clock
@@ -52,15 +53,12 @@ class Route:
         """libcurl cannot close one origin's connections, so they are passed over until they are too old."""
         self.reuse_at = monotonic() + KEEP_ALIVE_S + 1
 
-    def credentials(self, path: str, chain_cookies: Sequence[tuple[str, str]]) -> dict[str, str]:
-        """The origin's own headers, with its cookies and those that a chain of redirects has set."""
+    def credentials(self, cookies: str) -> dict[str, str]:
+        """The origin's own headers, with cookies from its jar."""
         headers = {name.title(): value for name, value in self.access.headers.items()}
-        cookies = {
-            name: value for under, name, value in self.access.cookies_txt if f"{path}/".startswith(under)
-        }
-        cookies.update(chain_cookies)
-        pairs = [headers.get("Cookie", ""), *(f"{name}={value}" for name, value in cookies.items())]
-        return headers | {"Cookie": "; ".join(filter(None, pairs))} if cookies else headers
+        if cookies:
+            headers["Cookie"] = f"{headers['Cookie']}; {cookies}" if "Cookie" in headers else cookies
+        return headers
 
 
 def route_to(origin: str, settings: CrawlSettings, guard: AddressGuard, trusted: bool) -> Route:
@@ -71,7 +69,8 @@ def route_to(origin: str, settings: CrawlSettings, guard: AddressGuard, trusted:
     port = port_of(host) or ("443" if scheme == "https" else "80")
     drops = _DROPS_ALLOWED if settings.delay_s < KEEP_ALIVE_S else 0
     pool_key = PoolKey(not (trusted or guard.exempts(host)), proxy, site.ca_file)
-    return Route(origin, hostname_of(host), port, pool_key, access, drops_allowed=drops)
+    jar = CookieJar(access.cookies_txt or ())
+    return Route(origin, hostname_of(host), port, pool_key, access, jar, drops_allowed=drops)
 
 
 def _environment_proxy(scheme: str, host: str) -> str | None:

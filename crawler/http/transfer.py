@@ -38,6 +38,7 @@ class Transfer:
         self._extra_headers: Mapping[str, str] | None = {}
         self._lines: list[bytes] = []
         self.avoids_http2: bool | None = None
+        self.is_post = False
         curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
         curl.setopt(pycurl.PREREQFUNCTION, self._before_request)
@@ -77,6 +78,13 @@ class Transfer:
             lines = [f"{name}: {value}" if value else f"{name};" for name, value in fields.items()]
             self.curl.setopt(pycurl.HTTPHEADER, [line.encode(errors="surrogateescape") for line in lines])
             self._extra_headers = headers
+
+    def set_body(self, form: bytes | None) -> None:
+        """POST a URL-encoded form, or with None drop the last one and GET again."""
+        self.is_post = form is not None
+        self.curl.setopt(pycurl.POSTFIELDS, form or b"")
+        if form is None:
+            self.curl.setopt(pycurl.HTTPGET, True)
 
     def prepare_handshake(self, route: Route) -> None:
         """To see a server's certificates. The handle then verifies nothing, so it must not be used again."""

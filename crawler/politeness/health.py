@@ -14,6 +14,7 @@ class ParkReason(StrEnum):
     FAILING = "failing"
     LIMIT = "limit"
     BLOCKED = "blocked"
+    LOGIN = "lost-login"
 
 
 class Park(NamedTuple):

@@ -1,15 +1,18 @@
 """The one way to the network: a fetcher behind the limiter, which sits out this machine's outages."""
 
 from crawler.clock import Clock
-from crawler.http.fetcher import Fetcher, FetchRequest
-from crawler.http.response import FetchError, FetchResult
+from crawler.http.cookies import Cookie
+from crawler.http.fetcher import CookieUse, Fetcher, FetchRequest
+from crawler.http.response import FetchError, FetchResult, Response
 from crawler.http.routes import Route
+from crawler.policy.preferences import is_preference
 from crawler.politeness.addresses import Deferral
 from crawler.politeness.health import Park
 from crawler.politeness.limiter import HostView, RequestLimiter
 from crawler.politeness.offline import OfflineDetector
 
 _OFFLINE_RETRY_S = 3.0
+_STORING = CookieUse.RENEW, CookieUse.KEEP
 
 
 class PoliteFetcher:
@@ -31,13 +34,15 @@ class PoliteFetcher:
                 turn, failure = limiter.try_enter(host) or await limiter.enter(host), None
             if turn is not True:
                 return turn or None, 0.0
-            started_at = self._now()
+            started_at, resets = self._now(), request.route.jar.resets
             try:
                 result = failure or await self._fetcher.fetch(request)
             finally:
                 limiter.leave(host)
             if not isinstance(result, FetchError) or result.status:
                 self.offline.note_answer()
+                if request.cookies in _STORING and request.route.jar.resets == resets:
+                    _store_cookies(request, result)
                 if host.site.delay_s:
                     host.site.note_answer(now := self._now(), now - started_at)
                 return result, started_at
@@ -58,3 +63,13 @@ class PoliteFetcher:
             return None if failure else route
 
         return await self._limiter.enter(host, locate), failure
+
+
+def _store_cookies(request: FetchRequest, result: FetchResult) -> None:
+    jar, keeps_all = request.route.jar, request.cookies is CookieUse.KEEP
+
+    def admits(cookie: Cookie) -> bool:
+        return not is_preference(cookie.name, cookie.value) if cookie.name in jar else keeps_all
+
+    if isinstance(result, Response):
+        jar.store(request.url, result.headers.all(b"set-cookie"), result.time, admits, pin=keeps_all)

@@ -1,17 +1,18 @@
-"""Redirect handling: the target, cookies along a chain, and hops back into the chain.
+"""Redirect handling: the target, and hops back into the chain.
 
 An ordinary hop goes through the frontier, where scope, robots.txt and the delay of its target apply. A hop
 back would be swallowed there as already seen, so the worker takes it itself, for as long as something
 changes.
 """
 
+from collections import OrderedDict
+
 from checkpoint import fingerprint
 from crawler.http.response import Response
-from crawler.task import Cookies, CrawlTask
+from crawler.task import CrawlTask
 from parser import host_of, resolve
 
-_MAX_WAITING_CHAINS = 2000
-_MAX_COOKIES = 50
+_REMEMBERED_HOPS = 20_000
 
 
 def location_of(url: str, response: Response) -> str | None:
@@ -20,43 +21,35 @@ def location_of(url: str, response: Response) -> str | None:
     return resolve(url, location, clean=False) if location else None
 
 
-def cookies_for(target: str, task: CrawlTask, response: Response) -> Cookies:
-    """The cookies of a chain after this hop. They stay on their host, and never go from https to http."""
-    if host_of(target) != host_of(task.url) or target.partition(":")[0] < task.url.partition(":")[0]:
-        return ()
-    cookies = dict(task.cookies)
-    for header in response.headers.all(b"set-cookie")[:_MAX_COOKIES]:
-        name, equals, value = header.partition(";")[0].partition("=")
-        if equals and header.isascii() and header.isprintable():
-            cookies[name.strip()] = value.strip()
-    return tuple(cookies.items())
+def detour_of(url: str, response: Response) -> str | None:
+    """Where a temporary redirect leads."""
+    return location_of(url, response) if response.status in (302, 303, 307) else None
 
 
 def comes_back(task: CrawlTask, target: str) -> bool:
     return fingerprint(target) in (task.fingerprint, *task.chain)
 
 
-def step_back(task: CrawlTask, target: str, as_written: str, cookies: Cookies) -> CrawlTask | None:
-    """The task that takes a hop back, or None if it would only go round again."""
-    is_same_url = fingerprint(target) == task.fingerprint
-    respelt = is_same_url and as_written != task.target
-    if host_of(target) != host_of(task.url) or not (respelt or (cookies and cookies != task.cookies)):
-        return None
-    step = task._replace(chain=(*task.chain, task.fingerprint), ask_as=as_written, cookies=cookies)
-    return step if is_same_url else step._replace(url=target, fingerprint=fingerprint(target), previous=None)
-
-
-class ChainCookies:
-    """Cookies that wait, in memory only, for a redirect's target to come back from the frontier."""
+class HopMemory:
+    """The URLs that redirected lately, each with the version of the cookie jar that it was asked with."""
 
     def __init__(self) -> None:
-        self._by_target: dict[int, Cookies] = {}
+        self._jar_versions: OrderedDict[int, int] = OrderedDict()
 
-    def keep(self, target: str, cookies: Cookies) -> None:
-        if cookies:
-            self._by_target[fingerprint(target)] = cookies
-            if len(self._by_target) > _MAX_WAITING_CHAINS:
-                del self._by_target[next(iter(self._by_target))]
+    def note(self, task: CrawlTask, response: Response) -> None:
+        self._jar_versions[task.fingerprint] = response.jar_versions[0]
+        if len(self._jar_versions) > _REMEMBERED_HOPS:
+            self._jar_versions.popitem(last=False)
 
-    def take(self, task: CrawlTask) -> Cookies:
-        return self._by_target.pop(task.fingerprint, task.cookies)
+    def step_back(self, task: CrawlTask, response: Response, target: str, written: str) -> CrawlTask | None:
+        """The task that takes a hop back, or None if it would only go round again.
+
+        A hop that an earlier owner took is repeated, as the cookies that it set went with that owner.
+        """
+        is_same_url = (key := fingerprint(target)) == task.fingerprint
+        respelt = is_same_url and written != task.target
+        has_other_cookies = self._jar_versions.get(key) != response.jar_versions[1]
+        if host_of(target) != host_of(task.url) or not (respelt or has_other_cookies):
+            return None
+        step = task._replace(chain=(*task.chain, task.fingerprint), ask_as=written)
+        return step if is_same_url else step._replace(url=target, fingerprint=key, previous=None)

@@ -31,11 +31,21 @@ class SiteFields(Fields):
     headers: dict[str, str | Secret] = Field(default_factory=dict)
     username: str | Secret | None = None
     password: str | Secret | None = None
+    login_url: str | None = None
+    username_field: str = ""
+    password_field: str = ""
+    login_fields: dict[str, str | Secret] = Field(default_factory=dict)
     cookies: FileSetting | None = None
     ca_file: FileSetting | None = None
     proxy: str | Secret | None = None
     delay: Seconds | None = None
     per_host: Concurrency | None = None
+
+    @property
+    def has_login(self) -> bool:
+        """Any header may be a credential, but for those that only choose among a page's versions."""
+        headers = {name.lower() for name in self.headers} - {"accept", "accept-language"}
+        return bool(self.username is not None or self.cookies or headers)
 
 
 class CrawlFields(Fields):

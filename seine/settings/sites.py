@@ -7,8 +7,8 @@ from base64 import b64encode
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from crawler.settings import OriginSettings
-from parser import host_of, hostname_of
+from crawler.settings import FormLogin, OriginSettings
+from parser import host_of, hostname_of, origin_of, resolve
 from seine.errors import BadInput
 from seine.folder import read_text
 from seine.settings import Settings
@@ -24,22 +24,19 @@ def site_access(
 ) -> dict[str, OriginSettings]:
     """By origin. A table named without a scheme is for https, and for http only where a seed says http."""
     plain_hosts = {host_of(seed) for seed in seeds if seed.startswith("http:")} if settings.sites else set()
-    by_origin = {}
+    by_origin: dict[str, OriginSettings] = {}
     for name, fields in settings.sites.items():
         try:
             seed = parse_seed(name)
             if not seed.is_whole_site:
                 raise BadInput("name a host, without a path")
             host = host_of(seed.url)
-            access = _access(fields, hostname_of(host), environment)
+            origins = [seed.url.rstrip("/") if "://" in name else f"https://{host}"]
+            if "://" not in name and host in plain_hosts:
+                origins.insert(0, f"http://{host}")
+            by_origin |= dict.fromkeys(origins, _access(fields, origins, environment))
         except BadInput as error:
             raise BadInput(f'[sites."{name}"]: {error}') from None
-        if "://" in name:
-            by_origin[seed.url.rstrip("/")] = access
-        else:
-            by_origin[f"https://{host}"] = access
-            if host in plain_hosts:
-                by_origin[f"http://{host}"] = access
     return by_origin
 
 
@@ -49,14 +46,15 @@ def check_proxy(url: str | None) -> str | None:
     return url
 
 
-def _access(fields: SiteFields, hostname: str, environment: Mapping[str, str]) -> OriginSettings:
+def _access(fields: SiteFields, origins: list[str], environment: Mapping[str, str]) -> OriginSettings:
     headers = {name: _reveal(value, environment) for name, value in fields.headers.items()}
     for name, value in headers.items():
         if not _HEADER_NAME.fullmatch(name) or _CONTROL.search(value):
             raise BadInput(f"the header {name!r} has a character that HTTP does not allow")
     if (fields.username is None) != (fields.password is None):
         raise BadInput("username and password go together")
-    if fields.username is not None and fields.password is not None:
+    form = _form_login(fields, origins, environment)
+    if fields.username is not None and fields.password is not None and not form:
         login = f"{_reveal(fields.username, environment)}:{_reveal(fields.password, environment)}"
         headers["Authorization"] = f"Basic {b64encode(login.encode(errors='surrogateescape')).decode()}"
     if fields.ca_file:
@@ -64,9 +62,35 @@ def _access(fields: SiteFields, hostname: str, environment: Mapping[str, str]) -
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(fields.ca_file)
         except OSError as error:
             raise BadInput(f"cannot use the ca_file {fields.ca_file}: {error.strerror}") from None
-    cookies = _read_cookies(fields.cookies, hostname) if fields.cookies else ()
+    cookies = _read_cookies(fields.cookies, hostname_of(host_of(origins[0]))) if fields.cookies else None
     proxy = check_proxy(_reveal(fields.proxy, environment)) if fields.proxy else None
-    return OriginSettings(headers, cookies, fields.ca_file, proxy, fields.delay, fields.per_host)
+    return OriginSettings(
+        headers, cookies, fields.ca_file, proxy, fields.delay, fields.per_host, form, fields.has_login
+    )
+
+
+def _form_login(fields: SiteFields, origins: list[str], environment: Mapping[str, str]) -> FormLogin | None:
+    """A `login_url` that is only a path is on the first of the origins."""
+    if fields.login_url is None:
+        if fields.username_field or fields.password_field or fields.login_fields:
+            raise BadInput("username_field, password_field and login_fields need a login_url")
+        return None
+    if fields.username is None or fields.password is None:
+        raise BadInput("login_url needs a username and a password")
+    url = resolve(f"{origins[0]}/", fields.login_url, clean=False)
+    if not url or origin_of(url) not in origins:
+        raise BadInput(
+            f"login_url must be a path, or a URL on {' or '.join(origins)}, which alone gets the password"
+        )
+    return FormLogin(
+        url,
+        frozenset(origins),
+        _reveal(fields.username, environment),
+        _reveal(fields.password, environment),
+        fields.username_field,
+        fields.password_field,
+        {name: _reveal(value, environment) for name, value in fields.login_fields.items()},
+    )
 
 
 def _reveal(value: str | Secret, environment: Mapping[str, str]) -> str:
