@@ -8,8 +8,6 @@ import msgpack
 from checkpoint import Outcome, UrlKind, Visit, fingerprint
 from frontier import QueueEntry
 
-Cookies = tuple[tuple[str, str], ...]
-
 
 class PreviousVisit(NamedTuple):
     """What an earlier generation found at a URL."""
@@ -48,7 +46,7 @@ class CrawlTask(NamedTuple):
     previous: PreviousVisit | None = None
     failures: int = 0
     ask_as: str = ""  # the spelling that a redirect insists on, such as one with a session id
-    cookies: Cookies = ()  # set earlier in its chain of redirects
+    cookie_hops: int = 0  # of the redirects that led to a robots.txt, those that set cookies
     held_back: tuple[Visit, ...] = ()  # hops that count as done only once this task is
     private: bool = False  # it was asked for with a login
     content_signals: str = ""

@@ -14,7 +14,7 @@ from crawler.policy.actions import action_in
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.robots_txt import RobotsRules
 from crawler.processing.effects import Effects
-from crawler.processing.redirects import ChainCookies, comes_back, cookies_for, location_of, step_back
+from crawler.processing.redirects import HopMemory, comes_back, location_of
 from crawler.processing.response import ResponseProcessor, visit_of, wanted_kind
 from crawler.task import CrawlTask
 from parser import normalize, resolve
@@ -24,7 +24,7 @@ class VisitPipeline:
     def __init__(self, state: CrawlState, poisoned: Container[int]) -> None:
         self._processor = ResponseProcessor(keeps_all_links=state.rules.max_depth is not None)
         self._poisoned = poisoned
-        self._chain_cookies = ChainCookies()
+        self._hops = HopMemory()
 
     def screen(self, state: CrawlState, task: CrawlTask, time: float) -> Effects | None:
         """The end of a task that is not worth even a look at robots.txt."""
@@ -33,9 +33,6 @@ class VisitPipeline:
         if task.fingerprint in self._poisoned:
             return Effects(task.visit(Outcome.UNREADABLE, time, detail="it crashes the parser"))
         return None
-
-    def with_cookies(self, task: CrawlTask) -> CrawlTask:
-        return task._replace(cookies=self._chain_cookies.take(task))
 
     def request(
         self, task: CrawlTask, route: Route, robots: RobotsRules, time: float
@@ -47,7 +44,7 @@ class VisitPipeline:
         if not is_seed and (action := action_in(url, route.access.has_login)):
             return Effects(task.visit(Outcome.ACTION, time, detail=f"it has {action}"))
         conditions = task.previous.conditions if task.previous else None
-        return FetchRequest(route, url, partial(wanted_kind, task), conditions, task.cookies)
+        return FetchRequest(route, url, partial(wanted_kind, task), conditions)
 
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
         if response.status in REDIRECTS:
@@ -79,14 +76,20 @@ class VisitPipeline:
         if written is None or (target := normalize(written)) is None:
             return Effects(end(Outcome.UNREADABLE, "it redirects to no http(s) URL"))
         if len(task.chain) >= MAX_REDIRECTS:
-            return Effects(end(Outcome.REDIRECT_LOOP, f"over {MAX_REDIRECTS} redirects"))
-        cookies = cookies_for(target, task, response)
+            return _looped(task, response, f"over {MAX_REDIRECTS} redirects")
+        self._hops.note(task, response)
         if not comes_back(task, target):
-            self._chain_cookies.keep(target, cookies)
             return self._processor.redirect(state, task, response, target, permanent)
-        if (step := step_back(task, target, written, cookies)) is None:
-            return Effects(end(Outcome.REDIRECT_LOOP, f"it leads back to {target}"))
+        if (step := self._hops.step_back(task, response, target, written)) is None:
+            return _looped(task, response, f"it leads back to {target}")
         if step.fingerprint != task.fingerprint:
             hop = end(Outcome.REDIRECT, f"to {target}", location=target)
             step = step._replace(held_back=(*step.held_back, hop))
         return Effects(retry=step)
+
+
+def _looped(task: CrawlTask, response: Response, detail: str) -> Effects:
+    """However many laps were tried, a loop is the outcome of the URL that came from the frontier."""
+    if task.held_back:
+        return Effects(task.held_back[0]._replace(outcome=Outcome.REDIRECT_LOOP, detail=detail, location=""))
+    return Effects(visit_of(task, response, Outcome.REDIRECT_LOOP, detail))

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from itertools import count
 
-from crawler.http.fetcher import FetchRequest
+from crawler.http.fetcher import CookieUse, FetchRequest
 from crawler.http.response import REDIRECTS, ErrorKind, FetchError, FetchResult, Response, RobotsFile
 from crawler.http.routes import Route
 from crawler.policy.robots_txt import RobotsRules
 from crawler.politeness.limiter import HostView
-from crawler.processing.redirects import cookies_for, location_of
+from crawler.processing.redirects import location_of
 from crawler.robots.remote import RemoteRobotsFetches, RobotsResult
 from crawler.task import CrawlTask
 from parser import MediaKind, host_of
@@ -22,14 +22,15 @@ MAX_ROBOTS_REDIRECTS = 5  # 2.3.1.2
 
 def robots_request(route: Route, hop: CrawlTask) -> FetchRequest:
     return FetchRequest(
-        route, hop.url, lambda *_: MediaKind.TEXT, None, hop.cookies, RobotsRules.MAX_BYTES + 1
+        route, hop.url, lambda *_: MediaKind.TEXT, None, CookieUse.KEEP, RobotsRules.MAX_BYTES + 1
     )
 
 
 def _next_hop(hop: CrawlTask, response: Response) -> CrawlTask | None:
     if response.status not in REDIRECTS or (target := location_of(hop.url, response)) is None:
         return None
-    onward = hop._replace(url=target, cookies=cookies_for(target, hop, response))
+    sets_cookie = bool(response.headers.get(b"set-cookie"))
+    onward = hop._replace(url=target, cookie_hops=hop.cookie_hops + sets_cookie)
     return None if onward == hop else onward
 
 

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 from crawler.clock import Clock
 from crawler.http.address_guard import AddressGuard
+from crawler.http.cookies import CookieJar
 from crawler.http.routes import Route, route_to
 from crawler.policy.crawl_state import CrawlState
 from crawler.politeness.health import Park, ParkReason
@@ -16,6 +17,7 @@ from crawler.scheduler.hosts import Host, HostQueue, HostState, Origin
 from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
 from frontier import Claim, CommitRequest
+from parser import without_www
 
 _REMEMBERED_HOSTS = 20_000
 _HOSTS_PER_SECOND_OF_DELAY = 2000  # enough to keep a core busy
@@ -40,6 +42,7 @@ class HostPool:
         self.held: dict[str, Host] = {}
         self._known: OrderedDict[str, Host] = OrderedDict()
         self._sites: WeakValueDictionary[str, SiteThrottle] = WeakValueDictionary()
+        self._jars: WeakValueDictionary[str | int, CookieJar] = WeakValueDictionary()
         # The last owner may have asked a moment ago, so every site first gets one full delay from now.
         self._taken_over_at = clock.now() if resumed else float("-inf")
         sockets = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 4
@@ -109,12 +112,16 @@ class HostPool:
 
     def _route(self, host: Host, is_https: bool) -> Route:
         origin = f"{'https' if is_https else 'http'}://{host.name}"
-        return route_to(origin, self._settings, self._guard, self.state.trusts(host.name))
+        route = route_to(origin, self._settings, self._guard, self.state.trusts(host.name))
+        # A login's cookies stay with the origins of its table.
+        owner = id(route.access) if route.access.has_login else without_www(host.name)
+        route.jar = self._jars.setdefault(owner, route.jar)
+        return route
 
     def _hold(self, claim: Claim, pages_by_site: Mapping[str, int]) -> Host:
         crawl_delay_s = 0.0 if claim.host in self._known else claim.crawl_delay_s
         host = self.held[claim.host] = self._remember(claim.host)
-        site, clock = host.site, self._clock
+        site, clock, host.entry_urls = host.site, self._clock, host.entry_urls or claim.entry_urls
         site.take_over(host.name, claim.not_before - clock.unix_time(), crawl_delay_s, clock.now())
         site.pages = max(site.pages, pages_by_site.get(site.name, 0))
         site.held_hosts += 1

@@ -77,7 +77,7 @@ class HostRequests:
                 if result.status in (429, 503):
                     site.slow_down()
             site.rest(now, max(result.retry_after_s or 0.0, host.health.backoff_s))
-            self._log_politeness(host)
+            self.log_politeness(host)
         return result
 
     async def load_robots(self, host: Host, origin: Origin, task: CrawlTask) -> None:
@@ -110,7 +110,7 @@ class HostRequests:
         site.set_crawl_delay(origin.route.origin, robots.crawl_delay_s or 0.0)
         if before_s or site.crawl_delay_s:
             site.rest(now(), site.gap_s)
-            self._log_politeness(host)
+            self.log_politeness(host)
         self._buffer.add(visit)
 
     async def probe(self, host: Host, origin: Origin, robots: RobotsRules, error: FetchError) -> None:
@@ -132,8 +132,9 @@ class HostRequests:
                 await self.request(host, FetchRequest(origin.route, url, lambda *_: None))
                 host.is_probed = False
 
-    def _log_politeness(self, host: Host) -> None:
-        """Log what the host's next owner must respect, and sync it before the next request is due."""
+    def log_politeness(self, host: Host, is_urgent: bool = True) -> None:
+        """Log what the host's next owner must know and, if urgent, sync it before the next request is due."""
         not_before = self._clock.unix_time() + host.site.next_at - self._clock.now()
-        self._buffer.add(HostPoliteness(host.name, host.site.crawl_delay_s, not_before))
-        self._buffer.send_within(0.01)
+        self._buffer.add(HostPoliteness(host.name, host.site.crawl_delay_s, not_before, host.entry_urls))
+        if is_urgent:
+            self._buffer.send_within(0.01)

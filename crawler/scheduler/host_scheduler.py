@@ -21,6 +21,7 @@ from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.host_requests import HUNGRY_WAIT_S, HostRequests
 from crawler.scheduler.hosts import Host
 from crawler.scheduler.redirect_targets import PolitenessReader
+from crawler.scheduler.site_access import SiteAccess
 from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
 from crawler.write_buffer import LogBatch, WriteBuffer
@@ -53,6 +54,7 @@ class HostScheduler:
         self._remote = RemoteRobotsFetches(state, lease.shards, self.buffer, clock)
         parts = self.pool, self.fetcher, self.limiter, self.buffer, self._pipeline, self._remote
         self._requests = HostRequests(*parts, politeness_of, settings.run, clock)
+        self._access = SiteAccess(self.pool, self._requests, settings, clock)
         self._coroutines: set[asyncio.Task[None]] = set()
         self._pending: list[tuple[Host, CrawlTask, Response]] = []
         self._pending_bytes = 0
@@ -123,13 +125,13 @@ class HostScheduler:
             is_guess, has_other = task.url in self.state.guessed, host.other_scheme_may_work(task.target)
             return self._apply(host, task, without_robots(task, robots, unix_time(), is_guess, has_other))
         if task.chain:
-            task, host.queue.is_under_way = pipeline.with_cookies(task), True
+            host.queue.is_under_way = True
         if (private := origin.route.access.has_login) or robots.has_signals:
             task = task._replace(private=private, content_signals=robots.content_signals(task.target))
         request = pipeline.request(task, origin.route, robots, unix_time())
         if isinstance(request, Effects):
             return self._apply(host, task, request)
-        result = await self._requests.request(host, request)
+        result = await self._access.fetch(host, origin, task, request)
         if isinstance(result, Response):
             self._add_pending(host, task, result)
         elif result:
@@ -160,7 +162,7 @@ class HostScheduler:
         if effects.scope_extension:
             self.buffer.scope_extensions.append(effects.scope_extension)
         if visit := effects.visit:
-            for hop in task.held_back:
+            for hop in () if visit.outcome is Outcome.REDIRECT_LOOP else task.held_back:
                 self.buffer.add(hop)
             self.buffer.add(visit, effects.body)
             if visit.outcome in HAS_PAGE:

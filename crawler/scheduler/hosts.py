@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from crawler.access.cookie_session import CookieSession
 from crawler.http.response import FetchError
 from crawler.http.routes import Route
 from crawler.policy.robots_txt import RobotsRules
@@ -29,6 +30,7 @@ class Origin:
     route: Route
     robots: RobotsRules | FetchError | None = None
     expires_at: float = float("-inf")
+    cookies: CookieSession = field(default_factory=CookieSession)
 
 
 @dataclass(slots=True)
@@ -40,7 +42,7 @@ class HostQueue:
     retrying: int = 0  # tasks that wait out a back-off
     backlog: int = 0  # in Redis, when last told
     served: int = 0
-    is_under_way: bool = False  # its tasks may have tries or cookies, which handing it back would forget
+    is_under_way: bool = False  # its tasks may have tries or hops, which handing it back would forget
     deferred_s: float = 0.0  # how long it is to wait for a place at its address, once it is handed back
     refilled_at: int = 0  # `served` when more tasks were last asked for
 
@@ -58,6 +60,7 @@ class Host:
     postponed_s: float = 0.0  # how long it is to wait once it is handed back
     is_probed: bool = False
     good_url: str = ""  # the last that gave a page
+    entry_urls: tuple[str, ...] = ()  # what fills its cookie jar
     robots_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property

@@ -16,7 +16,7 @@ from crawler.politeness.limiter import MAX_REST_S
 from crawler.robots.loader import robots_request
 from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.hosts import Host, HostState
-from crawler.task import Cookies, CrawlTask
+from crawler.task import CrawlTask
 from parser import host_of
 
 _REMEMBERED_HOSTS = 2000
@@ -37,7 +37,7 @@ class RedirectTargets:
     ) -> None:
         self._pool, self._request, self._politeness_of, self._clock = pool, request, politeness_of, clock
         self._hosts: OrderedDict[str, Host] = OrderedDict()
-        self._responses: OrderedDict[tuple[str, Cookies], tuple[Response, float]] = OrderedDict()
+        self._responses: OrderedDict[tuple[str, int], tuple[Response, float]] = OrderedDict()
 
     async def fetch(self, hop: CrawlTask) -> FetchResult | None:
         """None: not now, as the worker is stopping or the line for this host is too long."""
@@ -77,13 +77,13 @@ class RedirectTargets:
             detail = f"robots.txt redirects to {host.name}, which is {host.parked_for.reason}"
             return FetchError(Outcome.NETWORK_ERROR, detail, ErrorKind.FINAL)
         if isinstance(result, Response):
-            self._responses[hop.url, hop.cookies] = result, now() + _RESPONSE_VALID_S
+            self._responses[hop.url, hop.cookie_hops] = result, now() + _RESPONSE_VALID_S
             if len(self._responses) > _REMEMBERED_RESPONSES:
                 self._responses.popitem(last=False)
         return result
 
     def _cached(self, hop: CrawlTask) -> Response | None:
-        response, expires_at = self._responses.get((hop.url, hop.cookies), (None, 0.0))
+        response, expires_at = self._responses.get((hop.url, hop.cookie_hops), (None, 0.0))
         return response if self._clock.now() < expires_at else None
 
     def _remember(self, name: str) -> Host:

@@ -80,7 +80,8 @@ class SimulatedWeb:
         return None
 
     async def fetch(self, request):
-        start, self.cookies[request.url] = self._clock.now(), request.cookies
+        start, self.cookies[request.url] = self._clock.now(), request.cookie_header(self._clock.unix_time())
+        self.request = request
         answer = self._answer(request.url, start) or Answer(status=404)
         await asyncio.sleep(getattr(answer, "takes_s", 0.01))
         self.exchanges.append(Exchange(request.url, start, self._clock.now()))
@@ -118,13 +119,14 @@ class ModelFrontier:
         self.address_waits = Counter()
         self._seen, self._queues, self._leased = set(), defaultdict(deque), {}
         self._due, self._pages = defaultdict(float), Counter()
-        self.parked = {}
+        self.parked, self.entry_urls = {}, {}
         self._admit(seed_update(state))
 
     def commit(self, state, batch, request):
         update = live_update(batch, state)
         self._admit(update)
         self._pages += update.pages
+        self.entry_urls |= {host: tuple(note[2]) for host, note in update.politeness.items()}
         for host, (_, entries, _) in update.completions.items():
             for entry in entries:
                 self._leased.get(host, {}).pop(QueueEntry.unpacked(host, entry).url, None)
@@ -142,6 +144,11 @@ class ModelFrontier:
         waits_s = [self._grant(*each) for each in request.slots]
         return CommitReply(claims, [], {}, 0, 0, open_hosts, self._pages.total(), 0, 0, waits_s), self._pages
 
+    def take_back_leases(self):
+        """As after a worker's death."""
+        for host in list(self._leased):
+            self._queues[host].extendleft(reversed(self._leased.pop(host).values()))
+
     def _grant(self, addresses, slots, gap_s):
         start = max(self._clock.now(), *(self._booked.get(each, 0) for each in addresses))
         self._booked |= dict.fromkeys(addresses, start + slots * gap_s)
@@ -158,7 +165,7 @@ class ModelFrontier:
         queue = self._queues[host]
         entries = [queue.popleft() for _ in range(min(size, len(queue)))]
         self._leased.setdefault(host, {}).update({entry.url: entry for entry in entries})
-        return Claim(host, entries, len(queue), 0.0, 0.0)
+        return Claim(host, entries, len(queue), 0.0, 0.0, self.entry_urls.get(host, ()))
 
 
 class SimulatedWorker:

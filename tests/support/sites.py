@@ -58,6 +58,7 @@ class Request:
     headers: object
     began: float
     answered: float | None = None
+    body: bytes | None = None  # of a POST
 
 
 def redirect(to, status=302, **headers):
@@ -160,6 +161,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         site = self.server.site
         request = Request(self.requestline.split()[1], self.headers, time.monotonic())
+        if self.command == "POST":
+            request.body = self.rfile.read(int(self.headers["Content-Length"]))
         site.requests.append(request)
         fallback = site.routes.get("*") if request.target != "/robots.txt" else None
         reply = site.routes.get(request.target, fallback)
@@ -187,7 +190,7 @@ class _Handler(BaseHTTPRequestHandler):
         request.answered = time.monotonic()
         self.wfile.write(f"HTTP/1.1 {reply.status} X\r\n{head}\r\n".encode("latin-1") + body)
 
-    do_CONNECT = do_GET
+    do_CONNECT = do_POST = do_GET
 
     def log_message(self, *arguments):
         pass

@@ -216,6 +216,21 @@ def test_a_crawl_with_a_login_closes_its_folder_to_other_accounts(new_site, craw
     assert crawl.root.stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ('login_url = "/in"', "needs a username"),
+        ('username_field = "who"', "need a login_url"),
+        ('username = "a"\npassword = "b"\nlogin_url = "http://a.test/in"', "URL on https://a.test"),
+        ('username = "a"\npassword = "b"\nlogin_url = "//id.a.test/in"', "URL on https://a.test"),
+    ],
+)
+def test_a_form_login_is_whole_and_on_its_own_origin(folder, table, cause):
+    folder.settings_file.write_text(f'[sites."a.test"]\n{table}')
+    with pytest.raises(BadInput, match=cause):
+        site_access(load_settings(folder), {})
+
+
 def test_credentials_for_a_bare_host_go_over_https_and_with_its_own_live_cookies(folder):
     (folder.root / "cookies.txt").write_text(
         "\ufeff.a.test   TRUE / TRUE 0 shared 1\n\nwiki.a.test\tFALSE\t/\tTRUE\t1\texpired\t2\n"
