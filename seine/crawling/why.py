@@ -127,7 +127,9 @@ def _unfetched(
         return {"outcome": "unknown", "meaning": "in scope, but no followed link to it was found", "rule": ""}
     status = read_status(folder)
     rule = next((host.reason for host in status.parked if host.host == host_of(url)), "")
-    if not rule and status.pages >= (state.rules.max_pages or float("inf")):
+    if lost := status.lost_logins.get(host_of(url)):
+        rule = f"no login: {lost}"
+    elif not rule and status.pages >= (state.rules.max_pages or float("inf")):
         rule = f"--max-pages {state.rules.max_pages}"
     elif not rule and ParkReason.LIMIT in status.left:
         rule = f"--max-pages-per-host {state.rules.site_budget}"

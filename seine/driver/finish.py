@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from checkpoint import EventKind, Outcome, UrlKind, segments_in, visits_in
+from crawler.access.lost_logins import LostLogins
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import ControlLogSync
@@ -27,14 +28,17 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
     for host in parked:
         left[ParkReason(host.reason)] += host.urls
     failing = {host.host: host for host in parked if host.reason == ParkReason.FAILING}
-    refresh = _refresh_report(config, state.generation, failing) if state.generation > 1 else None
+    lost_logins = LostLogins(config.folder.run).reasons()
+    down = {*failing, *lost_logins}
+    refresh = _refresh_report(config, state.generation, down) if state.generation > 1 else None
     if status.did_work or not state.finished:
-        _record_finish(config, sync, failing, refresh.failed if refresh else ())
+        _record_finish(config, sync, down, refresh.failed if refresh else ())
     return replace(
         status,
         finished=True,
         parked=[FailingHost(host.host, host.detail, host.urls) for host in islice(failing.values(), _LISTED)],
         left=dict(left),
+        lost_logins=lost_logins,
         no_pages=None if status.pages or (refresh and refresh.pages) else _why_no_pages(config),
         refresh=refresh,
     )

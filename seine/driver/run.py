@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from checkpoint import Damage, EventKind
 from checkpoint.maintenance.repair import repair
+from crawler.access.lost_logins import LostLogins
 from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.control_sync import ControlLogSync
 from crawler.recovery.outages import wait_for_outage
@@ -61,6 +62,7 @@ class Driver:
             stack.enter_context(self._sync.connection)
             stack.enter_context(self._progress)
             self._repair()
+            LostLogins(self._config.folder.run).clear()
             self._insist(
                 lambda: register_instance(self._config, self._sync, self._me, refresh),
                 patient or bool(self._redis),

@@ -113,6 +113,7 @@ class CrawlStatus:
     took_s: float | None = None
     parked: Sequence[FailingHost] = ()
     left: Mapping[ParkReason, int] = field(default_factory=dict)
+    lost_logins: Mapping[str, str] = field(default_factory=dict)  # why, by host
     no_pages: Sequence[str] | None = None  # why, if there are none
     refresh: RefreshReport | None = None
     # From whoever reads it
@@ -124,7 +125,7 @@ class CrawlStatus:
 
     @property
     def is_failure(self) -> bool:
-        return self.no_pages is not None or bool(self.refresh and self.refresh.failed)
+        return self.no_pages is not None or bool(self.lost_logins or (self.refresh and self.refresh.failed))
 
     def stalled(self, wait: Wait) -> "CrawlStatus":
         return replace(self, waiting=wait.text, wait_reason=wait.reason, rate=0.0, eta_s=None)

@@ -13,6 +13,7 @@ _LEFT = {
     ParkReason.FAILING: "on hosts that fail; the same command tries them again",
     ParkReason.LIMIT: "over --max-pages-per-host; raise it to go on",
     ParkReason.BLOCKED: "on blocked sites",
+    ParkReason.LOGIN: "on sites whose login is lost",
 }
 
 
@@ -40,7 +41,7 @@ def closing(status: CrawlStatus) -> Iterator[str]:
     if status.no_pages is not None:
         yield "The crawl holds no page."
         yield from (f"  {reason}" for reason in status.no_pages)
-    elif status.did_work or status.parked or len(status.instances) > 1:
+    elif status.did_work or status.parked or status.lost_logins or len(status.instances) > 1:
         yield f"Finished in {duration(status.took_s or 0)}: {pages}."
     else:
         yield f"This crawl is already finished: {pages}. --refresh visits them again."
@@ -66,6 +67,8 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         yield f"{over_limit:>10,}  left at --max-pages {status.max_pages}; raise it to go on"
     for host in status.parked:
         yield f"  {host.host}: {host.reason} ({count(host.queued, 'URL')} left)"
+    for site, why in status.lost_logins.items():
+        yield f"No login at {site}: {why}. With a good login, the same command gets the missing pages."
     if status.set_aside:
         yield "The same command tries failed URLs again. `seine why URL` explains one."
     if refresh := status.refresh:
