@@ -59,6 +59,21 @@ def test_the_first_page_is_not_stored_as_a_stranger_sees_it(tmp_path):
     assert Run(tmp_path, site, seed="/p1", access=by_form()).pages == {"/p1"} <= members.shown
 
 
+def test_one_login_serves_both_schemes_of_a_table(tmp_path):
+    members, secure, access = Members(), "https://a.test", by_form()
+
+    def site(url, cookies, form):
+        if url.endswith("/robots.txt"):
+            return None
+        if url.startswith(secure):
+            return members(url.removeprefix(secure), cookies, form)
+        assert not (cookies or form)
+        return away(secure + url, status=301)
+
+    run = Run(tmp_path, site, access=replace(access, form=replace(access.form, origins={ORIGIN, secure})))
+    assert run.pages == {secure + path for path in ALL} and len(members.posts) == 1 and not run.lost
+
+
 def test_a_new_owner_logs_in_again(tmp_path):
     run = Run(tmp_path, site := Members(), access=by_form(), kills_at_s=[9])
     assert run.pages == ALL and len(site.posts) == 2

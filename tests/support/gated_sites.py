@@ -29,7 +29,9 @@ class Run:
     def __init__(self, folder, site, seed="/", kills_at_s=(), access=None, **options):
         self.folder, self._site = folder, site
         self.asked, self.records, self.exchanges = [], [], []
-        options["sites"] = {ORIGIN: access} if access else {}
+        options["sites"] = (
+            dict.fromkeys(access.form.origins if access.form else [ORIGIN], access) if access else {}
+        )
         simulate(lambda clock: self._crawl(state_with([ORIGIN + seed]), clock, kills_at_s, options))
 
     async def _crawl(self, state, clock, kills_at_s, options):
