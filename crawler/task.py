@@ -1,5 +1,6 @@
 """Crawl tasks: a URL to visit, and the metadata that travels with it in the frontier."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,9 @@ import msgpack
 
 from checkpoint import Outcome, UrlKind, Visit, fingerprint
 from frontier import QueueEntry
+
+# Apache adds the coding to the ETag of a compressed body, and then knows only the tag without it.
+_CODING_IN_ETAG = re.compile(r'-(?:gzip|br)(?="$)')
 
 
 class PreviousVisit(NamedTuple):
@@ -17,11 +21,15 @@ class PreviousVisit(NamedTuple):
     digest: bytes = b""  # of the stored body; empty if this instance does not have it
     login_form: bool = False
     noindex: bool = False
+    content_type: str = ""
+    robots_tags: Sequence[str] = ()  # the values of X-Robots-Tag
 
     @property
     def conditions(self) -> dict[str, str]:
         """The headers of a conditional request. Only ASCII is sure to reach the server as it sent it."""
-        headers = {"If-None-Match": self.etag, "If-Modified-Since": self.last_modified}
+        plain = _CODING_IN_ETAG.sub("", self.etag)
+        tags = plain if plain == self.etag else f"{self.etag}, {plain}"
+        headers = {"If-None-Match": tags, "If-Modified-Since": self.last_modified}
         return {
             name: value
             for name, value in headers.items()
@@ -50,6 +58,8 @@ class CrawlTask(NamedTuple):
     held_back: tuple[Visit, ...] = ()  # hops that count as done only once this task is
     private: bool = False  # it was asked for with a login
     content_signals: str = ""
+    is_guess: bool = False  # a sitemap that nothing names
+    retracts: str = ""  # it was done with this outcome, and is looked at again as a possible soft 404
 
     @property
     def target(self) -> str:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from parser.extractors.registry import extract
     from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
     from parser.html.dom import LoginForm, find_login_form, reads_as_utf8
-    from parser.html.links import LinkFinder, Outlinks
+    from parser.html.links import LinkFinder, Outlinks, needs_scripts
     from parser.html.login import is_login_page, is_login_url
     from parser.restrictions import UNRESTRICTED, Restrictions
     from parser.sections import Block, Section, sections_of
@@ -58,6 +58,7 @@ __all__ = [
     "is_login_page",
     "is_login_url",
     "media_kind_of",
+    "needs_scripts",
     "normalize",
     "origin_of",
     "port_of",

@@ -12,6 +12,7 @@ class Outcome(StrEnum):
     MOVED = "moved"
     REDIRECT = "redirect"
     GONE = "gone"
+    SOFT_404 = "soft-404"
     NOINDEX = "noindex"
     DISALLOWED = "disallowed"
     EXCLUDED = "excluded"
@@ -19,6 +20,7 @@ class Outcome(StrEnum):
     UNSUPPORTED = "unsupported"
     LISTING = "listing"
     ROBOTS_FILE = "robots-file"
+    NO_SITEMAP = "no-sitemap"
     TOO_LARGE = "too-large"
     UNREADABLE = "unreadable"
     REDIRECT_LOOP = "redirect-loop"
@@ -41,6 +43,7 @@ _MEANINGS = {
     Outcome.MOVED: "redirects for good",
     Outcome.REDIRECT: "redirects for now",
     Outcome.GONE: "not found (404 or 410)",
+    Outcome.SOFT_404: "the same as the site's answer to a URL that does not exist",
     Outcome.NOINDEX: "asks not to be indexed",
     Outcome.DISALLOWED: "forbidden by robots.txt",
     Outcome.EXCLUDED: "no longer in scope",
@@ -48,6 +51,7 @@ _MEANINGS = {
     Outcome.UNSUPPORTED: "not HTML, text or PDF",
     Outcome.LISTING: "sitemap or feed",
     Outcome.ROBOTS_FILE: "robots.txt",
+    Outcome.NO_SITEMAP: "no sitemap at the usual place, which is no error",
     Outcome.TOO_LARGE: "over the size limit",
     Outcome.UNREADABLE: "could not be parsed",
     Outcome.REDIRECT_LOOP: f"redirects in a loop, or more than {MAX_REDIRECTS} times",
@@ -67,6 +71,7 @@ HAS_PAGE = frozenset({Outcome.PAGE, Outcome.UNCHANGED})
 CONCLUSIVE = HAS_PAGE | {
     Outcome.MOVED,
     Outcome.GONE,
+    Outcome.SOFT_404,
     Outcome.NOINDEX,
     Outcome.DISALLOWED,
     Outcome.EXCLUDED,

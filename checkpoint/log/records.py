@@ -20,7 +20,7 @@ class UrlKind(IntEnum):
 
     PAGE = 0
     LISTING = 1  # a sitemap or a feed
-    ROBOTS = 2
+    ROBOTS = 2  # also a guessed sitemap that is not there: neither is one of the site's URLs
 
 
 class Visit(NamedTuple):
@@ -49,6 +49,8 @@ class Visit(NamedTuple):
     body_at: Sequence[int] = ()  # (offset, length, CRC-32) in the bodies file; the writer sets it
     private: bool | None = None  # it was made with a login; None in format 1, which did not say
     content_signals: str = ""  # what robots.txt says of the page's use
+    retracts: str = ""  # the outcome of this generation's earlier visit, whose page proved to be a soft 404
+    misdeclared: bool = False  # its charset header is at odds with its bytes
 
     def header(self, name: str) -> str:
         found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from checkpoint import HostPoliteness, Outcome, Record, UrlKind, Visit, fingerprint
+from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
@@ -27,9 +28,18 @@ def live_update(batch: LogBatch, state: CrawlState) -> FrontierUpdate:
 
 def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) -> None:
     """The record's own URL is dealt with."""
-    if isinstance(record, HostPoliteness) or record.kind == UrlKind.ROBOTS:
+    if isinstance(record, HostPoliteness):
+        return
+    if record.kind == UrlKind.ROBOTS:
+        if record.outcome is Outcome.NO_SITEMAP:
+            update.complete(record.fingerprint, record.url, record.depth, record.referrer)
         return
     tally = update.tally
+    if record.retracts:  # its URL is complete already
+        tally[_COUNTERS[record.outcome]] += 1
+        tally.subtract(("pages", _COUNTERS[Outcome(record.retracts)]))
+        update.pages[state.site_of(host_of(record.url))] -= 1
+        return
     tally["visits"] += 1
     if record.outcome in SET_ASIDE:
         extra = pack_extra(record.kind, record.chain, record.prior)
@@ -74,8 +84,10 @@ def add_revisit(
         validators = record.header("ETag"), record.header("Last-Modified")
         prior: PreviousVisit | tuple[()] = ()
         if record.outcome in HAS_PAGE:
+            validators = ("", "") if record.misdeclared else validators
+            kept = record.header("Content-Type"), robots_tags_in(record.headers)
             prior = (
-                PreviousVisit(*validators, record.digest, record.login_form)
+                PreviousVisit(*validators, record.digest, record.login_form, False, *kept)
                 if is_stored
                 else PreviousVisit(login_form=record.login_form)
             )

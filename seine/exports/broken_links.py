@@ -9,7 +9,8 @@ from parser import origin_of
 
 _REDIRECTS = frozenset({Outcome.MOVED, Outcome.REDIRECT})
 _SILENT = frozenset({Outcome.NETWORK_ERROR, Outcome.TIMEOUT})
-_DEAD = _SILENT | {Outcome.GONE, Outcome.CLIENT_ERROR, Outcome.SERVER_ERROR, Outcome.REDIRECT_LOOP}
+_MISSING = frozenset({Outcome.GONE, Outcome.SOFT_404})
+_DEAD = _SILENT | _MISSING | {Outcome.CLIENT_ERROR, Outcome.SERVER_ERROR, Outcome.REDIRECT_LOOP}
 _SUSPECT = _DEAD | _REDIRECTS
 
 
