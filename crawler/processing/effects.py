@@ -5,6 +5,7 @@ from typing import NamedTuple
 from checkpoint import Visit
 from crawler.policy.crawl_state import ScopeExtension
 from crawler.politeness.health import Park
+from crawler.processing.soft_404 import Probe
 from crawler.task import CrawlTask
 
 
@@ -18,3 +19,4 @@ class Effects(NamedTuple):
     retry_after_s: float = 0.0
     park: Park | None = None
     clears_failures: bool = False
+    probe: Probe | None = None  # to be made before the response is processed again

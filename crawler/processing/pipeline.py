@@ -7,21 +7,29 @@ from collections.abc import Container
 from functools import partial
 
 from checkpoint import MAX_REDIRECTS, Outcome, UrlKind, Visit, fingerprint
+from checkpoint.log.outcome import HAS_PAGE
 from crawler.http.fetcher import FetchRequest
-from crawler.http.response import REDIRECTS, Response, RobotsFile
+from crawler.http.response import CONTENT, REDIRECTS, Response, RobotsFile
 from crawler.http.routes import Route
 from crawler.policy.actions import action_in
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.robots_txt import RobotsRules
+from crawler.processing.charsets import is_misdeclared
+from crawler.processing.default_sitemap import default_sitemap
 from crawler.processing.effects import Effects
+from crawler.processing.notices import Notice
 from crawler.processing.redirects import HopMemory, comes_back, location_of
-from crawler.processing.response import ResponseProcessor, visit_of, wanted_kind
+from crawler.processing.response import ResponseProcessor, notice_visit, visit_of, wanted_kind
+from crawler.processing.soft_404 import Probe, Soft404Detector, StoredPage
 from crawler.task import CrawlTask
-from parser import normalize, resolve
+from parser import MediaKind, media_kind_of, normalize, resolve
+
+_MAY_BE_NOTICES = (MediaKind.HTML, MediaKind.TEXT)
 
 
 class VisitPipeline:
-    def __init__(self, state: CrawlState, poisoned: Container[int]) -> None:
+    def __init__(self, state: CrawlState, poisoned: Container[int], resumed: bool = False) -> None:
+        self.soft_404s = Soft404Detector(resumed)
         self._processor = ResponseProcessor(keeps_all_links=state.rules.max_depth is not None)
         self._poisoned = poisoned
         self._hops = HopMemory()
@@ -47,12 +55,34 @@ class VisitPipeline:
         return FetchRequest(route, url, partial(wanted_kind, task), conditions)
 
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
+        if response.status not in CONTENT or response.media_kind not in _MAY_BE_NOTICES:
+            return Effects() if task.retracts else self._process(state, task, response)
+        is_wrong_guess = task.is_guess and response.media_kind is MediaKind.HTML
+        if is_wrong_guess:
+            self.soft_404s.suspect(task.url)
+        found = self.soft_404s.examine(state.scope, task, response)
+        if isinstance(found, Notice):
+            return Effects(notice_visit(task, response, found.has_noindex))
+        if task.retracts:
+            return Effects()
+        if isinstance(found, Probe):
+            return Effects(probe=found)
+        if is_wrong_guess:
+            return Effects(visit_of(task, response, Outcome.UNSUPPORTED, "an HTML page"))
+        effects = self._process(state, task, response)
+        if found is not None and effects.visit and effects.visit.outcome in HAS_PAGE:
+            self.soft_404s.remember(found, StoredPage(task, effects.visit.outcome, len(response.body)))
+        return effects
+
+    def _process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
         if response.status in REDIRECTS:
             permanent = response.status in (301, 308)
             return self._redirected(state, task, response, location_of(task.target, response), permanent)
         visit = self._processor.process(state, task, response)
         if isinstance(visit, str):
             return self._redirected(state, task, response, visit, permanent=True)
+        if visit.digest and is_misdeclared(response):
+            visit = visit._replace(misdeclared=True)
         if visit.outcome is not Outcome.PAGE:
             return Effects(visit)
         if 2 * len(response.served) < len(response.body):  # well compressed, so it is kept as it came
@@ -64,7 +94,10 @@ class VisitPipeline:
     ) -> tuple[RobotsRules, Visit]:
         """Any status but a success comes with no body, and so gives no rule (RFC 9309 2.3.1.3)."""
         robots = RobotsRules.parse(file.body)
-        sitemaps = list(dict.fromkeys(filter(None, (resolve(url, sitemap) for sitemap in robots.sitemaps))))
+        if file.body and media_kind_of("", "", file.body) is MediaKind.HTML:
+            self.soft_404s.suspect(url)
+        listed = filter(None, (resolve(url, sitemap) for sitemap in robots.sitemaps))
+        sitemaps = list(dict.fromkeys([*listed, *default_sitemap(state.scope, robots, url, depth)]))
         links = self._processor.filter_links(state.scope, depth, [], sitemaps)
         task = CrawlTask(url, fingerprint(url), depth, 0, UrlKind.ROBOTS)
         return robots, task.visit(Outcome.ROBOTS_FILE, time, file.status, file.header_block, **links)

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from checkpoint import Outcome, UrlKind, Visit, digest_of
+from checkpoint import Outcome, UrlKind, Visit
 from crawler.http.response import CONTENT, Response
 from crawler.policy.crawl_state import CrawlState, ScopeExtension
 from crawler.policy.scope import RejectReason, Scope, link_depth
 from crawler.policy.traps import TrapDetector
+from crawler.processing.charsets import digest_after
 from crawler.processing.effects import Effects
 from crawler.processing.seen_cache import SeenCache
 from crawler.task import CrawlTask, PreviousVisit
@@ -43,6 +44,13 @@ def wanted_kind(task: CrawlTask, content_type: str, body: bytes | None) -> Media
 
 def visit_of(task: CrawlTask, response: Response, outcome: Outcome, detail: str = "", **more: Any) -> Visit:
     return task.visit(outcome, response.time, response.status, response.header_block, detail, **more)
+
+
+def notice_visit(task: CrawlTask, response: Response, has_noindex: bool) -> Visit:
+    """The visit of a soft 404, whose links are not followed. `noindex` on one still withdraws a page."""
+    withdraws = task.previous and task.previous.digest and (has_noindex or _directives(response).noindex)
+    outcome = Outcome.NOINDEX if withdraws else Outcome.SOFT_404
+    return visit_of(task, response, outcome, retracts=task.retracts)
 
 
 class ResponseProcessor:
@@ -134,7 +142,7 @@ class ResponseProcessor:
 
     def _page(self, state: CrawlState, task: CrawlTask, response: Response) -> Visit | str:
         body, previous, in_refresh = response.body, task.previous, state.generation > 1
-        asked, digest = _directives(response), digest_of(body)
+        asked, digest = _directives(response), digest_after(previous, task.url, response)
         if previous and previous.digest == digest and not asked.noindex:
             return _unchanged(task, response, previous)
         if previous and not previous.noindex and not body.strip():
@@ -203,15 +211,21 @@ def _text_of(task: CrawlTask, response: Response) -> str:
 
 
 def _unchanged(task: CrawlTask, response: Response, previous: PreviousVisit) -> Visit:
-    """A 304 need not repeat the validators, and the next refresh reads them from this visit alone."""
+    """A 304 need not repeat the page's headers, and the next refresh reads them from this visit alone."""
     lines = [response.header_block] if response.header_block else []
     if response.status == 304:
-        validators = {"ETag": previous.etag, "Last-Modified": previous.last_modified}
+        known = [("ETag", previous.etag), ("Last-Modified", previous.last_modified)]
+        known += [("X-Robots-Tag", tag) for tag in previous.robots_tags]
         lines += [
             f"{name}: {value}"
-            for name, value in validators.items()
+            for name, value in known
             if value and not response.headers.get(name.lower().encode())
         ]
+    if previous.content_type not in (
+        "",
+        response.content_type,
+    ):  # first, as it is the stored page's that counts
+        lines.insert(0, f"Content-Type: {previous.content_type}")
     outcome = Outcome.NOINDEX if previous.noindex else Outcome.UNCHANGED
     response = response._replace(header_block="\n".join(lines))
     return visit_of(task, response, outcome, digest=previous.digest, login_form=previous.login_form)

@@ -14,6 +14,8 @@ _FAILURES_BEFORE_PARKING = 8  # in a row: about a minute of back-offs
 def after_error(task: CrawlTask, error: FetchError, health: HostHealth, time: float) -> Effects:
     parks = error.kind is ErrorKind.HOPELESS or health.failures >= _FAILURES_BEFORE_PARKING
     tries = _TRIES_WHEN_THROTTLED if error.status == 429 else _TRIES
+    if task.is_guess and error.kind is ErrorKind.URL:
+        tries = 1
     if parks or error.kind is ErrorKind.FINAL or task.failures + 1 >= tries:
         visit = task.visit(error.outcome, time, error.status, detail=error.detail)
         return Effects(visit, park=Park(ParkReason.FAILING, error.detail) if parks else None)

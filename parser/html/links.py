@@ -8,6 +8,7 @@ from parser.html.directives import read_refresh, robots_directives
 from parser.html.dom import Dom
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
+from parser.urls.session_tokens import without_session
 
 _MAX_SHELL_LINKS = 10  # a skip link and a footer; any page with more is spared the test
 _MAX_SHELL_WORDS = 40
@@ -72,7 +73,7 @@ class LinkFinder:
             address = href.partition("#")[0] if "#" in href else href
             if address not in near and address not in far and (address or base != url):
                 urls.append(known.learn(address, href))
-        return _distinct(urls)
+        return without_session(_distinct(urls), hrefs, url)
 
 
 def _add_headers(dom: Dom, url: str, refresh: str, link: str) -> None:
@@ -94,6 +95,12 @@ def forwarded_to(dom: Dom, url: str, base: str) -> str | None:
 
 def _distinct(urls: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, urls)))
+
+
+def needs_scripts(body: bytes, content_type: str) -> bool:
+    """Whether scripts are to fill in the page, however much of a frame stands around their place."""
+    dom = Dom(body, content_type)
+    return (dom.has("script") and dom.has(f"{_MOUNT_POINTS}, main:empty")) or _is_shell(dom)
 
 
 def _is_shell(dom: Dom) -> bool:

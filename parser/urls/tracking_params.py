@@ -5,6 +5,7 @@ could mean something else, such as `sid`, goes only when its value looks like a 
 """
 
 import re
+from collections.abc import Callable
 
 _TRACKING = (
     r"utm_\w+|gclid|gclsrc|dclid|gbraid|wbraid|gad_source|gad_campaignid|srsltid|_ga|_gl|fbclid|igshid"
@@ -13,15 +14,18 @@ _TRACKING = (
     r"|oly_anon_id|oly_enc_id|_openstat"
 )
 _SESSION = r"jsessionid|phpsessid|aspsessionid[a-z]*|asp\.net_sessionid|cfid|cftoken|oscsid|zenid|cgisessid"
-_MAYBE_SESSION = r"sid|sess|sessid|session|session[_-]?id|sessionkey"
+_MAYBE_SESSION = r"sid|sess|sessid|sessionkey"
+AMBIGUOUS_SESSION = (
+    r"session|session[_-]?id"  # in a query, even a token may name a page: see session_tokens.py
+)
 # 96 bits of hex or more, with a letter among the digits, or PHP's 26 characters. A UUID does not count:
 # it names a conference session or a story as often as a visit.
-_TOKEN = r"(?=\d*[a-z])(?=[a-z]*\d)(?:[0-9a-f]{24,}|[0-9a-z]{26,})"
+TOKEN = r"(?=\d*[a-z])(?=[a-z]*\d)(?:[0-9a-f]{24,}|[0-9a-z]{26,})"
 
-_USELESS = rf"(?:(?:{_TRACKING}|{_SESSION})(?:=[^&;]*)?|(?:{_MAYBE_SESSION})={_TOKEN})"
+_USELESS = rf"(?:(?:{_TRACKING}|{_SESSION})(?:=[^&;]*)?|(?:{_MAYBE_SESSION})={TOKEN})"
 _is_useless = re.compile(_USELESS, re.IGNORECASE).fullmatch
 _PATH_SESSION = re.compile(
-    rf";(?:(?:{_SESSION})=[^;/]*|(?:{_MAYBE_SESSION})={_TOKEN}(?![^;/]))", re.IGNORECASE
+    rf";(?:(?:{_SESSION})=[^;/]*|(?:{_MAYBE_SESSION}|{AMBIGUOUS_SESSION})={TOKEN}(?![^;/]))", re.IGNORECASE
 )
 # ASP.NET without cookies: /(S(24 characters))/page, with more such groups for other tickets.
 _COOKIELESS = re.compile(r"/\((?:[A-Z]\([\w-]+\)){0,3}[SAF]\([\w-]{24,}\)(?:[A-Z]\([\w-]+\)){0,3}\)(?=/)")
@@ -36,10 +40,12 @@ def without_tracking(url: str) -> str:
     if "/(" in path:
         path = _COOKIELESS.sub("", path)
     if query and any(map(_is_useless, query.replace(";", "&").split("&"))):
-        query = _useful_part(query)
+        return without_parameters(f"{path}?{query}", _is_useless)
     return f"{path}?{query}" if query else path
 
 
-def _useful_part(query: str) -> str:
-    kept = [(mark, pair) for mark, pair in _PARAMETER.findall(query) if pair and not _is_useless(pair)]
-    return "".join(mark + pair if place else pair for place, (mark, pair) in enumerate(kept))
+def without_parameters(url: str, is_unwanted: Callable[[str], object]) -> str:
+    """`is_unwanted` is given each `name=value` of the query."""
+    path, _, query = url.partition("?")
+    kept = [(mark, pair) for mark, pair in _PARAMETER.findall(query) if pair and not is_unwanted(pair)]
+    return path + "".join((mark if place else "?") + pair for place, (mark, pair) in enumerate(kept))

@@ -111,3 +111,15 @@ def test_a_www_twin_takes_its_sites_proxy_but_not_its_login(tmp_path):
     route = route_to("https://www.a.test", settings, AddressGuard([]), trusted=True)
     assert (route.pool_key.proxy, route.pool_key.ca_file) == ("http://proxy.test", tmp_path)
     assert not route.access.headers
+
+
+@pytest.mark.parametrize("digits", [24, 32])
+def test_a_session_id_stays_where_it_names_a_talk_and_goes_where_it_follows_a_visitor(digits):
+    one, other = (f"?session_id={each * (digits // 2)}" for each in ("a1", "b2"))
+    for talks in (
+        [f"/talk{one}"],
+        [f"/talk{one}", f"/talk{other}"],
+        [f"/talk{one}", f"/pdf{one}", "/", "/faq"],
+    ):
+        assert found(links(*talks)) == talks
+    assert found(links(f"/faq{one}", f"/cart{one}&x=1#top", "/", "#top")) == ["/faq", "/cart?x=1", "/"]

@@ -244,3 +244,15 @@ def test_a_marked_up_text_is_titled_by_its_heading_and_not_by_a_comment_above_it
 )
 def test_a_stub_that_forwards_at_once_is_not_to_be_indexed(refresh, is_stub):
     assert read(f'<meta http-equiv=refresh content="{refresh}">Redirecting').noindex is is_stub
+
+
+@pytest.mark.parametrize("content_type", ["text/html", "text/plain"])
+def test_undeclared_utf8_survives_a_bad_byte_and_legacy_text_stays_legacy(content_type):
+    assert read("Zürich ".encode() + b"\xff", content_type).text == "Zürich \ufffd"
+    for text, codec in [
+        ("Grüße aus Zürich, »Fuß« und Maß", "cp1252"),
+        ("Это страница без указания кодировки", "cp1251"),
+        ("これは文字コードの指定がないページです", "euc_jp"),
+        ("这是一个没有声明编码的中文网页", "gbk"),
+    ]:
+        assert read(text.encode(codec), content_type).text == text

@@ -21,6 +21,7 @@ from socket import (
 )
 
 HTML = "text/html; charset=utf-8"
+PROBE = "/seinebot-probe-"
 
 
 @dataclass
@@ -82,7 +83,10 @@ def in_turn(*replies):
 
 
 class Site:
-    """`routes` maps raw request targets, or "*", to HTML, a Reply, a Raw, or a function of the request."""
+    """`routes` maps raw request targets to HTML, a Reply, a Raw, or a function of the request.
+
+    "*" stands for the site's other pages. "**" also answers what the crawler makes up.
+    """
 
     def __init__(self, routes=None, address="127.0.0.1", tls=None, port=0):
         self.routes = dict(routes or {})
@@ -142,8 +146,16 @@ class Site:
 
     @property
     def asked(self):
-        """The targets of all requests but those for robots.txt, in order."""
-        return [request.target for request in self.requests if request.target != "/robots.txt"]
+        """The targets of all requests but those for robots.txt and those made up, in order."""
+        targets = (request.target for request in self.requests)
+        return [target for target in targets if target != "/robots.txt" and not self.is_made_up(target)]
+
+    @property
+    def probes(self):
+        return [request.target for request in self.requests if PROBE in request.target]
+
+    def is_made_up(self, target):
+        return PROBE in target or (target.endswith("/sitemap.xml") and target not in self.routes)
 
     def gaps_s(self):
         """From each answer to the next request."""
@@ -164,7 +176,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "POST":
             request.body = self.rfile.read(int(self.headers["Content-Length"]))
         site.requests.append(request)
-        fallback = site.routes.get("*") if request.target != "/robots.txt" else None
+        fallback = None if site.is_made_up(request.target) else site.routes.get("*")
+        fallback = site.routes.get("**", fallback) if request.target != "/robots.txt" else None
         reply = site.routes.get(request.target, fallback)
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Tunnel):

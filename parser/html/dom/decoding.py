@@ -24,11 +24,23 @@ def decode_text(body: bytes, content_type: str) -> str:
             return body.decode(f"whatwg-{label}")
         except LookupError:
             pass  # the standard ignores an unknown label
-    return body.decode(detected.codec or "utf-8").removeprefix("\ufeff")
+    is_utf8 = detected.confidence < 1 and _is_mostly_utf8(body)
+    return body.decode("whatwg-utf-8" if is_utf8 else detected.codec or "utf-8").removeprefix("\ufeff")
 
 
 def reads_as_utf8(body: bytes) -> bool:
-    return detect(body).encoding == "UTF-8"
+    detected = detect(body)
+    return detected.encoding == "UTF-8" or (detected.confidence < 1 and _is_mostly_utf8(body))
+
+
+def _is_mostly_utf8(body: bytes) -> bool:
+    """One stray byte rules UTF-8 out for the detector. Legacy text forms valid sequences only by chance."""
+    if body.isascii():
+        return False
+    valid = body.decode(errors="ignore")
+    sequences = len(valid) - len(valid.encode("ascii", "ignore"))
+    stray_bytes = len(body) - len(valid.encode())
+    return sequences >= max(1, stray_bytes)
 
 
 def parse(body: bytes, content_type: str) -> Document:
@@ -50,6 +62,8 @@ def _escaped(cdata: re.Match[bytes]) -> bytes:
 
 
 def _parse_as(body: bytes, label: str | None) -> Document:
-    return turbohtml.parse(
+    document = turbohtml.parse(
         body, encoding=label, detect_encoding=True, positions=False, allow_declarative_shadow_roots=False
     )
+    is_guess = document.encoding_confidence == "tentative" and document.encoding != "UTF-8"
+    return _parse_as(body, "utf-8") if is_guess and _is_mostly_utf8(body) else document
