@@ -8,6 +8,7 @@ from checkpoint import Outcome
 from checkpoint.content_encoding import DecodingError, decode
 from checkpoint.log.records import header_block
 from crawler.http.address_guard import AddressGuard
+from crawler.http.bot_checks import MAX_CHALLENGE_BYTES, is_bot_check
 from crawler.http.curl_errors import (
     REFUSED,
     failure_of,
@@ -118,7 +119,8 @@ def _result(transfer: Transfer, error: Exception | None, route: Route) -> FetchR
     status, content_type = headers.status, transfer.content_type
     stored = header_block(headers.lines, route.access.headers)  # some servers echo an API key
     if not transfer.wanted:
-        return failure_in(status, headers) or Response(time(), status, headers, stored, content_type)
+        failure = failure_in(status, headers, _refusal_page(transfer))
+        return failure or Response(time(), status, headers, stored, content_type)
     coding, max_bytes = transfer.coding, transfer.max_bytes
     whole = transfer.size <= max_bytes
     if error and whole and not is_close_delimited_end(error, transfer):
@@ -132,14 +134,20 @@ def _result(transfer: Transfer, error: Exception | None, route: Route) -> FetchR
     if (not whole or len(body) > max_bytes) and (not transfer.may_cut or (coding and not whole)):
         detail = f"over {max_bytes / 1e6:g} MB (--max-page-mb)"
         return FetchError(Outcome.TOO_LARGE, detail, ErrorKind.FINAL, status)
-    return Response(
-        time(),
-        status,
-        headers,
-        stored,
-        content_type,
-        body,
-        transfer.content_filter(content_type, body),
-        coding,
-        served,
-    )
+    if (
+        "html" in content_type
+        and is_bot_check(status, body)
+        and (failure := failure_in(status, headers, body))
+    ):
+        return failure
+    kind = transfer.content_filter(content_type, body)
+    return Response(time(), status, headers, stored, content_type, body, kind, coding, served)
+
+
+def _refusal_page(transfer: Transfer) -> bytes:
+    """The body of a status that bot checks use."""
+    served = b"".join(transfer.chunks) if transfer.may_be_challenge else b""
+    try:
+        return decode(served, transfer.coding, MAX_CHALLENGE_BYTES)
+    except DecodingError:
+        return b""

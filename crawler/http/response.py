@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from checkpoint import Outcome
+from crawler.http.bot_checks import is_bot_check
 from crawler.http.headers import Headers
 from parser import MediaKind
 
@@ -84,13 +85,17 @@ def retry_after_s(value: str) -> float | None:
         return None
 
 
-def failure_in(status: int, headers: Headers) -> FetchError | None:
-    """The failure that a status stands for, if another try may do better."""
-    is_bot_check = any(headers.get(name).lower() in ("challenge", "captcha") for name in _BOT_CHECK_HEADERS)
-    if status < 500 and status not in _NOT_YET and not is_bot_check:
+def _marks_bot_check(headers: Headers) -> bool:
+    return any(headers.get(name).lower() in ("challenge", "captcha") for name in _BOT_CHECK_HEADERS)
+
+
+def failure_in(status: int, headers: Headers, html: bytes = b"") -> FetchError | None:
+    """The failure that a response stands for, if another try may do better."""
+    is_challenge = bool(html and is_bot_check(status, html)) or _marks_bot_check(headers)
+    if status < 500 and status not in _NOT_YET and not is_challenge:
         return None
     wait_s = retry_after_s(headers.get(b"retry-after"))
-    if is_bot_check:
+    if is_challenge:
         return FetchError(Outcome.BOT_CHECK, f"a bot check (HTTP {status})", ErrorKind.HOST, status, wait_s)
     kind = ErrorKind.HOST if status in _OVERLOADED or wait_s is not None else ErrorKind.URL
     return FetchError(Outcome.SERVER_ERROR, f"HTTP {status}", kind, status, wait_s)

@@ -12,6 +12,7 @@ from typing import Any
 import pycurl
 
 from crawler.http.address_guard import AddressGuard
+from crawler.http.bot_checks import CHALLENGE_STATUSES, MAX_CHALLENGE_BYTES
 from crawler.http.fetcher import ContentFilter
 from crawler.http.headers import Headers
 from crawler.http.response import CONTENT
@@ -58,7 +59,7 @@ class Transfer:
         self.chunks: list[bytes] = []
         self.size = self.requests = 0
         self.socket_errno: int | None = None  # why no socket was opened; 0 once one was
-        self.wanted = self.was_kept = False
+        self.wanted = self.was_kept = self.may_be_challenge = False
         self._began = monotonic()
         self.curl.setopt(pycurl.URL, route.origin)
         self.curl.setopt(pycurl.REQUEST_TARGET, target)  # as part of the URL, %7e would become %7E
@@ -123,6 +124,9 @@ class Transfer:
             self.wanted = (
                 headers.status in CONTENT and self.content_filter(self.content_type, None) is not None
             )
+            self.may_be_challenge = (
+                headers.status in CHALLENGE_STATUSES and "html" in self.content_type.lower()
+            )
         return headers
 
     def _receive(self, chunk: bytes) -> int | None:
@@ -137,6 +141,9 @@ class Transfer:
         declared = int(length) if length.isdecimal() and len(length) < 20 else -1
         if self.wanted and declared != len(first) > _SNIFFED_BYTES and not self.coding:
             self.wanted = self.content_filter(self.content_type, first) is not None
+        if self.may_be_challenge:
+            self.max_bytes = MAX_CHALLENGE_BYTES
+            return True
         if not self.wanted:
             return 0 <= declared <= _MAX_DRAINED_BYTES
         if declared > self.max_bytes and not self.may_cut:
