@@ -73,6 +73,7 @@ class CrawlSettings:
     proxy: str | None = field(default=None, repr=False)
     sites: Mapping[str, OriginSettings] = field(default_factory=dict)  # by origin: "https://host"
     per_address: float | None = None  # requests a second, if the operator named a number
+    unattended: bool = False  # nobody would start it again, so even a first crawl waits for the network
 
     def address_gap_s(self, site_delay_s: float) -> float:
         """How much of its address's time a request takes. By default a shorter delay shortens that too."""

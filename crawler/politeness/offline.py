@@ -37,19 +37,17 @@ class OfflineDetector:
             self._silent.clear()
             self.offline_since = None
 
-    def excuses(
-        self, kind: ErrorKind, host: str, host_answered: bool, crawl_has_pages: bool, now: float
-    ) -> bool:
-        """Whether a failure is this machine's. A crawl that never got a page fails instead, and says why."""
+    def excuses(self, kind: ErrorKind, host: str, host_answered: bool, may_wait: bool, now: float) -> bool:
+        """Whether a failure is this machine's. Unless it `may_wait`, a crawl that got no answer fails."""
         if kind not in _OURS_OR_THEIRS:
             return kind is ErrorKind.LOCAL
-        if kind is not ErrorKind.SILENCE and (crawl_has_pages or self._ever_answered) and not _has_network():
+        if kind is not ErrorKind.SILENCE and (may_wait or self._ever_answered) and not _has_network():
             self._silent.add(host)
             self.offline_since = now
         elif host_answered:
             self._silent.add(host)
         if self.offline_since is None:
-            just_booted = kind is ErrorKind.NO_RESOLVER and crawl_has_pages and not self._ever_answered
+            just_booted = kind is ErrorKind.NO_RESOLVER and may_wait and not self._ever_answered
             if (
                 just_booted
                 or (host_answered and kind is not ErrorKind.SILENCE)

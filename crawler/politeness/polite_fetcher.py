@@ -19,7 +19,7 @@ class PoliteFetcher:
     def __init__(self, fetcher: Fetcher, limiter: RequestLimiter, clock: Clock) -> None:
         self._fetcher, self._limiter, self._now = fetcher, limiter, clock.now
         self.offline = OfflineDetector()
-        self.crawl_has_pages = False
+        self.may_wait = False  # for the network, before this worker has had any answer
 
     async def fetch(
         self, host: HostView, request: FetchRequest
@@ -47,7 +47,7 @@ class PoliteFetcher:
                     host.site.note_answer(now := self._now(), now - started_at)
                 return result, started_at
             now, has_answered = self._now(), host.health.has_answered
-            if not self.offline.excuses(result.kind, host.name, has_answered, self.crawl_has_pages, now):
+            if not self.offline.excuses(result.kind, host.name, has_answered, self.may_wait, now):
                 return result, started_at
             host.site.rest(now, _OFFLINE_RETRY_S)
 

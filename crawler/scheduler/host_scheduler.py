@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Coroutine, Mapping
 
-from checkpoint import Outcome, Visit
+from checkpoint import Outcome, UrlKind, Visit
 from checkpoint.log.outcome import FAILURES, HAS_PAGE
 from crawler.clock import Clock
 from crawler.heartbeat import Heartbeat
@@ -13,6 +13,7 @@ from crawler.http.response import FetchError, Response
 from crawler.policy.crawl_state import CrawlState
 from crawler.politeness.limiter import RequestLimiter
 from crawler.politeness.polite_fetcher import PoliteFetcher
+from crawler.processing.default_sitemap import is_guess, without_failure
 from crawler.processing.effects import Effects
 from crawler.processing.pipeline import VisitPipeline
 from crawler.processing.retries import after_error, without_robots
@@ -22,6 +23,7 @@ from crawler.scheduler.host_requests import HUNGRY_WAIT_S, HostRequests
 from crawler.scheduler.hosts import Host
 from crawler.scheduler.redirect_targets import PolitenessReader
 from crawler.scheduler.site_access import SiteAccess
+from crawler.scheduler.soft_404_probes import Soft404Prober
 from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
 from crawler.write_buffer import LogBatch, WriteBuffer
@@ -46,15 +48,18 @@ class HostScheduler:
         clock: Clock,
     ) -> None:
         self.state, self.clock, self._heartbeat = state, clock, heartbeat
+        self._unattended = settings.unattended
         self.buffer = WriteBuffer(clock)
         self.limiter = RequestLimiter(state, lease, self.buffer, clock, resumed)
         self.fetcher = PoliteFetcher(fetcher, self.limiter, clock)
         self.pool = HostPool(settings, state, clock, resumed)
-        self._pipeline = VisitPipeline(state, heartbeat.poisoned)
+        self._pipeline = VisitPipeline(state, heartbeat.poisoned, resumed)
         self._remote = RemoteRobotsFetches(state, lease.shards, self.buffer, clock)
         parts = self.pool, self.fetcher, self.limiter, self.buffer, self._pipeline, self._remote
         self._requests = HostRequests(*parts, politeness_of, settings.run, clock)
         self._access = SiteAccess(self.pool, self._requests, settings, clock)
+        parts_of_prober = self.pool, self._requests, self.limiter, self._pipeline.soft_404s
+        self._prober = Soft404Prober(*parts_of_prober, self._add_pending, self._start_consumers)
         self._coroutines: set[asyncio.Task[None]] = set()
         self._pending: list[tuple[Host, CrawlTask, Response]] = []
         self._pending_bytes = 0
@@ -79,7 +84,7 @@ class HostScheduler:
         if is_reconfigured:
             self._requests.targets.reconfigure()
             self.pool.reconfigure()
-        self.fetcher.crawl_has_pages = reply.pages > 0 or state.generation > 1
+        self.fetcher.may_wait = self._unattended or reply.pages > 0 or state.generation > 1
         self.limiter.page_quota += reply.page_quota
         self.limiter.reconsider()
         self.limiter.slots.deliver(reply)
@@ -102,7 +107,7 @@ class HostScheduler:
     async def _consume(self, host: Host) -> None:
         queue, limiter = host.queue, self.limiter
         try:
-            while queue.tasks and host.is_active and not limiter.closed:
+            while queue.tasks and host.is_active and not (limiter.closed or queue.awaiting_probe):
                 await self._visit(host, queue.tasks.popleft())
                 queue.served += 1
         finally:
@@ -122,12 +127,14 @@ class HostScheduler:
         if (robots := origin.robots) is None or not host.is_active:
             return None
         if isinstance(robots, FetchError):
-            is_guess, has_other = task.url in self.state.guessed, host.other_scheme_may_work(task.target)
-            return self._apply(host, task, without_robots(task, robots, unix_time(), is_guess, has_other))
+            is_guessed, has_other = task.url in self.state.guessed, host.other_scheme_may_work(task.target)
+            return self._apply(host, task, without_robots(task, robots, unix_time(), is_guessed, has_other))
         if task.chain:
             host.queue.is_under_way = True
         if (private := origin.route.access.has_login) or robots.has_signals:
             task = task._replace(private=private, content_signals=robots.content_signals(task.target))
+        if task.kind == UrlKind.LISTING:
+            task = task._replace(is_guess=is_guess(task, robots))
         request = pipeline.request(task, origin.route, robots, unix_time())
         if isinstance(request, Effects):
             return self._apply(host, task, request)
@@ -155,10 +162,16 @@ class HostScheduler:
         pending, self._pending, self._pending_bytes = self._pending, [], 0
         for host, task, response in pending:
             self._heartbeat.beat(parsing=task.fingerprint)
-            self._apply(host, task, self._pipeline.process(self.state, task, response))
+            effects = self._pipeline.process(self.state, task, response)
+            if effects.probe:
+                self._spawn(self._prober.hold(effects.probe, host, task, response))
+            else:
+                self._apply(host, task, effects)
         self._heartbeat.beat()
 
     def _apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
+        if task.is_guess:
+            effects = without_failure(task, effects)
         if effects.scope_extension:
             self.buffer.scope_extensions.append(effects.scope_extension)
         if visit := effects.visit:

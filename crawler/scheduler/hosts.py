@@ -39,6 +39,7 @@ class HostQueue:
 
     tasks: deque[CrawlTask] = field(default_factory=deque)
     consumers: int = 0  # coroutines that work through `tasks`
+    awaiting_probe: int = 0  # responses, which count as consumers; no other task starts meanwhile
     retrying: int = 0  # tasks that wait out a back-off
     backlog: int = 0  # in Redis, when last told
     served: int = 0
@@ -62,6 +63,7 @@ class Host:
     good_url: str = ""  # the last that gave a page
     entry_urls: tuple[str, ...] = ()  # what fills its cookie jar
     robots_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    probe_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def is_active(self) -> bool:

@@ -72,13 +72,13 @@ def run_crawl(
 ) -> int:
     """Run the folder's crawl to its end, print its summary, and return the exit code.
 
-    `patient` waits for a shared Redis that cannot be reached. `settings` are those from `prepare`, in which
-    flags beat variables. SIGTERM or SIGINT ends the crawl early and in good order, with KeyboardInterrupt.
+    `patient` waits from the start for the network and a shared Redis. `settings` are those from `prepare`, in
+    which flags beat variables. SIGTERM or SIGINT ends the crawl in good order, with KeyboardInterrupt.
     """
     with driver_lock(folder), _sigterm_as_interrupt():
         settings = settings or load_settings(folder)
         seeds = _operators_seeds(state_of(folder)) if settings.sites else []
-        config = crawl_config(folder, settings, seeds)
+        config = crawl_config(folder, settings, seeds, unattended=patient)
         migrate_privacy(folder)
         logs_in = any(site.has_login for site in config.crawl.sites.values())
         if logs_in and folder.make_private():

@@ -31,7 +31,9 @@ def instance_of(settings: Settings) -> Instance:
     return read_instance_file(settings.instance_file) if settings.instance_file else Instance()
 
 
-def crawl_config(folder: Folder, settings: Settings, seeds: Collection[str]) -> CrawlConfig:
+def crawl_config(
+    folder: Folder, settings: Settings, seeds: Collection[str], unattended: bool = False
+) -> CrawlConfig:
     """Raises BadInput for settings that do not go together, and for files or secrets that cannot be read."""
     instance = instance_of(settings)
     if instance.of > 1 and not settings.redis:
@@ -60,6 +62,7 @@ def crawl_config(folder: Folder, settings: Settings, seeds: Collection[str]) -> 
         allow_private=settings.allow_private,
         proxy=check_proxy(settings.proxy),
         sites=site_access(settings, environment(folder), seeds),
+        unattended=unattended,
     )
     rules = CrawlRules(
         settings.scope,
