@@ -274,7 +274,8 @@ def test_a_proxy_carries_every_request_and_its_password_is_kept_apart(new_site, 
     proxy = new_site({target.url(): links(inner.url())})
     address = proxy.url("").replace("//", "//me:proxy-secret@")
     said = crawl.run(target.url(), "--proxy", address, "--scope", "web", "--contact", "ops@site.test")
-    assert [request.target for request in proxy.requests] == [target.url("/robots.txt"), target.url()]
+    expected = list(map(target.url, ["/robots.txt", "/", "/sitemap.xml"]))
+    assert [request.target for request in proxy.requests] == expected
     assert proxy.requests[0].headers["Proxy-Authorization"].startswith("Basic ")
     assert target.requests == inner.requests == []
     assert "proxy-secret" not in said + crawl.folder.settings_file.read_text()

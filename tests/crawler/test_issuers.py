@@ -101,7 +101,7 @@ def web(new_site, new_crawl, tmp_path_factory):
 def test_missing_intermediates_are_fetched(web, case):
     site = web.sites[case]
     assert web.crawl.paths(site) == {"/", "/a"}
-    assert [request.target for request in site.requests] == ["/robots.txt", "/", "/a"]
+    assert [request.target for request in site.requests] == ["/robots.txt", "/", "/sitemap.xml", "/a"]
 
 
 @pytest.mark.parametrize(

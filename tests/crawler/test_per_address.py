@@ -65,7 +65,7 @@ def test_the_hosts_of_one_server_use_its_allowance_and_no_more(tmp_path, options
     seeds = homes(int(30 * rate))[:300]
     worker = run(tmp_path, flat_site(1), seeds, resolve=one_server, **options)
     times = starts(worker)
-    assert len(times) == 3 * len(seeds) and set(worker.outcomes.values()) == {Outcome.PAGE}
+    assert len(times) == 4 * len(seeds) and set(worker.outcomes.values()) == {Outcome.PAGE}
     assert worst_burst_s(times, rate)[0] < 0.011
     assert rate_of(times[: len(times) * 2 // 3]) > 0.9 * rate
     assert list(worker.frontier.address_waits) == [SERVER]
@@ -130,7 +130,7 @@ def test_endless_hosts_give_way_to_those_that_wait_for_their_address(tmp_path):
     def answer(url, now):
         return Answer(links(*(f"/{now}-{n}" for n in range(2))))
 
-    (worker,) = run_together(tmp_path, answer, [homes(45)], until_s=450, resolve=one_server)
+    (worker,) = run_together(tmp_path, answer, [homes(45)], until_s=800, resolve=one_server)
     assert len({host_of(each.url) for each in worker.web.exchanges}) == 45
 
 

@@ -101,13 +101,14 @@ def test_crawl_delay_is_obeyed_where_it_is_longer_than_ours(web):
 def test_retry_after_rests_the_whole_host(web, name):
     site = web.sites[name]
     assert site.asked == ["/", "/a", "/b", "/a"]
-    assert site.gaps_s()[2] >= RETRY_AFTER[name][2]
+    assert site.gaps_s()[3] >= RETRY_AFTER[name][2]
     assert web.crawl.paths(site) == {"/", "/a", "/b"}
 
 
 @pytest.mark.parametrize("status", [503, 429])
 def test_pages_wait_while_robots_txt_fails(web, status):
-    assert [request.target for request in web.sites[status].requests] == ["/robots.txt", "/robots.txt", "/"]
+    targets = [request.target for request in web.sites[status].requests]
+    assert targets == ["/robots.txt", "/robots.txt", "/", "/sitemap.xml"]
 
 
 def test_a_host_whose_robots_txt_never_answers_is_left_alone_and_named(web):

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from checkpoint import EventKind, HostPoliteness, Outcome
+from crawler.http.response import ErrorKind, FetchError
 from crawler.scheduler.hosts import HostState
 from crawler.scheduler.report import status_of
 from crawler.settings import OriginSettings
@@ -97,7 +98,7 @@ def test_a_slow_host_holds_up_no_other(tmp_path):
         return Answer(takes_s=25) if "slow" in url else flat_site(10)(url, now)
 
     worker = run(tmp_path, answer, [HOME, "http://slow.test/"])
-    assert worker.exchanges_with("a.test")[-1].end < 14 < worker.exchanges_with("slow.test")[0].end
+    assert worker.exchanges_with("a.test")[-1].end < 16 < worker.exchanges_with("slow.test")[0].end
 
 
 def test_a_host_that_goes_down_is_backed_off_and_parked_with_its_urls(tmp_path):
@@ -212,3 +213,10 @@ def test_a_sites_own_delay_holds_with_and_without_www(tmp_path, table, asked):
     sites = {f"http://{table}": OriginSettings(delay_s=30)}
     worker = run(tmp_path, flat_site(3), [f"http://{asked}/"], sites=sites)
     assert min(pauses(worker.web.exchanges)) >= 30
+
+
+@pytest.mark.parametrize(("unattended", "outcome"), [(True, Outcome.PAGE), (False, Outcome.NETWORK_ERROR)])
+def test_a_first_crawl_waits_for_the_network_only_if_nobody_watches(tmp_path, unattended, outcome):
+    offline = FetchError(Outcome.NETWORK_ERROR, "DNS: no answer", ErrorKind.NO_RESOLVER)
+    worker = run(tmp_path, lambda url, now: offline if now < 600 else Answer("x"), unattended=unattended)
+    assert worker.outcomes == {HOME: outcome}

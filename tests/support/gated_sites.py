@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 
 from crawler.access.lost_logins import LostLogins
 from tests.support.simulation import Answer, ModelFrontier, SimulatedWorker, simulate, state_with
-from tests.support.sites import links
+from tests.support.sites import PROBE, links
 
 ORIGIN = "http://a.test"
 PATHS = [f"/p{number}" for number in range(12)]
@@ -57,7 +57,7 @@ class Run:
             return Answer(getattr(self._site, "robots", ""))
         if path == "/sitemap.xml":
             return None
-        self.asked.append(path)
+        self.asked += [] if PROBE in path else [path]
         return self._site(path, cookies, web.request.post and dict(parse_qsl(web.request.post.body.decode())))
 
     @property
@@ -79,6 +79,8 @@ class Members:
         self.posts, self.left, self.shown, self._numbers = [], {"given": lasts}, set(), count()
 
     def __call__(self, path, cookies, form):
+        if PROBE in path:
+            return None
         if form:
             self.posts.append(form)
             if form == {"token": cookies.get("csrf"), "who": "ada", "word": "s&cret é", "go": "1"}:

@@ -17,6 +17,7 @@ from crawler.scheduler.host_scheduler import HostScheduler
 from crawler.settings import CrawlSettings
 from frontier import SHARDS, Claim, CommitReply, FrontierUpdate, Lease, QueueEntry
 from parser import host_of
+from tests.support.sites import PROBE
 
 UNIX_TIME_AT_START = 1_800_000_000
 REFUSED = FetchError(Outcome.NETWORK_ERROR, "connection refused", ErrorKind.NO_TLS)
@@ -66,8 +67,11 @@ class Exchange(NamedTuple):
 class SimulatedWeb:
     """A fetcher. `answer(url, now)` gives an `Answer`, a `FetchError`, or None for a 404.
 
+    What the crawler makes up gets a 404 in place of a page, unless `answers_guesses` is set.
     `resolve(name)` gives a list of addresses, or a `FetchError`.
     """
+
+    answers_guesses = False
 
     def __init__(self, answer, clock, resolve):
         self._answer, self._clock, self._resolve = answer, clock, resolve
@@ -83,6 +87,9 @@ class SimulatedWeb:
         start, self.cookies[request.url] = self._clock.now(), request.cookie_header(self._clock.unix_time())
         self.request = request
         answer = self._answer(request.url, start) or Answer(status=404)
+        is_made_up = PROBE in request.url or request.url.endswith("/sitemap.xml")
+        if is_made_up and answer.status == 200 and not self.answers_guesses:
+            answer = Answer(status=404, headers=answer.headers, takes_s=answer.takes_s)
         await asyncio.sleep(getattr(answer, "takes_s", 0.01))
         self.exchanges.append(Exchange(request.url, start, self._clock.now()))
         if isinstance(answer, FetchError):
