@@ -18,7 +18,7 @@ _CDATA = re.compile(rb"<!\[CDATA\[(.*?)(\]\]>|\Z)", re.DOTALL)  # \Z, so that an
 def decode_text(body: bytes, content_type: str) -> str:
     """Plain text as a browser decodes it: by its BOM, else its charset, else detection."""
     label = media_type(content_type)[1]
-    detected = detect(body)
+    detected = detect(body.replace(b"<meta", b""))  # in text, that tag declares nothing
     if label and not detected.bom:
         try:
             return body.decode(f"whatwg-{label}")
