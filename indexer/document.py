@@ -16,7 +16,7 @@ from parser import (
 # A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
 # The index finds boilerplate by comparing a site's pages.
-_FOR_INDEXING = ExtractOptions(facts=False, main_content=False)
+_FOR_INDEXING = ExtractOptions(facts=False, main_content=False, word_breaks=True)
 
 
 class Document(NamedTuple):

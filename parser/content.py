@@ -15,6 +15,9 @@ TextRange = tuple[int, int]
 #: The level of a named definition, below `h6`. One inside another is a level deeper.
 DEFINITION = 7
 
+#: Unseen, where a word was hyphenated at the end of a line. The index takes the halves for its parts.
+WORD_BREAK = "\u2063"
+
 # Soft hyphen, zero-width space, word joiner and stray BOM: unseen by a reader, so they must not split a word.
 _UNSEEN = re.compile("[\xad\u200b\u2060\ufeff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
@@ -61,6 +64,7 @@ class ExtractOptions(NamedTuple):
     markdown: bool = False
     data: bool = False
     site_lines: frozenset[str] = frozenset()  # those that nearly all of its pages have
+    word_breaks: bool = False  # whether the text of a PDF has `WORD_BREAK`
 
 
 PLAIN = ExtractOptions()

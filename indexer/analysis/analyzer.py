@@ -13,6 +13,7 @@ from indexer.analysis.stopwords import STOP_WORDS
 from indexer.analysis.tokenizer import find_words
 from indexer.codec.compressed_strings import encode
 from indexer.errors import IndexInputError
+from parser.content import WORD_BREAK
 
 NO_LANGUAGE = "none"
 _PART_BREAK = b"\x01"
@@ -25,9 +26,10 @@ _OPTIONAL_MARKS = re.compile(
 )
 _RAISED_DIGITS = "\xb9\xb2\xb3\u2070\u2074-\u2079"
 _ARABIC_LETTERS = "\u0621-\u063a\u0641-\u064a\u0671-\u06d3"
-# After a letter, a footnote's mark starts a part of the word, and so does the half-space of Persian.
+# After a letter, a footnote's mark starts a part of the word, and so do a PDF's line break and
+# the half-space of Persian.
 _PART_START = re.compile(
-    rf"[{_RAISED_DIGITS}\u200c](?<=[^\W\d{_RAISED_DIGITS}].)(?:(?<!\u200c)|(?=[{_ARABIC_LETTERS}]))"
+    rf"[{_RAISED_DIGITS}{WORD_BREAK}\u200c](?<=[^\W\d{_RAISED_DIGITS}].)(?:(?<!\u200c)|(?=[{_ARABIC_LETTERS}]))"
 )
 # Letters that English writes another way, but that Unicode does not take apart.
 _LATIN_LETTERS = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
