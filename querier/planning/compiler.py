@@ -18,6 +18,7 @@ _BY_SITE = -1
 _FIELDS = {Field.TITLE: TITLE, Field.URL: URL, Field.SITE: _BY_SITE}
 # What an apostrophe hangs on a word without changing it: Newton's, I'd, l'eau.
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
+_HYPHENATED = re.compile(r"[^\W\d]+-[^\W\d]+")
 # English negations that are often typed without their apostrophe.
 _NEGATIONS = frozenset(
     f"{verb}nt"
@@ -161,6 +162,8 @@ class _Compiler:
         touching = sum(left.end == right.start for left, right in pairwise(tokens))
         if touching >= _SENTENCE_FROM and self._match == Match.ANY and scope.weight and not node.quoted:
             return self._pairs(tokens, scope)
+        if len(tokens) == 2 and _HYPHENATED.fullmatch(node.text) and not (node.quoted or self._partial):
+            return self._compound(tokens, scope)
         if node.quoted or touching or not (node.prefix or self._partial):
             return self._phrase(STEM, tokens, scope)
         head = [self._phrase(STEM, tokens[:-1], scope)] if tokens[:-1] else []
@@ -172,6 +175,12 @@ class _Compiler:
         self._position -= 1
         meant = self._phrase(STEM, self._analyzer.tokens(token.word[:-1] + "'t"), scope)
         return _join(layout.OR, [written, meant])
+
+    def _compound(self, tokens: list[Token], scope: _Scope) -> _Condition | None:
+        """`well-known` as a phrase, or as one word."""
+        joined = self._phrase(STEM, self._analyzer.tokens(tokens[0].word + tokens[1].word), scope)
+        self._position -= 1
+        return _join(layout.OR, [joined, self._phrase(STEM, tokens, scope)])
 
     def _pairs(self, tokens: list[Token], scope: _Scope) -> _Condition | None:
         """Any two neighbouring characters, which is what most Chinese and Japanese words are."""
