@@ -1,4 +1,4 @@
-"""Parsers of URLs, HTML, plain text, PDF, sitemaps and feeds. Nothing here touches a socket.
+"""Parsers of URLs, pages, documents, sitemaps and feeds. Nothing here touches a socket.
 
 The crawler reads pages with `LinkFinder`, which pays for links only; the indexer with `extract`.
 docs/standards.md gives the rules and limits.

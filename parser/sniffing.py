@@ -13,9 +13,32 @@ SNIFFED_BYTES = 1445  # the standard's "resource header"
 class MediaKind(Enum):
     HTML = "html"
     TEXT = "text"
+    MARKDOWN = "markdown"
     PDF = "pdf"
+    OFFICE = "office"  # Word, Excel, PowerPoint, OpenDocument, RTF or EPUB
     XML = "xml"  # perhaps a sitemap or feed: ask `read_sitemap`
     GZIP = "gzip"  # perhaps a compressed sitemap: likewise
+
+
+_OOXML, _ODF = "application/vnd.openxmlformats-officedocument", "application/vnd.oasis.opendocument"
+#: By file extension.
+OFFICE_TYPES = {
+    "docx": f"{_OOXML}.wordprocessingml.document",
+    "xlsx": f"{_OOXML}.spreadsheetml.sheet",
+    "pptx": f"{_OOXML}.presentationml.presentation",
+    "ppsx": f"{_OOXML}.presentationml.slideshow",
+    "docm": "application/vnd.ms-word.document.macroenabled.12",
+    "xlsm": "application/vnd.ms-excel.sheet.macroenabled.12",
+    "pptm": "application/vnd.ms-powerpoint.presentation.macroenabled.12",
+    "doc": "application/msword",
+    "xls": "application/vnd.ms-excel",
+    "ppt": "application/vnd.ms-powerpoint",
+    "odt": f"{_ODF}.text",
+    "ods": f"{_ODF}.spreadsheet",
+    "odp": f"{_ODF}.presentation",
+    "rtf": "application/rtf",
+    "epub": "application/epub+zip",
+}
 
 
 def _types(kind: MediaKind, names: str) -> dict[str, MediaKind]:
@@ -24,8 +47,10 @@ def _types(kind: MediaKind, names: str) -> dict[str, MediaKind]:
 
 _BY_TYPE = {
     **_types(MediaKind.HTML, f"text/html {XHTML}"),
-    **_types(MediaKind.TEXT, "text/plain text/markdown text/x-markdown text/x-rst text/prs.fallenstein.rst"),
+    **_types(MediaKind.TEXT, "text/plain text/x-rst text/prs.fallenstein.rst"),
     **_types(MediaKind.TEXT, "text/asciidoc text/x-asciidoc text/org text/x-org"),
+    **_types(MediaKind.MARKDOWN, "text/markdown text/x-markdown text/x-web-markdown text/mdx"),
+    **_types(MediaKind.OFFICE, " ".join([*OFFICE_TYPES.values(), "text/rtf"])),
     **_types(MediaKind.PDF, "application/pdf application/x-pdf application/acrobat text/pdf"),
     **_types(MediaKind.XML, "text/xml application/xml application/rss+xml application/atom+xml"),
     **_types(MediaKind.XML, "application/rdf+xml application/x-rss+xml"),
@@ -36,17 +61,28 @@ _GENERIC_TYPES = frozenset(
     {"", "*/*", "unknown/unknown", "application/unknown", "application/octet-stream", "binary/octet-stream"}
     | {"application/download", "application/x-download", "application/force-download"}
 )
+# What a server says of an office file when it goes by the container.
+_CONTAINER_TYPES = frozenset(
+    {
+        "application/zip",
+        "application/x-zip-compressed",
+        "application/x-ole-storage",
+        "application/vnd.ms-office",
+    }
+)
 _BY_EXTENSION = {
     **_types(MediaKind.HTML, "html htm xhtml shtml"),
-    **_types(MediaKind.TEXT, "txt text md markdown rst adoc"),
+    **_types(MediaKind.TEXT, "txt text rst adoc"),
+    **_types(MediaKind.MARKDOWN, "md markdown mdx"),
+    **_types(MediaKind.OFFICE, " ".join(OFFICE_TYPES)),
     **_types(MediaKind.PDF, "pdf"),
     **_types(MediaKind.XML, "xml rss atom rdf"),
     **_types(MediaKind.GZIP, "gz"),
 }
 _USELESS_FILE = re.compile(
-    r"\.(?:7z|apk|avi|avif|bin|bmp|bz2|class|css|deb|dll|dmg|docx?|eot|epub|exe|flac|gif|ico|img|iso|jar"
-    r"|jpe?g|js|json|m4[av]|map|mjs|mkv|mov|mp[34]|msi|od[pst]|og[gv]|otf|png|pptx?|rar|rpm|so|svgz?|tar"
-    r"|(?:tar|ps|svg|diff|patch|sql|csv|json)\.gz|tgz|tiff?|ttf|wasm|wav|web[mp]|whl|woff2?|xlsx?|xz|zip|zst)$"
+    r"\.(?:3mf|7z|apk|avi|avif|bin|bmp|bz2|class|css|deb|dll|dmg|eot|exe|flac|gif|ico|img|iso|jar"
+    r"|jpe?g|js|json|m4[av]|map|mjs|mkv|mov|mp[34]|msi|nupkg|og[gv]|otf|png|rar|rpm|so|svgz?|tar"
+    r"|(?:tar|ps|svg|diff|patch|sql|csv|json)\.gz|tgz|tiff?|ttf|vsix|wasm|wav|web[mp]|whl|woff2?|xps|xz|zip|zst)$"
 )
 
 _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
@@ -62,6 +98,13 @@ _HTML_TAGS = frozenset(
     + b"meta link base h2 h3 ul ol center span main nav header section article frameset".split()
 )
 _SITEMAP_TAGS = frozenset(b"urlset sitemapindex rss feed rdf".split())
+_CONTAINERS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")  # ZIP, OLE and RTF
+# A ZIP file whose first entry is one that office files start with.
+_OFFICE_PACKAGE = re.compile(
+    rb"PK\x03\x04.{26}(?:\[Content_Types]\.xml|(?:_rels|docProps|word|xl|ppt)/"
+    rb"|mimetype.{0,64}application/(?:epub|vnd\.oasis\.opendocument\.(?:text|spreadsheet|presentation)))",
+    re.DOTALL,
+)
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 
 
@@ -81,15 +124,36 @@ def media_kind_of(content_type: str, url: str, head: bytes | None = None) -> Med
     declared = _BY_TYPE.get(essence)
     if declared is MediaKind.HTML:
         return declared if head is None else _unless_mistyped(head)
+    name = _file_name(url)
+    named = _BY_EXTENSION.get(name.rpartition(".")[2]) if "." in name else None
     if declared is None and essence not in _GENERIC_TYPES:
-        return None
-    name = url.partition("?")[0].rpartition("/")[2].lower()
+        return named if named is MediaKind.OFFICE and essence in _CONTAINER_TYPES else None
     if declared in (None, MediaKind.GZIP) and _USELESS_FILE.search(name):
         return None
-    named = _BY_EXTENSION.get(name.rpartition(".")[2]) if "." in name else None
+    if essence == "text/plain" and named is MediaKind.MARKDOWN:
+        declared = named
+    if head is not None and _is_office(head, MediaKind.OFFICE in (declared, named)):
+        return MediaKind.OFFICE
     if head is None or (charset and charset.lower().startswith("utf-16")):
         return declared or named or MediaKind.HTML
+    if essence == OFFICE_TYPES["xls"] and named is not MediaKind.OFFICE and not _first_tag(head):
+        return None  # Windows gives CSV files this type
     return _sniff(head[:SNIFFED_BYTES], declared, named, untyped=not essence)
+
+
+def office_extension(content_type: str, url: str) -> str | None:
+    """That of an office file's type, or else of its name."""
+    essence, own = media_type(content_type)[0], _file_name(url).rpartition(".")[2]
+    typed = (extension for extension, each in OFFICE_TYPES.items() if each == essence)
+    return next(typed, own if own in OFFICE_TYPES else None)
+
+
+def _file_name(url: str) -> str:
+    return url.partition("?")[0].rpartition("/")[2].lower()
+
+
+def _is_office(head: bytes, is_said_to_be: bool) -> bool:
+    return head.startswith(_CONTAINERS) and (is_said_to_be or _OFFICE_PACKAGE.match(head) is not None)
 
 
 def _first_tag(head: bytes) -> bytes:
@@ -98,11 +162,13 @@ def _first_tag(head: bytes) -> bytes:
 
 
 def _unless_mistyped(head: bytes) -> MediaKind:
-    """Scripts that send a PDF, sitemap or feed often leave their default type, HTML, in place."""
+    """Scripts that send a document, sitemap or feed often leave their default type, HTML, in place."""
     if head.startswith(b"%PDF-"):
         return MediaKind.PDF
     if head.startswith(GZIP_MAGIC):
         return MediaKind.GZIP
+    if _is_office(head, False):
+        return MediaKind.OFFICE
     return MediaKind.XML if _first_tag(head) in _SITEMAP_TAGS else MediaKind.HTML
 
 
@@ -113,15 +179,17 @@ def _sniff(
         return MediaKind.PDF
     if head.startswith(GZIP_MAGIC):
         return MediaKind.GZIP
+    tag = _first_tag(head)
+    if declared is MediaKind.OFFICE:  # many an "export to Word" is HTML; anything else is damaged
+        return MediaKind.HTML if tag in _HTML_TAGS else declared
     if not head.startswith(UTF16_BOMS) and _BINARY_BYTE.search(head):
         return None
-    tag = _first_tag(head)
     if tag in _SITEMAP_TAGS:
         return MediaKind.XML
     if declared is MediaKind.XML:
         return MediaKind.HTML if tag == b"html" else declared
     if declared:
         return declared
-    if tag in _HTML_TAGS and named is not MediaKind.TEXT:
+    if tag in _HTML_TAGS and named not in (MediaKind.TEXT, MediaKind.MARKDOWN):
         return MediaKind.HTML
     return named or (MediaKind.TEXT if untyped else None)

@@ -73,14 +73,14 @@ make_environment() {
     fi
 }
 
-# Install Seine with one extra, or with none, unless that was done for these files in this place.
+# Install Seine with its office extra and at most one other, unless that was done for these files in this place.
 install() {
     local stamp=$venv/installed-${1:-base} wanted
     wanted=$({ echo "$root"; cat "$root/pyproject.toml" "$root/requirements.lock"; } | cksum)
     [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || return 0
     say "Installing Seine${1:+ with its $1 extra}. This takes a minute or two, once."
     (cd "$root" && "$venv/bin/python" -m pip install -q --disable-pip-version-check \
-        --constraint requirements.lock --editable ".${1:+[$1]}" >&2)
+        --constraint requirements.lock --editable ".[office${1:+,$1}]" >&2)
     echo "$wanted" | tee "$stamp" >"$venv/installed-base"
 }
 

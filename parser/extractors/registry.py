@@ -5,8 +5,14 @@ from typing import Protocol
 from parser.content import PLAIN, Content, ExtractOptions
 from parser.errors import ParseError
 from parser.extractors.html import read_html
-from parser.extractors.text import read_text, titled_by_first_line
+from parser.extractors.markdown import read_markdown
+from parser.extractors.office import read_office
+from parser.extractors.pdf import read_pdf
+from parser.extractors.text import read_text
 from parser.sniffing import MediaKind, media_kind_of, media_type
+
+#: Raise it in a release that reads any body differently, or more kinds. Indexes then read everything again.
+EXTRACTOR_VERSION = 1
 
 
 class Extractor(Protocol):
@@ -14,16 +20,12 @@ class Extractor(Protocol):
         """Raises ParseError for a body that it cannot read."""
 
 
-def _read_pdf(body: bytes, _content_type: str, _url: str, _options: ExtractOptions) -> Content:
-    from parser.extractors.pdf import read_pdf
-
-    return titled_by_first_line(read_pdf(body))
-
-
 EXTRACTORS: dict[MediaKind, Extractor] = {
     MediaKind.HTML: read_html,
     MediaKind.TEXT: read_text,
-    MediaKind.PDF: _read_pdf,
+    MediaKind.MARKDOWN: read_markdown,
+    MediaKind.PDF: read_pdf,
+    MediaKind.OFFICE: read_office,
 }
 
 
@@ -32,6 +34,6 @@ def extract(body: bytes, content_type: str, url: str, options: ExtractOptions = 
     kind = media_kind_of(content_type, url, body)
     if kind in EXTRACTORS:
         return EXTRACTORS[kind](body, content_type, url, options)
-    if kind is None and media_kind_of(content_type, url) is MediaKind.TEXT:
+    if kind is None and media_kind_of(content_type, url) in (MediaKind.TEXT, MediaKind.MARKDOWN):
         raise ParseError("not plain text: it has control characters, as binary data or unmarked UTF-16 has")
-    raise ParseError(f"not HTML, plain text or PDF (type {media_type(content_type)[0]!r})")
+    raise ParseError(f"not a page or document (type {media_type(content_type)[0]!r})")

@@ -1,29 +1,41 @@
-"""The plain text extractor, and titles for documents that declare none."""
+"""The plain text extractor, and Markdown escaping for text that has no markup."""
 
 import re
-from dataclasses import replace
 
 from parser.content import Content, ExtractOptions, one_line, tidy_lines
+from parser.extractors.properties import (
+    MAX_TITLE_CHARS,
+    described,
+    first_line,
+    split_front_matter,
+    undecorated,
+)
 from parser.html.dom import decode_text
 
-_MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)\n((?:.*\n){1,100}?)\1$", re.MULTILINE)  # YAML or TOML, in Markdown
-_TITLE_FIELD = re.compile(r"^title ?[:=] ?(.*\w.*)", re.MULTILINE)
 # What stands above a heading: a comment, label, directive or field of reStructuredText; a comment or badge
 # of Markdown; an import of MDX.
 _PREAMBLE = re.compile(r"""\s*(?:\.\.\s|:[\w -]+:\s|<!--|\[?!\[|import .*["'])""")
 _HEADING = re.compile(r"^(?:# .+|.*(?=\n([=*#~^-])\1\1+$))", re.MULTILINE)
 _MAX_PREAMBLE_CHARS = 5000  # room for a licence
-_SHARP = re.compile(r"\b[A-Z]#$")  # as in C#
+_BLANK_LINE = re.compile(r"\n\s*\n")
+# The place before each character that GitHub's Markdown could take for markup.
+_MARKUP = re.compile(r"(?=[\\`*\[<|~]|&#?\w+;|(?<![^\W_])_|_(?![^\W_]))|^(?=[#>+=:-])", re.MULTILINE)
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))", re.MULTILINE)
 
 
-def read_text(body: bytes, content_type: str, _url: str, _options: ExtractOptions) -> Content:
+def read_text(body: bytes, content_type: str, _url: str, options: ExtractOptions) -> Content:
     text = decode_text(body, content_type)
-    return titled_by_first_line(Content(title=_heading_after_preamble(text), text=tidy_lines(text)))
+    declared, rest = split_front_matter(text)
+    markdown = (as_markdown(text),) if options.markdown else ()
+    lines = tidy_lines(text)
+    title = _heading_after_preamble(rest) or first_line(lines if len(rest) == len(text) else tidy_lines(rest))
+    return described(Content(title, text=lines, markdown_parts=markdown), declared, options)
 
 
-def _undecorated(line: str) -> str:
-    return line.strip("#=*-_~ ") + ("#" if _SHARP.search(line[-3:]) else "")
+def as_markdown(text: str) -> str:
+    """Markdown that shows this text, in paragraphs where it has blank lines."""
+    paragraphs = "\n\n".join(filter(None, map(tidy_lines, _BLANK_LINE.split(text))))
+    return _LIST_NUMBER.sub(r"\g<0>\\", _MARKUP.sub(r"\\", paragraphs)) + "\n" if paragraphs else ""
 
 
 def _heading_after_preamble(text: str) -> str:
@@ -32,17 +44,5 @@ def _heading_after_preamble(text: str) -> str:
     if not _PREAMBLE.match(head):
         return ""
     found = _HEADING.finditer("\n".join(map(one_line, head.splitlines())))
-    headings = (_undecorated(each[0]) for each in found if not _PREAMBLE.match(each[0]))
-    return next(filter(None, headings), "")[:_MAX_TITLE_CHARS]
-
-
-def titled_by_first_line(content: Content) -> Content:
-    if content.title:
-        return content
-    text = content.text
-    if matter := _FRONT_MATTER.match(text):
-        named = _TITLE_FIELD.search(matter[2])
-        text = named[1].strip("\"'") if named else text[matter.end() :]
-    lines = map(_undecorated, text.split("\n", 5)[:5])
-    title = next(filter(None, lines), "")
-    return replace(content, title=title if len(title) <= _MAX_TITLE_CHARS else "")
+    headings = (undecorated(each[0]) for each in found if not _PREAMBLE.match(each[0]))
+    return next(filter(None, headings), "")[:MAX_TITLE_CHARS]

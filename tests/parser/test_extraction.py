@@ -184,7 +184,7 @@ def test_links_do_not_depend_on_the_pages_read_before():
         ("text/plain; charset=iso-8859-1", "utf-8-sig"),
         ("text/plain; charset=utf-8", "utf-16"),
         ("text/plain; charset=UTF-16LE", "utf-16-le"),
-        ("TEXT/Markdown; charset=Latin1", "cp1252"),
+        ("TEXT/X-RST; charset=Latin1", "cp1252"),
         ("text/plain; charset=utf8mb4", "utf-8"),
     ],
 )
@@ -213,7 +213,7 @@ def test_binary_data_in_a_text_file_is_refused_with_the_cause():
         '---\nlayout: post\ntitle: "Kilns"\n---\n# Firing',
         "+++\r\ntitle = 'Kilns'\r\n+++\r\nFiring",
         "---\nsubtitle: Clay\n---\n\n# Kilns",
-        "---\nKilns\nhas no closing rule",
+        "---\nKilns\n\nhas no closing rule",
     ],
 )
 def test_markdown_is_not_titled_by_the_first_line_of_its_front_matter(text):

@@ -3,12 +3,13 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import psutil
 import pytest
 
-from parser import ParseError, extract
-from parser.extractors import pdf
+from parser import ExtractOptions, ParseError, extract, sections_of
+from parser.extractors import limited_process, pdf
 from tests.support.commands import are_gone, kill_all, wait_until
 from tests.support.pdfs import make_pdf
 
@@ -30,6 +31,41 @@ def test_the_first_line_stands_in_for_a_missing_or_useless_title(info):
     assert (
         extract(make_pdf([["Annual report", "text"]], info), "application/pdf", URL).title == "Annual report"
     )
+
+
+def test_pages_are_sections_with_their_own_markdown():
+    prose = "Die Fischotter leben an den sauberen Flüssen und fressen dort vor allem kleine Fische"
+    body = make_pdf([[prose], [], ["# 1 <b>*"]], "/CreationDate (D:20240229120000Z)")
+    content = extract(body, "application/pdf", URL, ExtractOptions(markdown=True))
+    assert [(each.anchor, each.text, each.markdown) for each in sections_of(content)] == [
+        ("page=1", prose, prose),
+        ("page=3", "# 1 <b>*", r"\# 1 \<b>\*"),
+    ]
+    assert (content.language, content.published) == ("de", date(2024, 2, 29))
+
+
+def test_a_file_of_images_only_has_every_view_and_each_is_empty():
+    body = make_pdf([[], []], "/CreationDate (D:20241399)")
+    content = extract(body, "application/pdf", URL, ExtractOptions(markdown=True))
+    assert (content.main_text, content.markdown, sections_of(content), content.published) == (
+        "",
+        "",
+        [],
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        (["a well-known, well-", "known fact"], "a well-known, well-known fact"),
+        (["state-of-the-", "art"], "state-of-the-art"),
+        (["Anglo-", "Saxon"], "Anglo-Saxon"),
+        (["HABI-", "TATS"], "HABITATS"),
+    ],
+)
+def test_a_hyphen_at_the_end_of_a_line_stays_where_it_belongs_to_the_word(lines, text):
+    assert extract(make_pdf([lines]), "application/pdf", URL).text == text
 
 
 def test_a_locked_file_says_so():
@@ -61,12 +97,12 @@ def test_a_file_is_read_at_a_limit_and_refused_past_it(monkeypatch, limit, size,
 @pytest.mark.skipif(sys.platform != "linux", reason="the limit on memory is Linux's")
 @pytest.mark.parametrize(
     ("limit", "size", "said"),
-    [("MAX_PDF_MEMORY_MB", 100, "100 MB of memory"), ("MAX_PDF_CPU_S", 0.001, "0.001 s")],
+    [("MAX_MEMORY_MB", 100, "100 MB of memory"), ("MAX_CPU_S", 0.001, "0.001 s")],
 )
 def test_a_page_that_takes_too_much_is_refused_and_the_next_file_is_read(monkeypatch, limit, size, said):
     body = make_pdf([["word " * 20] * 20_000])
     with monkeypatch.context() as patch, pytest.raises(ParseError, match=said):
-        patch.setattr(pdf, limit, size)
+        patch.setattr(limited_process, limit, size)
         extract(body, "application/pdf", URL)
     assert extract(body, "application/pdf", URL).text.startswith("word word")
 
@@ -86,7 +122,7 @@ def test_threads_and_forked_processes_each_get_their_own_files_text():
 
 def test_a_reader_that_was_killed_costs_no_file():
     text_of_file(0)
-    kill_all([psutil.Process(pdf._reader_of(os.getpid())[0].start().pid)])
+    kill_all([psutil.Process(limited_process._reader_of(os.getpid())[0].start().pid)])
     assert text_of_file(1) == "file 1"
 
 

@@ -3,6 +3,7 @@ import pytest
 from parser import MediaKind, media_kind_of
 
 OCTETS = "application/octet-stream"
+ZIP = b"PK\x03\x04" + bytes(26)
 
 
 @pytest.mark.parametrize(
@@ -11,7 +12,13 @@ OCTETS = "application/octet-stream"
         (" Text/HTML ;charset=utf-8", "/photo.jpg", MediaKind.HTML),
         ("text/html, text/html", "/", MediaKind.HTML),
         ("application/xhtml+xml", "/", MediaKind.HTML),
-        ("text/markdown", "/", MediaKind.TEXT),
+        ("text/markdown", "/", MediaKind.MARKDOWN),
+        ("text/plain; charset=utf-8", "/README.md?raw=1", MediaKind.MARKDOWN),
+        ("text/html", "/README.md", MediaKind.HTML),
+        ("application/vnd.ms-excel.sheet.macroEnabled.12", "/", MediaKind.OFFICE),
+        (OCTETS, "/Report.DOCX", MediaKind.OFFICE),
+        ("application/zip", "/book.epub", MediaKind.OFFICE),
+        ("application/zip", "/source.zip", None),
         ("application/pdf", "/", MediaKind.PDF),
         ("application/atom+xml", "/", MediaKind.XML),
         ("application/x-gzip", "/map.xml.gz", MediaKind.GZIP),
@@ -37,7 +44,14 @@ def test_headers_alone_rule_out_only_what_is_surely_useless(content_type, path, 
         ("", "/", b"\x89PNG\r\n\x1a\n\0", None),
         (OCTETS, "/get", b"%PDF-1.7", MediaKind.PDF),
         (OCTETS, "/get", b"\x1f\x8b\x08", MediaKind.GZIP),
-        (OCTETS, "/README.md", b"<p align=center>", MediaKind.TEXT),
+        (OCTETS, "/README.md", b"<p align=center>", MediaKind.MARKDOWN),
+        (OCTETS, "/get", ZIP + b"[Content_Types].xml", MediaKind.OFFICE),
+        ("text/html", "/get.php", ZIP + b"mimetypeapplication/epub+zip", MediaKind.OFFICE),
+        ("text/plain", "/a.docx", ZIP + b"customXml/", MediaKind.OFFICE),
+        (OCTETS, "/get", ZIP + b"src/main.c", None),
+        (OCTETS, "/a.nupkg", ZIP + b"_rels/.rels", None),
+        ("application/msword", "/export", b"<html><p>words", MediaKind.HTML),
+        ("application/vnd.ms-excel", "/prices.csv", b"a,b", None),
         (OCTETS, "/objects.inv", b"# inventory", None),
         ("text/plain", "/", b"<html> is a tag", MediaKind.TEXT),
         ("text/plain", "/", b"\0\1\2", None),
