@@ -34,6 +34,17 @@ def explaining_extras() -> Iterator[None]:
         raise Failure(f"this needs {module}, which is not installed: run {command}") from error
 
 
+def awaits_extra(problem: str) -> bool:
+    """Whether this is the reason of a file that was set aside only for want of the `office` extra."""
+    from parser.extractors.office import NEEDS_OFFICE_EXTRA
+
+    return problem.endswith(NEEDS_OFFICE_EXTRA)
+
+
+def with_install_line(problem: str) -> str:
+    return f"{problem}: run {install_command('office')}" if awaits_extra(problem) else problem
+
+
 def install_command(extra: str) -> str:
     """Seine is on no package registry, so the command names the folder or URL that it came from (PEP 610)."""
     from importlib.metadata import distributions

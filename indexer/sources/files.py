@@ -1,4 +1,4 @@
-"""File source: HTML, text and PDF files, singly or in a folder tree."""
+"""File source: pages and documents, singly or in a folder tree."""
 
 import os
 import stat
@@ -18,21 +18,23 @@ from indexer.errors import IndexInputError
 from indexer.kernels.hash_table import key_of
 from indexer.sidecar.url_resolver import redirect_keys
 from indexer.sources.source import OnProblem, SourceItem, SourceScan
-from parser import UNRESTRICTED, Restrictions, normalize
+from parser import UNRESTRICTED, Restrictions, resolve
+from parser.sniffing import OFFICE_TYPES
 
 CONTENT_TYPES = {
     **dict.fromkeys([".html", ".htm", ".shtml"], "text/html"),
     **dict.fromkeys([".txt", ".text", ".md", ".markdown", ".mdx", ".rst", ".adoc"], "text/plain"),
     ".xhtml": "application/xhtml+xml",
     ".pdf": "application/pdf",
+    **{f".{extension}": content_type for extension, content_type in OFFICE_TYPES.items()},
 }
 # What a user may expect to find, unlike images, styles and scripts, and so is told about.
-_OTHER_DOCUMENTS = {".doc", ".docx", ".odt", ".rtf", ".epub", ".mht", ".mhtml", ".ppt", ".pptx", ".odp"}
-_OTHER_DOCUMENTS |= {".xls", ".xlsx", ".ods", ".csv", ".jsonl", ".ndjson", ".warc"}
-MAX_PDF_BYTES = 512 << 20  # scanned books reach a few hundred megabytes
+_OTHER_DOCUMENTS = {".mht", ".mhtml", ".pages", ".numbers", ".mobi", ".csv", ".jsonl", ".ndjson", ".warc"}
+MAX_DOCUMENT_BYTES = 512 << 20  # of a PDF or office file: scanned books reach a few hundred megabytes
 MAX_FILE_BYTES = 128 << 20  # of HTML or text: twice what a crawl takes. Parsing needs eight times as much.
 # Links resolve only against web addresses, so a file without one is parsed at this reserved name (RFC 2606).
 _LOCAL = "http://local.invalid"
+_OFFICE_LOCK = "~$"  # starts the name of a hidden file beside each document that is open in Office
 _INDEX_PAGES = ("index.html", "index.htm")
 _URL_SAFE = "/!$&'()*+,;=:@"  # what a browser leaves as it is in a path
 
@@ -94,7 +96,7 @@ class FileSource:
             unread.update(suffix for suffix in map(_suffix, names) if suffix in _OTHER_DOCUMENTS)
             for name in sorted([*folders, *filter(_content_type, names)]):
                 path = os.path.join(folder, name)
-                if name.startswith("."):
+                if name.startswith((".", _OFFICE_LOCK)):
                     continue
                 if os.path.islink(path) and not Path(os.path.realpath(path)).is_relative_to(self._path):
                     report(f"{path}: a link that leads out of the folder")
@@ -102,12 +104,15 @@ class FileSource:
                     yield path
         if unread:
             kinds = ", ".join(f"{count} {suffix}" for suffix, count in sorted(unread.items()))
-            report(f"{self._path}: only HTML, text and PDF are read from a folder; left out: {kinds}")
+            report(f"{self._path}: files of these kinds are not read from a folder: {kinds}")
 
     def _describe(self, path: str, root: Path, status: os.stat_result, private: bool) -> _File:
         relative = path[len(str(root)) :].lstrip("/")
         if self._prefix:
-            url = base = normalize(self._prefix + quote(os.fsencode(relative), _URL_SAFE)) or ""
+            # Under a prefix with a route, as in /#/, the file itself lies beside the application.
+            quoted = quote(os.fsencode(relative), _URL_SAFE)
+            base = resolve(self._prefix, f"./{quoted}") or ""
+            url = self._prefix + quoted if "#" in self._prefix else base
         else:
             quoted = quote(os.fsencode(path), _URL_SAFE)
             url, base = "file://" + quoted, _LOCAL + quoted
@@ -129,12 +134,13 @@ class FileSource:
             except OSError as error:
                 report(f"{path}: {error.strerror}")
                 continue
-            if status.st_size > (most := MAX_PDF_BYTES if _suffix(path) == ".pdf" else MAX_FILE_BYTES):
+            is_document = _suffix(path)[1:] in ("pdf", *OFFICE_TYPES)
+            if status.st_size > (most := MAX_DOCUMENT_BYTES if is_document else MAX_FILE_BYTES):
                 report(f"{path}: larger than {most >> 20} MB")
             elif stat.S_ISREG(status.st_mode):
                 files.append(self._describe(path, root, status, is_marked(os.path.dirname(path))))
         if not files:
-            report(f"{self._path}: no HTML, text or PDF file to index")
+            report(f"{self._path}: no page or document to index")
         if not self._last or self._last[0] != files:
             self._last = files, self._items(files, root)
         return self._last[1]

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from warcio.timeutils import iso_date_to_datetime
 
-from checkpoint.content_encoding import decode
+from checkpoint.content_encoding import DecodingError, decode
 from checkpoint.log.labels import WARC_PRIVATE
 from indexer.codec.container import SectionFile
 from indexer.document import Document, parse_documents
@@ -24,8 +24,10 @@ from indexer.kernels.hash_table import key_of
 from indexer.sidecar.url_resolver import redirect_keys
 from indexer.sources.scan_cache import CachedScan, stamp_of_file
 from indexer.sources.source import OnProblem, SourceItem, SourceScan
-from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, record_at, whole_records
+from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, payload_of, record_at, whole_records
 from parser import Directives, Restrictions, media_kind_of, normalize, resolve, robots_directives
+from parser.extractors.registry import EXTRACTOR_VERSION
+from parser.sniffing import GZIP_MAGIC
 
 MAX_BODY_BYTES = 256 << 20  # four times what a crawl takes by default
 _KEY, _OFFSET, _BODY_OFFSET, _SIZE = range(4)
@@ -59,12 +61,21 @@ def _key(record: Any) -> int:
     return key_of(record.rec_headers.to_str().encode())
 
 
+def _decoded(body: bytes, codings: str) -> bytes:
+    try:
+        return decode(body, codings, MAX_BODY_BYTES)
+    except DecodingError:
+        if body.startswith(GZIP_MAGIC):  # archivers cut long bodies short
+            return zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(body, MAX_BODY_BYTES + 1)
+        if media_kind_of("", "", body) is None:
+            raise
+        return body  # some store the decoded body under the headers as they came
+
+
 def _parse(
     body: bytes, encoding: str, content_type: str, url: str, date: str, restrictions: Restrictions
 ) -> list[Document]:
-    # warcio has undone chunks, gzip and deflate. Browser-based archivers also record these two.
-    if encoding in ("br", "zstd"):
-        body = decode(body, encoding, MAX_BODY_BYTES)
+    body = _decoded(body, encoding)
     if len(body) > MAX_BODY_BYTES:
         raise ValueError(f"it is larger than {MAX_BODY_BYTES >> 20} MB")
     time = iso_date_to_datetime(date).replace(tzinfo=UTC).timestamp() if date else 0.0
@@ -83,15 +94,13 @@ class _Records:
                 try:
                     record = record_at(file, offset)
                     holder = record if body_offset == offset else record_at(file, body_offset)
-                    body = holder.content_stream().read(MAX_BODY_BYTES + 1)
+                    body, encoding = payload_of(holder, MAX_BODY_BYTES + 1)
                 except DAMAGE:
                     record = None
                 if record is None or _key(record) != key:
                     yield f"{self.name} changed while it was being read"
                     return
-                url, headers = _url(record) or "", holder.http_headers
-                encoding = headers.get_header("Content-Encoding", "").lower() if headers else ""
-                date = record.rec_headers.get_header("WARC-Date", "")
+                url, date = _url(record) or "", record.rec_headers.get_header("WARC-Date", "")
                 restrictions = _restrictions(record) | _restrictions(holder)
                 parse = partial(_parse, body, encoding, _content_type(holder), url, date, restrictions)
                 yield SourceItem(key, f"{url} in {self.name}", parse)
@@ -157,7 +166,7 @@ class WarcSource:
 
     def scan(self, report: OnProblem) -> SourceScan:
         try:
-            stamp = stamp_of_file(self._path.stat())
+            stamp = [*stamp_of_file(self._path.stat()), EXTRACTOR_VERSION]  # which decides what is a page
             if not self._last or self._last[0] != stamp:
                 self._unpacked = None
                 found = self._cache.load(stamp) or self._tabulate(stamp)

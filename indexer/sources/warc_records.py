@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 from warcio.recordloader import ArcWarcRecordLoader
 
@@ -21,6 +22,7 @@ _BLOCK = 1 << 16
 # Two line ends follow a record. Some writers get its length wrong by a byte or two.
 _GAP = re.compile(rb".{0,4}?\s*(?=WARC/|\Z)|\r\n\r\n", re.DOTALL)
 _GAP_BYTES = 64
+_INTERIM = ("100", "102", "103")  # RFC 9110 15.2: the final response follows, in the same record
 _LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=False)
 # It would print a URL that has a space, with any control characters that the file gave it.
 logging.getLogger("warcio").setLevel(logging.ERROR)
@@ -67,12 +69,29 @@ def _open(file: BinaryIO, offset: int) -> tuple[Any, BinaryIO]:
     record = _LOADER.parse_record_stream(stream, stream.readline(_GAP_BYTES), known_format="warc")
     if record.length is None:
         raise EOFError
+    while (
+        record.http_headers and record.http_headers.get_statuscode() in _INTERIM and record.raw_stream.limit
+    ):
+        record.http_headers = _LOADER.http_parser.parse(record.raw_stream)
+        record.payload_length = record.raw_stream.limit
     return record, stream
 
 
 def record_at(file: BinaryIO, offset: int) -> Any:
     """A warcio record, whose body can be read until the file is used again."""
     return _open(file, offset)[0]
+
+
+def payload_of(record: Any, max_bytes: int) -> tuple[bytes, str]:
+    """A record's body without its chunk framing, and the codings that are still on it.
+
+    warcio's own decoding goes by the case of a header, and by which libraries happen to be installed.
+    """
+    headers = record.http_headers.headers if record.http_headers else ()
+    names = ("content-encoding", "transfer-encoding")  # in the order in which they are applied
+    codings = ",".join(value for each in names for name, value in headers if name.lower() == each).lower()
+    stream = ChunkedDataReader(record.raw_stream) if "chunked" in codings else record.raw_stream
+    return stream.read(max_bytes), codings
 
 
 def _checked(file: BinaryIO, offset: int, size: int) -> tuple[Any, int]:

@@ -5,12 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.chunk.inverter import PARTS
 from indexer.chunk.reader import ChunkReader
+from indexer.codec.container import VERSION
 from indexer.kernels.arrays import Flags, Int64s, joined, offsets_of
 from indexer.kernels.hash_table import KeyIndex
 from indexer.sidecar.writer import DEAD
 from indexer.sources import SourceScan
 from indexer.write.chunk_task import ITEM_BYTES, LINK_BYTES
+from parser.extractors.office import NEEDS_OFFICE_EXTRA, has_office_extra
+from parser.extractors.registry import EXTRACTOR_VERSION
+
+
+def is_current(chunk: ChunkReader) -> bool:
+    """Whether it holds what this release would read. Any other is searched until an update replaces it."""
+    return chunk.sections.version == VERSION and chunk.sections.notes.get("extractors") == EXTRACTOR_VERSION
 
 
 class ChunkAssignment(NamedTuple):
@@ -30,6 +39,14 @@ class ChunkAssignment(NamedTuple):
         reasons, items = self.chunk.skipped, self.chunk.items
         return [reasons[key] for key in items[self.held & np.isin(items, list(reasons))].tolist()]
 
+    def scanned_pdfs(self) -> int:
+        """How many held documents are PDFs of images only. Nothing else has a section but no text."""
+        sections = self.chunk.sections
+        is_empty = np.diff(sections["bounds"])[1::PARTS] == len("\n")
+        return int(
+            (is_empty & (np.diff(sections["heading_starts"]) > 0) & self.held[sections["item_of"]]).sum()
+        )
+
 
 class SourceDiff:
     """The items of all sources, end to end. An item's place among them is its precedence."""
@@ -43,6 +60,14 @@ class SourceDiff:
         backwards = self._keys.of(keys)
         return np.where(backwards < 0, DEAD, self._starts[-1] - 1 - backwards)
 
+    def _places_in(self, chunk: ChunkReader) -> Int64s:
+        """A chunk does not answer for the files that it set aside for an extra which is now installed."""
+        places = self.places(chunk.items)
+        waiting = [key for key, reason in chunk.skipped.items() if reason.endswith(NEEDS_OFFICE_EXTRA)]
+        if waiting and has_office_extra():
+            places[np.isin(chunk.items, waiting)] = DEAD
+        return places
+
     def _unheld(self) -> Flags:
         unheld = np.zeros(self._starts[-1] + 1, np.bool_)  # the spare flag is the one at DEAD
         unheld[self._starts[-1] - 1 - self._keys.firsts] = True
@@ -52,7 +77,7 @@ class SourceDiff:
         """Give each item to the largest chunk that has it. Chunks that get none are left out."""
         unheld, assignments = self._unheld(), []
         for chunk in sorted(chunks, key=lambda chunk: (-len(chunk.items), chunk.path)):
-            places = self.places(chunk.items)
+            places = self._places_in(chunk)
             if (held := unheld[places]).any():
                 assignments.append(ChunkAssignment(chunk, held))
                 unheld[places] = False
@@ -62,7 +87,7 @@ class SourceDiff:
         """The rows of each source that none of the chunks has."""
         unheld = self._unheld()
         for chunk in chunks:
-            unheld[self.places(chunk.items)] = False
+            unheld[self._places_in(chunk)] = False
         parts = np.split(unheld, self._starts[1:])
         return [(scan, np.flatnonzero(part)) for scan, part in zip(self._scans, parts, strict=False)]
 

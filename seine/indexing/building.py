@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -18,12 +18,14 @@ from indexer.codec.manifest import read_manifest
 from indexer.sources import Source, open_sources
 from indexer.sources.crawl import CrawlSource
 from seine.errors import BadInput
+from seine.extras import awaits_extra, install_command
 from seine.folder import Folder
 from seine.indexing.source_list import SourceList
 from seine.privacy import migrate_privacy
 from seine.settings import Settings, load_settings, remember
 from seine.status.store import absent_instances
 from seine.storage.publishing import Copies
+from seine.terminal import count
 
 _WORKER_BYTES = 1 << 30  # the most that a worker needs
 _FOLLOW_PAUSE_S = 0.5
@@ -76,13 +78,28 @@ class Indexing:
         language_named(settings.language)  # refused before any folder is made
         self.has_sources = bool(listed) or self._has_own_crawl()
         workers = settings.index_workers or _default_workers()
-        self._builder = IndexWriter(self.chunks, workers, executor, self._observer)
+        self._awaiting_extra = 0
+        self._builder = IndexWriter(
+            self.chunks, workers, executor, replace(self._observer, problem=self._report)
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._builder.close()
+
+    def _report(self, problem: str) -> None:
+        if not awaits_extra(problem):  # those are counted in one line
+            self._observer.problem(problem)
+
+    def _report_missing_extra(self, update: Update) -> None:
+        before, self._awaiting_extra = self._awaiting_extra, sum(map(awaits_extra, update.set_aside))
+        if self._awaiting_extra and not before:
+            files = count(self._awaiting_extra, "office file")
+            self._observer.problem(
+                f"{files} cannot be read without an extra: run {install_command('office')}"
+            )
 
     def _has_own_crawl(self) -> bool:
         return self._is_own and self._home.pages.is_dir()
@@ -151,6 +168,7 @@ class Indexing:
             scans = {source.name: source.scan(self._observer.problem) for source in self._sources(listed)}
             self._remember(settings, listed)  # only now, so that a source that is refused is not kept
             update = self._builder.update(scans, settings.language, rebuild=rebuild)
+            self._report_missing_extra(update)
             report = self._observer.problem if patient else None
             self._copies.catch_up(update.changed, self._crawls(listed), settings, report)
             return update

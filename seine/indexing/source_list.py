@@ -1,7 +1,9 @@
 """The index sources that a folder remembers."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from checkpoint import segments_in
 from indexer.sources import SourceLocation
@@ -15,7 +17,10 @@ _SQLITE = "sqlite:///"
 
 
 def _checked_prefix(text: str) -> str:
-    prefix = normalize(text)
+    """A fragment is kept if it is the route of a single-page application, as in /#/ or /#!/docs."""
+    prefix, fragment = normalize(text), text.strip().partition("#")[2]
+    if prefix and (fragment.startswith(("/", "!")) or fragment.endswith("/")):
+        prefix += "#" + quote(os.fsencode(fragment), "/!$&'()*+,;=:@%?")
     if not prefix or "?" in prefix:
         raise BadInput(f"the URL prefix must be an address like https://example.org/docs/, not {text!r}")
     return prefix

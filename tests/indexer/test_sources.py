@@ -141,7 +141,7 @@ def test_editing_json_lines_reads_only_the_changed_lines(tmp_path, indexed):
         ("d.jsonl", '{"_id": 1}'.encode("utf-16"), "UTF-16"),
         ("d.json", b'[{"_id": 1}]', "not JSON Lines"),
         ("d.jsonl", b'{"_id": 1}\r{"_id": 2}\r', "CR alone"),
-        ("d.docx", b"PK", "ends in none of"),
+        ("d.zip", b"PK", "ends in none of"),
     ],
 )
 def test_a_file_of_the_wrong_kind_is_refused_with_the_cause(tmp_path, indexed, name, data, cause):
@@ -184,10 +184,10 @@ def test_a_damaged_page_in_the_log_is_reported_and_the_rest_indexed(tmp_path, in
 
 
 def test_documents_of_other_kinds_and_a_folder_without_pages_are_mentioned(tmp_path, indexed, problems):
-    docs = write(tmp_path / "docs", {"a.docx": "", "b.DOCX": "", "logo.png": ""})
+    docs = write(tmp_path / "docs", {"a.mobi": "", "b.MOBI": "", "~$open.docx": "", "logo.png": ""})
     assert indexed(docs)[0].pages == 0
-    assert problems[0].endswith("left out: 2 .docx") and problems[1].endswith(
-        "no HTML, text or PDF file to index"
+    assert problems[0].endswith("from a folder: 2 .mobi") and problems[1].endswith(
+        "no page or document to index"
     )
 
 

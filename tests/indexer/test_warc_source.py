@@ -3,11 +3,13 @@ import random
 import subprocess
 import zlib
 from io import BytesIO
+from types import SimpleNamespace
 
 import brotli
 import pytest
 import zstandard
 from warcio import StatusAndHeaders, WARCWriter
+from warcio.bufferedreaders import BufferedReader
 
 from indexer import IndexInputError, open_index
 from indexer.sidecar.url_resolver import redirect_keys
@@ -213,3 +215,49 @@ def test_a_file_is_scanned_again_only_after_it_changed(tmp_path, monkeypatch, as
     with updating(chunks) as run:
         run()
     assert not list(chunks.glob("*.listing"))
+
+
+PAGE = b"<p>otter</p>"
+
+
+def in_chunks(body):
+    return b"3\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n" % (body[:3], len(body) - 3, body[3:])
+
+
+@pytest.mark.parametrize(
+    ("headers", "body"),
+    [
+        ({"Transfer-Encoding": "Chunked"}, in_chunks(PAGE)),
+        ({"Transfer-Encoding": "gzip, chunked"}, in_chunks(gzip.compress(PAGE, mtime=0))),
+        ({"Transfer-Encoding": "chunked"}, PAGE),
+        ({"Content-Encoding": "gzip, BR"}, brotli.compress(gzip.compress(PAGE, mtime=0))),
+        ({"Content-Encoding": "br"}, brotli.compress(PAGE)),
+        ({"Content-Encoding": "br"}, PAGE),
+        ({"Content-Encoding": "gzip"}, PAGE),
+        ({"Content-Encoding": "gzip"}, gzip.compress(PAGE + b" " * 9, 0, mtime=0)[:-12]),
+    ],
+)
+def test_codings_are_undone_once_whatever_warcio_could_decode(tmp_path, monkeypatch, headers, body):
+    def as_with_brotlicffi():
+        return SimpleNamespace(decompress=brotli.Decompressor().process, unused_data=None)
+
+    monkeypatch.setitem(BufferedReader.DECOMPRESSORS, "br", as_with_brotlicffi)
+    data = record("http://site.test/", body, [*HTML, *headers.items()])
+    assert read(tmp_path, data)[0] == {"http://site.test/": "otter"}
+
+
+@pytest.mark.parametrize("compressed", [True, False])
+def test_interim_responses_before_the_page_are_passed_over(tmp_path, compressed):
+    rest = b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n" + PAGE
+    hints = {"headers": [("Link", "</a.css>")], "status": "103 Early Hints", "compressed": compressed}
+    data = record("http://site.test/cut", b"", **hints) + record("http://site.test/", rest, **hints)
+    assert read(tmp_path, data)[:2] == ({"http://site.test/": "otter"}, [])
+
+
+def test_a_kept_listing_serves_only_the_extractors_that_made_it(tmp_path, monkeypatch):
+    (path := tmp_path / "a.warc.gz").write_bytes(record("http://site.test/", PAGE))
+    with monkeypatch.context() as earlier:
+        earlier.setattr(warc, "EXTRACTOR_VERSION", 0)
+        earlier.setattr(warc, "media_kind_of", lambda *_: None)
+        assert len(WarcSource(path, tmp_path).scan(print).keys) == 0
+    assert len(WarcSource(path, tmp_path).scan(print).keys) == 1
