@@ -14,6 +14,7 @@ from indexer.codec.front_coding import pack_front_coded
 from indexer.codec.link_table import pack_links
 from indexer.codec.restriction_table import pack_restrictions
 from indexer.kernels.arrays import Array, Flags, Int32s, array_of
+from parser.extractors.registry import EXTRACTOR_VERSION
 
 MARK_EVERY = 64  # words between two stored byte offsets; a snippet scans at most twice this many spare words
 _SMALL_FRAME = 1024  # for strings that a query fetches one at a time
@@ -91,6 +92,7 @@ def pack_chunk(buffer: DocumentBuffer, analyzer: Analyzer) -> bytes:
     sections |= restricted
     notes = {
         "language": analyzer.language,
+        "extractors": EXTRACTOR_VERSION,
         "documents": len(buffer.urls),
         "set_aside": list(buffer.skipped.items()),
         "private": bool(restricted) and any(each.private for each in buffer.restrictions),

@@ -18,7 +18,7 @@ import xxhash
 from indexer.analysis.analyzer import Analyzer
 from indexer.chunk.multi_reader import MultiChunkReader, expiries_of
 from indexer.chunk.reader import ChunkReader
-from indexer.codec.container import VERSION, SectionFile
+from indexer.codec.container import SectionFile
 from indexer.codec.manifest import Manifest, stamp_of, store
 from indexer.document import Document
 from indexer.errors import IndexFailure
@@ -26,7 +26,7 @@ from indexer.kernels.arrays import joined
 from indexer.sidecar import writer
 from indexer.sources import OnProblem, SourceItem, SourceScan
 from indexer.write.chunk_task import build_chunks
-from indexer.write.diff import ChunkAssignment, SourceDiff
+from indexer.write.diff import ChunkAssignment, SourceDiff, is_current
 from indexer.write.directory import IndexDirectory
 from indexer.write.merge_policy import choose_merge, scan_of, with_removed_pages
 from indexer.write.task_runner import BuildTask, plan_tasks, run_tasks
@@ -50,6 +50,7 @@ class Update:
     read: int = 0  # items that were new or had changed
     dropped: int = 0  # pages that had changed or gone
     sidecar_s: float = 0.0
+    scanned_pdfs: int = 0  # in the index now, with images only
 
 
 class IndexWriter:
@@ -89,11 +90,10 @@ class IndexWriter:
             return self._last[1]
         before, diff = folder.open_chunks(self._observer.problem), SourceDiff(list(scans.values()))
         dropped = int((diff.places(folder.live_items(before)) == writer.DEAD).sum())
-        # A chunk of format 1 does not know its pages' restrictions.
         kept = [
             chunk
             for chunk in folder.chunks.values()
-            if chunk.language == analyzer.language and chunk.sections.version == VERSION and not rebuild
+            if chunk.language == analyzer.language and is_current(chunk) and not rebuild
         ]
         tasks = [task for scan, rows in diff.missing(kept) for task in plan_tasks(scan, rows, self._workers)]
         built = self._build("Indexing", tasks, analyzer, self._observer.problem)
@@ -104,7 +104,8 @@ class IndexWriter:
         sidecar_s = time.perf_counter() - began
         folder.sweep(manifest)
         skipped = [reason for each in assignments for reason in each.skipped()]
-        unchanged = Update(False, manifest.pages, len(manifest.chunks), skipped)
+        scanned = sum(each.scanned_pdfs() for each in assignments)
+        unchanged = Update(False, manifest.pages, len(manifest.chunks), skipped, scanned_pdfs=scanned)
         self._last = (list(scans.items()), language, stamp_of(folder.path)), unchanged
         read = sum(len(chunk.items) for chunk in built)
         changed = manifest is not before or read > 0

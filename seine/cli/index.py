@@ -11,6 +11,7 @@ import typer
 
 from seine.cli.options import Dirs, folders_of
 from seine.errors import BadInput
+from seine.extras import awaits_extra
 from seine.terminal import Progress, count, duration, say
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ class _Display:
                 line += f" It took {duration(seconds)}, {update.sidecar_s:.2f} s of it for the sidecar."
         if update.set_aside:
             line += f" Set aside as unreadable: {len(update.set_aside):,}."
+        if update.scanned_pdfs:
+            line += f" PDFs of images only, with no text to search: {update.scanned_pdfs:,}."
         return line
 
 
@@ -68,8 +71,8 @@ def index(
         list[str] | None,
         typer.Argument(
             metavar="[SOURCE]...",
-            help="HTML, text and PDF files or folders, JSON Lines, WARC files, a database URL, or crawl "
-            "folders; added to earlier ones.",
+            help="HTML, text, Markdown, PDF and office files or folders of them, JSON Lines, WARC files, a "
+            "database URL, or crawl folders; added to earlier ones.",
         ),
     ] = None,
     dirs: Dirs = None,
@@ -121,7 +124,8 @@ def index(
                 return
         update = build_index(request, observer, executor, rebuild=rebuild)
     for problem in update.set_aside if not update.read else ():
-        display.problem(problem)
+        if not awaits_extra(problem):
+            display.problem(problem)
     print(display.summary(update, time.monotonic() - began), flush=True)
     if sources and not update.pages:
-        raise BadInput("no page could be indexed: the sources hold no readable HTML, text, PDF or JSON Lines")
+        raise BadInput("no page could be indexed: the sources hold no readable page or document")
