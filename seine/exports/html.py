@@ -11,14 +11,21 @@ from checkpoint import Page
 from checkpoint.atomic import file_mode
 from checkpoint.log.labels import PRIVATE_MARKER
 from parser import MediaKind, media_kind_of
+from parser.sniffing import OFFICE_TYPES, office_extension
 from seine.errors import BadInput
 from seine.exports.output import csv_bytes, draft_of, file_path, text_cell
 from seine.exports.selection import Selection, any_private
 
 _LISTING = "listing.csv"
 _HEADER = csv_bytes([("id", "url", "depth", "file", "content_type")])
-_SUFFIXES: dict[MediaKind | None, str] = {MediaKind.TEXT: "txt", MediaKind.PDF: "pdf"}
-_OUR_NAMES = re.compile(rf"\d+\.(html|txt|pdf)|{re.escape(_LISTING)}|{re.escape(PRIVATE_MARKER)}")
+_SUFFIXES: dict[MediaKind | None, str] = {
+    MediaKind.TEXT: "txt",
+    MediaKind.MARKDOWN: "txt",
+    MediaKind.PDF: "pdf",
+}
+_OUR_NAMES = re.compile(
+    rf"\d+\.(html|txt|pdf|bin|{'|'.join(OFFICE_TYPES)})|{re.escape(_LISTING)}|{re.escape(PRIVATE_MARKER)}"
+)
 
 
 def export(selection: Selection, out: str | None) -> int:
@@ -56,7 +63,10 @@ def export(selection: Selection, out: str | None) -> int:
 
 
 def _suffix(page: Page) -> str:
-    return _SUFFIXES.get(media_kind_of(page.content_type, page.url, page.body), "html")
+    kind = media_kind_of(page.content_type, page.url, page.body)
+    if kind is MediaKind.OFFICE:
+        return office_extension(page.content_type, page.url) or "bin"
+    return _SUFFIXES.get(kind, "html")
 
 
 def _require_replaceable(folder: Path) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from checkpoint import Page
 from parser import Content, Link, Restrictions, extract
+from seine.extras import with_install_line
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class ParsedPage:
     @property
     def problem(self) -> str:
         """A message if the page could not be parsed."""
-        return self.error and f"could not parse {self.url}: {self.error}"
+        return self.error and with_install_line(f"could not parse {self.url}: {self.error}")
 
     def __repr__(self) -> str:
         return f"<page {self.url} {self.title!r}>"
