@@ -7,7 +7,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /tmp/seine
-RUN pip install --no-cache-dir --constraint /tmp/seine/requirements.lock /tmp/seine \
+RUN pip install --no-cache-dir --constraint /tmp/seine/requirements.lock "/tmp/seine[office]" \
     && rm -r /tmp/seine \
     && useradd --create-home --uid 1000 seine \
     && install -d -o seine -g seine /data

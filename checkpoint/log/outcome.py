@@ -48,7 +48,7 @@ _MEANINGS = {
     Outcome.DISALLOWED: "forbidden by robots.txt",
     Outcome.EXCLUDED: "no longer in scope",
     Outcome.ACTION: "not requested, as it would log out or change something",
-    Outcome.UNSUPPORTED: "not HTML, text or PDF",
+    Outcome.UNSUPPORTED: "not a page or document",
     Outcome.LISTING: "sitemap or feed",
     Outcome.ROBOTS_FILE: "robots.txt",
     Outcome.NO_SITEMAP: "no sitemap at the usual place, which is no error",

@@ -58,7 +58,7 @@ def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl:
         if update.read:
             log.info(f"The index has {count(update.pages, 'page')}.")
         elif sources and not (update.pages or said):
-            warn(f"nothing to index yet in {', '.join(sources)}: no HTML, text, PDF or JSON Lines")
+            warn(f"nothing to index yet in {', '.join(sources)}: no readable page or document")
         print(flush=True)
         for _ in indexing.follow(threading.Event()):
             pass
