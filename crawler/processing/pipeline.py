@@ -24,7 +24,7 @@ from crawler.processing.soft_404 import Probe, Soft404Detector, StoredPage
 from crawler.task import CrawlTask
 from parser import MediaKind, media_kind_of, normalize, resolve
 
-_MAY_BE_NOTICES = (MediaKind.HTML, MediaKind.TEXT)
+_MAY_BE_NOTICES = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
 
 
 class VisitPipeline:
