@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from parser.extractors.registry import extract
     from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
     from parser.html.dom import LoginForm, find_login_form, reads_as_utf8
+    from parser.html.dom.selectors import SelectedElement, SelectorTree
     from parser.html.links import LinkFinder, Outlinks, needs_scripts
     from parser.html.login import is_login_page, is_login_url
     from parser.restrictions import UNRESTRICTED, Restrictions
@@ -28,7 +29,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         "errors urls.hosts urls.normalize restrictions content sections signature site_template sniffing "
-        "html.directives html.dom html.links html.login extractors.registry sitemaps",
+        "html.directives html.dom html.links html.login extractors.registry html.dom.selectors sitemaps",
     )
 
 __all__ = [
@@ -50,6 +51,8 @@ __all__ = [
     "ParseError",
     "Restrictions",
     "Section",
+    "SelectedElement",
+    "SelectorTree",
     "Sitemap",
     "extract",
     "find_login_form",
