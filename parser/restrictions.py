@@ -1,9 +1,14 @@
 """Restrictions on showing a page: its privacy, and its owner's wishes."""
 
+import json
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
 Limit = TypeVar("Limit", int, float)
+
+_EXPORTED_MATTER = re.compile(rb'---\r?\nurl: ".*\n(?:\w+: .*\n)*+---')
+_WISH = re.compile(rb"^(private|noarchive|max_snippet|unavailable_after): ([\w.+-]+)", re.MULTILINE)
 
 
 class Restrictions(NamedTuple):
@@ -55,6 +60,17 @@ class Restrictions(NamedTuple):
             raise ValueError(
                 "its `max_snippet`, `unavailable_after` or `nosnippet_ranges` is not numeric"
             ) from None
+
+    @classmethod
+    def from_front_matter(cls, body: bytes) -> "Restrictions":
+        """Those of a file from `seine export markdown`, where each value is JSON. Other files have none."""
+        if not (matter := _EXPORTED_MATTER.match(body)):
+            return UNRESTRICTED
+        fields = _WISH.findall(matter[0])
+        try:
+            return cls.from_json({name.decode(): json.loads(value) for name, value in fields})
+        except ValueError:
+            return UNRESTRICTED
 
 
 UNRESTRICTED = Restrictions()

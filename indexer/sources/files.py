@@ -59,7 +59,8 @@ def _content_type(name: str) -> str | None:
 
 
 def _parse(body: bytes, file: _File) -> list[Document]:
-    documents = parse_documents(body, _content_type(file.path) or "", file.base, file.time, file.restrictions)
+    restrictions = file.restrictions | Restrictions.from_front_matter(body)
+    documents = parse_documents(body, _content_type(file.path) or "", file.base, file.time, restrictions)
     return [document._replace(url=file.url, path=file.local_path) for document in documents]
 
 
