@@ -64,15 +64,17 @@ def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) ->
     from checkpoint import Damage, SegmentSelection, locate_pages, read_pages
     from seine.exports.parsed import ParsedPage
     from seine.exports.selection import Selection, site_named
+    from seine.exports.site_templates import SiteTemplates
     from seine.status.store import absent_instances
 
     def warn(damage: Damage) -> None:
         warnings.warn(str(damage), stacklevel=1)
 
     def read(selections: list[SegmentSelection]) -> Iterator[ParsedPage]:
+        site_lines = explaining_extras()(SiteTemplates(selections).lines_of)
         with explaining_extras():
             for each in selections:
-                yield from map(ParsedPage.of, read_pages(each, warn))
+                yield from (ParsedPage(page, None, site_lines) for page in read_pages(each, warn))
 
     selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))))
     if notice := absent_instances(selection.folders):

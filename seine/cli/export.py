@@ -10,21 +10,22 @@ import typer
 
 from seine.cli.options import Chunks, Dirs, folders_of
 from seine.errors import BadInput, Failure
-from seine.exports.formats import BROKEN_LINKS, FORMATS
+from seine.exports.formats import BROKEN_LINKS, FORMATS, PASSAGE_CHARS
 from seine.terminal import count, say
 
 app = typer.Typer()
 
 # One process reads the log and writes the file; it cannot keep more than these busy.
 _MAX_USEFUL_WORKERS = 8
-_FORMAT_HELP = "\b\nFormats:\n" + "\n".join(f"  {name:9}{each.summary}" for name, each in FORMATS.items())
+_FORMAT_HELP = "\b\nFormats:\n" + "\n".join(f"  {name:10}{each.summary}" for name, each in FORMATS.items())
 
 
 @app.command(epilog=_FORMAT_HELP)
 def export(
     format_name: Annotated[str, typer.Argument(metavar="FORMAT", help=", ".join(FORMATS) + ".")],
     out: Annotated[
-        str | None, typer.Argument(metavar="[OUT]", help="A file (stdout); .gz compresses. For sql, a URL.")
+        str | None,
+        typer.Argument(metavar="[OUT]", help="A file (stdout) or a folder; .gz compresses. For sql, a URL."),
     ] = None,
     dirs: Dirs = None,
     chunks: Chunks = None,
@@ -32,11 +33,24 @@ def export(
         list[str] | None, typer.Option(metavar="HOST", help="Only this site, with its subdomains.")
     ] = None,
     broken: Annotated[bool, typer.Option("--broken", help=f"With links: {BROKEN_LINKS.summary}.")] = False,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="With jsonl, parquet and csv: the columns, such as url,markdown."),
+    ] = None,
+    select: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=CSS", help="With those too: a column of what a CSS selector matches."),
+    ] = None,
+    max_chars: Annotated[
+        int | None,
+        typer.Option(min=50, metavar="N", help=f"With passages: the size of the longest ({PASSAGE_CHARS})."),
+    ] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, max=64, metavar="N", help="Processes (one for each core).")
     ] = None,
 ) -> None:
     """Write the crawl's current pages in another format."""
+    from seine.exports.columns import Columns
     from seine.exports.output import earlier_output, refuse_crawl_files
     from seine.exports.selection import Selection, site_named
     from seine.status.store import absent_instances
@@ -44,8 +58,14 @@ def export(
     chosen = FORMATS.get(format_name.lower())
     if chosen is None:
         raise BadInput(f"{format_name!r} is not a format: choose one of {', '.join(FORMATS)}")
-    if broken and chosen is not FORMATS["links"]:
-        raise BadInput("--broken goes only with `seine export links`")
+    given = {"--broken": broken, "--columns": columns, "--select": select, "--max-chars": max_chars}
+    for flag, value in given.items():
+        if value and flag not in chosen.flags:
+            takers = " or ".join(name for name, each in FORMATS.items() if flag in each.flags)
+            raise BadInput(f"{flag} goes only with the format {takers}")
+    options: dict[str, object] = {"max_chars": max_chars} if max_chars else {}
+    if columns or select:
+        options["columns"] = Columns.named(columns or (), select or ())
     if chunks and chosen not in (FORMATS["index"], FORMATS["counts"]):
         raise BadInput(f"{format_name} is written from the crawl's pages: give --dir, not --chunks")
     chosen = BROKEN_LINKS if broken else chosen
@@ -63,7 +83,7 @@ def export(
     )
     # Unwind, so that the unfinished file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    written = chosen.load()(selection, out)
+    written = chosen.load()(selection, out, **options)
     unparsed = f"; {count(selection.unparsed, 'page')} could not be parsed" if selection.unparsed else ""
     say(f"Exported {count(written, chosen.item)}{unparsed}.")
     if not chunks and (notice := absent_instances(folders)):

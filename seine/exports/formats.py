@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Concatenate, NamedTuple
 
 if TYPE_CHECKING:
     from seine.exports.selection import Selection
@@ -12,17 +12,31 @@ class ExportFormat(NamedTuple):
     function: str
     item: str  # what its function counts
     summary: str
+    flags: tuple[str, ...] = ()  # those that only some formats take
 
-    def load(self) -> Callable[["Selection", str | None], int]:
-        function: Callable[[Selection, str | None], int] = resolve_name(f"seine.exports.{self.function}")
+    def load(self) -> Callable[Concatenate["Selection", str | None, ...], int]:
+        function: Callable[..., int] = resolve_name(f"seine.exports.{self.function}")
         return function
 
 
+#: About 500 tokens of English, which most embedding models take whole.
+PASSAGE_CHARS = 2000
+_TABLE = ("--columns", "--select")
+
 FORMATS = {
-    "jsonl": ExportFormat("jsonl:export", "page", "a line of JSON for each page: url, title, text and more"),
-    "parquet": ExportFormat("parquet:export", "page", "the same columns as Parquet"),
+    "markdown": ExportFormat(
+        "markdown:export", "page", "each page's main content as a file in the folder OUT, and an llms.txt"
+    ),
+    "passages": ExportFormat(
+        "passages:export", "passage", "that Markdown cut at sections, as JSON Lines", ("--max-chars",)
+    ),
+    "jsonl": ExportFormat(
+        "jsonl:export", "page", "a line of JSON for each page: url, title, text and more", _TABLE
+    ),
+    "parquet": ExportFormat("parquet:export", "page", "the same columns as Parquet", _TABLE),
+    "csv": ExportFormat("csv:export", "page", "the same columns as CSV, for spreadsheets", _TABLE),
     "warc": ExportFormat("warc:export", "page", "WARC 1.1, with a CDXJ index beside OUT"),
-    "links": ExportFormat("links:export", "link", "the link graph with anchor text, as CSV"),
+    "links": ExportFormat("links:export", "link", "the link graph with anchor text, as CSV", ("--broken",)),
     "html": ExportFormat(
         "html:export", "page", "a numbered file for each page in the folder OUT, and a listing"
     ),

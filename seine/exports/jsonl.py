@@ -1,15 +1,18 @@
 """JSON Lines: an object for each page."""
 
+from functools import partial
+
+from seine.exports.columns import USUAL, Columns
 from seine.exports.output import json_bytes, text_output, write_all
 from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection, any_private
 
 
-def export(selection: Selection, out: str | None) -> int:
+def export(selection: Selection, out: str | None, columns: Columns = USUAL) -> int:
     parts = selection.locate()
     with text_output(out, any_private(parts)) as file:
-        return write_all(file, selection.map_parsed(_line, parts))
+        return write_all(file, selection.map_parsed(partial(_line, columns), parts, columns.views))
 
 
-def _line(page: ParsedPage) -> bytes:
-    return json_bytes(page.row() | page.label_fields() | {"time": f"{page.time:%Y-%m-%dT%H:%M:%SZ}"}) + b"\n"
+def _line(columns: Columns, page: ParsedPage) -> bytes:
+    return json_bytes(columns.row(page) | page.label_fields()) + b"\n"

@@ -1,4 +1,4 @@
-"""Export output: stdout or an atomically replaced file, and JSON and CSV escaping."""
+"""Export output: stdout, an atomically replaced file or folder, and JSON and CSV escaping."""
 
 import csv
 import gzip
@@ -9,12 +9,15 @@ import re
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date, datetime
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any, BinaryIO, cast
 
 from checkpoint.atomic import atomic_write, file_mode
+from checkpoint.log.labels import PRIVATE_MARKER
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.terminal import printable
@@ -23,7 +26,8 @@ from seine.terminal import printable
 GZIP_LEVEL = 6
 
 # JSON allows these raw, but a terminal obeys the controls and some readers end a line at the separators.
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# YAML, which reads JSON's strings, refuses the last two.
+_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -111,6 +115,51 @@ def text_output(out: str | None, private: bool) -> Iterator[IO[bytes]]:
             yield file
 
 
+@contextmanager
+def folder_output(
+    out: str | None, private: bool, is_export: Callable[[Path], bool]
+) -> Iterator[Callable[[str], BinaryIO]]:
+    """A function that creates files, by relative path, in a folder that replaces OUT once it is whole."""
+    if (folder := file_path(out)) is None:
+        raise BadInput("this format is a folder of files: name one as OUT")
+    _require_replaceable(folder, is_export)
+    draft, retired = draft_of(folder), draft_of(folder)
+    opener = partial(os.open, mode=file_mode(private))
+
+    def make(place: str) -> None:
+        if not os.path.isdir(place):
+            make(os.path.dirname(place))
+            os.mkdir(place, 0o700 if private else 0o777)
+            if private:  # in each folder, so that a part of the export is marked too
+                open(f"{place}/{PRIVATE_MARKER}", "xb", opener=opener).close()
+
+    def create(name: str) -> BinaryIO:
+        make(os.path.dirname(path := f"{draft}/{name}"))
+        return open(path, "xb", opener=opener)
+
+    try:
+        yield create
+        _require_replaceable(folder, is_export)
+        if folder.exists():
+            if not private:
+                shutil.copymode(folder, draft)
+            folder.rename(retired)
+        draft.rename(folder)
+        shutil.rmtree(retired, ignore_errors=True)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _require_replaceable(folder: Path, is_export: Callable[[Path], bool]) -> None:
+    """Only an empty folder or an earlier export is replaced, never a user's own files."""
+    if folder.is_file():
+        raise BadInput(f"{folder} is a file: name a folder")
+    if Path.cwd().is_relative_to(folder):
+        raise BadInput("the export would replace the working folder: name a folder inside it")
+    if folder.exists() and os.listdir(folder) and not is_export(folder):
+        raise BadInput(f"{folder} holds files that are not from an export: name a new or empty folder")
+
+
 def write_all(file: IO[bytes], pieces: Iterable[bytes]) -> int:
     """Returns how many pieces there were."""
     written = 0
@@ -120,9 +169,17 @@ def write_all(file: IO[bytes], pieces: Iterable[bytes]) -> int:
     return written
 
 
+def iso_format(moment: date) -> str:
+    """A day, or a time in UTC to the second."""
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}" if isinstance(moment, datetime) else moment.isoformat()
+
+
+_encode_json = json.JSONEncoder(ensure_ascii=False, default=iso_format).encode
+
+
 def json_bytes(value: Any) -> bytes:
     """JSON on one line, with letters of every script as they are."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = _encode_json(value)
     if not text.isascii() or "\x7f" in text:
         text = _UNSAFE_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
     return text.encode()

@@ -5,51 +5,44 @@ from typing import Any
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
+from seine.exports.columns import USUAL, Columns
 from seine.exports.output import binary_output
-from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection, any_private
 
 # A row group is held in memory, several times over, while it is written.
 _GROUP_CHARACTERS = 8 << 20
 _GROUP_ROWS = 20_000
 
-_SCHEMA = pa.schema(
-    {
-        "url": pa.string(),
-        "time": pa.timestamp("us", "UTC"),
-        "status": pa.int32(),
-        "content_type": pa.string(),
-        "title": pa.string(),
-        "description": pa.string(),
-        "text": pa.string(),
-        "digest": pa.string(),
-        "depth": pa.int32(),
-    }
-)
-_LABELS = pa.schema({"private": pa.bool_(), "content_signals": pa.string()})
+_NOT_STRINGS = {
+    "time": pa.timestamp("us", "UTC"),
+    "status": pa.int32(),
+    "depth": pa.int32(),
+    "published": pa.date32(),
+    "private": pa.bool_(),
+}
 
 
-def _row(page: ParsedPage) -> dict[str, Any]:
-    return page.row() | {"private": page.restrictions.private, "content_signals": page.content_signals}
-
-
-def export(selection: Selection, out: str | None) -> int:
+def export(selection: Selection, out: str | None, columns: Columns = USUAL) -> int:
     parts = selection.locate()
-    schema = _SCHEMA
-    if any(labels.private or labels.content_signals for part in parts for labels in part.labels.values()):
-        schema = pa.unify_schemas([_SCHEMA, _LABELS])
+    columns = columns.with_labels_of(parts)
+    types = _NOT_STRINGS | dict.fromkeys(columns.selectors, pa.list_(pa.string()))
+    schema = pa.schema({name: types.get(name, pa.string()) for name in columns.names})
     rows: list[dict[str, Any]] = []
     written = characters = 0
     with (
         binary_output(out, any_private(parts)) as file,
         ParquetWriter(file, schema, compression="zstd") as writer,
     ):
-        for row in selection.map_parsed(_row, parts):
+        for row in selection.map_parsed(columns.flat_row, parts, columns.views):
             if characters >= _GROUP_CHARACTERS or len(rows) >= _GROUP_ROWS:
                 writer.write_table(pa.Table.from_pylist(rows, schema))
                 rows, characters = [], 0
             rows.append(row)
-            characters += len(row["text"])
+            characters += sum(map(_characters, row.values()))
             written += 1
         writer.write_table(pa.Table.from_pylist(rows, schema))
     return written
+
+
+def _characters(value: object) -> int:
+    return len(value) if isinstance(value, str) else sum(map(len, value)) if isinstance(value, list) else 0

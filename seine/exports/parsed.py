@@ -1,28 +1,87 @@
-"""A page together with its text."""
+"""A stored page with its views, each extracted on first use."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
+import json
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from datetime import UTC, date, datetime
+from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 from checkpoint import Page
-from parser import Content, Link, Restrictions, extract
+from parser import (
+    Content,
+    Link,
+    MediaKind,
+    ParseError,
+    Restrictions,
+    Section,
+    SelectedElement,
+    SelectorTree,
+    extract,
+    media_kind_of,
+    sections_of,
+)
+from parser.content import TextRange
+from seine.errors import BadInput
+from seine.exports.views import MAIN_VIEWS, View, extraction_for, options_for
 from seine.extras import with_install_line
 
+DEFAULT_COLUMNS = ("url", "time", "status", "content_type", "title", "description", "text", "digest", "depth")
 
-@dataclass(frozen=True)
+
+def _no_site_lines(_url: str) -> frozenset[str]:
+    return frozenset()
+
+
+def _lies_within(inner: TextRange, ranges: Sequence[TextRange]) -> bool:
+    before = bisect_right(ranges, inner[0], key=itemgetter(0))
+    return before > 0 and inner[1] <= ranges[before - 1][1]
+
+
 class ParsedPage:
-    """A current page of a crawl. If it could not be parsed, `error` says why, and its text is empty."""
+    """A current page of a crawl. If it could not be parsed, `error` says why, and its views are empty.
 
-    page: Page
-    content: Content
-    error: str = ""
+    `planned` names the views that will be used, so that as few extractions as can be give just those.
+    """
 
-    @classmethod
-    def of(cls, page: Page) -> "ParsedPage":
-        try:
-            return cls(page, extract(page.body, page.content_type, page.url))
-        except Exception as error:  # whatever one page does to a parser, the others are still exported
-            return cls(page, Content(), str(error) or type(error).__name__)
+    def __init__(
+        self,
+        page: Page,
+        planned: View | None = None,
+        site_lines: Callable[[str], frozenset[str]] = _no_site_lines,
+    ) -> None:
+        self.page, self._planned, self._lines_of, self._error = page, planned, site_lines, ""
+        self._extracted: dict[View, Content] = {}
+        self._tree: SelectorTree | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process gets the lines of the page's site, in place of the means to find them."""
+        is_needed = self._planned is None or self._planned & MAIN_VIEWS
+        lines = self._site_lines if is_needed else frozenset()
+        return vars(self) | {"_site_lines": lines, "_lines_of": _no_site_lines, "_tree": None}
+
+    @cached_property
+    def _site_lines(self) -> frozenset[str]:
+        return self._lines_of(self.url)
+
+    def _read(self, view: View) -> Content:
+        views = extraction_for(view, self._planned)
+        if views not in self._extracted:
+            options, content = options_for(views), Content()
+            if options.main_content:
+                options = options._replace(site_lines=self._site_lines)
+            try:
+                if not self._error:
+                    content = extract(self.body, self.content_type, self.url, options)
+            except Exception as error:  # whatever one page does to a parser, the others are still exported
+                self._error = str(error) or type(error).__name__
+            self._extracted[views] = content
+        return self._extracted[views]
+
+    def give_up(self, reason: str) -> None:
+        """Keep the page from any parser."""
+        self._error = reason
 
     @property
     def url(self) -> str:
@@ -34,26 +93,16 @@ class ParsedPage:
         return datetime.fromtimestamp(self.page.time, UTC)
 
     @property
-    def title(self) -> str:
-        return self.content.title
-
-    @property
-    def description(self) -> str:
-        return self.content.description
-
-    @property
-    def text(self) -> str:
-        """The visible text, with a line break between blocks."""
-        return self.content.text
-
-    @property
-    def links(self) -> tuple[Link, ...]:
-        """Each distinct link, in the order of the page."""
-        return self.content.links
-
-    @property
     def status(self) -> int:
         return self.page.status
+
+    @property
+    def content_type(self) -> str:
+        return self.page.content_type
+
+    @property
+    def digest(self) -> str:
+        return self.page.digest.hex()
 
     @property
     def depth(self) -> int:
@@ -69,9 +118,67 @@ class ParsedPage:
         return self.page.body
 
     @property
+    def content(self) -> Content:
+        """The whole page, with its menus."""
+        return self._read(View.TEXT)
+
+    @property
+    def title(self) -> str:
+        return self._read(View.HEAD).title
+
+    @property
+    def description(self) -> str:
+        return self._read(View.HEAD).description
+
+    @property
+    def text(self) -> str:
+        """The visible text, with a line break between blocks."""
+        return self.content.text
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """Each distinct link, in the order of the page."""
+        return self._read(View.LINKS).links
+
+    @cached_property
+    def main_text(self) -> str:
+        return self._read(View.MAIN_TEXT).main_text
+
+    @cached_property
+    def markdown(self) -> str:
+        return self._read(View.MARKDOWN).markdown
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return sections_of(self._read(View.MARKDOWN))
+
+    @property
+    def language(self) -> str:
+        return self._read(View.LANGUAGE).language
+
+    @property
+    def published(self) -> date | None:
+        return self._read(View.PUBLISHED).published
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """As strict JSON has it, in which a number too large for a float is null."""
+        return dict(json.loads(json.dumps(self._read(View.DATA).data), parse_constant=lambda _: None))
+
+    def css(self, selector: str) -> list[SelectedElement]:
+        """The elements that match, in the order of the page. Only HTML has any."""
+        if self._error or media_kind_of(self.content_type, self.url, self.body) is not MediaKind.HTML:
+            return []
+        self._tree = self._tree or SelectorTree(self.body, self.content_type)
+        try:
+            return self._tree.select(selector)
+        except ParseError as error:
+            raise BadInput(str(error)) from None
+
+    @property
     def restrictions(self) -> Restrictions:
         """Whether it is private, and its owner's wishes from meta tags and headers."""
-        return self.content.restrictions | self.page.labels.restrictions
+        return self._read(View.HEAD).restrictions | self.page.labels.restrictions
 
     @property
     def content_signals(self) -> str:
@@ -79,28 +186,31 @@ class ParsedPage:
         return self.page.labels.content_signals
 
     def label_fields(self) -> dict[str, Any]:
-        """Further columns, of which a page has only those that apply to it."""
+        """Further columns, of which a page has only those that apply to it and to the planned views."""
+        planned = View.TEXT if self._planned is None else self._planned
+        wishes = self.restrictions if planned else self.page.labels.restrictions
+        if wishes.nosnippet_ranges and View.TEXT not in planned:
+            # The ranges are places in `text`. Without it, one in the main content withholds the whole.
+            omitted = self._read(View.HEAD).boilerplate
+            if not all(_lies_within(each, omitted) for each in wishes.nosnippet_ranges):
+                wishes = wishes._replace(max_snippet=0)
+            wishes = wishes._replace(nosnippet_ranges=())
         signals = {"content_signals": self.content_signals} if self.content_signals else {}
-        return self.restrictions.as_json() | signals
+        return wishes.as_json() | signals
+
+    @property
+    def error(self) -> str:
+        self._read(View.HEAD)
+        return self._error
 
     @property
     def problem(self) -> str:
-        """A message if the page could not be parsed."""
-        return self.error and with_install_line(f"could not parse {self.url}: {self.error}")
+        """A message if a view that was used could not be extracted."""
+        return self._error and with_install_line(f"could not parse {self.url}: {self._error}")
 
     def __repr__(self) -> str:
         return f"<page {self.url} {self.title!r}>"
 
     def row(self) -> dict[str, Any]:
-        """The columns of the `jsonl` and `parquet` exports."""
-        return {
-            "url": self.url,
-            "time": self.time,
-            "status": self.status,
-            "content_type": self.page.content_type,
-            "title": self.title,
-            "description": self.description,
-            "text": self.text,
-            "digest": self.page.digest.hex(),
-            "depth": self.depth,
-        }
+        """The default columns of the `jsonl`, `parquet` and `csv` exports."""
+        return {name: getattr(self, name) for name in DEFAULT_COLUMNS}

@@ -3,12 +3,18 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-from checkpoint import Page
 from parser.process_pool import ProcessPool
 from seine.errors import Failure
 
+
+class _HasBody(Protocol):
+    @property
+    def body(self) -> bytes: ...
+
+
+P = TypeVar("P", bound=_HasBody)
 T = TypeVar("T")
 
 # A batch takes some tens of milliseconds, far more than handing it over does.
@@ -17,10 +23,10 @@ _BATCH_PAGES = 200
 
 
 def render_in_workers(
-    pages: Iterable[Page], render: Callable[[Page], T], after_crash: Callable[[Page], T], workers: int
+    pages: Iterable[P], render: Callable[[P], T], after_crash: Callable[[P], T], workers: int
 ) -> Iterator[T]:
     """`render` of each page, or `after_crash` of one that ends the process that renders it."""
-    pending: deque[tuple[list[Page], Future[list[T]]]] = deque()
+    pending: deque[tuple[list[P], Future[list[T]]]] = deque()
 
     def oldest() -> list[T]:
         batch, results = pending.popleft()
@@ -37,7 +43,7 @@ def render_in_workers(
             yield from oldest()
 
 
-def _alone(pool: Executor, page: Page, render: Callable[[Page], T], after_crash: Callable[[Page], T]) -> T:
+def _alone(pool: Executor, page: P, render: Callable[[P], T], after_crash: Callable[[P], T]) -> T:
     result = pool.submit(render, page)
     if not isinstance(result.exception(), BrokenExecutor):
         return result.result()
@@ -46,11 +52,11 @@ def _alone(pool: Executor, page: Page, render: Callable[[Page], T], after_crash:
     return after_crash(page)
 
 
-def _render_all(render: Callable[[Page], T], pages: list[Page]) -> list[T]:
+def _render_all(render: Callable[[P], T], pages: list[P]) -> list[T]:
     return [render(page) for page in pages]
 
 
-def _batches(pages: Iterable[Page]) -> Iterator[list[Page]]:
+def _batches(pages: Iterable[P]) -> Iterator[list[P]]:
     batch, size = [], 0
     for page in pages:
         batch.append(page)

@@ -9,10 +9,12 @@ from typing import TypeVar
 import numpy as np
 
 from checkpoint import Blocklist, Damage, Page, SegmentSelection, Visit, locate_pages, read_pages
-from parser import Content, host_of, normalize
+from parser import host_of, normalize
 from seine.errors import BadInput, Failure
 from seine.exports.parsed import ParsedPage
 from seine.exports.rendering import render_in_workers
+from seine.exports.site_templates import SiteTemplates
+from seine.exports.views import MAIN_VIEWS, View
 from seine.folder import Folder
 from seine.privacy import migrate_privacy
 from seine.terminal import Progress, log
@@ -112,9 +114,18 @@ class Selection:
             return map(render, self.pages(parts))
         return render_in_workers(self.pages(parts), render, render, self.workers)
 
-    def map_parsed(self, render: Callable[[ParsedPage], T], parts: list[SegmentSelection]) -> Iterator[T]:
-        """The same for pages with their text. One that cannot be parsed is reported, and has no text."""
-        pages, parse = self.pages(parts), partial(_render_parsed, render)
+    def map_parsed(
+        self,
+        render: Callable[[ParsedPage], T],
+        parts: list[SegmentSelection],
+        views: View = View.TEXT | View.LINKS,
+    ) -> Iterator[T]:
+        """The same for pages with some views. One that cannot be parsed is reported, and has no text."""
+        templates = SiteTemplates(parts, self.workers, self.shows_progress)
+        if views & MAIN_VIEWS:
+            templates.learn()  # now, and not on the thread that hands a batch to a worker
+        pages = (ParsedPage(page, views, templates.lines_of) for page in self.pages(parts))
+        parse = partial(_render_parsed, render)
         results = (
             render_in_workers(pages, parse, partial(_render_crashed, render), self.workers)
             if self.workers
@@ -128,11 +139,10 @@ class Selection:
             yield result
 
 
-def _render_parsed(render: Callable[[ParsedPage], T], page: Page) -> tuple[T, str]:
-    parsed = ParsedPage.of(page)
-    return render(parsed), parsed.problem
+def _render_parsed(render: Callable[[ParsedPage], T], page: ParsedPage) -> tuple[T, str]:
+    return render(page), page.problem
 
 
-def _render_crashed(render: Callable[[ParsedPage], T], page: Page) -> tuple[T, str]:
-    parsed = ParsedPage(page, Content(), "it crashes the parser's process")
-    return render(parsed), parsed.problem
+def _render_crashed(render: Callable[[ParsedPage], T], page: ParsedPage) -> tuple[T, str]:
+    page.give_up("it crashes the parser's process")
+    return _render_parsed(render, page)

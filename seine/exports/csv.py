@@ -1,0 +1,32 @@
+"""CSV, with the columns of the JSON Lines export, and no cell that a spreadsheet would run."""
+
+from datetime import date
+from functools import partial
+
+from seine.exports.columns import USUAL, Columns
+from seine.exports.output import csv_bytes, iso_format, text_cell, text_output, write_all
+from seine.exports.parsed import ParsedPage
+from seine.exports.selection import Selection, any_private
+
+
+def export(selection: Selection, out: str | None, columns: Columns = USUAL) -> int:
+    parts = selection.locate()
+    columns = columns.with_labels_of(parts)
+    with text_output(out, any_private(parts)) as file:
+        file.write(csv_bytes([columns.names]))
+        return write_all(file, selection.map_parsed(partial(_line, columns), parts, columns.views))
+
+
+def _line(columns: Columns, page: ParsedPage) -> bytes:
+    return csv_bytes([list(map(_cell, columns.flat_row(page).values()))])
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = "\n".join(value)
+    if isinstance(value, str):
+        # A spreadsheet that expects another separator misses the quotes, and starts a cell at each line.
+        return "\n".join(map(text_cell, value.split("\n")))
+    if isinstance(value, date):
+        return iso_format(value)
+    return int(value) if isinstance(value, bool) else value
