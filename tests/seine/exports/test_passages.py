@@ -127,3 +127,14 @@ def test_random_pages_lose_no_word_and_no_code_that_fits(size):
             assert set(words(kept)) == set(words(markup)), markup
         pieces = [code for _, text in passages for code in code_in(text)]
         assert all(code in pieces for code in codes if len(code) + 7 <= size), markup
+
+
+def test_documents_that_are_not_html_have_passages_too(tmp_path):
+    source = "# Kilns\n\n## Firing\n\n```sh\nfire --slow\n```\n"
+    batch = [page(f"{URL}.md", source, "text/markdown"), page(f"{URL}.txt", "Plain notes", "text/plain")]
+    write_segment(tmp_path / "pages", batch)
+    rows = map(json.loads, seine("export", "passages", "--dir", tmp_path).stdout.splitlines())
+    assert [(row["link"], row["text"]) for row in rows] == [
+        (f"{URL}.md#firing", source.strip()),
+        (f"{URL}.txt", "Plain notes"),
+    ]
