@@ -246,3 +246,23 @@ def test_every_view_of_a_random_page_has_the_same_words(seed):
         assert "<t" not in content.markdown, markup
         edges = [edge for _, start, end in content.blocks for edge in (start, end)]
         assert edges == sorted(edges), markup
+
+
+@pytest.mark.parametrize(
+    ("markup", "markdown"),
+    [
+        ("<h2 style='white-space:pre-wrap'>Two</h2><p style='white-space: pre'>Prose", "## Two\n\nProse"),
+        ("<p>&nbsp;</p><p>12&nbsp;<b>€</b>&nbsp;</p>", "12 **€**"),
+        (
+            "<p><b>Why? </b>Because <em>it</em>'s <i><b>so</b></i> <b>K</b>iln",
+            "**Why?** Because *it*'s **so** Kiln",
+        ),
+        ("<p>a<b> b </b>c<i> </i>d<em>e<br>f</em>", "a **b** c de\\\nf"),
+        ("<p>a</p><my-card><p>b</p></my-card><pre>c\n\n\n\nd</pre>", "a\n\nb\n\n```\nc\n\n\n\nd\n```"),
+        ("<p><br>one<br>two<br><br>three<br></p>", "one\\\ntwo\n\nthree"),
+        ("<span><p>one</p></span><span> </span><ul><li><li>two</ul>", "one\n\n- two"),
+        ("<ul><li><h2>Method</h2><p>Does it</ul>", "## Method\n\nDoes it"),
+    ],
+)
+def test_markdown_is_plain_where_the_markup_is_untidy(markup, markdown):
+    assert read(markup).markdown == markdown + "\n"

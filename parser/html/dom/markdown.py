@@ -4,20 +4,21 @@ import re
 import secrets
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 
 from turbohtml import Document, Element, Markdown, Node, Text
 
 from parser.content import without_controls
-from parser.html.dom.cleaning import ALT, HEADINGS
+from parser.html.dom.cleaning import ALT
 from parser.html.dom.formulas import FORMULA
+from parser.html.dom.simplifying import simplify
 from parser.html.layout import ink
-from parser.urls.normalize import resolve
 
 _SECTION_MARK = f"section{secrets.token_hex(8)}x"  # which no page can know
 _MARKED_SECTION = re.compile(rf"{_SECTION_MARK}(\d+)x ?")
-_BLOCKS = (*HEADINGS, "p", "div", "ul", "ol", "pre", "table", "figure", "section", "article")
-_SAFE_LINK = re.compile(r"(?:https?|ftp|mailto|tel):", re.IGNORECASE)
-_LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
+_FENCE_OR_BLANK_LINES = re.compile(
+    r"(?P<fence>^[-*+>.\d ]*+(?P<ticks>```++)[^`\n]*+\n(?:.*+\n)*?[> ]*+(?P=ticks)$)|\\?\n{3,}", re.MULTILINE
+)
 
 
 def _formula(element: Element, drawn: str) -> str:
@@ -27,10 +28,32 @@ def _formula(element: Element, drawn: str) -> str:
     return f"$${tex}$$" if element.attr("display") else f"${tex}$"
 
 
+def _emphasis(mark: str, element: Element, inner: str) -> str:
+    """The renderer's own writes HTML wherever a mark could be misread. This leaves the mark out instead."""
+    text, before, after = element.text, element.previous_sibling, element.next_sibling
+    opening, ending = text[:1].isspace(), text[-1:].isspace()
+    words = inner.strip()
+    is_glued = (not opening and before is not None and _runs_into(before, before.text[-1:])) or (
+        not ending and after is not None and _runs_into(after, after.text[:1])
+    )
+    if is_glued or not words or "\n" in words or mark[0] in (words[0], words[-1]):
+        mark = ""
+    return f"{mark}{words}{mark}"
+
+
+def _runs_into(neighbour: Node, character: str) -> bool:
+    return character.isalnum() or (type(neighbour) is Element and not character.isspace())
+
+
 _STYLE = Markdown(
     tables=Markdown.Tables(cell_blocks="text"),
     document=Markdown.Document(line_break="backslash"),
-    converters={FORMULA: _formula},
+    converters={
+        FORMULA: _formula,
+        **dict.fromkeys(("b", "strong"), partial(_emphasis, "**")),
+        **dict.fromkeys(("i", "em"), partial(_emphasis, "*")),
+        **dict.fromkeys(("s", "del", "strike"), partial(_emphasis, "~~")),
+    },
 )
 
 
@@ -43,12 +66,13 @@ def render_markdown(
     """
     _prune(document, main)
     document.remove(ALT)
-    document.resolve_links(base)
-    _simplify(document, base)
+    simplify(document, base)
     for number, heading in enumerate(headings, 1):
         if heading.text.strip():
             heading.insert(0, Text(f"{_SECTION_MARK}{number}x "))
     marked = without_controls(document.to_markdown(_STYLE))
+    if "\n\n\n" in marked:
+        marked = _FENCE_OR_BLANK_LINES.sub(lambda found: found["fence"] or "\n\n", marked)
     return _cut(f"{marked}\n" if marked else "", len(headings) + 1)
 
 
@@ -66,75 +90,6 @@ def _prune(document: Document, edges: Sequence[int]) -> None:
             elif passed % 2 == 0 and not (size == 0 and passed and edges[passed - 1] == position):
                 node.extract()  # but not what trails a range without any text, such as an empty cell
             position += size
-
-
-def _simplify(document: Document, base: str) -> None:
-    """Rewrite what Markdown has no form for, or a poor one."""
-    for element in list(document.iter_elements(("a", "img", "tt", "samp", "table", *HEADINGS))):
-        tag = element.tag
-        if tag == "a":
-            _simplify_link(element)
-        elif tag == "img":
-            _simplify_image(element, base)
-        elif tag == "table":
-            _keep_one_header_row(element)
-        elif tag in ("tt", "samp"):
-            element.tag = "span" if element.closest("code") else "code"
-        else:
-            _simplify_heading(element)
-    for span in document.select("span:empty"):  # between blocks, each would leave blank lines
-        span.extract()
-
-
-def _simplify_heading(heading: Element) -> None:
-    text = heading.text
-    if not text.strip() or next(heading.iter_elements("pre"), None):
-        heading.tag = "div"
-        return
-    if "\xa0" in text:  # which would be written as an entity
-        for node in heading.descendants:
-            if type(node) is Text:
-                node.data = node.data.replace("\xa0", " ")
-    # A list of sections is layout: their headings belong at the start of a line.
-    while (item := heading.closest("ul > li, ol > li")) and type(holder := item.parent) is Element:
-        for each in (holder, *holder):
-            if type(each) is Element and each.tag in ("ul", "ol", "li"):
-                each.tag = "div"
-
-
-def _simplify_link(link: Element) -> None:
-    href, parent = link.attr("href") or "", link.parent
-    link.attrs.pop("title", None)
-    is_permalink = "#" in href and type(parent) is Element and parent.tag in HEADINGS
-    is_empty = not link.text.strip() and next(link.iter_elements("img"), None) is None
-    if is_permalink or is_empty or not _SAFE_LINK.match(href):
-        link.tag = "span"
-    elif next(link.iter_elements(_BLOCKS), None):
-        # A card. As one link it would lose its heading and its paragraphs.
-        link.tag = "div"
-        leaves = (each for each in link.iter_elements(_BLOCKS) if not next(each.iter_elements(_BLOCKS), None))
-        if named := [each for each in leaves if each.tag != "pre" and each.text.strip()]:
-            min(named, key=lambda each: each.tag not in HEADINGS).wrap_children(Element("a", {"href": href}))
-
-
-def _simplify_image(image: Element, base: str) -> None:
-    sources = (image.attr(name) or "" for name in ("src", *_LAZY_SOURCES))
-    addresses = (resolve(base, source, clean=False) for source in sources if source)
-    if source := next(filter(None, addresses), None):
-        image.attrs["src"] = source
-        image.attrs.pop("title", None)
-    else:
-        image.replace_with(Text(image.attr("alt") or ""))
-
-
-def _keep_one_header_row(table: Element) -> None:
-    """The renderer falls back to HTML for a table that has more, or that has lost cells."""
-    rows = [row for row in table.iter_elements("tr") if len(row)]
-    for group in list(table.iter_elements(("thead", "tbody", "tfoot"))):
-        group.tag = "tbody"
-    for row in rows[1:]:
-        for cell in list(row.iter_elements("th")):
-            cell.tag = "td"
 
 
 def _cut(marked: str, count: int) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ DEFINED = "data-seine-definition"
 _LISTS = ("ul", "ol", "menu", "dir")
 _TABLE_PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
 _WITH_A_CLASS = ":is(div, section, p, ul, dl, table)[class]:not(nav *)"
+_TO_NEIGHBOURS = "p > a[accesskey]:is([rel=next], [rel=prev], [rel=up])"  # as in Texinfo
 _WITH_AN_ID = ":is(div, ul)[id]:not(nav *)"
 _BLOCKS = (
     *("div", "p", "li", "dl", "dt", "dd", "pre", "nav", "hr", "section", "article", "main", "address"),
@@ -45,6 +46,7 @@ def mark_hints(document: Document) -> None:
     for element in document.select(_WITH_AN_ID):
         if not is_section(element.attr("class") or ""):
             found.append((element, hint_of(element.attr("id") or "")))
+    found += [(cast(Element, link.parent), Label.FURNITURE) for link in document.select(_TO_NEIGHBOURS)]
     for element, hint in reversed(found):
         if hint and (hint != Label.CAPTION or _is_beside_a_picture(element)):
             element.attrs[HINT] = hint
