@@ -51,6 +51,7 @@ class Visit(NamedTuple):
     content_signals: str = ""  # what robots.txt says of the page's use
     retracts: str = ""  # the outcome of this generation's earlier visit, whose page proved to be a soft 404
     misdeclared: bool = False  # its charset header is at odds with its bytes
+    signature: bytes = b""  # in a refresh, of the text of a page that has changed or that a redirect led to
 
     def header(self, name: str) -> str:
         found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)

@@ -26,11 +26,13 @@ from parser import (
     media_kind_of,
     read_sitemap,
     robots_directives,
+    text_signature,
 )
 
 _NO_LINKS = Outlinks([], [], None, False, False, False)
 _NO_DIRECTIVES = Directives(False, False)
 _BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404, 410), Outcome.GONE)
+_QUICK_TO_READ = (MediaKind.HTML, MediaKind.TEXT)
 _MAX_LOGIN_BYTES = 50_000  # on a first visit, a larger page with a password field is taken for content
 
 
@@ -167,9 +169,12 @@ class ResponseProcessor:
         if asked.noindex or found.noindex:
             source = "X-Robots-Tag" if asked.noindex else "meta robots"
             return visit_of(task, response, Outcome.NOINDEX, source, **links)
-        return visit_of(
+        visit = visit_of(
             task, response, Outcome.PAGE, digest=digest, shell=found.shell, login_form=login_form, **links
         )
+        if in_refresh and (previous or task.chain) and response.media_kind in _QUICK_TO_READ:
+            return visit._replace(signature=text_signature(_text_of(task, response), task.url))
+        return visit
 
 
 def _scope_extension(state: CrawlState, task: CrawlTask, target: str) -> ScopeExtension | None:
