@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from parser.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from checkpoint.catalog.current import Catalog, current_pages, locate_pages
+    from checkpoint.catalog.current import Catalog, Change
+    from checkpoint.catalog.holds import Hold, Holds
+    from checkpoint.catalog.pages import current_pages, locate_pages
     from checkpoint.catalog.selection import SegmentSelection, read_pages
     from checkpoint.errors import CheckpointError
     from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
@@ -23,18 +25,21 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         "errors log.outcome log.identity log.frames log.labels log.records log.control "
-        "log.writer log.segment catalog.selection catalog.current",
+        "log.writer log.segment catalog.holds catalog.current catalog.selection catalog.pages",
     )
 
 __all__ = [
     "MAX_REDIRECTS",
     "Blocklist",
     "Catalog",
+    "Change",
     "CheckpointError",
     "ControlLog",
     "Damage",
     "Event",
     "EventKind",
+    "Hold",
+    "Holds",
     "HostPoliteness",
     "Outcome",
     "Page",

@@ -1,1 +1,4 @@
-"""The catalogue: which stored page is current for each URL, derived from the log."""
+"""The catalogue: each URL's current state and history, in an SQLite file that is derived from the log.
+
+`current.py` is the readers' interface, `fold.py` the rules, and `verdicts.py` what holds a bad refresh back.
+"""

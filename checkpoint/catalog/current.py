@@ -1,177 +1,195 @@
-"""The catalogue: each URL's current page, over any number of instances' logs.
+"""The catalogue's readers: current pages, visits, links and changes, over any number of instances' logs."""
 
-The newest conclusive visit of a URL decides. If that found the page unchanged, the page is the newest stored
-one with the same digest. Choosing takes 51 bytes of memory a visit, and reads no bodies.
-"""
-
-from collections.abc import Iterator, Sequence
+import errno
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
+from checkpoint.catalog import database
+from checkpoint.catalog.rows import ChangeKind, ChangeRow, UrlState
+from checkpoint.catalog.update import CatalogUpdate, LogView, Outdated
+from checkpoint.log.frames import OnDamage, check_version, ignore_damage
+from checkpoint.log.outcome import Outcome
+from checkpoint.log.records import Visit
+from checkpoint.log.segment import Segment
 
-from checkpoint.catalog.redirects import VisitKeys, arriving
-from checkpoint.catalog.selection import SegmentSelection, labels_among, read_pages
-from checkpoint.log.control import Blocklist, ControlLog, EventKind
-from checkpoint.log.frames import OnDamage, ignore_damage
-from checkpoint.log.identity import fingerprint
-from checkpoint.log.labels import UNLABELLED, PageLabels, robots_tags_in
-from checkpoint.log.outcome import CONCLUSIVE, Outcome
-from checkpoint.log.records import Page, Visit
-from checkpoint.log.segment import Segment, segments_in
+T = TypeVar("T")
 
-# A move decides once it arrives; a temporary redirect never does, but a move may arrive through one.
-MOVED, TEMPORARY_REDIRECT, NO_PAGE, STORED, UNCHANGED = range(5)
-_STATES = dict.fromkeys(CONCLUSIVE, NO_PAGE) | {
-    Outcome.MOVED: MOVED,
-    Outcome.REDIRECT: TEMPORARY_REDIRECT,
-    Outcome.PAGE: STORED,
-    Outcome.UNCHANGED: UNCHANGED,
-}
-_ROW = np.dtype(
-    [
-        ("fingerprint", "i8"),
-        ("digest", "i8"),  # of a redirect: the fingerprint of its target
-        ("time", "f8"),
-        ("offset", "i8"),
-        ("generation", "i4"),
-        ("segment", "i4"),
-        ("state", "i1"),
-        ("login_form", "?"),
-        ("is_304", "?"),
-        ("labels", "i8"),  # their key
-    ]
-)
-Rows = NDArray[np.void]
-# In place of a target's fingerprint. A blocked site has no rows to arrive at, so the redirect counts at once.
-_BLOCKED_TARGET = 0
+_TRIES = 5  # a compaction beside a reader takes segments away under it
+_ROWS_AT_ONCE = 1000
+
+
+class Place(NamedTuple):
+    """Where a visit lies in the log."""
+
+    segment: Segment
+    offset: int
+
+    def visit(self) -> Visit:
+        return self.segment.visit_at(self.offset)
+
+
+class Change(NamedTuple):
+    kind: ChangeKind
+    time: float  # when it took effect, which a verdict or a hold puts after its visit
+    generation: int
+    place: Place  # of the visit that made it
+    earlier: Place | None  # of the page before it, until compaction drops that
 
 
 class Catalog:
-    """Works out the current pages. One that is kept reads only what was appended since its last call."""
+    """Each `with` block brings it up to the log, and reads one snapshot of it. Safe while a crawl runs.
+
+    A file that is damaged or outdated is built again. Where none can be written, a temporary one serves, for
+    as long as this object lives.
+    """
+
+    view: LogView
+    update: CatalogUpdate
 
     def __init__(self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> None:
-        self._folders = folders
+        self._folders = list(dict.fromkeys(folders))
         self._on_damage = on_damage
-        self._blocked = Blocklist()
-        self._private_folders: set[Path] = set()  # by a PRIVATE event
-        self._labels = {0: UNLABELLED}
-        self._read: dict[Segment, tuple[int, Rows]] = {}
-        self.temporary_redirects = np.empty(0, _ROW)  # those that arrive, as of the last call
-        self.redirects = np.empty(0, _ROW)  # of both kinds, whether they arrive or not
+        self._db: sqlite3.Connection | None = None
+        self._path: Path | None = None
+        self._is_temporary = self._with_links = False
 
-    def conclusive(self) -> tuple[list[Segment], Rows]:
-        """A row for each conclusive visit outside blocked sites, sorted by URL and then from old to new."""
-        controls = {folder: ControlLog(folder) for folder in self._folders}
-        blocked = Blocklist.of(event for control in controls.values() for event in control.events)
-        private = {folder for folder, control in controls.items() if control.has(EventKind.PRIVATE)}
-        if (blocked, private) != (self._blocked, self._private_folders):
-            self._blocked, self._private_folders, self._read = blocked, private, {}
-        segments = segments_in(self._folders)
-        self._read = {segment: self._read_on(segment) for segment in segments}
-        for number, (_, rows) in enumerate(self._read.values()):
-            rows["segment"] = number
-        rows = np.concatenate([np.empty(0, _ROW), *(rows for _, rows in self._read.values())])
-        self.redirects = rows[rows["state"] <= TEMPORARY_REDIRECT]
-        rows = _without_unresolved(rows)
-        self.temporary_redirects = rows[rows["state"] == TEMPORARY_REDIRECT]
-        rows = rows[rows["state"] != TEMPORARY_REDIRECT] if len(self.temporary_redirects) else rows
-        return segments, rows[np.lexsort((rows["time"], rows["generation"], rows["fingerprint"]))]
+    def __enter__(self) -> Self:
+        try:
+            self._open()
+            for damage in self.update.damage:
+                self._on_damage(damage)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
 
-    def locate_pages(self) -> list[SegmentSelection]:
-        return self.pages_among(*self.conclusive())
+    def __exit__(self, *_: object) -> None:
+        if self._db and self._is_temporary:
+            self._db.rollback()
+        else:
+            self._close()
 
-    def pages_among(self, segments: Sequence[Segment], rows: Rows) -> list[SegmentSelection]:
-        """The current pages in what `conclusive` gave, with the labels of their newest visits."""
-        current, newest = current_rows(rows), np.flatnonzero(last_of_each(rows["fingerprint"]))
-        pages, deciding = rows[current], newest[newest.searchsorted(current)]
-        keys = pages["labels"]
-        for place in np.flatnonzero(keys != rows["labels"][deciding]).tolist():
-            later = rows[deciding[place]]
-            labels = self._labels[keys[place]].confirmed_by(self._labels[later["labels"]], later["is_304"])
-            keys[place] = self._key_of(labels)
-        return self.group_by_segment(segments, pages)
+    def _close(self) -> None:
+        if self._db and self._path:
+            database.disconnect(self._db, self._path)
+        elif self._db:
+            self._db.close()
+        self._db = None
 
-    def group_by_segment(self, segments: Sequence[Segment], rows: Rows) -> list[SegmentSelection]:
-        rows = rows[np.lexsort((rows["offset"], rows["segment"]))]
-        groups = np.split(rows, np.flatnonzero(np.diff(rows["segment"])) + 1)
+    def _open(self, afresh: bool = False) -> None:
+        for tries_left in reversed(range(_TRIES)):
+            self.__exit__()
+            try:
+                self._catch_up(afresh)
+                return
+            except (Outdated, sqlite3.DatabaseError, OSError, ValueError) as error:
+                self._close()
+                if not tries_left and isinstance(error, sqlite3.DatabaseError | Outdated):
+                    is_full = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
+                    raise OSError(errno.ENOSPC if is_full else errno.EIO, f"the catalogue: {error}") from None
+                if not tries_left:
+                    raise
+                cannot_write = isinstance(error, OSError | sqlite3.OperationalError)
+                self._is_temporary |= cannot_write and (afresh or not isinstance(error, sqlite3.Error))
+                afresh = True
+
+    def _catch_up(self, afresh: bool) -> None:
+        self._is_temporary |= not (self._folders and self._folders[0].is_dir())
+        path = self._path = None if self._is_temporary else database.path_for(self._folders)
+        with database.locked(path) if path else nullcontext():
+            self.view = LogView(self._folders)  # under the lock, so never older than the file
+            if path and afresh:
+                database.delete(path)
+            elif path and not path.exists():  # a folder from a later release is refused untouched
+                for segment in self.view.on_disk:
+                    check_version(segment.log_path)
+            self._db = self._db or (database.connect(path) if path else database.temporary())
+            self.update = CatalogUpdate(self._db, self.view)
+            self.update.run()
+            if self._with_links:
+                self.update.read_links()
+            self._db.execute("BEGIN")
+            self._db.execute("SELECT * FROM basis").fetchall()  # which starts the snapshot
+
+    def read(self, collect: Callable[[Iterable[Any]], T], query: str, *parameters: object) -> T:
+        """What `collect` makes of a query's rows. It is called again if the file turns out to be damaged."""
+        assert self._db
+        try:
+            return collect(self._db.execute(query, parameters))
+        except sqlite3.DatabaseError:
+            self._close()
+            self._open(afresh=True)
+            return collect(self._db.execute(query, parameters))
+
+    def rows(self, query: str, *parameters: object) -> list[Any]:
+        return self.read(list, query, *parameters)
+
+    def place(self, segment: int, offset: int) -> Place:
+        return Place(self.update.segments[segment], offset)
+
+    def state_of(self, fingerprint: int) -> UrlState | None:
+        rows = self.rows("SELECT * FROM urls WHERE fingerprint = ?", fingerprint)
+        return UrlState._make(rows[0]) if rows else None
+
+    def digest_of(self, fingerprint: int) -> int | None:
+        """The `short_digest` of a URL's current page."""
+        rows = self.rows("SELECT digest FROM urls WHERE fingerprint = ?", fingerprint)
+        return rows[0][0] if rows else None
+
+    def page_count(self) -> int:
+        return int(self.rows("SELECT count(segment) FROM urls")[0][0])
+
+    def visits_of(self, fingerprint: int, last: int | None = None) -> list[Place]:
+        """From old to new, those of a URL or of a range of fingerprints."""
+        query = (
+            "SELECT segment, offset FROM visits WHERE fingerprint BETWEEN ? AND ? ORDER BY generation, time"
+        )
         return [
-            SegmentSelection(
-                segments[group["segment"][0]],
-                group["offset"].copy(),
-                group["fingerprint"].copy(),
-                group["digest"].copy(),
-                group["labels"].copy(),
-                labels_among(self._labels, group["labels"]),
-            )
-            for group in groups
-            if len(group)
+            self.place(*row) for row in self.rows(query, fingerprint, fingerprint if last is None else last)
         ]
 
-    def _key_of(self, labels: PageLabels) -> int:
-        self._labels[key := labels.key] = labels
-        return key
+    def last_visit(self, fingerprint: int) -> Visit | None:
+        query = "SELECT segment, offset FROM visits WHERE fingerprint = ? AND outcome != ?"
+        rows = self.rows(f"{query} ORDER BY time DESC LIMIT 1", fingerprint, Outcome.SUPERSEDED)
+        return self.place(*rows[0]).visit() if rows else None
 
-    def _read_on(self, segment: Segment) -> tuple[int, Rows]:
-        end, known = self._read.get(segment, (0, np.empty(0, _ROW)))
-        rows, private_if_unsaid = [], segment.folder in self._private_folders
-        for offset, record_end, visit in segment.records(end, self._on_damage):
-            end = record_end
-            if isinstance(visit, Visit) and (state := _STATES.get(visit.outcome)) is not None:
-                if self._blocked.covers_url(visit.url):
-                    continue
-                digest = int.from_bytes(visit.digest[:8], "little", signed=True)
-                if state == MOVED and visit.cuts:
-                    state = NO_PAGE  # it has moved out of the crawl
-                elif state <= TEMPORARY_REDIRECT:
-                    is_blocked = self._blocked.covers_url(visit.location)
-                    digest = _BLOCKED_TARGET if is_blocked else fingerprint(visit.location)
-                place = offset, segment.generation, 0
-                private = private_if_unsaid if visit.private is None else visit.private
-                labels = private, robots_tags_in(visit.headers), visit.content_signals
-                key = self._key_of(PageLabels(*labels)) if any(labels) else 0
-                flags = visit.login_form, visit.status == 304
-                rows.append((visit.fingerprint, digest, visit.time, *place, state, *flags, key))
-        return end, np.concatenate([known, np.array(rows, _ROW)]) if rows else known
+    def visits_on(self, host: str) -> Iterator[Visit]:
+        after: float = float("-inf")
+        query = "SELECT fingerprint FROM urls WHERE host = ? AND fingerprint > ? ORDER BY 1 LIMIT ?"
+        while rows := self.rows(query, host, after, _ROWS_AT_ONCE):
+            yield from (place.visit() for (key,) in rows for place in self.visits_of(key))
+            (after,) = rows[-1]
 
+    def link_to(self, fingerprint: int) -> tuple[Place, str | None] | None:
+        """A visit that links to a URL, and the rule that cut the link if none was followed."""
+        if not self._with_links:
+            self._with_links = True
+            self._open()
+        rows = self.rows("SELECT segment, offset, rule FROM links WHERE fingerprint = ?", fingerprint)
+        return (self.place(*rows[0][:2]), rows[0][2]) if rows else None
 
-def _without_unresolved(rows: Rows) -> Rows:
-    """Drop the redirects that end in a loop, at a login form, or at a URL that has not answered."""
-    redirects = rows["state"] <= TEMPORARY_REDIRECT
-    if not redirects.any():
-        return rows
-    places = VisitKeys(rows["fingerprint"], rows["generation"])
-    keep: NDArray[np.bool_] = ~redirects | (rows["digest"] == _BLOCKED_TARGET)
-    ends = places.take(keep & ~rows["login_form"])
-    keep[redirects] |= arriving(places.take(redirects), rows["digest"][redirects], ends)
-    return rows[keep]
+    def history_of(self, fingerprint: int) -> list[Change]:
+        return self._changes(self.rows("SELECT * FROM changes WHERE fingerprint = ? ORDER BY 2", fingerprint))
 
+    def changes(self, since: float = 0.0) -> Iterator[Change]:
+        """Those that took effect at or after a time, in that order."""
+        after = since, -(1 << 63), -1
+        query = "SELECT * FROM changes WHERE (time, fingerprint, number) > (?, ?, ?) ORDER BY 3, 1, 2 LIMIT ?"
+        while rows := self.rows(query, *after, _ROWS_AT_ONCE):
+            yield from self._changes(rows)
+            after = rows[-1][2], *rows[-1][:2]
 
-def last_of_each(fingerprints: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Marks the last of each run of equal values."""
-    return np.append(fingerprints[1:] != fingerprints[:-1], True)[: len(fingerprints)]
-
-
-def current_rows(rows: Rows) -> NDArray[np.intp]:
-    """The indices of the rows, sorted as `Catalog.conclusive` gives them, that hold current pages."""
-    is_last = last_of_each(rows["fingerprint"])
-    deciding = np.flatnonzero(is_last)[np.cumsum(is_last) - is_last]
-    fits = (rows["state"] == STORED) & (rows["state"][deciding] >= STORED)
-    candidates = np.flatnonzero(fits & (rows["digest"] == rows["digest"][deciding]))
-    return candidates[last_of_each(rows["fingerprint"][candidates])]
-
-
-def locate_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> list[SegmentSelection]:
-    """The current page of every URL in some `pages` folders, less blocked sites. Safe while a crawl runs."""
-    return Catalog(folders, on_damage).locate_pages()
-
-
-def holds(sorted_values: NDArray[np.int64], value: int) -> bool:
-    index = int(sorted_values.searchsorted(value))
-    return index < len(sorted_values) and bool(sorted_values[index] == value)
-
-
-def current_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
-    """Each current page once."""
-    for selection in locate_pages(folders, on_damage):
-        yield from read_pages(selection, on_damage)
+    def _changes(self, rows: Iterable[Any]) -> list[Change]:
+        return [
+            Change(
+                ChangeKind(row.kind),
+                row.time,
+                row.generation,
+                self.place(row.segment, row.offset),
+                self.place(row.earlier_segment, row.earlier_offset or 0) if row.earlier_segment else None,
+            )
+            for row in map(ChangeRow._make, rows)
+        ]

@@ -1,17 +1,15 @@
-"""Generation diff: the pages that were added, changed and removed."""
+"""Generation diff: the pages that were added, changed and removed, and those that nothing was heard of."""
 
-from collections.abc import Sequence
+from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
+from checkpoint.catalog.current import Catalog
+from checkpoint.catalog.rows import ChangeKind
+from checkpoint.log.control import EventKind
+from checkpoint.log.outcome import MAX_REDIRECTS, Outcome
 
-from checkpoint.catalog.current import STORED, Catalog, current_rows, last_of_each
-from checkpoint.catalog.redirects import VisitKeys, arriving
-from checkpoint.log.control import ControlLog, EventKind
-from checkpoint.log.identity import fingerprint
-from checkpoint.log.segment import Segment
-from parser import host_of
+_OUR_LIMITS = (Outcome.TOO_LARGE, Outcome.UNREADABLE, Outcome.ACTION)  # no fault of the site
+_REDIRECTS = (Outcome.MOVED, Outcome.REDIRECT)
 
 
 @dataclass(frozen=True)
@@ -20,48 +18,42 @@ class GenerationDiff:
     added: int
     changed: int
     removed: int
-    unconfirmed: frozenset[int]  # fingerprints of pages that stay only because nothing was heard of them
+    unconfirmed: Counter[str]  # by host, the pages that stay only because nothing was heard of them
+    failed: set[str]  # the hosts that were asked for such a page
 
 
-def diff_generation(folders: Sequence[Path], generation: int) -> GenerationDiff:
-    catalog = Catalog(folders)
-    segments, rows = catalog.conclusive()
-    earlier = rows[rows["generation"] < generation]
-    before, now = earlier[current_rows(earlier)], rows[current_rows(rows)]
-    _, in_before, in_now = np.intersect1d(
-        before["fingerprint"], now["fingerprint"], True, return_indices=True
-    )
-    newest = rows[last_of_each(rows["fingerprint"])]
-    unconfirmed = newest["fingerprint"][(newest["generation"] < generation) & (newest["state"] >= STORED)]
-    temporary = catalog.temporary_redirects
-    unconfirmed = np.setdiff1d(unconfirmed, temporary["fingerprint"][temporary["generation"] == generation])
-    redirects = catalog.redirects[catalog.redirects["generation"] == generation]
-    if np.isin(unconfirmed, redirects["fingerprint"]).any() and _is_shared(folders):
-        sources = VisitKeys(redirects["fingerprint"], redirects["generation"])
-        handed_over = arriving(sources, redirects["digest"], _targets_elsewhere(segments, generation))
-        unconfirmed = np.setdiff1d(unconfirmed, sources.fingerprints[handed_over])
+def diff_generation(catalog: Catalog, generation: int) -> GenerationDiff:
+    query = "SELECT kind, count(*) FROM changes WHERE generation > 1 AND generation = ? GROUP BY kind"
+    kinds = Counter(dict(catalog.rows(query, generation)))
+    joins = (event for event in catalog.view.events if event.kind is EventKind.JOINED)
+    is_shared = (newest := max(joins, default=None)) is not None and newest.data["count"] > 1
+    unconfirmed: Counter[str] = Counter()
+    failed = set()
+    for host, outcome, was_tried, pages, key in catalog.rows(
+        "SELECT host, outcome, tried = ?1, count(*), CASE WHEN outcome IN (?2, ?3) THEN fingerprint END "
+        "FROM urls WHERE segment IS NOT NULL AND confirmed < ?1 GROUP BY 1, 2, 3, 5",
+        generation,
+        *_REDIRECTS,
+    ):
+        if not (is_shared and key and _leads_elsewhere(catalog, key, generation)):
+            unconfirmed[host] += pages
+            if was_tried and outcome not in _OUR_LIMITS:
+                failed.add(host)
+    removed = kinds[ChangeKind.MOVED] + kinds[ChangeKind.REMOVED]
     return GenerationDiff(
-        pages=len(now),
-        added=len(now) - len(in_now),
-        changed=int((before["digest"][in_before] != now["digest"][in_now]).sum()),
-        removed=len(before) - len(in_before),
-        unconfirmed=frozenset(unconfirmed.tolist()),
+        catalog.page_count(), kinds[ChangeKind.ADDED], kinds[ChangeKind.CHANGED], removed, unconfirmed, failed
     )
 
 
-def _is_shared(folders: Sequence[Path]) -> bool:
-    """Whether the crawl has several instances now."""
-    events = (event for folder in folders for event in ControlLog(folder).events)
-    newest = max((event for event in events if event.kind is EventKind.JOINED), default=None)
-    return newest is not None and newest.data["count"] > 1
-
-
-def _targets_elsewhere(segments: Sequence[Segment], generation: int) -> VisitKeys:
-    """The targets of redirects on hosts that these segments never asked, and so another instance's."""
-    hosts, targets = set(), set()
-    for visit in (visit for each in segments if each.generation == generation for visit in each.visits()):
-        hosts.add(host_of(visit.url))
-        if visit.location:
-            targets.add(visit.location)
-    elsewhere = [fingerprint(url) for url in targets if host_of(url) not in hosts]
-    return VisitKeys.of(elsewhere, generation)
+def _leads_elsewhere(catalog: Catalog, key: int, generation: int) -> bool:
+    """Whether a URL redirects to a host that these logs never asked, and so to another instance's."""
+    hop = (
+        "SELECT target, target_host FROM visits WHERE fingerprint = ? AND generation = ? AND target NOT NULL"
+    )
+    for _ in range(MAX_REDIRECTS):
+        if not (hops := catalog.rows(hop, key, generation)):
+            break
+        key, host = hops[-1]
+        if not catalog.rows("SELECT 1 FROM urls WHERE host = ? AND tried = ? LIMIT 1", host, generation):
+            return True
+    return False

@@ -53,8 +53,3 @@ def follow_redirects(
             break
         found[lost] = np.append(of_targets[arrived], -1)[via]
     return of_starts
-
-
-def arriving(sources: VisitKeys, targets: NDArray[np.int64], ends: VisitKeys) -> NDArray[np.bool_]:
-    """Which redirects lead to one of `ends`. A page moves only once its new place is known to stand."""
-    return follow_redirects(VisitKeys(targets, sources.generations), sources, targets, ends) >= 0

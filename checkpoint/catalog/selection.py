@@ -49,6 +49,10 @@ def labels_among(labels: Mapping[int, PageLabels], keys: NDArray[np.int64]) -> d
     return {key: labels[key] for key in set(keys.tolist())}
 
 
+def decoded_body(visit: Visit, packed: bytes, decompressor: zstandard.ZstdDecompressor) -> bytes:
+    return decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
+
+
 def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
     """A damaged page is reported and left out, and the next crawl fetches it again."""
     segment = selection.segment
@@ -63,7 +67,7 @@ def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage)
             elif (packed := stored_body(bodies, visit)) is None:
                 damage = Damage(segment.bodies_path, visit.body_at[0], visit.url)
             else:
-                body = decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
+                body = decoded_body(visit, packed, decompressor)
                 content_type = visit.header("Content-Type")
                 yield Page(
                     visit.url,

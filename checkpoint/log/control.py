@@ -22,8 +22,9 @@ from parser import host_of, port_of
 
 class EventKind(StrEnum):
     SEEDS = "seeds"  # urls, guessed (those typed without a scheme), trusted (false if sent over HTTP)
-    UNSEED = "unseed"  # urls
+    UNSEED = "unseed"  # urls, targets (of seeds' redirects, which no longer widen the scope)
     WIDEN = "widen"  # moves: pairs of a seed's fingerprint and the URL that it redirected to
+    NARROW = "narrow"  # moves: the same pairs, for redirects that have ended
     SETTINGS = "settings"  # instance, declared (its rules), changed (which of them count from now on)
     JOINED = "joined"  # instance, count
     RETIRED = "retired"  # instance
@@ -33,6 +34,9 @@ class EventKind(StrEnum):
     RESUME = "resume"
     GENERATION = "generation"  # number
     FINISHED = "finished"  # number, good, failed: a generation ended, and how the seeds' sites fared
+    VERDICT = "verdict"  # segments (their stems), holds, lapsed and confirmed (sites): see `catalog/holds.py`
+    CLEAR = "clear"  # generation, sites: these need not wait for its verdict
+    ACCEPT = "accept"  # site, since (of its hold)
     REBUILD = "rebuild"  # reason: Redis holds marks that the logs no longer back
     PRIVATE = "private"  # the visits from format 1, which do not say, count as made with a login
 
@@ -105,6 +109,17 @@ class ControlLog:
         self.refresh()
 
 
+def blocked_since(events: Iterable[Event]) -> dict[str, float]:
+    """The sites that are blocked now, each with the time from which it has been."""
+    since: dict[str, float] = {}
+    for event in sorted(each for each in events if each.kind in (EventKind.BLOCK, EventKind.UNBLOCK)):
+        if event.kind is EventKind.BLOCK:
+            since.setdefault(event.data["site"], event.time)
+        else:
+            since.pop(event.data["site"], None)
+    return since
+
+
 class Blocklist(NamedTuple):
     """Blocked sites. A name covers its subdomains, and every port unless it names one."""
 
@@ -112,9 +127,7 @@ class Blocklist(NamedTuple):
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> "Blocklist":
-        changes = sorted(event for event in events if event.kind in (EventKind.BLOCK, EventKind.UNBLOCK))
-        last = {event.data["site"]: event.kind for event in changes}
-        return cls(frozenset(site for site, kind in last.items() if kind is EventKind.BLOCK))
+        return cls(frozenset(blocked_since(events)))
 
     def covers_host(self, host: str) -> bool:
         if not self.sites:

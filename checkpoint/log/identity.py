@@ -28,3 +28,8 @@ def fingerprint(url: str) -> int:
 def digest_of(body: bytes) -> bytes:
     """The 16-byte XXH3 hash that tells whether a page changed."""
     return xxh3_128_digest(body)
+
+
+def short_digest(digest: bytes) -> int:
+    """Its first 8 bytes, as the catalogue keeps them."""
+    return int.from_bytes(digest[:8], "little", signed=True)

@@ -1,14 +1,16 @@
 """Log compaction, which needs the folder to itself."""
 
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from checkpoint.catalog.current import Catalog, Rows, current_rows, holds, last_of_each
-from checkpoint.catalog.redirects import VisitKeys
-from checkpoint.log.control import Blocklist, blocklist_of
+from checkpoint.catalog.current import Catalog
+from checkpoint.catalog.database import discard_catalogs
+from checkpoint.log.control import Blocklist
 from checkpoint.log.frames import OnDamage
 from checkpoint.log.identity import fingerprint
 from checkpoint.log.outcome import Outcome
@@ -22,7 +24,7 @@ class _Compaction:
     """Decides what stays of each record."""
 
     blocked: Blocklist
-    visited: np.ndarray  # sorted fingerprints of the URLs that have a conclusive visit
+    was_visited: Callable[[str], bool]  # whether some visit says what a URL is
     generation: int  # the newest; the frontier is rebuilt from its records, so they all stay
 
     def revise(self, segment: Segment, needed: set[int], offset: int, record: Record) -> Record | None:
@@ -33,8 +35,8 @@ class _Compaction:
         if offset in needed or segment.generation == self.generation:
             return record
         # A superseded visit may hold the only mention of a link that was never followed.
-        links = [url for url in record.links if not self._was_visited(url)]
-        cuts = [cut for cut in record.cuts if not self._was_visited(cut[0])]
+        links = [url for url in record.links if not self.was_visited(url)]
+        cuts = [cut for cut in record.cuts if not self.was_visited(cut[0])]
         if not links and not cuts:
             return None
         if record.outcome is Outcome.SUPERSEDED and len(links) + len(cuts) == len(record.links) + len(
@@ -43,44 +45,40 @@ class _Compaction:
             return record
         return Visit(*record[:2], Outcome.SUPERSEDED, record.time, record.depth, links=links, cuts=cuts)
 
-    def _was_visited(self, url: str) -> bool:
-        return holds(self.visited, fingerprint(url))
 
+def _needed_offsets(catalog: Catalog) -> dict[Segment, Iterable[int]]:
+    def collect(visits: Iterable[Any]) -> dict[Segment, Iterable[int]]:
+        offsets: dict[int, array[int]] = defaultdict(partial(array, "q"))
+        for fold in catalog.update.folds(visits):
+            for row in fold.needed():
+                offsets[row.segment].append(row.offset)
+        return {catalog.update.segments[number]: each for number, each in offsets.items()}
 
-def _open_redirects(redirects: Rows, conclusive: Rows) -> Rows:
-    """The first and the last redirect of each URL to each target, unless a later generation overruled them.
-
-    They may arrive in another instance's log, or carry another URL's move. The first is the surest to arrive,
-    and the last overrules the most.
-    """
-    places = VisitKeys(redirects["fingerprint"], redirects["generation"] + 1)
-    rows = redirects[places.find_in(VisitKeys(conclusive["fingerprint"], conclusive["generation"])) < 0]
-    hop = ("fingerprint", "digest", "state")
-    rows = rows[np.lexsort([rows[name] for name in ("time", "generation", *hop)])]
-    is_last = np.any([last_of_each(rows[name]) for name in hop], axis=0)
-    return rows[np.flatnonzero(is_last | np.roll(is_last, 1))]
+    return catalog.read(collect, "SELECT * FROM visits ORDER BY 1, 2, 3, 4, 5")
 
 
 def compact(folder: Path, on_damage: OnDamage) -> int:
     """Drop superseded visits and blocked sites. Returns how many records were dropped or cut down.
 
     The newest conclusive visit of a URL always stays, even a 404: it may overrule a page in another
-    instance's log.
+    instance's log. So do the pages of a held site, and for a week those of a withdrawn one.
     """
     repair(folder, on_damage)
-    catalog = Catalog([folder])
-    segments, rows = catalog.conclusive()
-    keep = last_of_each(rows["fingerprint"])
-    keep[current_rows(rows)] = True
-    kept = np.concatenate([rows[keep], _open_redirects(catalog.redirects, rows)])
-    needed = {each.segment: each.offsets for each in catalog.group_by_segment(segments, kept)}
-    visited = np.unique(rows["fingerprint"])
-    newest = max((segment.generation for segment in segments), default=0)
-    compaction = _Compaction(blocklist_of([folder]), visited, newest)
+    discard_catalogs(folder)  # what is erased for good is chosen from the log alone
     changed = 0
-    for segment in segments:
-        revise = partial(compaction.revise, segment, set(map(int, needed.get(segment, ()))))
-        if changes := sum(revise(offset, record) is not record for offset, _, record in segment.records()):
-            rewrite(segment, revise)
-            changed += changes
+    with Catalog([folder]) as catalog:
+
+        def was_visited(url: str) -> bool:
+            return bool((state := catalog.state_of(fingerprint(url))) and state.decided)
+
+        segments, needed = catalog.view.on_disk, _needed_offsets(catalog)
+        newest = max((segment.generation for segment in segments), default=0)
+        compaction = _Compaction(catalog.view.blocked, was_visited, newest)
+        for segment in segments:
+            revise = partial(compaction.revise, segment, set(needed.get(segment, ())))
+            if changes := sum(revise(offset, each) is not each for offset, _, each in segment.records()):
+                rewrite(segment, revise)
+                changed += changes
+    if changed:
+        discard_catalogs(folder)
     return changed

@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from checkpoint.catalog.current import STORED, Catalog, last_of_each
+from checkpoint.catalog.current import Catalog
+from checkpoint.catalog.database import discard_catalogs
+from checkpoint.catalog.pages import selections_in
+from checkpoint.catalog.rows import Finding
 from checkpoint.log.control import ControlLog
 from checkpoint.log.frames import Damage
 from checkpoint.log.records import Visit
@@ -26,9 +29,15 @@ def verify(folders: Sequence[Path]) -> LogVerifyReport:
     report = LogVerifyReport()
     for folder in folders:
         ControlLog(folder, report.damage.append)
-    catalog = Catalog(folders)
-    segments, rows = catalog.conclusive()
-    current = {each.segment: each.offsets for each in catalog.pages_among(segments, rows)}
+        discard_catalogs(folder)  # it has no checksums, so it is built again
+    with Catalog(folders) as catalog:
+        segments = catalog.view.on_disk
+        current = {each.segment: each.offsets for each in selections_in(catalog)}
+        ((report.duplicates,),) = catalog.rows(
+            "SELECT coalesce(sum(copies - 1), 0) FROM "
+            "(SELECT count(*) AS copies FROM visits WHERE finding = ? GROUP BY fingerprint, generation)",
+            Finding.STORED,
+        )
     for segment in segments:
         damage_before = len(report.damage)
         records = segment.sound_records(report.damage.append)
@@ -37,7 +46,5 @@ def verify(folders: Sequence[Path]) -> LogVerifyReport:
         report.pages += int(np.isin(current.get(segment, []), sound).sum())
         if len(report.damage) > damage_before:
             segment.mark_suspect()
-    stored = rows[rows["state"] == STORED]
-    repeats = ~last_of_each(stored["fingerprint"]) & ~last_of_each(stored["generation"])
-    report.segments, report.duplicates = len(segments), int(repeats.sum())
+    report.segments = len(segments)
     return report

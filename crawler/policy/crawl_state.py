@@ -41,6 +41,7 @@ class CrawlState:
     _rebuilds: tuple[str, ...] = ("0",)
     _trusted_hosts: frozenset[str] = frozenset()
     _seeds_by_fingerprint: Mapping[int, str] = field(default_factory=dict)  # removed ones too
+    _has_narrowed: bool = False
     _event_count: int = 0
     _latest: float = 0.0
 
@@ -73,7 +74,12 @@ class CrawlState:
         )
         if kinds & _OF_SEEDS:
             state = state._with_seeds(ordered)
-        if kinds & {EventKind.UNSEED, EventKind.SETTINGS}:
+        has_shrunk = False
+        if (self._has_narrowed and moves) or any(map(_narrows, ordered)):  # then their order matters
+            extensions = _standing_extensions(events)
+            has_shrunk = extensions != state.scope_extensions
+            state = replace(state, scope_extensions=extensions, _has_narrowed=True)
+        if has_shrunk or kinds & {EventKind.UNSEED, EventKind.SETTINGS}:
             state = replace(state, scope=Scope.of(state.rules), _trusted_hosts=frozenset())
             return state._with_scope(list(state.seeds), state.scope_extensions)
         added = [url for event in ordered if event.kind is EventKind.SEEDS for url in event.data["urls"]]
@@ -183,3 +189,24 @@ class CrawlState:
             scope=self.scope.extended([*seeds, *(url for _, url in moves)]),
             _trusted_hosts=known if trusted <= known else known | trusted,
         )
+
+
+def _narrows(event: Event) -> bool:
+    return event.kind is EventKind.NARROW or (
+        event.kind is EventKind.UNSEED and bool(event.data.get("targets"))
+    )
+
+
+def _standing_extensions(events: Iterable[Event]) -> tuple[ScopeExtension, ...]:
+    """Those whose redirect has not ended since, and whose target the operator has never removed."""
+    standing: dict[ScopeExtension, None] = {}
+    removed: set[str] = set()
+    for _, _, kind, data in sorted(events):
+        if kind is EventKind.WIDEN:
+            standing |= dict.fromkeys((seed, url) for seed, url in data["moves"])
+        elif kind is EventKind.NARROW:
+            for seed, url in data["moves"]:
+                standing.pop((seed, url), None)
+        elif kind is EventKind.UNSEED:
+            removed.update(data.get("targets", ()))
+    return tuple(extension for extension in standing if extension[1] not in removed)

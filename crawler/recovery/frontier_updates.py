@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from checkpoint import HostPoliteness, Outcome, Record, UrlKind, Visit, fingerprint
+from checkpoint.log.identity import short_digest
 from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.policy.crawl_state import CrawlState
@@ -14,6 +15,9 @@ from parser import host_of
 
 #: These URLs are set aside, not done: the next run, or a change of rules, queues them again.
 SET_ASIDE = FAILURES | {Outcome.EXCLUDED}
+
+#: From a URL's fingerprint to the `short_digest` of its current page, if it has one.
+StoredDigest = Callable[[int], int | None]
 
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
 
@@ -74,13 +78,16 @@ def _may_wait(visit: Visit) -> bool:
 
 
 def add_revisit(
-    update: FrontierUpdate, record: Record, state: CrawlState, has_body: Callable[[int], bool]
+    update: FrontierUpdate, record: Record, state: CrawlState, stored_digest: StoredDigest
 ) -> None:
     """A record of an earlier generation: its URL is due for a revisit."""
     if isinstance(record, HostPoliteness):
         add_links(update, record, state)
-    elif record.outcome in CONCLUSIVE:
-        is_stored = has_body(record.fingerprint)
+    elif record.outcome in CONCLUSIVE or record.prior:
+        digest = stored_digest(record.fingerprint)
+        is_stored = digest is not None
+        if is_stored and (record.outcome not in HAS_PAGE or digest != short_digest(record.digest)):
+            return  # it has not taken effect, and another record knows the page
         validators = record.header("ETag"), record.header("Last-Modified")
         prior: PreviousVisit | tuple[()] = ()
         if record.outcome in HAS_PAGE:
@@ -91,10 +98,9 @@ def add_revisit(
                 if is_stored
                 else PreviousVisit(login_form=record.login_form)
             )
-        elif is_stored:
-            return  # a move that never arrived; an older record knows the page
         elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):
-            prior = PreviousVisit(*validators, noindex=True)  # a header can change without the validators
+            # A header can change without the validators, and a page that comes back may have its old date.
+            prior = PreviousVisit(record.header("ETag"), noindex=True)
         kind = UrlKind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
         depth, max_depth = record.depth, state.rules.max_depth
         if not depth and max_depth is not None and state.was_seed(record.fingerprint):

@@ -1,11 +1,19 @@
 """Log replay: bringing Redis up to a worker's share of the log. It blocks, so it runs in a thread."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from contextlib import ExitStack
+from functools import cache, partial
 
+import checkpoint
 from checkpoint import Outcome, Record, Segment, Visit, seal_abandoned, segments_in
 from crawler.policy.crawl_state import CrawlState
-from crawler.recovery.frontier_updates import add_completion, add_links, add_rescoped, add_revisit
+from crawler.recovery.frontier_updates import (
+    StoredDigest,
+    add_completion,
+    add_links,
+    add_rescoped,
+    add_revisit,
+)
 from crawler.settings import CrawlSettings
 from frontier import Frontier, FrontierUpdate, Part, Span
 
@@ -51,14 +59,21 @@ class Replay:
 
     def completions(self) -> None:
         """What is done in this generation, and then what earlier ones knew, newest first."""
-        for segment in self._current:
-            whole = self._applied(Part.COMPLETIONS, segment) == [0]
-            self._apply(segment, Part.COMPLETIONS, partial(self._add_completion, check_body=whole))
-        for segment in reversed(self.segments):
-            if segment.generation < self._state.generation:
-                self._apply(
-                    segment, Part.LINKS, partial(add_revisit, state=self._state, has_body=self._has_body)
-                )
+        with ExitStack() as stack:
+            # A first generation never opens it.
+            catalog = cache(lambda: stack.enter_context(checkpoint.Catalog([self._settings.pages])))
+
+            def stored_digest(key: int) -> int | None:
+                return catalog().digest_of(key)
+
+            for segment in self._current:
+                whole = self._applied(Part.COMPLETIONS, segment) == [0]
+                complete = partial(self._add_completion, stored_digest=stored_digest if whole else None)
+                self._apply(segment, Part.COMPLETIONS, complete)
+            revisit = partial(add_revisit, state=self._state, stored_digest=stored_digest)
+            for segment in reversed(self.segments):
+                if segment.generation < self._state.generation:
+                    self._apply(segment, Part.LINKS, revisit)
 
     def links(self) -> None:
         for segment in self._current:
@@ -77,18 +92,15 @@ class Replay:
                     update = self._send(update, None, Part.LINKS)
             self._send(update, None, Part.LINKS)
 
-    def _add_completion(self, update: FrontierUpdate, record: Record, check_body: bool) -> None:
+    def _add_completion(
+        self, update: FrontierUpdate, record: Record, stored_digest: StoredDigest | None
+    ) -> None:
         """An unchanged page is not done if the body that it stands on was lost."""
-        if not (
-            check_body and isinstance(record, Visit) and record.outcome is Outcome.UNCHANGED
-        ) or self._has_body(record.fingerprint):
+        if stored_digest and isinstance(record, Visit) and record.outcome is Outcome.UNCHANGED:
+            if stored_digest(record.fingerprint) is not None:
+                add_completion(update, record, self._state)
+        else:
             add_completion(update, record, self._state)
-
-    @cached_property
-    def _has_body(self) -> Callable[[int], bool]:
-        from checkpoint.catalog.page_set import page_finder
-
-        return page_finder(self._settings.pages, self._settings.run)
 
     def _applied(self, part: Part, segment: Segment) -> list[int]:
         return self._offsets.get((part, span_name(self._instance, segment)), [0])

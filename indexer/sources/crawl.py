@@ -11,12 +11,7 @@ import numpy as np
 
 import checkpoint
 from checkpoint import Damage, SegmentSelection
-from checkpoint.catalog.current import (
-    MOVED,
-    TEMPORARY_REDIRECT,
-    Rows,
-    last_of_each,
-)
+from checkpoint.catalog.pages import redirects_in, selections_in
 from indexer.document import parse_documents
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s, joined, offsets_of
@@ -54,16 +49,6 @@ def _batch(selections: Sequence[SegmentSelection], rows: Int64s) -> ItemBatch:
     )
 
 
-def _redirects(conclusive: Rows, detours: Rows) -> Int64s:
-    """Of the URLs whose latest answer was one."""
-    visits = np.concatenate([conclusive[last_of_each(conclusive["fingerprint"])], detours])
-    visits = visits[np.lexsort((visits["time"], visits["generation"], visits["fingerprint"]))]
-    visits = visits[
-        last_of_each(visits["fingerprint"]) & np.isin(visits["state"], (MOVED, TEMPORARY_REDIRECT))
-    ]
-    return np.stack([visits["fingerprint"], visits["digest"]], axis=1)
-
-
 class CrawlSource:
     """Several folders are read as one log, in which the newest visit of a URL decides."""
 
@@ -88,10 +73,9 @@ class CrawlSource:
     def scan(self, report: OnProblem) -> SourceScan:
         stamp = self._stamp()
         if not self._last or self._last[0] != stamp:
-            segments, visits = self._catalog.conclusive()
-            selections = self._catalog.pages_among(segments, visits)
+            with self._catalog as catalog:
+                selections, redirects = selections_in(catalog), redirects_in(catalog)
             keys = joined((each.versions for each in selections), np.int64)
-            redirects = _redirects(visits, self._catalog.temporary_redirects)
             self._last = (
                 stamp,
                 SourceScan(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, selections), redirects),

@@ -68,6 +68,25 @@ def unblock(sites: Sites, directory: Dir = None) -> None:
 
 
 @app.command()
+def accept(
+    sites: Annotated[
+        list[str], typer.Argument(metavar="SITE...", help="Sites that `seine status` shows as held.")
+    ],
+    directory: Dir = None,
+) -> None:
+    """Apply a refresh that was held back."""
+    from seine.crawling.control import accept_holds
+
+    for hold in accept_holds(folder_of(directory), sites):
+        effect = (
+            f"The index drops or replaces {count(hold.lost, 'page')} at its next update."
+            if hold.lost
+            else f"`seine compact` now erases its {count(hold.withdrawn, 'withdrawn page')}."
+        )
+        print(f"Accepted {hold.site}. {effect}")
+
+
+@app.command()
 def pause(directory: Dir = None) -> None:
     """Stop fetching on every instance, until `seine resume`."""
     from seine.crawling.control import set_paused

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from checkpoint import ControlLog, EventKind
+from checkpoint import ControlLog, EventKind, Hold, Holds
 from checkpoint.atomic import atomic_write
 from crawler.policy.crawl_state import CrawlState
 from frontier import REDIS_ERRORS
-from parser import host_of
+from parser import host_of, without_www
 from seine.driver.config import instance_of
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
@@ -17,7 +17,7 @@ from seine.locks import driver_pid
 from seine.settings import load_settings
 from seine.settings.seeds import Seed, parse_seed
 from seine.shared_state import shared_crawl
-from seine.status.store import mark_unfinished
+from seine.status.store import mark_accepted, mark_unfinished
 from seine.terminal import log
 
 _SEEDS_PER_EVENT = 10_000
@@ -64,13 +64,35 @@ def add_seeds(folder: Folder, seeds: Sequence[Seed], trusted: bool = True) -> in
 
 
 def remove_seeds(folder: Folder, texts: Sequence[str]) -> None:
+    """A place that a seed redirects to can be removed too, by its URL or its site."""
     with _steering(folder) as (control, state):
-        urls = []
+        urls, targets = [], []
         for seed in map(parse_seed, texts):
-            if not (known := [url for url in seed.spellings if url in state.seeds]):
+            known = [url for url in seed.spellings if url in state.seeds]
+            site = without_www(host_of(seed.url)) if seed.is_whole_site else None
+            led_to = [
+                url
+                for _, url in (() if known else state.scope_extensions)
+                if url in seed.spellings or without_www(host_of(url)) == site
+            ]
+            if not (known or led_to):
                 raise BadInput(f"{seed.url} is not a seed; to keep pages out use `seine block` or --exclude")
             urls += known
-        control.record(EventKind.UNSEED, urls=urls)
+            targets += led_to
+        control.record(EventKind.UNSEED, urls=urls, targets=targets)
+
+
+def accept_holds(folder: Folder, texts: Sequence[str]) -> list[Hold]:
+    """Let what was held back on some sites take effect."""
+    sites = dict.fromkeys(without_www(host_of(parse_seed(text).url)) for text in texts)
+    with _steering(folder) as (control, _):
+        active = Holds(control.events).active
+        if unknown := [site for site in sites if site not in active]:
+            raise BadInput(f"nothing is held for {unknown[0]}; `seine status` lists the sites that are held")
+        for site in sites:
+            control.record(EventKind.ACCEPT, site=site, since=active[site].since)
+    mark_accepted(folder, sites)
+    return [active[site] for site in sites]
 
 
 def set_blocked(folder: Folder, texts: Sequence[str], blocked: bool) -> list[str]:

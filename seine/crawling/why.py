@@ -1,71 +1,66 @@
-"""`seine why`: what happened to a URL and by which rule, from the log alone."""
+"""`seine why`: what happened to a URL and by which rule, from the catalogue."""
 
 import time
-from array import array
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from checkpoint import Outcome, Visit, fingerprint, locate_pages, segments_in
-from checkpoint.log.outcome import CONCLUSIVE, HAS_PAGE
+from checkpoint import Catalog, Visit, fingerprint
+from checkpoint.catalog.rows import Finding, UrlState
+from checkpoint.log.outcome import HAS_PAGE
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from frontier import short_fingerprint
-from parser import host_of
+from parser import host_of, without_www
 from seine.folder import Folder
-from seine.settings.seeds import parse_seed
-from seine.shared_state import state_of
+from seine.settings.seeds import Seed, parse_seed
 from seine.status.store import read_status
+from seine.status.summary import held_site
 
 _MAX_PATH = 10_000
 
 
-class _History:
-    """One pass over the log, which keeps 24 bytes a visit to follow referrers afterwards."""
+def _last_visit(catalog: Catalog, urls: Sequence[str]) -> Visit | None:
+    lasts = filter(None, (catalog.last_visit(fingerprint(url)) for url in urls))
+    return max(lasts, key=lambda visit: visit.time, default=None)
 
-    def __init__(self, folders: Sequence[Folder], urls: Sequence[str]) -> None:
-        self.visits: list[Visit] = []
-        self.mention: tuple[Visit, str, RejectReason | None] | None = (
-            None  # the page, the URL as linked, the rule
-        )
-        self._segments = segments_in([folder.pages for folder in folders])
-        self._places = array("q")
-        wanted = set(map(fingerprint, urls))
-        for number, segment in enumerate(self._segments):
-            for offset, _, visit in segment.records():
-                if isinstance(visit, Visit):
-                    self._places.extend((short_fingerprint(visit.fingerprint), number, offset))
-                    if visit.fingerprint in wanted and visit.outcome is not Outcome.SUPERSEDED:
-                        self.visits.append(visit)
-                    elif not self.visits:
-                        self._look_for(urls, visit)
 
-    def _look_for(self, urls: Sequence[str], visit: Visit) -> None:
-        """A link that was followed says more than one that was cut."""
-        for url in urls:
-            if url in visit.links or url in visit.listings:
-                self.mention = visit, url, None
-            elif self.mention is None or self.mention[2]:
-                self.mention = next(
-                    ((visit, url, RejectReason(rule)) for cut, rule in visit.cuts if cut == url), self.mention
-                )
+def _mention(catalog: Catalog, urls: Sequence[str]) -> tuple[Visit | None, str, RejectReason | None]:
+    """The page, the URL as linked, and the rule. A link that was followed says more than one that was cut."""
+    links = [(url, *link) for url in urls if (link := catalog.link_to(fingerprint(url)))]
+    if not links:
+        return None, urls[0], None
+    url, place, rule = min(links, key=lambda link: link[2] is not None)
+    return place.visit(), url, RejectReason(rule) if rule else None
 
-    def path_to(self, referrer: int) -> list[str]:
-        """The URLs from a seed down to a referrer, as far as these logs know them."""
-        places = np.frombuffer(self._places, np.int64).reshape(-1, 3)
-        order = np.argsort(places[:, 0], kind="stable")
-        keys = places[order, 0]
-        path: dict[int, str] = {}
-        while referrer and referrer not in path and len(path) < _MAX_PATH:
-            index = int(keys.searchsorted(referrer))
-            if index == len(keys) or keys[index] != referrer:
-                break
-            _, number, offset = places[order[index]].tolist()
-            visit = self._segments[number].visit_at(offset)
-            path[referrer], referrer = visit.url, visit.referrer
-        return list(path.values())[::-1]
+
+def _path_to(catalog: Catalog, referrer: int) -> list[str]:
+    """The URLs from a seed down to a referrer, as far as these logs know them."""
+    path: dict[int, str] = {}
+    while referrer and referrer not in path and len(path) < _MAX_PATH:
+        first = int.from_bytes((referrer << 16).to_bytes(8), signed=True)  # `short_fingerprint` drops 16 bits
+        if not (places := catalog.visits_of(first, first | 0xFFFF)):
+            break
+        visit = places[0].visit()
+        path[referrer], referrer = visit.url, visit.referrer
+    return list(path.values())[::-1]
+
+
+def _held_back(catalog: Catalog, url: UrlState | None, last: Visit) -> str:
+    """Why the last visit has not taken effect, if it is yet to."""
+    if not (url and (url.doubt or url.withdrawn)):
+        return ""
+    holds = catalog.view.holds.active
+    by_notice = (hold for hold in holds.values() if url.doubt_key in hold.notices)
+    if hold := holds.get(without_www(url.host)) or next(by_notice, None):
+        return held_site(hold)
+    if url.doubt == Finding.REFUSED:
+        return "The page leaves once it has been refused for seven days."
+    segment = catalog.visits_of(last.fingerprint)[-1].segment
+    is_waiting = (
+        url.doubt and catalog.view.holds.ruling(segment.stem, segment.generation, url.host, 0).pending
+    )
+    return "This waits for the end of the refresh." if is_waiting else ""
 
 
 def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
@@ -73,12 +68,15 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
     for folder in folders:
         folder.require_crawl()
     seed = parse_seed(text)
-    state, history = state_of(*folders), _History(folders, seed.spellings)
-    answer: dict[str, Any] = {"url": seed.url, "status": None, "time": None, "depth": None, "stored": False}
-    referrer = 0
-    if history.visits:
-        visits = sorted(history.visits, key=lambda visit: visit.time)
-        last, conclusive = visits[-1], [visit for visit in visits if visit.outcome in CONCLUSIVE]
+    with Catalog([folder.pages for folder in folders]) as catalog:
+        return _explain(catalog, folders[0], seed)
+
+
+def _explain(catalog: Catalog, folder: Folder, seed: Seed) -> dict[str, Any]:
+    state = CrawlState.of(catalog.view.events)
+    answer: dict[str, Any] = {"url": seed.url, "status": None, "time": None, "depth": None}
+    answer |= {"stored": False, "held": ""}
+    if last := _last_visit(catalog, seed.spellings):
         answer |= {
             "url": last.url,
             "outcome": last.outcome,
@@ -86,12 +84,13 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
             "rule": last.detail,
         }
         answer |= {"status": last.status or None, "time": last.time, "depth": last.depth}
-        answer["stored"] = _is_stored(folders, conclusive)
+        now = catalog.state_of(last.fingerprint)
+        answer |= {"stored": bool(now and now.segment), "held": _held_back(catalog, now, last)}
         referrer = last.referrer
     else:
-        source, answer["url"], cut = history.mention or (None, seed.url, None)
+        source, answer["url"], cut = _mention(catalog, seed.spellings)
         referrer = short_fingerprint(source.fingerprint) if source else 0
-        answer |= _unfetched(folders[0], state, answer["url"], cut, linked=source is not None)
+        answer |= _unfetched(folder, state, answer["url"], cut, linked=source is not None)
     if state.blocked.covers_url(answer["url"]):
         answer |= {
             "outcome": "blocked",
@@ -99,23 +98,12 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
             "rule": "seine block",
             "stored": False,
         }
-    path = history.path_to(referrer)
+    path = _path_to(catalog, referrer)
     return answer | {
         "seed": answer["url"] in state.seeds,
         "referrer": path[-1] if path else None,
         "path": [*path, answer["url"]],
     }
-
-
-def _is_stored(folders: Sequence[Folder], conclusive: Sequence[Visit]) -> bool:
-    """A move takes a page's place only once it arrives, which takes the whole catalogue to tell."""
-    if not any(visit.outcome in HAS_PAGE for visit in conclusive):
-        return False
-    if (last := conclusive[-1]).outcome is not Outcome.MOVED:
-        return last.outcome in HAS_PAGE
-    return any(
-        last.fingerprint in each.fingerprints for each in locate_pages([folder.pages for folder in folders])
-    )
 
 
 def _unfetched(
@@ -149,6 +137,8 @@ def describe(answer: dict[str, Any]) -> Iterator[str]:
         yield f"  visited:  {when}{status}, depth {answer['depth']}"
     if answer["stored"] and answer["outcome"] not in HAS_PAGE:
         yield "  stored:   the page from an earlier visit is kept"
+    if answer["held"]:
+        yield f"  held:     {answer['held'].removeprefix('Held: ')}"
     if answer["referrer"] or answer["seed"]:
         yield f"  referrer: {answer['referrer'] or 'none, it is a seed'}"
     path = answer["path"]

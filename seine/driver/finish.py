@@ -1,11 +1,11 @@
 """Finishing a generation: its event in the control log, and the final status."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, islice
 
-from checkpoint import EventKind, Outcome, UrlKind, segments_in, visits_in
+from checkpoint import EventKind, UrlKind, visits_in
 from crawler.access.lost_logins import LostLogins
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
@@ -13,11 +13,11 @@ from crawler.recovery.control_sync import ControlLogSync
 from frontier import deal, parked_hosts
 from parser import host_of
 from seine.driver.config import CrawlConfig
-from seine.status.model import CrawlStatus, FailingHost, RefreshReport
+from seine.status.cluster_view import largest_holds
+from seine.status.model import CrawlStatus, FailingHost
 
 _LISTED = 10
 _MAX_TRACKED_SITES = 1000
-_OUR_LIMITS = (Outcome.TOO_LARGE, Outcome.UNREADABLE, Outcome.ACTION)  # no fault of the site
 
 
 def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> CrawlStatus:
@@ -30,9 +30,13 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
     failing = {host.host: host for host in parked if host.reason == ParkReason.FAILING}
     lost_logins = LostLogins(config.folder.run).reasons()
     down = {*failing, *lost_logins}
-    refresh = _refresh_report(config, state.generation, down) if state.generation > 1 else None
+    refresh = None
+    if state.generation > 1:
+        from seine.driver.refresh import end_refresh  # a first crawl has no use for the catalogue
+
+        refresh = end_refresh(config, sync, down)
     if status.did_work or not state.finished:
-        _record_finish(config, sync, down, refresh.failed if refresh else ())
+        _record_finish(config, sync, down, [*refresh.failed, *refresh.held] if refresh else ())
     return replace(
         status,
         finished=True,
@@ -41,6 +45,7 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
         lost_logins=lost_logins,
         no_pages=None if status.pages or (refresh and refresh.pages) else _why_no_pages(config),
         refresh=refresh,
+        held=largest_holds(sync.control.events),
     )
 
 
@@ -66,20 +71,3 @@ def _why_no_pages(config: CrawlConfig) -> list[str]:
             cuts = [RejectReason(rule).meaning for url, rule in visit.cuts if url == visit.location]
             reasons[visit.url] = "; ".join(filter(None, [visit.outcome.meaning, visit.detail, *cuts]))
     return [f"{url}: {reason}" for url, reason in reasons.items()]
-
-
-def _refresh_report(config: CrawlConfig, generation: int, failing: Container[str]) -> RefreshReport:
-    """What changed, and the hosts whose stored pages could not be confirmed because of a failure."""
-    from checkpoint.catalog.diff import diff_generation
-
-    diff = diff_generation([config.folder.pages], generation)
-    failed = set()
-    for segment in segments_in([config.folder.pages]) if diff.unconfirmed else ():
-        for visit in segment.visits():
-            if visit.fingerprint in diff.unconfirmed:
-                was_tried = segment.generation == generation and visit.outcome not in _OUR_LIMITS
-                if was_tried or host_of(visit.url) in failing:
-                    failed.add(host_of(visit.url))
-    return RefreshReport(
-        diff.pages, diff.added, diff.changed, diff.removed, len(diff.unconfirmed), sorted(failed)
-    )

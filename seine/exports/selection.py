@@ -6,9 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
-from checkpoint import Blocklist, Damage, Page, SegmentSelection, Visit, locate_pages, read_pages
+from checkpoint import Blocklist, Damage, Page, SegmentSelection, locate_pages, read_pages
 from parser import host_of, normalize
 from seine.errors import BadInput, Failure
 from seine.exports.parsed import ParsedPage
@@ -70,23 +68,9 @@ class Selection:
             raise BadInput(f"no page of {' or '.join(self.sites)} is there to export")
 
     def locate(self) -> list[SegmentSelection]:
-        parts = self.within_sites(locate_pages(self.logs, self.on_damage))
+        parts = locate_pages(self.logs, self.on_damage, self.covers)
         self.require_match(bool(parts))
         return parts
-
-    def within_sites(self, parts: list[SegmentSelection]) -> list[SegmentSelection]:
-        """Decided from the records, so no body of another site is read."""
-        if not self.sites:
-            return parts
-        narrowed = []
-        for part in parts:
-            wanted = [
-                offset
-                for offset, _, record in part.segment.records()
-                if isinstance(record, Visit) and record.body_at and self.covers(host_of(record.url))
-            ]
-            narrowed.append(part.take(np.isin(part.offsets, wanted)))
-        return [part for part in narrowed if len(part)]
 
     def on_damage(self, damage: Damage) -> None:
         if self.replaces:

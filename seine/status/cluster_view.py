@@ -1,11 +1,12 @@
 """A view of all instances at one moment, read from Redis: the crawl's status, and whether it is over."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from heapq import nlargest
 
 from msgspec import convert
 
-from checkpoint import Outcome
+from checkpoint import Event, Hold, Holds, Outcome
 from checkpoint.log.outcome import FAILURES
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import RejectReason
@@ -26,6 +27,7 @@ class ClusterView:
     stats: FrontierStats
     registrations: dict[int, tuple[Registration, bool]]
     reports: dict[str, WorkerStatus]
+    held: list[Hold]
 
     @classmethod
     def of(cls, sync: ControlLogSync) -> "ClusterView":
@@ -33,7 +35,13 @@ class ClusterView:
         state = sync.catch_up()
         registrations = sync.membership.registrations()
         reports = convert(sync.membership.reports(), dict[str, WorkerStatus])
-        return cls(state, FrontierStats.of(sync.frontier(state)), registrations, reports)
+        return cls(
+            state,
+            FrontierStats.of(sync.frontier(state)),
+            registrations,
+            reports,
+            largest_holds(sync.control.events),
+        )
 
     @property
     def no_work_left(self) -> bool:
@@ -84,6 +92,7 @@ class ClusterView:
             slowed=nlargest(_LISTED, (host for each in live for host in each.slowed), lambda x: x.delay_s),
             recent_errors=nlargest(_LISTED, (url for each in live for url in each.errors), lambda x: x.time),
             sites=_sites(state),
+            held=self.held,
         )
 
     def _has_settled(self, instance: int) -> bool:
@@ -132,6 +141,10 @@ class ClusterView:
         if missing := ", ".join(map(str, self._instances(InstanceState.MISSING))):
             return Wait(WaitReason.MISSING_INSTANCE, f"instance {missing}, which is not running")
         return NOT_WAITING
+
+
+def largest_holds(events: Iterable[Event]) -> list[Hold]:
+    return nlargest(100, Holds(events).active.values(), lambda hold: hold.lost + hold.withdrawn)
 
 
 def _sites(state: CrawlState) -> list[SiteStatus]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
+from checkpoint import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import FailedVisit, HostStatus, Wait, WaitReason
 
@@ -64,6 +65,7 @@ class RefreshReport:
     removed: int
     kept: int  # unconfirmed
     failed: Sequence[str]  # hosts
+    held: Sequence[str] = ()  # this instance's sites
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ class CrawlStatus:
     slowed: Sequence[HostStatus] = ()
     recent_errors: Sequence[FailedVisit] = ()
     sites: Sequence[SiteStatus] = ()
+    held: Sequence[Hold] = ()  # the largest 100
     # From this folder's driver
     instance: int = 0
     shared: bool = False
@@ -125,7 +128,8 @@ class CrawlStatus:
 
     @property
     def is_failure(self) -> bool:
-        return self.no_pages is not None or bool(self.lost_logins or (self.refresh and self.refresh.failed))
+        unrefreshed = self.refresh and (self.refresh.failed or self.refresh.held)
+        return self.no_pages is not None or bool(self.lost_logins or unrefreshed)
 
     def stalled(self, wait: Wait) -> "CrawlStatus":
         return replace(self, waiting=wait.text, wait_reason=wait.reason, rate=0.0, eta_s=None)

@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 
@@ -42,6 +42,14 @@ def mark_unfinished(folder: Folder) -> None:
         save_status(folder, replace(saved, finished=False))
 
 
+def mark_accepted(folder: Folder, sites: Container[str]) -> None:
+    if (saved := saved_status(folder)).updated:
+        if refresh := saved.refresh:
+            refresh = replace(refresh, held=[site for site in refresh.held if site not in sites])
+        held = [hold for hold in saved.held if hold.site not in sites]
+        save_status(folder, replace(saved, held=held, refresh=refresh))
+
+
 def read_status(folder: Folder) -> CrawlStatus:
     pid, supervised = driver_pid(folder), supervisor_pid(folder) is not None
     status = saved_status(folder)
@@ -69,9 +77,10 @@ def _without_driver(folder: Folder, saved: CrawlStatus) -> CrawlStatus:
     if status.shared and not status.finished:
         return _from_shared_redis(folder, status)
     if not (status.pages or status.instances) and folder.pages.is_dir():  # no driver has counted them
-        from checkpoint import locate_pages
+        from checkpoint import Catalog
 
-        return replace(status, pages=sum(map(len, locate_pages([folder.pages]))))
+        with Catalog([folder.pages]) as catalog:
+            return replace(status, pages=catalog.page_count(), held=list(catalog.view.holds.active.values()))
     return status
 
 

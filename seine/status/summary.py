@@ -3,12 +3,14 @@
 import time
 from collections.abc import Iterator
 
+from checkpoint import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import HostStatus, PaceCause
 from seine.status.model import CrawlStatus, InstanceStatus
 from seine.terminal import count, duration
 
 _LONG_S = 30
+_LISTED = 20
 _LEFT = {
     ParkReason.FAILING: "on hosts that fail; the same command tries them again",
     ParkReason.LIMIT: "over --max-pages-per-host; raise it to go on",
@@ -46,6 +48,25 @@ def closing(status: CrawlStatus) -> Iterator[str]:
     else:
         yield f"This crawl is already finished: {pages}. --refresh visits them again."
     yield from _accounts(status)
+    yield from map(held_site, status.held[:_LISTED])
+
+
+def held_site(hold: Hold) -> str:
+    of_all, until = f"of its {count(hold.pages, 'page')}", _minute(hold.until)
+    if not hold.lost:
+        return (
+            f"Withdrawn: {hold.site} forbids {hold.withdrawn:,} {of_all} (noindex or robots.txt). "
+            f"They have left search, and their bodies are kept until {until}."
+        )
+    causes = ", ".join(f"{pages:,} {cause}" for cause, pages in hold.causes.items())
+    return (
+        f"Held: {hold.site} would lose {hold.lost:,} {of_all} ({causes}). It stays as it was until it "
+        f"recovers, or a refresh after {until} finds the same. `seine accept {hold.site}` applies it now."
+    )
+
+
+def _minute(unix_time: float) -> str:
+    return time.strftime("%F %R", time.localtime(unix_time))
 
 
 def _accounts(status: CrawlStatus) -> Iterator[str]:
@@ -87,14 +108,15 @@ def describe(status: CrawlStatus) -> Iterator[str]:
     yield f"{status.folder}: {', '.join(facts)}"
     yield progress(status)
     yield from _accounts(status)
+    yield from map(held_site, status.held[:_LISTED])
     if status.pid or len(status.instances) > 1:
         for instance in status.instances:
             yield from _instance(instance)
     for host in status.slowed[:5]:
         yield f"slowed: {host.host}, {host.delay_s:g} s a request ({host.why}), {host.queued:,} queued"
-    for site in status.sites[:20]:
+    for site in status.sites[:_LISTED]:
         when = site.last_good_refresh
-        last = time.strftime("%F %R", time.localtime(when)) if when else "never"
+        last = _minute(when) if when else "never"
         yield f"{site.site}: last good refresh {last}{', failing now' if site.failing else ''}"
     if status.blocked:
         yield f"blocked: {', '.join(status.blocked)}"

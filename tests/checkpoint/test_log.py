@@ -7,13 +7,13 @@ import signal
 import pytest
 
 from checkpoint import (
+    Catalog,
     CheckpointError,
     ControlLog,
     EventKind,
     Outcome,
     SegmentWriter,
     current_pages,
-    fingerprint,
     seal_abandoned,
     segments_in,
 )
@@ -199,8 +199,8 @@ def test_a_page_that_redirects_to_another_instances_host_is_not_unconfirmed(tmp_
         visit("http://down.test/", Outcome.NETWORK_ERROR),
     ]
     write_segment(tmp_path, batch, generation=2)
-    names = ["stuck"] if instances > 1 else ["stuck", "moved", "away", "twice"]
-    assert diff_generation([tmp_path], 2).unconfirmed == {fingerprint(site + name) for name in names}
+    with Catalog([tmp_path]) as catalog:
+        assert diff_generation(catalog, 2).unconfirmed == {"a.test": 1 if instances > 1 else 4}
 
 
 def test_the_control_log_mends_a_torn_tail_and_keeps_each_event_once(tmp_path):

@@ -1,0 +1,50 @@
+"""Notice detection on a sample: whether pages that now read alike have lost the words that were their own.
+
+A signature ignores numbers, so it is also shared by an honest site's tables, galleries and script shells.
+"""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import unquote_plus
+
+import zstandard
+
+from checkpoint.catalog.current import Place
+from checkpoint.catalog.selection import decoded_body
+from checkpoint.errors import CheckpointError
+from checkpoint.log.segment import stored_body
+from parser import MediaKind, ParseError, extract, media_kind_of
+
+_WORD = re.compile(r"\w+")
+
+
+def keep_their_words(pairs: Sequence[tuple[Place, Place]]) -> bool:
+    """Whether most of some pages, each given as it was and as it is now, still say what they did."""
+    texts = [(_words_at(earlier), _words_at(later)) for earlier, later in pairs]
+    known = [earlier for earlier, _ in texts if earlier is not None]
+    template = set.intersection(*known) if len(known) > 1 else set()
+    kept = 0
+    for earlier, later in texts:
+        if earlier is not None and later is not None:
+            own = earlier - template or earlier
+            kept += 2 * len(own & later) > len(own) if own else not later
+    return 2 * kept > len(pairs)
+
+
+def _words_at(place: Place) -> set[str] | None:
+    """Those of a page's text that are not in its URL, which a notice may echo. None if it cannot be read."""
+    visit = place.visit()
+    content_type = visit.header("Content-Type")
+    if not visit.body_at:
+        return None
+    try:
+        with place.segment.open_bodies() as bodies:
+            if (packed := stored_body(bodies, visit)) is None:
+                return None
+        body = decoded_body(visit, packed, zstandard.ZstdDecompressor())
+        if media_kind_of(content_type, visit.url, body) not in (MediaKind.HTML, MediaKind.TEXT):
+            return None
+        text = extract(body, content_type, visit.url).text
+    except (CheckpointError, ParseError):
+        return None
+    return set(_WORD.findall(text.casefold())) - set(_WORD.findall(unquote_plus(visit.url).casefold()))

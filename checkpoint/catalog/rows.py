@@ -1,0 +1,158 @@
+"""The catalogue's rows, as tuples in the order of the columns of schema.sql."""
+
+import json
+from enum import IntEnum, StrEnum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from checkpoint.log.identity import fingerprint, short_digest
+from checkpoint.log.labels import UNLABELLED, PageLabels, robots_tags_in
+from checkpoint.log.outcome import CONCLUSIVE, Outcome
+from checkpoint.log.records import Visit
+from parser import host_of
+
+
+class Finding(IntEnum):
+    """What a visit says about the page at its URL."""
+
+    NOTHING = 0
+    STORED = 1
+    UNCHANGED = 2
+    MOVED = 3
+    TEMPORARY_REDIRECT = 4
+    GONE = 5
+    OTHER_TYPE = 6
+    REFUSED = 7
+    WITHDRAWN = 8
+    EXCLUDED = 9
+
+
+_FINDINGS = dict.fromkeys(CONCLUSIVE, Finding.GONE) | {
+    Outcome.PAGE: Finding.STORED,
+    Outcome.UNCHANGED: Finding.UNCHANGED,
+    Outcome.MOVED: Finding.MOVED,
+    Outcome.REDIRECT: Finding.TEMPORARY_REDIRECT,
+    Outcome.UNSUPPORTED: Finding.OTHER_TYPE,
+    Outcome.LISTING: Finding.OTHER_TYPE,
+    Outcome.BOT_CHECK: Finding.REFUSED,
+    Outcome.NOINDEX: Finding.WITHDRAWN,
+    Outcome.DISALLOWED: Finding.WITHDRAWN,
+    Outcome.EXCLUDED: Finding.EXCLUDED,
+}
+WITH_PAGE = frozenset({Finding.STORED, Finding.UNCHANGED})
+REDIRECTING = frozenset({Finding.MOVED, Finding.TEMPORARY_REDIRECT})
+
+# The bits of `VisitRow.flags`. HAD_PAGE: the worker knew of a stored body. CUT: a rule kept its target out.
+LOGIN_FORM, NOT_MODIFIED, HAD_PAGE, CUT, FORMAT_1 = 1, 2, 4, 8, 16
+_PRIOR_DIGEST = 2  # its place in `Visit.prior`
+
+
+class VisitRow(NamedTuple):
+    """Rows of one URL sort from old to new."""
+
+    fingerprint: int
+    generation: int
+    time: float
+    segment: int
+    offset: int
+    host: str
+    outcome: str
+    finding: int
+    digest: int
+    signature: int
+    labels: str
+    flags: int
+    target: int | None
+    target_host: str | None
+
+    @property
+    def way_out(self) -> "VisitRow | None":
+        """For a move out of the crawl, the end of the chain."""
+        is_out = self.finding == Finding.MOVED and self.flags & CUT
+        return self._replace(finding=Finding.EXCLUDED) if is_out else None
+
+
+class UrlState(NamedTuple):
+    fingerprint: int
+    host: str
+    tried: int  # the generation of its last visit
+    outcome: str  # of that visit
+    decided: bool  # some visit says what it is, be that a page or none
+    confirmed: int  # the last generation in which its page was known to stand
+    segment: int | None  # the current page, if there is one
+    offset: int | None
+    digest: int | None
+    labels: str
+    added: float  # since when, and which generation, it has had a page
+    added_in: int
+    redirect: int | None  # where it leads, if that was its last answer
+    withdrawn: bool  # its page has left at its owner's wish, and the body is kept
+    provisional: bool  # a verdict or an acceptance can change this row
+    doubt: int | None = None  # a `Finding` that has not taken effect
+    doubt_in: int | None = None  # its generation
+    doubt_key: int | None = None  # equal for URLs that would give way to the same text
+    doubt_segment: int | None = None  # the visit that found that text
+    doubt_offset: int | None = None
+
+
+class ChangeKind(StrEnum):
+    ADDED = auto()
+    CHANGED = auto()
+    MOVED = auto()
+    REMOVED = auto()
+
+
+class ChangeRow(NamedTuple):
+    fingerprint: int
+    number: int
+    time: float  # when it took effect
+    generation: int
+    kind: str
+    segment: int
+    offset: int
+    earlier_segment: int | None
+    earlier_offset: int | None
+
+
+@lru_cache(maxsize=1000)
+def labels_text(labels: PageLabels) -> str:
+    return "" if labels == UNLABELLED else json.dumps(labels)
+
+
+@lru_cache(maxsize=1000)
+def labels_from(text: str) -> PageLabels:
+    private, robots_tags, content_signals = json.loads(text) if text else UNLABELLED
+    return PageLabels(private, tuple(robots_tags), content_signals)
+
+
+def row_of(visit: Visit, generation: int, segment: int, offset: int, private_if_unsaid: bool) -> VisitRow:
+    finding = _FINDINGS.get(visit.outcome, Finding.NOTHING)
+    if visit.outcome is Outcome.LOGIN and visit.status in (401, 403):
+        finding = Finding.REFUSED
+    private = private_if_unsaid if visit.private is None else visit.private
+    labels = private, robots_tags_in(visit.headers), visit.content_signals
+    redirects = finding in REDIRECTING
+    flags = (
+        LOGIN_FORM * visit.login_form
+        | NOT_MODIFIED * (visit.status == 304)
+        | HAD_PAGE * bool(visit.prior and visit.prior[_PRIOR_DIGEST])
+        | CUT * bool(redirects and visit.cuts)
+        | FORMAT_1 * (visit.private is None)
+    )
+    # Plain values, which sqlite3 binds without looking for an adapter.
+    return VisitRow(
+        visit.fingerprint,
+        generation,
+        visit.time,
+        segment,
+        offset,
+        host_of(visit.url),
+        str(visit.outcome),
+        int(finding),
+        short_digest(visit.digest),
+        short_digest(visit.signature),
+        labels_text(PageLabels(*labels)) if any(labels) else "",
+        flags,
+        fingerprint(visit.location) if redirects else None,
+        host_of(visit.location) if redirects else None,
+    )

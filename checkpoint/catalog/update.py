@@ -1,0 +1,225 @@
+"""Incremental update of the catalogue: read the log's tail, then fold the URLs that it touched.
+
+Each step is a transaction that notes how far it got, so the next reader goes on after a kill.
+"""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from zlib_ng.zlib_ng import crc32
+
+from checkpoint.catalog.fold import UrlFold
+from checkpoint.catalog.holds import Holds, Ruling
+from checkpoint.catalog.rows import LOGIN_FORM, REDIRECTING, ChangeRow, Finding, UrlState, VisitRow, row_of
+from checkpoint.log.control import Blocklist, ControlLog, EventKind, blocked_since
+from checkpoint.log.frames import Damage, check_version
+from checkpoint.log.identity import fingerprint
+from checkpoint.log.outcome import MAX_REDIRECTS
+from checkpoint.log.records import Visit
+from checkpoint.log.segment import Segment, segments_in
+
+_FOLD_BATCH = 20_000  # URLs
+_SETTLED_S = 2.0  # a file that changed this recently may change again without its times showing it
+
+
+class Outdated(Exception):
+    """The log no longer holds all that the catalogue was derived from."""
+
+
+class LogView:
+    """Some `pages` folders at one moment, as a catalogue sees them."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        controls = {folder: ControlLog(folder) for folder in folders}
+        self.events = list({each.id: each for log in controls.values() for each in log.events}.values())
+        self.holds = Holds(self.events)
+        self.blocked_since = blocked_since(self.events)
+        self.blocked = Blocklist(frozenset(self.blocked_since))
+        self.private = [folder for folder, control in controls.items() if control.has(EventKind.PRIVATE)]
+        self.on_disk = segments_in(folders)
+        self.basis: dict[str, Any] = {
+            "private": [folder in self.private for folder in folders],
+            "verdicts": self.holds.event_ids,
+            "blocked": [[*block] for block in sorted(self.blocked_since.items())],
+        }
+
+
+class CatalogUpdate:
+    """Brings a database up to a view of the log, and is the `FoldContext` of its URLs."""
+
+    def __init__(self, db: sqlite3.Connection, view: LogView) -> None:
+        self._db, self._view = db, view
+        self.segments: dict[int, Segment] = {}
+        self.damage: list[Damage] = []
+        self._end_from = lru_cache(maxsize=10_000)(self._find_end)
+        self.blocked_at = lru_cache(maxsize=10_000)(self._find_block)
+
+    def run(self) -> None:
+        db = self._db
+        known = {row[0]: row[1:] for row in db.execute("SELECT name, id, stamp, damage FROM segments")}
+        if not known.keys() <= {segment.name for segment in self._view.on_disk}:
+            raise Outdated
+        self._follow_events()
+        for segment in self._view.on_disk:
+            number, stamp, damage = known.get(segment.name, (0, "", "[]"))
+            if stamp != _stamp(segment):
+                number, damage = self._read_tail(segment)
+            self.segments[number] = segment
+            self.damage += [Damage(segment.log_path, offset) for offset in json.loads(damage)]
+        while dirty := db.execute("SELECT * FROM dirty ORDER BY 1 LIMIT ?", (_FOLD_BATCH,)).fetchall():
+            self._fold_until(dirty[-1][0])
+
+    def _follow_events(self) -> None:
+        db, basis = self._db, self._view.basis
+        (text,) = db.execute("SELECT value FROM basis").fetchone() or (None,)
+        if (before := json.loads(text) if text else None) == basis:
+            return
+        if before and (
+            before["private"] != basis["private"] or set(before["verdicts"]) - {*basis["verdicts"]}
+        ):
+            raise Outdated
+        with db:
+            db.execute("BEGIN")
+            db.execute("INSERT OR IGNORE INTO dirty SELECT fingerprint FROM urls WHERE provisional")
+            if before and before["blocked"] != basis["blocked"]:
+                blocks = dict(before["blocked"]).items() ^ self._view.blocked_since.items()
+                changed = frozenset(site for site, _ in blocks)
+                db.create_function("is_affected", 1, Blocklist(changed).covers_host)
+                db.execute(
+                    "INSERT OR IGNORE INTO dirty SELECT fingerprint FROM urls "
+                    "WHERE host IN (SELECT host FROM urls GROUP BY host HAVING is_affected(host)) "
+                    "UNION SELECT fingerprint FROM visits WHERE target IS NOT NULL"
+                )
+            db.execute("DELETE FROM basis")
+            db.execute("INSERT INTO basis VALUES (?)", (json.dumps(basis),))
+
+    def _read_tail(self, segment: Segment) -> tuple[int, str]:
+        db, stamp = self._db, _stamp(segment)
+        is_settled = time.time() - segment.log_path.stat().st_ctime > _SETTLED_S
+        is_private = segment.folder in self._view.private
+        check_version(segment.log_path)
+        with db:
+            db.execute("BEGIN")
+            db.execute("INSERT OR IGNORE INTO segments (name) VALUES (?)", (segment.name,))
+            number, start, checksum, damage = db.execute(
+                "SELECT id, read_until, checksum, damage FROM segments WHERE name = ?", (segment.name,)
+            ).fetchone()
+            if _checksum(segment, 0, start, 0) != checksum:
+                raise Outdated
+            rows, end = [], start
+            damaged = {offset for offset in json.loads(damage) if offset < start}
+            for offset, record_end, visit in segment.records(start, lambda found: damaged.add(found.offset)):
+                end = record_end
+                if isinstance(visit, Visit):
+                    rows.append(row_of(visit, segment.generation, number, offset, is_private))
+            rows.sort(key=itemgetter(0))
+            db.executemany(_insert("visits", VisitRow._fields), rows)
+            self._mark_dirty({row.fingerprint for row in rows})
+            damage = json.dumps(sorted(damaged))
+            db.execute(
+                "UPDATE segments SET read_until = ?, checksum = ?, stamp = ?, damage = ? WHERE id = ?",
+                (end, _checksum(segment, start, end, checksum), stamp if is_settled else "", damage, number),
+            )
+        return number, damage
+
+    def _mark_dirty(self, keys: set[int]) -> None:
+        """These URLs, and those that redirect to them."""
+        self._db.execute(
+            "INSERT OR IGNORE INTO dirty WITH RECURSIVE reached(key, hops) AS ("
+            "SELECT value, 0 FROM json_each(?) UNION SELECT fingerprint, hops + 1 FROM reached "
+            "JOIN visits ON target = key WHERE hops <= ?) SELECT key FROM reached",
+            (json.dumps(sorted(keys)), MAX_REDIRECTS),
+        )
+
+    def _fold_until(self, last: int) -> None:
+        db = self._db
+        with db:
+            db.execute("BEGIN")
+            batch = "fingerprint IN (SELECT fingerprint FROM dirty WHERE fingerprint <= ?)"
+            db.execute(f"DELETE FROM changes WHERE {batch}", (last,))
+            folds = self.folds(
+                db.execute(f"SELECT * FROM visits WHERE {batch} ORDER BY 1, 2, 3, 4, 5", (last,))
+            )
+            while some := list(islice(folds, 100)):
+                db.executemany(_insert("urls", UrlState._fields), [fold.state() for fold in some])
+                changes = [change for fold in some for change in fold.changes]
+                db.executemany(_insert("changes", ChangeRow._fields), changes)
+            db.execute("DELETE FROM dirty WHERE fingerprint <= ?", (last,))
+
+    def read_links(self) -> None:
+        """They outnumber visits, so they are read only for a reader that asks for one."""
+        db = self._db
+        behind = "SELECT id, links_until, read_until FROM segments WHERE links_until < read_until"
+        for number, start, end in db.execute(behind).fetchall():
+            with db:
+                db.execute("BEGIN")
+                db.executemany(
+                    "INSERT INTO links VALUES (?, ?, ?, ?) ON CONFLICT (fingerprint) DO UPDATE SET "
+                    "segment = excluded.segment, offset = excluded.offset, rule = excluded.rule "
+                    "WHERE rule IS NOT NULL",
+                    _links_in(self.segments[number], number, start),
+                )
+                db.execute("UPDATE segments SET links_until = ? WHERE id = ?", (end, number))
+
+    def folds(self, visits: Iterable[tuple[object, ...]]) -> Iterator[UrlFold]:
+        """One for each URL among rows of `visits`, which are in the table's order."""
+        for _, rows in groupby(visits, itemgetter(0)):
+            yield UrlFold(list(map(VisitRow._make, rows)), self)
+
+    def ruling(self, row: VisitRow) -> Ruling:
+        return self._view.holds.ruling(
+            self.segments[row.segment].stem, row.generation, row.host, row.signature
+        )
+
+    def end_of(self, redirect: VisitRow, hops: int = MAX_REDIRECTS) -> VisitRow | None:
+        if self.blocked_at(redirect.target_host or "") is not None:  # it will never be asked
+            return redirect._replace(finding=Finding.EXCLUDED)
+        return self._end_from(redirect.target, redirect.generation, hops)
+
+    def _find_end(self, key: int, generation: int, hops: int) -> VisitRow | None:
+        """A URL's first answer from a generation on that is no loop, refusal or login form."""
+        query = (
+            "SELECT * FROM visits WHERE fingerprint = ? AND generation >= ? AND finding ORDER BY 2, 3 DESC"
+        )
+        for row in map(VisitRow._make, self._db.execute(query, (key, generation)).fetchall()):
+            if row.finding not in REDIRECTING:
+                if row.finding != Finding.REFUSED and not row.flags & LOGIN_FORM:
+                    return row
+            elif hops and (end := self.end_of(row, hops - 1) or row.way_out):
+                return end
+        return None
+
+    def _find_block(self, host: str) -> float | None:
+        if not self._view.blocked.covers_host(host):
+            return None
+        blocks = self._view.blocked_since.items()
+        return min(since for site, since in blocks if Blocklist(frozenset([site])).covers_host(host))
+
+
+def _links_in(segment: Segment, number: int, start: int) -> Iterator[tuple[int, int, int, str | None]]:
+    for offset, _, visit in segment.records(start):
+        if isinstance(visit, Visit):
+            yield from ((fingerprint(url), number, offset, None) for url in (*visit.links, *visit.listings))
+            yield from ((fingerprint(url), number, offset, rule) for url, rule in visit.cuts)
+
+
+def _insert(table: str, columns: Sequence[str]) -> str:
+    return f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(columns))})"
+
+
+def _stamp(segment: Segment) -> str:
+    stat = segment.log_path.stat()
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
+def _checksum(segment: Segment, start: int, end: int, so_far: int) -> int:
+    with segment.log_path.open("rb") as file:
+        file.seek(start)
+        return crc32(file.read(end - start), so_far)

@@ -1,0 +1,146 @@
+"""The verdict on a refresh: which sites would lose most of their pages, and so are held."""
+
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from checkpoint.catalog.current import Catalog
+from checkpoint.catalog.holds import DOUBT_S, Hold
+from checkpoint.catalog.notices import keep_their_words
+from checkpoint.catalog.rows import Finding
+from parser import without_www
+
+_FEW = 4  # so many pages are an ordinary deletion even from a tiny site, if the rest of it answers as before
+_SAMPLE = 9  # pages of a group that are parsed
+_MAX_NOTICES = 20  # for a site, the largest groups that are sampled; smaller ones count as notices unread
+_GONE, _REFUSED, _NOTICE, _ONE_TARGET = "gone", "refused", "replaced by a notice", "redirected to one page"
+_CAUSES = {
+    Finding.GONE: _GONE,
+    Finding.OTHER_TYPE: _GONE,
+    Finding.REFUSED: _REFUSED,
+    Finding.MOVED: _ONE_TARGET,
+    Finding.TEMPORARY_REDIRECT: _ONE_TARGET,
+}
+_ALWAYS_LOST = (Finding.GONE, Finding.OTHER_TYPE, Finding.REFUSED)
+_OF_SITE = "FROM urls WHERE host IN (?1, 'www.' || ?1)"
+
+
+class _Losses(NamedTuple):
+    causes: Counter[str]
+    fresh: int  # those that this generation saw
+    notices: list[int]
+
+
+class _SiteRefresh:
+    """What a generation made of the pages that a site had before it."""
+
+    def __init__(self, catalog: Catalog, site: str, generation: int) -> None:
+        self._catalog, self._site, self._generation = catalog, site, generation
+        self._known = f"{_OF_SITE} AND segment IS NOT NULL AND added_in < ?2"
+        self.standing = self._count("1")
+
+    def is_out_of_danger(self) -> bool:
+        """Whether it keeps most of them, whatever those that have not answered yet will say."""
+        unheard = self._count("confirmed < ?2")
+        lost = self._losses(lambda _: True).causes.total()
+        at_worst = lost + unheard + bool(unheard)  # a notice's first copy looks like an edit
+        return self.standing > 0 and 2 * at_worst <= self.standing
+
+    def losses_to_hold(self, is_down: bool) -> _Losses | None:
+        """A page that failed says nothing, nor does one that was not asked for because its host is down."""
+        heard = self.standing - self._count(
+            f"confirmed < ?2 AND doubt IS NULL AND (tried = ?2 OR {is_down:d})"
+        )
+        losses = self._losses(lambda _: True)
+        if 2 * losses.causes.total() > heard and losses.notices:  # only then is it worth reading pages
+            losses = self._losses(lambda key: not self._keep_their_words(f"doubt_key = {key}"))
+        lost = losses.causes.total()
+        return losses if 2 * lost > heard and not self._is_ordinary(lost, losses.notices) else None
+
+    def withdrawn(self) -> int:
+        """How many its owner has withdrawn and not brought back, if they are most of them."""
+        query = f"SELECT count(*) {_OF_SITE} AND withdrawn AND doubt IS NULL"
+        pages: int = self._catalog.rows(query, self._site)[0][0]
+        return pages if pages > self.standing and not self._is_ordinary(pages, []) else 0
+
+    def _losses(self, is_notice: Callable[[int], bool]) -> _Losses:
+        """A page that has changed or moved is lost only if others have given way to the same text."""
+        shared = f"SELECT doubt_key {self._known} AND doubt_key NOT NULL GROUP BY 1 HAVING count(*) > 1"
+        largest = [key for (key,) in self._rows(f"{shared} ORDER BY count(*) DESC LIMIT {_MAX_NOTICES}")]
+        notices = list(filter(is_notice, largest))
+        honest = set(largest).difference(notices)
+        causes, fresh = Counter[str](), 0
+        for doubt, pages, seen_now in self._rows(
+            f"SELECT doubt, count(*), sum(doubt_in = ?2) {self._known} AND (doubt IN {_listed(_ALWAYS_LOST)} "
+            f"OR doubt_key IN ({shared}) AND doubt_key NOT IN {_listed(honest)}) GROUP BY 1"
+        ):
+            causes[_CAUSES.get(doubt, _NOTICE)] += pages
+            fresh += seen_now
+        return _Losses(causes, fresh, notices)
+
+    def _is_ordinary(self, pages: int, notices: Sequence[int]) -> bool:
+        """Whether they are few, and some page answers much as before, but not one that they are sent to."""
+        return pages <= _FEW and (
+            self._count(f"confirmed = ?2 AND doubt IS NULL AND digest NOT IN {_listed(notices)}") > 0
+            or self._keep_their_words(f"coalesce(doubt_key, 0) NOT IN {_listed(notices)}")
+        )
+
+    def _keep_their_words(self, condition: str) -> bool:
+        rows = self._rows(
+            f"SELECT segment, offset, doubt_segment, doubt_offset {self._known} "
+            f"AND doubt_segment AND {condition} LIMIT {_SAMPLE}"
+        )
+        place = self._catalog.place
+        return keep_their_words([(place(*row[:2]), place(*row[2:])) for row in rows])
+
+    def _count(self, condition: str) -> int:
+        return int(self._rows(f"SELECT count(*) {self._known} AND {condition}")[0][0])
+
+    def _rows(self, query: str) -> list[Any]:
+        return self._catalog.rows(query, self._site, self._generation)
+
+
+def verdict_on(
+    catalog: Catalog, generation: int, owns: Callable[[str], bool], down: Container[str], now: float
+) -> dict[str, Any]:
+    """The holds that begin, go on and end on the sites that an instance `owns`, as an event's data."""
+    active = catalog.view.holds.active
+    verdict: dict[str, list[Any]] = {"holds": [], "lapsed": [], "confirmed": []}
+    for site in sorted(filter(owns, {*active, *_sites_in_doubt(catalog)})):
+        refresh, earlier = _SiteRefresh(catalog, site, generation), active.get(site)
+        losses, withdrawn = refresh.losses_to_hold(site in down), refresh.withdrawn()
+        if not (earlier and earlier.lost):
+            losses = losses if losses and losses.fresh else None
+            earlier = None if losses else earlier  # a loss after a withdrawal gets a week of its own
+        causes, fresh, notices = losses or _Losses(Counter(), 0, [])
+        lost = causes.total()
+        is_due = earlier and now >= earlier.until and generation > earlier.generation and 2 * fresh >= lost
+        if is_due or not (lost or withdrawn):
+            verdict["confirmed" if lost else "lapsed"] += [site] if earlier else []
+            continue
+        since, began_in = (earlier.since, earlier.generation) if earlier else (now, generation)
+        counts = refresh.standing + withdrawn, lost, withdrawn
+        verdict["holds"].append(
+            asdict(Hold(site, since, since + DOUBT_S, began_in, *counts, dict(causes), notices))
+        )
+    return verdict
+
+
+def sites_to_clear(catalog: Catalog, generation: int, owns: Callable[[str], bool]) -> list[str]:
+    """Those that a refresh under way can no longer hold."""
+    waiting = (
+        site for site in _sites_in_doubt(catalog) if (generation, site) not in catalog.view.holds.cleared
+    )
+    return sorted(
+        site for site in waiting if owns(site) and _SiteRefresh(catalog, site, generation).is_out_of_danger()
+    )
+
+
+def _sites_in_doubt(catalog: Catalog) -> set[str]:
+    hosts = catalog.rows("SELECT DISTINCT host FROM urls WHERE provisional AND (doubt OR withdrawn)")
+    return {without_www(host) for (host,) in hosts}
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    return f"({', '.join(f'{number:d}' for number in numbers)})"
