@@ -79,7 +79,7 @@ def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) ->
     selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))))
     if notice := absent_instances(selection.folders):
         warnings.warn(notice, stacklevel=2)
-    return read(selection.within_sites(locate_pages(selection.logs, warn)))
+    return read(locate_pages(selection.logs, warn, selection.covers))
 
 
 def build_index(

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from checkpoint import Catalog, SegmentSelection, blocklist_of
 from checkpoint.atomic import file_mode
-from checkpoint.catalog.current import STORED, last_of_each
+from checkpoint.catalog.pages import gone_in, selections_in
 from indexer.sources.database import (
     FORMAT,
     LABELS,
@@ -44,11 +44,9 @@ def export(selection: Selection, out: str | None) -> int:
 
 def mirror(selection: Selection, url: sa.URL) -> int:
     """Returns how many pages were new or had changed."""
-    catalog = Catalog(selection.logs, selection.on_damage)
-    segments, visits = catalog.conclusive()
-    parts = selection.within_sites(catalog.pages_among(segments, visits))
+    with Catalog(selection.logs, selection.on_damage) as catalog:
+        parts, gone = selections_in(catalog, selection.covers), gone_in(catalog)
     selection.require_match(bool(parts))
-    gone = visits["fingerprint"][last_of_each(visits["fingerprint"]) & (visits["state"] < STORED)]
     if url.get_backend_name() == "sqlite":
         (path := Path(url.database or "")).parent.mkdir(parents=True, exist_ok=True)
         if any_private(parts) and not path.is_dir():  # SQLite gives its journal the same mode
