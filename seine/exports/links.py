@@ -1,6 +1,6 @@
 """The link graph, and its dead links, as CSV."""
 
-from checkpoint import Visit, fingerprint
+from checkpoint import Catalog, Visit, fingerprint
 from seine.exports.broken_links import BrokenLinks
 from seine.exports.output import csv_bytes, text_cell, text_output
 from seine.exports.parsed import ParsedPage
@@ -26,9 +26,9 @@ def _rows(page: ParsedPage) -> tuple[bytes, int]:
 def export_broken(selection: Selection, out: str | None) -> int:
     """Links whose target failed when it was last visited. The crawl never tried those outside its scope."""
     parts = selection.locate()
-    failure_of = BrokenLinks(selection.logs).failure_of
     written = 0
-    with text_output(out, any_private(parts)) as file:
+    with Catalog(selection.logs) as catalog, text_output(out, any_private(parts)) as file:
+        failure_of = BrokenLinks(catalog).failure_of
         file.write(csv_bytes([("source", "target", "text", "outcome", "status", "detail")]))
         for source, links in selection.map_parsed(_distinct_links, parts):
             failures = ((url, text, failure_of(url)) for url, text in links)
