@@ -16,6 +16,7 @@ from crawler.recovery.outages import wait_for_outage
 from crawler.status import NOT_WAITING, WaitReason
 from frontier import REDIS_ERRORS
 from seine.driver.children import SupervisedRedis, SupervisedWorker, stop_workers
+from seine.driver.clearing import clearing
 from seine.driver.config import CrawlConfig
 from seine.driver.finish import conclude
 from seine.driver.offloading import offloading
@@ -71,7 +72,7 @@ class Driver:
             log.info(_opening(self._config, self._sync.state))
             began, logged = time.monotonic(), self._log_size()
             while True:
-                with offloading(self._config):
+                with offloading(self._config), clearing(self._config, self._sync):
                     self._work()
                 if not self._repair():
                     break
