@@ -15,6 +15,7 @@ from crawler.processing.seen_cache import SeenCache
 from crawler.task import CrawlTask, PreviousVisit
 from parser import (
     Directives,
+    ExtractOptions,
     LinkFinder,
     MediaKind,
     Outlinks,
@@ -32,6 +33,8 @@ from parser import (
 _NO_LINKS = Outlinks([], [], None, False, False, False)
 _NO_DIRECTIVES = Directives(False, False)
 _BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404, 410), Outcome.GONE)
+_MAX_NOTICE_BYTES = 1_000_000  # a notice may have its pictures inline; larger copies still share a digest
+_TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
 _QUICK_TO_READ = (MediaKind.HTML, MediaKind.TEXT)
 _MAX_LOGIN_BYTES = 50_000  # on a first visit, a larger page with a password field is taken for content
 
@@ -172,7 +175,8 @@ class ResponseProcessor:
         visit = visit_of(
             task, response, Outcome.PAGE, digest=digest, shell=found.shell, login_form=login_form, **links
         )
-        if in_refresh and (previous or task.chain) and response.media_kind in _QUICK_TO_READ:
+        may_be_notice = in_refresh and (previous or task.chain) and len(body) < _MAX_NOTICE_BYTES
+        if may_be_notice and response.media_kind in _QUICK_TO_READ:
             return visit._replace(signature=text_signature(_text_of(task, response), task.url))
         return visit
 
@@ -210,7 +214,7 @@ def _directives(response: Response) -> Directives:
 
 def _text_of(task: CrawlTask, response: Response) -> str:
     try:
-        return extract(response.body, response.content_type, task.url).text
+        return extract(response.body, response.content_type, task.url, _TEXT_ONLY).text
     except ParseError:
         return ""
 
