@@ -9,12 +9,13 @@ from parser.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from checkpoint.catalog.current import Catalog, Change
-    from checkpoint.catalog.holds import Hold, Holds
+    from checkpoint.catalog.holds import Holds
     from checkpoint.catalog.pages import current_pages, locate_pages
     from checkpoint.catalog.selection import SegmentSelection, read_pages
     from checkpoint.errors import CheckpointError
     from checkpoint.log.control import Blocklist, ControlLog, Event, EventKind, blocklist_of
     from checkpoint.log.frames import Damage
+    from checkpoint.log.hold import Hold
     from checkpoint.log.identity import digest_of, fingerprint
     from checkpoint.log.labels import PageLabels
     from checkpoint.log.outcome import MAX_REDIRECTS, Outcome
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 else:
     __getattr__ = lazy_exports(
         __name__,
-        "errors log.outcome log.identity log.frames log.labels log.records log.control "
+        "errors log.outcome log.hold log.identity log.frames log.labels log.records log.control "
         "log.writer log.segment catalog.holds catalog.current catalog.selection catalog.pages",
     )
 

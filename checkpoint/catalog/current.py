@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from checkpoint.catalog import database
 from checkpoint.catalog.rows import ChangeKind, ChangeRow, UrlState
-from checkpoint.catalog.update import CatalogUpdate, LogView, Outdated
+from checkpoint.catalog.update import CatalogUpdate, Outdated
+from checkpoint.catalog.view import LogView
 from checkpoint.log.frames import OnDamage, check_version, ignore_damage
 from checkpoint.log.outcome import Outcome
 from checkpoint.log.records import Visit

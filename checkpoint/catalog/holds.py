@@ -4,36 +4,17 @@ A verdict covers some segments of a refresh. What they found takes effect, excep
 A site that can no longer lose most of its pages is cleared before that, so a slow site delays no other.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from checkpoint.log.control import Event, EventKind
+from checkpoint.log.hold import Hold
 from parser import without_www
 
 #: How long a hold, a refusal and the bodies of a withdrawn site last. It covers a long weekend's outage.
 DOUBT_S = 7 * 24 * 3600.0
 
 _KINDS = (EventKind.VERDICT, EventKind.CLEAR, EventKind.ACCEPT)
-
-
-@dataclass(frozen=True)
-class Hold:
-    """A site of which a refresh would take most pages away."""
-
-    site: str
-    since: float
-    until: float
-    generation: int  # in which it began
-    pages: int
-    lost: int  # these stay as they were
-    withdrawn: int  # these have left, and only their bodies are kept
-    causes: Mapping[str, int]  # of the losses
-    notices: Sequence[int] = ()  # the keys of the texts that would replace them
-
-    @classmethod
-    def of(cls, data: Mapping[str, Any]) -> "Hold":
-        return cls(**{name: data[name] for name in cls.__dataclass_fields__})
 
 
 class Ruling(NamedTuple):
@@ -60,6 +41,7 @@ class _Verdict(NamedTuple):
 class Holds:
     def __init__(self, events: Iterable[Event]) -> None:
         self.active: dict[str, Hold] = {}  # by site
+        self.notices: set[int] = set()  # of all holds that there ever were
         self.event_ids: list[str] = []
         self._verdicts: dict[str, _Verdict] = {}  # by the stem of a segment
         self._accepted: dict[tuple[str, float], float] = {}
@@ -86,6 +68,7 @@ class Holds:
         for site in (*event.data["lapsed"], *verdict.confirmed):
             self.active.pop(site, None)
         self.active |= holds
+        self.notices.update(by_notice)
 
     def has_verdict(self, stem: str) -> bool:
         return stem in self._verdicts

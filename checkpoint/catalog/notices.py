@@ -13,8 +13,9 @@ from checkpoint.catalog.current import Place
 from checkpoint.catalog.selection import decoded_body
 from checkpoint.errors import CheckpointError
 from checkpoint.log.segment import stored_body
-from parser import MediaKind, ParseError, extract, media_kind_of
+from parser import ExtractOptions, MediaKind, ParseError, extract, media_kind_of
 
+_TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
 _WORD = re.compile(r"\w+")
 
 
@@ -44,7 +45,7 @@ def _words_at(place: Place) -> set[str] | None:
         body = decoded_body(visit, packed, zstandard.ZstdDecompressor())
         if media_kind_of(content_type, visit.url, body) not in (MediaKind.HTML, MediaKind.TEXT):
             return None
-        text = extract(body, content_type, visit.url).text
+        text = extract(body, content_type, visit.url, _TEXT_ONLY).text
     except (CheckpointError, ParseError):
         return None
     return set(_WORD.findall(text.casefold())) - set(_WORD.findall(unquote_plus(visit.url).casefold()))

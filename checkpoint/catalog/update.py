@@ -6,60 +6,57 @@ Each step is a transaction that notes how far it got, so the next reader goes on
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import groupby, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from operator import itemgetter
-from pathlib import Path
-from typing import Any
 
 from zlib_ng.zlib_ng import crc32
 
-from checkpoint.catalog.fold import UrlFold
-from checkpoint.catalog.holds import Holds, Ruling
-from checkpoint.catalog.rows import LOGIN_FORM, REDIRECTING, ChangeRow, Finding, UrlState, VisitRow, row_of
-from checkpoint.log.control import Blocklist, ControlLog, EventKind, blocked_since
+from checkpoint.catalog.rows import (
+    HAD_PAGE,
+    ChangeRow,
+    Finding,
+    UrlState,
+    VisitRow,
+    row_of,
+)
+from checkpoint.catalog.view import Folding, LogView
+from checkpoint.log.control import Blocklist
 from checkpoint.log.frames import Damage, check_version
 from checkpoint.log.identity import fingerprint
 from checkpoint.log.outcome import MAX_REDIRECTS
 from checkpoint.log.records import Visit
-from checkpoint.log.segment import Segment, segments_in
+from checkpoint.log.segment import Segment
 
 _FOLD_BATCH = 20_000  # URLs
 _SETTLED_S = 2.0  # a file that changed this recently may change again without its times showing it
+
+# What `UrlFold` makes of a page that only a first crawl has visited, as most are, at a fifth of the cost.
+_NEW_PAGES = (
+    f"FROM dirty CROSS JOIN visits USING (fingerprint) WHERE fingerprint <= ? GROUP BY dirty.fingerprint "
+    f"HAVING count(*) = 1 AND generation = 1 AND finding = {Finding.STORED} AND NOT flags & {HAD_PAGE}"
+)
+_FOLD_NEW_PAGES = (
+    "INSERT OR REPLACE INTO urls SELECT fingerprint, host, 1, outcome, 1, 1, segment, offset, digest, "
+    f"labels, time, 1, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL {_NEW_PAGES}",
+    f"INSERT INTO changes SELECT fingerprint, 0, time, 1, 'added', segment, offset, NULL, NULL {_NEW_PAGES}",
+    "DELETE FROM dirty WHERE fingerprint <= ? "
+    "AND EXISTS (SELECT 1 FROM changes WHERE changes.fingerprint = dirty.fingerprint)",
+)
 
 
 class Outdated(Exception):
     """The log no longer holds all that the catalogue was derived from."""
 
 
-class LogView:
-    """Some `pages` folders at one moment, as a catalogue sees them."""
-
-    def __init__(self, folders: Sequence[Path]) -> None:
-        controls = {folder: ControlLog(folder) for folder in folders}
-        self.events = list({each.id: each for log in controls.values() for each in log.events}.values())
-        self.holds = Holds(self.events)
-        self.blocked_since = blocked_since(self.events)
-        self.blocked = Blocklist(frozenset(self.blocked_since))
-        self.private = [folder for folder, control in controls.items() if control.has(EventKind.PRIVATE)]
-        self.on_disk = segments_in(folders)
-        self.basis: dict[str, Any] = {
-            "private": [folder in self.private for folder in folders],
-            "verdicts": self.holds.event_ids,
-            "blocked": [[*block] for block in sorted(self.blocked_since.items())],
-        }
-
-
 class CatalogUpdate:
-    """Brings a database up to a view of the log, and is the `FoldContext` of its URLs."""
+    """Brings a database up to a view of the log."""
 
     def __init__(self, db: sqlite3.Connection, view: LogView) -> None:
         self._db, self._view = db, view
         self.segments: dict[int, Segment] = {}
         self.damage: list[Damage] = []
-        self._end_from = lru_cache(maxsize=10_000)(self._find_end)
-        self.blocked_at = lru_cache(maxsize=10_000)(self._find_block)
+        self.folding = Folding(db, view, self.segments)
 
     def run(self) -> None:
         db = self._db
@@ -144,7 +141,10 @@ class CatalogUpdate:
             db.execute("BEGIN")
             batch = "fingerprint IN (SELECT fingerprint FROM dirty WHERE fingerprint <= ?)"
             db.execute(f"DELETE FROM changes WHERE {batch}", (last,))
-            folds = self.folds(
+            if not self._view.blocked.sites:
+                for statement in _FOLD_NEW_PAGES:
+                    db.execute(statement, (last,))
+            folds = self.folding.folds(
                 db.execute(f"SELECT * FROM visits WHERE {batch} ORDER BY 1, 2, 3, 4, 5", (last,))
             )
             while some := list(islice(folds, 100)):
@@ -167,40 +167,6 @@ class CatalogUpdate:
                     _links_in(self.segments[number], number, start),
                 )
                 db.execute("UPDATE segments SET links_until = ? WHERE id = ?", (end, number))
-
-    def folds(self, visits: Iterable[tuple[object, ...]]) -> Iterator[UrlFold]:
-        """One for each URL among rows of `visits`, which are in the table's order."""
-        for _, rows in groupby(visits, itemgetter(0)):
-            yield UrlFold(list(map(VisitRow._make, rows)), self)
-
-    def ruling(self, row: VisitRow) -> Ruling:
-        return self._view.holds.ruling(
-            self.segments[row.segment].stem, row.generation, row.host, row.signature
-        )
-
-    def end_of(self, redirect: VisitRow, hops: int = MAX_REDIRECTS) -> VisitRow | None:
-        if self.blocked_at(redirect.target_host or "") is not None:  # it will never be asked
-            return redirect._replace(finding=Finding.EXCLUDED)
-        return self._end_from(redirect.target, redirect.generation, hops)
-
-    def _find_end(self, key: int, generation: int, hops: int) -> VisitRow | None:
-        """A URL's first answer from a generation on that is no loop, refusal or login form."""
-        query = (
-            "SELECT * FROM visits WHERE fingerprint = ? AND generation >= ? AND finding ORDER BY 2, 3 DESC"
-        )
-        for row in map(VisitRow._make, self._db.execute(query, (key, generation)).fetchall()):
-            if row.finding not in REDIRECTING:
-                if row.finding != Finding.REFUSED and not row.flags & LOGIN_FORM:
-                    return row
-            elif hops and (end := self.end_of(row, hops - 1) or row.way_out):
-                return end
-        return None
-
-    def _find_block(self, host: str) -> float | None:
-        if not self._view.blocked.covers_host(host):
-            return None
-        blocks = self._view.blocked_since.items()
-        return min(since for site, since in blocks if Blocklist(frozenset([site])).covers_host(host))
 
 
 def _links_in(segment: Segment, number: int, start: int) -> Iterator[tuple[int, int, int, str | None]]:

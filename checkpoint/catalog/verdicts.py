@@ -6,9 +6,11 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from checkpoint.catalog.current import Catalog
-from checkpoint.catalog.holds import DOUBT_S, Hold
+from checkpoint.catalog.holds import DOUBT_S
 from checkpoint.catalog.notices import keep_their_words
 from checkpoint.catalog.rows import Finding
+from checkpoint.log.hold import Hold
+from checkpoint.log.identity import short_digest
 from parser import without_www
 
 _FEW = 4  # so many pages are an ordinary deletion even from a tiny site, if the rest of it answers as before
@@ -92,7 +94,10 @@ class _SiteRefresh:
             f"AND doubt_segment AND {condition} LIMIT {_SAMPLE}"
         )
         place = self._catalog.place
-        return keep_their_words([(place(*row[:2]), place(*row[2:])) for row in rows])
+        pairs = [(place(*row[:2]), place(*row[2:])) for row in rows]
+        notices = self._catalog.view.holds.notices  # one that was accepted is nothing to lose
+        were_notices = sum(short_digest(earlier.visit().signature) in notices for earlier, _ in pairs)
+        return 2 * were_notices > len(pairs) or keep_their_words(pairs)
 
     def _count(self, condition: str) -> int:
         return int(self._rows(f"SELECT count(*) {self._known} AND {condition}")[0][0])

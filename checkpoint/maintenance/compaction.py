@@ -49,7 +49,7 @@ class _Compaction:
 def _needed_offsets(catalog: Catalog) -> dict[Segment, Iterable[int]]:
     def collect(visits: Iterable[Any]) -> dict[Segment, Iterable[int]]:
         offsets: dict[int, array[int]] = defaultdict(partial(array, "q"))
-        for fold in catalog.update.folds(visits):
+        for fold in catalog.update.folding.folds(visits):
             for row in fold.needed():
                 offsets[row.segment].append(row.offset)
         return {catalog.update.segments[number]: each for number, each in offsets.items()}

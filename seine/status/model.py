@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
-from checkpoint import Hold
+from checkpoint.log.hold import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import FailedVisit, HostStatus, Wait, WaitReason
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from checkpoint import Hold
+from checkpoint.log.hold import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import HostStatus, PaceCause
 from seine.status.model import CrawlStatus, InstanceStatus

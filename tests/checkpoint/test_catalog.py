@@ -110,6 +110,18 @@ def test_updates_in_steps_give_what_one_build_does(pages, seed):
     assert in_steps == tables()
 
 
+def test_the_shortcut_for_new_pages_gives_what_the_fold_does(pages, monkeypatch):
+    def tables():
+        database.discard_catalogs(pages)
+        with Catalog([pages]) as catalog:
+            return [catalog.rows(f"SELECT * FROM {table}") for table in ("urls", "changes")]
+
+    write_segment(pages, [page(A, "a", private=True), page(B, "b"), page(B, "again"), visit(C, Outcome.GONE)])
+    quick = tables()
+    monkeypatch.setattr(update, "_FOLD_NEW_PAGES", ())
+    assert quick == tables()
+
+
 def test_a_file_that_is_lost_cut_or_changed_is_built_again(pages):
     write_pages(pages, PAGES)
     path, rng = pages.with_name("pages.catalog"), random.Random(1)
@@ -188,16 +200,17 @@ def test_readers_beside_a_writer_and_each_other_see_a_growing_log(pages):
 
 KILLED = f"""
 import os, sys, pathlib, checkpoint, {update.__name__} as update
-update._FOLD_BATCH, left, real = 50, iter(range(150)), getattr(update, sys.argv[2])
+update._FOLD_NEW_PAGES = ()
+update._FOLD_BATCH, left, real = 50, iter(range(int(sys.argv[3]))), getattr(update, sys.argv[2])
 step = lambda *given: os.kill(os.getpid(), 9) if next(left, None) is None else real(*given)
 setattr(update, sys.argv[2], step)
 checkpoint.Catalog([pathlib.Path(sys.argv[1])]).__enter__()
 """
 
 
-@pytest.mark.parametrize("step", ["row_of", "UrlFold"])
-def test_the_next_reader_goes_on_after_a_kill(pages, step):
+@pytest.mark.parametrize(("step", "calls"), [("row_of", "150"), ("_insert", "8")])
+def test_the_next_reader_goes_on_after_a_kill(pages, step, calls):
     for first in range(0, len(PAGES), 100):
         write_pages(pages, dict(list(PAGES.items())[first : first + 100]))
-    assert subprocess.run([sys.executable, "-c", KILLED, pages, step]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", KILLED, pages, step, calls]).returncode == -signal.SIGKILL
     assert bodies(pages) == PAGES and len(history(pages)) == len(PAGES)

@@ -126,6 +126,14 @@ def test_accepting_applies_a_hold_as_of_then(tmp_path, answers):
         assert len(list(catalog.changes(before))) > 5
 
 
+def test_a_site_comes_back_from_a_notice_that_was_accepted(tmp_path):
+    site = Nights(tmp_path, body=table)
+    site.refresh(*[notice] * 10)
+    site.accept()
+    site.refresh()
+    assert site.pages == site.first and not site.hold
+
+
 def test_an_outage_neither_confirms_a_hold_nor_ends_it(tmp_path):
     site = Nights(tmp_path)
     site.refresh(*BAD_NIGHTS["404"])

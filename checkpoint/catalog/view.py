@@ -1,0 +1,77 @@
+"""A view of the log: its segments and events, and the context that they give to the fold of a URL."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from checkpoint.catalog.fold import UrlFold
+from checkpoint.catalog.holds import Holds, Ruling
+from checkpoint.catalog.rows import LOGIN_FORM, REDIRECTING, Finding, VisitRow
+from checkpoint.log.control import Blocklist, ControlLog, EventKind, blocked_since
+from checkpoint.log.outcome import MAX_REDIRECTS
+from checkpoint.log.segment import Segment, segments_in
+
+
+class LogView:
+    """Some `pages` folders at one moment, as a catalogue sees them."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        controls = {folder: ControlLog(folder) for folder in folders}
+        self.events = list({each.id: each for log in controls.values() for each in log.events}.values())
+        self.holds = Holds(self.events)
+        self.blocked_since = blocked_since(self.events)
+        self.blocked = Blocklist(frozenset(self.blocked_since))
+        self.private = [folder for folder, control in controls.items() if control.has(EventKind.PRIVATE)]
+        self.on_disk = segments_in(folders)
+        self.basis: dict[str, Any] = {
+            "private": [folder in self.private for folder in folders],
+            "verdicts": self.holds.event_ids,
+            "blocked": [[*block] for block in sorted(self.blocked_since.items())],
+        }
+
+
+class Folding:
+    """The `FoldContext` of a database's URLs. It caches, so add no visit after the first fold."""
+
+    def __init__(self, db: sqlite3.Connection, view: LogView, segments: Mapping[int, Segment]) -> None:
+        self._db, self._view, self._segments = db, view, segments
+        self._end_from = lru_cache(maxsize=10_000)(self._find_end)
+        self.blocked_at = lru_cache(maxsize=10_000)(self._find_block)
+
+    def folds(self, visits: Iterable[tuple[object, ...]]) -> Iterator[UrlFold]:
+        """One for each URL among rows of `visits`, which are in the table's order."""
+        for _, rows in groupby(visits, itemgetter(0)):
+            yield UrlFold(list(map(VisitRow._make, rows)), self)
+
+    def ruling(self, row: VisitRow) -> Ruling:
+        return self._view.holds.ruling(
+            self._segments[row.segment].stem, row.generation, row.host, row.signature
+        )
+
+    def end_of(self, redirect: VisitRow, hops: int = MAX_REDIRECTS) -> VisitRow | None:
+        if self.blocked_at(redirect.target_host or "") is not None:  # it will never be asked
+            return redirect._replace(finding=Finding.EXCLUDED)
+        return self._end_from(redirect.target, redirect.generation, hops)
+
+    def _find_end(self, key: int, generation: int, hops: int) -> VisitRow | None:
+        """A URL's first answer from a generation on that is no loop, refusal or login form."""
+        query = (
+            "SELECT * FROM visits WHERE fingerprint = ? AND generation >= ? AND finding ORDER BY 2, 3 DESC"
+        )
+        for row in map(VisitRow._make, self._db.execute(query, (key, generation)).fetchall()):
+            if row.finding not in REDIRECTING:
+                if row.finding != Finding.REFUSED and not row.flags & LOGIN_FORM:
+                    return row
+            elif hops and (end := self.end_of(row, hops - 1) or row.way_out):
+                return end
+        return None
+
+    def _find_block(self, host: str) -> float | None:
+        if not self._view.blocked.covers_host(host):
+            return None
+        blocks = self._view.blocked_since.items()
+        return min(since for site, since in blocks if Blocklist(frozenset([site])).covers_host(host))
