@@ -16,6 +16,7 @@ from checkpoint.log.segment import stored_body
 from parser import ExtractOptions, MediaKind, ParseError, extract, media_kind_of
 
 _TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
+_QUICK_TO_READ = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
 _WORD = re.compile(r"\w+")
 
 
@@ -43,7 +44,7 @@ def _words_at(place: Place) -> set[str] | None:
             if (packed := stored_body(bodies, visit)) is None:
                 return None
         body = decoded_body(visit, packed, zstandard.ZstdDecompressor())
-        if media_kind_of(content_type, visit.url, body) not in (MediaKind.HTML, MediaKind.TEXT):
+        if media_kind_of(content_type, visit.url, body) not in _QUICK_TO_READ:
             return None
         text = extract(body, content_type, visit.url, _TEXT_ONLY).text
     except (CheckpointError, ParseError):
