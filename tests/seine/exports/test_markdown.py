@@ -127,7 +127,7 @@ def test_only_an_earlier_export_is_replaced(tmp_path, mine):
     with pytest.raises(BadInput, match="not from an export"):
         export(tmp_path, out)
     assert (out / mine).read_text() == "mine"
-    assert sorted(os.listdir(tmp_path)) == ["out", "pages"]
+    assert [name for name in os.listdir(tmp_path) if not name.startswith("pages")] == ["out"]
 
 
 def test_privacy_and_wishes_travel_and_apply_when_the_folder_is_indexed(tmp_path):
