@@ -101,8 +101,8 @@ def test_collecting_again_adds_what_is_new_and_survives_a_lost_host(tmp_path, cr
         collect().stdout
         == "seine index --dir collected/one --dir collected/two_other --chunks collected/chunks\n"
     )
-    assert collected() == ["http://a.test/", "http://b.test/"]
     assert os.listdir(tmp_path / "collected/one") == ["pages"]
+    assert collected() == ["http://a.test/", "http://b.test/"]
     assert (tmp_path / "collected").stat().st_mode & 0o777 == 0o700
 
     shutil.rmtree(tmp_path / "one")
