@@ -1,9 +1,11 @@
 """The document model, which every source produces."""
 
+from datetime import date
 from typing import NamedTuple
 
 from parser import (
     UNRESTRICTED,
+    BlockRange,
     ExtractOptions,
     Heading,
     Link,
@@ -12,11 +14,13 @@ from parser import (
     extract,
     media_kind_of,
 )
+from parser.sniffing import media_type
 
 # A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
 # The index finds boilerplate by comparing a site's pages.
-_FOR_INDEXING = ExtractOptions(facts=False, main_content=False, word_breaks=True)
+_FOR_INDEXING = ExtractOptions(main_content=False, word_breaks=True)
+_UNTYPED = ("", "application/octet-stream")
 
 
 class Document(NamedTuple):
@@ -32,6 +36,11 @@ class Document(NamedTuple):
     time: float = 0.0  # when it was fetched or written; the newest copy of a URL wins between folders
     path: str = ""  # of a local file: "<folder name>/<path>"
     restrictions: Restrictions = UNRESTRICTED
+    blocks: tuple[BlockRange, ...] = ()  # all but the paragraphs
+    declared_main: tuple[int, int] | None = None  # where the markup has its `main`
+    kind: str = ""  # of file: the value of a `MediaKind`, where it is known
+    language: str = ""  # a BCP 47 tag
+    published: date | None = None
 
 
 def parse_documents(
@@ -44,17 +53,28 @@ def parse_documents(
     content = extract(body, content_type, url, _FOR_INDEXING)
     if content.noindex:
         return []
-    landmarks = content.landmarks if media_kind_of(content_type, url, body) is MediaKind.HTML else None
-    fields = content.description, content.headings, content.links, content.canonical
-    return [
-        Document(
-            url,
-            content.title,
-            content.text,
-            *fields,
-            landmarks,
-            time,
-            "",
-            content.restrictions | restrictions,
-        )
-    ]
+    kind = media_kind_of(content_type, url, body)
+    document = Document(
+        url,
+        content.title,
+        content.text,
+        content.description,
+        headings=content.headings,
+        links=content.links,
+        canonical=content.canonical,
+        landmarks=content.landmarks if kind is MediaKind.HTML else None,
+        time=time,
+        restrictions=content.restrictions | restrictions,
+        blocks=content.blocks,
+        declared_main=content.declared_main,
+        kind=kind.value if kind else "",
+        language=content.language,
+        published=content.published,
+    )
+    return [document]
+
+
+def declared_kind(content_type: str) -> str:
+    """`Document.kind` for a page whose body is not at hand."""
+    kind = media_kind_of(content_type, "") if media_type(content_type)[0] not in _UNTYPED else None
+    return kind.value if kind else ""

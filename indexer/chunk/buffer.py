@@ -5,6 +5,7 @@ Documents are taken apart a few at a time, while they are still in the processor
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 from itertools import chain, count
 from operator import mul
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from urllib.parse import unquote
 from indexer.chunk.inverter import PARTS
 from indexer.codec.compressed_strings import FRAME, encode_all
 from indexer.document import Document
-from parser import Heading, Link, Restrictions, host_of, normalize
+from parser import BlockRange, Heading, Link, Restrictions, host_of, normalize
 
 _AT_ONCE = 16  # documents; with fewer, setting up the columns costs more than the cache saves
 _SHORT_CHARS = FRAME // 2  # a hit's snippet unpacks such a document whole, and its title with it
@@ -54,6 +55,9 @@ class DocumentBuffer:
         self.site_numbers = defaultdict[str, int](count().__next__)
         self.links, self.link_numbers = Runs([], []), defaultdict[Link, int](count().__next__)
         self.headings, self.heading_edges = list[str](), Runs([], [])  # start, end, start, ... in characters
+        self.heading_levels: list[int] = []
+        self.blocks, self.mains = list[Sequence[BlockRange]](), list[tuple[int, int] | None]()
+        self.kinds, self.languages, self.published = list[str](), list[str](), list[date | None]()
         self.is_html, self.landmark_edges = list[bool](), Runs([], [])
         self.restrictions: list[Restrictions] = []
         self._pending: list[Document] = []
@@ -78,14 +82,20 @@ class DocumentBuffer:
         if not self._pending:
             return
         columns, self._pending = list(zip(*self._pending, strict=True)), []
-        urls, titles, texts, descriptions, headings, links, canonicals, landmarks, times, paths = columns[:-1]
+        urls, titles, texts, descriptions, headings, links, canonicals, landmarks, times, paths = columns[:10]
+        restrictions, blocks, mains, kinds, languages, published = columns[10:]
         self._add_text(titles, texts, descriptions, list(map(_url_words, urls, paths)))
         self._add_addresses(urls, paths)
         self._add_structure(headings, landmarks)
         self._add_links(links)
         self.canonicals += [canonical or "" for canonical in canonicals]
         self.times += times
-        self.restrictions += columns[-1]
+        self.restrictions += restrictions
+        self.blocks += blocks
+        self.mains += mains
+        self.kinds += kinds
+        self.languages += languages
+        self.published += published
 
     def _add_text(self, titles: Sequence[str], texts: Sequence[str], *others: Sequence[str]) -> None:
         parts = [b""] * (PARTS * len(texts))
@@ -108,7 +118,13 @@ class DocumentBuffer:
     def _add_structure(
         self, headings: Sequence[Sequence[Heading]], landmarks: Sequence[Sequence[tuple[int, int]] | None]
     ) -> None:
-        for text, anchor, offset, _ in chain.from_iterable(headings):
+        if not any(headings) and landmarks.count(None) == len(landmarks):  # plain records, by the million
+            self.heading_edges.counts.extend(zeros := [0] * len(headings))
+            self.landmark_edges.counts.extend(zeros)
+            self.is_html += [False] * len(headings)
+            return
+        for text, anchor, offset, level in chain.from_iterable(headings):
+            self.heading_levels.append(level)
             self.headings.append(f"{anchor}\0{text}")
             self.heading_edges.values.extend((offset, offset + len(text)))
         self.heading_edges.counts.extend([2 * len(some) for some in headings])

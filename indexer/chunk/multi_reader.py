@@ -2,11 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from indexer.chunk.reader import ChunkReader, Passage
-from indexer.codec.compressed_strings import Strings
+from indexer.codec.fact_table import Categories, read_categories, read_kinds, read_published
 from indexer.codec.postings_reader import FIELDS
 from indexer.document import Document
 from indexer.kernels.arrays import Array, Int32s, joined, offsets_of
@@ -30,13 +31,21 @@ class MultiChunkReader:
             np.concatenate([np.zeros((FIELDS, 0), np.int32), *(chunk.lengths() for chunk in chunks)], axis=1)
         )
         self.url_depths = self.column("url_depths", np.uint8)
-        names = [Strings(chunk.sections, "site_names").all() for chunk in chunks]
-        self.site_names = sorted({name for some in names for name in some})
-        numbers = {name: number for number, name in enumerate(self.site_names)}
-        sites = (np.array([numbers[name] for name in some], np.int32) for some in names)
-        self.sites: Int32s = joined(
-            (site[chunk.sections["sites"]] for site, chunk in zip(sites, chunks, strict=True)), np.int32
-        )
+        sites = [read_categories(chunk.sections, "site") for chunk in chunks]
+        self.site_names, self.sites = Categories.united(sites)
+
+    @cached_property
+    def kinds(self) -> Categories:
+        return Categories.united([read_kinds(chunk.sections) for chunk in self.chunks])
+
+    @cached_property
+    def languages(self) -> Categories:
+        return Categories.united([read_categories(chunk.sections, "language") for chunk in self.chunks])
+
+    @cached_property
+    def published(self) -> Int32s:
+        """Each document's day as an ordinal, or NO_DATE."""
+        return joined((read_published(chunk.sections) for chunk in self.chunks), np.int32)
 
     @property
     def is_private(self) -> bool:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +12,10 @@ import numpy as np
 from indexer.analysis.tokenizer import find_words
 from indexer.chunk.inverter import PARTS
 from indexer.chunk.writer import MARK_EVERY
+from indexer.codec.block_table import BlockTable
 from indexer.codec.compressed_strings import BlockStore, Strings, pack_strings
 from indexer.codec.container import SectionFile, pack_sections
+from indexer.codec.fact_table import read_categories, read_kinds, read_published
 from indexer.codec.front_coding import FrontCodedStrings
 from indexer.codec.link_table import LinkTable
 from indexer.codec.postings_reader import GAP
@@ -24,6 +27,7 @@ from parser import Heading
 
 SUFFIX = ".chunk"
 _TITLE, _BODY, _DESCRIPTION = range(3)  # parts of a document
+_UNKNOWN_LEVEL = 2  # of a heading in format 1: just below the title
 
 
 class Passage(NamedTuple):
@@ -171,7 +175,11 @@ class ChunkReader:
         links, canonicals, times = table.distinct(), self.canonicals(), self.sections["times"]
         landmark_counts, landmarks = self.sections["chrome_counts"], self.sections["chrome"]
         landmark_starts = offsets_of(np.maximum(landmark_counts, 0))
-        offsets = self.sections["heading_offsets"]
+        offsets, blocks = self.sections["heading_offsets"], BlockTable(self.sections)
+        has_levels = "heading_levels" in self.sections
+        levels = self.sections["heading_levels"] if has_levels else np.full(len(offsets), _UNKNOWN_LEVEL)
+        kinds, languages = read_kinds(self.sections), read_categories(self.sections, "language")
+        published = read_published(self.sections)
         heading_table, heading_starts, _ = self._headings
         for doc in docs:
             first, end = heading_starts[doc], heading_starts[doc + 1]
@@ -183,7 +191,7 @@ class ChunkReader:
                 self.text(doc),
                 self.description(doc),
                 tuple(
-                    Heading(text, anchor, int(offsets[n]))
+                    Heading(text, anchor, offsets.item(n), levels.item(n))
                     for n, (anchor, _, text) in enumerate(headings, first)
                 ),
                 tuple(map(links.__getitem__, table.numbers_of(doc))),
@@ -192,4 +200,9 @@ class ChunkReader:
                 float(times[doc]),
                 self.paths[doc],
                 self.restrictions[doc],
+                blocks.blocks(doc),
+                blocks.declared_main(doc),
+                kinds.of(doc),
+                languages.of(doc),
+                date.fromordinal(day) if (day := published.item(doc)) else None,
             )

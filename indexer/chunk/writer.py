@@ -8,8 +8,10 @@ from indexer.chunk.buffer import DocumentBuffer
 from indexer.chunk.inverter import LIST_SECTIONS, PARTS, TokenizedText, invert, tokenize
 from indexer.chunk.minhash import hash_runs, sketch_runs
 from indexer.chunk.structure import heading_sections, line_sections, word_ranges, words_in
+from indexer.codec.block_table import pack_blocks
 from indexer.codec.compressed_strings import pack_frames, pack_strings
 from indexer.codec.container import pack_sections
+from indexer.codec.fact_table import pack_facts
 from indexer.codec.front_coding import pack_front_coded
 from indexer.codec.link_table import pack_links
 from indexer.codec.restriction_table import pack_restrictions
@@ -40,6 +42,8 @@ def _structure_sections(words: TokenizedText, buffer: DocumentBuffer) -> tuple[d
     in_landmark = words_in(words, word_ranges(words, landmark_counts, landmarks))
     sections |= line_sections(words, is_html, in_landmark, in_heading)
     sections |= pack_strings("headings", buffer.headings, _SMALL_FRAME)
+    sections["heading_levels"] = array_of(buffer.heading_levels, np.int64).clip(0, 255).astype(np.uint8)
+    sections |= pack_blocks(buffer.blocks, buffer.mains)
     sections["chrome_counts"] = np.where(is_html, landmark_counts, -1).astype(np.int32)
     sections["chrome"] = landmarks.astype(np.uint32)
     return sections, in_heading
@@ -88,6 +92,7 @@ def pack_chunk(buffer: DocumentBuffer, analyzer: Analyzer) -> bytes:
     sections |= _address_sections(buffer)
     sections |= pack_links(buffer.link_numbers, *buffer.links)
     sections |= _duplicate_sections(words)
+    sections |= pack_facts(buffer.kinds, buffer.languages, buffer.published)
     restricted = pack_restrictions(buffer.restrictions)
     sections |= restricted
     notes = {

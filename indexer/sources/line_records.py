@@ -2,18 +2,33 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
 from pydantic_core import from_json
 
-from indexer.document import Document
+from indexer.document import Document, declared_kind
 from parser import Restrictions
 from parser.content import one_line
+from parser.dates import read_date
+from parser.language import language_of
 
 _TEXT_FIELDS = ("text", "body", "content", "contents")  # what various tools call it
+_REMEMBERED_VALUES = 16_384  # the days of forty years
+_MAX_FACT_CHARS = 100
+# For each optional field, its place in a document and what reads it.
+_FACTS: dict[str, tuple[int, Callable[[str], object]]] = {
+    field: (Document._fields.index(name), lru_cache(_REMEMBERED_VALUES)(read))
+    for field, name, read in (
+        ("content_type", "kind", declared_kind),
+        ("language", "language", partial(language_of, prose="")),
+        ("published", "published", read_date),
+    )
+}
+_new_document = partial(tuple.__new__, Document)  # `Document._make`, without its call in Python
 
 
 def _decode(line: bytes) -> Any:
@@ -58,9 +73,12 @@ def _documents(records: Sequence[dict[str, Any]], time: float) -> Iterator[Docum
     for other in other_texts:  # a table's export has every column in every line, if only as null
         spares = (value if isinstance(value, str) else "" for value in map(itemgetter(other), records))
         texts = [found or spare for found, spare in zip(texts, spares, strict=True)]
-    columns = urls, titles, texts, _column(records, fields.get("description"))
-    others = map(repeat, Document("", "", "", time=time)[len(columns) :])
-    documents = map(Document._make, zip(*columns, *others, strict=False))
+    columns: list[Iterable[Any]] = [urls, titles, texts, _column(records, fields.get("description"))]
+    columns += map(repeat, Document("", "", "", time=time)[len(columns) :])
+    for name in _FACTS.keys() & fields.keys():  # one that cannot be read is left out, and its line is kept
+        place, read = _FACTS[name]
+        columns[place] = map(read, [str(record[fields[name]])[:_MAX_FACT_CHARS] for record in records])
+    documents = map(_new_document, zip(*columns, strict=False))
     if records[0].keys().isdisjoint(Restrictions._fields):
         return documents
     pairs = zip(documents, map(Restrictions.from_json, records), strict=True)

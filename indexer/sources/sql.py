@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, date
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from indexer.document import Document
+from indexer.document import Document, declared_kind
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s
 from indexer.kernels.hash_table import key_of
 from indexer.sources.database import LINKS, PAGES, connected, database_url, has_tables, select_pages, shown
 from indexer.sources.source import OnProblem, SourceItem, SourceScan
-from parser import Heading, Link, Restrictions
+from parser import BlockKind, BlockRange, Heading, Link, Restrictions
 
 _KEY, _ID, _WORDS = range(3)
 _PAGES_AT_ONCE = 200
@@ -32,18 +32,23 @@ def _key(fingerprint: int, digest: str, labels_key: int) -> int:
 
 def _parse(page: dict[str, Any], links: list[tuple[str, str, bool]]) -> list[Document]:
     outline = json.loads(page["outline"])
-    landmarks = outline.get("chrome")
+    landmarks, main, published = map(outline.get, ("chrome", "main", "published"))
     document = Document(
         page["url"],
         page["title"],
         page["text"],
         page["description"],
-        headings=tuple(map(Heading._make, outline.get("headings", ()))),
+        headings=tuple(Heading(*heading) for heading in outline.get("headings", ())),
         links=tuple(map(Link._make, links)),
         canonical=outline.get("canonical"),
         landmarks=None if landmarks is None else tuple(map(tuple, landmarks)),
         time=page["fetched_at"].replace(tzinfo=UTC).timestamp(),
         restrictions=Restrictions.from_json(json.loads(page["restrictions"] or "{}")),
+        blocks=tuple(BlockRange(BlockKind(kind), *span) for kind, *span in outline.get("blocks", ())),
+        declared_main=main and tuple(main),
+        kind=outline.get("kind") or declared_kind(page["content_type"]),
+        language=outline.get("language", ""),
+        published=published and date.fromisoformat(published),
     )
     return [document]
 

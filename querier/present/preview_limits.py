@@ -35,7 +35,7 @@ def _without(text: str, ranges: Sequence[tuple[int, int]]) -> str:
     for start, end in sorted(ranges):
         pieces.append(text[done : max(start, done)])
         done = max(done, end)
-    return f" {ELLIPSIS} ".join(filter(None, map(str.strip, [*pieces, text[done:]]))).replace("\n", " ")
+    return f" {ELLIPSIS} ".join(filter(None, [" ".join(piece.split()) for piece in (*pieces, text[done:])]))
 
 
 def _window(text: str, marks: Marks, most: int) -> tuple[str, Marks]:

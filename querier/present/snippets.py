@@ -45,6 +45,8 @@ def hits_of(
         elif description and not marked:
             mark = mark or Highlighter(engine.index.analyzer, query)
             text, marks = description, mark(description[: _MAX_BEFORE + _MAX_AFTER])
+        if "  " in text or "\t" in text or text[:1] == " ":
+            text, marks = _single_spaced(text, marks)
         if len(text) > _MAX_AFTER:
             text, marks = _shortened(text, marks)
         if mark_prefixes:
@@ -92,6 +94,13 @@ def _excerpts(places: list[_Place], chosen: list[_Chosen]) -> Iterator[tuple[str
         goes_on = passage[-1] and text and not text.endswith((".", "。"))
         yield f"{ELLIPSIS if is_cut else ''}{text}{ELLIPSIS if goes_on else ''}", marks[done : done + count]
         done += count
+
+
+def _single_spaced(text: str, marks: Marks) -> tuple[str, Marks]:
+    """Without the indentation of code and the tabs between cells."""
+    starts = [len(" ".join(text[: start + 1].split())) - 1 for start, _ in marks]
+    moved = [(at, at + end - start) for at, (start, end) in zip(starts, marks, strict=True)]
+    return " ".join(text.split()), tuple(moved)
 
 
 def _merged(marks: Marks, more: Marks) -> Marks:

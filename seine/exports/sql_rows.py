@@ -36,11 +36,16 @@ def rows_of(parsed: ParsedPage) -> PageRows:
     words, numbers = numbered_words(parsed.title, parsed.text, _ANALYZER)
     pairs = zip(words, np.bincount(numbers).tolist(), strict=True)
     counts = {word: occurrences for word, occurrences in pairs if 0 < len(word) <= MAX_WORD_CHARS}
-    is_html = media_kind_of(page.content_type, page.url, page.body) is MediaKind.HTML
+    kind = media_kind_of(page.content_type, page.url, page.body)
     outline = {
         "headings": content.headings,
         "canonical": content.canonical,
-        "chrome": content.landmarks if is_html else None,
+        "chrome": content.landmarks if kind is MediaKind.HTML else None,
+        "blocks": content.blocks,
+        "main": content.declared_main,
+        "kind": kind and kind.value,
+        "language": content.language,
+        "published": content.published and content.published.isoformat(),
     }
     row = parsed.row()
     row |= {

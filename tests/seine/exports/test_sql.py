@@ -253,14 +253,27 @@ def test_sql_server_gets_unicode_columns_and_keys_that_it_can_index():
 
 def documents_in(chunks):
     index = open_index([chunks])
-    return [index.document(doc)._replace(time=0) for doc in index.by_url]
+    places = map(index.locate, index.by_url)
+    return [next(chunk.documents([doc]))._replace(time=0) for chunk, doc in places]
+
+
+def test_an_outline_of_the_first_release_has_headings_without_levels(crawl, tmp_path):
+    export(crawl, url := str(tmp_path / "old.db"))
+    with connected(database_url(url)) as connection:
+        connection.execute(PAGES.update().values(outline='{"headings": [["a", "top", 0]], "chrome": []}'))
+        connection.commit()
+    build_index(IndexRequest([copy := Folder(tmp_path / "copy")], [url], workers=1))
+    assert {(page.headings[0][:3], page.kind) for page in documents_in(copy.chunks)} == {
+        (("a", "top", 0), "html")
+    }
 
 
 def test_an_index_of_the_database_is_the_same_as_one_of_the_crawl(crawl, url, tmp_path):
     copy = Folder(tmp_path / "copy")
     export(crawl, url)
     assert build_index(IndexRequest([copy], [url], workers=1)).pages == 5
-    write_pages(crawl.pages, {"http://site.test/A": None, LONG + "b": "<nav>a</nav><h2>b</h2>"}, generation=2)
+    markup = "<html lang=de><nav>a</nav><main><h2>b</h2><time datetime=2024-03-05></time><pre>c\n d</pre>"
+    write_pages(crawl.pages, {"http://site.test/A": None, LONG + "b": markup}, generation=2)
     export(crawl, url)
     update = build_index(IndexRequest([copy], workers=1))
     assert (update.pages, update.read) == (4, 1)
