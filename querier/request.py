@@ -1,6 +1,7 @@
 """Search request: options, limits, and `QueryError`."""
 
 from dataclasses import KW_ONLY, dataclass
+from datetime import date
 from enum import StrEnum
 from typing import TypeVar
 
@@ -72,6 +73,10 @@ class SearchRequest:
     strict: bool = False
     rank: Rank = Rank.DEFAULT
     site: str | None = None
+    type: str | None = None
+    lang: str | None = None
+    after: date | str | None = None
+    before: date | str | None = None
 
     def __post_init__(self) -> None:
         if self.limit < 0 or self.offset < 0 or self.offset + self.limit > MAX_RESULTS:

@@ -1,6 +1,7 @@
 """`Searcher`, the entry point: from a query's text to its results."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,12 +11,13 @@ import numpy as np
 
 from indexer import IndexInputError, open_index
 from indexer.codec.manifest import stamp_of
+from indexer.kernels.arrays import Int32s
 from querier.language.ast import TextQuery
 from querier.language.parser import parse
-from querier.planning.compiler import compile_query
+from querier.planning.compiler import Query, compile_query
 from querier.planning.engine import Engine
 from querier.present.highlighter import Highlighter
-from querier.present.snippets import hits_of
+from querier.present.snippets import hits_of, match_offset
 from querier.present.suggest import Suggester
 from querier.ranking.explain import explanations
 from querier.ranking.rescorer import rescore
@@ -72,10 +74,21 @@ class Searcher:
 
     def marker(self, query: str) -> Highlighter:
         """What finds the query's words in any text. Raises `QueryError`."""
-        analyzer, tree = self.index.analyzer, parse(query)
-        return Highlighter(
-            analyzer, compile_query(tree, analyzer, Match.AUTO, partial=False) if tree else None
-        )
+        return Highlighter(self.index.analyzer, self._compiled(query))
+
+    def match_offset(self, query: str, doc: int) -> int | None:
+        """Where in a document's text the match lies that its snippet shows. Raises `QueryError`."""
+        if not (compiled := self._compiled(query)):
+            return None
+        for engine in (self._engine, self._engine.verbatim):
+            plan = engine.plan(compiled, engine.rankers[Rank.DEFAULT])
+            if (offset := match_offset(engine, compiled, plan, doc)) is not None:
+                return offset
+        return None
+
+    def _compiled(self, query: str) -> Query | None:
+        tree = parse(query)
+        return compile_query(tree, self.index.analyzer, Match.AUTO, partial=False) if tree else None
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """The text with its last word completed in the most common ways."""
@@ -88,6 +101,14 @@ class Searcher:
     def sites(self) -> dict[str, int]:
         """The number of pages of each site, largest first."""
         return dict(self._sites)
+
+    def types(self) -> dict[str, int]:
+        """The same for each kind of file, by its name in `type:`. Pages of no known kind are under ""."""
+        return dict(self._types)
+
+    def languages(self) -> dict[str, int]:
+        """The same for each language, whatever the region. Pages of no known language are under ""."""
+        return dict(self._languages)
 
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that no search has to."""
@@ -102,9 +123,22 @@ class Searcher:
 
     @cached_property
     def _sites(self) -> list[tuple[str, int]]:
-        names = self.index.site_names
-        counts = np.bincount(self.index.sites[self.index.live], minlength=len(names)).tolist()
-        return sorted(filter(all, zip(names, counts, strict=True)), key=lambda site: -site[1])
+        return [site for site in self._pages_by(self.index.site_names, self.index.sites) if site[0]]
+
+    @cached_property
+    def _types(self) -> list[tuple[str, int]]:
+        return self._pages_by(*self.index.kinds)
+
+    @cached_property
+    def _languages(self) -> list[tuple[str, int]]:
+        tags, numbers = self.index.languages
+        return self._pages_by([tag.partition("-")[0] for tag in tags], numbers)
+
+    def _pages_by(self, names: list[str], numbers: Int32s) -> list[tuple[str, int]]:
+        pages: Counter[str] = Counter()
+        for name, some in zip(names, np.bincount(numbers[self.index.live]).tolist(), strict=False):
+            pages[name] += some
+        return (+pages).most_common()
 
 
 def _hits(ranking: Ranking, page: slice, explain: bool) -> list[SearchHit]:

@@ -8,6 +8,15 @@ class Field(StrEnum):
     TITLE = "title"
     URL = "url"
     SITE = "site"
+    TYPE = "type"
+    LANG = "lang"
+    AFTER = "after"
+    BEFORE = "before"
+
+    @property
+    def is_filter(self) -> bool:
+        """Whether it chooses pages by what they are, and not by their words."""
+        return self not in (Field.TITLE, Field.URL)
 
 
 @dataclass(slots=True)

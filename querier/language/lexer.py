@@ -29,7 +29,7 @@ _LEXEME = re.compile(
     |(?P<or>\|\|?|(?i:or)(?!{_IN_WORD}))
     |(?P<not>~(?![/=.])|NOT(?!{_IN_WORD})|(?<![){_QUOTES}])-(?={_OPERAND}))
     |(?P<boost>\$(?=\s*{_OPERAND}))
-    |(?P<field>(?i:title|url|site):(?=[^\s)&|]))
+    |(?P<field>(?i:title|url|site|(?:(?:file)?type|lang|after|before)(?!::)):(?=[^\s)&|]))
     |(?P<word>(?i:https?)://[^\s()|{_QUOTES}]+|{_IN_WORD}+)
     |(?P<phrase>[{_QUOTES}][^{_QUOTES}]*[{_QUOTES}])
     |(?P<open>\()

@@ -31,6 +31,11 @@ def _joined(kind: type[Adjacent | And | Or], parts: list[Node]) -> Node | None:
     return kind(parts) if len(parts) > 1 else parts[0] if parts else None
 
 
+def _field_named(name: str) -> Field:
+    # The lexer ignores case as Unicode does, for which the Turkish dotted and dotless i are an i too.
+    return Field(name.replace("İ", "i").upper().lower().removeprefix("file"))
+
+
 class _Parser:
     """What both notations share. `kind` is that of the next lexeme."""
 
@@ -76,7 +81,7 @@ class _Parser:
             return None
         if kind == NOT:
             return part.part if isinstance(part, Not) else Not(part)
-        return Boost(part) if kind == BOOST else FieldQuery(Field(text[:-1].casefold()), part)
+        return Boost(part) if kind == BOOST else FieldQuery(_field_named(text[:-1]), part)
 
     def check_depth(self, depth: int, position: int) -> None:
         if depth >= MAX_NESTING:

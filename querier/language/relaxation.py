@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from querier.language import lexer
-from querier.language.ast import Adjacent, And, Field, FieldQuery, Node, Not, Or
+from querier.language.ast import Adjacent, And, FieldQuery, Node, Not, Or
 from querier.request import Syntax
 
 _NO_OPERATOR = (lexer.WORD, lexer.OPEN, lexer.CLOSE, lexer.BOOST, lexer.END)
@@ -60,7 +60,7 @@ def _is_filter(node: Node) -> bool:
     """Filters that stand side by side must all hold, so a choice between them has to stay whole."""
     if isinstance(node, Adjacent | And | Or):
         return all(map(_is_filter, node.parts))
-    return isinstance(node, Not) or (isinstance(node, FieldQuery) and node.field == Field.SITE)
+    return isinstance(node, Not) or (isinstance(node, FieldQuery) and node.field.is_filter)
 
 
 def _parts(node: Node) -> Iterator[Node]:

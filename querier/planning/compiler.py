@@ -1,6 +1,7 @@
 """Query compiler: from a syntax tree to terms and a postfix program. It needs no index."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,13 +10,13 @@ from indexer import Analyzer, Token
 from indexer.codec.postings_reader import TEXT, TITLE, URL
 from querier.kernels import layout
 from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, TextQuery
+from querier.language.filters import Filter, filter_of
 from querier.request import MAX_PREFIXES, MAX_QUERY_TERMS, Match, QueryError
 
 BOOST = 3.0  # `$word` counts as the word written this many times
 
 _SENTENCE_FROM = 4  # more characters than this without a space are seldom one word
-_BY_SITE = -1
-_FIELDS = {Field.TITLE: TITLE, Field.URL: URL, Field.SITE: _BY_SITE}
+_FIELDS = {Field.TITLE: TITLE, Field.URL: URL}
 # What an apostrophe hangs on a word without changing it: Newton's, I'd, l'eau.
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
 _HYPHENATED = re.compile(r"[^\W\d]+-[^\W\d]+")
@@ -27,7 +28,7 @@ _NEGATIONS = frozenset(
 
 
 # The kinds of term.
-STEM, PREFIX, SITE = range(3)
+STEM, PREFIX, FILTER = range(3)
 
 
 @dataclass(slots=True)
@@ -35,7 +36,7 @@ class QueryTerm:
     """A leaf of the query. `weight` is how often it is asked for; a stop word among other words has none."""
 
     kind: int
-    text: str
+    text: str  # of a filter: its field, a colon and its value
     field: int
     role: int = layout.SOUGHT
     weight: float = 0.0
@@ -67,6 +68,7 @@ class _Condition(NamedTuple):
 class _Scope(NamedTuple):
     field: int = TEXT
     weight: float = 1.0  # 0 under NOT
+    filter: Field | None = None  # the one whose values the words are
 
 
 _TOP = _Scope()
@@ -109,16 +111,18 @@ class _Compiler:
                 conditions = [found for part in parts if (found := self.condition(part, scope))]
                 return _join(layout.AND if isinstance(node, And) else layout.OR, conditions)
             case Not(part):
-                inside = self.condition(part, _Scope(scope.field, 0.0))
+                inside = self.condition(part, _Scope(scope.field, 0.0, scope.filter))
                 return inside and _Condition([*inside.program, layout.NOT], [], False)
             case Boost(part):
-                return self.condition(part, _Scope(scope.field, scope.weight * BOOST))
+                return self.condition(part, _Scope(scope.field, scope.weight * BOOST, scope.filter))
             case FieldQuery(field, part):
+                if field.is_filter:
+                    return self.condition(part, _Scope(filter=field))
                 return self.condition(part, _Scope(_FIELDS[field], scope.weight))
 
     def _tokens(self, node: TextQuery, scope: _Scope) -> list[Token]:
         text = node.text
-        if not (text.isalnum() or node.quoted or scope.field == _BY_SITE):
+        if not (text.isalnum() or node.quoted or scope.filter):
             text = _CLITIC.sub("", text)
         if scope.field == URL:
             text = text.partition("://")[2] or text  # a scheme is not among a URL's words
@@ -134,7 +138,7 @@ class _Compiler:
                 conditions.append(self.condition(part, scope))
                 continue
             tokens = self._tokens(bare, scope)
-            is_plain = not (bare.quoted or bare.prefix or self._partial or scope.field == _BY_SITE)
+            is_plain = not (bare.quoted or bare.prefix or self._partial or scope.filter)
             if len(tokens) == 1 and tokens[0].stop and is_plain and self._match != Match.ALL:
                 stops.append((bare, tokens))
                 self._position += 1
@@ -150,8 +154,8 @@ class _Compiler:
         return _join(layout.AND, [wanted, *filters] if wanted else filters)
 
     def _text(self, node: TextQuery, tokens: list[Token], scope: _Scope) -> _Condition | None:
-        if scope.field == _BY_SITE:
-            return self.site(node.text)
+        if scope.filter:
+            return self.filter(filter_of(scope.filter, node.text, node.start))
         if not tokens:
             return None
         if len(tokens) == 1 and not (node.prefix or self._partial):
@@ -212,8 +216,8 @@ class _Compiler:
             return _Condition([layout.WORD, numbers[0]], numbers, True, True, True)
         return _Condition([layout.PHRASE, len(numbers), *numbers], read, True)
 
-    def site(self, address: str) -> _Condition:
-        number = self._number(SITE, address, TEXT)
+    def filter(self, wanted: Filter) -> _Condition:
+        number = self._number(FILTER, ":".join(wanted), TEXT)
         self.terms[number].role = layout.CHECKED
         return _Condition([layout.FILTER, number], [number], False, True)
 
@@ -225,7 +229,7 @@ class _Compiler:
 
 
 def compile_query(
-    tree: Node, analyzer: Analyzer, match: Match, partial: bool, site: str | None = None
+    tree: Node, analyzer: Analyzer, match: Match, partial: bool, filters: Sequence[Filter] = ()
 ) -> Query | None:
     """What the solver is to find, or None if the query has no word. `auto` is compiled as wanting all."""
     compiler = _Compiler(analyzer, match, partial)
@@ -233,9 +237,9 @@ def compile_query(
     if condition is None:
         return None
     is_flat = condition.needs_word and (condition.is_all or condition.is_any)
-    if site:
+    for each in filters:
         # One more required leaf, which an OR of words can take without a program.
-        condition = _join(layout.AND, [condition, compiler.site(site)]) or condition
+        condition = _join(layout.AND, [condition, compiler.filter(each)]) or condition
     if len(terms) > MAX_PREFIXES:
         _check_size(terms)
     if compiler.stop_weights and not any(term.weight for term in terms):
@@ -251,4 +255,4 @@ def _check_size(terms: list[QueryTerm]) -> None:
     if len(terms) > MAX_QUERY_TERMS:
         raise QueryError(f"the query has {len(terms):,} different words; the limit is {MAX_QUERY_TERMS:,}")
     if (lists := sum(term.kind != STEM for term in terms)) > MAX_PREFIXES:
-        raise QueryError(f"the query has {lists} prefixes and sites; the limit is {MAX_PREFIXES}")
+        raise QueryError(f"the query has {lists} prefixes and filters; the limit is {MAX_PREFIXES}")

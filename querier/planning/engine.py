@@ -30,14 +30,15 @@ from querier.kernels.layout import (
 from querier.kernels.maxscore import solve
 from querier.kernels.passage_select import choose_passages
 from querier.kernels.top_k import TopK
-from querier.planning.compiler import SITE, STEM, Query, QueryTerm
-from querier.planning.filters import prefix_docs, site_docs
+from querier.planning.compiler import FILTER, STEM, Query, QueryTerm
+from querier.planning.filters import filter_docs, prefix_docs
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.planning.similarity import Ranker, rankers_of
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
 _REMEMBERED_TERMS = 2048
-_REMEMBERED_LISTS = 16  # of sites, and of prefixes; one takes up to 16 bytes a page
+_REMEMBERED_LISTS = 16  # of prefixes; one takes up to 16 bytes a page
+_REMEMBERED_FILTERS = 32  # more than a page of results counts by
 
 
 class TopDocs(NamedTuple):
@@ -78,7 +79,7 @@ class Engine:
         self.extract_features = _unchecked(extract_features)
         self.groups = index.groups.data  # gives plain integers, several times faster than the array
         self._postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
-        self._site_docs = lru_cache(_REMEMBERED_LISTS)(partial(site_docs, index))
+        self._filter_docs = lru_cache(_REMEMBERED_FILTERS)(partial(filter_docs, index))
         self._prefix_docs = self._prefix_cache()
 
     @cached_property
@@ -108,7 +109,7 @@ class Engine:
             if anchors.pages:
                 planner.add(anchors, ANCHOR, SCORED, weight)
         if query.is_open:
-            planner.add(self._site_docs(None), TEXT, REQUIRED)
+            planner.add(self._filter_docs(None), TEXT, REQUIRED)
         needs_program = not query.is_flat or ranker.scoring == OCCURRENCES
         return planner.plan(np.array(query.program, np.int32) if needs_program else NO_PROGRAM, ranker.curves)
 
@@ -129,6 +130,6 @@ class Engine:
         return self.run(plan, wanted, scoring, counting)
 
     def _doc_list(self, term: QueryTerm) -> DocList:
-        if term.kind == SITE:
-            return self._site_docs(term.text)
+        if term.kind == FILTER:
+            return self._filter_docs(term.text)
         return self._prefix_docs(term.text, term.field)

@@ -1,7 +1,8 @@
-"""Prefix expansion and site filters, as document lists that are read like postings."""
+"""Prefix expansion and filters, as document lists that are read like postings."""
 
 import re
 from bisect import bisect_left
+from datetime import date
 from urllib.parse import unquote
 
 import can_ada
@@ -9,9 +10,12 @@ import numpy as np
 
 from indexer import IndexReader, origin_of
 from indexer.codec.compressed_strings import encode
+from indexer.codec.fact_table import NO_DATE
 from indexer.kernels.arrays import Array, Flags
 from querier.kernels.layout import DOC, MATCH, OPTIONAL, SOURCE, BlockBuffer, DocColumns
 from querier.kernels.scorers import union_leaves
+from querier.language.ast import Field
+from querier.language.filters import TYPES
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.request import MAX_PREFIX_WORDS, QueryError
 
@@ -39,10 +43,30 @@ def prefix_docs(index: IndexReader, pages: DocColumns, prefix: str, field: int) 
     return DocList(rows, plan.blocks)
 
 
-def site_docs(index: IndexReader, address: str | None) -> DocList:
-    """The live pages of a site, of the part of it that starts with a path, or of all sites."""
-    if address is None:
-        return DocList.of(np.flatnonzero(index.live))
+def filter_docs(index: IndexReader, wanted: str | None) -> DocList:
+    """The live pages that pass a filter, given as its `QueryTerm` has it. Without one, all of them."""
+    return DocList.of(
+        np.flatnonzero(index.live & _passing(index, *wanted.split(":", 1)) if wanted else index.live)
+    )
+
+
+def _passing(index: IndexReader, field: str, value: str) -> Flags:
+    if field == Field.SITE:
+        return _on_site(index, value)
+    if field in (Field.AFTER, Field.BEFORE):
+        days, day = index.published, date.fromisoformat(value).toordinal()
+        return days >= day if field == Field.AFTER else (days < day) & (days != NO_DATE)
+    if field == Field.TYPE:
+        names, numbers = index.kinds
+        chosen = [name in TYPES[value] for name in names]
+    else:  # basic filtering, of RFC 4647: `de` takes in `de-CH`
+        names, numbers = index.languages
+        chosen = [f"{name.lower()}-".startswith(f"{value}-") for name in names]
+    return np.array(chosen, np.bool_).take(numbers)
+
+
+def _on_site(index: IndexReader, address: str) -> Flags:
+    """The pages of a site, or of the part of it that starts with a path."""
     host, path = _ADDRESS.findall(encode(address).decode())[0]
     # A web site is named in ASCII, and a local folder as it is written.
     written = host.lower().rstrip(".")
@@ -50,11 +74,11 @@ def site_docs(index: IndexReader, address: str | None) -> DocList:
     endings = tuple(f".{name}" for name in (written, encoded) if name)
     chosen = np.array([_is_under(name, endings) for name in index.site_names], np.bool_)
     if path.strip("/*"):
-        return DocList.of(_under_path(index, chosen, path.rstrip("*")))
-    return DocList.of(np.flatnonzero(chosen[index.sites] & index.live))
+        return _under_path(index, chosen, path.rstrip("*"))
+    return chosen.take(index.sites)
 
 
-def _under_path(index: IndexReader, sites: Flags, path: str) -> Array:
+def _under_path(index: IndexReader, sites: Flags, path: str) -> Flags:
     """In order of URL, the pages of one origin or local folder lie together, and so do those of a path."""
     docs = index.by_url[sites[index.sites[index.by_url]]]
     sizes, found = np.bincount(index.sites[docs]), np.zeros(index.size, np.bool_)
@@ -66,7 +90,7 @@ def _under_path(index: IndexReader, sites: Flags, path: str) -> Array:
             found[site[_starting_with(index, site, root + spelling)]] = True
         done = _starting_with(index, site, root + "/")
         docs = docs[1 if done.start else max(1, done.stop) :]  # a root by itself may lie apart from its pages
-    return np.flatnonzero(found)
+    return found
 
 
 def _starting_with(index: IndexReader, docs: Array, start: str) -> slice:

@@ -40,7 +40,7 @@ def hits_of(
     ):
         url, description = chunk.urls[doc], chunk.description(doc)
         heading, link = "", url
-        if marked and (above := chunk.heading_above(doc, first + (marked & -marked).bit_length() - 1)):
+        if marked and (above := chunk.heading_above(doc, _first_match(first, marked))):
             heading, link = above[0], f"{url}#{above[1]}" if above[1] else url
         elif description and not marked:
             mark = mark or Highlighter(engine.index.analyzer, query)
@@ -58,6 +58,19 @@ def hits_of(
             hit = limited(hit, asked, partial(chunk.text, doc), mark)
         hits.append(hit)
     return hits
+
+
+def match_offset(engine: Engine, query: Query, plan: QueryPlan, doc: int) -> int | None:
+    """Where in a page's text the first match of its snippet starts, in characters."""
+    [(first, _, marked, _, _)] = _choose(engine, query, plan, [doc])
+    if not marked:
+        return None
+    opening = engine.index.passage(doc, 0, _first_match(first, marked))
+    return len(opening.text[: opening.spans[-1, 0]].decode())
+
+
+def _first_match(first: int, marked: int) -> int:
+    return first + (marked & -marked).bit_length() - 1
 
 
 def _choose(engine: Engine, query: Query, plan: QueryPlan, docs: list[int]) -> list[_Chosen]:

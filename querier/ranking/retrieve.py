@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from querier.kernels.layout import Floats, QueryPlan
 from querier.language.ast import Or
+from querier.language.filters import filters_of
 from querier.language.parser import parse
 from querier.language.relaxation import is_prose, may_relax, side_by_side
 from querier.planning.compiler import PREFIX, Query, compile_query
@@ -38,6 +39,7 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
     """None when nothing matches. Raises `QueryError`."""
     text, syntax, analyzer = request.text, request.syntax, engine.index.analyzer
     tree, is_auto = parse(text, syntax, request.strict), request.match is _AUTO
+    filters = filters_of(request)
     if (
         is_auto
         and isinstance(tree, Or)
@@ -45,12 +47,12 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
         and is_prose(text, syntax, analyzer.stop_words)
     ):
         tree = side_by_side(tree)
-    if not (tree and (query := compile_query(tree, analyzer, request.match, request.partial, request.site))):
+    if not (tree and (query := compile_query(tree, analyzer, request.match, request.partial, filters))):
         return None
     ranking = _ranked(engine, request, query, counting)
     if ranking or not (is_auto and len(query.terms) > 1 and may_relax(text, syntax, analyzer.stop_words)):
         return ranking
-    query = compile_query(side_by_side(tree), analyzer, Match.ANY, request.partial, request.site)
+    query = compile_query(side_by_side(tree), analyzer, Match.ANY, request.partial, filters)
     if ranking := _ranked(engine, request, query, counting) if query else None:
         ranking.relaxed = True
     return ranking

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from querier import Match, QueryError, Rank, Syntax
+from querier.language.filters import filters_of
+from querier.request import SearchRequest
 from seine.cli.options import Chunks, Dirs, folders_of
 from seine.errors import BadInput
 from seine.searching.output import as_json, as_text, as_trec
@@ -59,12 +61,23 @@ def search(
     site: Annotated[
         str | None, typer.Option(metavar="HOST", help="Only this site and its subdomains.")
     ] = None,
+    kind: Annotated[
+        str | None, typer.Option("--type", metavar="TYPE", help="Only this kind of file, such as pdf.")
+    ] = None,
+    lang: Annotated[str | None, typer.Option(metavar="CODE", help="Only this language, such as de.")] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only pages published on this day or later.")
+    ] = None,
+    before: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only pages published before this day.")
+    ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")] = False,
     form: Annotated[OutputFormat, _choice("How to print results.", "--format")] = OutputFormat.TEXT,
 ) -> None:
     """Search the index: one query, a file of them, or at a prompt.
 
-    Queries take AND, OR, NOT (& | ~ -word), brackets, "phrases", prefix*, $emphasis, title:, url: and site:.
+    Queries take AND, OR, NOT (& | ~ -word), brackets, "phrases", prefix*, $emphasis, title: and url:,
+    and the filters site:, type:, lang:, after: and before:.
     """
     if "--" not in sys.argv:
         _check_options(context, words or [])
@@ -78,6 +91,10 @@ def search(
     folders = folders_of(dirs) if dirs or not chunks else []
     options = {"limit": limit, "offset": offset, "match": match, "syntax": syntax, "partial": partial}
     options |= {"strict": strict, "rank": rank, "site": site}
+    options |= {"type": kind, "lang": lang, "after": after, "before": before}
+    filters_of(
+        SearchRequest("", type=kind, lang=lang, after=after, before=before)
+    )  # refused once, not for each query
     # A crawl that was indexed into --chunks has none of its own.
     own = [folder.chunks for folder in folders if not chunks or folder.chunks.exists()]
     printer = _Printer([*own, *(path.expanduser() for path in chunks or [])], form, explain, options)
