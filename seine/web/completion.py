@@ -13,9 +13,10 @@ _CANDIDATES = 80
 _WITHIN_S = 0.02  # on a large index the rarer candidates go untried
 _TIMES_AS_COMMON = 10
 _LAST_WORDS = re.compile(r'(?:(?<!\w)(\w+)[ ."-]+)?(?<!\w)(\w+)\Z')
-# The words of pages cannot complete the address after site:, nor the ending of a contraction.
+# The words of pages cannot complete the value of a filter, nor the ending of a contraction.
 _ENDS_IN_NO_WORD = re.compile(
-    r"""\b(?:site:(?:\([^()]*+|"[^"]*+|[^\s()&|]*+)|['’](?:[dmst]|ll|re|ve))\Z""", re.IGNORECASE
+    r"""\b(?:(?:site|(?:file)?type|lang|after|before):(?!:)(?:\([^()]*+|"[^"]*+|[^\s()&|]*+)|['’](?:[dmst]|ll|re|ve))\Z""",
+    re.IGNORECASE,
 )
 
 

@@ -24,7 +24,7 @@ LIBRARY = [
         "Salmon",
         "Salmon\nThe salmon swims up the river.\nSpawning\nSalmon spawn in gravel beds.",
         description="All about salmon",
-        headings=(Heading("Salmon", "", 0), Heading("Spawning", "spawning", 38)),
+        headings=(Heading("Salmon", "", 0), Heading("Spawning", "spawning", 38, 2)),
     ),
     Document("https://fish.test/trout", "Trout", "A trout lives in a cold river pool. 🐟 It eats flies."),
     Document("https://boats.test/canoe", "Canoe", "A canoe carries two people down a river."),

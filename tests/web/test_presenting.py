@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from indexer import Document
 from querier import Searcher
-from seine.web.api import requests
 from seine.web.crawl_monitor import HISTORY_S
+from seine.web.facets import facet_counts
 from seine.web.pages.dashboard import Chart
 from seine.web.pages.highlight import pieces_of
-from seine.web.pages.search_page import _site_counts, page_numbers
-from seine.web.pages.stored_page import PART_CHARS
+from seine.web.pages.search_page import page_numbers
+from seine.web.pages.stored_blocks import PART_CHARS
 from tests.support.in_memory import write_index
 from tests.support.servers import Server
 
@@ -40,10 +40,10 @@ def test_a_few_results_with_all_words_lead_to_those_with_some(library):
 
 
 def test_sites_are_counted_unless_the_search_was_slow(chunks):
-    searcher, form = Searcher([chunks]), requests.SearchPageForm(q="logbook OR trout")
-    fast, slow = (searcher.search(form.q)._replace(took_ms=took_ms) for took_ms in (1.0, 1000.0))
-    assert _site_counts(searcher, fast, form) == [("boats.test", 25), ("fish.test", 1)]
-    assert _site_counts(searcher, slow, form) == [("boats.test", None), ("fish.test", None)]
+    searcher = Searcher([chunks])
+    fast, slow = (searcher.search("logbook OR trout")._replace(took_ms=took_ms) for took_ms in (1.0, 1000.0))
+    assert list(facet_counts(searcher, fast, {})["site"].items()) == [("boats.test", 25), ("fish.test", 1)]
+    assert facet_counts(searcher, slow, {})["site"] == {"boats.test": None, "fish.test": None}
 
 
 def test_paging_always_offers_the_ends_and_the_neighbours():
@@ -111,7 +111,7 @@ def test_what_was_typed_stays_if_its_completion_finds_nothing(typist):
 
 
 @pytest.mark.parametrize(
-    "query", ["kettle site:big.test/de", "SITE:(small.test | big.test/de", 'site:"My de']
+    "query", ["kettle site:big.test/de", "SITE:(small.test | big.test/de", 'site:"My de', "kettle lang:de"]
 )
 def test_an_address_is_not_completed_with_the_words_of_pages(typist, query):
     assert typist.get("/api/suggest", q=query).json["suggestions"] == []

@@ -15,11 +15,11 @@ MAX_PART_BYTES = 12 * MAX_QUERY_CHARS + 8000
 MAX_HITS = 1000
 MAX_OFFSET = 1_000_000
 _MAX_URL_CHARS = 16_384
+_MAX_NAMES_CHECKED, _MAX_NAME_CHARS = 50, 100
 _BODY_WITHIN_S = 10.0
 
 QueryText = Annotated[str, Field(max_length=MAX_QUERY_CHARS)]
 HitLimit = Annotated[int, Field(ge=0, le=MAX_HITS, description="Hits to return.")]
-SiteFilter = Annotated[str, Field(max_length=300, description="Only this host and its subdomains.")]
 Url = Annotated[str, Field(max_length=_MAX_URL_CHARS)]
 
 
@@ -39,7 +39,25 @@ class _Body(Form):
         return {names.get(name.lower(), name): value for name, value in given.items()}
 
 
-class SearchForm(Form):
+def _filter(description: str, example: str) -> Any:
+    return Field("", max_length=300, description=description, examples=[example])
+
+
+class Filters(Form):
+    """Each is as the query's filter of the same name."""
+
+    site: str = _filter("Only this host and its subdomains.", "example.org")
+    type: str = _filter("Only this kind of file.", "pdf")
+    lang: str = _filter("Only this language.", "de")
+    after: str = _filter("Only pages published on this day or later.", "2026-01-01")
+    before: str = _filter("Only pages published before this day.", "2027-01-01")
+
+    def filters(self) -> dict[str, str]:
+        """Those that are set."""
+        return {name: value for name in Filters.model_fields if (value := getattr(self, name))}
+
+
+class SearchForm(Filters):
     q: QueryText = Field(description="The query.", examples=["polite crawler"])
     limit: HitLimit = 10
     offset: int = Field(0, ge=0, le=MAX_OFFSET, description="Hits to skip.")
@@ -49,7 +67,7 @@ class SearchForm(Form):
     partial: bool = Field(False, description="Take each word as a prefix.")
     strict: bool = Field(False, description="Reject a malformed query.")
     explain: bool = Field(False, description="Give the parts of each score.")
-    site: SiteFilter = ""
+    counts: bool = Field(False, description="Count the results by site, type and language.")
 
 
 class SuggestForm(Form):
@@ -75,18 +93,23 @@ class WhyForm(Form):
     url: Url
 
 
-class SearchPageForm(Form):
+class SearchPageForm(Filters):
     q: str = ""  # the page itself explains one that is too long
-    site: SiteFilter = ""
     match: Annotated[Match, AnyCase] = Match.AUTO
     page: int = Field(1, ge=1, le=MAX_OFFSET // 10)
     typing: bool = False  # the last word may be unfinished
 
+    def choices(self) -> dict[str, str]:
+        """What a link to other results keeps."""
+        return self.filters() | ({} if self.match is Match.AUTO else {"match": self.match})
 
-class StoredPageForm(Form):
+
+class StoredPageForm(SearchPageForm):
+    """It has the fields of the results that it leads back to."""
+
     url: Url
     q: QueryText = ""
-    start: int = Field(0, ge=0)
+    part: int | None = Field(None, ge=1)  # without it, the one with the match
 
 
 class DashboardForm(Form):
@@ -94,6 +117,18 @@ class DashboardForm(Form):
 
 
 F = TypeVar("F", bound=Form)
+
+
+def warnings_about(request: web.Request, form: Form) -> list[str]:
+    """A sentence for each parameter that was passed over, up to a limit."""
+    known, given = type(form).model_fields, request.query
+    warnings = []
+    for name in list(dict.fromkeys(given))[:_MAX_NAMES_CHECKED]:
+        if name not in known:
+            warnings.append(f"unknown parameter `{name[:_MAX_NAME_CHARS]}`; use {', '.join(known)}")
+        elif len(set(given.getall(name))) > 1:
+            warnings.append(f"`{name}` is given more than once; only the first counts")
+    return warnings
 
 
 async def read_body(request: web.Request) -> bytes:

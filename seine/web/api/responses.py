@@ -21,7 +21,11 @@ class Hit(BaseModel):
     explanation: dict[str, float] | None = None
 
 
-class Results(BaseModel):
+class _Warned(BaseModel):
+    warnings: list[str] = Field([], description="Parameters that were passed over. Absent if none was.")
+
+
+class Results(_Warned):
     query: str
     total: int
     estimated: bool = Field(description="The total comes from a sample.")
@@ -30,9 +34,12 @@ class Results(BaseModel):
     relaxed: bool = Field(description="No page has all the words, so these have some.")
     suggestion: str | None = Field(description="The query as the index would spell it.")
     took_ms: float
+    counts: dict[Literal["site", "type", "lang"], dict[str, int | None]] = Field(
+        {}, description="On request: the total that each value would give; null where that takes too long."
+    )
 
 
-class Suggestions(BaseModel):
+class Suggestions(_Warned):
     query: str
     suggestions: list[str] = Field(description="The text with its last word completed.")
     correction: str | None

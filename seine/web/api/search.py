@@ -11,6 +11,7 @@ from seine.web.api import requests
 from seine.web.api.errors import HttpError, json_reply
 from seine.web.completion import completions_of
 from seine.web.documents import as_served
+from seine.web.facets import facet_counts
 from seine.web.search_executor import QueryCost, load_of
 from seine.web.service import SERVICE
 
@@ -36,15 +37,25 @@ async def _cached(
     return body
 
 
+def _warned(request: web.Request, form: requests.Form, body: bytes) -> web.Response:
+    """A JSON object, with `warnings` if there are any. They are this request's, so no cache has them."""
+    if warnings := requests.warnings_about(request, form):
+        body = b'%s,"warnings":%s}' % (body[:-1], to_json(warnings))
+    return json_reply(body)
+
+
 async def search(request: web.Request, form: requests.SearchForm) -> web.Response:
     """Search the index."""
 
     def job(searcher: "Searcher") -> object:
         options = vars(form).copy()
-        return as_served(searcher.search(options.pop("q"), **options)).as_json()
+        query, counts = options.pop("q"), options.pop("counts")
+        results = searcher.search(query, **options)
+        fields = as_served(results).as_json()
+        return fields | {"counts": facet_counts(searcher, results, options)} if counts else fields
 
     load = load_of(form.q, form.offset + form.limit, form.partial)
-    return json_reply(await _cached(request, form, job, load))
+    return _warned(request, form, await _cached(request, form, job, load))
 
 
 async def suggest(request: web.Request, form: requests.SuggestForm) -> web.Response:
@@ -55,7 +66,7 @@ async def suggest(request: web.Request, form: requests.SuggestForm) -> web.Respo
         correction = None if completions else searcher.correct(form.q)
         return {"query": form.q, "suggestions": completions, "correction": correction}
 
-    return json_reply(await request.app[SERVICE].read(job, load_of(form.q)))
+    return _warned(request, form, to_json(await request.app[SERVICE].read(job, load_of(form.q))))
 
 
 async def any_word(request: web.Request, form: requests.WordsForm) -> web.Response:

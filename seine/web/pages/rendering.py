@@ -4,7 +4,7 @@ Addresses in pages are relative, so a proxy may put the server under any path.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import unquote, urlencode
 
@@ -34,7 +34,9 @@ def crumbs(url: str) -> list[str]:
     return [printable(unquote(part)) for part in rest.split("/") if part] or [url]
 
 
-def _address(page: str, /, **fields: object) -> str:
+def _address(page: str, kept: Mapping[str, object] | None = None, /, **fields: object) -> str:
+    """`fields` override those that are `kept`. Empty ones are left out."""
+    fields = {"q": "", **(kept or {}), **fields}
     query = urlencode({name: value for name, value in fields.items() if value}, errors="replace")
     return f"./{page}?{query}" if query else f"./{page}"
 

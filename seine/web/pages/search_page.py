@@ -1,6 +1,5 @@
 """The search page. It is rendered here alone: its script fetches it again and swaps in what changed."""
 
-from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -8,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 
 from querier import MAX_QUERY_CHARS, QueryError, SearchHit, SearchResults
+from querier.language.ast import Field
+from querier.language.filters import filter_of
 from seine.web.api import requests
 from seine.web.completion import completions_of, likely_meant
 from seine.web.documents import as_served
+from seine.web.facets import MAX_VALUES, facet_counts
 from seine.web.pages.highlight import Pieces, pieces_of
 from seine.web.pages.rendering import frame_of, page_of
 from seine.web.search_executor import load_of
@@ -21,9 +23,6 @@ if TYPE_CHECKING:
 
 PER_PAGE = 10
 _COMPLETIONS = 6
-_SITES = 8  # offered as filters; each costs one more search
-_SITES_FROM_BEST = 100
-_COUNT_SITES_WITHIN_MS = 50
 
 
 @dataclass(frozen=True)
@@ -31,30 +30,6 @@ class _Shown:
     hit: SearchHit
     title: Pieces
     snippet: Pieces
-
-
-def _site_counts(
-    searcher: "Searcher", results: SearchResults, form: requests.SearchPageForm
-) -> list[tuple[str, int | None]]:
-    """The sites worth filtering by, and how many results each has, unless counting would take long."""
-    index, sites, chosen = searcher.index, list(searcher.sites()), form.site
-    if len(sites) < 2 and not chosen:
-        return []
-    if len(sites) > _SITES:
-        top = searcher.top(results.query, limit=_SITES_FROM_BEST, match=form.match)
-        docs = (index.find(url) for url, _ in top)
-        best = Counter(index.site_names[index.sites[doc]] for doc in docs if doc is not None)
-        sites = [site for site, _ in best.most_common(_SITES) if site]
-    sites = list(dict.fromkeys([*sites, *filter(None, [chosen])]))
-    if results.took_ms > _COUNT_SITES_WITHIN_MS:
-        return [(site, None) for site in sites]
-    counts = {site: searcher.search(results.query, limit=0, site=site, match=form.match) for site in sites}
-    # A site that has only some of the words counts when no site has them all.
-    is_relaxed = all(found.relaxed or not found.total for found in counts.values())
-    totals = {site: found.total * (found.relaxed == is_relaxed) for site, found in counts.items()}
-    totals |= {chosen: results.total} if chosen else {}
-    ranked = sorted(totals.items(), key=lambda site: -site[1])
-    return [(site, total) for site, total in ranked if total or site == chosen]
 
 
 def page_numbers(current: int, last: int) -> list[int | None]:
@@ -70,7 +45,7 @@ def page_numbers(current: int, last: int) -> list[int | None]:
 
 
 def _answer(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, Any]:
-    options: dict[str, Any] = {"limit": PER_PAGE, "site": form.site, "match": form.match}
+    options: dict[str, Any] = {"limit": PER_PAGE, "match": form.match, **form.filters()}
 
     def search(query: str, page: int = form.page) -> SearchResults:
         return searcher.search(query, offset=(page - 1) * PER_PAGE, **options)
@@ -99,7 +74,9 @@ def _answer(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, An
             for hit in as_served(results).hits
         ],
         "completions": [text for text in completions if text.casefold() != form.q.casefold()],
-        "site_counts": _site_counts(searcher, results, form),
+        "facets": facet_counts(searcher, results, options),
+        "chosen": {name: filter_of(Field(name), value).value for name, value in form.filters().items()},
+        "has_dates": bool(searcher.index.published.any()),
         "wider": searcher.count_wider(results, **options),
         "page": page,
         "last_page": last_page,
@@ -109,7 +86,11 @@ def _answer(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, An
 
 def _index_values(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, Any]:
     sites = searcher.sites()
-    values = {"pages": searcher.pages, "site_total": len(sites), "sites": list(islice(sites.items(), _SITES))}
+    values = {
+        "pages": searcher.pages,
+        "site_total": len(sites),
+        "sites": list(islice(sites.items(), MAX_VALUES)),
+    }
     try:
         return values | (_answer(searcher, form) if form.q.strip() and searcher.pages else {})
     except QueryError as error:

@@ -11,6 +11,7 @@ const LOOK_AGAIN_MS = 1500;
 const byId = (id) => document.getElementById(id);
 const input = byId("q");
 const site = byId("site");
+const filters = [...byId("search").querySelectorAll("input[type=hidden]")];
 const options = new Options(input, byId("options"), choose);
 
 let shown = new URLSearchParams(location.search);
@@ -53,7 +54,7 @@ function isSame(page) {
 function lookAgainIfUnsettled() {
   if (!("unsettled" in byId("answer").dataset)) return;
   timer = setTimeout(() => {
-    if (document.hidden || document.querySelector(".hit:hover, .hit:focus-within")) lookAgainIfUnsettled();
+    if (document.hidden || document.querySelector(".hit:hover, .hit:focus-within, .dates:focus-within")) lookAgainIfUnsettled();
     else load({ quietly: true });
   }, LOOK_AGAIN_MS);
 }
@@ -69,8 +70,10 @@ function offerOptions() {
 function fillForm() {
   const query = shown.get("q") ?? "";
   if (input.value !== query) input.value = query;
-  site.value = shown.get("site") ?? "";
-  site.disabled = !site.value;
+  for (const filter of filters) {
+    filter.value = shown.get(filter.name) ?? "";
+    filter.disabled = !filter.value;
+  }
   input.placeholder = site.value ? `Search ${site.value}` : "Type to search";
   byId("finder").classList.toggle("at-home", !query.trim());
   byId("finder").classList.toggle("typing", shown.has("typing"));
@@ -85,15 +88,20 @@ function go(params, { draft = false } = {}) {
   return load();
 }
 
+/** An empty box shows only the site as chosen, so it keeps no other filter. */
+function chosenFilters(hasQuery = true) {
+  return Object.fromEntries((hasQuery ? filters : [site]).map(({ name, value }) => [name, value]));
+}
+
 function choose(query) {
   options.close();
   remember(query);
-  go(new URLSearchParams({ q: query, site: site.value }));
+  go(new URLSearchParams({ q: query, ...chosenFilters() }));
 }
 
 function type() {
   const typing = input.value.trim() ? "1" : "";
-  go(new URLSearchParams({ q: input.value, site: site.value, typing }), { draft: true });
+  go(new URLSearchParams({ q: input.value, ...chosenFilters(typing), typing }), { draft: true });
 }
 
 function clear() {

@@ -1,0 +1,131 @@
+"""Layout of a stored copy: a document's text cut into parts, and a part into typed, highlighted blocks."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+from parser.content import DEFINITION, BlockKind, gaps, merged
+from querier import Marks
+from seine.web.pages.highlight import Pieces, pieces_of
+
+if TYPE_CHECKING:
+    from indexer import Document
+
+PART_CHARS = 200_000  # a book comes in parts, each of which a browser lays out at once
+_PAGE_ANCHOR = "page="
+
+
+class Cell(NamedTuple):
+    pieces: Pieces
+    target: int | None = None  # the piece at which the copy opens
+
+
+class ShownBlock(NamedTuple):
+    kind: str  # a `BlockKind` in lower case, "heading", "definition" or "page"
+    rows: list[list[Cell]]  # one for each line; only a table's has several cells
+    number: int = 0  # a heading's level, or a page's number
+
+
+class BlockGroup(NamedTuple):
+    """Blocks that are all content, or all menus, header and footer."""
+
+    is_navigation: bool
+    has_target: bool
+    blocks: list[ShownBlock]
+
+
+class _Place(NamedTuple):
+    """Neighbouring lines with the same place make one block."""
+
+    is_navigation: bool
+    kind: str
+    start: int
+    number: int = 0
+
+
+def part_edges(document: "Document") -> list[int]:
+    """The start of each part, and the end of the last. A cut spares a block if it can, or else a line."""
+    text, edges = document.text, [0]
+    while (limit := edges[-1] + PART_CHARS) < len(text):
+        least = limit - PART_CHARS // 2
+        blocks = (start for _, start, end in document.blocks if least <= start < limit <= end)
+        line, word = (text.rfind(separator, least, limit) + 1 for separator in "\n ")
+        edges.append(next(blocks, line or word or limit))
+    return [*edges, len(text)]
+
+
+def _navigation_edges(document: "Document") -> list[int]:
+    """The landmarks, and what lies outside `main`, unless the page has most of its text there."""
+    ranges, main, size = list(document.landmarks or ()), document.declared_main, len(document.text)
+    if main and 2 * (main[1] - main[0]) >= size:
+        ranges += gaps([main], size, 1)
+    return [edge for span in merged(sorted(ranges), 1) for edge in span]
+
+
+def _lines(document: "Document", start: int, end: int) -> Iterator[tuple[_Place, int, str]]:
+    """Each line's place, offset and text. A page break is a line without text."""
+    navigation, blocks = _navigation_edges(document), document.blocks
+    levels = {heading.offset: heading.level for heading in document.headings if heading.text}
+    breaks = [
+        (offset, int(number))
+        for text, anchor, offset, _ in reversed(document.headings)
+        if not text and start <= offset < end and (number := anchor.removeprefix(_PAGE_ANCHOR)).isdecimal()
+        if anchor.startswith(_PAGE_ANCHOR)
+    ]
+    offset = start
+    for text in document.text[start:end].removesuffix("\n").split("\n"):
+        while breaks and breaks[-1][0] <= offset + max(len(text) - 1, 0):
+            yield _Place(False, "page", *breaks.pop()), offset, ""
+        found = bisect_right(blocks, offset, key=itemgetter(1)) - 1
+        is_typed = found >= 0 and offset <= blocks[found].end
+        kind, first = blocks[found][:2] if is_typed else (BlockKind.PARAGRAPH, offset)
+        is_navigation = bisect_right(navigation, offset) % 2 == 1
+        if kind is BlockKind.CODE or kind is BlockKind.TABLE:
+            yield _Place(is_navigation, kind.name.lower(), first), offset, text
+        elif level := levels.get(offset):
+            name = "heading" if level < DEFINITION else "definition"
+            yield _Place(is_navigation, name, offset, level), offset, text
+        elif text.strip():
+            yield _Place(is_navigation, kind.name.lower(), first), offset, text
+        offset += len(text) + 1
+
+
+class _Marked:
+    """The matches in a part, found in one pass. The target is the first that ends after `match`."""
+
+    def __init__(self, marks: Marks, start: int, match: int | None) -> None:
+        self._marks = [(start + begin, start + end) for begin, end in marks]
+        later = (begin for begin, end in self._marks if match is not None and end > match >= start)
+        self._target = next(later, -1)
+
+    def cells(self, offset: int, texts: list[str]) -> Iterator[Cell]:
+        for text in texts:
+            first, last = (bisect_left(self._marks, (edge,)) for edge in (offset, offset + len(text)))
+            pieces = pieces_of(
+                text, [(begin - offset, end - offset) for begin, end in self._marks[first:last]]
+            )
+            target = None
+            for number, (piece, _) in enumerate(pieces):
+                if offset <= self._target < offset + len(piece):
+                    target = number
+                offset += len(piece)
+            yield Cell(pieces, target)
+            offset += 1
+
+
+def runs_of(
+    document: "Document", start: int, end: int, mark: Callable[[str], Marks], match: int | None
+) -> list[BlockGroup]:
+    """The part from `start` to `end`. A block that is cut there keeps its kind on both sides."""
+    marked, runs = _Marked(mark(document.text[start:end]), start, match), []
+    for is_navigation, run in groupby(_lines(document, start, end), lambda line: line[0].is_navigation):
+        blocks = []
+        for place, lines in groupby(run, itemgetter(0)):
+            is_table = place.kind == "table"
+            rows = [list(marked.cells(at, text.split("\t") if is_table else [text])) for _, at, text in lines]
+            blocks.append(ShownBlock(place.kind, rows, place.number))
+        has_target = any(cell.target is not None for block in blocks for row in block.rows for cell in row)
+        runs.append(BlockGroup(is_navigation, has_target, blocks))
+    return runs
