@@ -14,7 +14,7 @@ from parser import (
     extract,
     media_kind_of,
 )
-from parser.sniffing import media_type
+from parser.sniffing import media_type, office_extension
 
 # A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
@@ -38,7 +38,7 @@ class Document(NamedTuple):
     restrictions: Restrictions = UNRESTRICTED
     blocks: tuple[BlockRange, ...] = ()  # all but the paragraphs
     declared_main: tuple[int, int] | None = None  # where the markup has its `main`
-    kind: str = ""  # of file: the value of a `MediaKind`, where it is known
+    kind: str = ""  # of file: an office file's extension, or the value of a `MediaKind`
     language: str = ""  # a BCP 47 tag
     published: date | None = None
 
@@ -53,7 +53,7 @@ def parse_documents(
     content = extract(body, content_type, url, _FOR_INDEXING)
     if content.noindex:
         return []
-    kind = media_kind_of(content_type, url, body)
+    kind = kind_of(content_type, url, body)
     document = Document(
         url,
         content.title,
@@ -62,19 +62,22 @@ def parse_documents(
         headings=content.headings,
         links=content.links,
         canonical=content.canonical,
-        landmarks=content.landmarks if kind is MediaKind.HTML else None,
+        landmarks=content.landmarks if kind == MediaKind.HTML.value else None,
         time=time,
         restrictions=content.restrictions | restrictions,
         blocks=content.blocks,
         declared_main=content.declared_main,
-        kind=kind.value if kind else "",
+        kind=kind,
         language=content.language,
         published=content.published,
     )
     return [document]
 
 
-def declared_kind(content_type: str) -> str:
-    """`Document.kind` for a page whose body is not at hand."""
-    kind = media_kind_of(content_type, "") if media_type(content_type)[0] not in _UNTYPED else None
-    return kind.value if kind else ""
+def kind_of(content_type: str, url: str = "", body: bytes | None = None) -> str:
+    """A page's `Document.kind`. Without its body, only a type that is declared counts."""
+    if body is None and media_type(content_type)[0] in _UNTYPED:
+        return ""
+    kind = media_kind_of(content_type, url, body)
+    extension = office_extension(content_type, url) if kind is MediaKind.OFFICE else None
+    return extension or (kind.value if kind else "")

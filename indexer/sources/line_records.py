@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from indexer.document import Document, declared_kind
+from indexer.document import Document, kind_of
 from parser import Restrictions
 from parser.content import one_line
 from parser.dates import read_date
@@ -23,7 +23,7 @@ _MAX_FACT_CHARS = 100
 _FACTS: dict[str, tuple[int, Callable[[str], object]]] = {
     field: (Document._fields.index(name), lru_cache(_REMEMBERED_VALUES)(read))
     for field, name, read in (
-        ("content_type", "kind", declared_kind),
+        ("content_type", "kind", kind_of),
         ("language", "language", partial(language_of, prose="")),
         ("published", "published", read_date),
     )

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from indexer.document import Document, declared_kind
+from indexer.document import Document, kind_of
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s
 from indexer.kernels.hash_table import key_of
@@ -46,7 +46,7 @@ def _parse(page: dict[str, Any], links: list[tuple[str, str, bool]]) -> list[Doc
         restrictions=Restrictions.from_json(json.loads(page["restrictions"] or "{}")),
         blocks=tuple(BlockRange(BlockKind(kind), *span) for kind, *span in outline.get("blocks", ())),
         declared_main=main and tuple(main),
-        kind=outline.get("kind") or declared_kind(page["content_type"]),
+        kind=outline.get("kind") or kind_of(page["content_type"]),
         language=outline.get("language", ""),
         published=published and date.fromisoformat(published),
     )

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from parser.dates import read_date
-from parser.sniffing import MediaKind
+from parser.sniffing import OFFICE_TYPES, MediaKind
 from querier.language.ast import Field
 from querier.request import QueryError, SearchRequest
 
@@ -12,8 +12,14 @@ _NEVER_INDEXED = (MediaKind.XML, MediaKind.GZIP)
 #: Each name that `type:` takes, and the values of `Document.kind` that it stands for.
 TYPES: dict[str, tuple[str, ...]] = {
     **{kind.value: (kind.value,) for kind in MediaKind if kind not in _NEVER_INDEXED},
-    **dict.fromkeys(["htm", "xhtml"], ("html",)),
-    **dict.fromkeys(["txt", "md", "markdown"], ("text",)),
+    **{extension: (extension,) for extension in OFFICE_TYPES},
+    "htm": ("html",),
+    "txt": ("text",),
+    "md": ("markdown",),
+    "word": ("docx", "docm", "doc", "odt", "rtf"),
+    "excel": ("xlsx", "xlsm", "xls", "ods"),
+    "powerpoint": ("pptx", "pptm", "ppsx", "ppt", "odp"),
+    "office": ("office", *OFFICE_TYPES),
 }
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]{2,8})*")
 _MAX_SHOWN_CHARS = 40

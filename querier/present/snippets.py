@@ -8,6 +8,7 @@ import numpy as np
 from indexer.analysis.tokenizer import find_words
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.postings_reader import TEXT
+from parser.content import WORD_BREAK
 from querier.kernels.layout import QueryPlan
 from querier.kernels.passage_cut import IS_CUT, cut_excerpts
 from querier.kernels.passage_select import MAX_WORDS, MENTION_ROW, PASSAGE_ROW
@@ -45,8 +46,8 @@ def hits_of(
         elif description and not marked:
             mark = mark or Highlighter(engine.index.analyzer, query)
             text, marks = description, mark(description[: _MAX_BEFORE + _MAX_AFTER])
-        if "  " in text or "\t" in text or text[:1] == " ":
-            text, marks = _single_spaced(text, marks)
+        if "  " in text or "\t" in text or text[:1] == " " or WORD_BREAK in text:
+            text, marks = _tidied(text, marks)
         if len(text) > _MAX_AFTER:
             text, marks = _shortened(text, marks)
         if mark_prefixes:
@@ -109,11 +110,16 @@ def _excerpts(places: list[_Place], chosen: list[_Chosen]) -> Iterator[tuple[str
         done += count
 
 
-def _single_spaced(text: str, marks: Marks) -> tuple[str, Marks]:
-    """Without the indentation of code and the tabs between cells."""
-    starts = [len(" ".join(text[: start + 1].split())) - 1 for start, _ in marks]
-    moved = [(at, at + end - start) for at, (start, end) in zip(starts, marks, strict=True)]
-    return " ".join(text.split()), tuple(moved)
+def _tidied(text: str, marks: Marks) -> tuple[str, Marks]:
+    """Without the indentation of code, the tabs between cells, and a PDF's breaks inside words."""
+    moved = [
+        (len(_single_spaced(text[: start + 1])) - 1, len(_single_spaced(text[:end]))) for start, end in marks
+    ]
+    return _single_spaced(text), tuple(moved)
+
+
+def _single_spaced(text: str) -> str:
+    return " ".join(text.replace(WORD_BREAK, "").split())
 
 
 def _merged(marks: Marks, more: Marks) -> Marks:

@@ -8,8 +8,9 @@ import numpy as np
 from checkpoint import fingerprint
 from indexer import Analyzer
 from indexer.analysis.analyzer import NO_LANGUAGE
+from indexer.document import kind_of
 from indexer.sources.database import MAX_SITE_CHARS, MAX_WORD_CHARS
-from parser import MediaKind, host_of, media_kind_of
+from parser import MediaKind, host_of
 from seine.exports.parsed import ParsedPage
 from seine.exports.words import numbered_words
 
@@ -36,14 +37,14 @@ def rows_of(parsed: ParsedPage) -> PageRows:
     words, numbers = numbered_words(parsed.title, parsed.text, _ANALYZER)
     pairs = zip(words, np.bincount(numbers).tolist(), strict=True)
     counts = {word: occurrences for word, occurrences in pairs if 0 < len(word) <= MAX_WORD_CHARS}
-    kind = media_kind_of(page.content_type, page.url, page.body)
+    kind = kind_of(page.content_type, page.url, page.body)
     outline = {
         "headings": content.headings,
         "canonical": content.canonical,
-        "chrome": content.landmarks if kind is MediaKind.HTML else None,
+        "chrome": content.landmarks if kind == MediaKind.HTML.value else None,
         "blocks": content.blocks,
         "main": content.declared_main,
-        "kind": kind and kind.value,
+        "kind": kind,
         "language": content.language,
         "published": content.published and content.published.isoformat(),
     }

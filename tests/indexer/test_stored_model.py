@@ -11,10 +11,11 @@ from indexer import open_index
 from indexer.document import parse_documents
 from indexer.sources.line_records import parse_lines
 from parser import DEFINITION, BlockKind
+from parser.content import WORD_BREAK
 from parser.dates import read_date
 from querier import Searcher
 from tests.support.in_memory import write_index
-from tests.support.searches import html, marked
+from tests.support.searches import html, marked, texts
 
 PAGE = (
     "<html lang=de-CH><meta name=date content=2024-03-05><nav>Menü</nav><main><h1>Öfen</h1><h3>Code</h3>"
@@ -89,3 +90,8 @@ def test_a_snippet_of_code_and_cells_is_one_line_with_single_spaces(tmp_path):
     [hit] = html(tmp_path, {"a": PAGE}).search("kiln six").hits
     assert "if hot: cool(kiln) stop cone six a b c" in hit.snippet
     assert marked(hit) == ["kiln", "six"]
+
+
+def test_a_snippet_has_no_break_inside_a_word(tmp_path):
+    [hit] = texts(tmp_path, a=f"Stone{WORD_BREAK}ware needs a kiln.").search("stoneware kiln").hits
+    assert (hit.snippet, marked(hit)) == ("Stoneware needs a kiln.", ["Stoneware", "kiln"])

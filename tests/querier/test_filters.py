@@ -3,10 +3,12 @@ from datetime import date
 import pytest
 
 from indexer import Document
+from indexer.document import parse_documents
 from querier import QueryError, Searcher
 from tests.support.commands import seine
 from tests.support.in_memory import write_index
-from tests.support.searches import SITE, found
+from tests.support.office_files import docx, odt, xlsx
+from tests.support.searches import SITE, found, searcher_of
 
 FACTS = {
     "a": ("html", "de", date(2025, 12, 31)),
@@ -73,6 +75,15 @@ def test_a_bad_value_is_refused_with_what_would_do(chunks, name, value, advice):
     assert raised.value.position == len(f"kiln {name}:")
     with pytest.raises(QueryError, match=advice):
         searcher.search("", **{name: value})
+
+
+def test_files_are_found_by_their_own_kind_and_by_its_family(tmp_path):
+    files = {"a.docx": docx("kiln a"), "b.odt": odt("kiln b"), "c.xlsx": xlsx("kiln c"), "d.md": b"# kiln d"}
+    searcher = searcher_of(
+        tmp_path, [parse_documents(body, "", SITE + name, 0)[0] for name, body in files.items()]
+    )
+    kinds = {"docx": "a.docx", "word": "a.docx b.odt", "office": "a.docx b.odt c.xlsx", "md": "d.md"}
+    assert {kind: found(searcher, f"kiln type:{kind}") for kind in kinds} == kinds
 
 
 def test_the_command_has_a_flag_for_each_filter(chunks):

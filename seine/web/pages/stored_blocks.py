@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from parser.content import DEFINITION, BlockKind, gaps, merged
+from parser.content import DEFINITION, WORD_BREAK, BlockKind, gaps, merged
 from querier import Marks
 from seine.web.pages.highlight import Pieces, pieces_of
 
@@ -111,7 +111,7 @@ class _Marked:
                 if offset <= self._target < offset + len(piece):
                     target = number
                 offset += len(piece)
-            yield Cell(pieces, target)
+            yield Cell([(piece.replace(WORD_BREAK, ""), is_match) for piece, is_match in pieces], target)
             offset += 1
 
 
