@@ -30,11 +30,13 @@ from seine.errors import BadInput
 from seine.exports.selection import Selection, any_private
 from seine.exports.sql_rows import rows_of
 from seine.exports.sql_writing import delete_pages, write_pages
+from seine.exports.views import View
 from seine.folder import Folder
 from seine.settings import environment, load_settings
 from seine.terminal import count, log
 
 _SQLITE_CACHE_KB = 65_536  # holds the busy pages of the index of words
+_VIEWS = View.TEXT | View.LINKS | View.PUBLISHED  # the date brings the language, as the indexer reads it
 _HELD = np.dtype([("fingerprint", "i8"), ("version", "i8"), ("covered", "?"), ("blocked", "?")])
 
 
@@ -60,7 +62,7 @@ def mirror(selection: Selection, url: sa.URL) -> int:
         delete_pages(connection, stale.tolist())
         versions = np.sort(held["version"])
         changed = [part.take(_lacking(part, versions)) for part in parts]
-        pages = selection.map_parsed(rows_of, [part for part in changed if len(part)])
+        pages = selection.map_parsed(rows_of, [part for part in changed if len(part)], _VIEWS)
         written = write_pages(connection, pages)
         # A first load is faster without them. One that was cut short has none yet.
         for table in TABLES.sorted_tables:
