@@ -6,15 +6,19 @@ docs/chunk-format.md has the bytes.
 
 from indexer.analysis.analyzer import Analyzer, Token
 from indexer.codec.postings_reader import Postings
-from indexer.document import Document
+from indexer.document import TYPES, Document
 from indexer.errors import CorruptIndexError, IndexFailure, IndexInputError
 from indexer.read.index_reader import IndexReader
 from indexer.read.opening import open_index
 from indexer.read.verify import verify
 from indexer.write.index_writer import IndexWriter, Observer, Update
 from parser import Heading, Link, Restrictions, origin_of
+from parser.content import WORD_BREAK
+from parser.dates import read_date
 
 __all__ = [
+    "TYPES",
+    "WORD_BREAK",
     "Analyzer",
     "CorruptIndexError",
     "Document",
@@ -31,5 +35,6 @@ __all__ = [
     "Update",
     "open_index",
     "origin_of",
+    "read_date",
     "verify",
 ]

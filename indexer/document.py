@@ -14,13 +14,26 @@ from parser import (
     extract,
     media_kind_of,
 )
-from parser.sniffing import media_type, office_extension
+from parser.sniffing import OFFICE_TYPES, media_type, office_extension
 
 # A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
 # The index finds boilerplate by comparing a site's pages.
 _FOR_INDEXING = ExtractOptions(main_content=False, word_breaks=True)
 _UNTYPED = ("", "application/octet-stream")
+_NEVER_INDEXED = (MediaKind.XML, MediaKind.GZIP)
+#: Each name that `type:` takes, and the values of `Document.kind` that it stands for.
+TYPES: dict[str, tuple[str, ...]] = {
+    **{kind.value: (kind.value,) for kind in MediaKind if kind not in _NEVER_INDEXED},
+    **{extension: (extension,) for extension in OFFICE_TYPES},
+    "htm": ("html",),
+    "txt": ("text",),
+    "md": ("markdown",),
+    "word": ("docx", "docm", "doc", "odt", "rtf"),
+    "excel": ("xlsx", "xlsm", "xls", "ods"),
+    "powerpoint": ("pptx", "pptm", "ppsx", "ppt", "odp"),
+    "office": ("office", *OFFICE_TYPES),
+}
 
 
 class Document(NamedTuple):

@@ -12,7 +12,8 @@ import numpy as np
 from indexer import IndexInputError, open_index
 from indexer.codec.manifest import stamp_of
 from indexer.kernels.arrays import Int32s
-from querier.language.ast import TextQuery
+from querier.language.ast import Field, TextQuery
+from querier.language.filters import filter_of
 from querier.language.parser import parse
 from querier.planning.compiler import Query, compile_query
 from querier.planning.engine import Engine
@@ -97,6 +98,11 @@ class Searcher:
     def correct(self, query: str) -> str | None:
         """The query with its unknown words spelled as the index has them, or None."""
         return self._suggester.correct(query, Syntax.INFIX)
+
+    @staticmethod
+    def filter_value(name: str, typed: str) -> str:
+        """A filter's value in its one spelling: `markdown` for `MD`. Raises `QueryError`."""
+        return filter_of(Field(name), typed).value
 
     def sites(self) -> dict[str, int]:
         """The number of pages of each site, largest first."""

@@ -3,24 +3,10 @@
 import re
 from typing import NamedTuple
 
-from parser.dates import read_date
-from parser.sniffing import OFFICE_TYPES, MediaKind
+from indexer import TYPES, read_date
 from querier.language.ast import Field
 from querier.request import QueryError, SearchRequest
 
-_NEVER_INDEXED = (MediaKind.XML, MediaKind.GZIP)
-#: Each name that `type:` takes, and the values of `Document.kind` that it stands for.
-TYPES: dict[str, tuple[str, ...]] = {
-    **{kind.value: (kind.value,) for kind in MediaKind if kind not in _NEVER_INDEXED},
-    **{extension: (extension,) for extension in OFFICE_TYPES},
-    "htm": ("html",),
-    "txt": ("text",),
-    "md": ("markdown",),
-    "word": ("docx", "docm", "doc", "odt", "rtf"),
-    "excel": ("xlsx", "xlsm", "xls", "ods"),
-    "powerpoint": ("pptx", "pptm", "ppsx", "ppt", "odp"),
-    "office": ("office", *OFFICE_TYPES),
-}
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]{2,8})*")
 _MAX_SHOWN_CHARS = 40
 

@@ -8,14 +8,13 @@ from urllib.parse import unquote
 import can_ada
 import numpy as np
 
-from indexer import IndexReader, origin_of
+from indexer import TYPES, IndexReader, origin_of
 from indexer.codec.compressed_strings import encode
 from indexer.codec.fact_table import NO_DATE
 from indexer.kernels.arrays import Array, Flags
 from querier.kernels.layout import DOC, MATCH, OPTIONAL, SOURCE, BlockBuffer, DocColumns
 from querier.kernels.scorers import union_leaves
 from querier.language.ast import Field
-from querier.language.filters import TYPES
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.request import MAX_PREFIX_WORDS, QueryError
 

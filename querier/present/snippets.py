@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from indexer import WORD_BREAK
 from indexer.analysis.tokenizer import find_words
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.postings_reader import TEXT
-from parser.content import WORD_BREAK
 from querier.kernels.layout import QueryPlan
 from querier.kernels.passage_cut import IS_CUT, cut_excerpts
 from querier.kernels.passage_select import MAX_WORDS, MENTION_ROW, PASSAGE_ROW

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from querier import Match, QueryError, Rank, Syntax
-from querier.language.filters import filters_of
-from querier.request import SearchRequest
 from seine.cli.options import Chunks, Dirs, folders_of
 from seine.errors import BadInput
 from seine.searching.output import as_json, as_text, as_trec
@@ -92,9 +90,6 @@ def search(
     options = {"limit": limit, "offset": offset, "match": match, "syntax": syntax, "partial": partial}
     options |= {"strict": strict, "rank": rank, "site": site}
     options |= {"type": kind, "lang": lang, "after": after, "before": before}
-    filters_of(
-        SearchRequest("", type=kind, lang=lang, after=after, before=before)
-    )  # refused once, not for each query
     # A crawl that was indexed into --chunks has none of its own.
     own = [folder.chunks for folder in folders if not chunks or folder.chunks.exists()]
     printer = _Printer([*own, *(path.expanduser() for path in chunks or [])], form, explain, options)
@@ -127,6 +122,7 @@ class _Printer:
     ) -> None:
         self._folders, self._form, self._explain, self._options = folders, form, explain, options
         self._searcher = self._open()
+        self._searcher.top("", **options)  # a bad option is refused once, and not for each query
 
     def _open(self) -> "Searcher":
         from querier import Searcher

@@ -6,8 +6,6 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from querier import SearchResults
-from querier.language.ast import Field
-from querier.language.filters import filter_of
 
 if TYPE_CHECKING:
     from querier import Searcher
@@ -29,7 +27,7 @@ def facet_counts(
     best_docs = cache(partial(_best_docs, searcher, results.query, options))
     facets: dict[str, Counts] = {}
     for name, pages in in_index.items():
-        chosen = filter_of(Field(name), options[name]).value if options.get(name) else ""
+        chosen = searcher.filter_value(name, options[name]) if options.get(name) else ""
         values = list(filter(None, pages)) if len(pages) > 1 or chosen else []
         if len(values) > MAX_VALUES:
             best = Counter(_value_of(searcher, name, doc) for doc in best_docs(name if chosen else ""))

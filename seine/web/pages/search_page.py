@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 
 from querier import MAX_QUERY_CHARS, QueryError, SearchHit, SearchResults
-from querier.language.ast import Field
-from querier.language.filters import filter_of
 from seine.web.api import requests
 from seine.web.completion import completions_of, likely_meant
 from seine.web.documents import as_served
@@ -75,7 +73,7 @@ def _answer(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, An
         ],
         "completions": [text for text in completions if text.casefold() != form.q.casefold()],
         "facets": facet_counts(searcher, results, options),
-        "chosen": {name: filter_of(Field(name), value).value for name, value in form.filters().items()},
+        "chosen": {name: searcher.filter_value(name, value) for name, value in form.filters().items()},
         "has_dates": bool(searcher.index.published.any()),
         "wider": searcher.count_wider(results, **options),
         "page": page,
