@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from checkpoint.log.identity import digest_of, fingerprint
     from checkpoint.log.labels import PageLabels
     from checkpoint.log.outcome import MAX_REDIRECTS, Outcome
-    from checkpoint.log.records import HostPoliteness, Page, Record, UrlKind, Visit
+    from checkpoint.log.records import HostPoliteness, Page, Record, ShapeVerdict, UrlKind, Visit
     from checkpoint.log.segment import Segment, segments_in, visits_in
     from checkpoint.log.writer import SegmentWriter, seal_abandoned
 else:
@@ -43,6 +43,7 @@ __all__ = [
     "Segment",
     "SegmentSelection",
     "SegmentWriter",
+    "ShapeVerdict",
     "UrlKind",
     "Visit",
     "blocklist_of",

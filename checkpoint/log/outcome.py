@@ -17,6 +17,7 @@ class Outcome(StrEnum):
     DISALLOWED = "disallowed"
     EXCLUDED = "excluded"
     ACTION = "action"
+    SUSPENDED = "suspended"
     UNSUPPORTED = "unsupported"
     LISTING = "listing"
     ROBOTS_FILE = "robots-file"
@@ -49,6 +50,7 @@ _MEANINGS = {
     Outcome.EXCLUDED: "no longer in scope",
     Outcome.ACTION: "not requested, as it would log out or change something",
     Outcome.UNSUPPORTED: "not a page or document",
+    Outcome.SUSPENDED: "not requested, as URLs of its shape have stopped bringing anything new",
     Outcome.LISTING: "sitemap or feed",
     Outcome.ROBOTS_FILE: "robots.txt",
     Outcome.NO_SITEMAP: "no sitemap at the usual place, which is no error",

@@ -51,6 +51,8 @@ class Visit(NamedTuple):
     content_signals: str = ""  # what robots.txt says of the page's use
     retracts: str = ""  # the outcome of this generation's earlier visit, whose page proved to be a soft 404
     misdeclared: bool = False  # its charset header is at odds with its bytes
+    is_exempt: bool = False  # from suspension
+    vouched: Sequence[int] = ()  # places in `links` of those that are exempt
 
     def header(self, name: str) -> str:
         found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)
@@ -66,7 +68,17 @@ class HostPoliteness(NamedTuple):
     entry_urls: Sequence[str] = ()  # what to ask for first, to get the cookies that its pages need
 
 
-Record = Visit | HostPoliteness
+class ShapeVerdict(NamedTuple):
+    """A change in the share of turns that a shape of URLs gets."""
+
+    host: str  # whose owner judged it
+    shape: str  # with its host, or the domain of its hosts
+    weight: int  # 0 suspends it
+    time: float
+    revokes: bool = False  # it was suspended until now
+
+
+Record = Visit | HostPoliteness | ShapeVerdict
 
 
 class Page(NamedTuple):
@@ -98,7 +110,7 @@ _SECRET_HEADERS = {
     b"proxy-authentication-info",
 }
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
-_TYPES: dict[int, type[Record]] = {1: Visit, 2: HostPoliteness}
+_TYPES: dict[int, type[Record]] = {1: Visit, 2: HostPoliteness, 4: ShapeVerdict}
 _TAGS = {kind: tag for tag, kind in _TYPES.items()}
 _FORMAT_1_TAGS = {0xDC: 1, 0x93: 2}  # it had bare arrays, whose first byte differs with their length
 _BODY_AT = Visit._fields.index("body_at")
