@@ -15,9 +15,7 @@ from crawler.settings import CrawlRules
 from parser import host_of, registered_domain, without_www
 
 MAX_URL_CHARS = 8000  # RFC 9110 4.1 asks servers to take this much; few take more
-MAX_CHAIN_DEPTH = 50_000  # the last resort against a trap that no other rule sees
-_MAX_SEGMENTS = 50
-_MAX_REPEATS = 3  # of path segments or query fields; documentation trees reach two
+MAX_CHAIN_DEPTH = 50_000  # the last resort against an endless chain of new text
 
 _ANY_PATH = frozenset({"/"})
 _MAX_RECENT_ROOTS = 2000
@@ -33,6 +31,7 @@ class RejectReason(StrEnum):
     INCLUDE = "include"
     DEPTH = "depth"
     TOO_LONG = "too-long"
+    # Only in logs of format 1.
     REPEATING = "repeating-path"
     CALENDAR = "calendar"
     SERIES = "endless-series"
@@ -77,14 +76,6 @@ def folder_of(url: str) -> str:
     return f"{parent}/" if not name or ("." in name and not name[-1].isdigit()) else f"{parent}/{name}/"
 
 
-def _repeats_itself(url: str) -> bool:
-    path, _, query = url.partition("?")
-    segments, fields = path.split("/")[3:], query.split("&")
-    names = [segment for segment in segments if segment and not segment.isdigit()]
-    repeats = max(len(names) - len(set(names)), len(fields) - len(set(fields)))
-    return repeats > _MAX_REPEATS or len(segments) > _MAX_SEGMENTS
-
-
 def link_depth(depth: int, redirected: bool, kind: int) -> int:
     """A redirect is no step further from the seed. Nor is a sitemap or a feed, though its entries are."""
     return depth if redirected or kind == UrlKind.LISTING else depth + 1
@@ -99,11 +90,6 @@ def _too_long(url: str, depth: int, _: bool) -> RejectReason | None:
     return RejectReason.TOO_LONG if len(url) > MAX_URL_CHARS or depth > MAX_CHAIN_DEPTH else None
 
 
-def _repeating(url: str, depth: int, _: bool) -> RejectReason | None:
-    may_repeat = depth and (url.count("/") > _MAX_REPEATS + 3 or "&" in url)
-    return RejectReason.REPEATING if may_repeat and _repeats_itself(url) else None
-
-
 def _scope_rules(rules: CrawlRules) -> Iterator[ScopeRule]:
     """Seeds, sitemaps and feeds are the way to the wanted pages, so they need not match `--include`."""
     yield _too_long
@@ -115,7 +101,6 @@ def _scope_rules(rules: CrawlRules) -> Iterator[ScopeRule]:
                 RejectReason.INCLUDE if depth and not is_sitemap and not include.fullmatch(url) else None
             )
         )
-    yield _repeating
     if (max_depth := rules.max_depth) is not None:
         yield lambda _, depth, __: RejectReason.DEPTH if depth > max_depth else None
 

@@ -1,14 +1,11 @@
 """The response processor: a response's outcome, and the links to follow."""
 
-from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from checkpoint import Outcome, UrlKind, Visit
 from crawler.http.response import CONTENT, Response
 from crawler.policy.crawl_state import CrawlState, ScopeExtension
 from crawler.policy.scope import RejectReason, Scope, link_depth
-from crawler.policy.traps import TrapDetector
 from crawler.processing.charsets import digest_after
 from crawler.processing.effects import Effects
 from crawler.processing.seen_cache import SeenCache
@@ -19,7 +16,6 @@ from parser import (
     MediaKind,
     Outlinks,
     ParseError,
-    extract,
     host_of,
     is_login_page,
     is_login_url,
@@ -62,7 +58,6 @@ class ResponseProcessor:
         self._finder = LinkFinder(remember=not keeps_all_links)
         self._recent = SeenCache()
         self._recent_sitemaps = SeenCache()  # apart, as a URL that is cut as a page may pass as a feed
-        self._traps = TrapDetector()
 
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Visit | str:
         """The visit, or the URL to which the page forwards its reader at once."""
@@ -102,7 +97,6 @@ class ResponseProcessor:
         pages: list[str],
         sitemaps: list[str],
         redirected: bool = False,
-        traps: Mapping[str, RejectReason] | None = None,
     ) -> dict[str, Any]:
         """Sort the links of a page at `depth` into the fields of its visit."""
         fields: dict[str, Any] = {}
@@ -114,7 +108,7 @@ class ResponseProcessor:
             admitted = fields[name] = []
             recent = self._recent_sitemaps if is_sitemap else self._recent
             for url in urls if self._keeps_all_links or redirected else recent.sift(urls):
-                reason = scope.reject_reason(url, deeper, is_sitemap) or (traps and traps.get(url))
+                reason = scope.reject_reason(url, deeper, is_sitemap)
                 if not reason or (reason is RejectReason.DEPTH and url in self._recent):
                     admitted.append(url)
                 else:
@@ -161,9 +155,7 @@ class ResponseProcessor:
                 finder.forget()  # the stub's other links are not reported
                 return found.refresh
             if not asked.nofollow:
-                read_text = partial(_text_of, task, response)
-                traps = self._traps.cuts(task.url, digest, found.urls, read_text, response.time)
-                links = self.filter_links(state.scope, task.depth, found.urls, found.feeds, traps=traps)
+                links = self.filter_links(state.scope, task.depth, found.urls, found.feeds)
         if asked.noindex or found.noindex:
             source = "X-Robots-Tag" if asked.noindex else "meta robots"
             return visit_of(task, response, Outcome.NOINDEX, source, **links)
@@ -201,13 +193,6 @@ def _is_wall(task: CrawlTask, in_refresh: bool) -> bool:
 def _directives(response: Response) -> Directives:
     tags = response.headers.all(b"x-robots-tag")
     return robots_directives(tags) if tags else _NO_DIRECTIVES
-
-
-def _text_of(task: CrawlTask, response: Response) -> str:
-    try:
-        return extract(response.body, response.content_type, task.url).text
-    except ParseError:
-        return ""
 
 
 def _unchanged(task: CrawlTask, response: Response, previous: PreviousVisit) -> Visit:

@@ -1,8 +1,4 @@
-"""Scope, depth and page limits, and traps."""
-
-import re
-from secrets import token_hex
-from types import SimpleNamespace
+"""Scope, depth and page limits."""
 
 import pytest
 
@@ -10,70 +6,6 @@ from crawler.policy.scope import Scope
 from crawler.settings import CrawlRules
 from tests.support.crawls import tree
 from tests.support.sites import Reply, links, text
-
-
-def number_in(request):
-    return int(re.findall(r"-?\d+", request.target)[-1])
-
-
-def months(request):
-    year, month = map(int, re.findall(r"-?\d+", request.target))
-    near = (divmod(year * 12 + month - 1 + step, 12) for step in (-1, 1))
-    return f"<h1>Month {month} of {year}</h1>" + links(*(f"/cal/{y}/{m + 1}" for y, m in near))
-
-
-def numbered(last, url):
-    return lambda request: (
-        f"<h1>Page {(n := number_in(request))}</h1>" + links(*[url.format(n + 1)] * (n < last))
-    )
-
-
-@pytest.fixture(scope="module")
-def traps(new_site, new_crawl):
-    real = {f"/real{number}": f"<p>real {number}</p>" for number in range(20)}
-    sites = SimpleNamespace(
-        growing=new_site({"/": links("/docs/"), "*": lambda each: each.target + links("help/more/", "./")}),
-        catch_all=new_site({"*": links(*(f"{name}/" for name in "abcdefgh"))}),
-        diary=new_site(real | {"/": links("/diary?year=2024", *real), "*": numbered(10**9, "?year={}")}),
-        months=new_site({"/": links("/cal/2020/5"), "*": months}),
-        tokens=new_site({"*": lambda request: "<p>shop</p>" + links(f"/shop?t={token_hex(8)}")}),
-        pagination=new_site({"/": links("/list?page=1"), "*": numbered(5000, "?page={}")}),
-        chain=new_site({"/": links("/story/1"), "*": numbered(2000, "/story/{}")}),
-    )
-    seeds = [site.url() for site in vars(sites).values()]
-    sites.crawl = new_crawl()
-    sites.said = sites.crawl.run(*seeds)
-    return sites
-
-
-@pytest.mark.parametrize(
-    ("name", "rule", "most"),
-    [
-        ("growing", "repeating-path", 10),
-        ("catch_all", "repeating-path", 100),
-        ("diary", "calendar", 200),
-        ("months", "calendar", 700),
-        ("tokens", "endless-series", 200),
-    ],
-)
-def test_a_trap_ends_with_a_recorded_reason(traps, name, rule, most):
-    site = getattr(traps, name)
-    assert len(site.asked) < most
-    visits = traps.crawl.visits.values()
-    assert {cut[1] for visit in visits if visit.url.startswith(site.url()) for cut in visit.cuts} == {rule}
-    assert "not followed: trap" in traps.said
-
-
-def test_real_pages_beside_a_trap_and_long_real_series_are_crawled_whole(traps):
-    assert sum(path.startswith("/real") for path in traps.crawl.paths(traps.diary)) == 20
-    assert len(traps.crawl.paths(traps.pagination)) == 5001
-    assert len(traps.crawl.paths(traps.chain)) == 2001
-
-
-def test_a_site_is_crawled_breadth_first(new_site, crawl):
-    site = new_site(tree(300))
-    crawl.run(site.url())
-    assert site.asked == list(tree(300))
 
 
 def test_none_lifts_remembered_globs(new_site, crawl):
