@@ -1,4 +1,4 @@
-"""The URL frontier, in Redis: per-host queues, the seen set and leases.
+"""The URL frontier, in Redis: queues by host and shape, the seen set and leases.
 
 All of it can be rebuilt from the crawl's logs. It knows URLs only as hosts, paths and fingerprints, and
 nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `client.py`.
@@ -16,12 +16,13 @@ from frontier.client import (
 )
 from frontier.connection import REDIS_ERRORS, FrontierError, RedisConnection
 from frontier.embedded_redis import EmbeddedRedis
-from frontier.entries import FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
+from frontier.entries import FULL_WEIGHT, FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
 from frontier.membership import Membership, Registration
 from frontier.shards import SHARDS, deal, shard_of
 from frontier.stats import FrontierStats, parked_hosts
 
 __all__ = [
+    "FULL_WEIGHT",
     "REDIS_ERRORS",
     "SHARDS",
     "Claim",

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from frontier.connection import RedisConnection
@@ -12,6 +13,7 @@ from frontier.entries import FrontierUpdate, Part, QueueEntry, Span
 
 LEASE_S = 15.0
 _CLOCK_MARGIN = 0.9  # the holder stops before Redis's clock lets anyone else start
+_MAX_RESTORED_SHAPES = 10_000
 
 _Calls = dict[int, dict[str, Any]]  # the commit script's arguments, by partition
 
@@ -229,6 +231,13 @@ class Frontier:
         note = self.connection.client.hget(self.key(self._partition(self.shard_of(host)), "notes"), host)
         return _unpack_politeness(note or b"0 0")[:2]
 
+    def suspended_shapes(self, shards: Iterable[int]) -> list[str]:
+        """Those in the partitions of some shards, up to a limit."""
+        keys = (self.key(partition, "verdicts") for partition in set(map(self._partition, shards)))
+        verdicts = (each for key in keys for each in self.connection.client.hscan_iter(key, count=5000))
+        suspended = (shape.decode() for shape, verdict in verdicts if verdict.endswith(b" 0"))
+        return list(islice(suspended, _MAX_RESTORED_SHAPES))
+
     def lowered_depths(self) -> dict[int, int]:
         """The least depth of each URL that was first found by a longer path, by fingerprint."""
         keys = (self.key(partition, "lowered") for partition in self.connection.partitions)
@@ -272,6 +281,8 @@ class Frontier:
                 host: " ".join([f"{at} {gap}", *urls]) for host, (at, gap, urls) in update.politeness.items()
             }
             self._spread(calls, "notes", notes)
+            for host, shape, at, weight in update.verdicts:
+                self._append(calls, "verdicts", self.shard_of(host), shape, f"{at} {weight}")
         if Part.COMPLETIONS in parts:
             self._spread(calls, "pages", update.pages)
             calls[0]["tally"] = update.tally

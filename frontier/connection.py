@@ -25,7 +25,11 @@ CLUSTER_PARTITIONS = 16
 MIN_REDIS = 7  # for `#!lua`
 
 _TIMEOUT_S = 5.0
-_LIBRARIES = {"commit": ("seen", "queues", "remote_fetches"), "acquire": ("queues",), "requeue": ("queues",)}
+_LIBRARIES = {
+    "commit": ("seen", "turns", "queues", "remote_fetches"),
+    "acquire": ("turns", "queues"),
+    "requeue": ("turns", "queues"),
+}
 _FORMS = (
     "redis://, rediss://, unix://, redis+sentinel://HOST:PORT,.../MASTER or redis+cluster://HOST:PORT,..."
 )

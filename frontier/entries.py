@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+#: Of a shape without a verdict; `lua/turns.lua` has the same number.
+FULL_WEIGHT = 4
+
 # An entry starts with 8 bytes: its depth in the top 16 bits, and then the top 48 of its referrer.
 _HEAD = struct.Struct(">Q")
 _MAX_DEPTH = 0xFFFF
@@ -63,8 +66,8 @@ class Span(NamedTuple):
 class FrontierUpdate:
     """Changes to the frontier, grouped by host as the commit script takes them."""
 
-    links: dict[str, tuple[list[str], list[bytes]]] = field(
-        default_factory=lambda: defaultdict(lambda: ([], []))
+    links: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
+        default_factory=lambda: defaultdict(lambda: ([], [], []))
     )
     cuts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # URLs by rule
     completions: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
@@ -72,17 +75,21 @@ class FrontierUpdate:
     )
     # By host: not before, delay in s, entry URLs.
     politeness: dict[str, tuple[float, float, Sequence[str]]] = field(default_factory=dict)
+    verdicts: list[tuple[str, str, float, int]] = field(default_factory=list)  # host, shape, time, weight
     pages: Counter[str] = field(default_factory=Counter)  # by site
     tally: Counter[str] = field(default_factory=Counter)
     requeues: bool = False  # a link with a lesser depth brings back a URL that was set aside
     size: int = 0  # links and completions
 
-    def link(self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"") -> None:
-        """Queue a URL unless it was seen."""
+    def link(
+        self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"", shape: str = ""
+    ) -> None:
+        """Queue a URL with others of its shape, unless it was seen."""
         host, packed = _pack(url, depth, referrer, extra)
-        fingerprints, entries = self.links[host]
+        fingerprints, entries, shapes = self.links[host]
         fingerprints.append(str(fingerprint))
         entries.append(packed)
+        shapes.append(shape)
         self.size += 1
 
     def complete(

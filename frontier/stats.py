@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from typing import NamedTuple
 
 from frontier.client import Frontier
 
-_LISTED_ADDRESSES = 5
+_LISTED = 5
 
 
 class ParkedHost(NamedTuple):
@@ -24,6 +25,7 @@ class FrontierStats:
     cuts: dict[str, int]  # distinct URLs by rule, within about 1%
     parked_hosts: int
     address_waits: dict[str, int]  # requests that were held up, for the few addresses with the most
+    suspended: dict[str, int]  # URLs that are set aside, for the few shapes with the most
 
     @classmethod
     def of(cls, frontier: Frontier) -> "FrontierStats":
@@ -32,18 +34,21 @@ class FrontierStats:
         for partition in partitions:
             pipeline.hgetall(frontier.key(partition, "counts"))
             pipeline.hlen(frontier.key(partition, "parked"))
+            pipeline.zrevrange(frontier.key(partition, "suspended"), 0, _LISTED - 1, withscores=True)
         for rule in frontier.cut_rules:
             pipeline.execute_command("PFCOUNT", frontier.key(0, f"cuts:{rule}"))
-        pipeline.zrevrange(frontier.key(0, "address-waits"), 0, _LISTED_ADDRESSES - 1, withscores=True)
+        pipeline.zrevrange(frontier.key(0, "address-waits"), 0, _LISTED - 1, withscores=True)
         *replies, waits = pipeline.execute()
-        by_partition, cuts = replies[: 2 * len(partitions)], replies[2 * len(partitions) :]
+        by_partition, cuts = replies[: 3 * len(partitions)], replies[3 * len(partitions) :]
         epoch = by_partition[0].pop(b"epoch", b"").decode()
         counts: Counter[str] = Counter()
-        for partition_counts in by_partition[::2]:
+        for partition_counts in by_partition[::3]:
             counts.update({name.decode(): int(value) for name, value in partition_counts.items()})
         by_rule = {rule: urls for rule, urls in zip(frontier.cut_rules, cuts, strict=True) if urls}
         by_address = {address.decode(): int(requests) for address, requests in waits}
-        return cls(epoch, counts, by_rule, sum(by_partition[1::2]), by_address)
+        shapes = Counter({shape.decode(): int(urls) for each in by_partition[2::3] for shape, urls in each})
+        parked = sum(by_partition[1::3])
+        return cls(epoch, counts, by_rule, parked, by_address, dict(shapes.most_common(_LISTED)))
 
     def named(self, prefix: str) -> dict[str, int]:
         """The counts under a prefix such as "outcome:", largest first."""
@@ -59,7 +64,14 @@ def parked_hosts(frontier: Frontier) -> Iterator[ParkedHost]:
         parked = dict(client.hscan_iter(frontier.key(partition, "parked"), count=5000))
         pipeline = client.pipeline(transaction=False)
         for host in parked:
-            pipeline.llen(frontier.key(partition, f"queue:{host.decode()}"))
-        for (host, value), urls in zip(parked.items(), pipeline.execute(), strict=True):
+            pipeline.zrange(frontier.key(partition, f"turns:{host.decode()}"), 0, -1)
+        queues = [
+            {host, *(b"%b %b" % (host, shape) for shape in shapes if shape)}
+            for host, shapes in zip(parked, pipeline.execute(), strict=True)
+        ]
+        for queue in chain.from_iterable(queues):
+            pipeline.llen(frontier.key(partition, f"queue:{queue.decode()}"))
+        lengths = iter(pipeline.execute())
+        for (host, value), own in zip(parked.items(), queues, strict=True):
             reason, _, detail = value.decode().partition(" ")[2].partition(" ")
-            yield ParkedHost(host.decode(), reason, detail, urls)
+            yield ParkedHost(host.decode(), reason, detail, sum(islice(lengths, len(own))))

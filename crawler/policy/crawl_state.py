@@ -13,7 +13,7 @@ from parser import host_of, hostname_of, without_www
 #: A seed's fingerprint, and the URL outside the scope that it redirects to.
 ScopeExtension = tuple[int, str]
 
-_FRONTIER_FORMAT = 1  # in every edition's name: a release that changes the keys rebuilds them from the logs
+_FRONTIER_FORMAT = 2  # in every edition's name: a release that changes the keys rebuilds them from the logs
 _OF_SEEDS = {EventKind.SEEDS, EventKind.UNSEED}
 _OF_BLOCKS = {EventKind.BLOCK, EventKind.UNBLOCK}
 _BY_OPERATOR = {*_OF_SEEDS, *_OF_BLOCKS, EventKind.SETTINGS}

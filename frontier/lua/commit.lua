@@ -6,26 +6,28 @@ local function aside_entry(field)
 end
 
 local function take_back(field)
-  count('aside:' .. string.match(call('HGET', edition .. 'aside', field), '^%d+ (%S+)'), -1)
+  count_aside(string.match(call('HGET', edition .. 'aside', field), '^%d+ (%S+)'), -1)
   call('HDEL', edition .. 'aside', field)
 end
 
-local function admit(shard, host, fingerprints, entries)
-  local set, new = seen_set(shard), {}
+local function admit(shard, host, fingerprints, entries, shapes)
+  local set, new, new_shapes = seen_set(shard), {}, {}
   for i, fingerprint in ipairs(fingerprints) do
     if see(set, fingerprint) then
       new[#new + 1] = entries[i]
+      new_shapes[#new] = shapes[i]
     elseif args.requeues then
       local field = host .. ' ' .. path_of(entries[i])
       local aside = aside_entry(field)
       if aside and depth_of(entries[i]) < depth_of(aside) then
         take_back(field)
         new[#new + 1] = string.sub(entries[i], 1, 2) .. string.sub(aside, 3)
+        new_shapes[#new] = shapes[i]
       end
     end
     if args.depths then note_depth(shard, fingerprint, entries[i]) end
   end
-  enqueue(shard, host, new)
+  enqueue(shard, host, new, new_shapes)
 end
 
 -- A live completion finds its URL leased. A replayed one may find it unknown, set aside, or still queued.
@@ -39,7 +41,7 @@ local function complete(shard, host, fingerprints, entries, asides)
     if args.depths then note_depth(shard, fingerprints[i], entry) end
     if settles and asides[i] ~= '' then
       call('HSET', edition .. 'aside', host .. ' ' .. path, shard .. ' ' .. asides[i] .. ' ' .. entry)
-      count('aside:' .. asides[i], 1)
+      count_aside(asides[i], 1)
     elseif not settles and asides[i] == '' then
       if aside_entry(host .. ' ' .. path) then
         take_back(host .. ' ' .. path)
@@ -143,7 +145,8 @@ if applies.marks then
 end
 if applies.links then
   for _, group in ipairs(args.links or {}) do admit(unpack(group)) end
-  for host, note in pairs(args.notes or {}) do keep_note(host, note) end
+  for host, note in pairs(args.notes or {}) do keep_latest('notes', host, note) end
+  for _, verdict in ipairs(args.verdicts or {}) do keep_latest('verdicts', verdict[2], verdict[3]) end
   if args.cuts then count_cuts(unpack(args.cuts)) end
 end
 save_seen_sets()

@@ -16,15 +16,19 @@
 --   seen:SHARD:N       set   fingerprints, few enough for Redis to pack them
 --   depths:SHARD:N     hash  fingerprint -> least depth; only with a depth limit
 --   lowered            hash  fingerprint -> depth, where a shorter path turned up later
---   queue:HOST         list  entries, oldest first
+--   queue:HOST         list  entries of the common queue, oldest first
+--   queue:HOST SHAPE   list  the same for one shape
+--   turns:HOST         zset  shape with a queue -> virtual time until its turn; absent if there is only the common
+--   verdicts           hash  "HOST/SHAPE" -> "UNIX-TIME WEIGHT", once it was barren; weight 0 suspends it
+--   suspended          zset  "HOST/SHAPE" -> URLs that are set aside for it
 --   leased:HOST        hash  path -> entry that the owner is working on
 --   skip:HOST          set   paths still in the queue that a replayed log shows to be done
 --   due:SHARD          zset  host with a queue -> ms from which it may be claimed
 --   held:SHARD         set   hosts that the owner has claimed
 --   waking             set   shards that have due hosts
 --   parked             hash  host -> "SHARD reason": its queue waits for another try
---   aside              hash  "HOST path" -> "SHARD OUTCOME entry": a URL that waits for another try
 --   notes              hash  host -> "UNIX-TIME DELAY URL...": when and how often it may be asked, and for what first
+--   aside              hash  "HOST path" -> "SHARD REASON entry": a URL that waits for another try
 --   pages              hash  site -> pages stored
 --   tickets            hash  "instance:worker" -> its page quota (partition 0)
 --   members, stages    hash  how far each worker and each instance has replayed (partition 0)

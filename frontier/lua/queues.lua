@@ -10,11 +10,10 @@ local function make_due(shard, host, at)
   call('SADD', edition .. 'waking', shard)
 end
 
-local function enqueue(shard, host, entries)
+local function enqueue(shard, host, entries, shapes)
   if #entries == 0 then return end
-  local queue = edition .. 'queue:' .. host
-  local was_empty = call('EXISTS', queue) == 0
-  call_in_parts('RPUSH', queue, entries)
+  local was_empty = not has_queue(host)
+  push(host, entries, shapes)
   count('queued', #entries)
   if was_empty and call('SISMEMBER', edition .. 'held:' .. shard, host) == 0 then
     make_due(shard, host, now)
@@ -22,15 +21,15 @@ local function enqueue(shard, host, entries)
   end
 end
 
--- Ends the owner's hold on a host. What it had not finished goes back to the front of the queue.
+-- Ends the owner's hold on a host. What it had not finished goes back to the front of its common queue.
 local function hand_back(shard, host, wait_ms, parked_for)
   if call('SREM', edition .. 'held:' .. shard, host) == 0 then return end
-  local queue, leased = edition .. 'queue:' .. host, edition .. 'leased:' .. host
+  local leased = edition .. 'leased:' .. host
   local unfinished = call('HVALS', leased)
   table.sort(unfinished, function(a, b) return depth_of(a) > depth_of(b) end)
-  call_in_parts('LPUSH', queue, unfinished)
+  call_in_parts('LPUSH', queue_key(host, ''), unfinished)
   call('DEL', leased)
-  if call('EXISTS', queue) == 0 then
+  if not has_queue(host) then
     count('open', -1)
   elseif parked_for ~= '' then
     call('HSET', edition .. 'parked', host, shard .. ' ' .. parked_for)
@@ -42,11 +41,12 @@ end
 
 -- Leases up to `wanted` entries of a held host. Returns {host, entries, how many are left, its note}.
 local function claim(host, wanted)
-  local queue, skip = edition .. 'queue:' .. host, edition .. 'skip:' .. host
+  local skip = edition .. 'skip:' .. host
   local some_done = call('EXISTS', skip) == 1
-  local claimed, fields, skipped = {}, {}, 0
+  local claimed, fields, skipped, left = {}, {}, 0, 0
   repeat
-    local entries = call('LPOP', queue, wanted - #claimed) or {}
+    local entries
+    entries, left = pop(host, wanted - #claimed)
     for _, entry in ipairs(entries) do
       local path = path_of(entry)
       if some_done and call('SREM', skip, path) == 1 then
@@ -57,16 +57,29 @@ local function claim(host, wanted)
         fields[#fields + 1] = entry
       end
     end
-  until #entries == 0 or #claimed == wanted or skipped > 20000
+  until left == 0 or #claimed == wanted or skipped > 20000
   call_in_parts('HSET', edition .. 'leased:' .. host, fields)
   count('queued', -skipped)
-  return {host, claimed, call('LLEN', queue), call('HGET', edition .. 'notes', host) or '0 0'}
+  return {host, claimed, left, call('HGET', edition .. 'notes', host) or '0 0'}
 end
 
--- Notes start with a time, and the latest stands, whatever order the logs are replayed in.
-local function keep_note(host, note)
-  local old = call('HGET', edition .. 'notes', host)
-  if not old or tonumber(string.match(old, '^%S+')) <= tonumber(string.match(note, '^%S+')) then
-    call('HSET', edition .. 'notes', host, note)
+-- Notes and verdicts start with a time, and the latest stands, whatever order the logs are replayed in.
+local function keep_latest(key, field, value)
+  local old = call('HGET', edition .. key, field)
+  if not old or tonumber(string.match(old, '^%S+')) <= tonumber(string.match(value, '^%S+')) then
+    call('HSET', edition .. key, field, value)
+  end
+end
+
+-- The reason for setting a URL aside is an outcome, and for a suspended one also ":" and its shape.
+local function split_reason(reason)
+  return string.match(reason, '^([^:]+):?(.*)$')
+end
+
+local function count_aside(reason, amount)
+  local outcome, shape = split_reason(reason)
+  count('aside:' .. outcome, amount)
+  if shape ~= '' and tonumber(call('ZINCRBY', edition .. 'suspended', amount, shape)) <= 0 then
+    call('ZREM', edition .. 'suspended', shape)
   end
 end

@@ -20,6 +20,7 @@ from frontier import (
     Span,
     client,
     deal,
+    parked_hosts,
     shard_of,
 )
 from tests.support.commands import wait_until
@@ -98,6 +99,51 @@ def test_the_seen_set_stays_exact_and_packed_as_it_grows(frontier, server):
     buckets = server.client.keys("*:seen:*")
     assert {server.client.object("encoding", key) for key in buckets} == {b"intset"}
     assert sum(map(server.client.memory_usage, buckets)) < 12 * len(urls)
+
+
+def shaped(**urls_by_shape):
+    """`a_b=3` stands for three URLs of the shape /a/b/#."""
+    batch = FrontierUpdate()
+    for name, urls in urls_by_shape.items():
+        folder = name.replace("_", "/")
+        for url in (f"https://a.test/{folder}/{number}" for number in range(urls)):
+            batch.link(key_of(url), url, 1, 0, shape=f"/{folder}/#")
+    return batch
+
+
+def test_sections_share_turns_by_weight_and_their_shapes_share_those(frontier):
+    batch, lease = shaped(shop_a=200, shop_b=200, news=200, dull=200), lease_all(frontier)
+    batch.verdicts.append(("a.test", "a.test/dull/#", 1.0, 1))
+    urls = claimed(frontier.commit(lease, batch, None, CommitRequest(new_hosts=16, entries_per_new_host=3)))
+    for _ in range(29):
+        urls += claimed(frontier.commit(lease, FrontierUpdate(), None, CommitRequest(refill={"a.test": 3})))
+    turns = [sum(part in url for url in urls) for part in ("/shop/a", "/shop/b", "/news", "/dull")]
+    assert turns == pytest.approx([20, 20, 40, 10], abs=2)
+    frontier.commit(lease, FrontierUpdate(), None, CommitRequest([("a.test", 0, "failing now")]))
+    assert [host.urls for host in parked_hosts(frontier)] == [800]
+    frontier.requeue(lease, ["failing"])
+    assert len(set(drain(frontier, lease))) == 800
+
+
+@pytest.mark.parametrize(("shapes", "keys"), [(16, 1), (500, 34)])
+def test_a_host_has_few_keys_however_many_shapes(frontier, server, shapes, keys):
+    frontier.apply(shaped(**{f"s{number}": 2 for number in range(shapes)}), None, Part.LINKS)
+    assert len(server.client.keys("*:a.test*")) == keys
+    assert len(drain(frontier, lease_all(frontier))) == 2 * shapes
+    assert not server.client.keys("*:a.test*")
+
+
+def test_suspended_urls_come_back_only_when_the_latest_verdict_revokes(frontier):
+    lease, url, batch = lease_all(frontier), "https://a.test/1", FrontierUpdate()
+    batch.complete(key_of(url), url, 1, 0, b"", "suspended:a.test/#")
+    for time, weight, back in [(2.0, 0, []), (1.0, 4, []), (3.0, 4, [url])]:
+        batch.verdicts.append(("a.test", "a.test/#", time, weight))
+        frontier.commit(lease, batch, None, CommitRequest())
+        frontier.requeue(lease, ["suspended"])
+        assert drain(frontier, lease) == back
+        assert frontier.suspended_shapes(lease.shards) == ([] if back else ["a.test/#"])
+        assert FrontierStats.of(frontier).suspended == ({} if back else {"a.test/#": 1})
+        batch = FrontierUpdate()
 
 
 def test_a_span_applies_once_and_never_after_a_gap(frontier):

@@ -1,0 +1,94 @@
+"""URL shapes: a path's template and the names of its parameters, such as `/shop/item/#?colour`.
+
+`#` stands for a number, `*` for any name, and `**` for any depth. A shape's first segment is its section.
+"""
+
+import re
+from functools import lru_cache
+
+#: The queue of a host's sitemaps and feeds. `frontier/lua/turns.lua` gives it more turns.
+LISTINGS = "listings"
+
+_NAMED_FOLDERS = 2  # deeper ones are told apart only by being numbers or not
+_MAX_FOLDERS = 4
+_MAX_PARAMETERS = 3
+_MAX_NAME_CHARS = 32
+
+_DIGITS = re.compile(r"\d+")
+_NUMBERED = re.compile(r"([a-z_-]{0,12})\d{1,9}(?:\.\w+)?").fullmatch
+_FIELD_NAME = re.compile(r"(?:^|[&;])([^&;=]*)=")
+_SEPARATOR = re.compile(r"[/?&;]")
+# A session id, a hash or a time stamp: many digits, or letters and digits that alternate.
+_TOKEN = re.compile(r"\d{9}|[0-9a-f]{12}|\d[a-z]+\d+[a-z]|[a-z]\d+[a-z]+\d", re.IGNORECASE).search
+_ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
+_PAGER = re.compile(
+    r"[/?&;_-](?:(?:paged?|p|pg|start|offset|from|seite)[=/_-]?\d+|(?:cursor|after)=[^&;]*)", re.IGNORECASE
+)
+_DATED = re.compile(
+    r"[?&][\w\[\]%-]*?(?:year|month|week|day|date|jahr|monat)[\w\]%]*=[^&]*\d|[?&](?:y|yr|ym|ymd|cal)=-?\d"
+    r"|(?<!\d)(?:19|20)\d\d(?:[-/_.](?:[01]?\d(?!\d)|w\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"|[01]\d[0-3]\d(?!\d))|(?:calendar|kalender|diary|agenda|/cal/|/year/)(?!.*page)\D*\d",
+    re.IGNORECASE,
+)
+_YEAR = re.compile(r"(?<!\d)(?:199|20\d)\d(?=(?:\d\d){0,2}(?!\d))")
+
+
+def shape_of(url: str) -> str:
+    """Without the host. It depends on nothing but the URL, so workers and replays agree on it."""
+    path, _, query = url[url.index("/", 8) :].partition("?")
+    folder, _, name = path.rstrip("/").rpartition("/")
+    if not query:
+        return f"{_folder_template(folder)}/{_placeholder(name)}"
+    names = sorted({_name_template(each) for each in _FIELD_NAME.findall(query)})
+    fields = "&".join(names) if 0 < len(names) <= _MAX_PARAMETERS else "*"
+    return f"{_folder_template(f'{folder}/{name}')}?{fields}"
+
+
+def section_of(shape: str) -> str:
+    """The name for all shapes that share this one's first segment."""
+    return f"/{shape.partition('?')[0].split('/', 2)[1]}/**"
+
+
+def parts_of(url: str) -> list[str]:
+    """The path's segments and the query's fields. A random one names nothing, unless it ends the path."""
+    target = url[url.index("/", 8) :].rstrip("/")
+    parts = _SEPARATOR.split(target)
+    name = [parts.pop()] if "?" not in target and ";" not in target else []
+    return [part for part in parts if part and not _is_token(part)] + name
+
+
+def turns_page(url: str, link: str) -> bool:
+    """Whether a link leads to another page of the same list."""
+    unpaged, pagers = _PAGER.subn("/", link[link.index("/", 8) :])
+    own = _PAGER.sub("/", url[url.index("/", 8) :])
+    return pagers > 0 and {"", *_SEPARATOR.split(unpaged)} == {"", *_SEPARATOR.split(own)}
+
+
+def is_dated(url: str) -> bool:
+    return _DATED.search(url, url.index("/", 8)) is not None
+
+
+def is_past(url: str, this_year: int) -> bool:
+    """Whether a dated URL names a year from 1990 to this one."""
+    return any(int(year) <= this_year for year in _YEAR.findall(url, url.index("/", 8)))
+
+
+@lru_cache(maxsize=4096)
+def _folder_template(folder: str) -> str:
+    names = folder.split("/", _MAX_FOLDERS + 1)[1:]
+    template = [*map(_name_template, names[:_NAMED_FOLDERS]), *map(_placeholder, names[_NAMED_FOLDERS:])]
+    if len(template) > _MAX_FOLDERS:
+        template[_NAMED_FOLDERS:] = ["**"]
+    return "/".join(["", *template])
+
+
+def _name_template(name: str) -> str:
+    return "*" if len(name) > _MAX_NAME_CHARS or _is_token(name) else _DIGITS.sub("#", name)
+
+
+def _placeholder(name: str) -> str:
+    return f"{found[1]}#" if (found := _NUMBERED(name)) else "*"
+
+
+def _is_token(part: str) -> bool:
+    return _TOKEN(_ESCAPE.sub("-", part) if "%" in part else part) is not None
