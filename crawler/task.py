@@ -13,6 +13,9 @@ from frontier import QueueEntry
 _CODING_IN_ETAG = re.compile(r'-(?:gzip|br)(?="$)')
 
 
+_ONLY_EXEMPT = b"!"  # as short as can be, for every entry of a sitemap has it
+
+
 class PreviousVisit(NamedTuple):
     """What an earlier generation found at a URL."""
 
@@ -37,13 +40,18 @@ class PreviousVisit(NamedTuple):
         }
 
 
-def pack_extra(kind: int, chain: Sequence[int] = (), previous: Sequence[Any] = ()) -> bytes:
+def pack_extra(
+    kind: int, chain: Sequence[int] = (), previous: Sequence[Any] = (), is_exempt: bool = False
+) -> bytes:
     """`QueueEntry.extra`, which is empty for an ordinary link."""
-    return msgpack.packb((kind, chain, previous)) if kind or chain or previous else b""
+    if kind or chain or previous:
+        packed: bytes = msgpack.packb((kind, chain, previous, is_exempt))
+        return packed
+    return _ONLY_EXEMPT if is_exempt else b""
 
 
 class CrawlTask(NamedTuple):
-    """The fields up to `previous` come from the frontier; the rest live only in this worker's memory."""
+    """The fields up to `is_exempt` come from the frontier; the rest live only in this worker's memory."""
 
     url: str
     fingerprint: int
@@ -52,6 +60,7 @@ class CrawlTask(NamedTuple):
     kind: int = UrlKind.PAGE
     chain: tuple[int, ...] = ()  # fingerprints of the redirects that led here
     previous: PreviousVisit | None = None
+    is_exempt: bool = False  # from suspension: a revisit, a sitemap's entry, or a link that was vouched for
     failures: int = 0
     ask_as: str = ""  # the spelling that a redirect insists on, such as one with a session id
     cookie_hops: int = 0  # of the redirects that led to a robots.txt, those that set cookies
@@ -70,7 +79,9 @@ class CrawlTask(NamedTuple):
         url, depth, referrer, extra = entry
         if not extra:
             return cls(url, fingerprint(url), depth, referrer)
-        kind, chain, previous = msgpack.unpackb(extra, use_list=False)
+        if extra == _ONLY_EXEMPT:
+            return cls(url, fingerprint(url), depth, referrer, is_exempt=True)
+        kind, chain, previous, is_exempt = msgpack.unpackb(extra, use_list=False)
         return cls(
             url,
             fingerprint(url),
@@ -79,6 +90,7 @@ class CrawlTask(NamedTuple):
             kind,
             chain,
             PreviousVisit(*previous) if previous else None,
+            is_exempt,
         )
 
     def visit(
@@ -100,5 +112,6 @@ class CrawlTask(NamedTuple):
             prior=self.previous if self.previous and outcome is not Outcome.UNCHANGED else (),
             private=self.private,
             content_signals=self.content_signals,
+            is_exempt=self.is_exempt,
             **more,
         )

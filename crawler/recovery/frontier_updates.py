@@ -1,19 +1,20 @@
 """From log records to frontier updates. Live commits and replays both use these, so they agree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from checkpoint import HostPoliteness, Outcome, Record, UrlKind, Visit, fingerprint
+from checkpoint import HostPoliteness, Outcome, Record, ShapeVerdict, UrlKind, Visit, fingerprint
 from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
+from crawler.policy.shapes import LISTINGS, shape_of
 from crawler.task import PreviousVisit, pack_extra
 from crawler.write_buffer import LogBatch
 from frontier import FrontierUpdate, short_fingerprint
 from parser import host_of
 
-#: These URLs are set aside, not done: the next run, or a change of rules, queues them again.
-SET_ASIDE = FAILURES | {Outcome.EXCLUDED}
+#: These URLs are set aside, not done: the next run, a change of rules or a verdict queues them again.
+SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED}
 
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
 
@@ -28,7 +29,7 @@ def live_update(batch: LogBatch, state: CrawlState) -> FrontierUpdate:
 
 def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) -> None:
     """The record's own URL is dealt with."""
-    if isinstance(record, HostPoliteness):
+    if not isinstance(record, Visit):
         return
     if record.kind == UrlKind.ROBOTS:
         if record.outcome is Outcome.NO_SITEMAP:
@@ -42,8 +43,11 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
         return
     tally["visits"] += 1
     if record.outcome in SET_ASIDE:
-        extra = pack_extra(record.kind, record.chain, record.prior)
-        update.complete(record.fingerprint, record.url, record.depth, record.referrer, extra, record.outcome)
+        extra = pack_extra(record.kind, record.chain, record.prior, record.is_exempt)
+        reason = (
+            f"{record.outcome}:{record.detail}" if record.outcome is Outcome.SUSPENDED else record.outcome
+        )
+        update.complete(record.fingerprint, record.url, record.depth, record.referrer, extra, reason)
         return
     update.complete(record.fingerprint, record.url, record.depth, record.referrer)
     tally[_COUNTERS[record.outcome]] += 1
@@ -58,14 +62,17 @@ def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None
     if isinstance(record, HostPoliteness):
         update.politeness[record.host] = record.not_before, record.crawl_delay_s, record.entry_urls
         return
+    if isinstance(record, ShapeVerdict):
+        update.verdicts.append((record.host, record.shape, record.time, record.weight))
+        return
     for url, rule in record.cuts:
         update.cuts[rule].append(url)
     if state.known_pages_first and _may_wait(record):
         return
-    for url in record.links:
-        _link(update, record, url, record.depth, UrlKind.PAGE)
-    for url in record.listings:
-        _link(update, record, url, record.depth, UrlKind.LISTING)
+    if record.links:
+        _link(update, record, record.links, record.depth, UrlKind.PAGE)
+    if record.listings:
+        _link(update, record, record.listings, record.depth, UrlKind.LISTING)
 
 
 def _may_wait(visit: Visit) -> bool:
@@ -77,7 +84,7 @@ def add_revisit(
     update: FrontierUpdate, record: Record, state: CrawlState, has_body: Callable[[int], bool]
 ) -> None:
     """A record of an earlier generation: its URL is due for a revisit."""
-    if isinstance(record, HostPoliteness):
+    if not isinstance(record, Visit):
         add_links(update, record, state)
     elif record.outcome in CONCLUSIVE:
         is_stored = has_body(record.fingerprint)
@@ -99,7 +106,10 @@ def add_revisit(
         depth, max_depth = record.depth, state.rules.max_depth
         if not depth and max_depth is not None and state.was_seed(record.fingerprint):
             depth = max_depth + 1  # until a link from another page brings it within the limit
-        update.link(record.fingerprint, record.url, depth, record.referrer, pack_extra(kind, (), prior))
+        extra = pack_extra(kind, (), prior, is_exempt=True)
+        update.link(
+            record.fingerprint, record.url, depth, record.referrer, extra, _queue_of(record.url, kind)
+        )
 
 
 def add_rescoped(
@@ -118,18 +128,31 @@ def add_rescoped(
     if not current or depth < visit.depth or (state.generation > 1 and _may_wait(visit)):
         found += [(url, UrlKind.PAGE) for url in visit.links]
         found += [(url, UrlKind.LISTING) for url in visit.listings]
+    admitted: dict[UrlKind, list[str]] = {UrlKind.PAGE: [], UrlKind.LISTING: []}
     for url, kind in found:
         deeper = link_depth(depth, bool(visit.location), kind)
         if cut := state.scope.reject_reason(url, deeper, kind == UrlKind.LISTING):
             update.cuts[cut].append(url)
         else:
-            _link(update, visit, url, depth, kind)
+            admitted[kind].append(url)
+    for kind, urls in admitted.items():
+        if urls:
+            _link(update, visit, urls, depth, kind)
     for url, rule in visit.cuts if current else ():
         if rule not in REVOCABLE:
             update.cuts[RejectReason(rule)].append(url)
 
 
-def _link(update: FrontierUpdate, source: Visit, url: str, depth: int, kind: int) -> None:
+def _link(update: FrontierUpdate, source: Visit, urls: Sequence[str], depth: int, kind: int) -> None:
     chain = (*source.chain, source.fingerprint) if source.location else ()
-    depth = link_depth(depth, bool(chain), kind)
-    update.link(fingerprint(url), url, depth, short_fingerprint(source.fingerprint), pack_extra(kind, chain))
+    depth, referrer = link_depth(depth, bool(chain), kind), short_fingerprint(source.fingerprint)
+    all_are_exempt = source.is_exempt if chain else source.outcome is Outcome.LISTING
+    usual, exempt = pack_extra(kind, chain, (), all_are_exempt), pack_extra(kind, chain, (), True)
+    vouched = {source.links[place] for place in source.vouched}
+    for url in urls:
+        extra = exempt if url in vouched else usual
+        update.link(fingerprint(url), url, depth, referrer, extra, _queue_of(url, kind))
+
+
+def _queue_of(url: str, kind: int) -> str:
+    return LISTINGS if kind == UrlKind.LISTING else shape_of(url)

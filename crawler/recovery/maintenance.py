@@ -36,6 +36,7 @@ class Maintenance:
         self._requeue_after_s = _FIRST_REQUEUE_S
         self._rescoped = ""
         self.settled = ""
+        self.has_revoked = False  # a suspension, whose URLs are still set aside
 
     def advance(
         self, state: CrawlState, reply: CommitReply, at_limit: bool, on_done: Callable[[], None]
@@ -54,6 +55,9 @@ class Maintenance:
         if state.operator_version != self._operator_version:
             self._operator_version = state.operator_version
             job = partial(self._admit, state, [seed for seed in state.seeds if seed not in self._admitted])
+        elif self.has_revoked:
+            self.has_revoked = False
+            job = partial(frontier.requeue, self._lease, [Outcome.SUSPENDED])
         elif reply.open_hosts and monotonic() - self._began > self._requeue_after_s:
             self._requeue_after_s *= 2
             job = partial(frontier.requeue, self._lease, [ParkReason.FAILING, *FAILURES - {Outcome.LOGIN}])
@@ -80,7 +84,7 @@ class Maintenance:
         own = [seed for seed in seeds if state.shard_of(host_of(seed)) in shards]
         for first in range(0, len(own), _SEEDS_PER_CALL):
             context.check_in()
-            update = FrontierUpdate()
+            update = FrontierUpdate(requeues=True)
             for seed in own[first : first + _SEEDS_PER_CALL]:
                 update.link(fingerprint(seed), seed, 0, 0)
             frontier.apply(update, None, Part.LINKS)
