@@ -38,6 +38,9 @@ class LeaseSession:
     async def run(self) -> None:
         scheduler, idle_s = self._scheduler, 0.0
         try:
+            frontier = self._context.sync.frontier(scheduler.state)
+            suspended = await asyncio.to_thread(frontier.suspended_shapes, self._lease.shards)
+            scheduler.traps.yields.restore(suspended)
             while not self._context.stop.is_set():
                 await scheduler.buffer.due()
                 if scheduler.crashed:
@@ -79,6 +82,7 @@ class LeaseSession:
             raise LeaseLost(data_lost=False)
         self._at_limit = reply.pages >= (state.rules.max_pages or float("inf"))
         scheduler.accept(state, reply, pages_by_site)
+        self._maintenance.has_revoked |= batch.revokes
         working = self._maintenance.advance(
             state, reply, self._at_limit, lambda: scheduler.buffer.send_within(0)
         )

@@ -57,6 +57,15 @@ class HostStatus:
 
 
 @dataclass(frozen=True)
+class GrowingSection:
+    """A part of a site in which most pages link to more of the same."""
+
+    shape: str
+    pages: int
+    exclude: str  # a glob for it alone, or "" if its URLs have nothing in common
+
+
+@dataclass(frozen=True)
 class FailedVisit:
     time: float
     url: str
@@ -75,3 +84,4 @@ class WorkerStatus:
     busiest: Sequence[HostStatus] = ()
     slowed: Sequence[HostStatus] = ()
     errors: Sequence[FailedVisit] = ()
+    growing: Sequence[GrowingSection] = ()

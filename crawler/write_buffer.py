@@ -3,7 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
-from checkpoint import Record, Visit
+from checkpoint import Record, ShapeVerdict, Visit
 from checkpoint.log.writer import compress
 from crawler.clock import Clock
 from crawler.policy.crawl_state import ScopeExtension
@@ -19,6 +19,11 @@ _BATCH_LINKS = 20_000
 class LogBatch(NamedTuple):
     records: list[tuple[Record, bytes]]  # each with its compressed body, or none
     scope_extensions: list[ScopeExtension]
+
+    @property
+    def revokes(self) -> bool:
+        """Whether it ends a shape's suspension."""
+        return any(type(record) is ShapeVerdict and record.revokes for record, _ in self.records)
 
 
 class WriteBuffer:

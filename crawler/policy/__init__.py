@@ -1,1 +1,1 @@
-"""Crawl policy, free of I/O: scope, traps, robots.txt rules and the crawl's state."""
+"""Crawl policy, free of I/O: scope, shapes and their yield, robots.txt rules and the crawl's state."""

@@ -26,11 +26,21 @@ _HOSTS_WHEN_SATURATED = 200
 _NEW_HOSTS_PER_COMMIT = 64
 _MAX_HOSTS_OF_A_SITE = 8  # they share one delay, so holding more would only crowd out other sites
 _TURN_TASKS = 100  # when hosts are waiting to be held, each gives way after this many
+_MAX_PREFETCH = 512
+_GROWING_PREFETCH, _GROWING_PREFETCH_SHARE = 16, 1 / 32  # and that share of the tasks done so far
 
 
-def _prefetch_size(site: SiteThrottle) -> int:
-    """Enough tasks to last through a few commits."""
-    return max(4, min(512, int(2 / max(site.gap_s, 0.001))))
+def _prefetch_size(host: Host) -> int:
+    """Enough tasks to last through a few commits.
+
+    Shapes take turns only in Redis, and a chain of pages moves one step with each claim. So where the queue
+    keeps growing, claims stay small against the crawl so far.
+    """
+    queue = host.queue
+    if queue.is_draining:
+        return _MAX_PREFETCH
+    most = _GROWING_PREFETCH + queue.served * _GROWING_PREFETCH_SHARE if queue.is_growing else _MAX_PREFETCH
+    return max(4, int(min(_MAX_PREFETCH, most, 2 / max(host.site.gap_s, 0.001))))
 
 
 class HostPool:
@@ -61,7 +71,7 @@ class HostPool:
         for host in list(self.held.values()):
             queue = host.queue
             gives_way = is_closing or (queue.served >= _TURN_TASKS and (crowded or self._has_rivals(host)))
-            wanted = _prefetch_size(host.site) - len(queue.tasks)
+            wanted = _prefetch_size(host) - len(queue.tasks)
             ran_dry = not (queue.consumers or queue.tasks or queue.retrying)
             if ran_dry and queue.backlog and host.is_active and not gives_way:
                 request.refill[host.name], queue.refilled_at = wanted, queue.served
@@ -76,8 +86,10 @@ class HostPool:
 
     def accept(self, claim: Claim, pages_by_site: Mapping[str, int]) -> Host:
         host = self.held.get(claim.host) or self._hold(claim, pages_by_site)
-        host.queue.backlog = claim.left
-        host.queue.tasks.extend(map(CrawlTask.of, claim.entries))
+        queue = host.queue
+        queue.is_growing = claim.left + len(claim.entries) > queue.backlog or not claim.left
+        queue.backlog, queue.is_draining = claim.left, False
+        queue.tasks.extend(map(CrawlTask.of, claim.entries))
         return host
 
     def reconfigure(self) -> None:

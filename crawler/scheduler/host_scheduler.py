@@ -24,6 +24,7 @@ from crawler.scheduler.hosts import Host
 from crawler.scheduler.redirect_targets import PolitenessReader
 from crawler.scheduler.site_access import SiteAccess
 from crawler.scheduler.soft_404_probes import Soft404Prober
+from crawler.scheduler.trap_guard import TrapGuard
 from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
 from crawler.write_buffer import LogBatch, WriteBuffer
@@ -54,6 +55,7 @@ class HostScheduler:
         self.fetcher = PoliteFetcher(fetcher, self.limiter, clock)
         self.pool = HostPool(settings, state, clock, resumed)
         self._pipeline = VisitPipeline(state, heartbeat.poisoned, resumed)
+        self.traps = TrapGuard(self.buffer)
         self._remote = RemoteRobotsFetches(state, lease.shards, self.buffer, clock)
         parts = self.pool, self.fetcher, self.limiter, self.buffer, self._pipeline, self._remote
         self._requests = HostRequests(*parts, politeness_of, settings.run, clock)
@@ -113,13 +115,17 @@ class HostScheduler:
         finally:
             queue.consumers -= 1
         # The host may have links to follow as soon as they are committed.
-        self.buffer.send_within(max(host.site.gap_s / 4, HUNGRY_WAIT_S if limiter.in_flight else 0))
+        pause_s = 0.0 if queue.is_draining else host.site.gap_s / 4
+        self.buffer.send_within(max(pause_s, HUNGRY_WAIT_S if limiter.in_flight else 0))
 
     async def _visit(self, host: Host, task: CrawlTask) -> None:
         pipeline, (now, unix_time) = self._pipeline, self.clock
         if task.depth and task.url in self.state.seeds:
             task = task._replace(depth=0)  # it was queued as a link before it became a seed
         if effects := pipeline.screen(self.state, task, unix_time()):
+            return self._apply(host, task, effects)
+        if effects := self.traps.screen(self.state, task, not host.origins, unix_time()):
+            host.queue.is_draining = True
             return self._apply(host, task, effects)
         origin = self.pool.origin(host, task.target)
         if now() >= origin.expires_at:
@@ -166,7 +172,7 @@ class HostScheduler:
             if effects.probe:
                 self._spawn(self._prober.hold(effects.probe, host, task, response))
             else:
-                self._apply(host, task, effects)
+                self._apply(host, task, self.traps.observe(self.state, response, effects))
         self._heartbeat.beat()
 
     def _apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:

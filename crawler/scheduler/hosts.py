@@ -42,6 +42,8 @@ class HostQueue:
     awaiting_probe: int = 0  # responses, which count as consumers; no other task starts meanwhile
     retrying: int = 0  # tasks that wait out a back-off
     backlog: int = 0  # in Redis, when last told
+    is_growing: bool = False  # the backlog was then longer than before
+    is_draining: bool = False  # tasks were suspended since then, which takes no time
     served: int = 0
     is_under_way: bool = False  # its tasks may have tries or hops, which handing it back would forget
     deferred_s: float = 0.0  # how long it is to wait for a place at its address, once it is handed back

@@ -39,6 +39,7 @@ def status_of(scheduler: HostScheduler, run: str, settled: str, at_limit: bool) 
         errors=[
             FailedVisit(each.time, each.url, each.outcome, each.detail) for each in scheduler.recent_failures
         ],
+        growing=scheduler.traps.growing(scheduler.state),
     )
 
 

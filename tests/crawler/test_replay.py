@@ -4,15 +4,24 @@ import random
 
 import pytest
 
-from checkpoint import SegmentWriter
+from checkpoint import Outcome, SegmentWriter, Visit
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
-from crawler.recovery.frontier_updates import SET_ASIDE, live_update
+from crawler.recovery.frontier_updates import SET_ASIDE
 from crawler.recovery.replay import Replay, span_name
 from crawler.settings import CrawlSettings
-from frontier import SHARDS, CommitRequest, Frontier, FrontierStats, FrontierUpdate, Lease, Part, Span
+from frontier import CommitRequest, Frontier, FrontierStats, FrontierUpdate, Part, Span
 from frontier import RedisConnection as Connection
-from tests.support.simulation import REFUSED, Answer, SimulatedWorker, seed_update, simulate, state_with
+from tests.support.simulation import (
+    REFUSED,
+    Answer,
+    RedisFrontier,
+    SimulatedWorker,
+    lease_all,
+    seed_update,
+    simulate,
+    state_with,
+)
 from tests.support.sites import links
 
 HOSTS = ["a.test", "www.a.test", "b.test", "c.test"]
@@ -37,12 +46,12 @@ def random_web(rng):
     return answer
 
 
-class Live:
+class Live(RedisFrontier):
     """Logs and commits as a session does, and keeps copies of Redis from along the way."""
 
-    def __init__(self, frontier, pages, rng):
-        self._frontier, self._pages, self._rng = frontier, pages, rng
-        self.lease = lease_all(frontier)
+    def __init__(self, frontier, state, pages, rng):
+        super().__init__(frontier, state)
+        self._pages, self._rng = pages, rng
         self.writer, self._applied = SegmentWriter.create(pages), 0
         self.copies = [{}]
 
@@ -58,18 +67,7 @@ class Live:
             span = Span(span_name(0, self.writer.segment), start, self._applied)
             if self._rng.random() < 0.05:  # as after a kill between the log and the commit
                 self.copies.append({key: client.dump(key) for key in client.keys("*")})
-        request.hand_back = [
-            (host, 0, reason) for host, _, reason in request.hand_back
-        ]  # Redis's time is real
-        reply = self._frontier.commit(self.lease, live_update(batch, state), span, request)
-        return reply._replace(slot_waits_s=[0] * len(request.slots)), {}
-
-
-def lease_all(frontier):
-    frontier.connection.client.hset(frontier.key(0, "counts"), "epoch", "epoch")
-    lease = Lease("epoch")
-    assert frontier.acquire(lease, range(SHARDS), "machine", "run", 0)
-    return lease
+        return super().commit(state, batch, request, span)
 
 
 def drained(frontier, state):
@@ -104,8 +102,7 @@ def test_replay_gives_the_state_that_live_commits_gave(new_redis, tmp_path, seed
     settings = CrawlSettings(pages, tmp_path, "", "test", "seinebot", 0, 1, 30, 10**6)
     with Connection(new_redis().url, "test") as connection:
         frontier = Frontier(connection, "g1", state.shard_of, list(RejectReason), 1, max_depth is not None)
-        frontier.apply(seed_update(state), None, Part.LINKS)
-        live = Live(frontier, pages, rng)
+        live = Live(frontier, state, pages, rng)
 
         async def crawl(clock):
             worker = SimulatedWorker(tmp_path, state, random_web(rng), clock, delay_s=0.1, frontier=live)
@@ -126,3 +123,24 @@ def test_replay_gives_the_state_that_live_commits_gave(new_redis, tmp_path, seed
             replay.links()
             frontier.apply(seed_update(state), None, Part.LINKS)
             assert drained(frontier, state) == expected
+
+
+def test_a_released_frontier_is_rebuilt_from_a_log_with_its_trap_cuts(new_redis, tmp_path):
+    state, pages = state_with(["http://a.test/"]), tmp_path / "pages"
+    assert state.supersedes("g1.0.1")
+    rules = "repeating-path", "calendar", "endless-series"
+    cuts = [(f"http://a.test/{rule}", rule) for rule in rules]
+    visit = Visit("http://a.test/", 1, Outcome.PAGE, 0.0, links=["http://a.test/next"], cuts=cuts)
+    writer = SegmentWriter.create(pages)
+    writer.append([(visit, b"")])
+    writer.seal()
+    settings = CrawlSettings(pages, tmp_path, "", "test", "seinebot", 0, 1, 30, 10**6)
+    with Connection(new_redis().url, "test") as connection:
+        frontier = Frontier(connection, state.edition, state.shard_of, list(RejectReason), 1)
+        replay = Replay(settings, frontier, state, 0, (0, 1), lambda: None)
+        replay.completions()
+        replay.links()
+        replay.rescope()
+        found = drained(frontier, state)
+    assert [entry.url for entry in found["queued"]] == ["http://a.test/next"]
+    assert found["cuts"] == dict.fromkeys(rules, 1)

@@ -15,7 +15,7 @@ from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.frontier_updates import live_update
 from crawler.scheduler.host_scheduler import HostScheduler
 from crawler.settings import CrawlSettings
-from frontier import SHARDS, Claim, CommitReply, FrontierUpdate, Lease, QueueEntry
+from frontier import SHARDS, Claim, CommitReply, FrontierUpdate, Lease, Part, QueueEntry
 from parser import host_of
 from tests.support.sites import PROBE
 
@@ -162,7 +162,7 @@ class ModelFrontier:
         return start - self._clock.now()
 
     def _admit(self, update):
-        for host, (keys, entries) in update.links.items():
+        for host, (keys, entries, _) in update.links.items():
             for key, entry in zip(keys, entries, strict=True):
                 if key not in self._seen:
                     self._seen.add(key)
@@ -173,6 +173,29 @@ class ModelFrontier:
         entries = [queue.popleft() for _ in range(min(size, len(queue)))]
         self._leased.setdefault(host, {}).update({entry.url: entry for entry in entries})
         return Claim(host, entries, len(queue), 0.0, 0.0, self.entry_urls.get(host, ()))
+
+
+class RedisFrontier:
+    """The real frontier under a simulated worker. Redis's clock is real, so hosts and slots never wait."""
+
+    def __init__(self, frontier, state):
+        self._frontier, self.lease = frontier, lease_all(frontier)
+        frontier.apply(seed_update(state), None, Part.LINKS)
+
+    def commit(self, state, batch, request, span=None):
+        request.hand_back = [(host, 0, reason) for host, _, reason in request.hand_back]
+        reply = self._frontier.commit(self.lease, live_update(batch, state), span, request)
+        if batch.revokes:
+            self._frontier.requeue(self.lease, [Outcome.SUSPENDED])
+        open_hosts = reply.open_hosts + batch.revokes
+        return reply._replace(slot_waits_s=[0] * len(request.slots), open_hosts=open_hosts), {}
+
+
+def lease_all(frontier):
+    frontier.connection.client.hset(frontier.key(0, "counts"), "epoch", "epoch")
+    lease = Lease("epoch")
+    assert frontier.acquire(lease, range(SHARDS), "machine", "run", 0)
+    return lease
 
 
 class SimulatedWorker:
