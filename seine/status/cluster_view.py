@@ -55,6 +55,8 @@ class ClusterView:
             report for each in self._instances(InstanceState.RUNNING) for report in self._reports_of(each)
         ]
         wait = self._wait(live)
+        reports = (report for each in state.instances for report in self._reports_of(each))
+        growing = [section for report in reports for section in report.growing]
         notable = max(_NOTABLE_WAITS, _NOTABLE_SHARE * stats.counts["visits"])
         return replace(
             status,
@@ -77,6 +79,9 @@ class ClusterView:
             address_waits={
                 address: waits for address, waits in stats.address_waits.items() if waits >= notable
             },
+            suspended=stats.suspended,
+            growing=nlargest(_LISTED, growing, lambda x: x.pages) if stats.counts["queued"] else (),
+            exclude=state.rules.exclude,
             waiting=wait.text,
             wait_reason=wait.reason,
             instances=list(map(self._describe, sorted({*range(state.count), *state.roster}))),

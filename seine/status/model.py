@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from crawler.politeness.health import ParkReason
-from crawler.status import FailedVisit, HostStatus, Wait, WaitReason
+from crawler.status import FailedVisit, GrowingSection, HostStatus, Wait, WaitReason
 
 
 class RunState(StrEnum):
@@ -92,6 +92,9 @@ class CrawlStatus:
     cuts: Mapping[str, int] = field(default_factory=dict)
     meanings: Mapping[str, str] = field(default_factory=dict)  # of those outcomes and rules
     address_waits: Mapping[str, int] = field(default_factory=dict)  # requests that --per-address held up
+    suspended: Mapping[str, int] = field(default_factory=dict)  # URLs, for the shapes with the most
+    growing: Sequence[GrowingSection] = ()
+    exclude: Sequence[str] = ()
     waiting: str = ""
     wait_reason: WaitReason | None = None
     instances: Sequence[InstanceStatus] = ()

@@ -1,8 +1,10 @@
 """A crawl's status as text: its progress line, its closing summary, and `seine status`."""
 
+import shlex
 import time
 from collections.abc import Iterator
 
+from checkpoint import Outcome
 from crawler.politeness.health import ParkReason
 from crawler.status import HostStatus, PaceCause
 from seine.status.model import CrawlStatus, InstanceStatus
@@ -53,12 +55,19 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
     meanings = status.meanings
     for name, urls in status.outcomes.items():
         yield f"{urls:>10,}  {name}: {meanings[name]}"
+        if name == Outcome.SUSPENDED:
+            yield from (f"{'':12}{each:,} like {shape}" for shape, each in status.suspended.items())
     if status.shells:
         yield f"{status.shells:>10,}  of the pages are only JavaScript shells, with no text to index"
     for rule, urls in status.cuts.items():
         yield f"{urls:>10,}  not followed: {meanings[rule]}"
     for address, requests in status.address_waits.items():
         yield f"{requests:>10,}  requests waited for their turn at {address}; --per-address sets its pace"
+    for section in status.growing:
+        flags = " ".join(f"--exclude {shlex.quote(glob)}" for glob in (*status.exclude, section.exclude))
+        remedy = f"{flags} stops it" if section.exclude else "--max-pages-per-host bounds it"
+        yield f"{section.pages:>10,}  visits in {section.shape}, which keeps growing"
+        yield f"{'':12}if it is endless, {remedy}"
     if not status.finished:
         return
     for reason, urls in status.left.items():
