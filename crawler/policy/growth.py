@@ -22,7 +22,7 @@ _WHOLE_NAMES = re.compile(r".*[/?&=_-]")
 @dataclass(slots=True)
 class _Section:
     pages: int = 0
-    share: float = 0.0  # a moving mean
+    share: float = 1.0  # a moving mean
     pending: int = 0  # of its URLs, as far as its own pages tell
     links: deque[str] = field(default_factory=lambda: deque(maxlen=_WINDOW))
 
@@ -31,11 +31,12 @@ class GrowthTracker:
     def __init__(self) -> None:
         self._sections: dict[str, _Section] = {}
 
-    def observe(self, url: str, new_links: Sequence[str]) -> None:
+    def observe(self, url: str, new_links: Sequence[str]) -> float:
+        """Returns the share of late pages in the URL's section that had new links into it."""
         name = _prefix_of(url)
         if (section := self._sections.get(name)) is None:
             if not new_links:
-                return
+                return 0.0
             if len(self._sections) >= _MAX_SECTIONS:
                 by_pages = sorted(self._sections.items(), key=lambda item: item[1].pages)
                 self._sections = dict(by_pages[_MAX_SECTIONS // 2 :])
@@ -46,6 +47,7 @@ class GrowthTracker:
         section.pending = max(0, section.pending - 1) + len(own)
         if own:
             section.links.append(own[section.pages % len(own)])
+        return section.share
 
     def growing(self) -> Iterator[tuple[GrowingSection, str]]:
         """Each with one of its URLs."""

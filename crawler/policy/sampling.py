@@ -7,29 +7,35 @@ from crawler.policy.novelty import SiteMemory
 _UNREAD_PAGES = 16
 _MAX_LINKS_BETWEEN_SAMPLES = 256
 _MAX_LINKS_COUNTED = 16  # of one page
-_USUAL_BYTES = 30_000  # a larger page counts for less
+_USUAL_BYTES = 30_000
+_LEAST_WEIGHT = 1 / 16
 _MAX_SITES = 20_000
 _MAX_HASHES = 400_000  # about 30 MB
+
+
+def page_weight(size: int, growing_share: float) -> float:
+    """A large page counts for less, and so does one in a section where most pages lead nowhere new."""
+    return max(_LEAST_WEIGHT, growing_share**3) * min(1, _USUAL_BYTES / size)
 
 
 @dataclass(slots=True)
 class SiteSampler:
     """It counts new links and not pages, so the faster a site grows, the more of it is read."""
 
-    unread_pages: int = _UNREAD_PAGES
+    unread_pages: float = _UNREAD_PAGES
     interval: int = 0
     links_since: float = 0.0
     growth: float = 0.0  # new links on a page that has some; a moving mean
     is_suspect: bool = False  # a budget is being spent, so a page's shape may call for a sample too
     memory: SiteMemory = field(default_factory=SiteMemory)
 
-    def is_due(self, new_links: int, size: int) -> bool:
-        """Count a page of `size` bytes that has new links."""
+    def is_due(self, new_links: int, weight: float) -> bool:
+        """Count a page that has new links. One of little weight is also slower to be the sample itself."""
         counted = min(new_links, _MAX_LINKS_COUNTED)
-        self.unread_pages -= 1
+        self.unread_pages -= weight
         self.growth += (counted - self.growth) / 32
-        self.links_since += counted * min(1, _USUAL_BYTES / size)
-        return self.unread_pages < 0 and self.links_since >= self.interval
+        self.links_since += counted * weight
+        return self.unread_pages < 0 and self.links_since >= self.interval + 1 / weight - 1
 
     def took_sample(self, is_breeding: bool) -> float:
         """Returns how many links it stands for."""

@@ -74,16 +74,21 @@ class YieldTracker:
         return any(name in known and known[name].weight < FULL_WEIGHT for name in names)
 
     def observe(
-        self, state: CrawlState, visit: Visit, links: Sequence[str], size: int, read: Callable[[], Content]
+        self,
+        state: CrawlState,
+        visit: Visit,
+        links: Sequence[str],
+        weight: float,
+        read: Callable[[], Content],
     ) -> set[str]:
-        """Take note of a page of `size` bytes and its new links. Returns those that are exempt."""
+        """Take note of a page with a `page_weight`, and its new links. Returns those that are exempt."""
         host = host_of(visit.url)
         is_wide = state.rules.scope in _WIDE_SCOPES
         site_of = domain_of if is_wide else without_www
         site, vouched = self._samplers.of(site_of(host)), set()
         if is_wide and state.trusts(host):
             vouched = {url for url in links if host_of(url) != host}
-        if not (self._is_in_doubt(site, visit, bool(links)) or (links and site.is_due(len(links), size))):
+        if not (self._is_in_doubt(site, visit, bool(links)) or (links and site.is_due(len(links), weight))):
             return vouched
         links, hashes = links[:_MAX_LINKS_READ], len(site.memory)
         own_links = [url for url in links if host_of(url) == host]

@@ -8,6 +8,7 @@ from checkpoint import Outcome, UrlKind, Visit
 from crawler.http.response import Response
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.growth import GrowthTracker
+from crawler.policy.sampling import page_weight
 from crawler.policy.scope import RejectReason
 from crawler.policy.yields import YieldTracker
 from crawler.processing.effects import Effects
@@ -44,11 +45,11 @@ class TrapGuard:
         if state.rules.max_depth is not None:  # a visit then has all its links, and cuts those too deep
             deep = (url for url, rule in visit.cuts if rule == RejectReason.DEPTH)
             links = self._recent.sift([*links, *deep])
-        self._growth.observe(visit.url, links)
+        share = self._growth.observe(visit.url, links)
         if not (links or self.yields.reads_leaves) or visit.outcome not in _WITH_TEXT or not response.body:
             return effects
-        read = partial(_content_of, visit, response)
-        if vouched := self.yields.observe(state, visit, links, len(response.body), read):
+        weight, read = page_weight(len(response.body), share), partial(_content_of, visit, response)
+        if vouched := self.yields.observe(state, visit, links, weight, read):
             places = [place for place, url in enumerate(visit.links) if url in vouched]
             return effects._replace(visit=visit._replace(vouched=places))
         return effects
