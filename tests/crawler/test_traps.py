@@ -11,6 +11,7 @@ import pytest
 from checkpoint import ShapeVerdict
 from crawler.policy.scope import Scope
 from crawler.policy.shapes import shape_of
+from crawler.scheduler.soft_404_probes import PROBE_PREFIX
 from crawler.settings import CrawlRules
 from frontier import Frontier, FrontierStats, RedisConnection
 from tests.support.simulation import Answer, RedisFrontier, SimulatedWorker, simulate, state_with
@@ -30,7 +31,7 @@ def run(new_redis, tmp_path):
             frontier = Frontier(connection, "g1", state.shard_of)
 
             def answer(url, now):
-                is_page = not url.endswith(("/robots.txt", "/sitemap.xml"))
+                is_page = not url.endswith(("/robots.txt", "/sitemap.xml")) and PROBE_PREFIX not in url
                 body = is_page and page(url if by_url else url.removeprefix(HOME[:-1]))
                 return body if isinstance(body, Answer) else body and Answer(body, takes_s=0.001)
 
@@ -42,7 +43,8 @@ def run(new_redis, tmp_path):
                 return worker
 
             worker = simulate(crawl)
-            asked = [each.url.removeprefix(HOME[:-1]) for each in worker.web.exchanges]
+            urls = (each.url for each in worker.web.exchanges if PROBE_PREFIX not in each.url)
+            asked = [url.removeprefix(HOME[:-1]) for url in urls]
             stats = FrontierStats.of(frontier)
             return SimpleNamespace(
                 asked=asked,
