@@ -1,8 +1,8 @@
 """The driver's main loop: supervise the children, publish the status, and detect the end of the crawl."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from threading import Thread
 from typing import TypeVar
@@ -72,8 +72,8 @@ class Driver:
             log.info(_opening(self._config, self._sync.state))
             began, logged = time.monotonic(), self._log_size()
             while True:
-                with offloading(self._config), clearing(self._config, self._sync):
-                    self._work()
+                with offloading(self._config), self._running_workers(), clearing(self._config, self._sync):
+                    self._watch()
                 if not self._repair():
                     break
             self._me = replace(self._me, finished=True)
@@ -83,24 +83,30 @@ class Driver:
             self._sweep()
         return self._status
 
-    def _work(self) -> None:
-        config, previous = self._config, None
+    @contextmanager
+    def _running_workers(self) -> Iterator[None]:
+        """Enter it before a thread starts, so that workers can be forked."""
+        config = self._config
         try:
             for number in range(config.settings.workers):
                 self._workers.append(SupervisedWorker(config.folder, config.crawl, self._me, number))
-            while True:
-                view = self._insist(self._look)
-                # The partitions of a cluster are not read at one instant, so the end must hold for two looks.
-                counts = view.stats.counts if view.is_over() else None
-                if counts is not None and counts == previous:
-                    return
-                previous = counts
-                soon = view.no_work_left and self._status.wait_reason not in _LONG_WAITS
-                if counts is None:
-                    self._rest(_GLANCE_S if soon else _LOOK_EVERY_S)
+            yield
         finally:
             stop_workers(self._workers)
             self._workers = []
+
+    def _watch(self) -> None:
+        previous = None
+        while True:
+            view = self._insist(self._look)
+            # The partitions of a cluster are not read at one instant, so the end must hold for two looks.
+            counts = view.stats.counts if view.is_over() else None
+            if counts is not None and counts == previous:
+                return
+            previous = counts
+            soon = view.no_work_left and self._status.wait_reason not in _LONG_WAITS
+            if counts is None:
+                self._rest(_GLANCE_S if soon else _LOOK_EVERY_S)
 
     def _rest(self, seconds: float) -> None:
         """Sleep, but wake when the last worker runs out of work. That shows without a call to Redis."""
