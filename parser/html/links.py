@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 from parser.html.directives import read_refresh, robots_directives
@@ -54,7 +55,7 @@ class LinkFinder:
             _add_headers(dom, url, refresh, link)
         base, encoding = base_url(url, dom.base, dom.encoding), dom.encoding
         rules = robots_directives(dom.robots)
-        hrefs = dom.followed_hrefs()
+        hrefs = dom.followed_hrefs(jumps=base != url)
         related, target = dom.related, forwarded_to(dom, url, base)
         if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
             related = [*related, dom.refresh.href]
@@ -69,7 +70,7 @@ class LinkFinder:
     def _resolve_new(self, hrefs: list[str], url: str, base: str, encoding: str) -> list[str]:
         known = HrefResolver(self._memory if self._remember else HrefCache(), base, encoding)
         near, far, urls = known.near, known.far, []
-        for href in hrefs:
+        for href in filterfalse(far.__contains__, filterfalse(near.__contains__, hrefs)):
             address = href.partition("#")[0] if "#" in href else href
             if address not in near and address not in far and (address or base != url):
                 urls.append(known.learn(address, href))
@@ -105,6 +106,8 @@ def needs_scripts(body: bytes, content_type: str) -> bool:
 
 def _is_shell(dom: Dom) -> bool:
     if not dom.has("script:not([type*=json i])") or dom.has("frameset"):
+        return False
+    if len(dom.followed_hrefs()) > _MAX_SHELL_LINKS:
         return False
     mounts, shows_media = (
         dom.has(_MOUNT_POINTS),

@@ -26,6 +26,7 @@ _ROBOTS_NAMES = ("robots", ROBOTS_TOKEN)
 
 # These only spare Python the elements that cannot matter. "bot" is in each of _ROBOTS_NAMES.
 _TELLING_METAS = "meta[name*=bot i], meta[property*=bot i], meta[http-equiv=refresh i]"
+_FOLLOWED_TO_PAGES = 'a[href]:not([href^="#"], [rel*=nofollow i])'
 _TELLING_LINKS = "link[rel*=canonical i], link[rel*=next i], link[rel*=prev i], link[rel*=alternate i]"
 
 
@@ -96,9 +97,13 @@ class Dom:
                 return content
         return ""
 
-    def followed_hrefs(self) -> list[str]:
-        """The hrefs of anchors, image maps and frames that are not rel=nofollow, with repeats."""
-        return hrefs_of(self._document.select("a[href]:not([rel*=nofollow i])"), len(self._body))
+    def followed_hrefs(self, *, jumps: bool = True) -> list[str]:
+        """The hrefs of anchors, image maps and frames that are not rel=nofollow, with repeats.
+
+        `jumps` are those that are only a fragment.
+        """
+        selector = "a[href]:not([rel*=nofollow i])" if jumps else _FOLLOWED_TO_PAGES
+        return hrefs_of(self._document.select(selector), len(self._body))
 
     def has(self, selector: str) -> bool:
         return self._document.select_one(selector) is not None
