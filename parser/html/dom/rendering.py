@@ -1,5 +1,6 @@
 """HTML to text in one pass of the native renderer, which also says where each element's text lies."""
 
+from functools import cache
 from itertools import islice
 from typing import cast
 
@@ -47,14 +48,14 @@ def mark_hints(document: Document) -> None:
         if not is_section(element.attr("class") or ""):
             found.append((element, hint_of(element.attr("id") or "")))
     found += [(cast(Element, link.parent), Label.FURNITURE) for link in document.select(_TO_NEIGHBOURS)]
+    has_picture = cache(_has_picture)
     for element, hint in reversed(found):
-        if hint and (hint != Label.CAPTION or _is_beside_a_picture(element)):
+        if hint and (hint != Label.CAPTION or any(map(has_picture, islice(element.ancestors, 4)))):
             element.attrs[HINT] = hint
 
 
-def _is_beside_a_picture(element: Element) -> bool:
-    around = islice(element.ancestors, 4)
-    return any(next(each.iter_elements(("img", "picture", "figure")), None) for each in around)
+def _has_picture(node: Node) -> bool:
+    return next(node.iter_elements(("img", "picture", "figure")), None) is not None
 
 
 class FlatTree:
