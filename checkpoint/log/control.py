@@ -37,6 +37,7 @@ class EventKind(StrEnum):
     VERDICT = "verdict"  # segments (their stems), holds, lapsed and confirmed (sites): see `catalog/holds.py`
     CLEAR = "clear"  # generation, sites: these need not wait for its verdict
     ACCEPT = "accept"  # site, since (of its hold)
+    ERASED = "erased"  # sites: blocked ones whose URLs compaction dropped, each with its last removal
     REBUILD = "rebuild"  # reason: Redis holds marks that the logs no longer back
     PRIVATE = "private"  # the visits from format 1, which do not say, count as made with a login
 
