@@ -8,28 +8,18 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from checkpoint.catalog import database
+from checkpoint.catalog.place import Place
 from checkpoint.catalog.rows import ChangeKind, ChangeRow, UrlState
 from checkpoint.catalog.update import CatalogUpdate, Outdated
 from checkpoint.catalog.view import LogView
 from checkpoint.log.frames import OnDamage, check_version, ignore_damage
 from checkpoint.log.outcome import Outcome
 from checkpoint.log.records import Visit
-from checkpoint.log.segment import Segment
 
 T = TypeVar("T")
 
 _TRIES = 5  # a compaction beside a reader takes segments away under it
 _ROWS_AT_ONCE = 1000
-
-
-class Place(NamedTuple):
-    """Where a visit lies in the log."""
-
-    segment: Segment
-    offset: int
-
-    def visit(self) -> Visit:
-        return self.segment.visit_at(self.offset)
 
 
 class Change(NamedTuple):
@@ -135,10 +125,11 @@ class Catalog:
         rows = self.rows("SELECT * FROM urls WHERE fingerprint = ?", fingerprint)
         return UrlState._make(rows[0]) if rows else None
 
-    def digest_of(self, fingerprint: int) -> int | None:
-        """The `short_digest` of a URL's current page."""
-        rows = self.rows("SELECT digest FROM urls WHERE fingerprint = ?", fingerprint)
-        return rows[0][0] if rows else None
+    def page_of(self, fingerprint: int) -> tuple[int, Place] | None:
+        """The `short_digest` and the place of a URL's current page."""
+        query = "SELECT digest, segment, offset FROM urls WHERE fingerprint = ? AND segment IS NOT NULL"
+        rows = self.rows(query, fingerprint)
+        return (rows[0][0], self.place(*rows[0][1:])) if rows else None
 
     def page_count(self) -> int:
         return int(self.rows("SELECT count(segment) FROM urls")[0][0])

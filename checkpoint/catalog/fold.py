@@ -14,6 +14,7 @@ from checkpoint.catalog.rows import (
     HAD_PAGE,
     NOT_MODIFIED,
     REDIRECTING,
+    TOUCH,
     WITH_PAGE,
     ChangeKind,
     ChangeRow,
@@ -33,15 +34,19 @@ class FoldContext(Protocol):
     def ruling(self, row: VisitRow) -> Ruling: ...
 
     def end_of(self, redirect: VisitRow) -> VisitRow | None:
-        """The answer at the end of its chain, if that has come."""
+        """The answer at the end of its chain, if that has come, dated when the chain was whole."""
 
     def blocked_at(self, host: str) -> float | None: ...
+
+    def unblocked_at(self, host: str) -> float:
+        """When a block of it last ended, or 0."""
 
 
 class UrlFold:
     def __init__(self, rows: Sequence[VisitRow], context: FoldContext) -> None:
         self.changes: list[ChangeRow] = []
-        self._rows, self._context = rows, context
+        self.touched = 0.0  # see `UrlState`
+        self.rows, self._context = rows, context
         self._page: VisitRow | None = None
         self._deciding: VisitRow | None = None
         self._changed_by: VisitRow | None = None
@@ -58,10 +63,23 @@ class UrlFold:
                 self._found_page(row)
             elif row.finding:
                 self._found_none(row)
-        if (blocked_at := context.blocked_at(rows[0].host)) is not None:
+            elif row.flags & TOUCH:
+                self._touch(row.time)
+        self._follow_blocks(rows[-1])
+
+    def _follow_blocks(self, last: VisitRow) -> None:
+        if (blocked_at := self._context.blocked_at(last.host)) is not None:
             if self._page:
-                self._apply(rows[-1], None, ChangeKind.REMOVED, blocked_at)
+                self._apply(last, None, ChangeKind.REMOVED, blocked_at)
+            elif self.touched:  # a later verdict may have removed the page that the block did
+                self._touch(blocked_at)
             self._deciding = self._doubt = self._redirect = self._withdrawn = None
+        elif (page := self._page) and (back_at := self._context.unblocked_at(last.host)) > self.touched:
+            # It is of no generation, so no refresh counts it.
+            self._note(page._replace(generation=0), ChangeKind.ADDED, back_at, None)
+
+    def _touch(self, *times: float) -> None:
+        self.touched = max(self.touched, *times)
 
     def _found_page(self, row: VisitRow) -> None:
         if row.finding == Finding.STORED:
@@ -79,13 +97,23 @@ class UrlFold:
             waits = bool(page or self._deciding or row.signature)
             if ruling.held or (ruling.pending and waits):
                 self._doubt = row, row
+                if ruling.was_cleared or not (page or row.signature):  # a reader may have seen it
+                    self._touch(row.time, ruling.time)
                 return
             kind = ChangeKind.CHANGED if page else ChangeKind.ADDED
             time = ruling.time if waits or ruling.accepted else 0.0
+        elif _labels(page, self._deciding) != _labels(body, row):
+            kind = ChangeKind.CHANGED
         self._apply(row, body, kind, time)
 
     def _found_none(self, row: VisitRow) -> None:
         end = self._context.end_of(row) if row.finding in REDIRECTING else row
+        if (
+            self._page
+            and row.target_host
+            and (back_at := self._context.unblocked_at(row.target_host)) > row.time
+        ):
+            self._touch(back_at)  # while its target was blocked, the page was gone
         if row.finding != Finding.REFUSED:
             self._redirect, self._refused_since = row.target if end else self._redirect, None
         elif self._refused_since is None:
@@ -106,8 +134,10 @@ class UrlFold:
         elif end or (row.finding == Finding.MOVED and (row.flags & CUT or row.target_host != row.host)):
             ruling = self._ruling(row)
             if ruling.accepted or (self._ends_page(row, end) and not (ruling.pending or ruling.held)):
-                self._apply(row, None, kind, ruling.time)
+                self._apply(row, None, kind, max(ruling.time, end.time if end else 0.0))
             else:
+                if ruling.held and ruling.was_cleared:
+                    self._touch(ruling.time)
                 self._doubt = row, end
                 if end and row.finding != Finding.REFUSED:
                     self._confirmed = row.generation
@@ -128,24 +158,20 @@ class UrlFold:
 
     def _apply(self, row: VisitRow, page: VisitRow | None, kind: ChangeKind | None, time: float) -> None:
         if kind:
-            earlier = (self._page.segment, self._page.offset) if self._page else (None, None)
-            when = max(row.time, time), row.generation
-            self.changes.append(
-                ChangeRow(
-                    row.fingerprint, len(self.changes), *when, str(kind), row.segment, row.offset, *earlier
-                )
-            )
+            self._note(row, kind, max(row.time, time), self._page)
             self._changed_by = row
         if page and not self._page:
             self._added_by, self._withdrawn = row, None
         self._page, self._deciding, self._doubt = page, row, None
 
+    def _note(self, row: VisitRow, kind: ChangeKind, time: float, earlier: VisitRow | None) -> None:
+        self._touch(time)
+        what = row.fingerprint, len(self.changes), time, row.generation, str(kind), row.segment, row.offset
+        before = (earlier.segment, earlier.offset) if earlier else (None, None)
+        self.changes.append(ChangeRow(*what, *before))
+
     def state(self) -> UrlState:
-        page, deciding, last = self._page, self._deciding, self._rows[-1]
-        labels = page.labels if page else ""
-        if page and deciding and deciding.labels != labels:
-            later, is_304 = labels_from(deciding.labels), bool(deciding.flags & NOT_MODIFIED)
-            labels = labels_text(labels_from(labels).confirmed_by(later, is_304))
+        page, deciding, last = self._page, self._deciding, self.rows[-1]
         added = self._added_by
         state = UrlState(
             last.fingerprint,
@@ -157,12 +183,13 @@ class UrlFold:
             page.segment if page else None,
             page.offset if page else None,
             page.digest if page else None,
-            labels,
+            _labels(page, deciding) if page else "",
             added.time,
             1 if added.flags & HAD_PAGE else added.generation,
             self._redirect,
             self._withdrawn is not None,
             self._provisional or self._doubt is not None,
+            self.touched,
         )
         return _with_doubt(state, *self._doubt) if self._doubt else state
 
@@ -175,7 +202,7 @@ class UrlFold:
         deciding = self._deciding
         open_rows = [
             row
-            for row in self._rows
+            for row in self.rows
             if row.finding
             and (not deciding or row > deciding or (row.target and row.generation == deciding.generation))
         ]
@@ -183,6 +210,13 @@ class UrlFold:
         firsts = {(row.finding, row.target): row for row in reversed(open_rows)}
         kept = self._page, deciding, self._changed_by, self._withdrawn, *firsts.values(), *lasts.values()
         return {row for row in kept if row}
+
+
+def _labels(page: VisitRow, deciding: VisitRow | None) -> str:
+    if not deciding or deciding.labels == page.labels:
+        return page.labels
+    later, is_304 = labels_from(deciding.labels), bool(deciding.flags & NOT_MODIFIED)
+    return labels_text(labels_from(page.labels).confirmed_by(later, is_304))
 
 
 def _with_doubt(state: UrlState, row: VisitRow, end: VisitRow | None) -> UrlState:

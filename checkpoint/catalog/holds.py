@@ -25,6 +25,7 @@ class Ruling(NamedTuple):
     held: bool = False
     accepted: bool = False  # by the operator, or by a week's wait
     keeps_bodies: bool = False  # of withdrawn pages
+    was_cleared: bool = False  # so a hold takes back what had taken effect
 
 
 APPLIED = Ruling()
@@ -80,8 +81,10 @@ class Holds:
         if (verdict := self._verdicts.get(stem)) is None:
             return Ruling(cleared_at, keeps_bodies=True) if cleared_at else _PENDING
         if (hold := verdict.holds.get(site) or verdict.by_notice.get(signature)) is None:
-            return Ruling(cleared_at or verdict.time, accepted=site in verdict.confirmed)
+            if site in verdict.confirmed:
+                return Ruling(verdict.time, accepted=True)
+            return Ruling(cleared_at or verdict.time)
         if accepted_at := self._accepted.get((hold.site, hold.since)):
             return Ruling(accepted_at, accepted=True)
         lasts = hold.site in self.active and self.active[hold.site].since == hold.since
-        return Ruling(verdict.time, held=hold.lost > 0, keeps_bodies=lasts)
+        return Ruling(verdict.time, held=hold.lost > 0, keeps_bodies=lasts, was_cleared=bool(cleared_at))

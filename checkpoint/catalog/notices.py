@@ -7,12 +7,8 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote_plus
 
-import zstandard
-
-from checkpoint.catalog.current import Place
-from checkpoint.catalog.selection import decoded_body
+from checkpoint.catalog.place import Place
 from checkpoint.errors import CheckpointError
-from checkpoint.log.segment import stored_body
 from parser import ExtractOptions, MediaKind, ParseError, extract, media_kind_of
 
 _TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
@@ -35,18 +31,11 @@ def keep_their_words(pairs: Sequence[tuple[Place, Place]]) -> bool:
 
 def _words_at(place: Place) -> set[str] | None:
     """Those of a page's text that are not in its URL, which a notice may echo. None if it cannot be read."""
-    visit = place.visit()
-    content_type = visit.header("Content-Type")
-    if not visit.body_at:
-        return None
     try:
-        with place.segment.open_bodies() as bodies:
-            if (packed := stored_body(bodies, visit)) is None:
-                return None
-        body = decoded_body(visit, packed, zstandard.ZstdDecompressor())
-        if media_kind_of(content_type, visit.url, body) not in _QUICK_TO_READ:
+        page = place.page()
+        if page is None or media_kind_of(page.content_type, page.url, page.body) not in _QUICK_TO_READ:
             return None
-        text = extract(body, content_type, visit.url, _TEXT_ONLY).text
+        text = extract(page.body, page.content_type, page.url, _TEXT_ONLY).text
     except (CheckpointError, ParseError):
         return None
-    return set(_WORD.findall(text.casefold())) - set(_WORD.findall(unquote_plus(visit.url).casefold()))
+    return set(_WORD.findall(text.casefold())) - set(_WORD.findall(unquote_plus(page.url).casefold()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,10 @@ _COLUMNS = ("segment", "offset", "fingerprint", "digest", "labels")
 _PAGE = np.dtype([(name, "i8") for name in _COLUMNS])
 
 
-def selections_in(catalog: Catalog, covers: Callable[[str], bool] | None = None) -> list[SegmentSelection]:
-    """The current pages, of all hosts or of those that `covers` takes, in the order of the log."""
+def selections_in(
+    catalog: Catalog, covers: Callable[[str], bool] | None = None, since: float = -inf
+) -> list[SegmentSelection]:
+    """The current pages in the order of the log: of the hosts that `covers` takes, and new `since` a time."""
     labels = {0: UNLABELLED}
 
     @lru_cache(maxsize=1000)
@@ -32,7 +35,8 @@ def selections_in(catalog: Catalog, covers: Callable[[str], bool] | None = None)
         wanted = (row for row in rows if covers(row[5])) if covers else rows
         return np.fromiter(((*row[:4], key_of(row[4])) for row in wanted), _PAGE)
 
-    pages = catalog.read(collect, f"SELECT {', '.join(_COLUMNS)}, host FROM urls WHERE segment IS NOT NULL")
+    query = f"SELECT {', '.join(_COLUMNS)}, host FROM urls WHERE segment IS NOT NULL AND touched >= ?"
+    pages = catalog.read(collect, query, since)
     pages = pages[np.lexsort((pages["offset"], pages["segment"]))]
     selections = [
         SegmentSelection(

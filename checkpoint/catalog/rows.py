@@ -43,7 +43,9 @@ WITH_PAGE = frozenset({Finding.STORED, Finding.UNCHANGED})
 REDIRECTING = frozenset({Finding.MOVED, Finding.TEMPORARY_REDIRECT})
 
 # The bits of `VisitRow.flags`. HAD_PAGE: the worker knew of a stored body. CUT: a rule kept its target out.
-LOGIN_FORM, NOT_MODIFIED, HAD_PAGE, CUT, FORMAT_1 = 1, 2, 4, 8, 16
+LOGIN_FORM, NOT_MODIFIED, HAD_PAGE, CUT, FORMAT_1, TOUCH = 1, 2, 4, 8, 16, 32
+#: The `detail` of a superseded visit, flagged TOUCH, in whose time compaction has kept `UrlState.touched`.
+TOUCH_DETAIL = "last change"
 _PRIOR_DIGEST = 2  # its place in `Visit.prior`
 
 
@@ -88,6 +90,7 @@ class UrlState(NamedTuple):
     redirect: int | None  # where it leads, if that was its last answer
     withdrawn: bool  # its page has left at its owner's wish, and the body is kept
     provisional: bool  # a verdict or an acceptance can change this row
+    touched: float  # no reader has seen another page here, or none, after this time; 0 if it never had one
     doubt: int | None = None  # a `Finding` that has not taken effect
     doubt_in: int | None = None  # its generation
     doubt_key: int | None = None  # equal for URLs that would give way to the same text
@@ -138,6 +141,7 @@ def row_of(visit: Visit, generation: int, segment: int, offset: int, private_if_
         | HAD_PAGE * bool(visit.prior and visit.prior[_PRIOR_DIGEST])
         | CUT * bool(redirects and visit.cuts)
         | FORMAT_1 * (visit.private is None)
+        | TOUCH * (visit.outcome is Outcome.SUPERSEDED and visit.detail == TOUCH_DETAIL)
     )
     # Plain values, which sqlite3 binds without looking for an adapter.
     return VisitRow(

@@ -27,7 +27,7 @@ CREATE TABLE dirty (fingerprint INTEGER PRIMARY KEY);
 CREATE TABLE urls (
     fingerprint INTEGER PRIMARY KEY, host TEXT, tried INTEGER, outcome TEXT, decided INTEGER, confirmed INTEGER,
     segment INTEGER, offset INTEGER, digest INTEGER, labels TEXT, added REAL, added_in INTEGER,
-    redirect INTEGER, withdrawn INTEGER, provisional INTEGER,
+    redirect INTEGER, withdrawn INTEGER, provisional INTEGER, touched REAL,
     doubt INTEGER, doubt_in INTEGER, doubt_key INTEGER, doubt_segment INTEGER, doubt_offset INTEGER
 );
 CREATE INDEX urls_by_host ON urls (host);

@@ -8,7 +8,7 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from checkpoint.content_encoding import decode
+from checkpoint.catalog.place import page_of
 from checkpoint.log.frames import Damage, OnDamage, ignore_damage, payload_at
 from checkpoint.log.labels import PageLabels
 from checkpoint.log.records import Page, Visit, unpack
@@ -49,10 +49,6 @@ def labels_among(labels: Mapping[int, PageLabels], keys: NDArray[np.int64]) -> d
     return {key: labels[key] for key in set(keys.tolist())}
 
 
-def decoded_body(visit: Visit, packed: bytes, decompressor: zstandard.ZstdDecompressor) -> bytes:
-    return decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
-
-
 def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
     """A damaged page is reported and left out, and the next crawl fetches it again."""
     segment = selection.segment
@@ -67,19 +63,7 @@ def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage)
             elif (packed := stored_body(bodies, visit)) is None:
                 damage = Damage(segment.bodies_path, visit.body_at[0], visit.url)
             else:
-                body = decoded_body(visit, packed, decompressor)
-                content_type = visit.header("Content-Type")
-                yield Page(
-                    visit.url,
-                    visit.status,
-                    visit.headers,
-                    content_type,
-                    visit.time,
-                    visit.depth,
-                    visit.digest,
-                    body,
-                    selection.labels[key],
-                )
+                yield page_of(visit, packed, decompressor, selection.labels[key])
                 continue
             segment.mark_suspect()
             on_damage(damage)

@@ -38,7 +38,7 @@ _NEW_PAGES = (
 )
 _FOLD_NEW_PAGES = (
     "INSERT OR REPLACE INTO urls SELECT fingerprint, host, 1, outcome, 1, 1, segment, offset, digest, "
-    f"labels, time, 1, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL {_NEW_PAGES}",
+    f"labels, time, 1, NULL, 0, 0, time, NULL, NULL, NULL, NULL, NULL {_NEW_PAGES}",
     f"INSERT INTO changes SELECT fingerprint, 0, time, 1, 'added', segment, offset, NULL, NULL {_NEW_PAGES}",
     "DELETE FROM dirty WHERE fingerprint <= ? "
     "AND EXISTS (SELECT 1 FROM changes WHERE changes.fingerprint = dirty.fingerprint)",
@@ -85,9 +85,8 @@ class CatalogUpdate:
         with db:
             db.execute("BEGIN")
             db.execute("INSERT OR IGNORE INTO dirty SELECT fingerprint FROM urls WHERE provisional")
-            if before and before["blocked"] != basis["blocked"]:
-                blocks = dict(before["blocked"]).items() ^ self._view.blocked_since.items()
-                changed = frozenset(site for site, _ in blocks)
+            if before and before["blocks"] != basis["blocks"]:
+                changed = frozenset(site for _, site in before["blocks"].items() ^ basis["blocks"].items())
                 db.create_function("is_affected", 1, Blocklist(changed).covers_host)
                 db.execute(
                     "INSERT OR IGNORE INTO dirty SELECT fingerprint FROM urls "
@@ -141,7 +140,7 @@ class CatalogUpdate:
             db.execute("BEGIN")
             batch = "fingerprint IN (SELECT fingerprint FROM dirty WHERE fingerprint <= ?)"
             db.execute(f"DELETE FROM changes WHERE {batch}", (last,))
-            if not self._view.blocked.sites:
+            if not self._view.basis["blocks"]:
                 for statement in _FOLD_NEW_PAGES:
                     db.execute(statement, (last,))
             folds = self.folding.folds(

@@ -25,12 +25,16 @@ class LogView:
         self.holds = Holds(self.events)
         self.blocked_since = blocked_since(self.events)
         self.blocked = Blocklist(frozenset(self.blocked_since))
+        blocks = sorted(each for each in self.events if each.kind in (EventKind.BLOCK, EventKind.UNBLOCK))
+        self.unblocked_at = {
+            each.data["site"]: each.time for each in blocks if each.kind is EventKind.UNBLOCK
+        }
         self.private = [folder for folder, control in controls.items() if control.has(EventKind.PRIVATE)]
         self.on_disk = segments_in(folders)
         self.basis: dict[str, Any] = {
             "private": [folder in self.private for folder in folders],
             "verdicts": self.holds.event_ids,
-            "blocked": [[*block] for block in sorted(self.blocked_since.items())],
+            "blocks": {each.id: each.data["site"] for each in blocks},
         }
 
 
@@ -41,6 +45,7 @@ class Folding:
         self._db, self._view, self._segments = db, view, segments
         self._end_from = lru_cache(maxsize=10_000)(self._find_end)
         self.blocked_at = lru_cache(maxsize=10_000)(self._find_block)
+        self.unblocked_at = lru_cache(maxsize=10_000)(self._find_unblock)
 
     def folds(self, visits: Iterable[tuple[object, ...]]) -> Iterator[UrlFold]:
         """One for each URL among rows of `visits`, which are in the table's order."""
@@ -53,8 +58,8 @@ class Folding:
         )
 
     def end_of(self, redirect: VisitRow, hops: int = MAX_REDIRECTS) -> VisitRow | None:
-        if self.blocked_at(redirect.target_host or "") is not None:  # it will never be asked
-            return redirect._replace(finding=Finding.EXCLUDED)
+        if (blocked_at := self.blocked_at(redirect.target_host or "")) is not None:  # it will never be asked
+            return redirect._replace(finding=Finding.EXCLUDED, time=blocked_at)
         return self._end_from(redirect.target, redirect.generation, hops)
 
     def _find_end(self, key: int, generation: int, hops: int) -> VisitRow | None:
@@ -67,11 +72,17 @@ class Folding:
                 if row.finding != Finding.REFUSED and not row.flags & LOGIN_FORM:
                     return row
             elif hops and (end := self.end_of(row, hops - 1) or row.way_out):
-                return end
+                return end._replace(time=max(row.time, end.time))
         return None
 
     def _find_block(self, host: str) -> float | None:
         if not self._view.blocked.covers_host(host):
             return None
-        blocks = self._view.blocked_since.items()
-        return min(since for site, since in blocks if Blocklist(frozenset([site])).covers_host(host))
+        return min(_times_for(host, self._view.blocked_since))
+
+    def _find_unblock(self, host: str) -> float:
+        return max(_times_for(host, self._view.unblocked_at), default=0.0)
+
+
+def _times_for(host: str, by_site: Mapping[str, float]) -> Iterator[float]:
+    return (time for site, time in by_site.items() if Blocklist(frozenset([site])).covers_host(host))

@@ -1,0 +1,36 @@
+"""Random access to one visit in the log, and to its body."""
+
+from typing import NamedTuple
+
+import zstandard
+
+from checkpoint.content_encoding import decode
+from checkpoint.log.labels import UNLABELLED, PageLabels
+from checkpoint.log.records import Page, Visit
+from checkpoint.log.segment import Segment, stored_body
+
+
+class Place(NamedTuple):
+    """Where a visit lies in the log."""
+
+    segment: Segment
+    offset: int
+
+    def visit(self) -> Visit:
+        return self.segment.visit_at(self.offset)
+
+    def page(self) -> Page | None:
+        """None if the visit has no body, or a damaged one. Raises StoreError if a store cannot give it."""
+        if not (visit := self.visit()).body_at:
+            return None
+        with self.segment.open_bodies() as bodies:
+            packed = stored_body(bodies, visit)
+        return None if packed is None else page_of(visit, packed, zstandard.ZstdDecompressor())
+
+
+def page_of(
+    visit: Visit, packed: bytes, decompressor: zstandard.ZstdDecompressor, labels: PageLabels = UNLABELLED
+) -> Page:
+    body = decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
+    head = visit.url, visit.status, visit.headers, visit.header("Content-Type")
+    return Page(*head, visit.time, visit.depth, visit.digest, body, labels)
