@@ -26,6 +26,7 @@ class PreviousVisit(NamedTuple):
     noindex: bool = False
     content_type: str = ""
     robots_tags: Sequence[str] = ()  # the values of X-Robots-Tag
+    bookmark: Sequence[int] = ()  # where the stored page lies: see `processing/earlier_pages.py`
 
     @property
     def conditions(self) -> dict[str, str]:

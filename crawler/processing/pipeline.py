@@ -5,6 +5,7 @@ Each reads a snapshot of the crawl's state and returns a value. None waits, read
 
 from collections.abc import Container
 from functools import partial
+from pathlib import Path
 
 from checkpoint import MAX_REDIRECTS, Outcome, UrlKind, Visit, fingerprint
 from checkpoint.log.outcome import HAS_PAGE
@@ -16,11 +17,13 @@ from crawler.policy.crawl_state import CrawlState
 from crawler.policy.robots_txt import RobotsRules
 from crawler.processing.charsets import is_misdeclared
 from crawler.processing.default_sitemap import default_sitemap
+from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
 from crawler.processing.notices import Notice
 from crawler.processing.redirects import HopMemory, comes_back, location_of
-from crawler.processing.response import ResponseProcessor, notice_visit, visit_of, wanted_kind
+from crawler.processing.response import ResponseProcessor, wanted_kind
 from crawler.processing.soft_404 import Probe, Soft404Detector, StoredPage
+from crawler.processing.visits import notice_visit, visit_of
 from crawler.task import CrawlTask
 from parser import MediaKind, media_kind_of, normalize, resolve
 
@@ -28,9 +31,11 @@ _MAY_BE_NOTICES = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
 
 
 class VisitPipeline:
-    def __init__(self, state: CrawlState, poisoned: Container[int], resumed: bool = False) -> None:
+    def __init__(
+        self, state: CrawlState, pages: Path, poisoned: Container[int], resumed: bool = False
+    ) -> None:
         self.soft_404s = Soft404Detector(resumed)
-        self._processor = ResponseProcessor(keeps_all_links=state.rules.max_depth is not None)
+        self._processor = ResponseProcessor(state.rules.max_depth is not None, EarlierPages(pages))
         self._poisoned = poisoned
         self._hops = HopMemory()
 
@@ -98,7 +103,7 @@ class VisitPipeline:
             self.soft_404s.suspect(url)
         listed = filter(None, (resolve(url, sitemap) for sitemap in robots.sitemaps))
         sitemaps = list(dict.fromkeys([*listed, *default_sitemap(state.scope, robots, url, depth)]))
-        links = self._processor.filter_links(state.scope, depth, [], sitemaps)
+        links = self._processor.links.sort(state.scope, depth, [], sitemaps)
         task = CrawlTask(url, fingerprint(url), depth, 0, UrlKind.ROBOTS)
         return robots, task.visit(Outcome.ROBOTS_FILE, time, file.status, file.header_block, **links)
 

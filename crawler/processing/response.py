@@ -1,38 +1,30 @@
 """The response processor: a response's outcome, and the links to follow."""
 
-from typing import Any
-
 from checkpoint import Outcome, UrlKind, Visit
 from crawler.http.response import CONTENT, Response
 from crawler.policy.crawl_state import CrawlState, ScopeExtension
-from crawler.policy.scope import RejectReason, Scope, link_depth
+from crawler.policy.scope import Scope
 from crawler.processing.charsets import digest_after
+from crawler.processing.comparison import compare
+from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
-from crawler.processing.seen_cache import SeenCache
-from crawler.task import CrawlTask, PreviousVisit
+from crawler.processing.link_filter import LinkFilter
+from crawler.processing.visits import directives_of, unchanged_visit, visit_of
+from crawler.task import CrawlTask
 from parser import (
-    Directives,
-    ExtractOptions,
     LinkFinder,
     MediaKind,
     Outlinks,
     ParseError,
-    extract,
     host_of,
     is_login_page,
     is_login_url,
     media_kind_of,
     read_sitemap,
-    robots_directives,
-    text_signature,
 )
 
 _NO_LINKS = Outlinks([], [], None, False, False, False)
-_NO_DIRECTIVES = Directives(False, False)
 _BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404, 410), Outcome.GONE)
-_MAX_NOTICE_BYTES = 1_000_000  # a notice may have its pictures inline; larger copies still share a digest
-_TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
-_QUICK_TO_READ = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
 _MAX_LOGIN_BYTES = 50_000  # on a first visit, a larger page with a password field is taken for content
 
 
@@ -44,34 +36,21 @@ def wanted_kind(task: CrawlTask, content_type: str, body: bytes | None) -> Media
     return None if found is MediaKind.GZIP and task.depth and "sitemap" not in task.url.lower() else found
 
 
-def visit_of(task: CrawlTask, response: Response, outcome: Outcome, detail: str = "", **more: Any) -> Visit:
-    return task.visit(outcome, response.time, response.status, response.header_block, detail, **more)
-
-
-def notice_visit(task: CrawlTask, response: Response, has_noindex: bool) -> Visit:
-    """The visit of a soft 404, whose links are not followed. `noindex` on one still withdraws a page."""
-    withdraws = task.previous and task.previous.digest and (has_noindex or _directives(response).noindex)
-    outcome = Outcome.NOINDEX if withdraws else Outcome.SOFT_404
-    return visit_of(task, response, outcome, retracts=task.retracts)
-
-
 class ResponseProcessor:
-    """It reports each link once while it remembers it, so it must not outlive an unlogged visit."""
+    """Like its `LinkFilter`, it must not outlive an unlogged visit."""
 
-    def __init__(self, keeps_all_links: bool) -> None:
-        """With a depth limit a shorter path may turn up later, and then all of a page's links are needed."""
-        self._keeps_all_links = keeps_all_links
+    def __init__(self, keeps_all_links: bool, earlier_pages: EarlierPages) -> None:
+        self.links = LinkFilter(keeps_all_links)
         self._finder = LinkFinder(remember=not keeps_all_links)
-        self._recent = SeenCache()
-        self._recent_sitemaps = SeenCache()  # apart, as a URL that is cut as a page may pass as a feed
+        self._earlier_pages = earlier_pages
 
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Visit | str:
         """The visit, or the URL to which the page forwards its reader at once."""
         status, previous = response.status, task.previous
         if status == 304 and previous and previous.conditions:
-            if _directives(response).noindex:
+            if directives_of(response).noindex:
                 return visit_of(task, response, Outcome.NOINDEX, "X-Robots-Tag")
-            return _unchanged(task, response, previous)
+            return unchanged_visit(task, response, previous)
         if status not in CONTENT:
             return visit_of(task, response, _BY_STATUS.get(status, Outcome.CLIENT_ERROR), f"HTTP {status}")
         if response.media_kind is None:
@@ -93,35 +72,8 @@ class ResponseProcessor:
         elif extension := _scope_extension(state, task, target):
             scope = Scope.of(state.rules, [target])
         pages, sitemaps = ([], [target]) if task.kind == UrlKind.LISTING else ([target], [])
-        links = self.filter_links(scope, task.depth, pages, sitemaps, redirected=True)
+        links = self.links.sort(scope, task.depth, pages, sitemaps, redirected=True)
         return Effects(visit_of(task, response, outcome, detail, location=target, **links), None, extension)
-
-    def filter_links(
-        self,
-        scope: Scope,
-        depth: int,
-        pages: list[str],
-        sitemaps: list[str],
-        redirected: bool = False,
-    ) -> dict[str, Any]:
-        """Sort the links of a page at `depth` into the fields of its visit."""
-        fields: dict[str, Any] = {}
-        cuts = []
-        for name, urls, kind in (("links", pages, UrlKind.PAGE), ("listings", sitemaps, UrlKind.LISTING)):
-            if not urls:
-                continue
-            deeper, is_sitemap = link_depth(depth, redirected, kind), kind is UrlKind.LISTING
-            admitted = fields[name] = []
-            recent = self._recent_sitemaps if is_sitemap else self._recent
-            for url in urls if self._keeps_all_links or redirected else recent.sift(urls):
-                reason = scope.reject_reason(url, deeper, is_sitemap)
-                if not reason or (reason is RejectReason.DEPTH and url in self._recent):
-                    admitted.append(url)
-                else:
-                    cuts.append((url, reason))
-            if self._keeps_all_links:
-                self._recent.sift(admitted)
-        return fields | {"cuts": cuts} if cuts else fields
 
     def _sitemap(self, state: CrawlState, task: CrawlTask, response: Response) -> Visit | None:
         """The visit of a sitemap or feed; None if this is a page after all."""
@@ -134,7 +86,7 @@ class ResponseProcessor:
         except ParseError as error:
             return visit_of(task, response, Outcome.UNREADABLE, str(error))
         if sitemap is not None:
-            links = self.filter_links(state.scope, task.depth, sitemap.pages, sitemap.listings)
+            links = self.links.sort(state.scope, task.depth, sitemap.pages, sitemap.listings)
             return visit_of(task, response, Outcome.LISTING, **links)
         return (
             visit_of(task, response, Outcome.UNSUPPORTED, "not a sitemap or feed") if surely_no_page else None
@@ -142,9 +94,9 @@ class ResponseProcessor:
 
     def _page(self, state: CrawlState, task: CrawlTask, response: Response) -> Visit | str:
         body, previous, in_refresh = response.body, task.previous, state.generation > 1
-        asked, digest = _directives(response), digest_after(previous, task.url, response)
+        asked, digest = directives_of(response), digest_after(previous, task.url, response)
         if previous and previous.digest == digest and not asked.noindex:
-            return _unchanged(task, response, previous)
+            return unchanged_visit(task, response, previous)
         if previous and not previous.noindex and not body.strip():
             return visit_of(task, response, Outcome.SERVER_ERROR, "an empty body in place of the page")
         found, login_form, links = _NO_LINKS, False, {}
@@ -161,17 +113,25 @@ class ResponseProcessor:
                 finder.forget()  # the stub's other links are not reported
                 return found.refresh
             if not asked.nofollow:
-                links = self.filter_links(state.scope, task.depth, found.urls, found.feeds)
+                links = self.links.sort(state.scope, task.depth, found.urls, found.feeds)
         if asked.noindex or found.noindex:
             source = "X-Robots-Tag" if asked.noindex else "meta robots"
             return visit_of(task, response, Outcome.NOINDEX, source, **links)
-        visit = visit_of(
-            task, response, Outcome.PAGE, digest=digest, shell=found.shell, login_form=login_form, **links
+        signature = b""
+        if in_refresh and (previous or task.chain):
+            is_same, signature = compare(task, response, found.shell, self._earlier_pages)
+            if is_same and previous:  # with `prior`, its links wait as those of any revisit do
+                return unchanged_visit(task, response, previous, **links)._replace(prior=previous)
+        return visit_of(
+            task,
+            response,
+            Outcome.PAGE,
+            digest=digest,
+            shell=found.shell,
+            login_form=login_form,
+            signature=signature,
+            **links,
         )
-        may_be_notice = in_refresh and (previous or task.chain) and len(body) < _MAX_NOTICE_BYTES
-        if may_be_notice and response.media_kind in _QUICK_TO_READ:
-            return visit._replace(signature=text_signature(_text_of(task, response), task.url))
-        return visit
 
 
 def _scope_extension(state: CrawlState, task: CrawlTask, target: str) -> ScopeExtension | None:
@@ -198,36 +158,3 @@ def _is_wall(task: CrawlTask, in_refresh: bool) -> bool:
     if is_login_url(task.url):
         return bool(task.chain) or "?" in task.url
     return bool(task.chain) and in_refresh
-
-
-def _directives(response: Response) -> Directives:
-    tags = response.headers.all(b"x-robots-tag")
-    return robots_directives(tags) if tags else _NO_DIRECTIVES
-
-
-def _text_of(task: CrawlTask, response: Response) -> str:
-    try:
-        return extract(response.body, response.content_type, task.url, _TEXT_ONLY).text
-    except ParseError:
-        return ""
-
-
-def _unchanged(task: CrawlTask, response: Response, previous: PreviousVisit) -> Visit:
-    """A 304 need not repeat the page's headers, and the next refresh reads them from this visit alone."""
-    lines = [response.header_block] if response.header_block else []
-    if response.status == 304:
-        known = [("ETag", previous.etag), ("Last-Modified", previous.last_modified)]
-        known += [("X-Robots-Tag", tag) for tag in previous.robots_tags]
-        lines += [
-            f"{name}: {value}"
-            for name, value in known
-            if value and not response.headers.get(name.lower().encode())
-        ]
-    if previous.content_type not in (
-        "",
-        response.content_type,
-    ):  # first, as it is the stored page's that counts
-        lines.insert(0, f"Content-Type: {previous.content_type}")
-    outcome = Outcome.NOINDEX if previous.noindex else Outcome.UNCHANGED
-    response = response._replace(header_block="\n".join(lines))
-    return visit_of(task, response, outcome, digest=previous.digest, login_form=previous.login_form)
