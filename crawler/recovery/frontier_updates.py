@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 
 from checkpoint import HostPoliteness, Outcome, Record, ShapeVerdict, UrlKind, Visit, fingerprint
+from checkpoint.catalog.place import Place
 from checkpoint.log.identity import short_digest
 from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
 from crawler.policy.shapes import LISTINGS, shape_of
+from crawler.processing.earlier_pages import bookmark_of
 from crawler.task import PreviousVisit, pack_extra
 from crawler.write_buffer import LogBatch
 from frontier import FrontierUpdate, short_fingerprint
@@ -17,8 +19,8 @@ from parser import host_of
 #: These URLs are set aside, not done: the next run, a change of rules or a verdict queues them again.
 SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED}
 
-#: From a URL's fingerprint to the `short_digest` of its current page, if it has one.
-StoredDigest = Callable[[int], int | None]
+#: From a URL's fingerprint to the `short_digest` and the place of its current page, if it has one.
+PageLookup = Callable[[int], tuple[int, Place] | None]
 
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
 
@@ -84,16 +86,13 @@ def _may_wait(visit: Visit) -> bool:
     return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome is Outcome.LISTING
 
 
-def add_revisit(
-    update: FrontierUpdate, record: Record, state: CrawlState, stored_digest: StoredDigest
-) -> None:
+def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, stored_page: PageLookup) -> None:
     """A record of an earlier generation: its URL is due for a revisit."""
     if not isinstance(record, Visit):
         add_links(update, record, state)
     elif record.outcome in CONCLUSIVE or record.prior:
-        digest = stored_digest(record.fingerprint)
-        is_stored = digest is not None
-        if is_stored and (record.outcome not in HAS_PAGE or digest != short_digest(record.digest)):
+        digest, place = stored_page(record.fingerprint) or (None, None)
+        if place and (record.outcome not in HAS_PAGE or digest != short_digest(record.digest)):
             return  # it has not taken effect, and another record knows the page
         validators = record.header("ETag"), record.header("Last-Modified")
         prior: PreviousVisit | tuple[()] = ()
@@ -101,8 +100,8 @@ def add_revisit(
             validators = ("", "") if record.misdeclared else validators
             kept = record.header("Content-Type"), robots_tags_in(record.headers)
             prior = (
-                PreviousVisit(*validators, record.digest, record.login_form, False, *kept)
-                if is_stored
+                PreviousVisit(*validators, record.digest, record.login_form, False, *kept, bookmark_of(place))
+                if place
                 else PreviousVisit(login_form=record.login_form)
             )
         elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):

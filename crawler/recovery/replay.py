@@ -6,9 +6,10 @@ from functools import cache, partial
 
 import checkpoint
 from checkpoint import Outcome, Record, Segment, Visit, seal_abandoned, segments_in
+from checkpoint.catalog.place import Place
 from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.frontier_updates import (
-    StoredDigest,
+    PageLookup,
     add_completion,
     add_links,
     add_rescoped,
@@ -63,14 +64,14 @@ class Replay:
             # A first generation never opens it.
             catalog = cache(lambda: stack.enter_context(checkpoint.Catalog([self._settings.pages])))
 
-            def stored_digest(key: int) -> int | None:
-                return catalog().digest_of(key)
+            def stored_page(key: int) -> tuple[int, Place] | None:
+                return catalog().page_of(key)
 
             for segment in self._current:
                 whole = self._applied(Part.COMPLETIONS, segment) == [0]
-                complete = partial(self._add_completion, stored_digest=stored_digest if whole else None)
+                complete = partial(self._add_completion, stored_page=stored_page if whole else None)
                 self._apply(segment, Part.COMPLETIONS, complete)
-            revisit = partial(add_revisit, state=self._state, stored_digest=stored_digest)
+            revisit = partial(add_revisit, state=self._state, stored_page=stored_page)
             for segment in reversed(self.segments):
                 if segment.generation < self._state.generation:
                     self._apply(segment, Part.LINKS, revisit)
@@ -92,12 +93,10 @@ class Replay:
                     update = self._send(update, None, Part.LINKS)
             self._send(update, None, Part.LINKS)
 
-    def _add_completion(
-        self, update: FrontierUpdate, record: Record, stored_digest: StoredDigest | None
-    ) -> None:
+    def _add_completion(self, update: FrontierUpdate, record: Record, stored_page: PageLookup | None) -> None:
         """An unchanged page is not done if the body that it stands on was lost."""
-        if stored_digest and isinstance(record, Visit) and record.outcome is Outcome.UNCHANGED:
-            if stored_digest(record.fingerprint) is not None:
+        if stored_page and isinstance(record, Visit) and record.outcome is Outcome.UNCHANGED:
+            if stored_page(record.fingerprint) is not None:
                 add_completion(update, record, self._state)
         else:
             add_completion(update, record, self._state)
