@@ -7,6 +7,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,27 +60,38 @@ def crawl(
     return Crawl(home.root, exit_code == 0, status.pages, status.outcomes)
 
 
-def pages(folder: Folders = None, *, site: str | Iterable[str] | None = None) -> Iterator["ParsedPage"]:
-    """The current page of each URL, once, read as the iterator advances. Damage gives a warning."""
-    from checkpoint import Damage, SegmentSelection, locate_pages, read_pages
+def pages(
+    folder: Folders = None, *, site: str | Iterable[str] | None = None, since: str | date | None = None
+) -> Iterator["ParsedPage"]:
+    """The current page of each URL, once, read as the iterator advances. Damage gives a warning.
+
+    With `since`, a date, a datetime or a text that `--since` takes, only those added or changed from then on.
+    """
+    from checkpoint import Catalog, Damage, read_pages
+    from checkpoint.catalog.pages import selections_in
     from seine.exports.parsed import ParsedPage
     from seine.exports.selection import Selection, site_named
     from seine.exports.site_templates import SiteTemplates
+    from seine.moments import read_moment
     from seine.status.store import absent_instances
 
     def warn(damage: Damage) -> None:
         warnings.warn(str(damage), stacklevel=1)
 
-    def read(selections: list[SegmentSelection]) -> Iterator[ParsedPage]:
-        site_lines = explaining_extras()(SiteTemplates(selections).lines_of)
+    def read() -> Iterator[ParsedPage]:
+        site_lines = explaining_extras()(SiteTemplates(everything).lines_of)
         with explaining_extras():
-            for each in selections:
+            for each in wanted:
                 yield from (ParsedPage(page, None, site_lines) for page in read_pages(each, warn))
 
     selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))))
     if notice := absent_instances(selection.folders):
         warnings.warn(notice, stacklevel=2)
-    return read(locate_pages(selection.logs, warn, selection.covers))
+    start = None if since is None else read_moment(str(since))
+    with Catalog(selection.logs, warn) as catalog:
+        everything = selections_in(catalog, selection.covers)
+        wanted = everything if start is None else selections_in(catalog, selection.covers, start)
+    return read()
 
 
 def build_index(

@@ -45,6 +45,10 @@ def export(
         int | None,
         typer.Option(min=50, metavar="N", help=f"With passages: the size of the longest ({PASSAGE_CHARS})."),
     ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="With those four: only what has changed since, and removals."),
+    ] = None,
     workers: Annotated[
         int | None, typer.Option(min=1, max=64, metavar="N", help="Processes (one for each core).")
     ] = None,
@@ -53,19 +57,21 @@ def export(
     from seine.exports.columns import Columns
     from seine.exports.output import earlier_output, refuse_crawl_files
     from seine.exports.selection import Selection, site_named
+    from seine.moments import moment_text, read_moment
     from seine.status.store import absent_instances
 
     chosen = FORMATS.get(format_name.lower())
     if chosen is None:
         raise BadInput(f"{format_name!r} is not a format: choose one of {', '.join(FORMATS)}")
     given = {"--broken": broken, "--columns": columns, "--select": select, "--max-chars": max_chars}
-    for flag, value in given.items():
+    for flag, value in (given | {"--since": since is not None}).items():
         if value and flag not in chosen.flags:
             takers = " or ".join(name for name, each in FORMATS.items() if flag in each.flags)
             raise BadInput(f"{flag} goes only with the format {takers}")
     options: dict[str, object] = {"max_chars": max_chars} if max_chars else {}
     if columns or select:
-        options["columns"] = Columns.named(columns or (), select or ())
+        named = Columns.named(columns or (), select or ())
+        options["columns"] = named if since is None else named.with_url()
     if chunks and chosen not in (FORMATS["index"], FORMATS["counts"]):
         raise BadInput(f"{format_name} is written from the crawl's pages: give --dir, not --chunks")
     chosen = BROKEN_LINKS if broken else chosen
@@ -80,16 +86,25 @@ def export(
         # What goes to a pipe may well reach the same terminal, where a progress line would wipe it.
         shows_progress=out not in (None, "-") or chosen is FORMATS["sql"] or Path("/dev/stdout").is_file(),
         replaces=None if chosen is FORMATS["sql"] else earlier_output(out),
+        since=None if since is None else read_moment(since),
     )
     # Unwind, so that the unfinished file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     written = chosen.load()(selection, out, **options)
     unparsed = f"; {count(selection.unparsed, 'page')} could not be parsed" if selection.unparsed else ""
-    say(f"Exported {count(written, chosen.item)}{unparsed}.")
+    removals = "" if since is None else f" and {count(selection.removals.count, 'removal')}"
+    say(f"Exported {count(written, chosen.item)}{removals}{unparsed}.")
+    if since is not None and not selection.damaged:
+        say(f"Next time: --since {moment_text(selection.next_since)}")
     if not chunks and (notice := absent_instances(folders)):
         say(notice)
     if selection.damaged:
         raise Failure(
             f"the export lacks {count(len(selection.damaged), 'damaged record')}: "
             "`seine verify` and then `seine crawl` fetch them again"
+        )
+    if selection.erased:
+        raise Failure(
+            f"the export lacks the removals of {', '.join(selection.erased)}, whose URLs `seine compact` "
+            "erased after the block: drop those pages downstream yourself, or start again from an empty index"
         )

@@ -13,7 +13,18 @@ from seine.parent_watch import end_at_lost_interrupt
 from seine.terminal import say
 
 # In the order of `--help`.
-_MODULES = ("serve", "crawl", "keepalive", "inspect", "steer", "index", "search", "export", "storage")
+_MODULES = (
+    "serve",
+    "crawl",
+    "keepalive",
+    "inspect",
+    "changes",
+    "steer",
+    "index",
+    "search",
+    "export",
+    "storage",
+)
 
 app = typer.Typer(
     help="Crawl sites, index them and search them.",

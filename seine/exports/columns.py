@@ -12,6 +12,7 @@ from parser import ParseError, Restrictions, SelectorTree
 from seine.errors import BadInput
 from seine.exports.output import json_bytes
 from seine.exports.parsed import DEFAULT_COLUMNS, ParsedPage
+from seine.exports.removals import REMOVAL_COLUMNS
 from seine.exports.views import NO_VIEW, View
 
 _VIEW_OF = dict.fromkeys(DEFAULT_COLUMNS, NO_VIEW) | {
@@ -55,7 +56,7 @@ class Columns:
         names = [name.strip() for each in lists for name in each.split(",")] or list(DEFAULT_COLUMNS)
         selectors: dict[str, _Selector] = {}
         for name, selector in map(_read_select, selects):
-            if name in {*_VIEW_OF, *_LABELS, *Restrictions._fields, *selectors}:
+            if name in {*_VIEW_OF, *_LABELS, *REMOVAL_COLUMNS, *Restrictions._fields, *selectors}:
                 raise BadInput(f"--select: there is a column {name!r} already; choose another name")
             selectors[name] = selector
         for name in names:
@@ -68,6 +69,13 @@ class Columns:
         if any(each.private or each.content_signals for part in parts for each in part.labels.values()):
             return replace(self, names=[*self.names, *_LABELS])
         return self
+
+    def with_url(self) -> "Columns":
+        return self if "url" in self.names else replace(self, names=["url", *self.names])
+
+    def with_removals(self) -> "Columns":
+        """For a format whose rows all have the same columns."""
+        return replace(self, names=[*self.names, *REMOVAL_COLUMNS])
 
     @property
     def views(self) -> View:
@@ -86,6 +94,8 @@ class Columns:
     def _value(self, name: str, page: ParsedPage) -> Any:
         if name in self.selectors:
             return list(self.selectors[name].values(page))
+        if name in REMOVAL_COLUMNS:
+            return False if name == "removed" else None
         return page.page.labels.private if name == "private" else getattr(page, name)
 
 

@@ -6,14 +6,18 @@ from functools import partial
 from seine.exports.columns import USUAL, Columns
 from seine.exports.output import csv_bytes, iso_format, text_cell, text_output, write_all
 from seine.exports.parsed import ParsedPage
-from seine.exports.selection import Selection, any_private
+from seine.exports.selection import Selection
 
 
 def export(selection: Selection, out: str | None, columns: Columns = USUAL) -> int:
     parts = selection.locate()
-    columns = columns.with_labels_of(parts)
-    with text_output(out, any_private(parts)) as file:
+    columns = columns.with_labels_of(selection.all_parts)
+    columns = columns if selection.since is None else columns.with_removals()
+    with text_output(out, selection.is_private(parts)) as file:
         file.write(csv_bytes([columns.names]))
+        file.writelines(
+            csv_bytes([[_cell(row.get(name)) for name in columns.names]]) for row in selection.removals
+        )
         return write_all(file, selection.map_parsed(partial(_line, columns), parts, columns.views))
 
 

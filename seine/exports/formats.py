@@ -21,14 +21,17 @@ class ExportFormat(NamedTuple):
 
 #: About 500 tokens of English, which most embedding models take whole.
 PASSAGE_CHARS = 2000
-_TABLE = ("--columns", "--select")
+_TABLE = ("--columns", "--select", "--since")
 
 FORMATS = {
     "markdown": ExportFormat(
         "markdown:export", "page", "each page's main content as a file in the folder OUT, and an llms.txt"
     ),
     "passages": ExportFormat(
-        "passages:export", "passage", "that Markdown cut at sections, as JSON Lines", ("--max-chars",)
+        "passages:export",
+        "passage",
+        "that Markdown cut at sections, as JSON Lines",
+        ("--max-chars", "--since"),
     ),
     "jsonl": ExportFormat(
         "jsonl:export", "page", "a line of JSON for each page: url, title, text and more", _TABLE

@@ -5,12 +5,13 @@ from functools import partial
 from seine.exports.columns import USUAL, Columns
 from seine.exports.output import json_bytes, text_output, write_all
 from seine.exports.parsed import ParsedPage
-from seine.exports.selection import Selection, any_private
+from seine.exports.selection import Selection
 
 
 def export(selection: Selection, out: str | None, columns: Columns = USUAL) -> int:
     parts = selection.locate()
-    with text_output(out, any_private(parts)) as file:
+    with text_output(out, selection.is_private(parts)) as file:
+        selection.removals.write_lines(file)
         return write_all(file, selection.map_parsed(partial(_line, columns), parts, columns.views))
 
 

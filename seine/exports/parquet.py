@@ -1,5 +1,6 @@
 """Parquet, with the columns of the JSON Lines export."""
 
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -7,7 +8,7 @@ from pyarrow.parquet import ParquetWriter
 
 from seine.exports.columns import USUAL, Columns
 from seine.exports.output import binary_output
-from seine.exports.selection import Selection, any_private
+from seine.exports.selection import Selection
 
 # A row group is held in memory, several times over, while it is written.
 _GROUP_CHARACTERS = 8 << 20
@@ -19,21 +20,23 @@ _NOT_STRINGS = {
     "depth": pa.int32(),
     "published": pa.date32(),
     "private": pa.bool_(),
+    "removed": pa.bool_(),
 }
 
 
 def export(selection: Selection, out: str | None, columns: Columns = USUAL) -> int:
     parts = selection.locate()
-    columns = columns.with_labels_of(parts)
+    columns = columns.with_labels_of(selection.all_parts)
+    columns = columns if selection.since is None else columns.with_removals()
     types = _NOT_STRINGS | dict.fromkeys(columns.selectors, pa.list_(pa.string()))
     schema = pa.schema({name: types.get(name, pa.string()) for name in columns.names})
     rows: list[dict[str, Any]] = []
     written = characters = 0
     with (
-        binary_output(out, any_private(parts)) as file,
+        binary_output(out, selection.is_private(parts)) as file,
         ParquetWriter(file, schema, compression="zstd") as writer,
     ):
-        for row in selection.map_parsed(columns.flat_row, parts, columns.views):
+        for row in chain(selection.removals, selection.map_parsed(columns.flat_row, parts, columns.views)):
             if characters >= _GROUP_CHARACTERS or len(rows) >= _GROUP_ROWS:
                 writer.write_table(pa.Table.from_pylist(rows, schema))
                 rows, characters = [], 0
@@ -41,7 +44,7 @@ def export(selection: Selection, out: str | None, columns: Columns = USUAL) -> i
             characters += sum(map(_characters, row.values()))
             written += 1
         writer.write_table(pa.Table.from_pylist(rows, schema))
-    return written
+    return written - selection.removals.count
 
 
 def _characters(value: object) -> int:

@@ -13,7 +13,8 @@ from seine.exports.formats import PASSAGE_CHARS
 from seine.exports.markdown_blocks import MarkdownBlock, blocks_of
 from seine.exports.output import json_bytes, text_output
 from seine.exports.parsed import ParsedPage
-from seine.exports.selection import Selection, any_private
+from seine.exports.removals import tombstone
+from seine.exports.selection import Selection
 from seine.exports.views import View
 
 _INDENT = re.compile("[ >]*  ")  # of a block in a list, with the quotations around that list
@@ -24,14 +25,18 @@ _MAX_REPEATED_CHARS = 1000  # of a title or an anchor, which every passage repea
 
 def export(selection: Selection, out: str | None, max_chars: int = PASSAGE_CHARS) -> int:
     parts, written = selection.locate(), 0
-    with text_output(out, any_private(parts)) as file:
-        for lines in selection.map_parsed(partial(_lines, max_chars), parts, View.MARKDOWN | View.LANGUAGE):
-            file.write(lines)
+    views = View.MARKDOWN | View.LANGUAGE
+    with text_output(out, selection.is_private(parts)) as file:
+        selection.removals.write_lines(file)
+        for url, lines in selection.map_parsed(partial(_lines, max_chars), parts, views):
             written += lines.count(b"\n")
+            if not lines and selection.since is not None:  # or its earlier passages would stay
+                lines = json_bytes(tombstone(url)) + b"\n"
+            file.write(lines)
     return written
 
 
-def _lines(max_chars: int, page: ParsedPage) -> bytes:
+def _lines(max_chars: int, page: ParsedPage) -> tuple[str, bytes]:
     lines, seen, labels = [], Counter[str](), page.label_fields()
     for section, text in cut_passages(page.sections, max_chars):
         seen[text] += 1
@@ -46,7 +51,7 @@ def _lines(max_chars: int, page: ParsedPage) -> bytes:
             "text": text,
         }
         lines.append(json_bytes(fields | labels) + b"\n")
-    return b"".join(lines)
+    return page.url, b"".join(lines)
 
 
 def cut_passages(sections: Iterable[Section], max_chars: int) -> list[tuple[Section, str]]:

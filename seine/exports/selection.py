@@ -6,14 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from checkpoint import Blocklist, Damage, Page, SegmentSelection, locate_pages, read_pages
+from checkpoint import Blocklist, Catalog, Damage, Page, SegmentSelection, read_pages
+from checkpoint.catalog.delta import erased_since, removals_in, watermark
+from checkpoint.catalog.pages import selections_in
 from parser import host_of, normalize
 from seine.errors import BadInput, Failure
 from seine.exports.parsed import ParsedPage
+from seine.exports.removals import Removals
 from seine.exports.rendering import render_in_workers
 from seine.exports.site_templates import SiteTemplates
 from seine.exports.views import MAIN_VIEWS, View
 from seine.folder import Folder
+from seine.moments import logged_until
 from seine.privacy import migrate_privacy
 from seine.terminal import Progress, log
 
@@ -46,11 +50,17 @@ class Selection:
     workers: int = 0  # with none, a page that crashes the parser ends this process
     shows_progress: bool = True
     replaces: Path | None = None  # an earlier output, which may hold the last copy of a damaged page
+    since: float | None = None  # with a time, only what has changed from then on
     damaged: set[Damage] = field(default_factory=set)
     unparsed: int = 0
 
     def __post_init__(self) -> None:
         self._sites = Blocklist(frozenset(self.sites))
+        # What `locate` finds, all in one snapshot:
+        self.all_parts: list[SegmentSelection] = []  # the pages that have not changed too
+        self.removals = Removals()
+        self.erased: list[str] = []  # blocked sites whose removals are lacking
+        self.next_since = 0.0
 
     @property
     def logs(self) -> list[Path]:
@@ -62,15 +72,35 @@ class Selection:
     def covers(self, host: str) -> bool:
         return not self.sites or self._sites.covers_host(host)
 
-    def require_match(self, matched: bool) -> None:
+    def require_match(self, matched: bool, wanted: str = "is there to export") -> None:
         """Keep a mistyped site from replacing a good export with an empty one."""
         if self.sites and not matched:
-            raise BadInput(f"no page of {' or '.join(self.sites)} is there to export")
+            raise BadInput(f"no page of {' or '.join(self.sites)} {wanted}")
 
     def locate(self) -> list[SegmentSelection]:
-        parts = locate_pages(self.logs, self.on_damage, self.covers)
-        self.require_match(bool(parts))
-        return parts
+        logs, until = self.logs, logged_until(self.folders)
+        with Catalog(logs, self.on_damage) as catalog:
+            self.next_since = watermark(catalog, until)
+            parts = self.all_parts = selections_in(catalog, self.covers)
+            if self.since is None:
+                self.require_match(bool(parts))
+                return parts
+            self.removals = Removals(removals_in(catalog, self.covers, self.since))
+            self.erased = list(filter(self.overlaps, erased_since(catalog, self.since)))
+            self.require_match(bool(parts or self.erased) or self.knows_site(catalog))
+            return selections_in(catalog, self.covers, self.since)
+
+    def knows_site(self, catalog: Catalog) -> bool:
+        """Whether any of its sites was ever visited. One that has lost all its pages is no typing error."""
+        hosts = "SELECT DISTINCT host FROM urls"
+        return not self.sites or any(self.covers(host) for (host,) in catalog.rows(hosts))
+
+    def overlaps(self, site: str) -> bool:
+        return self.covers(site) or any(map(Blocklist(frozenset([site])).covers_host, self.sites))
+
+    def is_private(self, parts: Sequence[SegmentSelection]) -> bool:
+        """Whether an export of some parts and of the removals names a page from behind a login."""
+        return any_private(parts) or self.removals.has_private
 
     def on_damage(self, damage: Damage) -> None:
         if self.replaces:
@@ -105,8 +135,10 @@ class Selection:
         views: View = View.TEXT | View.LINKS,
     ) -> Iterator[T]:
         """The same for pages with some views. One that cannot be parsed is reported, and has no text."""
-        templates = SiteTemplates(parts, self.workers, self.shows_progress)
-        if views & MAIN_VIEWS:
+        templates = SiteTemplates(
+            parts if self.since is None else self.all_parts, self.workers, self.shows_progress
+        )
+        if parts and views & MAIN_VIEWS:
             templates.learn()  # now, and not on the thread that hands a batch to a worker
         pages = (ParsedPage(page, views, templates.lines_of) for page in self.pages(parts))
         parse = partial(_render_parsed, render)

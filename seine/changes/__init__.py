@@ -1,0 +1,1 @@
+"""`seine changes`: `listing.py` has the list of changes, and `page_diff.py` the diff of one page."""
