@@ -4,6 +4,7 @@ A signature ignores numbers, so it is also shared by an honest site's tables, ga
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from urllib.parse import unquote_plus
 
@@ -14,6 +15,8 @@ from parser import ExtractOptions, MediaKind, ParseError, extract, media_kind_of
 _TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
 _QUICK_TO_READ = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
 _WORD = re.compile(r"\w+")
+_WORDS_OF_A_NOTICE = 3
+_SHRINKAGE = 3  # an edit or a translation leaves a page more than a third as many words of its own
 
 
 def keep_their_words(pairs: Sequence[tuple[Place, Place]]) -> bool:
@@ -27,6 +30,24 @@ def keep_their_words(pairs: Sequence[tuple[Place, Place]]) -> bool:
             own = earlier - template or earlier
             kept += 2 * len(own & later) > len(own) if own else not later
     return 2 * kept > len(pairs)
+
+
+def give_way_to_one_text(pairs: Sequence[tuple[Place, Place]]) -> bool:
+    """Whether most of them now share a new text, with little beside it: a teaser, or a request's id."""
+    read = ((_words_at(earlier), _words_at(later)) for earlier, later in pairs)
+    texts = [(earlier, later) for earlier, later in read if earlier is not None and later is not None]
+    template, shared = _in_most([each[0] for each in texts]), _in_most([each[1] for each in texts])
+    emptied = sum(
+        len(later - shared) <= len(shared) and _SHRINKAGE * len(later - shared) < len(earlier - template)
+        for earlier, later in texts
+    )
+    is_new = len(shared - template) >= _WORDS_OF_A_NOTICE
+    return is_new and 2 * emptied > len(pairs) and not keep_their_words(pairs)
+
+
+def _in_most(texts: Sequence[set[str]]) -> set[str]:
+    counts = Counter(word for text in texts for word in text)
+    return {word for word, count in counts.items() if 3 * count > 2 * len(texts)}
 
 
 def _words_at(place: Place) -> set[str] | None:

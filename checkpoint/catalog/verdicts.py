@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from checkpoint.catalog.current import Catalog
 from checkpoint.catalog.holds import DOUBT_S
-from checkpoint.catalog.notices import keep_their_words
+from checkpoint.catalog.notices import give_way_to_one_text, keep_their_words
+from checkpoint.catalog.place import Place
 from checkpoint.catalog.rows import Finding
 from checkpoint.log.hold import Hold
 from checkpoint.log.identity import short_digest
@@ -45,7 +46,7 @@ class _SiteRefresh:
     def is_out_of_danger(self) -> bool:
         """Whether it keeps most of them, whatever those that have not answered yet will say."""
         unheard = self._count("confirmed < ?2")
-        lost = self._losses(lambda _: True).causes.total()
+        lost = self._with_near_copies(self._losses(lambda _: True), self.standing - unheard).causes.total()
         at_worst = lost + unheard + bool(unheard)  # a notice's first copy looks like an edit
         return self.standing > 0 and 2 * at_worst <= self.standing
 
@@ -57,6 +58,7 @@ class _SiteRefresh:
         losses = self._losses(lambda _: True)
         if 2 * losses.causes.total() > heard and losses.notices:  # only then is it worth reading pages
             losses = self._losses(lambda key: not self._keep_their_words(f"doubt_key = {key}"))
+        losses = self._with_near_copies(losses, heard)
         lost = losses.causes.total()
         return losses if 2 * lost > heard and not self._is_ordinary(lost, losses.notices) else None
 
@@ -81,6 +83,16 @@ class _SiteRefresh:
             fresh += seen_now
         return _Losses(causes, fresh, notices)
 
+    def _with_near_copies(self, losses: _Losses, heard: int) -> _Losses:
+        """A notice may differ in every copy. Pages are read for one only if they can turn the verdict."""
+        alone = f"SELECT doubt_key {self._known} AND doubt_key NOT NULL GROUP BY 1 HAVING count(*) = 1"
+        edited = f"doubt = {Finding.STORED:d} AND doubt_key IN ({alone})"
+        pages, lost = self._count(edited), losses.causes.total()
+        if pages <= _FEW or 2 * (lost + pages) <= heard or not give_way_to_one_text(self._sample(edited)):
+            return losses
+        fresh = losses.fresh + self._count(f"{edited} AND doubt_in = ?2")
+        return _Losses(losses.causes + Counter({_NOTICE: pages}), fresh, losses.notices)
+
     def _is_ordinary(self, pages: int, notices: Sequence[int]) -> bool:
         """Whether they are few, and some page answers much as before, but not one that they are sent to."""
         return pages <= _FEW and (
@@ -88,13 +100,16 @@ class _SiteRefresh:
             or self._keep_their_words(f"coalesce(doubt_key, 0) NOT IN {_listed(notices)}")
         )
 
-    def _keep_their_words(self, condition: str) -> bool:
+    def _sample(self, condition: str) -> list[tuple[Place, Place]]:
         rows = self._rows(
             f"SELECT segment, offset, doubt_segment, doubt_offset {self._known} "
             f"AND doubt_segment AND {condition} LIMIT {_SAMPLE}"
         )
         place = self._catalog.place
-        pairs = [(place(*row[:2]), place(*row[2:])) for row in rows]
+        return [(place(*row[:2]), place(*row[2:])) for row in rows]
+
+    def _keep_their_words(self, condition: str) -> bool:
+        pairs = self._sample(condition)
         notices = self._catalog.view.holds.notices  # one that was accepted is nothing to lose
         were_notices = sum(short_digest(earlier.visit().signature) in notices for earlier, _ in pairs)
         return 2 * were_notices > len(pairs) or keep_their_words(pairs)

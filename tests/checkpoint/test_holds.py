@@ -9,6 +9,7 @@ from checkpoint.catalog.verdicts import sites_to_clear, verdict_on
 from checkpoint.maintenance.compaction import compact
 from parser import extract, text_signature
 from tests.support.logs import page, visit, write_segment
+from tests.support.traps import prose
 
 SITE, DAY_S = "http://a.test", 24 * 3600
 
@@ -163,6 +164,21 @@ def test_a_redesign_goes_through_even_where_pages_differ_only_in_numbers(tmp_pat
     assert site.pages == {url: old + dress for url, old in site.first.items()} and not site.hold
     site.refresh(*[notice] * 10)
     assert site.hold
+
+
+def test_a_notice_that_differs_in_every_copy_is_held_and_a_rewritten_site_is_not(tmp_path):
+    def with_teaser(url):
+        return f"<p>We will be back soon. Meanwhile, read</p>{prose(url, 3)}"
+
+    site = Nights(tmp_path, body=prose)
+    site.refresh(*[with_teaser] * 10)
+    assert site.pages == site.first and site.hold.causes == {"replaced by a notice": 10}
+    rewritten = {url: prose(url, 20) + "<footer>Now with a new look</footer>" for url in site.urls}
+    site.refresh(*rewritten.values())
+    assert site.pages == rewritten and not site.hold
+    site.visit(dict.fromkeys(site.urls, with_teaser))
+    with Catalog([site.folder]) as catalog:
+        assert sites_to_clear(catalog, site.generation, lambda _: True) == []
 
 
 @pytest.mark.parametrize("dress", ["", "<footer>A new look</footer>"])
