@@ -25,7 +25,7 @@ class Canary:
         self._tries_left = _MAX_TRIED if searches else 0
         self._candidates: dict[str, Admission] = {}
         self._found: tuple[str, Admission] | None = None
-        self.has_seen_member = False
+        self.most_seen = Admission.NONE
 
     @property
     def is_found(self) -> bool:
@@ -38,14 +38,14 @@ class Canary:
     def offer(self, url: str, admission: Admission) -> None:
         """A page, and what it showed with the login. The newest of those that showed most are kept."""
         candidates = self._candidates
-        self.has_seen_member |= admission is Admission.MEMBER
+        self.most_seen = max(self.most_seen, admission)
         candidates[url] = max(admission, candidates.pop(url, admission))
         if len(candidates) > _MAX_CANDIDATES:
             del candidates[min(candidates, key=candidates.__getitem__)]
 
     def adopt(self, url: str, admission: Admission, host: HostChannel) -> None:
         self._found = url, admission
-        self.has_seen_member |= admission is Admission.MEMBER
+        self.most_seen = max(self.most_seen, admission)
         host.remember(url)
 
     async def check(self, host: HostChannel) -> LoginHealth:

@@ -13,7 +13,7 @@ from crawler.access.channel import HostChannel
 from crawler.access.cookie_session import CookieSession
 from crawler.access.form_login import LoginFailure, log_in
 from crawler.access.lost_logins import LostLogin, LostLogins
-from crawler.access.walls import Admission, admission_to_page, greets_stranger, leads_to_login, wall_in
+from crawler.access.walls import Admission, admission_to_page, leads_to_login, wall_in
 from crawler.http.fetcher import CookieUse, FetchRequest
 from crawler.http.response import CONTENT, ErrorKind, FetchError, FetchResult, Response
 from crawler.http.routes import Route
@@ -25,6 +25,8 @@ from crawler.task import CrawlTask
 from parser import host_of, origin_of
 
 _TRIES = 3  # of logging in: while the site fails, for one page, and on a guess that proves wrong
+# A site without a link to log out may offer to log in regardless. So many such pages are checked in a login.
+_GREETINGS = 8
 
 
 class LoginSession:
@@ -38,6 +40,7 @@ class LoginSession:
         self._lock = asyncio.Lock()  # held while the login is made or checked
         self._is_open = self._is_evident = False
         self._pages = self._wrong_guesses = self._failed_posts = 0  # pages since it was opened
+        self._greetings = 0
         earlier = lost_logins.of(self._host)
         self._is_doubted = earlier is not None
         self._loss = earlier.reason if earlier and earlier.is_final else ""
@@ -117,15 +120,15 @@ class LoginSession:
         if not isinstance(seen, Response):
             return ""
         is_home = target.partition("?")[0] == f"{origin_of(target)}/"
-        is_wall = wall_in(target, seen, self._login_url) or (is_home and greets_stranger(seen))
+        is_stranger = is_home and admission_to_page(seen) is Admission.STRANGER
+        is_wall = is_stranger or wall_in(target, seen, self._login_url)
         return f"redirects to {target}" if is_wall else ""
 
     def _is_suspect(self, task: CrawlTask, response: Response, checks: int) -> bool:
         """Whether a response that is no wall is worth a look at the canary."""
         if response.status == 404:  # some sites hide what is private
-            return (
-                bool(task.previous or self._canary.is_found or self._canary.has_seen_member) and not task.kind
-            )
+            is_member = self._canary.is_found or self._canary.most_seen is Admission.MEMBER
+            return bool(task.previous or is_member) and not task.kind
         if response.status not in CONTENT:
             return bool(_detour(task, response))
         if checks:
@@ -135,7 +138,10 @@ class LoginSession:
         if self._is_doubted and is_sample and self._canary.is_searching:
             self._canary.offer(task.url, admission)
             return True
-        return self._canary.has_seen_member and admission is Admission.PAGE and greets_stranger(response)
+        if admission is not Admission.STRANGER or self._canary.most_seen <= admission:
+            return False
+        self._greetings += 1
+        return self._canary.most_seen is Admission.MEMBER or self._greetings <= _GREETINGS
 
     async def _check(self, host: HostChannel) -> LoginHealth:
         if (health := await self._canary.check(host)) is LoginHealth.ALIVE:
@@ -166,7 +172,7 @@ class LoginSession:
             self._doubt(f"{task.url} asks for a login, and {what} opened no page", is_final=bool(self._form))
 
     def _expire(self, checks: int) -> None:
-        self._is_open = False
+        self._is_open, self._greetings = False, 0
         if not self._form:
             self._lose(f"it has expired; replace the {'cookies.txt' if self._is_in_cookies else 'secret'}")
         elif checks > _TRIES:

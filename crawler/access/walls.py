@@ -16,8 +16,9 @@ _SHARED_PATH = re.compile(r"https?://[^/]+/(?:[^?]*index\.\w+)?")  # other pages
 
 class Admission(IntEnum):
     NONE = 0
-    PAGE = 1
-    MEMBER = 2  # a page that offers to log out
+    STRANGER = 1  # a page that offers to log in
+    PAGE = 2
+    MEMBER = 3  # a page that offers to log out
 
 
 def admission_of(url: str, result: FetchResult | None) -> Admission | None:
@@ -30,7 +31,9 @@ def admission_of(url: str, result: FetchResult | None) -> Admission | None:
 
 
 def admission_to_page(response: Response) -> Admission:
-    return Admission.MEMBER if _LOG_OUT_LINK.search(_markup(response)) else Admission.PAGE
+    if _LOG_OUT_LINK.search(body := _markup(response)):
+        return Admission.MEMBER
+    return Admission.STRANGER if _LOG_IN_LINK.search(body) or _PASSWORD_FIELD.search(body) else Admission.PAGE
 
 
 def wall_in(url: str, response: Response, login_url: str) -> str:
@@ -55,12 +58,6 @@ def is_login_form(url: str, response: Response) -> bool:
     if not (passwords or b"samlrequest" in body) or (passwords > 1 and _LOG_OUT_LINK.search(body)):
         return False
     return is_login_page(response.body, response.content_type, url)
-
-
-def greets_stranger(response: Response) -> bool:
-    """Whether a page offers to log in, and not to log out."""
-    body = _markup(response)
-    return bool(_LOG_IN_LINK.search(body) or _PASSWORD_FIELD.search(body)) and not _LOG_OUT_LINK.search(body)
 
 
 def _markup(response: Response) -> bytes:
