@@ -5,8 +5,8 @@ from enum import IntEnum
 from itertools import islice, pairwise
 from urllib.parse import unquote_plus
 
-from crawler.policy.shapes import parts_of
-from parser import Content
+from crawler.policy.shapes import parts_of, turns_page
+from parser import Content, origin_of
 
 _WORD = re.compile(r"(?<!\w)[^\W\d]+(?!\w)")
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -51,6 +51,13 @@ class SiteMemory:
     def is_recombined(self, url: str) -> bool:
         """Whether a URL only puts known parts together anew, as filters do. Also remembers its parts."""
         return not self._learn({hash((None, part)) for part in parts_of(url)})
+
+    def repeats_links(self, url: str, content: Content) -> bool:
+        """Whether a page links to just what an earlier one did, but for its list's other pages."""
+        home = f"{origin_of(url)}/"
+        links = (link.url for link in content.links)
+        listed = frozenset(link for link in links if not (link.startswith(home) and turns_page(url, link)))
+        return not self._learn({hash(listed)})
 
     def _has_new_words(self, address: str, content: Content) -> bool:
         labels = {link.text for link in content.links}

@@ -30,6 +30,7 @@ class ShapeYield:
     samples: int = 0
     novelty: Novelty | None = None  # of the last sample's own text
     is_harmless: bool = False  # by its last sample, so it has no part in its groups' budgets or suspensions
+    has_listed: bool = False  # these are the further pages of a list that had entries
     is_wanted: bool = False  # a barren page links here, so the next page is to be a sample
     breeding: float = 0.0  # recombined links on a page; a moving mean
     gap: float = 0.0  # URLs to set aside between samples

@@ -22,7 +22,7 @@ from parser import Content, host_of, without_www
 
 # What a barren page spends of a budget of 1. The likelier an honest site is to have a long run of such
 # pages, the less.
-_TRAP_COST = 1 / 100  # a copy, a path that repeats itself, or a date before 1990 or in years to come
+_TRAP_COST = 1 / 100  # a copy, a list that has run out, a path that repeats itself, or an unlikely date
 _RECOMBINATION_COST = 1 / 2000  # for each such link, up to the cost above
 _SUBDOMAIN_COST = 1 / 400
 _PAST_DATE_COST = 1 / 1000
@@ -31,6 +31,7 @@ _HARMFUL_COST = 1 / 500  # a page that costs less leaves its groups alone
 _DOUBT = 0.1  # once this is spent, every page that has a part in the budget is a sample
 
 _MAX_LINKS_READ = 200
+_ENDS_READ = 2  # links at the start and the end of a list, where the way to its next page is
 _BREEDING_LINKS = 2.0  # more recombined links on a page, on average, are an explosion
 _LINKS_OF_A_LIST = 3  # with so many to new things, a page is a list of them, whatever filters it offers
 _YOUNG_SECTION = 40  # samples
@@ -88,6 +89,8 @@ class YieldTracker:
         site, vouched = self._samplers.of(site_of(host)), set()
         if is_wide and state.trusts(host):
             vouched = {url for url in links if host_of(url) != host}
+        if len(links) > _LINKS_OF_A_LIST:
+            self._note_list(visit, links)
         if not (self._is_in_doubt(site, visit, bool(links)) or (links and site.is_due(len(links), weight))):
             return vouched
         links, hashes = links[:_MAX_LINKS_READ], len(site.memory)
@@ -108,6 +111,14 @@ class YieldTracker:
             sample.novelty and not self.suspensions.covering(sample.names)
         )
         return vouched.union(sample.onward) if is_cleared else vouched
+
+    def _note_list(self, visit: Visit, links: Sequence[str]) -> None:
+        """A short list is over before its first sample, so this goes by a page's new links alone."""
+        numbered = [link for link in links if link[-1].isdigit() or link[-2].isdigit() or "?" in link]
+        ends = dict.fromkeys(numbered[:_ENDS_READ] + numbered[-_ENDS_READ:])
+        pagers = [link for link in ends if turns_page(visit.url, link)]
+        if pagers and len(links) - len(pagers) >= _LINKS_OF_A_LIST:
+            self.suspensions.of(_names_of(pagers[0], visit.time)[0]).has_listed = True
 
     def _is_in_doubt(self, site: SiteSampler, visit: Visit, has_links: bool) -> bool:
         if not (site.is_suspect or self.suspensions.suspended):
@@ -141,6 +152,8 @@ class YieldTracker:
         else:
             onward = named + pagers if is_list else named
         cost = _cost_of(visit, content.text, novelty, 0 if is_list else len(recombined))
+        if own.has_listed and pagers and memory.repeats_links(url, content):
+            cost = _TRAP_COST
         return _Sample(visit, names, text, novelty, cost, is_breeding, onward)
 
     def _refill(self, sample: _Sample, has_links: bool) -> None:
