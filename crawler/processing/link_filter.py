@@ -16,6 +16,10 @@ class LinkFilter:
         self._recent = SeenCache()
         self._recent_sitemaps = SeenCache()  # apart, as a URL that is cut as a page may pass as a feed
 
+    def forget(self, pages: list[str]) -> None:
+        """Report these again."""
+        self._recent.forget(pages)
+
     def sort(
         self, scope: Scope, depth: int, pages: list[str], sitemaps: list[str], redirected: bool = False
     ) -> dict[str, Any]:

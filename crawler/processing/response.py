@@ -86,6 +86,7 @@ class ResponseProcessor:
         except ParseError as error:
             return visit_of(task, response, Outcome.UNREADABLE, str(error))
         if sitemap is not None:
+            self.links.forget(sitemap.pages)  # a link does not exempt them from suspension
             links = self.links.sort(state.scope, task.depth, sitemap.pages, sitemap.listings)
             return visit_of(task, response, Outcome.LISTING, **links)
         return (

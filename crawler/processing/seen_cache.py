@@ -12,6 +12,10 @@ class SeenCache:
     def __contains__(self, url: str) -> bool:
         return url in self._young or url in self._old
 
+    def forget(self, urls: list[str]) -> None:
+        self._young.difference_update(urls)
+        self._old.difference_update(urls)
+
     def sift(self, urls: list[str]) -> list[str]:
         """Remember distinct `urls`, and return those that were not remembered before."""
         young, old = self._young, self._old
