@@ -13,8 +13,10 @@ from crawler.http.response import Response
 from crawler.processing.headlines import headline_of, says_not_found
 from parser import MediaKind, ParseError, extract, is_login_page, needs_scripts
 
+MAY_BE_NOTICES = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
+
 _WORD = re.compile(r"[^\W_\u2e80-\ud7ff]+|[^\W_]")  # Chinese, Japanese and Korean go by characters
-_TIME = re.compile(r"\d+:\d\d(?::[\d.]+)?|\d{4}-\d\d-\d\d|\d{10,}")
+_TIME = re.compile(r"\d+:\d\d(?::[\d.]+)?|\d{4}-\d\d-\d\d|(?<![^\W_])\d{10,}(?![^\W_])")
 _ECHOES = 8  # of its URL in one page: the text, the canonical link, a language menu
 # In distinct words. A scrap that does not say "not found" is no evidence against pages that equal it.
 _MIN_LETTERS, _MIN_LETTERS_WITH_LINKS = 30, 10
@@ -39,6 +41,10 @@ class _Sample:
         self.words = set(filter(str.isalpha, _words(self.text)))
         headline = b" ".join(headline_of(response.body)).decode(errors="replace")
         self.headline = _words(headline)
+
+    @cached_property
+    def labels(self) -> set[str]:
+        return _words(" ".join(link.text for link in self.content.links))
 
     @cached_property
     def markup(self) -> set[str]:
@@ -80,11 +86,14 @@ class Notice:
         if differences := len(added) + len(lacking):
             varying = len((one.words ^ other.words) - of_probes)
             same_headline = page.headline ^ one.headline <= page.echoes | of_probes
-            return self.is_explicit and same_headline and differences <= 3 * varying
+            # Without a "not found", only what is advertised may differ, as on a parked domain.
+            may_differ = self.is_explicit or (added <= page.labels and lacking <= one.labels)
+            return may_differ and same_headline and differences <= 3 * varying
         if says_not_found(one.text.encode()):
             return True
         # Real pages may differ from each other only in their numbers, pictures or data for scripts.
-        return len(page.markup - one.markup - other.markup - of_probes) <= len(other.markup - one.markup)
+        varying = max(len(one.markup - other.markup), len(other.markup - one.markup))
+        return len(page.markup - one.markup - other.markup - of_probes) <= varying
 
     @cached_property
     def _samples(self) -> list[_Sample]:

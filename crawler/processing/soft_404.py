@@ -1,13 +1,15 @@
 """Soft 404 detection: when to ask a site for URLs that cannot exist, and which pages its answer condemns.
 
-A site is probed once on any evidence, and again for a folder or a file type only where a page's headline says
-"not found". Nothing here is logged: a worker that takes over in the middle of a site probes it anew.
+A site is probed once on any evidence, and again for a folder, a file type or an id only where a page's
+headline says "not found". Nothing here is logged: a worker that takes over in mid-crawl probes anew.
 """
 
+import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from checkpoint import Outcome, fingerprint
@@ -18,21 +20,40 @@ from crawler.processing.notices import Answer, Notice
 from crawler.task import CrawlTask
 from parser import origin_of
 
-_MAX_PROBES = 6  # of one origin
+PROBE_PREFIX = "seinebot-probe-"  # tells a site's owner who made the name up
+
+_MAX_PROBES = 6  # of one origin, and as many again for values
 _PAGES_WITH_HEADINGS = 200  # of one origin; finding a heading costs four times what finding a title does
 _MAX_REMEMBERED = 20_000  # origins, and pages
 _MAX_SITES_WITH_NOTICES = 500
 _ENDING = re.compile(r"(?:\.(?!xml)[a-z]{2,5}|/)?$")
 _INDEX = re.compile(r"(?:(?:index|default)\.\w+)?(?:\?.*)?", re.IGNORECASE)
+_ID_FIELD = re.compile(r"((?:^|&)[^&=]*id=)([^&]+)", re.IGNORECASE)
+_ANY_FIELD = re.compile(r"((?:^|&)[^&=]*=)([^&]+)")
+_NUMBER_AT_END = re.compile(r"/(\d+)((?:\.\w+|/)?)$")
+_UNUSED_IDS = range(10**9, 2**31)  # they still fit a database's integer
 
 
 class Probe(NamedTuple):
     """Where to make up a name."""
 
-    folder: str
+    folder: str  # or a path and its "?"
     ending: str
     # Below the top, a made-up name may be taken for a real page's slug, so only an explicit notice counts.
     is_top: bool
+    value: str = ""  # the query or the number of the page in doubt
+
+    def made_up_url(self) -> str:
+        """Of a query, the ids are replaced, or else all values. A number stays one, or it may be refused."""
+        name = PROBE_PREFIX + "".join(random.choices(ascii_lowercase, k=12))
+        if not self.value:
+            return self.folder + name + self.ending
+        number = random.choice(_UNUSED_IDS)
+        if self.value.isdigit():
+            return f"{self.folder}{number}{self.ending}?{name}"
+        fields = _ID_FIELD if _ID_FIELD.search(self.value) else _ANY_FIELD
+        query = fields.sub(lambda field: f"{field[1]}{number if field[2].isdigit() else name}", self.value)
+        return self.folder + (query if name in query else f"{query}&{name}")
 
 
 class StoredPage(NamedTuple):
@@ -46,6 +67,10 @@ class _Site:
     is_suspect: bool
     pages: int = 0
     probed: list[Probe] = field(default_factory=list)
+
+    def is_due(self, probe: Probe) -> bool:
+        alike = [(each.folder, each.ending) for each in self.probed if bool(each.value) == bool(probe.value)]
+        return len(alike) < _MAX_PROBES and (probe.folder, probe.ending) not in alike
 
 
 class Soft404Detector:
@@ -71,8 +96,8 @@ class Soft404Detector:
         is_explicit = says_not_found(title + heading)
         key = None if site.probed else _key(origin, url, title or heading)
         if is_explicit or (key is not None and (site.is_suspect or key in self._by_title)):
-            for probe in _probes(scope, url) if len(site.probed) < _MAX_PROBES else ():
-                if probe not in site.probed and (is_explicit or probe.is_top):
+            for probe in (*_path_probes(scope, url), *_value_probes(url)):
+                if site.is_due(probe) and (is_explicit or probe.is_top):
                     return probe
         return key
 
@@ -82,7 +107,7 @@ class Soft404Detector:
         self._by_title[key] = page
 
     def is_due(self, probe: Probe) -> bool:
-        return probe not in self._site(origin_of(probe.folder), depth=0).probed
+        return self._site(origin_of(probe.folder), depth=0).is_due(probe)
 
     def learn(self, probe: Probe, answers: Sequence[Answer], was_redirected: bool) -> StoredPage | None:
         """Take in a probe's two pages, or none. Returns a page that was stored before, and may be a copy."""
@@ -123,7 +148,7 @@ def _is_home(task: CrawlTask, notice: Notice) -> bool:
     return not notice.is_explicit and (not task.depth or bool(_INDEX.fullmatch(task.url, len(folder))))
 
 
-def _probes(scope: Scope, url: str) -> list[Probe]:
+def _path_probes(scope: Scope, url: str) -> list[Probe]:
     """In the highest folder above a URL that is in scope, and in the next unless that is named by an id."""
     origin = origin_of(url)
     path = url.partition("?")[0].removeprefix(origin)
@@ -132,3 +157,20 @@ def _probes(scope: Scope, url: str) -> list[Probe]:
     ending = found[0] if path != "/" and (found := _ENDING.search(path)) else ""
     probes = [Probe(folder, ending, is_top=not place) for place, folder in enumerate(folders[:2])]
     return [each for each in probes if each.is_top or not re.search(r"\d\d", each.folder[len(folders[0]) :])]
+
+
+def _value_probes(url: str) -> list[Probe]:
+    """For the query, or else for a number that ends the path.
+
+    None if the rest of the path says "not found" or has an id: then the page may be an article on the
+    subject, and the value only its page number.
+    """
+    origin, (path, _, query) = origin_of(url), url.partition("?")
+    if _ANY_FIELD.search(query):
+        probe = Probe(f"{path}?", "", False, query)
+    elif found := _NUMBER_AT_END.search(path, len(origin)):
+        probe = Probe(path[: found.start(1)], found[2], False, found[1])
+    else:
+        return []
+    rest = re.sub(r"[-_]", " ", probe.folder.removeprefix(origin))
+    return [] if says_not_found(rest.encode()) or re.search(r"\b\d|\d\d", rest) else [probe]

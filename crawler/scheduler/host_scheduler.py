@@ -60,7 +60,7 @@ class HostScheduler:
         parts = self.pool, self.fetcher, self.limiter, self.buffer, self._pipeline, self._remote
         self._requests = HostRequests(*parts, politeness_of, settings.run, clock)
         self._access = SiteAccess(self.pool, self._requests, settings, clock)
-        parts_of_prober = self.pool, self._requests, self.limiter, self._pipeline.soft_404s
+        parts_of_prober = self.pool, self._access, self.limiter, self._pipeline.soft_404s
         self._prober = Soft404Prober(*parts_of_prober, self._add_pending, self._start_consumers)
         self._coroutines: set[asyncio.Task[None]] = set()
         self._pending: list[tuple[Host, CrawlTask, Response]] = []

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Sequence
 from typing import TYPE_CHECKING
 
-from checkpoint import Outcome, UrlKind
+from checkpoint import Outcome, UrlKind, fingerprint
 from crawler.access.lost_logins import LostLogin, LostLogins
 from crawler.clock import Clock
 from crawler.http.cookies import CookieJar
@@ -45,6 +45,13 @@ class SiteAccess:
 
             login = self._logins[route.jar] = LoginSession(route, self._lost_logins)
         return login.fetch(origin.cookies, task, request, channel)
+
+    def fetch_aside(self, host: Host, origin: Origin, request: FetchRequest) -> Awaitable[FetchResult | None]:
+        """For a request that is no visit, but whose answer must be the one that a visit would get."""
+        if not origin.route.access.has_login:
+            return self.requests.request(host, request)
+        task = CrawlTask(request.url, fingerprint(request.url), 1, 0, UrlKind.ROBOTS, private=True)
+        return self.fetch(host, origin, task, request)
 
     async def _report_missed_login(
         self, host: Host, origin: str, fetching: Awaitable[FetchResult | None]

@@ -1,27 +1,23 @@
 """Soft 404 probes: requests for URLs that cannot exist, within the scope, robots.txt and the host's pace."""
 
-import random
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
-from string import ascii_lowercase
 
 from crawler.http.fetcher import CookieUse, FetchRequest
 from crawler.http.response import CONTENT, REDIRECTS, ErrorKind, FetchError, Response
 from crawler.policy.actions import action_in
 from crawler.policy.robots_txt import RobotsRules
 from crawler.politeness.limiter import RequestLimiter
-from crawler.processing.notices import Answer
+from crawler.processing.notices import MAY_BE_NOTICES, Answer
 from crawler.processing.redirects import location_of
 from crawler.processing.response import wanted_kind
-from crawler.processing.soft_404 import Probe, Soft404Detector
+from crawler.processing.soft_404 import PROBE_PREFIX, Probe, Soft404Detector
 from crawler.scheduler.host_pool import HostPool
-from crawler.scheduler.host_requests import HostRequests
 from crawler.scheduler.hosts import Host
+from crawler.scheduler.site_access import SiteAccess
 from crawler.task import CrawlTask
-from parser import MediaKind, origin_of
-
-PROBE_PREFIX = "seinebot-probe-"  # tells a site's owner who made the name up
+from parser import origin_of
 
 _MAX_REQUESTS = 3  # for one name: its redirects, or tries while the host is overloaded
 _MAX_NOTICE_BYTES = 2_000_000
@@ -35,13 +31,13 @@ class Soft404Prober:
     def __init__(
         self,
         pool: HostPool,
-        requests: HostRequests,
+        access: SiteAccess,
         limiter: RequestLimiter,
         detector: Soft404Detector,
         process: Callable[[Host, CrawlTask, Response], None],
         resume: Callable[[Host], None],
     ) -> None:
-        self._pool, self._request, self._limiter = pool, requests.request, limiter
+        self._pool, self._access, self._limiter = pool, access, limiter
         self._detector, self._process, self._resume = detector, process, resume
 
     def hold(
@@ -69,8 +65,7 @@ class Soft404Prober:
     async def _probe(self, host: Host, probe: Probe) -> None:
         answers: list[Answer] = []
         while len(answers) < 2:
-            name = PROBE_PREFIX + "".join(random.choices(ascii_lowercase, k=12))
-            if (answer := await self._get(host, probe.folder + name + probe.ending)) is None:
+            if (answer := await self._get(host, probe.made_up_url())) is None:
                 answers.clear()
                 break
             answers.append(answer)
@@ -89,13 +84,13 @@ class Soft404Prober:
             if self._pool.state.scope.reject_reason(url, 0) or action_in(url, route.access.has_login):
                 break
             request = FetchRequest(route, url, content_filter, cookies=CookieUse.RENEW)
-            if (result := await self._request(host, request)) is None:
+            if (result := await self._access.fetch_aside(host, origin, request)) is None:
                 raise _HostGone
             if isinstance(result, FetchError):
                 if result.kind is ErrorKind.HOST and result.status:
                     continue
                 break
-            if result.status in CONTENT and result.media_kind in (MediaKind.HTML, MediaKind.TEXT):
+            if result.status in CONTENT and result.media_kind in MAY_BE_NOTICES:
                 return Answer(url, result) if len(result.body) <= _MAX_NOTICE_BYTES else None
             target = location_of(url, result) if result.status in REDIRECTS else None
             if target is None or origin_of(target) != route.origin:

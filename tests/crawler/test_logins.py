@@ -9,7 +9,7 @@ from crawler.access.lost_logins import LostLogins
 from crawler.settings import FormLogin, OriginSettings
 from tests.support.gated_sites import FORM, ORIGIN, PATHS, Members, Run, away, setting
 from tests.support.simulation import Answer
-from tests.support.sites import Reply, links, redirect
+from tests.support.sites import PROBE, Reply, links, redirect
 
 ALL = {"/", *PATHS}
 COOKIES_TXT = OriginSettings(cookies_txt=(("/", "sid", "given"),), has_login=True)
@@ -23,6 +23,7 @@ WALLS = {
     "to-a-public-home": {"wall": lambda path: away("/"), "public": ["/"]},
     "single-sign-on": {"wall": lambda path: away("https://id.other.test/start")},
     "no-menu": {"menu": None, "public": ["/"]},
+    "no-menu-and-a-notice": {"menu": None, "wall": lambda path: Answer("Members only" + links("/login"))},
     "pages-for-strangers": {"public": ALL},
 }
 
@@ -46,6 +47,21 @@ def test_an_expired_login_is_made_again_and_no_page_is_lost(tmp_path, kind, pace
     run = Run(tmp_path, site, access=by_form(site.login), **pace)
     assert run.pages == ALL == site.shown and not run.lost
     assert 1 < len(site.posts) < 5
+
+
+def test_a_login_that_expires_at_a_soft_404_probe_is_made_again(tmp_path):
+    notice = Answer("<h1>Not found</h1>" + links("/logout"))
+    members = Members(routes={"/lost": notice})
+
+    def site(path, cookies, form):
+        if PROBE not in path:
+            return members(path, cookies, form)
+        members.left["sid1"] = 0  # the first login's
+        return notice if members.left[cookies["sid"]] else members.wall(path)
+
+    site.answers_guesses = True
+    run = Run(tmp_path, site, access=by_form())
+    assert run.pages == ALL and run.outcomes["/lost"] == "soft-404"
 
 
 def test_the_first_page_is_not_stored_as_a_stranger_sees_it(tmp_path):

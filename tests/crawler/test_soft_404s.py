@@ -1,14 +1,15 @@
 """Soft 404s, and the real pages that look like them."""
 
 import random
+import re
 from itertools import count, pairwise
-from secrets import token_hex
 
 import pytest
 
 from checkpoint import Outcome
 from tests.support.simulation import Answer, SimulatedWorker, simulate, state_with
 from tests.support.sites import PROBE, Reply, links, redirect
+from tests.support.traps import WORDS, prose
 
 SITE = "http://a.test"
 MENU = (
@@ -19,6 +20,8 @@ TEASERS = [
     f"{size} {tool}" for size in ("small", "heavy", "long") for tool in ("mallet", "rasp", "awl", "vice")
 ]
 TICKS = count()
+# Some have a run of digits that is as long as a time stamp.
+REQUEST_IDS = (f"c7a{10**10 + n}e{n}" if n % 3 else f"{n}f3a" for n in count())
 
 
 def page(title, main):
@@ -65,6 +68,14 @@ def with_teasers(rng):
     return lambda _: page("Not found", f"<h1>Sorry</h1><p>Try our {', '.join(rng.sample(TEASERS, 3))}.</p>")
 
 
+def with_advertisements(rng):
+    def body(_):
+        offers = "".join(f'<li><a href="/offers/{word}">{word}</a>' for word in rng.sample(WORDS, 3))
+        return page("Acme", f"<h1>Have you seen these?</h1>{offers}")
+
+    return body
+
+
 NOTICES = {
     "plain": lambda path: "<h1>Not found</h1>" + links("/"),
     "echo": lambda path: page(f"No page at {path}", f"<p>We have nothing at {SITE}{path}, sadly.</p>"),
@@ -72,8 +83,9 @@ NOTICES = {
     "ever-deeper": lambda path: page("Error", "<p>That is a dead end.</p>" + links("help/", "more/index")),
     "german": lambda path: page("Acme", "<h1>Seite nicht gefunden</h1>"),
     "japanese": lambda path: page("エラー", f"<p>お探しのページ{path}は見つかりません。</p>"),
-    "basque": lambda path: page("Akatsa", f"<p>Ez da orria aurkitu: {path}. Eskaera 7{token_hex(8)}</p>"),
+    "basque": lambda path: page("Akatsa", f"<p>Ez da orria aurkitu: {path}. Eskaera {next(REQUEST_IDS)}</p>"),
     "teasers": with_teasers(random.Random(1)),
+    "advertisements": with_advertisements(random.Random(1)),
     "clock": lambda path: page("Akatsa", f"<p>Ez dago. 10:{next(TICKS) // 3:02}</p>"),
     "home": lambda path: real_pages("/old-prices", "/shop/about")["/"],
 }
@@ -122,6 +134,7 @@ LOOKALIKES = {
     "framed-shell": lambda path: page("Acme", f"<div id=app></div>{FOOTER * 4}<script src=/a.js></script>"),
     "numbers": lambda path: page("Results", f"<p>Score: {7 * int(path[2]) if len(path) == 3 else 0}</p>"),
     "pictures": lambda path: page("Photo", f"<img src=/img/{ord(path[2])}.jpg>" * (path[1] == "p")),
+    "generated": lambda path: page("Acme", "<h1>Acme</h1>" + prose(path)),
     "scrap": lambda path: "<p>acorn</p>",
     "unknown-go-to-a-real-page": lambda path: (
         page("Shop", "<p>All our tools</p>")
@@ -152,6 +165,37 @@ def test_one_section_may_have_a_notice_of_its_own(tmp_path):
     }
     worker = crawled(tmp_path, routes, lambda path: NOTICES["plain"](path) if "/shop/" in path else None)
     assert (paths(worker, Outcome.PAGE), paths(worker, Outcome.SOFT_404)) == (set(routes), {"/shop/x/y"})
+
+
+@pytest.mark.parametrize(
+    "template", ["/item?id={}", "/index.php?view=item&itemId={}&lang=en", "/?page=n{}", "/shop/item/{}.html"]
+)
+def test_a_notice_may_be_only_for_unknown_ids(tmp_path, template):
+    before, after = template.split("{}")
+    real = {template.format(n): page(f"Tool {n}", prose(n)) for n in range(1, 4)}
+    real[template.format(4)] = page("Oops, the hammer that is not found", prose(4))
+    real["/"] = links(template.format(0), *real, template.format(5))
+
+    def unknown(path):
+        if "=n" not in template and not re.match(rf"{re.escape(before)}\d+{after}", path):
+            return None
+        onward = links(template.format(len(path)))
+        return (
+            page("Tool not found", f"<p>It may be sold out.</p>{onward}")
+            if path.startswith(before.rstrip("n"))
+            else None
+        )
+
+    worker = crawled(tmp_path, real, unknown)
+    assert paths(worker, Outcome.PAGE) == set(real) and len(probes(worker)) <= 4
+    assert paths(worker, Outcome.SOFT_404) == {template.format(0), template.format(5)}
+
+
+@pytest.mark.parametrize("start", ["/page-not-found?from=", "/thread/7?page=", "/thread/7/"])
+def test_an_article_that_ignores_a_value_is_not_its_own_notice(tmp_path, start):
+    article, path = page("How to fix 404 errors", "<p>Check the link.</p>"), f"{start}2"
+    worker = crawled(tmp_path, {"/": links(path)}, lambda at: article if at.startswith(start) else None)
+    assert paths(worker, Outcome.PAGE) == {"/", path}
 
 
 def test_probes_stay_within_the_scope_and_robots_txt(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 from checkpoint import ShapeVerdict
 from crawler.policy.scope import Scope
 from crawler.policy.shapes import shape_of
-from crawler.scheduler.soft_404_probes import PROBE_PREFIX
+from crawler.processing.soft_404 import PROBE_PREFIX
 from crawler.settings import CrawlRules
 from frontier import Frontier, FrontierStats, RedisConnection
 from tests.support.simulation import Answer, RedisFrontier, SimulatedWorker, simulate, state_with
@@ -113,10 +113,21 @@ def month_grid(number):
     return HTMLCalendar().formatmonth(2020 + number // 12, number % 12 + 1)
 
 
+def blog(target):
+    """Three pages of posts, and no end of empty ones."""
+
+    def listing(number):
+        posts = (f"/post/{word}" for word in WORDS[:15][5 * number - 5 : 5 * number])
+        return f"<h1>Page {number}</h1>" + links("/", *posts)
+
+    return chain("/blog?page={}", 10**9, listing)(target) or prose(target)
+
+
 TRAPS = {
     "months": (site_of(["/cal/2020/5"], months), 700),
     "years": (site_of(["/diary?year=2024"], chain("/diary?year={}", 10**9, "<h1>{}</h1>".format)), 200),
     "months by number": (site_of(["/view?m=9"], chain("/view?m={}", 10**9, month_grid)), 1100),
+    "a list that has run out": (site_of(["/blog?page=1"], blog), 350),
     "one page with ids": (lambda at: "<p>shop</p>" + links(f"/shop?t={hash_of(at)}"), 200),
     "catch-all": (lambda at: links(*(f"{name}/" for name in "abcdefgh")), 500),
     "catch-all with an echo": (lambda at: at + links("help/more/", "./"), 300),
@@ -192,6 +203,11 @@ def products(number):
     return f"<h1>Page {number}</h1>" + links(*(f"/shop/item/{5 * number + n}" for n in range(5)))
 
 
+def rotation(number):
+    words = random.Random(number).sample(WORDS[:40], 5)
+    return "".join(f"<li><a href=/post/{word}>{word}</a>" for word in words)
+
+
 def forum(target):
     """10 boards of 20 threads of 3 pages. The numbers of boards, threads and pages are all alike."""
     board, thread, page = [*numbers_in(target), 0, 0][:3]
@@ -236,6 +252,7 @@ HONEST = {
     "forum": (site_of([f"/forum/{n}" for n in range(1, 11)], forum), "/forum/", 610),
     "dated tables": (site_of(["/tides/2030/1"], in_the_future), "/tides/", 361),
     "numbered pages": (site_of(["/p/1"], chain("/p/{}", 600, "<h1>Page {}</h1>".format)), "/p/", 600),
+    "lists of what is known": (site_of(["/all?p=1"], chain("/all?p={}", 300, rotation), prose), "/all", 300),
     "look-alikes": (site_of([f"/doc/{word}" for word in WORDS], lambda _: "<p>the same</p>"), "/doc/", 500),
 }
 

@@ -53,6 +53,7 @@ class Run:
     def _answer(self, url, now):
         web, path = self._worker.web, url.removeprefix(ORIGIN)
         cookies = dict(pair.split("=", 1) for pair in web.cookies[url].split("; ") if pair)
+        web.answers_guesses = getattr(self._site, "answers_guesses", False)
         if path == "/robots.txt":
             return Answer(getattr(self._site, "robots", ""))
         if path == "/sitemap.xml":
