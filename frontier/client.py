@@ -104,6 +104,7 @@ class CommitReply(NamedTuple):
     lowered: int
     visits: int
     slot_waits_s: Sequence[float] = ()  # until the first slot of each `SlotRequest`
+    suspended: int = 0
 
 
 @dataclass(frozen=True)
@@ -176,14 +177,15 @@ class Frontier:
             lease.commits[partition] += 1
         lease.valid_until = started + LEASE_S * _CLOCK_MARGIN
         claims = [Claim.unpacked(*claim) for result in results for claim in result[1]]
-        open_hosts, pages, lowered, visits = (sum(int(each[4][n] or 0) for each in results) for n in range(4))
+        *totals, suspended = (sum(int(each[4][n] or 0) for each in results) for n in range(5))
+        open_hosts, pages, lowered, visits = totals
         fetches = [RemoteFetch(shard, text.decode()) for each in results for shard, text in each[5]]
         answers = {
             RemoteFetch(shard, text.decode()): answer for each in results for shard, text, answer in each[6]
         }
         quota, events, waits_s = results[0][2], results[0][3], [wait_us / 1e6 for wait_us in results[0][7]]
         return CommitReply(
-            claims, fetches, answers, quota, events, open_hosts, pages, lowered, visits, waits_s
+            claims, fetches, answers, quota, events, open_hosts, pages, lowered, visits, waits_s, suspended
         )
 
     def apply(self, update: FrontierUpdate, span: Span | None, part: Part) -> None:

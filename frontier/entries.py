@@ -78,7 +78,8 @@ class FrontierUpdate:
     verdicts: list[tuple[str, str, float, int]] = field(default_factory=list)  # host, shape, time, weight
     pages: Counter[str] = field(default_factory=Counter)  # by site
     tally: Counter[str] = field(default_factory=Counter)
-    requeues: bool = False  # a link with a lesser depth brings back a URL that was set aside
+    # A link with a lesser depth brings back a URL that was set aside, and one with `extra` a suspended one.
+    requeues: bool = False
     size: int = 0  # links and completions
 
     def link(

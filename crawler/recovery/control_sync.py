@@ -43,7 +43,7 @@ class ControlLogSync:
         )
 
 
-def rescope_stamp(state: CrawlState, lowered: int, visits: int) -> str:
-    """Changes whenever links that were cut may have come into scope, by new rules or by a shorter path."""
-    counts_visits = lowered or state.known_pages_first
+def rescope_stamp(state: CrawlState, lowered: int, visits: int, suspended: int) -> str:
+    """Changes whenever a URL that was left out may be due, by new rules, a shorter path or a sitemap."""
+    counts_visits = lowered or suspended or state.known_pages_first
     return f"{state.edition} {state.rules_version} {lowered} {visits if counts_visits else 0}"

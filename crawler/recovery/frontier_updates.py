@@ -123,7 +123,7 @@ def add_rescoped(
     """Filter a visit's links again, by today's rules and at the least depth now known for it.
 
     Links that this generation has admitted already matter only if that depth is lower. So does a URL that was
-    excluded for its depth.
+    excluded for its depth. A sitemap's entries always do, as one that a link queued first may be suspended.
     """
     depth = min(visit.depth, lowered.get(visit.fingerprint, visit.depth))
     found = [(url, UrlKind.PAGE) for url, rule in visit.cuts if rule in REVOCABLE]
@@ -133,6 +133,11 @@ def add_rescoped(
     if not current or depth < visit.depth or (state.generation > 1 and _may_wait(visit)):
         found += [(url, UrlKind.PAGE) for url in visit.links]
         found += [(url, UrlKind.LISTING) for url in visit.listings]
+    elif visit.outcome is Outcome.LISTING:
+        _link(update, visit, visit.links, depth, UrlKind.PAGE)
+    update.requeues |= visit.outcome is Outcome.LISTING
+    if current and visit.location and visit.depth:
+        _repeat_seeds_hop(update, visit, state)
     admitted: dict[UrlKind, list[str]] = {UrlKind.PAGE: [], UrlKind.LISTING: []}
     for url, kind in found:
         deeper = link_depth(depth, bool(visit.location), kind)
@@ -146,6 +151,13 @@ def add_rescoped(
     for url, rule in visit.cuts if current else ():
         if rule not in REVOCABLE:
             update.cuts[RejectReason(rule)].append(url)
+
+
+def _repeat_seeds_hop(update: FrontierUpdate, hop: Visit, state: CrawlState) -> None:
+    """A URL that has become a seed since it redirected out of the scope must now take the scope along."""
+    if state.seed_with((*hop.chain, hop.fingerprint)[0]) and not state.scope.covers(hop.location):
+        unseen = ~hop.fingerprint  # so it is queued once more, and only once
+        update.link(unseen, hop.url, 0, hop.referrer, pack_extra(hop.kind, hop.chain))
 
 
 def _link(update: FrontierUpdate, source: Visit, urls: Sequence[str], depth: int, kind: int) -> None:

@@ -79,7 +79,7 @@ class WorkerContext:
         barrier.reach(2)
         if not replay.segments:
             self.sync.membership.note_rescoped(
-                frontier.edition, self.rescope_name, rescope_stamp(state, 0, 0)
+                frontier.edition, self.rescope_name, rescope_stamp(state, 0, 0, 0)
             )
         self.lease = lease = Lease(barrier.epoch)
         shards = deal(state.instances, me.instance, me.workers, self.worker)

@@ -49,7 +49,7 @@ class Maintenance:
             done.result()
             return True  # this reply may be older than the job's work
         frontier, before = self._context.sync.frontier(state), self.settled
-        stamp = rescope_stamp(state, reply.lowered, reply.visits)
+        stamp = rescope_stamp(state, reply.lowered, reply.visits, reply.suspended)
         self.settled = ""
         job: Callable[[], None] | None = None
         if state.operator_version != self._operator_version:

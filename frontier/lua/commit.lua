@@ -1,8 +1,10 @@
 -- Applies a batch of the log, and with a lease also trades hosts for more work. A replay is the same call
 -- without a lease. Every check comes before the first write, as a script is not rolled back.
 
+-- Returns the entry, and the outcome with which it was set aside.
 local function aside_entry(field)
-  return string.match(call('HGET', edition .. 'aside', field) or '', '^%d+ %S+ (.*)$')
+  local reason, entry = string.match(call('HGET', edition .. 'aside', field) or '', '^%d+ (%S+) (.*)$')
+  return entry, reason and split_reason(reason)
 end
 
 local function take_back(field)
@@ -18,10 +20,12 @@ local function admit(shard, host, fingerprints, entries, shapes)
       new_shapes[#new] = shapes[i]
     elseif args.requeues then
       local field = host .. ' ' .. path_of(entries[i])
-      local aside = aside_entry(field)
-      if aside and depth_of(entries[i]) < depth_of(aside) then
+      local aside, outcome = aside_entry(field)
+      -- Only a plain link is ever suspended.
+      local is_exempt = outcome == 'suspended' and string.find(entries[i], '\0', 9, true)
+      if is_exempt or (aside and depth_of(entries[i]) < depth_of(aside)) then
         take_back(field)
-        new[#new + 1] = string.sub(entries[i], 1, 2) .. string.sub(aside, 3)
+        new[#new + 1] = is_exempt and entries[i] or string.sub(entries[i], 1, 2) .. string.sub(aside, 3)
         new_shapes[#new] = shapes[i]
       end
     end
@@ -166,5 +170,5 @@ if lease then
   for _, wanted in ipairs(args.asks or {}) do ask(wanted[1], wanted[2], answers) end
   fetches = take_fetches()
 end
-local totals = call('HMGET', counts, 'open', 'pages', 'lowered', 'visits')
+local totals = call('HMGET', counts, 'open', 'pages', 'lowered', 'visits', 'aside:suspended')
 return {'ok', claims, quota, call('HLEN', partition .. 'events'), totals, fetches, answers, slot_waits}

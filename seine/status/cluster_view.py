@@ -102,7 +102,8 @@ class ClusterView:
 
     def _has_settled(self, instance: int) -> bool:
         counts = self.stats.counts
-        stamp = f"{self.stats.epoch} {rescope_stamp(self.state, counts['lowered'], counts['visits'])}"
+        rescoped = rescope_stamp(self.state, counts["lowered"], counts["visits"], counts["aside:suspended"])
+        stamp = f"{self.stats.epoch} {rescoped}"
         return self.no_work_left and all(each.settled == stamp for each in self._reports_of(instance))
 
     def _instances(self, wanted: InstanceState) -> list[int]:

@@ -117,3 +117,12 @@ def test_a_seeds_redirect_widens_the_scope_only_while_it_lasts(new_site, crawl):
     asked = len(stray.requests), len(unwanted.requests)
     crawl.run("--refresh")
     assert (len(stray.requests), len(unwanted.requests)) == asked
+
+
+def test_a_new_seed_that_was_visited_as_a_link_takes_the_scope_along(new_site, crawl):
+    blog = new_site({"/": links("/post"), "/post": "<p>A post</p>"})
+    site = new_site({"/": links("/blog"), "/blog": redirect("/blog/"), "/blog/": redirect(blog.url())})
+    crawl.run(site.url())
+    assert not blog.asked
+    assert "joins the scope" in crawl.run(site.url("/blog"))
+    assert crawl.paths(blog) == {"/", "/post"} and site.asked.count("/blog/") == 2

@@ -6,7 +6,7 @@ import shlex
 import shutil
 
 from tests.support.commands import wait_until
-from tests.support.sites import links
+from tests.support.sites import Reply, links
 from tests.support.traps import archive, maze, prose, shop, site_of
 
 
@@ -60,3 +60,17 @@ def test_max_depth_is_exact_though_short_queues_overtake_long_ones(new_site, cra
         within |= {link for path in within for link in graph[path]}
     assert site.asked.index(graph[wide[-1]][0]) < site.asked.index(wide[-1])
     assert crawl.paths(site) == within
+
+
+def test_a_sitemaps_entry_is_fetched_though_a_link_queued_it_first(new_site, crawl):
+    notes = [f"/note/{n}" for n in range(500)]
+
+    def page(path):
+        return "<p>withdrawn</p>" + links(f"/note/1{path[6:]:0>3}") if path in notes else None
+
+    site = served(new_site, site_of(notes, page))
+    site.routes["/sitemap.xml"] = Reply(
+        "\n".join(map(site.url, notes[400:])), headers={"Content-Type": "text/plain"}
+    )
+    assert "suspended: " in crawl.run(site.url())
+    assert all(site.asked.count(path) == 1 for path in notes[400:])
