@@ -151,7 +151,8 @@ class LoginSession:
     def _note(self, task: CrawlTask, response: Response, host: HostChannel, proves_login: bool) -> None:
         if response.status not in (*CONTENT, 304):
             return
-        admission = admission_to_page(response)
+        # A 304 shows nothing, so it counts as the least that its page may show.
+        admission = Admission.STRANGER if response.status == 304 else admission_to_page(response)
         self._pages += 1
         self._canary.offer(task.url, admission)
         if proves_login:

@@ -64,6 +64,18 @@ def test_a_login_that_expires_at_a_soft_404_probe_is_made_again(tmp_path):
     assert run.pages == ALL and run.outcomes["/lost"] == "soft-404"
 
 
+def test_a_304_does_not_make_a_standing_offer_to_log_in_look_like_an_expiry(tmp_path):
+    members, asked = Members(menu="/login"), set()
+
+    def site(path, cookies, form):
+        answer, is_first = members(path, cookies, form), path not in asked
+        asked.add(path)
+        return Answer(status=304) if path == "/p3" and is_first else answer
+
+    run = Run(tmp_path, site, access=COOKIES_TXT)
+    assert run.pages >= ALL - {"/p3"} and not run.lost
+
+
 def test_the_first_page_is_not_stored_as_a_stranger_sees_it(tmp_path):
     members = Members(public=ALL)
 
