@@ -36,6 +36,7 @@ _BREEDING_LINKS = 2.0  # more recombined links on a page, on average, are an exp
 _LINKS_OF_A_LIST = 3  # with so many to new things, a page is a list of them, whatever filters it offers
 _YOUNG_SECTION = 40  # samples
 _WIDE_SCOPES = ("domain", "web")
+_IS_FIRST_PAGE = re.compile(r"\D[01]/?$").search
 _END_OF_MONTH = re.compile(r"\b26\s+27\s+28\b(?!\s+29\s+30\s+31\s+32)")  # in a calendar's grid
 
 
@@ -117,7 +118,8 @@ class YieldTracker:
         numbered = [link for link in links if link[-1].isdigit() or link[-2].isdigit() or "?" in link]
         ends = dict.fromkeys(numbered[:_ENDS_READ] + numbered[-_ENDS_READ:])
         pagers = [link for link in ends if turns_page(visit.url, link)]
-        if pagers and len(links) - len(pagers) >= _LINKS_OF_A_LIST:
+        goes_on = 0 < len(pagers) <= _ENDS_READ and not any(map(_IS_FIRST_PAGE, pagers))
+        if goes_on and len(links) - len(pagers) >= _LINKS_OF_A_LIST:
             self.suspensions.of(_names_of(pagers[0], visit.time)[0]).has_listed = True
 
     def _is_in_doubt(self, site: SiteSampler, visit: Visit, has_links: bool) -> bool:
@@ -152,7 +154,7 @@ class YieldTracker:
         else:
             onward = named + pagers if is_list else named
         cost = _cost_of(visit, content.text, novelty, 0 if is_list else len(recombined))
-        if own.has_listed and pagers and memory.repeats_links(url, content):
+        if own.has_listed and len(links) == 1 and pagers and memory.repeats_links(url, content):
             cost = _TRAP_COST
         return _Sample(visit, names, text, novelty, cost, is_breeding, onward)
 

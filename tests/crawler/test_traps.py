@@ -208,6 +208,11 @@ def rotation(number):
     return "".join(f"<li><a href=/post/{word}>{word}</a>" for word in words)
 
 
+def branches(target):
+    (number,) = numbers_in(target)
+    return f"Page {number}" + links(*(f"/p/{2 * number + n}" for n in range(2 * (number < 768))))
+
+
 def forum(target):
     """10 boards of 20 threads of 3 pages. The numbers of boards, threads and pages are all alike."""
     board, thread, page = [*numbers_in(target), 0, 0][:3]
@@ -253,6 +258,12 @@ HONEST = {
     "dated tables": (site_of(["/tides/2030/1"], in_the_future), "/tides/", 361),
     "numbered pages": (site_of(["/p/1"], chain("/p/{}", 600, "<h1>Page {}</h1>".format)), "/p/", 600),
     "lists of what is known": (site_of(["/all?p=1"], chain("/all?p={}", 300, rotation), prose), "/all", 300),
+    "numbered pages beside others": (
+        site_of([*WORDS[:3], "/p/1"], chain("/p/{}", 300, str), prose),
+        "/p/",
+        300,
+    ),
+    "a tree of numbered pages": (site_of([*WORDS[:3], "/p/2"], under("/p/", branches), prose), "/p/", 1023),
     "look-alikes": (site_of([f"/doc/{word}" for word in WORDS], lambda _: "<p>the same</p>"), "/doc/", 500),
 }
 
