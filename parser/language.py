@@ -9,6 +9,7 @@ _UNDETERMINED = frozenset({"und", "mul", "zxx"})
 _SAMPLE_CHARS = 600
 _MIN_CHARS_TO_DETECT = 40
 _MIN_CHARS_TO_OVERRULE = 200
+_ENGLISH, _MIN_ENGLISH_WORDS = (" the ", " and ", " that ", " with ", " this "), 6  # a quoted title has fewer
 # The detector's ISO 639-3 codes, each with its two-letter tag.
 _CODES = """
     afr af aka ak amh am ara ar aze az bel be ben bn bul bg cat ca ces cs cmn zh cym cy dan da deu de ell el
@@ -20,11 +21,20 @@ _CODES = """
 _TAG_OF_CODE = dict(re.findall(r"(\w+) (\w+)", _CODES))
 
 
+def _is_plainly_english(sample: str) -> bool:
+    """It spares most English pages the detector, which takes a tenth of the time of reading a page."""
+    return sample.isascii() and sum(map(sample.count, _ENGLISH)) >= _MIN_ENGLISH_WORDS
+
+
 def language_of(declared: str, prose: str) -> str:
     """A BCP 47 tag, or "". Templates say English by default, so clear prose in another one beats that."""
     found = _TAG.match(declared)
     primary = found[1].lower() if found and found[1].lower() not in _UNDETERMINED else ""
     is_confirmed = primary not in ("", "en") or (primary and " the " in prose)
+    if not is_confirmed and _is_plainly_english(prose[:_SAMPLE_CHARS]):
+        if not primary:
+            return "en"
+        is_confirmed = True
     if not is_confirmed and len(prose) >= (_MIN_CHARS_TO_OVERRULE if primary else _MIN_CHARS_TO_DETECT):
         match = detect_language(prose[:_SAMPLE_CHARS])
         if match.confidence >= 1 and (tag := _TAG_OF_CODE.get(match.language or "")) and tag != primary:
