@@ -65,6 +65,8 @@ class ExtractOptions(NamedTuple):
     data: bool = False
     site_lines: frozenset[str] = frozenset()  # those that nearly all of its pages have
     word_breaks: bool = False  # whether the text of a PDF has `WORD_BREAK`
+    for_search: bool = False  # leave out what the page keeps from search, and find `marked_content`
+    excluded: str = ""  # with it, a CSS selector of more to leave out
 
 
 PLAIN = ExtractOptions()
@@ -90,6 +92,7 @@ class Content:
     blocks: tuple[BlockRange, ...] = ()  # all but the paragraphs
     boilerplate: tuple[TextRange, ...] = ()  # all that is not main content
     declared_main: TextRange | None = None  # where the markup has its `main`
+    marked_content: tuple[TextRange, ...] = ()  # what is main content beyond doubt; only for search
     language: str = ""  # a BCP 47 tag
     published: date | None = None
     # On request: the main content as Markdown, cut before each of `headings`; and the structured data.

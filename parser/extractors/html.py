@@ -9,6 +9,7 @@ from parser.html.furniture import BlockFeatures
 from parser.html.layout import BlockMask, Label, Layout, runs_of
 from parser.html.links import forwarded_to
 from parser.html.main_content import find_main_content
+from parser.html.marked_content import marked_content
 from parser.language import language_of
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
@@ -29,12 +30,15 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
     links = dom.links(HrefResolver(_hrefs, base, dom.encoding)) if options.links else ()
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
+    if options.for_search:
+        dom.exclude(options.excluded)
     page = dom.visible(navigation=options.navigation, hints=options.main_content)
     layout = page.layout
     if options.main_content and layout.blocks:
         main = find_main_content(BlockFeatures(layout, page.heading_blocks, title, kind), options.site_lines)
     else:
         main = layout.mask([(0, len(layout.blocks))])
+    marked = marked_content(layout, page.heading_blocks, title) if options.for_search else []
     restrictions, declared = rules.restrictions, layout.declared_main()
     if withheld := layout.exact_ranges(Label.NOSNIPPET):
         restrictions = restrictions._replace(nosnippet_ranges=withheld)
@@ -51,6 +55,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
         blocks=layout.typed_blocks(),
         boilerplate=layout.ranges(runs_of(main, 0)),
         declared_main=layout.ranges([declared])[0] if declared else None,
+        marked_content=layout.ranges(marked),
         language=language_of(language, _prose_of(layout, main)) if options.facts else "",
         published=published,
         markdown_parts=page.markdown_parts(main, base) if options.markdown else (),

@@ -42,14 +42,14 @@ class BlockFeatures:
         for block in layout.listings + layout.rows:
             self.prose[block], self.linked[block] = self.sizes[block], 0
         #: The headings that may be the page's own title.
-        self.titles = _titles(headings, title.casefold())
+        self.titles = title_blocks(headings, title.casefold())
         self.declared_main = layout.declared_main()
 
     def holds_title(self, first: int, end: int) -> bool:
         return bool(self.titles) and first <= self.titles[0] < end
 
 
-def _titles(headings: Mapping[int, Heading], title: str) -> list[int]:
+def title_blocks(headings: Mapping[int, Heading], title: str) -> list[int]:
     named = [
         block
         for block, heading in headings.items()

@@ -25,6 +25,7 @@ class Label:
 
     BOX: Final = "box"
     MAIN: Final = "main"
+    ARTICLE: Final = "article"
     LANDMARK: Final = "landmark"
     HEADING: Final = "heading"
     LINK: Final = "link"
@@ -54,9 +55,10 @@ class Layout:
         self.spans: dict[str, list[tuple[int, int, str]]] = {label: [] for label in _LABELS}
         for span in labelled:
             self.spans[span[2]].append(span)
+        self._runs: dict[str, list[Run]] = {}
         self.blocks: list[str] = []
-        self._starts: list[int] = []  # of each block in `rendered`
-        self._ends: list[int] = []
+        self.starts: list[int] = []  # of each block in `rendered`
+        self.ends: list[int] = []
         self.listings: list[int] = []  # the blocks that are code
         self.rows: list[int] = []
         position = 0
@@ -80,8 +82,8 @@ class Layout:
         if block and not block.isspace():
             (self.listings if is_code else self.rows).append(len(self.blocks))
             self.blocks.append(block)
-            self._starts.append(start)
-            self._ends.append(end)
+            self.starts.append(start)
+            self.ends.append(end)
 
     def _add_lines(self, start: int, end: int) -> None:
         lines = self._rendered[start:end].split("\n")
@@ -90,17 +92,27 @@ class Layout:
         blocks = [line if line.isprintable() else one_line(line) for line in filter(None, lines)]
         kept = list(compress(compress(starts, lines), blocks))
         self.blocks += filter(None, blocks)
-        self._starts += kept
-        self._ends += map(add, kept, compress(filter(None, map(len, lines)), blocks))
+        self.starts += kept
+        self.ends += map(add, kept, compress(filter(None, map(len, lines)), blocks))
 
     def block_at(self, place: int) -> int:
         """The block that holds a place of the rendered text, or the next one."""
-        return bisect_right(self._ends, place)
+        return bisect_right(self.ends, place)
 
     def runs(self, label: str) -> list[Run]:
-        """Of the elements of a label that hold whole blocks, inner ones first."""
-        starts, ends, found = self._starts, self._ends, []
-        for start, stop, _ in dict.fromkeys(self.spans[label]):  # wrappers repeat a range
+        """Of the elements of a label that hold whole blocks, inner ones first. Do not change the list."""
+        if label not in self._runs:
+            self._runs[label] = self._runs_of(spans) if (spans := self.spans[label]) else []
+        return self._runs[label]
+
+    def boxes_around(self, block: int) -> list[Run]:
+        """The runs of the boxes that hold a block, inner ones first."""
+        low, high = self.starts[block], self.ends[block]
+        return self._runs_of([span for span in self.spans[Label.BOX] if span[0] < high and span[1] > low])
+
+    def _runs_of(self, spans: Iterable[tuple[int, int, str]]) -> list[Run]:
+        starts, ends, found = self.starts, self.ends, []
+        for start, stop, _ in dict.fromkeys(spans):  # wrappers repeat a range
             first = bisect_right(ends, start)
             end = bisect_left(starts, stop, first)
             if first < end and stop - start >= _WHOLE * (ends[end - 1] - starts[first]):
@@ -133,7 +145,7 @@ class Layout:
 
     def covered_chars(self, label: str, margin: int = 0) -> list[int]:
         """For each block, about how many of its characters lie in elements of a label."""
-        counts, starts, ends = [0] * (len(self.blocks) + 1), [*self._starts, 1 << 62], [*self._ends, 1 << 62]
+        counts, starts, ends = [0] * (len(self.blocks) + 1), [*self.starts, 1 << 62], [*self.ends, 1 << 62]
         for start, end, _ in self.spans[label]:
             block = bisect_right(ends, start)
             while end > ends[block]:
@@ -177,7 +189,7 @@ class Layout:
         return tuple(merged(found, 1))
 
     def _block_of(self, cut: int) -> int:
-        return max(bisect_right(self._starts, cut) - 1, 0)
+        return max(bisect_right(self.starts, cut) - 1, 0)
 
     def _places(self, block: int, cuts: Iterable[int]) -> Iterator[TextRange]:
         """For places in the rendered text, the white space in `text` that each falls into.
@@ -187,7 +199,7 @@ class Layout:
         offset, text = self.offsets[block], self.blocks[block]
         visible = [offset + place for place, character in enumerate(text) if not character.isspace()]
         ends, starts = [offset, *(place + 1 for place in visible)], [*visible, self.offsets[block + 1]]
-        seen, previous = 0, self._starts[block]
+        seen, previous = 0, self.starts[block]
         for cut in cuts:
             seen += sum(map(len, one_line(self._rendered[previous:cut]).split()))
             previous = max(previous, cut)
@@ -197,7 +209,7 @@ class Layout:
         """Where each run of some blocks starts and ends, counted in `ink`, by which the tree is searched."""
         edges, seen, previous = [], 0, 0
         for first, end in runs_of(mask):
-            for cut in (self._starts[first], self._ends[end - 1]):
+            for cut in (self.starts[first], self.ends[end - 1]):
                 seen, previous = seen + ink(self._rendered[previous:cut]), cut
                 edges.append(seen)
         return edges

@@ -11,8 +11,9 @@ from parser.html.directives import ROBOTS_TOKEN, Refresh, read_refresh
 from parser.html.dom.anchors import hrefs_of, links_of
 from parser.html.dom.cleaning import ALT, clean, fold_navigation
 from parser.html.dom.decoding import parse
+from parser.html.dom.exclusions import remove_excluded
 from parser.html.dom.facts import declared_language, published_on, structured_data
-from parser.html.dom.rendering import FlatTree, mark_hints
+from parser.html.dom.rendering import FlatTree, mark_edges, mark_hints
 from parser.html.dom.visible import VisiblePage
 from parser.sniffing import media_type
 from parser.urls.href_cache import HrefResolver
@@ -120,12 +121,18 @@ class Dom:
     def links(self, known: HrefResolver) -> tuple[Link, ...]:
         return links_of(self._document, len(self._body), known)
 
+    def exclude(self, selector: str) -> None:
+        """Remove what the page keeps out of search, and what the selector matches, if there is one."""
+        remove_excluded(self._document, selector)
+
     def visible(self, *, navigation: bool, hints: bool) -> VisiblePage:
         if not navigation:
             fold_navigation(self._document)
         clean(self._document)
         if hints:
             mark_hints(self._document)
+        elif next(self._document.iter_elements("main"), None) is None:
+            mark_edges(self._document)
         return VisiblePage(self._document)
 
     def text_without(self, selector: str) -> str:

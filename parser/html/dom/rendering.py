@@ -21,17 +21,19 @@ _TABLE_PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
 _WITH_A_CLASS = ":is(div, section, p, ul, dl, table)[class]:not(nav *)"
 _TO_NEIGHBOURS = "p > a[accesskey]:is([rel=next], [rel=prev], [rel=up])"  # as in Texinfo
 _WITH_AN_ID = ":is(div, ul)[id]:not(nav *)"
+_AT_THE_EDGE = "div[class*=footer i], div[id*=footer i], div[class*=sidebar i], div[id*=sidebar i]"
 _BLOCKS = (
     *("div", "p", "li", "dl", "dt", "dd", "pre", "nav", "hr", "section", "article", "main", "address"),
     *("figure", "figcaption", "details", "summary", *HEADINGS),
 )
 _BLOCK_PARENTS = frozenset({*_BLOCKS, "html", "body"})
 _LABELS = {
-    **{tag: [Label.BOX] for tag in ("div", "section", "article", "dl")},
+    **{tag: [Label.BOX] for tag in ("div", "section", "dl")},
     **{tag: [Label.HEADING] for tag in (*HEADINGS, f"dt#{DEFINED}", f"p#{DEFINED}")},
     **{f"div#{KIND}={label}": [label] for label in (Label.LIST, Label.TABLE, Label.ROW)},
     **{f"#{HINT}={label}": [label] for label in HINTS},
     "main": [Label.BOX, Label.MAIN],
+    "article": [Label.BOX, Label.ARTICLE],
     "nav": [Label.LANDMARK],
     "figcaption": [Label.CAPTION],
     "pre": [Label.CODE],
@@ -56,6 +58,13 @@ def mark_hints(document: Document) -> None:
 
 def _has_picture(node: Node) -> bool:
     return next(node.iter_elements(("img", "picture", "figure")), None) is not None
+
+
+def mark_edges(document: Document) -> None:
+    """The same for only footers and sidebars, which is quicker."""
+    for element in document.select(_AT_THE_EDGE):
+        if hint := hint_of(f"{element.attr('class') or ''} {element.attr('id') or ''}"):
+            element.attrs[HINT] = hint
 
 
 class FlatTree:
