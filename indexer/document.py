@@ -1,5 +1,6 @@
 """The document model, which every source produces."""
 
+from contextvars import ContextVar
 from datetime import date
 from typing import NamedTuple
 
@@ -19,7 +20,9 @@ from parser.sniffing import OFFICE_TYPES, media_type, office_extension
 # A term's count in one document must fit 26 bits. This is as long as twenty copies of War and Peace.
 MAX_TEXT_CHARS = 64_000_000
 # The index finds boilerplate by comparing a site's pages.
-_FOR_INDEXING = ExtractOptions(main_content=False, word_breaks=True)
+_FOR_INDEXING = ExtractOptions(main_content=False, word_breaks=True, for_search=True)
+#: The owner's CSS selector of parts to leave out. A build sets it, since sources list items without it.
+EXCLUDED = ContextVar("excluded", default="")
 _UNTYPED = ("", "application/octet-stream")
 _NEVER_INDEXED = (MediaKind.XML, MediaKind.GZIP)
 #: Each name that `type:` takes, and the values of `Document.kind` that it stands for.
@@ -54,6 +57,7 @@ class Document(NamedTuple):
     kind: str = ""  # of file: an office file's extension, or the value of a `MediaKind`
     language: str = ""  # a BCP 47 tag
     published: date | None = None
+    marked_content: tuple[tuple[int, int], ...] = ()  # ranges of `text` that are never boilerplate
 
 
 def parse_documents(
@@ -63,7 +67,8 @@ def parse_documents(
 
     `restrictions` are those that the body does not show.
     """
-    content = extract(body, content_type, url, _FOR_INDEXING)
+    options = _FOR_INDEXING._replace(excluded=selector) if (selector := EXCLUDED.get()) else _FOR_INDEXING
+    content = extract(body, content_type, url, options)
     if content.noindex:
         return []
     kind = kind_of(content_type, url, body)
@@ -83,6 +88,7 @@ def parse_documents(
         kind=kind,
         language=content.language,
         published=content.published,
+        marked_content=content.marked_content if kind == MediaKind.HTML.value else (),
     )
     return [document]
 

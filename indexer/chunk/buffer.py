@@ -59,6 +59,7 @@ class DocumentBuffer:
         self.blocks, self.mains = list[Sequence[BlockRange]](), list[tuple[int, int] | None]()
         self.kinds, self.languages, self.published = list[str](), list[str](), list[date | None]()
         self.is_html, self.landmark_edges = list[bool](), Runs([], [])
+        self.marked_content: list[Sequence[tuple[int, int]]] = []
         self.restrictions: list[Restrictions] = []
         self._pending: list[Document] = []
 
@@ -83,7 +84,7 @@ class DocumentBuffer:
             return
         columns, self._pending = list(zip(*self._pending, strict=True)), []
         urls, titles, texts, descriptions, headings, links, canonicals, landmarks, times, paths = columns[:10]
-        restrictions, blocks, mains, kinds, languages, published = columns[10:]
+        restrictions, blocks, mains, kinds, languages, published, marked = columns[10:]
         self._add_text(titles, texts, descriptions, list(map(_url_words, urls, paths)))
         self._add_addresses(urls, paths)
         self._add_structure(headings, landmarks)
@@ -93,6 +94,7 @@ class DocumentBuffer:
         self.restrictions += restrictions
         self.blocks += blocks
         self.mains += mains
+        self.marked_content += marked
         self.kinds += kinds
         self.languages += languages
         self.published += published

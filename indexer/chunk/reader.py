@@ -205,4 +205,5 @@ class ChunkReader:
                 kinds.of(doc),
                 languages.of(doc),
                 date.fromordinal(day) if (day := published.item(doc)) else None,
+                blocks.marked_content(doc),
             )

@@ -5,6 +5,7 @@ import numpy as np
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.vocabulary import Vocabulary
 from indexer.chunk.buffer import DocumentBuffer
+from indexer.chunk.content_lines import content_sections
 from indexer.chunk.inverter import LIST_SECTIONS, PARTS, TokenizedText, invert, tokenize
 from indexer.chunk.minhash import hash_runs, sketch_runs
 from indexer.chunk.structure import heading_sections, line_sections, word_ranges, words_in
@@ -43,7 +44,8 @@ def _structure_sections(words: TokenizedText, buffer: DocumentBuffer) -> tuple[d
     sections |= line_sections(words, is_html, in_landmark, in_heading)
     sections |= pack_strings("headings", buffer.headings, _SMALL_FRAME)
     sections["heading_levels"] = array_of(buffer.heading_levels, np.int64).clip(0, 255).astype(np.uint8)
-    sections |= pack_blocks(buffer.blocks, buffer.mains)
+    sections |= pack_blocks(buffer.blocks, buffer.mains, buffer.marked_content)
+    sections |= content_sections(words, sections)
     sections["chrome_counts"] = np.where(is_html, landmark_counts, -1).astype(np.int32)
     sections["chrome"] = landmarks.astype(np.uint32)
     return sections, in_heading
@@ -81,7 +83,8 @@ def _stored_sections(words: TokenizedText, buffer: DocumentBuffer) -> dict[str, 
     }
 
 
-def pack_chunk(buffer: DocumentBuffer, analyzer: Analyzer) -> bytes:
+def pack_chunk(buffer: DocumentBuffer, analyzer: Analyzer, excluded: str = "") -> bytes:
+    """`excluded` is the selector that its pages were read with."""
     buffer.flush()
     words = tokenize(buffer.text, buffer.part_sizes, analyzer)
     sections, in_heading = _structure_sections(words, buffer)
@@ -98,6 +101,7 @@ def pack_chunk(buffer: DocumentBuffer, analyzer: Analyzer) -> bytes:
     notes = {
         "language": analyzer.language,
         "extractors": EXTRACTOR_VERSION,
+        "excluded": excluded,
         "documents": len(buffer.urls),
         "set_aside": list(buffer.skipped.items()),
         "private": bool(restricted) and any(each.private for each in buffer.restrictions),

@@ -49,6 +49,7 @@ def _parse(page: dict[str, Any], links: list[tuple[str, str, bool]]) -> list[Doc
         kind=outline.get("kind") or kind_of(page["content_type"]),
         language=outline.get("language", ""),
         published=published and date.fromisoformat(published),
+        marked_content=(tuple(main),) if main else (),
     )
     return [document]
 

@@ -11,7 +11,7 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.chunk.buffer import DocumentBuffer
 from indexer.chunk.writer import pack_chunk
 from indexer.codec.compressed_strings import encode
-from indexer.document import MAX_TEXT_CHARS, Document
+from indexer.document import EXCLUDED, MAX_TEXT_CHARS, Document
 from indexer.sources.source import ItemBatch, ItemGroup, SourceItem
 
 CHUNK_BYTES = 48_000_000  # of text. Packing takes about ten times this in memory.
@@ -79,18 +79,27 @@ def _watched(items: ItemBatch) -> ItemBatch:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def build_chunks(batch: ItemBatch, language: str) -> TaskResult:
+@contextmanager
+def _excluding(selector: str) -> Iterator[None]:
+    token = EXCLUDED.set(selector)
+    try:
+        yield
+    finally:
+        EXCLUDED.reset(token)
+
+
+def build_chunks(batch: ItemBatch, language: str, excluded: str = "") -> TaskResult:
     """For a machine that does not share the source's disk, pass `list(batch)`."""
     analyzer, result, buffer, size = Analyzer(language), TaskResult(), DocumentBuffer(), 0
-    with _seldom_collecting():
+    with _seldom_collecting(), _excluding(excluded):
         for item in _watched(fetched(batch)):
             if isinstance(item, str):
                 result.problems.append(item)
             elif (size := size + _add(item, buffer, result)) > _OVERFLOW_BYTES:
-                result.chunks.append(pack_chunk(buffer, analyzer))
+                result.chunks.append(pack_chunk(buffer, analyzer, excluded))
                 buffer, size = DocumentBuffer(), 0
         if buffer.items:
-            result.chunks.append(pack_chunk(buffer, analyzer))
+            result.chunks.append(pack_chunk(buffer, analyzer, excluded))
         del buffer  # before the collector is back
     return result
 
@@ -103,14 +112,16 @@ def fetched(batch: ItemBatch) -> ItemBatch:
         yield f"{error.filename or 'a source'}: {error.strerror or error}"
 
 
-def skip_items(batch: ItemBatch, language: str) -> TaskResult:
+def skip_items(batch: ItemBatch, language: str, excluded: str) -> TaskResult:
     """A chunk which records that these items end the process that parses them."""
     groups = (
         each.singly() if isinstance(each, ItemGroup) else [each]
         for each in fetched(batch)
         if not isinstance(each, str)
     )
-    return build_chunks([item._replace(parse=_crashed) for group in groups for item in group], language)
+    return build_chunks(
+        [item._replace(parse=_crashed) for group in groups for item in group], language, excluded
+    )
 
 
 def _crashed() -> list[Document]:

@@ -17,9 +17,11 @@ from parser.extractors.office import NEEDS_OFFICE_EXTRA, has_office_extra
 from parser.extractors.registry import EXTRACTOR_VERSION
 
 
-def is_current(chunk: ChunkReader) -> bool:
-    """Whether it holds what this release would read. Any other is searched until an update replaces it."""
-    return chunk.sections.version == VERSION and chunk.sections.notes.get("extractors") == EXTRACTOR_VERSION
+def is_current(chunk: ChunkReader, excluded: str) -> bool:
+    """Whether it holds what would be read now. Any other is searched until an update replaces it."""
+    notes = chunk.sections.notes
+    read_with = chunk.sections.version, notes.get("extractors"), notes.get("excluded")
+    return read_with == (VERSION, EXTRACTOR_VERSION, excluded)
 
 
 class ChunkAssignment(NamedTuple):

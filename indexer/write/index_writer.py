@@ -67,6 +67,7 @@ class IndexWriter:
         self._folder, self._workers, self._observer = IndexDirectory(folder), workers, observer or Observer()
         self._pool = ProcessPool(workers)
         self._executor = executor or self._pool
+        self._excluded = ""  # of the update in hand
         self._last: tuple[object, Update] | None = None
 
     def close(self) -> None:
@@ -78,13 +79,22 @@ class IndexWriter:
         return self._folder.locked(lambda: self._observer.problem(waiting))
 
     def update(
-        self, scans: Mapping[str, SourceScan], language: str = "english", *, rebuild: bool = False
+        self,
+        scans: Mapping[str, SourceScan],
+        language: str = "english",
+        *,
+        excluded: str = "",
+        rebuild: bool = False,
     ) -> Update:
-        """Make the index hold the items of these sources, by name. `rebuild` reads every item again."""
+        """Make the index hold the items of these sources, by name. `rebuild` reads every item again.
+
+        So does a change of `excluded`, a CSS selector of the parts of pages to leave out.
+        """
         analyzer, folder = Analyzer(language), self._folder
+        self._excluded = excluded
         if (
             self._last
-            and self._last[0] == (list(scans.items()), language, stamp_of(folder.path))
+            and self._last[0] == (list(scans.items()), language, excluded, stamp_of(folder.path))
             and not rebuild
         ):
             return self._last[1]
@@ -93,7 +103,7 @@ class IndexWriter:
         kept = [
             chunk
             for chunk in folder.chunks.values()
-            if chunk.language == analyzer.language and is_current(chunk) and not rebuild
+            if chunk.language == analyzer.language and is_current(chunk, excluded) and not rebuild
         ]
         tasks = [task for scan, rows in diff.missing(kept) for task in plan_tasks(scan, rows, self._workers)]
         built = self._build("Indexing", tasks, analyzer, self._observer.problem)
@@ -106,7 +116,7 @@ class IndexWriter:
         skipped = [reason for each in assignments for reason in each.skipped()]
         scanned = sum(each.scanned_pdfs() for each in assignments)
         unchanged = Update(False, manifest.pages, len(manifest.chunks), skipped, scanned_pdfs=scanned)
-        self._last = (list(scans.items()), language, stamp_of(folder.path)), unchanged
+        self._last = (list(scans.items()), language, excluded, stamp_of(folder.path)), unchanged
         read = sum(len(chunk.items) for chunk in built)
         changed = manifest is not before or read > 0
         return replace(unchanged, changed=changed, read=read, dropped=dropped, sidecar_s=sidecar_s)
@@ -122,7 +132,9 @@ class IndexWriter:
             build_chunks([SourceItem(0, "", lambda: [Document("", "", "")])], analyzer.language)
         chunks, done, total = list[ChunkReader](), 0, sum(len(task.rows) for task in tasks)
         self._observer.progress(stage, done, total)
-        for count, result in run_tasks(tasks, self._executor, self._workers, analyzer.language):
+        for count, result in run_tasks(
+            tasks, self._executor, self._workers, analyzer.language, self._excluded
+        ):
             chunks += map(self._folder.add, result.chunks)
             for problem in result.problems:
                 report(problem)

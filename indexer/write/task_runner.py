@@ -41,7 +41,7 @@ def _after_crash(task: BuildTask, executor: Executor, language: str) -> list[Bui
 
 
 def run_tasks(
-    tasks: Iterable[BuildTask], executor: Executor, workers: int, language: str
+    tasks: Iterable[BuildTask], executor: Executor, workers: int, language: str, excluded: str
 ) -> Iterator[tuple[int, TaskResult]]:
     """Yield how many items each finished task had, and its result.
 
@@ -53,9 +53,9 @@ def run_tasks(
         while waiting and len(running) <= workers:
             task = waiting.popleft()
             if task.crashes > 1:
-                yield 1, skip_items(task.scan.batch(task.rows), language)
+                yield 1, skip_items(task.scan.batch(task.rows), language, excluded)
             else:
-                running[executor.submit(build_chunks, task.scan.batch(task.rows), language)] = task
+                running[executor.submit(build_chunks, task.scan.batch(task.rows), language, excluded)] = task
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             task = running.pop(future)
             if isinstance(future.exception(), BrokenExecutor):
