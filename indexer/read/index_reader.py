@@ -30,6 +30,7 @@ from indexer.codec.term_dictionary import TermDictionary
 from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, owners_of
 from indexer.kernels.hash_table import keys_of
 from indexer.read.postings_cursor import PostingsCursor
+from indexer.sidecar.versions import Versions
 from indexer.sidecar.writer import open_lists
 
 _REMEMBER_FROM_BLOCKS = 8  # a shorter list is counted again faster than it is worth keeping the count
@@ -58,6 +59,12 @@ class IndexReader(MultiChunkReader):
         # Copies, because numba would compile every kernel again for read-only arrays.
         self.live: Flags = sidecar["live"].copy()
         self.groups: Int32s = sidecar["groups"].copy()
+        #: None if no page has other versions.
+        self.versions = (
+            Versions(sidecar["families"], sidecar["ages"], sidecar.notes["versions"])
+            if "families" in sidecar
+            else None
+        )
         self.pagerank = sidecar["pagerank"].copy()
         self.anchor_lengths: Int32s = sidecar["anchor_lengths"].copy()
         self.templates: Int32s = sidecar["templates"].copy()

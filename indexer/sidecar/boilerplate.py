@@ -1,5 +1,6 @@
 """Boilerplate detection by line frequency within a site: menus, headers and footers.
 
+No line of a page's marked content is boilerplate, however many pages have it.
 A page's boilerplate is a list of position ranges. Pages with the same boilerplate share a template, whose
 text is indexed once, so a query can tell how many of a term's occurrences are a page's own without reading
 positions. Every line stays content on one page of its site, so that nothing becomes unfindable.
@@ -22,9 +23,9 @@ from indexer.kernels.hash_table import KeyIndex
 # has said what it is. Elsewhere only a clear majority counts: categories and authors' names repeat too.
 _IN_LANDMARK = (3, 0.02)
 _ELSEWHERE = (5, 0.6)
-# There a line must also be on this share of the pages that have the site's commonest line. A template's
-# lines come together, whereas "In stock" or "Contains nuts" is on many of its pages and not on the rest.
-_OF_THE_TEMPLATE = 0.8
+# There a line must also be on this share of the pages that have the site's commonest line, or on all but one.
+# A template's lines come together, whereas "In stock" is on many of its pages and not on the rest.
+_OF_THE_TEMPLATE = 0.9
 _SAMPLE = 2000  # pages counted per site: enough to measure a share of 2%, and it bounds memory
 _MIX = 0x5851F42D4C957F2D  # from PCG
 
@@ -57,6 +58,8 @@ def _lines(pages: MultiChunkReader, wanted: Flags) -> Iterator[_Lines]:
             ends = np.cumsum(sections["line_skips"] + sizes) - sections["firsts"][::PARTS][local] + GAP
             docs = local.astype(np.int64) + span.start
             keys, kept = pages.sites[docs].astype(np.int64) << 32 | sections["line_keys"], wanted[docs]
+            if "line_in_content" in sections:
+                kept &= ~sections["line_in_content"] | (keys & LANDMARK > 0)
             yield _Lines(docs[kept], keys[kept], (ends - sizes)[kept], ends[kept])
 
 
@@ -106,7 +109,9 @@ def _repeated(pages: MultiChunkReader, html: Flags) -> Int64s:
     sites, in_landmark, commonest = distinct >> 32, distinct & LANDMARK, np.zeros_like(site_sizes)
     np.maximum.at(commonest, sites, total)
     least, share = np.array([_ELSEWHERE, _IN_LANDMARK])[in_landmark].T
-    in_template = (in_landmark > 0) | (total >= _OF_THE_TEMPLATE * commonest[sites])
+    in_template = (in_landmark > 0) | (
+        total >= np.minimum(_OF_THE_TEMPLATE * commonest, commonest - 1)[sites]
+    )
     repeated: Int64s = distinct[(total >= least) & (total >= share * site_sizes[sites]) & in_template]
     return repeated
 

@@ -8,11 +8,13 @@ import numpy as np
 
 from indexer.chunk.minhash import BANDS, hash_words, resemblance
 from indexer.chunk.multi_reader import MultiChunkReader
+from indexer.codec.compressed_strings import Strings
 from indexer.codec.postings_reader import GAP, TEXT, TITLE
 from indexer.kernels.arrays import Flags, Int32s, Int64s, owners_of, run_starts
-from indexer.kernels.hash_table import KeyIndex
+from indexer.kernels.hash_table import KeyIndex, keys_of
 from indexer.sidecar.boilerplate import Boilerplate
 from indexer.sidecar.url_resolver import UrlResolver
+from indexer.sidecar.versions import Versions
 
 _RESEMBLANCE = 0.9  # of word pairs, boilerplate aside; the usual threshold since Broder and Henzinger
 _MIN_WORDS = 20  # below this, one changed word is already too many
@@ -20,6 +22,7 @@ _MIN_WORDS_UNTITLED = 100  # from this size on, copies may differ in their title
 _MIN_OWN_SHARE = 0.8  # less boilerplate than the rest moves a resemblance of 90% by under 3%
 _MAX_CANONICAL_TITLES = 10  # more titles than this under one canonical is a template's mistake
 _MAX_FRONT_TEXTS = 3  # that mistake mostly names the front page, and may come with one title for all pages
+_CANONICAL = 1 << 56  # outweighs any age and rank
 _MIX = 0x2545F4914F6CDD1D
 
 Pairs = Int64s  # rows of two documents
@@ -68,13 +71,19 @@ def _own_text_agrees(pages: MultiChunkReader, boilerplate: Boilerplate, pair: li
     return shared >= _RESEMBLANCE * (len(first) + len(second) - shared)
 
 
-def _similar_pairs(pages: MultiChunkReader, docs: Int64s, titles: Int64s, boilerplate: Boilerplate) -> Pairs:
-    """Sketches cover the boilerplate too, so where there is much of it the stored text decides."""
+def _similar_pairs(
+    pages: MultiChunkReader, docs: Int64s, titles: Int64s, boilerplate: Boilerplate, among: Int64s | int = 0
+) -> Pairs:
+    """Of pages with the same key in `among`.
+
+    Sketches cover the boilerplate too, so where there is much of it the stored text decides.
+    """
     words = pages.lengths[TEXT] - pages.lengths[TITLE]
     own = words - np.bincount(owners_of(boilerplate.starts), np.diff(boilerplate.ranges)[:, 0], pages.size)
     docs = docs[own[docs] >= _MIN_WORDS]
     sketches = pages.column("sketches", np.int32).reshape(-1, BANDS)
     salt = np.where(own < _MIN_WORDS_UNTITLED, titles, 0)
+    salt += among
     bands = []
     for band in range(BANDS):
         pairs = _sharing(docs[sketches[docs, band] != 0], salt + sketches[:, band])
@@ -85,6 +94,45 @@ def _similar_pairs(pages: MultiChunkReader, docs: Int64s, titles: Int64s, boiler
     sure = (own >= _MIN_OWN_SHARE * words)[similar].all(axis=1)
     sure[~sure] = [_own_text_agrees(pages, boilerplate, pair) for pair in similar[~sure].tolist()]
     return similar.compress(sure, axis=0)
+
+
+def _names(pages: MultiChunkReader, docs: Int64s, titles: Int64s) -> Int64s:
+    """The keys of the titles, mixed for `docs` with those of their top-level headings."""
+    names = titles.copy()
+    for chunk, span in pages.spans():
+        own, sections = docs[(docs >= span.start) & (docs < span.stop)], chunk.sections
+        if len(own) and "heading_levels" in sections:
+            owners = owners_of(sections["heading_starts"]) + span.start
+            rows = np.flatnonzero((sections["heading_levels"] == 1) & np.isin(owners, own))
+            texts = (heading.partition(b"\0")[2] for heading in Strings(sections, "headings").encoded(rows))
+            np.add.at(names, owners[rows], keys_of(texts))
+    return names
+
+
+def _near_copies(
+    pages: MultiChunkReader, docs: Int64s, titles: Int64s, boilerplate: Boilerplate, families: Int32s
+) -> Pairs:
+    """A site's pages that it names differently, as it does products of one description, are no copies."""
+    pairs = _similar_pairs(pages, docs, titles, boilerplate)
+    docs, is_html = (
+        docs[np.isin(docs, pairs) | (families[docs] >= 0)],
+        pages.column("chrome_counts", np.int32) >= 0,
+    )
+    if not len(docs):
+        return pairs
+    names, (first, second) = _names(pages, docs, titles), pairs.T
+    differ = (
+        is_html[first]
+        & is_html[second]
+        & (pages.sites[first] == pages.sites[second])
+        & (names[first] != names[second])
+    )
+    # A page is paired only with the first that resembles it, which may not be its copy.
+    namesakes = _similar_pairs(pages, docs[np.isin(docs, pairs[differ])], titles, boilerplate, names)
+    versions = _similar_pairs(
+        pages, docs[families[docs] >= 0], np.zeros_like(titles), boilerplate, families * np.int64(_MIX)
+    )
+    return np.concatenate([pairs[~differ], namesakes, versions])
 
 
 def _components(pairs: Pairs, ranks: Int64s) -> Int32s:
@@ -108,16 +156,23 @@ def _components(pairs: Pairs, ranks: Int64s) -> Int32s:
 
 
 def find_groups(
-    pages: MultiChunkReader, live: Flags, url_rank: Int32s, resolver: UrlResolver, boilerplate: Boilerplate
+    pages: MultiChunkReader,
+    live: Flags,
+    url_rank: Int32s,
+    resolver: UrlResolver,
+    boilerplate: Boilerplate,
+    versions: Versions,
 ) -> Int32s:
-    """The leader of each document's group, or -1. A canonical page leads, or else the lowest rank."""
+    """The leader of each document's group, or -1: a canonical page, the newest, or the lowest in rank."""
     titles, bodies = pages.column("title_keys", np.int64), pages.column("body_keys", np.int64)
     docs = np.flatnonzero(live & (bodies != 0))
     docs = docs[np.argsort(url_rank[docs])]
     identical = _sharing(docs, titles * _MIX + bodies)
-    similar = _similar_pairs(pages, docs[~np.isin(docs, identical[:, 1])], titles, boilerplate)
+    similar = _near_copies(
+        pages, docs[~np.isin(docs, identical[:, 1])], titles, boilerplate, versions.families
+    )
     canonical = _canonical_pairs(pages, live, resolver, titles, bodies)
-    ranks = url_rank.astype(np.int64)
-    ranks[canonical[:, 0]] -= pages.size
-    ranks[canonical[:, 1]] += 2 * pages.size
+    ranks = np.where(versions.superseded(), versions.ages, 0).astype(np.int64) << 32 | url_rank
+    ranks[canonical[:, 0]] -= _CANONICAL
+    ranks[canonical[:, 1]] += 2 * _CANONICAL
     return _components(np.concatenate([identical, similar, canonical]), ranks)

@@ -15,6 +15,7 @@ from indexer.sidecar.boilerplate import find_boilerplate
 from indexer.sidecar.duplicates import find_groups
 from indexer.sidecar.link_graph import follow_links
 from indexer.sidecar.url_resolver import UrlResolver, fingerprints_of
+from indexer.sidecar.versions import find_versions
 
 SUFFIX = ".sidecar"
 DEAD = -1
@@ -62,10 +63,11 @@ def pack_sidecar(pages: MultiChunkReader, precedence: Array, redirects: Int64s, 
     live = _survivors(keys, precedence)
     by_url = np.array(sorted(np.flatnonzero(live).tolist(), key=urls.__getitem__), np.int32)
     url_rank, resolver = _url_rank(pages, by_url, urls), UrlResolver(keys, live, redirects)
+    versions = find_versions(pages, live, urls)
     del urls
 
     boilerplate = find_boilerplate(pages, live, url_rank)
-    groups = find_groups(pages, live, url_rank, resolver, boilerplate)
+    groups = find_groups(pages, live, url_rank, resolver, boilerplate, versions)
     signals = follow_links(pages, live, resolver)
     anchors, anchor_lengths = _pack_lists("anchors", signals.anchor_texts, analyzer)
     titles = pages.column("title_keys", np.int64)
@@ -75,6 +77,7 @@ def pack_sidecar(pages: MultiChunkReader, precedence: Array, redirects: Int64s, 
         "by_url": by_url,
         "by_title": by_title,
         "groups": groups,
+        **({"families": versions.families, "ages": versions.ages} if versions.labels else {}),
         "pagerank": signals.pagerank,
         "anchor_lengths": anchor_lengths,
         "templates": boilerplate.templates,
@@ -84,4 +87,10 @@ def pack_sidecar(pages: MultiChunkReader, precedence: Array, redirects: Int64s, 
         **anchors,
         **_pack_lists("repeats", boilerplate.texts, analyzer)[0],
     }
-    return pack_sections(sections, LIST_SECTIONS, templates=len(boilerplate.texts), private=pages.is_private)
+    return pack_sections(
+        sections,
+        LIST_SECTIONS,
+        templates=len(boilerplate.texts),
+        private=pages.is_private,
+        versions=versions.labels,
+    )

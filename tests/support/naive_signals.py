@@ -30,7 +30,7 @@ def boilerplate(pages):
         distinct = {page.text: page for page in site}.values()
         counts, keepers = Counter(line for page in distinct for line in set(_lines(page))), {}
         in_landmark = max(3, 0.02 * len(distinct))
-        elsewhere = max(5, 0.6 * len(distinct), 0.8 * max(counts.values()))
+        elsewhere = max(5, 0.6 * len(distinct), min(0.9 * (most := max(counts.values())), most - 1))
         for page in site:
             for number, line in enumerate(_lines(page)):
                 is_repeated = counts[line] >= (in_landmark if line[1] else elsewhere)
@@ -55,11 +55,15 @@ def _near_copies(pages, boilerplate):
             word for number, line in lines if number not in boilerplate[page.url] for word in line.split()
         ]
         if len(words) >= 20:
-            own[page.url] = set(pairwise(words)), page.title if len(words) < 100 else None
-    for (url, (pairs, title)), (other, (other_pairs, other_title)) in combinations(own.items(), 2):
+            site = page.url.split("/")[2] if page.landmarks is not None else page.url
+            own[page.url] = set(pairwise(words)), page.title if len(words) < 100 else None, site, page.title
+    for (url, (pairs, title, site, name)), (
+        other,
+        (other_pairs, other_title, other_site, other_name),
+    ) in combinations(own.items(), 2):
         resemblance = len(pairs & other_pairs) / len(pairs | other_pairs)
         assert title != other_title or not 0.75 < resemblance < 0.95, "too close to call for an estimate"
-        if title == other_title and resemblance >= 0.9:
+        if title == other_title and resemblance >= 0.9 and (site != other_site or name == other_name):
             yield url, other
 
 

@@ -1,0 +1,119 @@
+"""Version detection: pages whose addresses differ only in a version, and which of them is current."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.chunk.multi_reader import MultiChunkReader
+from indexer.kernels.arrays import Flags, Int32s
+
+_CURRENT = ("stable", "current", "latest", "")  # best first; "" is an address that names no version
+_UNRELEASED = (
+    "dev devel develop development next nightly unstable main master trunk beta alpha preview canary edge"
+)
+_NUMBER = r"\d{1,4}(?:\.(?:\d{1,4}|x)){0,3}"
+_STAGE = r"[-.]?(?:a|b|rc|m|alpha|beta|pre|preview|dev|next|snapshot|nightly)[-.]?\d{0,8}"
+_NAME = "|".join([*_CURRENT[:-1], *_UNRELEASED.split()])
+_NUMBERED = re.compile(rf"v?({_NUMBER})({_STAGE})?")
+# A whole segment, or a dotted number after a product's name, as in /guide-2.1/.
+_IN_PATH = re.compile(rf"(?:/|[-_@](?=v?\d+\.))(v?{_NUMBER}(?:{_STAGE})?|{_NAME})(?=/)", re.IGNORECASE)
+# The first label, or its end: v2.example.org, v1-28.docs.example.org, docs-v2.example.org, 2.1.example.org.
+_IN_HOST = re.compile(rf"(?:^|-(?=v))(v?\d{{1,3}}(?:[-.](?:\d{{1,3}}|x)){{0,2}}|{_NAME})(?=\.[a-z][^/]*\.)")
+_OF_A_MANUAL = re.compile(r"doc|manual|version|release|guide|api\b|reference|help", re.IGNORECASE)
+_BESIDE_A_NAME = re.compile(rf"\b(?:v?\d[\w.]*|{_NAME})\b|\W+")
+_MAX_DIGITS = 3  # of a number by itself; a longer one is a year or an id
+
+
+class Versions(NamedTuple):
+    """By document."""
+
+    families: Int32s  # the current version of the same page, or -1 if it has no others
+    ages: Int32s  # its label's place in `labels`; 0 outside a family
+    labels: list[str]  # current ones, then releases from the highest down, then the unreleased
+
+    def superseded(self) -> Flags:
+        """Which pages have a more current version."""
+        is_other: Flags = self.families != np.arange(len(self.families))
+        return is_other & (self.families >= 0)
+
+
+def release_of(label: str) -> tuple[int, ...] | None:
+    """The numbers of a release, so that `v2`, `2.0` and `2.x` agree. None for any other label."""
+    if not (found := _NUMBERED.fullmatch(label.lower())) or found[2]:
+        return None
+    return tuple(map(int, re.sub(r"(?:\.(?:0|x))+$", "", found[1]).replace("x", "0").split(".")))
+
+
+def _age(label: str) -> tuple[int, list[float], str]:
+    if label in _CURRENT:
+        return 0, [_CURRENT.index(label)], label
+    if not (found := _NUMBERED.fullmatch(label)):
+        return 3, [], label
+    numbers = [-np.inf if part == "x" else -int(part) for part in found[1].split(".")]
+    return 2 if found[2] else 1, [*numbers, 0, 0, 0][:4], label
+
+
+def _readings(folder: str) -> Iterator[tuple[str, str]]:
+    """For each version that a folder's address may name: the address without it, and its label."""
+    address = folder.partition("://")[2].removeprefix("www.")
+    if found := _IN_HOST.search(address.partition("/")[0]):
+        rest = address[: found.start()] + address[found.end() + (not found.start()) :]
+        yield rest, found[1].replace("-", ".")
+    for found in _IN_PATH.finditer(address, max(address.find("/"), 0)):
+        if not (found[1].isdigit() and len(found[1]) > _MAX_DIGITS):
+            yield address[: found.start()] + address[found.end() :], found[1].lower()
+
+
+def _candidates(urls: list[str], live: Flags, hosts: list[str]) -> list[tuple[str, dict[str, int]]]:
+    """Addresses without a version, and the page under each label. Each folder is read once."""
+    folders = [url[: url.rfind("/") + 1] for url in urls]
+    likely = set(folders) if any(map(_IN_HOST.search, hosts)) else filter(_IN_PATH.search, set(folders))
+    readings = {folder: some for folder in likely if (some := list(_readings(folder)))}
+    if not readings:
+        return []
+    bare = {address for some in readings.values() for address, _ in some}
+    for folder in set(folders):
+        if (address := folder.partition("://")[2].removeprefix("www.")) in bare:
+            readings.setdefault(folder, []).append((address, ""))
+    found = defaultdict[str, dict[str, int]](dict)
+    wanted = np.fromiter(map(readings.__contains__, folders), np.bool_, len(urls)) & live
+    for doc in sorted(compress(range(len(urls)), wanted.tolist()), key=urls.__getitem__):
+        for address, label in readings[folders[doc]]:
+            found[address + urls[doc][len(folders[doc]) :]].setdefault(label, doc)
+    # A page that is in several goes to the largest.
+    shared = [(address, members) for address, members in found.items() if len(members) > 1]
+    return sorted(shared, key=lambda each: (-len(each[1]), each[0]))
+
+
+def _confirmed(pages: MultiChunkReader, address: str, members: dict[str, int]) -> dict[str, int]:
+    """`/page/2/`, `/dev/tools` and `/section/1.2/` are no versions: unclear labels need a title in common."""
+    if all(label.isdigit() or not label for label in members) and not _OF_A_MANUAL.search(address):
+        return {}
+
+    def is_clear(label: str) -> bool:
+        return bool(label) and not label.isdigit() and _age(label)[0] < 3 and not address.endswith("/")
+
+    if all(map(is_clear, members)):
+        return members
+    by_name = defaultdict[str, list[str]](list)
+    for label, doc in members.items():
+        by_name[_BESIDE_A_NAME.sub("", pages.title(doc).lower())].append(label)
+    agreeing = {label for some in by_name.values() if len(some) > 1 for label in some}
+    return {label: doc for label, doc in members.items() if label in agreeing or is_clear(label)}
+
+
+def find_versions(pages: MultiChunkReader, live: Flags, urls: list[str]) -> Versions:
+    families, label_of = np.full(pages.size, -1, np.int32), dict[int, str]()
+    for address, members in _candidates(urls, live, pages.site_names):
+        free = {label: doc for label, doc in members.items() if doc not in label_of}
+        if len(free) > 1 and len(family := _confirmed(pages, address, free)) > 1:
+            families[list(family.values())] = family[min(family, key=_age)]
+            label_of |= {doc: label for label, doc in family.items()}
+    labels, ages = sorted(set(label_of.values()), key=_age), np.zeros(pages.size, np.int32)
+    places = {label: place for place, label in enumerate(labels)}
+    ages[list(label_of)] = [places[label] for label in label_of.values()]
+    return Versions(families, ages, labels)
