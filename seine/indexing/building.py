@@ -167,7 +167,9 @@ class Indexing:
             settings, listed = self._read_settings()
             scans = {source.name: source.scan(self._observer.problem) for source in self._sources(listed)}
             self._remember(settings, listed)  # only now, so that a source that is refused is not kept
-            update = self._builder.update(scans, settings.language, rebuild=rebuild)
+            update = self._builder.update(
+                scans, settings.language, excluded=", ".join(settings.exclude_selectors), rebuild=rebuild
+            )
             self._report_missing_extra(update)
             report = self._observer.problem if patient else None
             self._copies.catch_up(update.changed, self._crawls(listed), settings, report)

@@ -16,13 +16,14 @@ from seine.settings.crawl import CrawlFields, Secret, SiteFields
 from seine.settings.index import IndexFields
 from seine.settings.serve import ServeFields
 from seine.settings.storage import StorageFields
+from seine.settings.tuning import TuningFields
 
 VERSION = 1
 _PREFIX = "SEINE_"
 _URL_PASSWORD = re.compile(r"(?<=://)[^/@]*:\S*(?=@)|(?<=://)[^/]*(?=@)|(?<=password=)[^&\s]*")
 
 
-class Settings(CrawlFields, IndexFields, ServeFields, StorageFields):
+class Settings(CrawlFields, IndexFields, ServeFields, StorageFields, TuningFields):
     pass
 
 
