@@ -1,0 +1,32 @@
+"""The other versions and copies that a result lists."""
+
+import numpy as np
+
+from querier.planning.engine import Engine
+from querier.results import PageCopy, SearchHit
+
+MAX_COPIES = 20  # every supported version of a large manual
+
+
+def with_copies(engine: Engine, hits: list[SearchHit], docs: list[int]) -> list[SearchHit]:
+    groups, families = engine.groups, engine.relatives.families.data
+    return [
+        hit._replace(copies=_copies(engine, doc)) if groups[doc] >= 0 or families[doc] >= 0 else hit
+        for hit, doc in zip(hits, docs, strict=True)
+    ]
+
+
+def _copies(engine: Engine, doc: int) -> tuple[PageCopy, ...]:
+    """Its versions, the most current first, and then its other copies. They need not match the query."""
+    index, relatives = engine.index, engine.relatives
+    docs = np.union1d(relatives.versions(doc), relatives.copies(doc))
+    docs = docs[docs != doc]
+    is_copy = ~np.isin(docs, relatives.versions(doc))
+    order = np.lexsort((index.order[docs], relatives.ages(docs), is_copy))[:MAX_COPIES]
+    copies = []
+    for other in docs[order].tolist():
+        url = index.url(other)
+        copies.append(
+            PageCopy(url, relatives.label(other), index.local_path(other) if url.startswith("file:") else "")
+        )
+    return tuple(copies)
