@@ -6,6 +6,14 @@ from typing import Any, NamedTuple
 Marks = tuple[tuple[int, int], ...]
 
 
+class PageCopy(NamedTuple):
+    """Another version or a copy of a result's page."""
+
+    url: str
+    version: str  # as its address has it, or ""
+    path: str = ""  # as in `SearchHit`
+
+
 class SearchHit(NamedTuple):
     url: str
     title: str
@@ -18,6 +26,7 @@ class SearchHit(NamedTuple):
     explanation: dict[str, float] | None = None  # parts that add up to the score
     path: str = ""  # of a local file: its folder's name and its path there
     noarchive: bool = False  # its owner wants no stored copy shown
+    copies: tuple[PageCopy, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
         fields = {
@@ -29,6 +38,7 @@ class SearchHit(NamedTuple):
             "marks": self.marks,
             "heading": self.heading,
             "link": self.link,
+            "copies": [{"url": each.url, "version": each.version} for each in self.copies],
         }
         return fields if self.explanation is None else {**fields, "explanation": self.explanation}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from indexer import IndexInputError, open_index
 from indexer.codec.manifest import stamp_of
@@ -17,6 +18,7 @@ from querier.language.filters import filter_of
 from querier.language.parser import parse
 from querier.planning.compiler import Query, compile_query
 from querier.planning.engine import Engine
+from querier.present.copies import with_copies
 from querier.present.highlighter import Highlighter
 from querier.present.snippets import hits_of, match_offset
 from querier.present.suggest import Suggester
@@ -25,6 +27,7 @@ from querier.ranking.rescorer import rescore
 from querier.ranking.retrieve import Ranking, rank_pages, shown_as
 from querier.request import Match, Rank, SearchRequest, Syntax
 from querier.results import SearchHit, SearchResults
+from querier.tuning import UNTUNED, Tuning
 
 _FEW_RESULTS = 3  # up to this many, another spelling may be what was meant
 
@@ -32,17 +35,20 @@ _FEW_RESULTS = 3  # up to this many, another spelling may be what was meant
 class Searcher:
     """A snapshot of the index in some chunk folders. Any number of threads may search it at once."""
 
-    def __init__(self, folders: Sequence[Path], missing_ok: bool = False) -> None:
+    def __init__(self, folders: Sequence[Path], missing_ok: bool = False, tuning: Tuning = UNTUNED) -> None:
         """A folder without an index is refused, or with `missing_ok` taken as empty."""
         if not missing_ok and (missing := [str(folder) for folder in folders if not stamp_of(Path(folder))]):
             raise IndexInputError(f"no index in {', '.join(missing)}: run `seine index` first")
         self.index = open_index(folders)
         self.pages, self.version = self.index.pages, self.index.version
-        self._engine, self._suggester = Engine(self.index), Suggester(self.index)
+        self._engine, self._suggester = Engine(self.index, tuning), Suggester(self.index)
+        self._tuning = tuning
+        if tuning.synonyms or tuning.boosts:
+            self.version += xxhash.xxh3_64_hexdigest(ascii((tuning.synonyms, tuning.boosts)).encode())
 
     def changed(self) -> bool:
-        """Whether a new Searcher on the same folders would see a newer index, or a page has expired."""
-        return self.index.is_stale()
+        """Whether a new Searcher would see another index or tuning, or a page has expired."""
+        return self.index.is_stale() or self._tuning.is_stale()
 
     def search(self, query: str, *, explain: bool = False, **options: Any) -> SearchResults:
         """Results with snippets, and their total. `SearchRequest` lists the options. Raises `QueryError`."""
@@ -88,7 +94,7 @@ class Searcher:
         return None
 
     def _compiled(self, query: str) -> Query | None:
-        tree = parse(query)
+        tree = (typed := parse(query)) and self._engine.rewrite(typed).tree
         return compile_query(tree, self.index.analyzer, Match.AUTO, partial=False) if tree else None
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
@@ -150,6 +156,7 @@ class Searcher:
 def _hits(ranking: Ranking, page: slice, explain: bool) -> list[SearchHit]:
     docs, scores = shown_as(ranking, page)
     hits = hits_of(ranking.engine, ranking.query, ranking.plan, docs, scores) if docs else []
+    hits = with_copies(ranking.engine, hits, docs)
     if not (explain and hits):
         return hits
     return [

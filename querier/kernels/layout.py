@@ -93,10 +93,11 @@ class DocColumns(NamedTuple):
     templates: Array
     boilerplate_starts: Array
     boilerplate: Int32s
+    priors: Floats = np.zeros(0)  # factors for the scores, of 1 at most; empty if there are none
 
     @classmethod
     def of(cls, index: IndexReader) -> "DocColumns":
-        return cls(*(getattr(index, name) for name in cls._fields))
+        return cls(*(getattr(index, name) for name in cls._fields if name not in cls._field_defaults))
 
 
 class BlockBuffer(NamedTuple):

@@ -146,6 +146,8 @@ def _collect(pages: DocColumns, window: Window, best: TopK, start: int, count: i
         if scoring >= SUM_PER_WORD:
             tie = 0 if scoring == SUM_PER_WORD else -int(score) << 32
             score /= max(pages.lengths[TEXT, doc], 1)
+        if len(pages.priors):
+            score *= pages.priors[doc]
         if score >= best.scores[0]:
             offer(best, pages, window, doc, score, tie + pages.order[doc])
 

@@ -33,11 +33,16 @@ from querier.kernels.top_k import TopK
 from querier.planning.compiler import FILTER, STEM, Query, QueryTerm
 from querier.planning.filters import filter_docs, prefix_docs
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
+from querier.planning.priors import Priors, boosts_of, priors_of
+from querier.planning.relatives import Relatives
+from querier.planning.rewriting import Rewriter
 from querier.planning.similarity import Ranker, rankers_of
+from querier.tuning import UNTUNED, Tuning
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
 _REMEMBERED_TERMS = 2048
 _REMEMBERED_LISTS = 16  # of prefixes; one takes up to 16 bytes a page
+_REMEMBERED_PRIORS = 4  # by the versions that a query names; one takes 17 bytes a page
 _REMEMBERED_FILTERS = 32  # more than a page of results counts by
 
 
@@ -72,7 +77,7 @@ def _unchecked(kernel: Any) -> Callable[..., Any]:
 
 
 class Engine:
-    def __init__(self, index: IndexReader) -> None:
+    def __init__(self, index: IndexReader, tuning: Tuning = UNTUNED) -> None:
         self.index, self.pages, self.rankers = index, DocColumns.of(index), rankers_of(index)
         self.scratch = _Scratch(index)
         self._solve, self.choose_passages = _unchecked(solve), _unchecked(choose_passages)
@@ -81,6 +86,19 @@ class Engine:
         self._postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._filter_docs = lru_cache(_REMEMBERED_FILTERS)(partial(filter_docs, index))
         self._prefix_docs = self._prefix_cache()
+        self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
+        self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
+        self._no_groups = np.full_like(index.groups, -1)
+
+    def _with(self, **columns: Any) -> "Engine":
+        engine = copy(self)
+        engine.pages = self.pages._replace(**columns)
+        return engine
+
+    @property
+    def unfolded(self) -> "Engine":
+        """The same index, read as if no page were a copy."""
+        return self._with(groups=self._no_groups)
 
     @cached_property
     def verbatim(self) -> "Engine":
@@ -121,8 +139,22 @@ class Engine:
         found, total = self._solve(plan, *arrays, best, scoring, counting, least)
         return TopDocs(best.docs[:found], best.scores[:found], total)
 
-    def best(self, query: Query, plan: QueryPlan, wanted: int, scoring: int, counting: bool) -> TopDocs:
-        """As `run`, but pages that have only stop words are not looked at unless too few have more."""
+    def best(
+        self,
+        query: Query,
+        plan: QueryPlan,
+        wanted: int,
+        scoring: int,
+        counting: bool,
+        priors: Priors | None = None,
+    ) -> TopDocs:
+        """As `run`, but pages that have only stop words are not looked at unless too few have more.
+
+        `priors` decide which pages are found, and their order. The scores are without them.
+        """
+        if priors:
+            found = self._with(priors=priors.scaled).best(query, plan, wanted, scoring, counting)
+            return found._replace(scores=found.scores / priors.scaled[found.docs])
         if not counting and any(term.role == OPTIONAL and not term.weight for term in query.terms):
             found = self.run(plan, wanted, scoring, counting, least=ulp(0.0))
             if len(found.docs) == wanted:

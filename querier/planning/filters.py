@@ -51,7 +51,7 @@ def filter_docs(index: IndexReader, wanted: str | None) -> DocList:
 
 def _passing(index: IndexReader, field: str, value: str) -> Flags:
     if field == Field.SITE:
-        return _on_site(index, value)
+        return on_site(index, value)
     if field in (Field.AFTER, Field.BEFORE):
         days, day = index.published, date.fromisoformat(value).toordinal()
         return days >= day if field == Field.AFTER else (days < day) & (days != NO_DATE)
@@ -64,14 +64,14 @@ def _passing(index: IndexReader, field: str, value: str) -> Flags:
     return np.array(chosen, np.bool_).take(numbers)
 
 
-def _on_site(index: IndexReader, address: str) -> Flags:
-    """The pages of a site, or of the part of it that starts with a path."""
+def on_site(index: IndexReader, address: str) -> Flags:
+    """The pages of a site, or of the part of it that starts with a path. A path alone is on any site."""
     host, path = _ADDRESS.findall(encode(address).decode())[0]
     # A web site is named in ASCII, and a local folder as it is written.
     written = host.lower().rstrip(".")
     encoded = can_ada.idna_encode(written[:_MAX_HOST_CHARS]).decode()
     endings = tuple(f".{name}" for name in (written, encoded) if name)
-    chosen = np.array([_is_under(name, endings) for name in index.site_names], np.bool_)
+    chosen = np.array([address[:1] == "/" or _is_under(name, endings) for name in index.site_names], np.bool_)
     if path.strip("/*"):
         return _under_path(index, chosen, path.rstrip("*"))
     return chosen.take(index.sites)

@@ -7,7 +7,7 @@ import numpy as np
 from indexer import Postings
 from indexer.codec.postings_reader import BLOCK, LAST, ROW, SIZE, TEXT
 from indexer.kernels.arrays import Array, Int32s, Int64s
-from querier.kernels.layout import DOC, LEAF, MATCH, PRESENT, REQUIRED, SOURCE, Floats, QueryPlan
+from querier.kernels.layout import DOC, LEAF, MATCH, OPTIONAL, PRESENT, REQUIRED, SOURCE, Floats, QueryPlan
 
 NO_PROGRAM: Int32s = np.zeros(0, np.int32)
 _NO_BLOCKS: Int64s = np.zeros((0, ROW), np.int64)
@@ -96,6 +96,13 @@ class Planner:
             program,
             curves,
         )
+
+    @staticmethod
+    def alone(plan: QueryPlan, number: int) -> QueryPlan:
+        """One leaf of a plan from `within`, and its pages. So a term's cost does not grow with the query."""
+        leaves = plan.leaves[[number, -1]]
+        leaves["role"][0] = OPTIONAL
+        return plan._replace(leaves=leaves, program=NO_PROGRAM)
 
     @classmethod
     def within(cls, plan: QueryPlan, docs: Array | list[int]) -> QueryPlan:

@@ -2,9 +2,9 @@
 
 from indexer.codec.postings_reader import TITLE, URL
 from indexer.kernels.arrays import Array
-from querier.kernels.layout import ANCHOR, OCCURRENCES, OPTIONAL, QueryPlan
+from querier.kernels.layout import ANCHOR, OCCURRENCES, QueryPlan
 from querier.planning.compiler import PREFIX, QueryTerm
-from querier.planning.planner import NO_PROGRAM, Planner
+from querier.planning.planner import Planner
 from querier.ranking.rescorer import WEIGHTS
 from querier.ranking.retrieve import Ranking
 
@@ -19,13 +19,13 @@ def explanations(ranking: Ranking, page: slice) -> list[dict[str, float]]:
     plan = Planner.within(ranking.plan, docs)
 
     def scores(part: QueryPlan) -> list[float]:
-        found = ranking.engine.run(part, len(docs), scoring)
+        found = ranking.engine.unfolded.run(part, len(docs), scoring)
         by_doc = dict(zip(found.docs.tolist(), found.scores.tolist(), strict=True))
         return [by_doc.get(doc, 0.0) for doc in docs]
 
     if ranking.parts is None:
         weighed = ((number, term) for number, term in enumerate(ranking.query.terms) if term.weight)
-        parts = {_name(term): scores(_alone(plan, number)) for number, term in weighed}
+        parts = {_name(term): scores(Planner.alone(plan, number)) for number, term in weighed}
         return [
             {name: values[row] for name, values in parts.items() if values[row]} for row in range(len(docs))
         ]
@@ -36,7 +36,11 @@ def explanations(ranking: Ranking, page: slice) -> list[dict[str, float]]:
         "anchor text": scores(_weighing(plan, is_anchor, False)),
         **dict(zip(WEIGHTS, ranking.parts[page].T.tolist(), strict=True)),
     }
-    return [{name: values[row] for name, values in parts.items()} for row in range(len(docs))]
+    explained = [{name: values[row] for name, values in parts.items()} for row in range(len(docs))]
+    for doc, score, some in zip(docs, ranking.found.scores[page].tolist(), explained, strict=True):
+        if reasons := ranking.reasons.get(doc):
+            some[" and ".join(dict.fromkeys(reasons))] = score - sum(some.values())
+    return explained
 
 
 def _weighing(plan: QueryPlan, in_text: Array | bool, in_title: bool) -> QueryPlan:
@@ -44,13 +48,6 @@ def _weighing(plan: QueryPlan, in_text: Array | bool, in_title: bool) -> QueryPl
     leaves["weight"] *= in_text
     leaves["title_weight"] *= in_title
     return plan._replace(leaves=leaves)
-
-
-def _alone(plan: QueryPlan, number: int) -> QueryPlan:
-    """One leaf, and the last, which lists the pages. So a term's cost does not grow with the query."""
-    leaves = plan.leaves[[number, -1]]
-    leaves["role"][0] = OPTIONAL
-    return plan._replace(leaves=leaves, program=NO_PROGRAM)
 
 
 def _name(term: QueryTerm) -> str:
