@@ -123,10 +123,10 @@ def build_index(
 
 def open_index(folder: Folders = None, *, chunks: PathName | Iterable[PathName] = ()) -> "Searcher":
     """A snapshot of the folders' indexes, or of chunk folders, for any number of threads to search."""
-    from querier import Searcher
+    from seine.searching.opening import open_searcher
 
     named = [Path(each).expanduser() for each in _listed(chunks)]
-    return Searcher(named or [each.chunks for each in _folders(folder)])
+    return open_searcher(named or [each.chunks for each in _folders(folder)])
 
 
 def _listed(given: PathName | Iterable[PathName]) -> list[str]:

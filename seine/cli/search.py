@@ -125,9 +125,9 @@ class _Printer:
         self._searcher.top("", **options)  # a bad option is refused once, and not for each query
 
     def _open(self) -> "Searcher":
-        from querier import Searcher
+        from seine.searching.opening import open_searcher
 
-        return Searcher(self._folders)
+        return open_searcher(self._folders)
 
     def refresh(self) -> None:
         if self._searcher.changed():

@@ -11,6 +11,7 @@ from querier import SearchHit, SearchResults
 from seine.terminal import count, printable
 
 _INDENT = "    "
+_SHOWN_COPIES = 3  # on a line each; the other versions are only named
 _BREAKS_A_FIELD = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -65,6 +66,11 @@ def _hit_lines(rank: int, hit: SearchHit) -> Iterator[str]:
     yield _INDENT + typer.style(printable(hit.link), fg="cyan")
     if hit.snippet:
         yield _INDENT + _marked(hit)
+    for copy in hit.copies[:_SHOWN_COPIES]:
+        yield _INDENT + typer.style(printable(f"also {copy.version or 'at'}: {copy.url}"), dim=True)
+    if rest := hit.copies[_SHOWN_COPIES:]:
+        names = ", ".join(copy.version or copy.url for copy in rest)
+        yield _INDENT + typer.style(printable(f"also {names}"), dim=True)
     if hit.explanation is not None:
         parts = " + ".join(
             f"{printable(name)} {value:.4g}" for name, value in hit.explanation.items() if value

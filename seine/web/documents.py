@@ -31,13 +31,22 @@ def path_of(address: str) -> str:
 
 
 def _served(hit: SearchHit) -> SearchHit:
+    if hit.copies:
+        hit = hit._replace(
+            copies=tuple(
+                each._replace(url=address_of(each.path), path="") if each.path else each
+                for each in hit.copies
+            )
+        )
+    if not hit.path:
+        return hit
     address = address_of(hit.path)
     return hit._replace(url=address, link=address + hit.link.removeprefix(hit.url), path="")
 
 
 def as_served(results: SearchResults) -> SearchResults:
     """Local files under their addresses here: a page cannot link to file:, and real paths are private."""
-    return results._replace(hits=[_served(hit) if hit.path else hit for hit in results.hits])
+    return results._replace(hits=list(map(_served, results.hits)))
 
 
 class _ExactFile(web.FileResponse):

@@ -91,10 +91,10 @@ class LiveIndex:
         self._tried.set()
 
     def _open(self) -> "Searcher":
-        from querier import Searcher
+        from seine.searching.opening import open_searcher
 
-        def warmed() -> Searcher:
-            searcher = Searcher(self._config.searched, missing_ok=True)
+        def warmed() -> "Searcher":
+            searcher = open_searcher(self._config.searched, missing_ok=True)
             self._before_serving(searcher)
             searcher.warm_up()
             return searcher

@@ -9,6 +9,11 @@ class Error(BaseModel):
     error: str
 
 
+class HitCopy(BaseModel):
+    url: str
+    version: str = Field(description="As its address has it; empty for a plain copy.")
+
+
 class Hit(BaseModel):
     url: str = Field(description="For a local file, its path under /documents.")
     title: str
@@ -18,6 +23,7 @@ class Hit(BaseModel):
     marks: list[tuple[int, int]] = Field(description="Start and end of each match, in code points.")
     heading: str = Field(description="The heading above the snippet.")
     link: str = Field(description="The URL with that heading's anchor.")
+    copies: list[HitCopy] = Field(description="Up to 20 other versions and copies of the page.")
     explanation: dict[str, float] | None = None
 
 
