@@ -42,8 +42,11 @@ _CODES = {
     "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english",
     "es": "spanish", "fi": "finnish", "fr": "french", "hi": "hindi", "hu": "hungarian", "it": "italian",
     "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ro": "romanian", "ru": "russian",
-    "sv": "swedish", "tr": "turkish",
+    "sv": "swedish", "tr": "turkish", "nb": "norwegian", "nn": "norwegian", "et": "estonian",
+    "eu": "basque", "ga": "irish", "hy": "armenian", "id": "indonesian", "lt": "lithuanian", "ne": "nepali",
+    "sr": "serbian", "ta": "tamil", "yi": "yiddish",
 }  # fmt: skip
+_STEMMED = frozenset(Stemmer.algorithms())
 _WITHOUT_STEMS = {"zh", "chinese", "ja", "japanese", "ko", "korean", "th", "thai", NO_LANGUAGE}
 
 
@@ -95,6 +98,16 @@ class Analyzer:
         self.language = language_named(language)
         self.stop_words = STOP_WORDS.get(self.language, frozenset())
         self._stemmers = _Stemmers(self.language)
+        # Those that can be told in capitals from any other: ITS would have the stem of IT.
+        self.bare_stop_words = [word for word in self.stop_words if self.terms([word]) == [word]]
+
+    def other_language(self, tag: str) -> str:
+        """The language to analyse a page with this BCP 47 tag in, or "" if it is this one.
+
+        That is so too where there is no stemmer for the page's, or where nothing is to be stemmed.
+        """
+        language = _CODES.get(tag.partition("-")[0].lower(), "")
+        return language if self.language not in (language, NO_LANGUAGE) and language in _STEMMED else ""
 
     def fold(self, word: str) -> str:
         """Without case and compatibility forms. English also drops accents, which it treats as optional."""
@@ -113,7 +126,7 @@ class Analyzer:
         folded = _break_humps(lines).lower()
         if not folded.isascii():
             words = folded.split(b"\n")
-            places = [place for place, word in enumerate(words) if not word.isascii()]
+            places = np.flatnonzero(~np.fromiter(map(bytes.isascii, words), np.bool_, len(words))).tolist()
             text = b"\n".join([words[place] for place in places]).decode()
             others = self.fold(_PART_START.sub(_PART_BREAK.decode() + r"\g<0>", text)).encode()
             for place, word in zip(places, others.split(b"\n"), strict=True):
@@ -140,7 +153,7 @@ class Analyzer:
     def tokens(self, text: str) -> list[Token]:
         if text.isascii() and text.isalnum():  # most words of most queries
             word = text.lower()
-            return [Token(word, self.term(word), word in self.stop_words, 0, len(text))]
+            return [Token(word, self.terms([word])[0], word in self.stop_words, 0, len(text))]
         data = encode(text)
         edges = find_words(data).reshape(-1)
         if len(data) != len(text):
@@ -152,6 +165,11 @@ class Analyzer:
             Token(word, term, word in self.stop_words, start, end)
             for word, term, (start, end) in zip(words, self.terms(words), spans, strict=True)
         ]
+
+    def parts_of(self, raw_word: str) -> list[str]:
+        """The folded parts of an identifier, in order. Any other word is its own one part."""
+        parts = _break_humps(encode(raw_word)).translate(_IDENTIFIER_SYMBOLS).split(_PART_BREAK)
+        return [self.fold(part.decode()) for part in parts if part]
 
     def words_of(self, raw_word: str) -> list[str]:
         """The folded words under which a page's word is indexed: itself, then an identifier's parts."""

@@ -1,16 +1,19 @@
 """Columnar in-memory buffer of one chunk's documents.
 
 Documents are taken apart a few at a time, while they are still in the processor's cache, and then let go.
+Those of each language lie together, so that a word's posting lists in several languages never interleave.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
+from functools import cache
 from itertools import chain, count
 from operator import mul
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from indexer.analysis.analyzer import Analyzer
 from indexer.chunk.inverter import PARTS
 from indexer.codec.compressed_strings import FRAME, encode_all
 from indexer.document import Document
@@ -44,7 +47,8 @@ def _host(origin: str) -> str:
 class DocumentBuffer:
     """The columns hold every document only after `flush`."""
 
-    def __init__(self) -> None:
+    def __init__(self, analyzer: Analyzer) -> None:
+        self.other_languages: list[tuple[str, int]] = []  # of the last documents, and how many are in each
         self.items: list[int] = []  # the keys of all that was read, with or without result
         self.item_of: list[int] = []  # the place in `items` of each document's item
         self.skipped: dict[int, str] = {}  # why an item could not be read, by its key
@@ -62,24 +66,44 @@ class DocumentBuffer:
         self.marked_content: list[Sequence[tuple[int, int]]] = []
         self.restrictions: list[Restrictions] = []
         self._pending: list[Document] = []
+        self._held = defaultdict[str, list[tuple[int, Document]]](list)  # by language, with their items
+        self._other_language = cache(analyzer.other_language)
 
     def add(self, key: int, documents: Sequence[Document]) -> None:
-        self.item_of += [len(self.items)] * len(documents)
+        self._take([len(self.items)] * len(documents), documents)
         self.items.append(key)
-        self._take(documents)
 
     def add_each(self, keys: Sequence[int], documents: Sequence[Document]) -> None:
         """Items of one document each."""
-        self.item_of += range(len(self.items), len(self.items) + len(keys))
+        self._take(range(len(self.items), len(self.items) + len(keys)), documents)
         self.items += keys
-        self._take(documents)
 
-    def _take(self, documents: Sequence[Document]) -> None:
+    def _take(self, items: Sequence[int], documents: Sequence[Document]) -> None:
+        if any(map(self._other_language, {document.language for document in documents})):
+            for item, document in zip(items, documents, strict=True):
+                if language := self._other_language(document.language):
+                    self._held[language].append((item, document))
+                else:
+                    self._queue([item], [document])
+        else:
+            self._queue(items, documents)
+
+    def _queue(self, items: Sequence[int], documents: Sequence[Document]) -> None:
+        self.item_of += items
         self._pending += documents
         if len(self._pending) >= _AT_ONCE:
-            self.flush()
+            self._add_pending()
 
     def flush(self) -> None:
+        """No document may be added after this."""
+        for language in sorted(self._held):
+            held = self._held.pop(language)
+            self.other_languages.append((language, len(held)))
+            for item, document in held:
+                self._queue([item], [document])
+        self._add_pending()
+
+    def _add_pending(self) -> None:
         if not self._pending:
             return
         columns, self._pending = list(zip(*self._pending, strict=True)), []

@@ -86,7 +86,7 @@ def _stored_sections(words: TokenizedText, buffer: DocumentBuffer) -> dict[str, 
 def pack_chunk(buffer: DocumentBuffer, analyzer: Analyzer, excluded: str = "") -> bytes:
     """`excluded` is the selector that its pages were read with."""
     buffer.flush()
-    words = tokenize(buffer.text, buffer.part_sizes, analyzer)
+    words = tokenize(buffer.text, buffer.part_sizes, analyzer, buffer.other_languages)
     sections, in_heading = _structure_sections(words, buffer)
     lists, term_pages = invert(words, in_heading)
     sections |= lists

@@ -28,6 +28,7 @@ from indexer.kernels.jit import inlined, no_alloc
 _DOC_SHIFT, _POSITION_SHIFT, _FIELD_SHIFT = 40, 8, 5
 _POSITION_MASK = (1 << 32) - 1
 MAX_FORM = 30  # the last bit of the FORMS column, shared by any further spellings of a stem
+NO_ROW = -1
 GROUP = 16  # terms between two restarts of the dictionary's front coding
 _AHEAD = 8  # words from one step of a look-up in memory to the next
 # Rows of the scratch table, after the columns.
@@ -48,7 +49,7 @@ def sort_occurrences(
     """Counting sort: put each word's occurrences at the cursors of its terms.
 
     `firsts` has the first word of each document's title, body, description and URL. Row w of `entries` is
-    the first (term << 5 | form) of word w, and the row that holds its next one, or 0.
+    the first (term << 5 | form) of word w, and the row that holds its next one, or NO_ROW.
     """
     for run in range(len(firsts) - 1):
         doc, part = run >> 2, run & 3
@@ -68,9 +69,9 @@ def sort_occurrences(
                 term = np.uint64(entries[row, 0] >> _FIELD_SHIFT)
                 out[np.uint64(cursors[term])] = occurrence | (entries[row, 0] & 31)
                 cursors[term] += 1
-                row = np.uint32(entries[row, 1])
-                if row == 0:
+                if entries[row, 1] == NO_ROW:
                     break
+                row = np.uint32(entries[row, 1])
 
 
 @inlined

@@ -1,15 +1,35 @@
 """Surface forms: a chunk's unstemmed words, for prefixes, completion and spelling."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from indexer.codec.compressed_strings import encode
 from indexer.codec.container import SectionFile
+from indexer.kernels.arrays import Int64s, offsets_of, rows_of
+
+#: Parts a language's name from a term, which follows it, or from a surface form, which comes before it.
+#: Those of the index's own language have no name, so an index of one language has none at all.
+TAG = "\x1f"
+
+
+def _lines_holding(data: bytes, breaks: memoryview, needles: Iterable[str]) -> Int64s:
+    found = set()
+    for needle in map(encode, needles):
+        at = data.find(needle)
+        while at >= 0:
+            found.add(number := bisect_right(breaks, at) - 1)
+            at = data.find(needle, breaks[number + 1])
+    return np.array(sorted(found), np.int64)
 
 
 class SurfaceForms:
-    """Sorted words. `bits` says which spelling of its stem each is, and `pages` about how common."""
+    """Sorted words. `bits` says which spelling of its stem each is, and `pages` about how common.
+
+    A word of another language than the index's ends in TAG and that language's name.
+    """
 
     def __init__(self, sections: SectionFile) -> None:
         forms = sections["forms"]
@@ -25,8 +45,26 @@ class SurfaceForms:
     def starting_with(self, prefix: str) -> slice:
         return slice(self._place(encode(prefix)), self._place(encode(prefix) + b"\xff"))
 
-    def between(self, first: str, last: str) -> slice:
-        return slice(self._place(encode(first)), self._place(encode(last) + b"\0"))
+    def spelled(self, word: str) -> slice:
+        """The word in every language."""
+        return slice(self._place(encode(word)), self._place(encode(word) + b" "))
 
-    def words(self, span: slice) -> list[str]:
+    def holding(self, needles: Iterable[str], foreign_only: bool) -> Int64s:
+        """The numbers of the words that have any of these inside."""
+        if not foreign_only:
+            return _lines_holding(self._data, self._breaks, needles)
+        numbers, data, breaks = self._foreign
+        return numbers[_lines_holding(data, breaks, needles)]
+
+    @cached_property
+    def _foreign(self) -> tuple[Int64s, bytes, memoryview]:
+        """The words of other languages by themselves, since they are often few."""
+        text, breaks = np.frombuffer(self._data, np.uint8), np.asarray(self._breaks).astype(np.int64)
+        numbers = np.searchsorted(breaks, np.flatnonzero(text == ord(TAG))) - 1
+        sizes = breaks[numbers + 1] - breaks[numbers]
+        return numbers, text[rows_of(breaks[numbers], sizes)].tobytes() + b"\n", offsets_of(sizes).data
+
+    def words(self, span: slice | Int64s) -> list[str]:
+        if not isinstance(span, slice):
+            return [self._word(number).decode() for number in span.tolist()]
         return self._data[self._breaks[span.start] : self._breaks[span.stop]].decode().split("\n")[1:]

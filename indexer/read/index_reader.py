@@ -4,13 +4,15 @@ import time
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
 
 from indexer.analysis.analyzer import Analyzer
+from indexer.analysis.languages import EITHER, IndexAnalyzer, terms_of_forms
+from indexer.analysis.longer_words import INSIDE, LongerWords
 from indexer.chunk.minhash import hash_runs
 from indexer.chunk.multi_reader import MultiChunkReader
 from indexer.chunk.reader import ChunkReader
@@ -20,12 +22,14 @@ from indexer.codec.postings_reader import (
     BLOCK,
     DESCRIPTION,
     EVERY_FORM,
+    LAST,
     TEXT,
     URL,
     Postings,
     count_pages,
     spread_counts,
 )
+from indexer.codec.surface_forms import TAG
 from indexer.codec.term_dictionary import TermDictionary
 from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, owners_of
 from indexer.kernels.hash_table import keys_of
@@ -34,6 +38,16 @@ from indexer.sidecar.versions import Versions
 from indexer.sidecar.writer import open_lists
 
 _REMEMBER_FROM_BLOCKS = 8  # a shorter list is counted again faster than it is worth keeping the count
+_REMEMBERED_PATTERNS = 1024
+
+
+def _longer_words(chunks: Sequence[ChunkReader], analyzer: IndexAnalyzer, pattern: str) -> list[Int64s]:
+    """For each chunk, the numbers of the surface forms that the pattern stands for."""
+    longer, found = LongerWords(pattern, analyzer), []
+    for chunk in chunks:
+        numbers = chunk.surface_forms.holding(longer.needles, longer.is_foreign)
+        found.append(numbers[np.fromiter(map(longer.has, chunk.surface_forms.words(numbers)), np.bool_)])
+    return found
 
 
 class IndexReader(MultiChunkReader):
@@ -53,7 +67,7 @@ class IndexReader(MultiChunkReader):
         valid_until: float,
     ) -> None:
         super().__init__(chunks)
-        self.analyzer, self.roots, self.version = analyzer, roots, version
+        self.roots, self.version = roots, version
         self.built = any(stamps.values())
         self._stamps, self._valid_until = stamps, valid_until
         # Copies, because numba would compile every kernel again for read-only arrays.
@@ -78,11 +92,20 @@ class IndexReader(MultiChunkReader):
         self.average_lengths = self.lengths.sum(axis=1, where=self.live) / max(self.pages, 1)
         self.max_positions = int(self.lengths[[TEXT, DESCRIPTION, URL]].sum(axis=0).max(initial=1))
 
+        self.analyzer = IndexAnalyzer(analyzer.language, self._other_languages(analyzer))
+        self._longer_words = lru_cache(_REMEMBERED_PATTERNS)(partial(_longer_words, chunks, self.analyzer))
         self._sidecar = sidecar
         self._terms = TermDictionary((chunk.sections, span.start) for chunk, span in self.spans())
         self._anchors, self._repeats = open_lists(sidecar, "anchors"), open_lists(sidecar, "repeats")
         self._no_repeats = np.zeros(0, np.uint16)
         self._live_counts: dict[str, int] = {}
+
+    def _other_languages(self, analyzer: Analyzer) -> list[str]:
+        if not any("languages" in chunk.sections for chunk in self.chunks):
+            return []
+        tags, numbers = self.languages
+        used = np.flatnonzero(np.bincount(numbers[self.live])).tolist()
+        return sorted({analyzer.other_language(tags[number]) for number in used} - {""})
 
     def is_stale(self) -> bool:
         """Whether any folder has a newer index than this one, or a page has expired."""
@@ -91,12 +114,27 @@ class IndexReader(MultiChunkReader):
         )
 
     def postings(self, term: str) -> Postings:
+        """`term` may be several languages' terms for one word, as the analyzer gives them."""
+        if EITHER in term:
+            return self._united(term)
         blocks, pages = self._terms.find(term)
         if self.pages < self.size and pages:
             pages = self._live_counts.get(term) or self._count(blocks)
             if len(blocks) >= _REMEMBER_FROM_BLOCKS:
                 self._live_counts[term] = pages
         return Postings(term, pages, blocks, self._repeats_of(term))
+
+    def _united(self, term: str) -> Postings:
+        """No page is in two of the lists, and no block of one lies across a block of another."""
+        lists = list(map(self.postings, term.split(EITHER)))
+        blocks = np.concatenate([each.blocks for each in lists])
+        repeats = [each.repeats for each in lists if len(each.repeats)]
+        return Postings(
+            term,
+            sum(each.pages for each in lists),
+            blocks[np.argsort(blocks[:, LAST])],
+            np.sum(repeats, axis=0, dtype=np.uint16) if repeats else self._no_repeats,
+        )
 
     def _repeats_of(self, term: str) -> Array:
         repeats = self._no_repeats
@@ -106,12 +144,12 @@ class IndexReader(MultiChunkReader):
         return repeats
 
     def anchors(self, term: str) -> Postings:
-        """The pages that other pages link to with this term."""
-        blocks, pages = self._anchors.find(term)
+        """The pages that other pages link to with this term. Links are all read in the index's language."""
+        blocks, pages = self._anchors.find(term.partition(EITHER)[0])
         return Postings(term, pages, blocks, self._no_repeats)
 
     def cursor(self, term: str) -> PostingsCursor:
-        return PostingsCursor(self._terms.find(term)[0], self.live, self.max_positions, self)
+        return PostingsCursor(self.postings(term).blocks, self.live, self.max_positions, self)
 
     def _count(self, blocks: Int64s) -> int:
         return count_pages(blocks, self.live, np.empty(BLOCK, np.int32))
@@ -123,19 +161,24 @@ class IndexReader(MultiChunkReader):
             forms = chunk.surface_forms
             span = forms.starting_with(prefix)
             found.update(dict(zip(forms.words(span), forms.pages[span].tolist(), strict=True)))
+        for form in [form for form in found if TAG in form]:
+            found[form.partition(TAG)[0]] += found.pop(form)
         return found
 
     def terms(self) -> list[str]:
-        """Every term, sorted. Some may be on dead pages only."""
-        return sorted(set(self.analyzer.terms(list(self.words()))))
+        """The term of every word, sorted. Some may be on dead pages only."""
+        return self._forms([chunk.surface_forms.starting_with("") for chunk in self.chunks])[1]
 
     def prefix_postings(self, prefix: str) -> tuple[int, list[Postings]]:
         """How many folded words start with `prefix`, and their stems' lists with WANTED set to just those.
 
         Stems that are in no boilerplate come end to end as the first list. No list has its `pages` counted.
+        In place of a prefix it takes a pattern of `LongerWords`.
         """
         words, terms, forms = self._forms(
-            [chunk.surface_forms.starting_with(prefix) for chunk in self.chunks]
+            self._longer_words(prefix)
+            if prefix.startswith(INSIDE)
+            else [chunk.surface_forms.starting_with(prefix) for chunk in self.chunks]
         )
         blocks, offsets = self._terms.find_forms(terms, forms)
         everywhere = np.full((len(terms), self._repeats.parts), EVERY_FORM)
@@ -148,14 +191,20 @@ class IndexReader(MultiChunkReader):
 
     def word_pages(self, word: str) -> int:
         """How many live pages have this folded word, spelled just so."""
-        _, terms, forms = self._forms([chunk.surface_forms.between(word, word) for chunk in self.chunks])
+        _, terms, forms = self._forms([chunk.surface_forms.spelled(word) for chunk in self.chunks])
         return self._count(self._terms.find_forms(terms, forms)[0])
 
-    def _forms(self, spans: Sequence[slice]) -> tuple[int, list[str], Int64s]:
+    def pattern_pages(self, pattern: str) -> int:
+        """The live pages of each stem that a pattern of `LongerWords` stands for, added up."""
+        if not any(map(len, spans := self._longer_words(pattern))):
+            return 0
+        return min(self._count(self._terms.find_forms(*self._forms(spans)[1:])[0]), self.pages)
+
+    def _forms(self, spans: Sequence[slice | Int64s]) -> tuple[int, list[str], Int64s]:
         """For a span of each chunk's words: how many differ, their stems, and each stem's bits by chunk."""
         by_chunk = [chunk.surface_forms.words(span) for chunk, span in zip(self.chunks, spans, strict=True)]
         words = list(dict.fromkeys(chain(*by_chunk)))
-        stems = self.analyzer.terms(words)
+        stems = terms_of_forms(words, self.analyzer)
         rows = dict(zip(sorted(dict.fromkeys(stems)), count()))
         row_of = dict(zip(words, map(rows.get, stems), strict=True))
         forms = np.zeros((len(rows), len(spans)), np.int64)

@@ -39,13 +39,30 @@ def _url_rank(pages: MultiChunkReader, by_url: Int32s, urls: list[str]) -> Int32
     return url_rank
 
 
-def _pack_lists(name: str, texts: Sequence[bytes], analyzer: Analyzer) -> tuple[dict[str, Array], Int32s]:
+def _by_language(
+    pages: MultiChunkReader, templates: Int32s, texts: list[bytes], analyzer: Analyzer
+) -> tuple[Int32s, list[bytes], list[str]]:
+    """A template for each language that has its text, so that its terms are those of its pages."""
+    tags, numbers = pages.languages if len(texts) > 1 else ([], templates)
+    names, of_tag = np.unique(["", *map(analyzer.other_language, tags)], return_inverse=True)
+    if len(names) == 1:
+        return templates, texts, []
+    keys = np.where(templates > 0, of_tag[1:][numbers] * len(texts) + templates, 0)
+    distinct = np.union1d(keys, [0])
+    languages, originals = np.divmod(distinct, len(texts))
+    renumbered = np.searchsorted(distinct, keys).astype(np.int32)
+    return renumbered, [texts[number] for number in originals], names[languages].tolist()
+
+
+def _pack_lists(
+    name: str, texts: Sequence[bytes], analyzer: Analyzer, languages: Sequence[str] = ()
+) -> tuple[dict[str, Array], Int32s]:
     """The sections that `open_lists` reads, and the number of words in each text."""
     sizes = np.fromiter(map(len, texts), np.int64, len(texts))
     sections, bases, lengths = dict[str, Array](), list[int](), np.zeros(len(texts), np.int32)
     for cut in cuts_of(sizes + 16, _PIECE_BYTES):
         if sizes[cut].any():
-            lists, lengths[cut] = invert_texts(texts[cut], analyzer)
+            lists, lengths[cut] = invert_texts(texts[cut], analyzer, languages[cut])
             sections |= {f"{name}.{len(bases)}.{key}": array.copy() for key, array in lists.items()}
             bases.append(cut.start)
     return {**sections, f"{name}.bases": np.array(bases, np.int64)}, lengths
@@ -70,6 +87,7 @@ def pack_sidecar(pages: MultiChunkReader, precedence: Array, redirects: Int64s, 
     groups = find_groups(pages, live, url_rank, resolver, boilerplate, versions)
     signals = follow_links(pages, live, resolver)
     anchors, anchor_lengths = _pack_lists("anchors", signals.anchor_texts, analyzer)
+    templates, repeated, languages = _by_language(pages, boilerplate.templates, boilerplate.texts, analyzer)
     titles = pages.column("title_keys", np.int64)
     by_title = by_url[np.argsort(titles[by_url], kind="stable")]
     sections = {
@@ -80,17 +98,17 @@ def pack_sidecar(pages: MultiChunkReader, precedence: Array, redirects: Int64s, 
         **({"families": versions.families, "ages": versions.ages} if versions.labels else {}),
         "pagerank": signals.pagerank,
         "anchor_lengths": anchor_lengths,
-        "templates": boilerplate.templates,
+        "templates": templates,
         "boilerplate": boilerplate.ranges,
         "boilerplate_starts": boilerplate.starts,
         "redirects": redirects,
         **anchors,
-        **_pack_lists("repeats", boilerplate.texts, analyzer)[0],
+        **_pack_lists("repeats", repeated, analyzer, languages)[0],
     }
     return pack_sections(
         sections,
         LIST_SECTIONS,
-        templates=len(boilerplate.texts),
+        templates=len(repeated),
         private=pages.is_private,
         versions=versions.labels,
     )

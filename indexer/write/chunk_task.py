@@ -90,14 +90,15 @@ def _excluding(selector: str) -> Iterator[None]:
 
 def build_chunks(batch: ItemBatch, language: str, excluded: str = "") -> TaskResult:
     """For a machine that does not share the source's disk, pass `list(batch)`."""
-    analyzer, result, buffer, size = Analyzer(language), TaskResult(), DocumentBuffer(), 0
+    analyzer, result = Analyzer(language), TaskResult()
+    buffer, size = DocumentBuffer(analyzer), 0
     with _seldom_collecting(), _excluding(excluded):
         for item in _watched(fetched(batch)):
             if isinstance(item, str):
                 result.problems.append(item)
             elif (size := size + _add(item, buffer, result)) > _OVERFLOW_BYTES:
                 result.chunks.append(pack_chunk(buffer, analyzer, excluded))
-                buffer, size = DocumentBuffer(), 0
+                buffer, size = DocumentBuffer(analyzer), 0
         if buffer.items:
             result.chunks.append(pack_chunk(buffer, analyzer, excluded))
         del buffer  # before the collector is back

@@ -72,7 +72,8 @@ class _StoredItems:
             chunk = ChunkReader(path)
             owners = chunk.sections["item_of"]
             counts = np.bincount(owners, minlength=len(chunk.items))[places].tolist()
-            documents = chunk.documents(np.flatnonzero(np.isin(owners, places)).tolist())
+            docs = np.flatnonzero(np.isin(owners, places))
+            documents = chunk.documents(docs[np.argsort(owners[docs], kind="stable")].tolist())
             for key, count in zip(chunk.items[places].tolist(), counts, strict=True):
                 name, _, problem = chunk.skipped.get(key, "").partition(": ")
                 yield SourceItem(

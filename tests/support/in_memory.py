@@ -27,7 +27,7 @@ def write_index(
     folder.mkdir(parents=True, exist_ok=True)
     analyzer, chunks, removed = Analyzer(language), [], list[bool]()
     for batch in batches:
-        buffer = DocumentBuffer()
+        buffer = DocumentBuffer(analyzer)
         buffer.add(0, batch)
         chunks.append(reader.ChunkReader(store(folder, pack_chunk(buffer, analyzer), reader.SUFFIX)))
         removed += (document.url in deleted for document in batch)
