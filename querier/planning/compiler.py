@@ -1,12 +1,14 @@
-"""Query compiler: from a syntax tree to terms and a postfix program. It needs no index."""
+"""Query compiler: from a syntax tree to terms and a postfix program."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from indexer import Analyzer, Token
+from indexer.analysis.joins import MAX_CAPITALS
+from indexer.analysis.longer_words import INSIDE
 from indexer.codec.postings_reader import TEXT, TITLE, URL
 from querier.kernels import layout
 from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, TextQuery
@@ -19,12 +21,7 @@ _SENTENCE_FROM = 4  # more characters than this without a space are seldom one w
 _FIELDS = {Field.TITLE: TITLE, Field.URL: URL}
 # What an apostrophe hangs on a word without changing it: Newton's, I'd, l'eau.
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
-_HYPHENATED = re.compile(r"[^\W\d]+-[^\W\d]+")
-# English negations that are often typed without their apostrophe.
-_NEGATIONS = frozenset(
-    f"{verb}nt"
-    for verb in "ai are ca could did do does had has have is must need should was were wo would".split()  # noqa: SIM905
-)
+_MAX_RESPELLED = 32  # words of a query; the later ones of a pasted text stand for themselves alone
 
 
 # The kinds of term.
@@ -55,6 +52,24 @@ class Query(NamedTuple):
     is_flat: bool  # the terms' roles say all that the program does
     is_open: bool  # a page without any of the terms can match
     mentions: list[Mention]
+    respellings: Sequence[Mention] = ()  # other spellings of words that some page has as they were typed
+
+
+class Spelling(NamedTuple):
+    """Another way to write a word of the query: a word or a phrase, or else a pattern for longer words."""
+
+    tokens: list[Token]  # with a pattern, the parts that such a word brings to its page
+    share: float  # of the typed word's weight
+    stands_in: bool  # no page has the word as it was typed
+    pattern: str = ""
+
+
+class Speller(Protocol):
+    def suffices(self, tokens: list[Token]) -> bool: ...
+
+    def of(
+        self, text: str, tokens: list[Token], before: Token | None, after: Token | None
+    ) -> list[Spelling]: ...
 
 
 class _Condition(NamedTuple):
@@ -72,6 +87,7 @@ class _Scope(NamedTuple):
 
 
 _TOP = _Scope()
+_Run = tuple[list[Node], list[list[Token]], int]  # parts side by side, their words, and the place of one
 
 
 def _join(operation: int, parts: list[_Condition]) -> _Condition | None:
@@ -92,12 +108,14 @@ def _join(operation: int, parts: list[_Condition]) -> _Condition | None:
 
 
 class _Compiler:
-    def __init__(self, analyzer: Analyzer, match: Match, partial: bool) -> None:
+    def __init__(self, analyzer: Analyzer, match: Match, partial: bool, speller: Speller | None) -> None:
+        self._speller, self._respelled = speller, 0
         self._analyzer, self._match, self._partial = analyzer, match, partial
         self._numbers: dict[tuple[int, str, int], int] = {}
         self._position = 0
         self.terms: list[QueryTerm] = []
         self.mentions: list[Mention] = []
+        self.respellings: list[Mention] = []
         self.stop_weights: list[tuple[QueryTerm, float]] = []
 
     def condition(self, node: Node, scope: _Scope) -> _Condition | None:
@@ -132,18 +150,20 @@ class _Compiler:
         """Stop words count as words only under `all`, or where the run has no others."""
         conditions: list[_Condition | None] = []
         stops = []
-        for part in parts:
+        analysed = [self._tokens(part, scope) if isinstance(part, TextQuery) else [] for part in parts]
+        for place, (part, tokens) in enumerate(zip(parts, analysed, strict=True)):
             bare = part.part if isinstance(part, Boost) else part
             if not isinstance(bare, TextQuery):
                 conditions.append(self.condition(part, scope))
                 continue
-            tokens = self._tokens(bare, scope)
+            tokens = tokens if part is bare else self._tokens(bare, scope)
             is_plain = not (bare.quoted or bare.prefix or self._partial or scope.filter)
-            if len(tokens) == 1 and tokens[0].stop and is_plain and self._match != Match.ALL:
+            is_stop = len(tokens) == 1 and tokens[0].stop and is_plain and self._match != Match.ALL
+            if is_stop and not (bare.text.isupper() and _is_acronym(bare, parts)):
                 stops.append((bare, tokens))
                 self._position += 1
             elif part is bare:
-                conditions.append(self._text(bare, tokens, scope))
+                conditions.append(self._text(bare, tokens, scope, (parts, analysed, place)))
             else:
                 conditions.append(self.condition(part, scope))
         words = [each for each in conditions if each and each.needs_word]
@@ -153,38 +173,51 @@ class _Compiler:
         filters = [each for each in conditions if each and not each.needs_word]
         return _join(layout.AND, [wanted, *filters] if wanted else filters)
 
-    def _text(self, node: TextQuery, tokens: list[Token], scope: _Scope) -> _Condition | None:
+    def _text(
+        self, node: TextQuery, tokens: list[Token], scope: _Scope, run: _Run | None = None
+    ) -> _Condition | None:
         if scope.filter:
             return self.filter(filter_of(scope.filter, node.text, node.start))
         if not tokens:
             return None
         if len(tokens) == 1 and not (node.prefix or self._partial):
-            if tokens[0].word in _NEGATIONS and not node.quoted and self._analyzer.language == "english":
-                return self._negation(tokens[0], scope)
-            return self._phrase(STEM, tokens, scope)
+            return self._spelled(node, tokens, scope, run)
         # In a script without spaces each character is a word, and touches the next.
         touching = sum(left.end == right.start for left, right in pairwise(tokens))
         if touching >= _SENTENCE_FROM and self._match == Match.ANY and scope.weight and not node.quoted:
             return self._pairs(tokens, scope)
-        if len(tokens) == 2 and _HYPHENATED.fullmatch(node.text) and not (node.quoted or self._partial):
-            return self._compound(tokens, scope)
-        if node.quoted or touching or not (node.prefix or self._partial):
+        if node.quoted or touching:
             return self._phrase(STEM, tokens, scope)
+        if not (node.prefix or self._partial):
+            return self._spelled(node, tokens, scope, None)
         head = [self._phrase(STEM, tokens[:-1], scope)] if tokens[:-1] else []
         return _join(layout.AND, [*head, self._phrase(PREFIX, tokens[-1:], scope)])
 
-    def _negation(self, token: Token, scope: _Scope) -> _Condition | None:
-        """`dont` as it is written, or "don't"."""
-        written = self._phrase(STEM, [token], scope)
-        self._position -= 1
-        meant = self._phrase(STEM, self._analyzer.tokens(token.word[:-1] + "'t"), scope)
-        return _join(layout.OR, [written, meant])
-
-    def _compound(self, tokens: list[Token], scope: _Scope) -> _Condition | None:
-        """`well-known` as a phrase, or as one word."""
-        joined = self._phrase(STEM, self._analyzer.tokens(tokens[0].word + tokens[1].word), scope)
-        self._position -= 1
-        return _join(layout.OR, [joined, self._phrase(STEM, tokens, scope)])
+    def _spelled(
+        self, node: TextQuery, tokens: list[Token], scope: _Scope, run: _Run | None
+    ) -> _Condition | None:
+        """A word as it was typed, or in any other spelling."""
+        position, typed = self._position, self._phrase(STEM, tokens, scope)
+        if not self._speller or self._speller.suffices(tokens) or node.quoted or scope.field == URL:
+            return typed
+        if self._respelled == _MAX_RESPELLED:
+            return typed
+        if not (spellings := self._speller.of(node.text, tokens, _word_at(run, -1), _word_at(run, 1))):
+            return typed
+        self._respelled += 1
+        following, conditions = self._position, [typed]
+        for spelling in spellings:
+            self._position, weighed = position, scope._replace(weight=scope.weight * spelling.share)
+            if spelling.pattern:
+                longer = self._phrase(PREFIX, [tokens[0]._replace(word=spelling.pattern)], weighed)
+                parts = [self._phrase(STEM, [part], scope._replace(weight=0.0)) for part in spelling.tokens]
+                conditions.append(_join(layout.AND, [longer, *parts]) or longer)
+            else:
+                conditions.append(self._phrase(STEM, spelling.tokens, weighed))
+            if scope.weight and not spelling.stands_in:
+                self.respellings.append(self.mentions.pop())
+        self._position = following
+        return _join(layout.OR, conditions)
 
     def _pairs(self, tokens: list[Token], scope: _Scope) -> _Condition | None:
         """Any two neighbouring characters, which is what most Chinese and Japanese words are."""
@@ -228,11 +261,31 @@ class _Compiler:
         return number
 
 
+def _word_at(run: _Run | None, step: int) -> Token | None:
+    """The part before or after, if it is one plain word."""
+    parts, analysed, place = run or ([], [], 0)
+    if 0 <= (place := place + step) < len(parts) and isinstance(part := parts[place], TextQuery):
+        return analysed[place][0] if len(analysed[place]) == 1 and not (part.quoted or part.prefix) else None
+    return None
+
+
+def _is_acronym(node: TextQuery, run: list[Node]) -> bool:
+    """Whether a word in capitals is among words that are not, as in `IT support`, and is no operator."""
+    if not 1 < len(node.text) <= MAX_CAPITALS or node.text in ("AND", "OR", "NOT"):
+        return False
+    return any(isinstance(other, TextQuery) and other.text != other.text.upper() for other in run)
+
+
 def compile_query(
-    tree: Node, analyzer: Analyzer, match: Match, partial: bool, filters: Sequence[Filter] = ()
+    tree: Node,
+    analyzer: Analyzer,
+    match: Match,
+    partial: bool,
+    filters: Sequence[Filter] = (),
+    speller: Speller | None = None,
 ) -> Query | None:
     """What the solver is to find, or None if the query has no word. `auto` is compiled as wanting all."""
-    compiler = _Compiler(analyzer, match, partial)
+    compiler = _Compiler(analyzer, match, partial, speller)
     condition, terms = compiler.condition(tree, _TOP), compiler.terms
     if condition is None:
         return None
@@ -248,11 +301,13 @@ def compile_query(
     for number in condition.required:
         terms[number].role = layout.REQUIRED
     is_open = not condition.needs_word and not condition.required
-    return Query(terms, condition.program, is_flat, is_open, compiler.mentions)
+    return Query(
+        terms, condition.program, is_flat, is_open, compiler.mentions, respellings=compiler.respellings
+    )
 
 
 def _check_size(terms: list[QueryTerm]) -> None:
     if len(terms) > MAX_QUERY_TERMS:
         raise QueryError(f"the query has {len(terms):,} different words; the limit is {MAX_QUERY_TERMS:,}")
-    if (lists := sum(term.kind != STEM for term in terms)) > MAX_PREFIXES:
+    if (lists := sum(term.kind != STEM and term.text[0] != INSIDE for term in terms)) > MAX_PREFIXES:
         raise QueryError(f"the query has {lists} prefixes and filters; the limit is {MAX_PREFIXES}")

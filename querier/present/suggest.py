@@ -6,10 +6,13 @@ import string
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from indexer import IndexReader, Token
-from querier.language.ast import Adjacent, And, Field, FieldQuery, Node, Or, TextQuery
+from querier.language.ast import Adjacent, And, Field, FieldQuery, Node, Not, Or, TextQuery
 from querier.language.parser import parse
+from querier.planning.engine import Engine
+from querier.planning.spellings import Spellings
 from querier.request import MAX_QUERY_CHARS, Syntax
 
 # Elasticsearch's thresholds: a word of three letters may need one edit, and one of six, two.
@@ -18,19 +21,36 @@ _ONE_EDIT_FROM, _TWO_EDITS_FROM = 3, 6
 _RARE_PAGES, _TIMES_AS_COMMON = 2, 10
 _MAX_WORD_CHARS = 64  # a longer one was pasted, and its guesses would take memory by the square
 _MAX_DOUBTS = 8  # more unknown words than this are another language, not typos
+_SHORT_QUERY = 4  # words; in such a query, one that shares no page with its neighbours is doubted too
+_MAX_CANDIDATES = 6  # for each number of edits; each costs up to four counts
 _REMEMBERED_INITIALS, _REMEMBERED_PREFIXES = 64, 1024
 _LAST_WORD = re.compile(r"(?<!\w)\w+$")
 
 
-def _texts(node: Node | None) -> Iterator[TextQuery]:
-    """The parts of a query that are meant to be whole words."""
+class _Word(NamedTuple):
+    start: int  # of its piece of the query
+    token: Token
+    pages: int
+
+
+def _texts(node: Node | None, excluded: bool = False) -> Iterator[tuple[TextQuery, bool]]:
+    """The parts of a query that are meant to be whole words, and whether each is excluded."""
     if isinstance(node, TextQuery):
-        yield from [] if node.prefix else [node]
+        yield from [] if node.prefix else [(node, excluded)]
     elif isinstance(node, Adjacent | And | Or):
         for part in node.parts:
-            yield from _texts(part)
+            yield from _texts(part, excluded)
     elif node and not (isinstance(node, FieldQuery) and node.field != Field.TITLE):
-        yield from _texts(node.part)
+        yield from _texts(node.part, excluded or isinstance(node, Not))
+
+
+def _ends_excluded(query: str) -> bool:
+    texts = _texts(parse(query))
+    return any(excluded and text.start + len(text.text) == len(query) for text, excluded in texts)
+
+
+def _may_be_slip(token: Token) -> bool:
+    return _ONE_EDIT_FROM <= len(token.word) <= _MAX_WORD_CHARS and token.word.isalpha() and not token.stop
 
 
 def _first_letter_edits(word: str) -> list[str]:
@@ -41,36 +61,65 @@ def _first_letter_edits(word: str) -> list[str]:
 
 
 class Suggester:
-    def __init__(self, index: IndexReader) -> None:
-        self._index = index
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._index = engine, (index := engine.index)
         self._by_length = lru_cache(_REMEMBERED_INITIALS)(lambda initial: _by_length(index, initial))
         self._completions = lru_cache(_REMEMBERED_PREFIXES)(lambda *key: _completions(index, *key))
 
     def complete(self, text: str, limit: int) -> list[str]:
         last = _LAST_WORD.search(text) if len(text) <= MAX_QUERY_CHARS else None
-        if not last or not (prefix := self._index.analyzer.fold(last.group())):
+        if not last or not (prefix := self._index.analyzer.fold(last.group())) or _ends_excluded(text):
             return []
         return [text[: last.start()] + word for word in self._completions(prefix, limit)]
 
     def correct(self, query: str, syntax: Syntax) -> str | None:
         """The query with each doubtful word replaced and all else left as typed; None if nothing changes."""
+        words, spellings = list[_Word](), Spellings(self._engine)
+        for text, excluded in _texts(parse(query, syntax)):
+            tokens = [] if excluded else self._index.analyzer.tokens(text.text)
+            found = [_Word(text.start, each, self._engine.postings(each.term).pages) for each in tokens]
+            is_rare = not text.quoted and any(word.pages <= _RARE_PAGES for word in found)
+            if is_rare and spellings.of(text.text, tokens, None, None):  # pages write it another way
+                found = [word._replace(pages=max(word.pages, _RARE_PAGES + 1)) for word in found]
+            words += found
         doubts = [
-            (text.start, token, pages)
-            for text in _texts(parse(query, syntax))
-            for token in self._index.analyzer.tokens(text.text)
-            if _ONE_EDIT_FROM <= len(token.word) <= _MAX_WORD_CHARS
-            and token.word.isalpha()
-            and not token.stop
-            if (pages := self._index.postings(token.term).pages) <= _RARE_PAGES
+            place
+            for place, word in enumerate(words)
+            if _may_be_slip(word.token) and (word.pages <= _RARE_PAGES or 1 < len(words) <= _SHORT_QUERY)
         ]
         corrected = query
-        for start, token, pages in reversed(doubts if len(doubts) <= _MAX_DOUBTS else []):
-            if word := self._nearest(token, pages):
-                corrected = corrected[: start + token.start] + word + corrected[start + token.end :]
+        for place in reversed(doubts if len(doubts) <= _MAX_DOUBTS else []):
+            start, token, _ = words[place]
+            if better := self._likeliest(words, place):
+                corrected = corrected[: start + token.start] + better + corrected[start + token.end :]
         return None if corrected == query else corrected
 
-    def _nearest(self, token: Token, pages: int) -> str | None:
-        """The commonest of the words that are fewest edits away. Two edits must spare the first letter."""
+    def _likeliest(self, words: list[_Word], place: int) -> str | None:
+        """Of the near words, the one that goes best with the nearest known word on either side."""
+        _, token, pages = words[place]
+        before, after = (
+            next((each.token.word for each in side if each.pages and not each.token.stop), "")
+            for side in (words[:place][::-1], words[place + 1 :])
+        )
+
+        def fit(word: str) -> tuple[int, int]:
+            """The pages on which it stands next to one of them, and those that it shares with one."""
+            pairs = [pair for pair in [(before, word), (word, after)] if all(pair)]
+            shared = sum(self._engine.count('"{}" "{}"'.format(*pair)) for pair in pairs)
+            return shared and sum(self._engine.count('"{} {}"'.format(*pair)) for pair in pairs), shared
+
+        def merit(near: tuple[int, int, str]) -> tuple[int, ...]:
+            (edits, common, word), stop_words = near, self._index.analyzer.stop_words
+            in_a_row, shared = fit(word)
+            return shared > 0, -edits, in_a_row > 0, word not in stop_words, in_a_row, shared, common
+
+        if not (candidates := self._near(token, pages)):
+            return None
+        best = (max(candidates, key=merit) if len(candidates) > 1 else candidates[0])[2]
+        return best if pages <= _RARE_PAGES or (not fit(token.word)[1] and fit(best)[0]) else None
+
+    def _near(self, token: Token, pages: int) -> list[tuple[int, int, str]]:
+        """Edits, pages and the word, for the commonest in reach. Two edits must spare the first letter."""
         from rapidfuzz import process  # few searches get here, and every one would wait for the import
         from rapidfuzz.distance import OSA
 
@@ -84,20 +133,17 @@ class Suggester:
             ):
                 near[edits or 1].append(other)
         if not pages:
-            guesses = _first_letter_edits(word)
-            stems = zip(guesses, index.analyzer.terms(guesses), strict=True)
-            near[1] += [guess for guess, term in stems if index.postings(term).pages]
-        least = max(1, pages * _TIMES_AS_COMMON)
-        for others in near.values():
+            near[1] += _first_letter_edits(word)
+        least, found = max(1, pages * _TIMES_AS_COMMON), []
+        for edits, others in near.items():
             # A stem's pages are quick to look up, and no spelling of it has more.
-            stems = zip(others, index.analyzer.terms(others), strict=True)
+            stems = ((other, index.analyzer.term(other)) for other in dict.fromkeys(others))
             likely = [
                 other for other, term in stems if term != token.term and index.postings(term).pages >= least
             ]
-            most_pages, best = min(((-index.word_pages(other), other) for other in likely), default=(0, ""))
-            if -most_pages >= least:
-                return best
-        return None
+            commonest = sorted((-index.word_pages(other), other) for other in likely)[:_MAX_CANDIDATES]
+            found += [(edits, -fewer, other) for fewer, other in commonest if -fewer >= least]
+        return found
 
 
 def _by_length(index: IndexReader, initial: str) -> dict[int, list[str]]:
