@@ -18,6 +18,7 @@ from querier.language.filters import filter_of
 from querier.language.parser import parse
 from querier.planning.compiler import Query, compile_query
 from querier.planning.engine import Engine
+from querier.planning.spellings import Spellings
 from querier.present.copies import with_copies
 from querier.present.highlighter import Highlighter
 from querier.present.snippets import hits_of, match_offset
@@ -41,7 +42,8 @@ class Searcher:
             raise IndexInputError(f"no index in {', '.join(missing)}: run `seine index` first")
         self.index = open_index(folders)
         self.pages, self.version = self.index.pages, self.index.version
-        self._engine, self._suggester = Engine(self.index, tuning), Suggester(self.index)
+        self._engine = Engine(self.index, tuning)
+        self._suggester = Suggester(self._engine)
         self._tuning = tuning
         if tuning.synonyms or tuning.boosts:
             self.version += xxhash.xxh3_64_hexdigest(ascii((tuning.synonyms, tuning.boosts)).encode())
@@ -95,7 +97,11 @@ class Searcher:
 
     def _compiled(self, query: str) -> Query | None:
         tree = (typed := parse(query)) and self._engine.rewrite(typed).tree
-        return compile_query(tree, self.index.analyzer, Match.AUTO, partial=False) if tree else None
+        return (
+            compile_query(tree, self.index.analyzer, Match.AUTO, False, (), Spellings(self._engine))
+            if tree
+            else None
+        )
 
     def complete(self, text: str, limit: int = 8) -> list[str]:
         """The text with its last word completed in the most common ways."""

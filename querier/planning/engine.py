@@ -30,13 +30,15 @@ from querier.kernels.layout import (
 from querier.kernels.maxscore import solve
 from querier.kernels.passage_select import choose_passages
 from querier.kernels.top_k import TopK
-from querier.planning.compiler import FILTER, STEM, Query, QueryTerm
+from querier.language.parser import parse
+from querier.planning.compiler import FILTER, STEM, Query, QueryTerm, compile_query
 from querier.planning.filters import filter_docs, prefix_docs
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.planning.priors import Priors, boosts_of, priors_of
 from querier.planning.relatives import Relatives
 from querier.planning.rewriting import Rewriter
 from querier.planning.similarity import Ranker, rankers_of
+from querier.request import Match, Rank
 from querier.tuning import UNTUNED, Tuning
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
@@ -83,7 +85,7 @@ class Engine:
         self._solve, self.choose_passages = _unchecked(solve), _unchecked(choose_passages)
         self.extract_features = _unchecked(extract_features)
         self.groups = index.groups.data  # gives plain integers, several times faster than the array
-        self._postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
+        self.postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._filter_docs = lru_cache(_REMEMBERED_FILTERS)(partial(filter_docs, index))
         self._prefix_docs = self._prefix_cache()
         self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
@@ -118,7 +120,7 @@ class Engine:
         """The query's terms become the first leaves, under the same numbers."""
         planner, index, linked = Planner(), self.index, []
         for term in query.terms:
-            source = self._postings(term.text) if term.kind == STEM else self._doc_list(term)
+            source = self.postings(term.text) if term.kind == STEM else self._doc_list(term)
             weight = ranker.weight(term.weight, source.pages, index.pages)
             planner.add(source, term.field, term.role, weight, weight * ranker.title * (term.field != URL))
             if ranker.anchors and weight and term.kind == STEM and term.field == TEXT:
@@ -160,6 +162,12 @@ class Engine:
             if len(found.docs) == wanted:
                 return found
         return self.run(plan, wanted, scoring, counting)
+
+    def count(self, text: str) -> int:
+        """How many results a query has with all its words, in no other spelling."""
+        tree = parse(text)
+        query = tree and compile_query(tree, self.index.analyzer, Match.ALL, partial=False)
+        return self.run(self.plan(query, self.rankers[Rank.BM25]), 1, counting=True).total if query else 0
 
     def _doc_list(self, term: QueryTerm) -> DocList:
         if term.kind == FILTER:

@@ -76,7 +76,7 @@ def _first_match(first: int, marked: int) -> int:
 
 def _choose(engine: Engine, query: Query, plan: QueryPlan, docs: list[int]) -> list[_Chosen]:
     leaves, rows = list[int](), []
-    for terms in dict.fromkeys([tuple(mention.terms) for mention in query.mentions]):
+    for terms in dict.fromkeys([tuple(mention.terms) for mention in (*query.mentions, *query.respellings)]):
         if query.terms[terms[0]].field == TEXT and (len(terms) > 1 or query.terms[terms[0]].weight):
             rows.append((len(leaves), len(leaves) + len(terms), 0, 0, 0, 0))
             leaves += terms

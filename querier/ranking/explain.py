@@ -1,5 +1,6 @@
 """Score explanations, by running parts of the same plan on the same pages."""
 
+from indexer.analysis.languages import readable
 from indexer.codec.postings_reader import TITLE, URL
 from indexer.kernels.arrays import Array
 from querier.kernels.layout import ANCHOR, OCCURRENCES, QueryPlan
@@ -51,4 +52,4 @@ def _weighing(plan: QueryPlan, in_text: Array | bool, in_title: bool) -> QueryPl
 
 
 def _name(term: QueryTerm) -> str:
-    return _FIELD_NAMES.get(term.field, "") + term.text + "*" * (term.kind == PREFIX)
+    return _FIELD_NAMES.get(term.field, "") + readable(term.text) + "*" * (term.kind == PREFIX)

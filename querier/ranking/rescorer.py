@@ -71,7 +71,7 @@ def rescore(engine: Engine, text: str, query: Query, plan: QueryPlan, found: Top
 
 def _describes_a_topic(query: Query) -> bool:
     """Feedback helps a long query of whose words a page needs only some."""
-    return sum([term.role == OPTIONAL and term.weight > 0 for term in query.terms]) >= _TOPIC_WORDS
+    return sum([term.role == OPTIONAL and term.weight >= 1 for term in query.terms]) >= _TOPIC_WORDS
 
 
 def _words(query: Query) -> Int32s:

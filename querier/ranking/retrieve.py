@@ -14,6 +14,7 @@ from querier.planning.engine import Engine, TopDocs
 from querier.planning.priors import Priors
 from querier.planning.rewriting import Rewritten, with_lighter_synonyms
 from querier.planning.similarity import Ranker
+from querier.planning.spellings import Spellings
 from querier.ranking.folding import CopyChooser
 from querier.ranking.reordering import Reordering
 from querier.ranking.rescorer import RESCORE_WINDOW, rescore
@@ -46,7 +47,7 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
     """None when nothing matches. Raises `QueryError`."""
     text, syntax, analyzer = request.text, request.syntax, engine.index.analyzer
     tree, is_auto = parse(text, syntax, request.strict), request.match is _AUTO
-    filters = filters_of(request)
+    filters, speller = filters_of(request), _speller(engine, request)
     if (
         is_auto
         and isinstance(tree, Or)
@@ -57,22 +58,28 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
     if not tree:
         return None
     tree = (rewritten := engine.rewrite(tree)).tree
-    if not (query := compile_query(tree, analyzer, request.match, request.partial, filters)):
+    if not (query := compile_query(tree, analyzer, request.match, request.partial, filters, speller)):
         return None
     ranking = _ranked(engine, request, query, rewritten, counting)
     if ranking or not (is_auto and len(query.terms) > 1 and may_relax(text, syntax, analyzer.stop_words)):
         return ranking
-    query = compile_query(side_by_side(tree), analyzer, Match.ANY, request.partial, filters)
+    query = compile_query(side_by_side(tree), analyzer, Match.ANY, request.partial, filters, speller)
     if ranking := _ranked(engine, request, query, rewritten, counting) if query else None:
         ranking.relaxed = True
     return ranking
+
+
+def _speller(engine: Engine, request: SearchRequest) -> Spellings:
+    return Spellings(engine, thorough=engine.rankers[request.rank].rescores)
 
 
 def _ranked(
     engine: Engine, request: SearchRequest, query: Query, rewritten: Rewritten, counting: bool
 ) -> Ranking | None:
     typed = (
-        compile_query(rewritten.typed, engine.index.analyzer, _AUTO, request.partial)
+        compile_query(
+            rewritten.typed, engine.index.analyzer, _AUTO, request.partial, (), _speller(engine, request)
+        )
         if rewritten.typed
         else None
     )
