@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
 _CANDIDATES = 80
 _WITHIN_S = 0.02  # on a large index the rarer candidates go untried
-_TIMES_AS_COMMON = 10
 _LAST_WORDS = re.compile(r'(?:(?<!\w)(\w+)[ ."-]+)?(?<!\w)(\w+)\Z')
 # The words of pages cannot complete the value of a filter, nor the ending of a contraction.
 _ENDS_IN_NO_WORD = re.compile(
@@ -56,17 +55,3 @@ def completions_of(searcher: "Searcher", text: str, limit: int) -> list[str]:
         }
         fitting += sorted(filter(pages.get, pages), key=lambda candidate: -pages[candidate])
     return (fitting or list(candidates))[:limit]
-
-
-def likely_meant(searcher: "Searcher", text: str, completions: list[str]) -> str:
-    """The query for a text that is still being typed. Half a word gives way to a far commoner completion."""
-    if not completions:
-        return text
-    (before, typed), best = _last_words(text), _last_words(completions[0])[1]
-    index = searcher.index
-    typed_pages, best_pages = (
-        index.postings(index.analyzer.term(index.analyzer.fold(word))).pages for word in (typed, best)
-    )
-    if before and (in_a_row := _pages_with(searcher, f'"{before} {best}"')):
-        typed_pages, best_pages = _pages_with(searcher, f'"{before} {typed}"'), in_a_row
-    return completions[0] if typed_pages * _TIMES_AS_COMMON <= best_pages else text

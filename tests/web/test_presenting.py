@@ -104,8 +104,12 @@ def summary_while_typing(server, query, **fields):
     return unescape(re.sub("</?b>", "", re.search(r"data-announce>(.*?)</(?:span|h2)>", html)[1]))
 
 
-def test_what_was_typed_stays_if_its_completion_finds_nothing(typist):
-    assert summary_while_typing(typist, "de") == "30 results for design"
+def test_a_word_gives_way_to_its_completion_only_if_it_finds_nothing_and_is_not_excluded(typist):
+    assert summary_while_typing(typist, "des") == "30 results for design"
+    assert (
+        summary_while_typing(typist, "kettle -des") == summary_while_typing(typist, "kettle") == "31 results"
+    )
+    assert summary_while_typing(typist, "de") == "1 result"
     assert summary_while_typing(typist, "de", site="small.test") == "1 result"
     assert summary_while_typing(typist, "site:small.test de") == "1 result"
 
@@ -117,6 +121,14 @@ def test_an_address_is_not_completed_with_the_words_of_pages(typist, query):
     assert typist.get("/api/suggest", q=query).json["suggestions"] == []
     assert typist.get("/api/suggest", q="site:big.test de").json["suggestions"][0] == "site:big.test design"
     assert summary_while_typing(typist, "kettle site:big.test/de") == "31 results"
+
+
+@pytest.mark.parametrize("fields", [{"q": "kettle desing"}, {"q": "kettle des", "typing": 1}])
+def test_the_typed_form_is_one_click_away(typist, fields):
+    html = typist.get("/", **fields).text
+    assert "for <b>kettle design</b>" in html
+    address = unescape(re.search(r'href="\.([^"]*)" data-swap>Search for [^<]* as typed', html)[1])
+    assert "<b>31 results</b></span>" in typist.get(address).text
 
 
 def test_the_ending_of_a_contraction_is_not_completed(typist):

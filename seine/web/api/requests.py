@@ -98,10 +98,12 @@ class SearchPageForm(Filters):
     match: Annotated[Match, AnyCase] = Match.AUTO
     page: int = Field(1, ge=1, le=MAX_OFFSET // 10)
     typing: bool = False  # the last word may be unfinished
+    as_typed: bool = False  # no completion or correction takes the query's place
 
     def choices(self) -> dict[str, str]:
         """What a link to other results keeps."""
-        return self.filters() | ({} if self.match is Match.AUTO else {"match": self.match})
+        match = {} if self.match is Match.AUTO else {"match": str(self.match)}
+        return self.filters() | match | ({"as_typed": "1"} if self.as_typed else {})
 
 
 class StoredPageForm(SearchPageForm):

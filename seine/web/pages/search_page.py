@@ -8,7 +8,7 @@ from aiohttp import web
 
 from querier import MAX_QUERY_CHARS, QueryError, SearchHit, SearchResults
 from seine.web.api import requests
-from seine.web.completion import completions_of, likely_meant
+from seine.web.completion import completions_of
 from seine.web.documents import as_served
 from seine.web.facets import MAX_VALUES, facet_counts
 from seine.web.pages.highlight import Pieces, pieces_of
@@ -49,12 +49,11 @@ def _answer(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, An
         return searcher.search(query, offset=(page - 1) * PER_PAGE, **options)
 
     completions = completions_of(searcher, form.q, _COMPLETIONS) if form.typing else []
-    results = search(likely_meant(searcher, form.q, completions))
-    if not results.total or results.relaxed:
+    results = search(form.q)
+    if (not results.total or results.relaxed) and not form.as_typed:
         # Half a word or a slip: show what was probably meant, if that has pages with all its words.
         guesses = completions[:1] if form.typing else completions_of(searcher, form.q, 1)
-        others = (query for query in (form.q, *guesses, results.suggestion) if query != results.query)
-        tried = map(search, filter(None, others))
+        tried = map(search, filter(None, (*guesses, results.suggestion)))
         results = next((other for other in tried if other.total and not other.relaxed), results)
     last_page = max(1, -(-min(results.total, requests.MAX_OFFSET) // PER_PAGE))
     if form.page > last_page:
