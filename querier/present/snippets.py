@@ -42,7 +42,7 @@ def hits_of(
         url, description = chunk.urls[doc], chunk.description(doc)
         heading, link = "", url
         if marked and (above := chunk.heading_above(doc, _first_match(first, marked))):
-            heading, link = above[0], f"{url}#{above[1]}" if above[1] else url
+            heading, link = above[0], f"{url}#{above[1]}" if above[1] and "#" not in url else url
         elif description and not marked:
             mark = mark or Highlighter(engine.index.analyzer, query)
             text, marks = description, mark(description[: _MAX_BEFORE + _MAX_AFTER])
