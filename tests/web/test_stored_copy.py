@@ -54,7 +54,7 @@ def test_a_copy_shows_its_structure_and_opens_at_the_snippets_match(server, visi
     expect(page.locator("#match")).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("link", name="Results")).to_be_in_viewport()
     assert page.locator("article pre").text_content() == CODE
-    assert page.locator("tr").first.locator("td").all_inner_texts() == ["", "cone", *["temperature"] * 9]
+    assert page.locator("tr").first.locator("th").all_inner_texts() == ["", "cone", *["temperature"] * 9]
     assert page.locator("article > ul li").all_inner_texts() == ["one", "two"]
     assert [page.locator(tag).inner_text() for tag in ("h1", "h3", "dfn")] == ["Kilns", "Firing", "fire()"]
     expect(page.get_by_text("Home")).to_be_hidden()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from indexer import Document
 
 PART_CHARS = 200_000  # a book comes in parts, each of which a browser lays out at once
+_MAX_NAME_CHARS = 40  # of a column
 _PAGE_ANCHOR = "page="
 
 
@@ -26,6 +27,7 @@ class ShownBlock(NamedTuple):
     kind: str  # a `BlockKind` in lower case, "heading", "definition" or "page"
     rows: list[list[Cell]]  # one for each line; only a table's has several cells
     number: int = 0  # a heading's level, or a page's number
+    has_header: bool = False  # of a table
 
 
 class BlockGroup(NamedTuple):
@@ -115,6 +117,13 @@ class _Marked:
             offset += 1
 
 
+def _opens_with_header(rows: list[list[Cell]]) -> bool:
+    """The index does not say. Two columns may well be names and values, and a number is no column's name."""
+    names = ["".join(text for text, _ in cell.pieces) for cell in rows[0]]
+    are_names = all(any(map(str.isalpha, name)) and len(name) <= _MAX_NAME_CHARS for name in names[1:])
+    return len(rows) > 1 and len(names) > 2 and are_names
+
+
 def runs_of(
     document: "Document", start: int, end: int, mark: Callable[[str], Marks], match: int | None
 ) -> list[BlockGroup]:
@@ -125,7 +134,8 @@ def runs_of(
         for place, lines in groupby(run, itemgetter(0)):
             is_table = place.kind == "table"
             rows = [list(marked.cells(at, text.split("\t") if is_table else [text])) for _, at, text in lines]
-            blocks.append(ShownBlock(place.kind, rows, place.number))
+            has_header = is_table and place.start >= start and _opens_with_header(rows)
+            blocks.append(ShownBlock(place.kind, rows, place.number, has_header))
         has_target = any(cell.target is not None for block in blocks for row in block.rows for cell in row)
         runs.append(BlockGroup(is_navigation, has_target, blocks))
     return runs
