@@ -1,5 +1,6 @@
 """CSV, with the columns of the JSON Lines export, and no cell that a spreadsheet would run."""
 
+import re
 from datetime import date
 from functools import partial
 
@@ -7,6 +8,9 @@ from seine.exports.columns import USUAL, Columns
 from seine.exports.output import csv_bytes, iso_format, text_cell, text_output, write_all
 from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection
+
+_MARKER = re.compile(r" *- |---$")
+_CALL = re.compile(r"\w\s*\(|[|!]")
 
 
 def export(selection: Selection, out: str | None, columns: Columns = USUAL) -> int:
@@ -30,7 +34,15 @@ def _cell(value: object) -> object:
         value = "\n".join(value)
     if isinstance(value, str):
         # A spreadsheet that expects another separator misses the quotes, and starts a cell at each line.
-        return "\n".join(map(text_cell, value.split("\n")))
+        first, *rest = value.split("\n")
+        return "\n".join([text_cell(first), *map(_inner_line, rest)])
     if isinstance(value, date):
         return iso_format(value)
     return int(value) if isinstance(value, bool) else value
+
+
+def _inner_line(line: str) -> str:
+    """An item of a list, or a rule, stays as it is unless it could call a function or another program."""
+    if (marker := _MARKER.match(line)) and not _CALL.search(line):
+        return marker[0] + text_cell(line[marker.end() :])
+    return text_cell(line)

@@ -141,3 +141,11 @@ def test_the_python_page_has_the_same_attributes_on_first_use(crawl, extractions
     assert notes.css("*") == []
     with pytest.raises(seine.BadInput, match="invalid CSS selector"):
         mug.css("p[")
+
+
+def test_csv_leaves_the_items_of_a_list_unless_they_could_call_something(tmp_path):
+    items = "<li>Blue<li>SUM (A1)<li>cmd|x<li>a;=1"
+    write_segment(tmp_path / "pages", [page("http://site.test/", f"<h1>Mug</h1><ul>{items}</ul>")])
+    with run(tmp_path, "csv", "--columns", "markdown").open(newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert row["markdown"] == "# Mug\n\n- Blue\n'- SUM (A1)\n'- cmd|x\n- a;'=1\n"
