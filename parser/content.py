@@ -151,6 +151,6 @@ def tidy_lines(text: str) -> str:
 
 def without_controls(text: str) -> str:
     """The text with its white space, but without other control characters or invisible ones."""
-    if text.replace("\n", "").replace("\t", "").isprintable():
+    if text.replace("\n", " ").replace("\t", " ").isprintable():
         return text
     return _CONTROL_IN_CODE.sub(" ", _UNSEEN.sub("", text))

@@ -7,6 +7,7 @@ from turbohtml.detect import detect_language
 _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])((?:[-_][a-z0-9]{2,8})*)", re.IGNORECASE)
 _UNDETERMINED = frozenset({"und", "mul", "zxx"})
 _SAMPLE_CHARS = 600
+_PLAINLY_ENGLISH = 4  # times "the" in a sample, which spares the detector
 _MIN_CHARS_TO_DETECT = 40
 _MIN_CHARS_TO_OVERRULE = 200
 _ENGLISH, _MIN_ENGLISH_WORDS = (" the ", " and ", " that ", " with ", " this "), 6  # a quoted title has fewer
@@ -30,6 +31,8 @@ def language_of(declared: str, prose: str) -> str:
     """A BCP 47 tag, or "". Templates say English by default, so clear prose in another one beats that."""
     found = _TAG.match(declared)
     primary = found[1].lower() if found and found[1].lower() not in _UNDETERMINED else ""
+    if not primary and prose.count(" the ", 0, _SAMPLE_CHARS) >= _PLAINLY_ENGLISH:
+        return "en"
     is_confirmed = primary not in ("", "en") or (primary and " the " in prose)
     if not is_confirmed and _is_plainly_english(prose[:_SAMPLE_CHARS]):
         if not primary:

@@ -5,9 +5,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from html import escape
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from parser.content import Content, ExtractOptions
@@ -24,6 +26,22 @@ _SWALLOWING = re.compile(
     re.IGNORECASE,
 )
 _MARKDOWN = MarkdownIt("js-default", {"html": True})  # CommonMark, with tables and strikethrough
+# Pandoc's rule, by which "$5 and $6" is no formula: no space inside the signs, and no digit after them.
+_FORMULA = re.compile(r"\$\$[^$`]{1,5000}\$\$|\$(?![\s({])[^$`\n]{1,500}(?<![\s\\/:=\"'-])\$(?!\w)")
+_TASK = re.compile(r"(<li>(?:\n<p>)?)\[([ xX])\] ")
+
+
+def _read_formula(state: StateInline, silent: bool) -> bool:
+    """An inline rule, so that TeX's underscores and backslashes are not read as Markdown's."""
+    if not (found := _FORMULA.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.push("html_inline", "", 0).content = f'<span class="math">{escape(found[0])}</span>'
+    state.pos = found.end()
+    return True
+
+
+_MARKDOWN.inline.ruler.before("escape", "formula", _read_formula)
 
 
 def content_of(body: bytes, content_type: str, url: str, options: ExtractOptions) -> Content:
@@ -31,6 +49,7 @@ def content_of(body: bytes, content_type: str, url: str, options: ExtractOptions
     tokens = _MARKDOWN.parse(_MDX_IMPORTS.sub("", source))
     _name_headings(tokens)
     html = _with_open_tags_as_text(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    html = _TASK.sub(lambda task: task[1] + ("☐ " if task[2] == " " else "☑ "), html)
     content = read_converted(html, url, options)
     return described(replace(content, title=content.title or first_line(content.text)), declared, options)
 

@@ -1,18 +1,18 @@
 """What a file declares about itself, in front matter or in its format's fields, and titles for the rest."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from heapq import nlargest
 from typing import NamedTuple
 
 from parser.content import Content, ExtractOptions, one_line
+from parser.dates import read_date
 from parser.language import language_of
 
 MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
 _PROSE_LINES = 10  # the longest tell a text's language
-_DATE = re.compile(r"\s*(?:D:)?(\d{4})-?(\d\d)-?(\d\d)")  # ISO 8601, or PDF's form of it
+_PDF_DATE = re.compile(r"\s*(?:D:)?(\d{8})(?:\d\d)*(?:[-+Z]|$)")
 _SHARP = re.compile(r"\b[A-Z]#$")  # as in C#
 # What programs put in a title or description when the author gave none.
 _FILLER = re.compile(
@@ -71,10 +71,7 @@ def _prose_of(content: Content) -> str:
 
 
 def _date_of(written: str) -> date | None:
-    with suppress(ValueError):
-        if found := _DATE.match(written):
-            return date(*map(int, found.groups()))
-    return None
+    return read_date(found[1] if (found := _PDF_DATE.match(written)) else written.strip())
 
 
 def split_front_matter(text: str) -> tuple[Properties, str]:

@@ -16,8 +16,10 @@ _MAX_SHARE_OF_TEXT = 0.8
 _MAX_SHARE_OF_MAIN = 0.97
 _MAX_SHARE_WITH_TITLE = 0.3
 _MAX_SHARE_OF_PROSE = 0.3
+_MIN_DATA_SHARE = 0.4
 _PROSE_SHARE_OF_NOTE = 0.55
 _MIN_CHARS_LEFT, _MIN_SHARE_LEFT = 800, 0.3
+_MISLEADING = (Label.FRAME, Label.FURNITURE)  # such words also name topics: "cookie-table", "search-options"
 _INVERT = bytes([1, 0]) + bytes(254)
 
 
@@ -39,6 +41,7 @@ class BlockFeatures:
             size - linked if size - linked >= _MIN_PROSE_CHARS and linked < _MAX_LINKED_SHARE * size else 0
             for size, linked in zip(self.sizes, self.linked, strict=True)
         ]
+        self.all_linked = self.linked[:]  # with the links in code and tables
         for block in layout.listings + layout.rows:
             self.prose[block], self.linked[block] = self.sizes[block], 0
         #: The headings that may be the page's own title.
@@ -81,6 +84,7 @@ def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
             for first, end in layout.runs(label)
             if offsets[min(end, main_end)] - offsets[max(first, main_first)] < most_of_main
             and not (page.holds_title(first, end) and offsets[end] - offsets[first] > with_title)
+            and not (label in _MISLEADING and _holds_data_of_main(page, first, end))
             and (page.declared_main or read[end] - read[first] <= _MAX_SHARE_OF_TEXT * read[-1])
         ]
 
@@ -97,6 +101,16 @@ def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
     if site_lines:
         _drop_template(page, content, site_lines)
     return content
+
+
+def _holds_data_of_main(page: BlockFeatures, first: int, end: int) -> bool:
+    """Whether a box inside `main` has code, or is mostly a table that is not one of links."""
+    main_first, main_end = page.declared_main or (0, 0)
+    if first < main_first or end > main_end or 1 not in page.data[first:end]:
+        return False
+    sizes, data = page.sizes[first:end], page.data[first:end]
+    unlinked = sum(compress(map(sub, sizes, page.all_linked[first:end]), data))
+    return 1 in page.code[first:end] or unlinked > _MIN_DATA_SHARE * sum(sizes)
 
 
 def _less(page: BlockFeatures, content: BlockMask, runs: list[Run]) -> BlockMask:

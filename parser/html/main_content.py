@@ -42,6 +42,8 @@ def find_main_content(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
     lead = _LISTING_LEAD * (2 if prose_score > _ARTICLE_CHARS else 1)
     is_listing = listing_score > lead * prose_score and not _is_story(page, content, *box)
     first, end = listing if is_listing else box
+    if _is_index(page, content, first, end):
+        return content
     part = _own_part(page, boxes, first, end)
     if _is_all_content(page, content, *part):
         first, end = part
@@ -97,6 +99,16 @@ def _best(boxes: Sequence[Run], scores: list[float]) -> tuple[float, Run]:
     sums = list(accumulate(scores, initial=0.0))
     found = [sums[end] - sums[first] for first, end in boxes]
     return (best := max(found)), boxes[found.index(best)]
+
+
+def _is_index(page: BlockFeatures, content: BlockMask, first: int, end: int) -> bool:
+    """Whether the best box is only headings, on a page that has nothing to read but short links."""
+    below = (block for block in compress(range(first, end), content[first:end]) if block not in page.headings)
+    return (
+        not any(page.sizes[block] for block in below)
+        and not any(compress(page.prose, content))
+        and any(compress(page.sizes, content))
+    )
 
 
 def _is_story(page: BlockFeatures, content: BlockMask, first: int, end: int) -> bool:

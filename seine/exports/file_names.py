@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import unquote
 
 from checkpoint import fingerprint
@@ -57,6 +58,7 @@ def _stem(url: str) -> str:
     return "/".join([*names, _safe_name(f"{last}_{query}" if query else last)])
 
 
+@lru_cache(1000)
 def _folder_name(segment: str) -> str:
     """In one case, so that every disk has the same folders, and never named like one of the files."""
     name = _safe_name(segment).upper().lower()

@@ -1,6 +1,7 @@
 """Code blocks: undoing a syntax highlighter's markup, and finding the language."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from turbohtml import Element, Text
@@ -8,13 +9,15 @@ from turbohtml import Element, Text
 # What highlighters add to the code, and leave out when the reader copies it.
 _DECORATIONS = (
     "button, .linenos, .lineno, .ln, .lnt, .line-number, .line-numbers-rows, .linenumber, .gutter, "
-    ".hljs-ln-numbers, .source-line-no, .react-syntax-highlighter-line-number"
+    ".hljs-ln-numbers, .source-line-no, .react-syntax-highlighter-line-number, "
+    '[style*="user-select:none"], [style*="user-select: none"]'
 )
 _GUTTERS = "td.linenos, td.gutter, td.rouge-gutter, td.lntd:first-child, .linenodiv"
 _LINES = ("br", "div", "p", "li", "tr")
 # The conventions of CommonMark and Prism, Sphinx, GitHub, SyntaxHighlighter, MediaWiki and Pandoc.
 _LANGUAGE = re.compile(r"(?:\b(?:language|lang|highlight(?:-source)?)-|\bbrush: ?|\bsourceCode )([\w+#.-]+)")
 _NAME = re.compile(r"[\w+#.-]{1,30}")
+_HUMAN = re.compile(r"(?!go|js|md|py|rb|sh|ts)\w\w(?:-.*)?|zxx")  # the proper use of `lang`
 _NO_LANGUAGE = frozenset({"default", "none", "plaintext", "nohighlight", "undefined", "auto"})
 _MAX_WRAPPERS = 6  # Sphinx's numbered listing is a table inside two divs
 
@@ -29,7 +32,9 @@ def normalize_code(block: Element) -> None:
     if len(block) != 1 or type(block[0]) is not Text:
         if block.select_one("[data-nosnippet]"):
             block.attrs["data-nosnippet"] = "true"
-        block.remove(_DECORATIONS)
+        if not block.remove(_DECORATIONS).text:  # a column of line numbers
+            block.extract()
+            return
         _end_lines(block)
         block.text = block.text
     block.tag, block.attrs["class"] = "pre", language and f"language-{language}"
@@ -52,11 +57,18 @@ def _end_lines(block: Element) -> None:
             line.append(Text("\n"))
 
 
+@lru_cache(1000)
+def _language_in(classes: str) -> str:
+    return found[1] if (found := _LANGUAGE.search(classes)) else ""
+
+
 def _language_of(elements: list[Element]) -> str:
     for element in elements:
         named = element.attr("data-language") or element.attr("data-lang")
-        if not named and (found := _LANGUAGE.search(element.attr("class") or "")):
-            named = found[1]
+        if not named and (classes := element.attr("class")):
+            named = _language_in(classes)
+        if not named and element.tag == "pre" and (tag := element.attr("lang")) and not _HUMAN.fullmatch(tag):
+            named = tag  # as GitHub writes it
         if named and _NAME.fullmatch(named):
             return "" if named.lower() in _NO_LANGUAGE else named.lower()
     return ""

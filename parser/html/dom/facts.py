@@ -1,9 +1,13 @@
 """What a page's markup states: its language, publication date and structured data."""
 
+import json
+import re
+from contextlib import suppress
 from datetime import date
+from itertools import islice
 from typing import Any
 
-from turbohtml import Document
+from turbohtml import Document, Element, Text
 from turbohtml.extract import DateExtraction, MicrodataItem, dates
 
 _DATE_HOLDERS = (
@@ -11,6 +15,10 @@ _DATE_HOLDERS = (
     'script[type="application/ld+json" i], time, [itemprop=datePublished]'
 )
 _MAX_DATE_HOLDERS = 20
+# In schema.org, what others wrote about a page. Their dates are not its own.
+_RESPONSE_NAMES = ("review", "reviews", "comment")
+_RESPONSES = ", ".join(f"[itemprop~={name}]" for name in _RESPONSE_NAMES)
+_RESPONSE_KEY = re.compile("|".join(f'"{name}"' for name in _RESPONSE_NAMES))
 _PUBLISHED = DateExtraction(original=True, extensive_search=False)
 
 
@@ -23,9 +31,23 @@ def declared_language(document: Document) -> str:
 
 def published_on(document: Document) -> date | None:
     """The library's function parses the markup that it is given, so it gets only what can hold a date."""
-    holders = document.select(_DATE_HOLDERS)[:_MAX_DATE_HOLDERS]
-    found = dates("".join([holder.html for holder in holders]), _PUBLISHED) if holders else None
+    own = (holder for holder in document.select(_DATE_HOLDERS) if not holder.closest(_RESPONSES))
+    markup = "".join(map(_own_markup, islice(own, _MAX_DATE_HOLDERS)))
+    found = dates(markup, _PUBLISHED) if markup else None
     return date.fromisoformat(found.date) if found else None
+
+
+def _own_markup(holder: Element) -> str:
+    """JSON-LD is given without the reviews and comments in it."""
+    if holder.tag == "script" and _RESPONSE_KEY.search(holder.text):
+        with suppress(ValueError, RecursionError):
+            own = json.dumps(json.loads(holder.text, object_hook=_without_responses, strict=False))
+            return Element("script", {"type": "application/ld+json"}, [Text(own.replace("<", ""))]).html
+    return holder.html
+
+
+def _without_responses(item: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in item.items() if key not in _RESPONSE_NAMES}
 
 
 def structured_data(document: Document, base: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from parser.html.layout import Label
 
 _LEVELS = {tag: level for level, tag in enumerate(HEADINGS, 1)}
 _ANCHOR_TAGS = ("a", "span")
+_PERMALINK = '[id][href^="#"]:not([href="#"])'  # as GitHub puts it after a heading
 _MAX_WRAPPERS = 5  # DocBook puts a heading four elements below the section that has its id
 _MAX_EMPTY_SIBLINGS = 20  # Sphinx puts an empty span before a heading for each of its labels
 # A term, or a paragraph that opens with a target for links.
@@ -76,6 +77,9 @@ def _anchor_of(heading: Element) -> str:
     """The id of a heading, of an anchor in it, of what it opens, or of an empty anchor just before it."""
     if own := _id_within(heading):
         return own
+    after = heading.next_sibling
+    if type(after) is Element and after.tag == "a" and after.matches(_PERMALINK) and not after.text.strip():
+        return (after.attr("href") or "")[1:]
     node, before = heading, ""
     for _ in range(_MAX_WRAPPERS):
         for sibling in islice(node.previous_siblings, _MAX_EMPTY_SIBLINGS):

@@ -14,8 +14,8 @@ from parser.html.dom.formulas import FORMULA
 from parser.html.dom.simplifying import simplify
 from parser.html.layout import ink
 
+_STRUCK = "~~"
 _SECTION_MARK = f"section{secrets.token_hex(8)}x"  # which no page can know
-_MARKED_SECTION = re.compile(rf"{_SECTION_MARK}(\d+)x ?")
 _FENCE_OR_BLANK_LINES = re.compile(
     r"(?P<fence>^[-*+>.\d ]*+(?P<ticks>```++)[^`\n]*+\n(?:.*+\n)*?[> ]*+(?P=ticks)$)|\\?\n{3,}", re.MULTILINE
 )
@@ -36,8 +36,10 @@ def _emphasis(mark: str, element: Element, inner: str) -> str:
     is_glued = (not opening and before is not None and _runs_into(before, before.text[-1:])) or (
         not ending and after is not None and _runs_into(after, after.text[:1])
     )
-    if is_glued or not words or "\n" in words or mark[0] in (words[0], words[-1]):
-        mark = ""
+    if not words or "\n" in words or mark[0] in (words[0], words[-1]):
+        return words
+    if is_glued:  # but without its mark, a struck price would be read as the price
+        return f" {mark}{words}{mark} " if mark == _STRUCK else words
     return f"{mark}{words}{mark}"
 
 
@@ -52,7 +54,7 @@ _STYLE = Markdown(
         FORMULA: _formula,
         **dict.fromkeys(("b", "strong"), partial(_emphasis, "**")),
         **dict.fromkeys(("i", "em"), partial(_emphasis, "*")),
-        **dict.fromkeys(("s", "del", "strike"), partial(_emphasis, "~~")),
+        **dict.fromkeys(("s", "del", "strike"), partial(_emphasis, _STRUCK)),
     },
 )
 
@@ -64,7 +66,7 @@ def render_markdown(
 
     `main` has the start and the end of each stretch of main content, in `ink`.
     """
-    _prune(document, main)
+    _prune(document.select_one("body") or document, main)
     document.remove(ALT)
     simplify(document, base)
     for number, heading in enumerate(headings, 1):
@@ -76,27 +78,39 @@ def render_markdown(
     return _cut(f"{marked}\n" if marked else "", len(headings) + 1)
 
 
-def _prune(document: Document, edges: Sequence[int]) -> None:
+def _prune(root: Node, edges: Sequence[int]) -> None:
     """Remove all text outside the ranges. Only the elements that hold an edge of one are looked into."""
-    pending: list[tuple[Node, int]] = [(document, 0)]
+    pending: list[tuple[Node, int, int | None]] = [(root, 0, None)]
     while pending:
-        parent, position = pending.pop()
-        for node in list(parent):
-            size = ink(node.text) if type(node) in (Element, Text) else 0
+        parent, position, total = pending.pop()
+        nodes = list(parent)
+        for node, size in zip(nodes, _sizes(nodes, total), strict=True):
             passed = bisect_right(edges, position)
             if size and passed < len(edges) and edges[passed] < position + size:
                 if type(node) is Element:
-                    pending.append((node, position))
+                    pending.append((node, position, size))
             elif passed % 2 == 0 and not (size == 0 and passed and edges[passed - 1] == position):
                 node.extract()  # but not what trails a range without any text, such as an empty cell
             position += size
 
 
+def _sizes(nodes: list[Node], total: int | None) -> list[int]:
+    """One is what the others leave of the total, so a page's bulk is not measured again in each wrapper."""
+    elements = [node for node in nodes if type(node) is Element]
+    derived = None if total is None else max(elements, key=len, default=None)
+    sizes = [ink(node.text) if type(node) in (Element, Text) and node is not derived else 0 for node in nodes]
+    if total and derived is not None:
+        sizes[nodes.index(derived)] = total - sum(sizes)
+    return sizes
+
+
 def _cut(marked: str, count: int) -> tuple[str, ...]:
     """Cut at the start of each line that has a mark."""
-    first, *rest = _MARKED_SECTION.split(marked)
+    first, *rest = marked.split(_SECTION_MARK)
     parts, current = [first] + [""] * (count - 1), 0
-    for number, following in zip(map(int, rest[::2]), rest[1::2], strict=True):
+    for piece in rest:
+        digits, _, following = piece.partition("x")
+        number, following = int(digits), following.removeprefix(" ")
         before, newline, opening = parts[current].rpartition("\n")
         parts[current], parts[number], current = before + newline, opening + following, number
     return tuple(parts)

@@ -1,6 +1,5 @@
 """HTML to text in one pass of the native renderer, which also says where each element's text lies."""
 
-from functools import cache
 from itertools import islice
 from typing import cast
 
@@ -50,14 +49,19 @@ def mark_hints(document: Document) -> None:
         if not is_section(element.attr("class") or ""):
             found.append((element, hint_of(element.attr("id") or "")))
     found += [(cast(Element, link.parent), Label.FURNITURE) for link in document.select(_TO_NEIGHBOURS)]
-    has_picture = cache(_has_picture)
+    known: dict[Node, bool] = {}
     for element, hint in reversed(found):
-        if hint and (hint != Label.CAPTION or any(map(has_picture, islice(element.ancestors, 4)))):
+        if hint and (hint != Label.CAPTION or _is_near_picture(element, known)):
             element.attrs[HINT] = hint
 
 
-def _has_picture(node: Node) -> bool:
-    return next(node.iter_elements(("img", "picture", "figure")), None) is not None
+def _is_near_picture(element: Element, known: dict[Node, bool]) -> bool:
+    for node in islice(element.ancestors, 4):
+        if node not in known:
+            known[node] = next(node.iter_elements(("img", "picture", "figure")), None) is not None
+        if known[node]:
+            return True
+    return False
 
 
 def mark_edges(document: Document) -> None:

@@ -13,7 +13,8 @@ from parser.urls.normalize import resolve
 _BLOCKS = (*HEADINGS, "p", "div", "ul", "ol", "pre", "table", "figure", "section", "article")
 _SAFE_LINK = re.compile(r"(?:https?|ftp|mailto|tel):", re.IGNORECASE)
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
-_PLAIN_INLINE = "span, font, label, small, u, picture, source, svg, i:empty"
+_PLAIN_INLINE = "span, font, label, small, u, sub, sup, picture, source, svg, i:empty, b:empty"
+_EMPHASIS = frozenset({"b", "strong", "i", "em", "var"})
 _WITH_NO_BREAK_SPACE = "//text()[contains(., '\xa0')]/parent::*[not(self::pre)]"
 _MAX_BLANKS = 8  # siblings that are looked past
 
@@ -22,27 +23,43 @@ def simplify(document: Document, base: str) -> None:
     for element in document.select("[style*=white-space i]"):  # which the renderer would take for code
         del element.attrs["style"]
     document.resolve_links(base)
-    for element in list(document.iter_elements(("a", "img", "tt", "samp", "table", *HEADINGS))):
+    _simplify_links(document)
+    for element in list(document.iter_elements(("img", "tt", "samp", "kbd", "table", *HEADINGS))):
         tag = element.tag
-        if tag == "a":
-            _simplify_link(element)
-        elif tag == "img":
+        if tag == "img":
             _simplify_image(element, base)
         elif tag == "table":
             _keep_one_header_row(element)
-        elif tag in ("tt", "samp"):
+        elif tag in ("tt", "samp", "kbd"):
             element.tag = "span" if element.closest("code") else "code"
         else:
-            _simplify_heading(element)
+            _simplify_heading(element, base)
     document.strip_tags(_PLAIN_INLINE)  # around or between blocks, each would leave blank lines
     if "\xa0" in document.text:  # which would be written as an entity
         for holder in cast("list[Element]", document.xpath(_WITH_NO_BREAK_SPACE)):
             _use_plain_spaces(holder)
+    for code in list(document.iter_elements("code")):
+        if type(code.previous_sibling) is not Text:
+            _join_to_code_before(code)
     for line_break in list(document.iter_elements("br")):
         _simplify_break(line_break)
     for item in reversed(list(document.iter_elements("li"))):
         if _is_blank(item):
             item.extract()
+
+
+def _join_to_code_before(code: Element) -> None:
+    """Markdown cannot write two spans of code that touch."""
+    outer = code
+    while (before := outer.previous_sibling) is None:
+        if type(parent := outer.parent) is not Element or parent.tag not in _EMPHASIS:
+            return
+        outer = parent
+    while type(before) is Element and before.tag in _EMPHASIS and len(before):
+        before = before[-1]
+    if type(before) is Element and before.tag == "code":
+        before.extend(list(code))
+        code.extract()
 
 
 def _use_plain_spaces(element: Element) -> None:
@@ -82,7 +99,10 @@ def _is_break(node: Node) -> bool:
     return type(node) is Element and node.tag == "br"
 
 
-def _simplify_heading(heading: Element) -> None:
+def _simplify_heading(heading: Element, base: str) -> None:
+    for link in list(heading.iter_elements("a")):
+        if (link.attr("href") or "").startswith(f"{base}#"):  # a permalink
+            link.tag = "span"
     if not heading.text.strip() or next(heading.iter_elements("pre"), None):
         heading.tag = "div"
         return
@@ -93,18 +113,22 @@ def _simplify_heading(heading: Element) -> None:
                 each.tag = "div"
 
 
-def _simplify_link(link: Element) -> None:
-    href, parent = link.attr("href") or "", link.parent
-    link.attrs.pop("title", None)
-    is_permalink = "#" in href and type(parent) is Element and parent.tag in HEADINGS
-    if is_permalink or _is_blank(link) or not _SAFE_LINK.match(href):
-        link.tag = "span"
-    elif next(link.iter_elements(_BLOCKS), None):
-        # A card. As one link it would lose its heading and its paragraphs.
-        link.tag = "div"
-        leaves = (each for each in link.iter_elements(_BLOCKS) if not next(each.iter_elements(_BLOCKS), None))
-        if named := [each for each in leaves if each.tag != "pre" and each.text.strip()]:
-            min(named, key=lambda each: each.tag not in HEADINGS).wrap_children(Element("a", {"href": href}))
+def _simplify_links(document: Document) -> None:
+    for link in document.select("a[title]"):
+        del link.attrs["title"]
+    for link in list(document.iter_elements("a")):
+        if not _SAFE_LINK.match(link.attr("href") or "") or (not link.text.strip() and _is_blank(link)):
+            link.tag = "span"
+        elif (len(link) > 1 or type(link[0]) is not Text) and next(link.iter_elements(_BLOCKS), None):
+            _open_card(link)
+
+
+def _open_card(link: Element) -> None:
+    """As one link it would lose its heading and its paragraphs."""
+    link.tag, target = "div", Element("a", {"href": link.attr("href") or ""})
+    leaves = (each for each in link.iter_elements(_BLOCKS) if not next(each.iter_elements(_BLOCKS), None))
+    if named := [each for each in leaves if each.tag != "pre" and each.text.strip()]:
+        min(named, key=lambda each: each.tag not in HEADINGS).wrap_children(target)
 
 
 def _simplify_image(image: Element, base: str) -> None:

@@ -27,9 +27,8 @@ def grid_of(table: Element) -> Grid | None:
         return None
     if table.select_one("[data-nosnippet]"):
         table.attrs["data-nosnippet"] = "true"
-    if table.select_one("[colspan], [rowspan]") is None and len({len(cells) for _, cells in rows}) == 1:
-        return rows
-    return _filled(rows)
+    merged = set(table.select("[colspan], [rowspan]"))
+    return _filled(rows, merged) if merged or len({len(cells) for _, cells in rows}) > 1 else rows
 
 
 def _span(cell: Element, name: str) -> int:
@@ -37,7 +36,7 @@ def _span(cell: Element, name: str) -> int:
     return max(int(value), 1) if isinstance(value, str) and value.isdecimal() and len(value) < 6 else 1
 
 
-def _filled(rows: Grid) -> Grid | None:
+def _filled(rows: Grid, merged: set[Element]) -> Grid | None:
     """Add an empty cell for each place that a merged one covers, or that a short row lacks."""
     room = _MAX_EMPTY_CELLS * sum(len(cells) for _, cells in rows)
     covered_until: dict[int, int] = {}  # by column, the first row that is free
@@ -50,9 +49,11 @@ def _filled(rows: Grid) -> Grid | None:
                 column += 1
             if column >= MAX_COLUMNS:
                 return None
-            placed[-1][column], width = cell, min(_span(cell, "colspan"), MAX_COLUMNS)
-            if (height := _span(cell, "rowspan")) > 1:
-                covered_until.update(dict.fromkeys(range(column, column + width), number + height))
+            placed[-1][column], width = cell, 1
+            if cell in merged:
+                width, height = min(_span(cell, "colspan"), MAX_COLUMNS), _span(cell, "rowspan")
+                if height > 1:
+                    covered_until.update(dict.fromkeys(range(column, column + width), number + height))
             column += width
     columns = sorted({column for cells in placed for column in cells})
     if len(columns) * len(rows) > room:
