@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING
 from parser.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from parser.content import DEFINITION, BlockKind, BlockRange, Content, ExtractOptions, Heading, Link
+    from parser.content import (
+        DEFINITION,
+        TEXT_ONLY,
+        BlockKind,
+        BlockRange,
+        Content,
+        ExtractOptions,
+        Heading,
+        Link,
+    )
     from parser.errors import ParseError
     from parser.extractors.registry import extract
     from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
@@ -22,7 +31,7 @@ if TYPE_CHECKING:
     from parser.signature import text_signature
     from parser.site_template import site_lines
     from parser.sitemaps import Sitemap, read_sitemap
-    from parser.sniffing import MediaKind, media_kind_of
+    from parser.sniffing import TEXT_KINDS, MediaKind, media_kind_of
     from parser.urls.hosts import host_of, hostname_of, origin_of, port_of, registered_domain, without_www
     from parser.urls.normalize import normalize, resolve
 else:
@@ -35,6 +44,8 @@ else:
 __all__ = [
     "DEFINITION",
     "ROBOTS_TOKEN",
+    "TEXT_KINDS",
+    "TEXT_ONLY",
     "UNRESTRICTED",
     "Block",
     "BlockKind",

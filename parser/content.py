@@ -70,6 +70,7 @@ class ExtractOptions(NamedTuple):
 
 
 PLAIN = ExtractOptions()
+TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
 
 
 def no_data() -> dict[str, Any]:

@@ -1,16 +1,17 @@
 """Language identification: the declared tag, checked against trigram statistics of the text."""
 
 import re
+from collections.abc import Iterable
 
 from turbohtml.detect import detect_language
 
 _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])((?:[-_][a-z0-9]{2,8})*)", re.IGNORECASE)
 _UNDETERMINED = frozenset({"und", "mul", "zxx"})
-_SAMPLE_CHARS = 600
-_PLAINLY_ENGLISH = 4  # times "the" in a sample, which spares the detector
+_SAMPLE_PARAGRAPHS, _SAMPLE_CHARS = 5, 500
 _MIN_CHARS_TO_DETECT = 40
 _MIN_CHARS_TO_OVERRULE = 200
-_ENGLISH, _MIN_ENGLISH_WORDS = (" the ", " and ", " that ", " with ", " this "), 6  # a quoted title has fewer
+_ENGLISH = (" the ", " and ", " that ", " with ", " this ", " from ")
+_MIN_ENGLISH_WORDS = 5  # a quoted title has fewer
 # The detector's ISO 639-3 codes, each with its two-letter tag.
 _CODES = """
     afr af aka ak amh am ara ar aze az bel be ben bn bul bg cat ca ces cs cmn zh cym cy dan da deu de ell el
@@ -22,24 +23,22 @@ _CODES = """
 _TAG_OF_CODE = dict(re.findall(r"(\w+) (\w+)", _CODES))
 
 
-def _is_plainly_english(sample: str) -> bool:
-    """It spares most English pages the detector, which takes a tenth of the time of reading a page."""
-    return sample.isascii() and sum(map(sample.count, _ENGLISH)) >= _MIN_ENGLISH_WORDS
-
-
-def language_of(declared: str, prose: str) -> str:
+def language_of(declared: str, paragraphs: Iterable[str]) -> str:
     """A BCP 47 tag, or "". Templates say English by default, so clear prose in another one beats that."""
     found = _TAG.match(declared)
     primary = found[1].lower() if found and found[1].lower() not in _UNDETERMINED else ""
-    if not primary and prose.count(" the ", 0, _SAMPLE_CHARS) >= _PLAINLY_ENGLISH:
-        return "en"
-    is_confirmed = primary not in ("", "en") or (primary and " the " in prose)
-    if not is_confirmed and _is_plainly_english(prose[:_SAMPLE_CHARS]):
-        if not primary:
-            return "en"
-        is_confirmed = True
-    if not is_confirmed and len(prose) >= (_MIN_CHARS_TO_OVERRULE if primary else _MIN_CHARS_TO_DETECT):
-        match = detect_language(prose[:_SAMPLE_CHARS])
-        if match.confidence >= 1 and (tag := _TAG_OF_CODE.get(match.language or "")) and tag != primary:
-            return str(tag)
+    if primary in ("", "en"):
+        longest = sorted(paragraphs, key=len, reverse=True)[:_SAMPLE_PARAGRAPHS]
+        if (detected := _detect(" ".join(longest)[:_SAMPLE_CHARS], bool(primary))) not in ("", primary):
+            return detected
     return primary + found[2].replace("_", "-") if found and primary else ""
+
+
+def _detect(sample: str, says_english: bool) -> str:
+    """The detector takes a tenth of the time of reading a page, so plain English is spared it."""
+    if len(sample) < (_MIN_CHARS_TO_OVERRULE if says_english else _MIN_CHARS_TO_DETECT):
+        return ""
+    if sum(map(sample.count, _ENGLISH)) >= (1 if says_english else _MIN_ENGLISH_WORDS):
+        return "en"
+    match = detect_language(sample)
+    return str(_TAG_OF_CODE.get(match.language or "", "")) if match.confidence >= 1 else ""

@@ -41,6 +41,10 @@ OFFICE_TYPES = {
 }
 
 
+#: The kinds in which a site writes its notices, and whose text is quick to read.
+TEXT_KINDS = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
+
+
 def _types(kind: MediaKind, names: str) -> dict[str, MediaKind]:
     return dict.fromkeys(names.split(), kind)
 

@@ -10,10 +10,8 @@ from urllib.parse import unquote_plus
 
 from checkpoint.catalog.place import Place
 from checkpoint.errors import CheckpointError
-from parser import ExtractOptions, MediaKind, ParseError, extract, media_kind_of
+from parser import TEXT_KINDS, TEXT_ONLY, ParseError, extract, media_kind_of
 
-_TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
-_QUICK_TO_READ = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
 _WORD = re.compile(r"\w+")
 _WORDS_OF_A_NOTICE = 3
 _SHRINKAGE = 3  # an edit or a translation leaves a page more than a third as many words of its own
@@ -54,9 +52,9 @@ def _words_at(place: Place) -> set[str] | None:
     """Those of a page's text that are not in its URL, which a notice may echo. None if it cannot be read."""
     try:
         page = place.page()
-        if page is None or media_kind_of(page.content_type, page.url, page.body) not in _QUICK_TO_READ:
+        if page is None or media_kind_of(page.content_type, page.url, page.body) not in TEXT_KINDS:
             return None
-        text = extract(page.body, page.content_type, page.url, _TEXT_ONLY).text
+        text = extract(page.body, page.content_type, page.url, TEXT_ONLY).text
     except (CheckpointError, ParseError):
         return None
     return set(_WORD.findall(text.casefold())) - set(_WORD.findall(unquote_plus(page.url).casefold()))

@@ -5,7 +5,7 @@ from codecs import utf_8_decode
 from checkpoint import digest_of
 from crawler.http.response import Response
 from crawler.task import PreviousVisit
-from parser import ParseError, extract
+from parser import TEXT_ONLY, ParseError, extract
 
 _UTF_8 = ("utf-8", "utf8")
 _SAMPLED_BYTES = 8192  # of a page that claims UTF-8, as nearly all do
@@ -46,7 +46,7 @@ def _digest_as(body: bytes, content_type: str) -> bytes:
 
 def _text(body: bytes, content_type: str, url: str) -> tuple[str, str] | None:
     try:
-        content = extract(body, content_type, url)
+        content = extract(body, content_type, url, TEXT_ONLY)
     except ParseError:
         return None
     return content.title, content.text

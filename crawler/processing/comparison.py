@@ -8,12 +8,19 @@ from typing import NamedTuple
 from crawler.http.response import Response
 from crawler.processing.earlier_pages import EarlierPages
 from crawler.task import CrawlTask
-from parser import Content, ExtractOptions, MediaKind, SelectorTree, extract, text_signature
+from parser import (
+    TEXT_KINDS,
+    TEXT_ONLY,
+    Content,
+    ExtractOptions,
+    MediaKind,
+    SelectorTree,
+    extract,
+    text_signature,
+)
 
 _MAX_COMPARED_BYTES = 8_000_000  # two extractions of more would hold up a worker's other hosts for seconds
 _MAX_NOTICE_BYTES = 1_000_000  # a notice may have its pictures inline; larger copies still share a digest
-_QUICK_TO_READ = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
-_TEXT_ONLY = ExtractOptions(links=False, facts=False, main_content=False)
 _WHOLE = ExtractOptions(main_content=False, markdown=True, data=True)
 # What a reader sees or a page declares, and the document model leaves out.
 _BESIDE_THE_TEXT = (
@@ -43,9 +50,9 @@ def compare(task: CrawlTask, response: Response, is_shell: bool, earlier_pages: 
             and _beside_the_text(body, content_type) == _beside_the_text(earlier.body, earlier.content_type)
         ):
             return Comparison(is_same=True)
-    if len(body) >= _MAX_NOTICE_BYTES or response.media_kind not in _QUICK_TO_READ:
+    if len(body) >= _MAX_NOTICE_BYTES or response.media_kind not in TEXT_KINDS:
         return Comparison()
-    content = content or _content_of(body, content_type, url, _TEXT_ONLY)
+    content = content or _content_of(body, content_type, url, TEXT_ONLY)
     return Comparison(signature=text_signature(content.text if content else "", url))
 
 

@@ -11,9 +11,7 @@ from urllib.parse import unquote
 
 from crawler.http.response import Response
 from crawler.processing.headlines import headline_of, says_not_found
-from parser import MediaKind, ParseError, extract, is_login_page, needs_scripts
-
-MAY_BE_NOTICES = (MediaKind.HTML, MediaKind.TEXT, MediaKind.MARKDOWN)
+from parser import TEXT_ONLY, MediaKind, ParseError, extract, is_login_page, needs_scripts
 
 _WORD = re.compile(r"[^\W_\u2e80-\ud7ff]+|[^\W_]")  # Chinese, Japanese and Korean go by characters
 _TIME = re.compile(r"\d+:\d\d(?::[\d.]+)?|\d{4}-\d\d-\d\d|(?<![^\W_])\d{10,}(?![^\W_])")
@@ -35,7 +33,9 @@ class _Sample:
     """A response as sets of words. Raises `ParseError`."""
 
     def __init__(self, url: str, response: Response) -> None:
-        self.content = content = extract(response.body, response.content_type, url)
+        self.content = content = extract(
+            response.body, response.content_type, url, TEXT_ONLY._replace(links=True)
+        )
         self._body, self.text = response.body, f"{content.title}\n{content.text}"
         self.echoes = _words(url) | set(_WORD.findall(url.casefold()))
         self.words = set(filter(str.isalpha, _words(self.text)))

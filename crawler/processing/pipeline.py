@@ -19,13 +19,13 @@ from crawler.processing.charsets import is_misdeclared
 from crawler.processing.default_sitemap import default_sitemap
 from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
-from crawler.processing.notices import MAY_BE_NOTICES, Notice
+from crawler.processing.notices import Notice
 from crawler.processing.redirects import HopMemory, comes_back, location_of
 from crawler.processing.response import ResponseProcessor, wanted_kind
 from crawler.processing.soft_404 import Probe, Soft404Detector, StoredPage
 from crawler.processing.visits import notice_visit, visit_of
 from crawler.task import CrawlTask
-from parser import MediaKind, media_kind_of, normalize, resolve
+from parser import TEXT_KINDS, MediaKind, media_kind_of, normalize, resolve
 
 
 class VisitPipeline:
@@ -58,7 +58,7 @@ class VisitPipeline:
         return FetchRequest(route, url, partial(wanted_kind, task), conditions)
 
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
-        if response.status not in CONTENT or response.media_kind not in MAY_BE_NOTICES:
+        if response.status not in CONTENT or response.media_kind not in TEXT_KINDS:
             return Effects() if task.retracts else self._process(state, task, response)
         is_wrong_guess = task.is_guess and response.media_kind is MediaKind.HTML
         if is_wrong_guess:

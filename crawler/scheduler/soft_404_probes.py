@@ -9,7 +9,7 @@ from crawler.http.response import CONTENT, REDIRECTS, ErrorKind, FetchError, Res
 from crawler.policy.actions import action_in
 from crawler.policy.robots_txt import RobotsRules
 from crawler.politeness.limiter import RequestLimiter
-from crawler.processing.notices import MAY_BE_NOTICES, Answer
+from crawler.processing.notices import Answer
 from crawler.processing.redirects import location_of
 from crawler.processing.response import wanted_kind
 from crawler.processing.soft_404 import PROBE_PREFIX, Probe, Soft404Detector
@@ -17,7 +17,7 @@ from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.hosts import Host
 from crawler.scheduler.site_access import SiteAccess
 from crawler.task import CrawlTask
-from parser import origin_of
+from parser import TEXT_KINDS, origin_of
 
 _MAX_REQUESTS = 3  # for one name: its redirects, or tries while the host is overloaded
 _MAX_NOTICE_BYTES = 2_000_000
@@ -90,7 +90,7 @@ class Soft404Prober:
                 if result.kind is ErrorKind.HOST and result.status:
                     continue
                 break
-            if result.status in CONTENT and result.media_kind in MAY_BE_NOTICES:
+            if result.status in CONTENT and result.media_kind in TEXT_KINDS:
                 return Answer(url, result) if len(result.body) <= _MAX_NOTICE_BYTES else None
             target = location_of(url, result) if result.status in REDIRECTS else None
             if target is None or origin_of(target) != route.origin:

@@ -16,9 +16,8 @@ from crawler.processing.seen_cache import SeenCache
 from crawler.status import GrowingSection
 from crawler.task import CrawlTask
 from crawler.write_buffer import WriteBuffer
-from parser import Content, ExtractOptions, MediaKind, ParseError, extract
+from parser import TEXT_ONLY, Content, MediaKind, ParseError, extract
 
-_TEXT_AND_LINKS = ExtractOptions(facts=False, main_content=False)
 _WITH_TEXT = frozenset({Outcome.PAGE, Outcome.NOINDEX})
 _LISTED = 5
 
@@ -69,5 +68,5 @@ def _content_of(visit: Visit, response: Response) -> Content:
     """Only HTML leads on, so any other file is known by its digest."""
     if response.media_kind is MediaKind.HTML:
         with suppress(ParseError):
-            return extract(response.body, response.content_type, visit.url, _TEXT_AND_LINKS)
+            return extract(response.body, response.content_type, visit.url, TEXT_ONLY._replace(links=True))
     return Content(text=visit.digest.hex())

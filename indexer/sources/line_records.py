@@ -24,7 +24,7 @@ _FACTS: dict[str, tuple[int, Callable[[str], object]]] = {
     field: (Document._fields.index(name), lru_cache(_REMEMBERED_VALUES)(read))
     for field, name, read in (
         ("content_type", "kind", kind_of),
-        ("language", "language", partial(language_of, prose="")),
+        ("language", "language", partial(language_of, paragraphs=())),
         ("published", "published", read_date),
     )
 }

@@ -1,5 +1,6 @@
 """The HTML extractor."""
 
+from collections.abc import Iterator
 from itertools import compress
 
 from parser.content import Content, ExtractOptions, no_data, one_line
@@ -15,7 +16,6 @@ from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
 
 _hrefs = HrefCache()
-_PROSE_BLOCKS = 5  # the longest tell a page's language
 
 
 def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions) -> Content:
@@ -56,15 +56,15 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
         boilerplate=layout.ranges(runs_of(main, 0)),
         declared_main=layout.ranges([declared])[0] if declared else None,
         marked_content=layout.ranges(marked),
-        language=language_of(language, _prose_of(layout, main)) if options.facts else "",
+        language=language_of(language, _paragraphs_of(layout, main)) if options.facts else "",
         published=published,
         markdown_parts=page.markdown_parts(main, base) if options.markdown else (),
         data=data,
     )
 
 
-def _prose_of(layout: Layout, main: BlockMask) -> str:
+def _paragraphs_of(layout: Layout, main: BlockMask) -> Iterator[str]:
     prose = main[:]
     for block in layout.listings + layout.rows:
         prose[block] = 0
-    return " ".join(sorted(compress(layout.blocks, prose), key=len, reverse=True)[:_PROSE_BLOCKS])
+    return compress(layout.blocks, prose)

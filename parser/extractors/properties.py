@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from datetime import date
-from heapq import nlargest
 from typing import NamedTuple
 
 from parser.content import Content, ExtractOptions, one_line
@@ -11,7 +10,6 @@ from parser.dates import read_date
 from parser.language import language_of
 
 MAX_TITLE_CHARS = 200  # a longer first line is a paragraph
-_PROSE_LINES = 10  # the longest tell a text's language
 _PDF_DATE = re.compile(r"\s*(?:D:)?(\d{8})(?:\d\d)*(?:[-+Z]|$)")
 _SHARP = re.compile(r"\b[A-Z]#$")  # as in C#
 # What programs put in a title or description when the author gave none.
@@ -47,7 +45,7 @@ def described(content: Content, declared: Properties, options: ExtractOptions) -
     content = replace(content, title=title, description=one_line(declared.description))
     if not options.facts:
         return content
-    language = language_of(declared.language, _prose_of(content))
+    language = language_of(declared.language, _paragraphs_of(content))
     return replace(content, language=language, published=_date_of(declared.published))
 
 
@@ -65,9 +63,9 @@ def first_line(text: str) -> str:
     return title if len(title) <= MAX_TITLE_CHARS and "\t" not in title else ""  # nor is a table's row one
 
 
-def _prose_of(content: Content) -> str:
+def _paragraphs_of(content: Content) -> list[str]:
     prose = replace(content, boilerplate=tuple((start, end) for _, start, end in content.blocks)).main_text
-    return " ".join(nlargest(_PROSE_LINES, (prose or content.text).split("\n"), key=len))
+    return (prose or content.text).split("\n")
 
 
 def _date_of(written: str) -> date | None:

@@ -18,6 +18,7 @@ DEFINED = "data-seine-definition"
 _LISTS = ("ul", "ol", "menu", "dir")
 _TABLE_PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
 _WITH_A_CLASS = ":is(div, section, p, ul, dl, table)[class]:not(nav *)"
+_PLAIN_BOXES = ("section", "p", "dl")
 _TO_NEIGHBOURS = "p > a[accesskey]:is([rel=next], [rel=prev], [rel=up])"  # as in Texinfo
 _WITH_AN_ID = ":is(div, ul)[id]:not(nav *)"
 _AT_THE_EDGE = "div[class*=footer i], div[id*=footer i], div[class*=sidebar i], div[id*=sidebar i]"
@@ -30,7 +31,7 @@ _LABELS = {
     **{tag: [Label.BOX] for tag in ("div", "section", "dl")},
     **{tag: [Label.HEADING] for tag in (*HEADINGS, f"dt#{DEFINED}", f"p#{DEFINED}")},
     **{f"div#{KIND}={label}": [label] for label in (Label.LIST, Label.TABLE, Label.ROW)},
-    **{f"#{HINT}={label}": [label] for label in HINTS},
+    **{f"div#{HINT}={label}": [label] for label in HINTS},
     "main": [Label.BOX, Label.MAIN],
     "article": [Label.BOX, Label.ARTICLE],
     "nav": [Label.LANDMARK],
@@ -53,6 +54,8 @@ def mark_hints(document: Document) -> None:
     for element, hint in reversed(found):
         if hint and (hint != Label.CAPTION or _is_near_picture(element, known)):
             element.attrs[HINT] = hint
+            if element.tag in _PLAIN_BOXES:
+                element.tag = "div"  # the renderer is quicker to label by tag
 
 
 def _is_near_picture(element: Element, known: dict[Node, bool]) -> bool:
