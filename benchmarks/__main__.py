@@ -22,6 +22,7 @@ NAMES = (
     "indexing",
     "querying",
     "relevance",
+    "lookups",
     "extraction",
     "serving",
     "exports",
