@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from querier.request import MAX_QUERY_CHARS, Match, QueryError, Rank, Syntax
-from querier.results import Marks, SearchHit, SearchResults
+from querier.results import Marks, SearchHit, SearchResults, SectionLink
 
 if TYPE_CHECKING:
     from querier.searcher import Searcher
@@ -22,6 +22,7 @@ __all__ = [
     "SearchHit",
     "SearchResults",
     "Searcher",
+    "SectionLink",
     "Syntax",
 ]
 

@@ -24,6 +24,7 @@ from querier.present.highlighter import Highlighter
 from querier.present.snippets import hits_of, match_offset
 from querier.present.suggest import Suggester
 from querier.ranking.explain import explanations
+from querier.ranking.opening import openings
 from querier.ranking.rescorer import rescore
 from querier.ranking.retrieve import Ranking, rank_pages, shown_as
 from querier.request import Match, Rank, SearchRequest, Syntax
@@ -57,12 +58,14 @@ class Searcher:
         began, request = time.perf_counter(), SearchRequest(query, **options)
         ranking = rank_pages(self._engine, request, counting=True)
         total, relaxed = (ranking.total, ranking.relaxed) if ranking else (0, False)
-        hits = _hits(ranking, request.page, explain) if ranking else []
+        hits = _hits(ranking, query, request.page, explain) if ranking else []
         is_doubtful = (total <= _FEW_RESULTS or relaxed) and request.limit and not request.partial
         suggestion = self._suggester.correct(query, request.syntax) if is_doubtful else None
         took_ms = round((time.perf_counter() - began) * 1e3, 2)
-        estimated = bool(ranking and ranking.estimated)
-        return SearchResults(query, total, hits, request.offset, relaxed, suggestion, took_ms, estimated)
+        estimated, with_all = (ranking.estimated, ranking.with_all) if ranking else (False, None)
+        return SearchResults(
+            query, total, hits, request.offset, relaxed, suggestion, took_ms, estimated, with_all
+        )
 
     def top(self, query: str, **options: Any) -> list[tuple[str, float]]:
         """The URLs and scores that `search` would give. Faster: it cuts no snippets and counts nothing."""
@@ -75,7 +78,7 @@ class Searcher:
     def count_wider(self, results: SearchResults, **options: Any) -> int:
         """How many pages `match="any"` finds, where `auto` has left fewer than were asked for. Else 0."""
         request = SearchRequest(results.query, **options)
-        if request.match is not Match.AUTO or results.relaxed or not 0 < results.total < request.limit:
+        if request.match is not Match.AUTO or not 0 < results.total < request.limit:
             return 0
         options.update(match=Match.ANY, limit=0)
         total = self.search(results.query, **options).total
@@ -87,11 +90,13 @@ class Searcher:
 
     def match_offset(self, query: str, doc: int) -> int | None:
         """Where in a document's text the match lies that its snippet shows. Raises `QueryError`."""
-        if not (compiled := self._compiled(query)):
+        if not ((tree := parse(query)) and (compiled := self._compiled(query))):
             return None
+        compiled = self._engine.site_names.in_query(tree, compiled)
         for engine in (self._engine, self._engine.verbatim):
             plan = engine.plan(compiled, engine.rankers[Rank.DEFAULT])
-            if (offset := match_offset(engine, compiled, plan, doc)) is not None:
+            [opening] = openings(engine, query, compiled, plan, [doc])
+            if (offset := match_offset(engine, compiled, plan, doc, opening)) is not None:
                 return offset
         return None
 
@@ -136,8 +141,12 @@ class Searcher:
         ):
             plan = engine.plan(query, engine.rankers[Rank.DEFAULT])
             found = rescore(engine, word, query, plan, engine.run(plan, 1)).found
-            hits_of(engine, query, plan, found.docs.tolist(), found.scores.tolist())
+            docs = found.docs.tolist()
+            hits_of(
+                engine, query, plan, docs, found.scores.tolist(), openings(engine, word, query, plan, docs)
+            )
         self.search("a b, c d é", match=Match.ANY)
+        self.search("b c")
 
     @cached_property
     def _sites(self) -> list[tuple[str, int]]:
@@ -159,11 +168,16 @@ class Searcher:
         return (+pages).most_common()
 
 
-def _hits(ranking: Ranking, page: slice, explain: bool) -> list[SearchHit]:
+def _hits(ranking: Ranking, text: str, page: slice, explain: bool) -> list[SearchHit]:
     docs, scores = shown_as(ranking, page)
-    hits = hits_of(ranking.engine, ranking.query, ranking.plan, docs, scores) if docs else []
-    hits = with_copies(ranking.engine, hits, docs)
-    if not (explain and hits):
+    if not docs:
+        return []
+    engine, query, plan = ranking.engine, ranking.query, ranking.plan
+    hits = hits_of(
+        engine, query, plan, docs, scores, openings(engine, text, query, plan, docs, ranking.sections)
+    )
+    hits = with_copies(engine, hits, docs)
+    if not explain:
         return hits
     return [
         hit._replace(explanation=parts) for hit, parts in zip(hits, explanations(ranking, page), strict=True)

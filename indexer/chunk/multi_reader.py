@@ -94,10 +94,6 @@ class MultiChunkReader:
         """The words at positions `first` to `last`, clamped to the body."""
         return ChunkReader.passage(*self.locate(doc), int(first), int(last))
 
-    def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:
-        """The text and anchor of the last heading that starts at `position` or before."""
-        return ChunkReader.heading_above(*self.locate(doc), int(position))
-
     def document(self, doc: int) -> Document:
         """The address, title, text and description."""
         return Document(self.url(doc), self.title(doc), self.text(doc), self.description(doc))

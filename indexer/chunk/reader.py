@@ -1,6 +1,5 @@
 """Chunk reader: stored fields and passages. Documents are numbered from 0."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from functools import cached_property
@@ -22,7 +21,7 @@ from indexer.codec.postings_reader import GAP
 from indexer.codec.restriction_table import RestrictionTable
 from indexer.codec.surface_forms import SurfaceForms
 from indexer.document import Document
-from indexer.kernels.arrays import Int32s, Int64s, offsets_of, owners_of
+from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, offsets_of, owners_of
 from parser import Heading
 
 SUFFIX = ".chunk"
@@ -75,12 +74,20 @@ class ChunkReader:
         )
 
     @cached_property
-    def _headings(self) -> tuple[Strings, memoryview, memoryview]:
-        sections = self.sections
-        return Strings(sections, "headings"), sections["heading_starts"].data, sections["heading_words"].data
+    def _headings(self) -> Strings:
+        return Strings(self.sections, "headings")
 
-    @cached_property
-    def _is_menu_heading(self) -> bytes:
+    def heading(self, number: int) -> tuple[str, str]:
+        """The text and the anchor of a heading. They are numbered through the chunk."""
+        anchor, _, text = self._headings[number].partition("\0")
+        return text, anchor
+
+    def heading_levels(self) -> Array:
+        if "heading_levels" in self.sections:
+            return self.sections["heading_levels"]
+        return np.full(len(self.sections["heading_offsets"]), _UNKNOWN_LEVEL)
+
+    def is_menu_heading(self) -> Flags:
         """For each heading, whether it lies in one of its page's landmarks."""
         sections = self.sections
         edge_docs = np.repeat(np.arange(self.size), np.maximum(sections["chrome_counts"], 0))
@@ -89,7 +96,7 @@ class ChunkReader:
         passed = edges.searchsorted(
             heading_docs << 32 | sections["heading_offsets"].astype(np.int64), "right"
         )
-        return bytes((passed & 1).astype(np.uint8))
+        return np.asarray(passed & 1, np.bool_)
 
     def rename_folders(self, names: Mapping[str, str]) -> None:
         """Let local folders go by other names in `paths`. The file stays as it is."""
@@ -152,17 +159,6 @@ class ChunkReader:
         stop = spans.item(following, 0) if following < len(spans) else len(data)
         return Passage(data[begin:stop], spans[skipped:following] - begin, first)
 
-    def heading_above(self, doc: int, position: int) -> tuple[str, str] | None:
-        """The text and anchor of the last heading that starts at `position` or before, but for a menu's."""
-        (headings, starts, words), (_, _, firsts, _) = self._headings, self._stored
-        first = starts[doc]
-        following = bisect_right(words, firsts[doc * PARTS] + position - GAP, first, starts[doc + 1])
-        following = self._is_menu_heading.rfind(0, first, following) + 1
-        if not following:
-            return None
-        anchor, _, text = headings[following - 1].partition("\0")
-        return text, anchor
-
     def canonicals(self) -> dict[int, str]:
         """Of the documents that name one."""
         table = Strings(self.sections, "canonicals")
@@ -176,11 +172,10 @@ class ChunkReader:
         landmark_counts, landmarks = self.sections["chrome_counts"], self.sections["chrome"]
         landmark_starts = offsets_of(np.maximum(landmark_counts, 0))
         offsets, blocks = self.sections["heading_offsets"], BlockTable(self.sections)
-        has_levels = "heading_levels" in self.sections
-        levels = self.sections["heading_levels"] if has_levels else np.full(len(offsets), _UNKNOWN_LEVEL)
+        levels = self.heading_levels()
         kinds, languages = read_kinds(self.sections), read_categories(self.sections, "language")
         published = read_published(self.sections)
-        heading_table, heading_starts, _ = self._headings
+        heading_table, heading_starts = self._headings, self.sections["heading_starts"].data
         for doc in docs:
             first, end = heading_starts[doc], heading_starts[doc + 1]
             headings = (heading.partition("\0") for heading in heading_table.between(first, end))

@@ -1,4 +1,6 @@
-"""Page structure as word positions: headings, and candidate boilerplate lines."""
+"""Page structure as word positions: headings, menus, and candidate boilerplate lines."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from indexer.chunk.inverter import PARTS, TokenizedText
 from indexer.chunk.minhash import hash_runs
 from indexer.kernels.arrays import Array, Bytes, Flags, Int32s, Int64s, offsets_of, owners_of, rows_of
 from indexer.kernels.bits import WINDOW, byte_finder, lowest_bit
+from indexer.kernels.hash_table import KeyIndex
 from indexer.kernels.jit import no_alloc
 
 # Outside landmarks, navigation comes before the content and a footer after it. These many lines hold
@@ -66,10 +69,20 @@ def words_in(words: TokenizedText, ranges: Int64s) -> Flags:
     return inside
 
 
-def line_sections(
-    words: TokenizedText, is_html: Flags, in_landmark: Flags, in_heading: Flags
-) -> dict[str, Array]:
-    """A key and a place for each line of an HTML page that is in a landmark or near either end."""
+class Lines(NamedTuple):
+    """The lines of HTML pages that are in a landmark or near either end."""
+
+    docs: Int64s
+    starts: Int64s
+    ends: Int64s
+    keys: Int64s  # 32 bits of the hash of the words
+
+
+def _keys(words: TokenizedText, starts: Int64s, ends: Int64s) -> Int64s:
+    return hash_runs(words.numbers, words.vocabulary.keys, starts, ends) >> 32 & 0xFFFFFFFF
+
+
+def outer_lines(words: TokenizedText, is_html: Flags, in_landmark: Flags) -> Lines:
     text = np.frombuffer(words.data if is_html.any() else b"", np.uint8)
     ends = np.empty(len(words.spans) + 1, np.int64)
     ends = ends[: _end_lines(text, words.spans, ends)]
@@ -81,26 +94,59 @@ def line_sections(
     )
     kept = (part % PARTS == 1) & is_html[part // PARTS] & (near_end | in_landmark[starts])
     starts, ends = starts[kept], ends[kept]
+    return Lines((part[kept] // PARTS).astype(np.int64), starts, ends, _keys(words, starts, ends))
+
+
+def line_sections(lines: Lines, size: int, in_landmark: Flags, in_heading: Flags) -> dict[str, Array]:
+    """A key and a place for each line that could be boilerplate."""
+    docs, starts, ends, keys = lines
     # A page's own heading is not the menu entry of the same words.
-    keys = hash_runs(words.numbers, words.vocabulary.keys, starts, ends) >> 32 & ~(LANDMARK | _HEADING)
-    keys |= in_landmark[starts] * LANDMARK | in_heading[starts] * _HEADING
+    keys = keys & ~(LANDMARK | _HEADING) | in_landmark[starts] * LANDMARK | in_heading[starts] * _HEADING
     return {
-        "line_counts": np.bincount(part[kept] // PARTS, minlength=len(is_html)).astype(np.uint32),
+        "line_counts": np.bincount(docs, minlength=size).astype(np.uint32),
         "line_keys": keys.astype(np.uint32),
         "line_sizes": (ends - starts).astype(np.uint32),
         "line_skips": (starts - np.concatenate([[0], ends])[:-1]).astype(np.uint32),
     }
 
 
-def heading_sections(words: TokenizedText, counts: Int64s, edges: Int64s) -> tuple[dict[str, Array], Flags]:
-    """Where the headings are, and which words are in one."""
-    spans = word_ranges(words, counts, edges)
-    in_heading = words_in(words, spans)
+def menu_sections(
+    words: TokenizedText, lines: Lines, headings: Int64s, in_landmark: Flags, in_heading: Flags
+) -> dict[str, Array]:
+    """Where the landmarks are, and contents lists: lines in a row that repeat their page's later headings."""
+    if not len(lines.docs):
+        return {}
+    docs, starts, ends, keys = lines
+    is_menu = in_landmark[starts]
+    if len(headings):
+        firsts, lasts = np.ascontiguousarray(headings.T)
+        owners = words.firsts[::PARTS].searchsorted(firsts, "right") - 1
+        repeated = KeyIndex(owners << 32 | _keys(words, firsts, lasts)).of(docs << 32 | keys)
+        is_entry = (repeated >= 0) & (firsts[repeated] > starts) & ~in_heading[starts]
+        follows = is_entry[1:] & is_entry[:-1] & (starts[1:] == ends[:-1])
+        is_menu[1:] |= follows
+        is_menu[:-1] |= follows
+    edges = np.stack([starts[is_menu], ends[is_menu]], axis=1)
+    return {"menu_words": merged_ranges(edges).ravel().astype(np.uint32)}
+
+
+def merged_ranges(ranges: Int64s) -> Int64s:
+    """The union of rows [start, end) that are in the order of their starts."""
+    reach, opens = np.maximum.accumulate(ranges[:, 1]), np.ones(len(ranges), np.bool_)
+    opens[1:] = ranges[1:, 0] > reach[:-1]
+    return np.stack([ranges[opens, 0], reach[np.roll(opens, -1)]], axis=1)
+
+
+def heading_sections(
+    words: TokenizedText, counts: Int64s, edges: Int64s, spans: Int64s, in_heading: Flags
+) -> dict[str, Array]:
+    """Where the headings are: `edges` has them in characters, and `spans` in words."""
     before = np.searchsorted(np.flatnonzero(in_heading), words.firsts[::PARTS])
-    sections = {
+    return {
         "heading_starts": (offsets_of(counts) // 2).astype(np.uint32),
         "heading_words": spans[:, 0].astype(np.uint32),
+        "heading_sizes": (spans[:, 1] - spans[:, 0]).clip(0, 255).astype(np.uint8),
+        "heading_chars": (edges[1::2] - edges[::2]).clip(0, 255).astype(np.uint8),
         "heading_offsets": edges[::2].astype(np.uint32),
         "heading_lengths": np.diff(before).astype(np.uint32),
     }
-    return sections, in_heading

@@ -8,7 +8,14 @@ from indexer.chunk.buffer import DocumentBuffer
 from indexer.chunk.content_lines import content_sections
 from indexer.chunk.inverter import LIST_SECTIONS, PARTS, TokenizedText, invert, tokenize
 from indexer.chunk.minhash import hash_runs, sketch_runs
-from indexer.chunk.structure import heading_sections, line_sections, word_ranges, words_in
+from indexer.chunk.structure import (
+    heading_sections,
+    line_sections,
+    menu_sections,
+    outer_lines,
+    word_ranges,
+    words_in,
+)
 from indexer.codec.block_table import pack_blocks
 from indexer.codec.compressed_strings import pack_frames, pack_strings
 from indexer.codec.container import pack_sections
@@ -38,10 +45,14 @@ def _address_sections(buffer: DocumentBuffer) -> dict[str, Array]:
 def _structure_sections(words: TokenizedText, buffer: DocumentBuffer) -> tuple[dict[str, Array], Flags]:
     heading_counts, heading_edges = (array_of(column, np.int64) for column in buffer.heading_edges)
     landmark_counts, landmarks = (array_of(column, np.int64) for column in buffer.landmark_edges)
-    sections, in_heading = heading_sections(words, heading_counts, heading_edges)
+    headings = word_ranges(words, heading_counts, heading_edges)
+    in_heading = words_in(words, headings)
+    sections = heading_sections(words, heading_counts, heading_edges, headings, in_heading)
     is_html = array_of(buffer.is_html, np.bool_)
     in_landmark = words_in(words, word_ranges(words, landmark_counts, landmarks))
-    sections |= line_sections(words, is_html, in_landmark, in_heading)
+    lines = outer_lines(words, is_html, in_landmark)
+    sections |= line_sections(lines, len(is_html), in_landmark, in_heading)
+    sections |= menu_sections(words, lines, headings, in_landmark, in_heading)
     sections |= pack_strings("headings", buffer.headings, _SMALL_FRAME)
     sections["heading_levels"] = array_of(buffer.heading_levels, np.int64).clip(0, 255).astype(np.uint8)
     sections |= pack_blocks(buffer.blocks, buffer.mains, buffer.marked_content)

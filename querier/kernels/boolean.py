@@ -5,6 +5,7 @@ from indexer.kernels.arrays import Int32s
 from indexer.kernels.jit import inlined
 from querier.kernels.layout import (
     AND,
+    AT_LEAST,
     COUNT_SHIFT,
     FILTER,
     HOLDS,
@@ -38,6 +39,15 @@ def _either(left: int, right: int) -> int:
         found = max(left, right)
         return found if found > 0 and found & OWN else HOLDS
     return (left & ~_FLAGS) + (right & ~_FLAGS) | (left | right) & _FLAGS
+
+
+@inlined
+def _at_least(matches: Int32s, needed: int) -> int:
+    """Words in boilerplate count only towards having them all, or a menu would make any page a match."""
+    own = present = count = 0
+    for match in matches:
+        own, present, count = own + (match & OWN != 0), present + (match != 0), count + (match & ~_FLAGS)
+    return count | _FLAGS if own >= needed or (own and present == len(matches)) else 0
 
 
 @inlined
@@ -80,6 +90,10 @@ def evaluate(
             at += 1 + len(words)
             has_words = _has_words(plan, pages, window, words, doc, place)
             match = _phrase(plan, pages, cursors, words, doc) if has_words else 0
+        elif operation == AT_LEAST:
+            depth -= program[at]
+            match = _at_least(stack[depth : depth + program[at]], program[at + 1])
+            at += 2
         elif operation == NOT:
             # A word in a site's footer excludes no page. HOLDS has every bit, OWN among them.
             depth -= 1

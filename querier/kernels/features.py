@@ -1,15 +1,14 @@
 """Rescoring features: term proximity, short fields, PageRank and URL depth."""
 
-from indexer.codec.postings_reader import HEADING, TEXT, TITLE, URL, read_value
+from indexer.codec.postings_reader import DESCRIPTION, TEXT, TITLE, URL, read_value
 from indexer.kernels.arrays import Array, Int32s, Int64s
 from indexer.kernels.jit import inlined, no_alloc
 from querier.kernels.layout import Cursors, DocColumns, Floats, QueryPlan
 from querier.kernels.positions import field_range, keep_own, positions_at, rewind, seek
 from querier.kernels.scorers import curve_of, term_score
 
-#: The columns of a row of signals. The first three follow the index's own.
+#: The columns of a row of signals. The first two follow the index's own.
 SIGNALS = (
-    "headings",
     "description",
     "url",
     "in order",
@@ -18,7 +17,7 @@ SIGNALS = (
     "short url",
     "title start",
 )
-_IN_ORDER, _CLOSE, _LINKS, _SHORT_URL, TITLE_START = range(3, len(SIGNALS))
+_IN_ORDER, _CLOSE, _LINKS, _SHORT_URL, TITLE_START = range(2, len(SIGNALS))
 _NEAR = 8  # words; the unordered window of Metzler and Croft's sequential dependence model
 _HALF_PAGERANK = 3.0  # a page with this many times the average PageRank gets half of what links can give
 
@@ -65,9 +64,9 @@ def _word_features(
         posting, weight = seek(plan, cursors, number, doc), plan.leaves[number].weight
         if signals[TITLE_START] and not _opens_title(plan, cursors, number, posting, words[word, 1]):
             signals[TITLE_START] = 0.0
-        for field in range(HEADING, URL + 1 if posting >= 0 else 0):
+        for field in range(DESCRIPTION, URL + 1 if posting >= 0 else 0):
             count = float(read_value(plan.blocks, cursors.blocks[number], field, posting))
-            signals[field - HEADING] += weight * term_score(
+            signals[field - DESCRIPTION] += weight * term_score(
                 curve_of(plan, field), count, float(pages.lengths[field, doc])
             )
         if len(words) > 1:

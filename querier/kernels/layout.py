@@ -45,6 +45,9 @@ LEAF = np.dtype(
         ("end", np.int64),
         ("listed", np.int64),  # where it starts in QueryPlan.listed, or -1 for postings
         ("repeats", np.int64),  # where it starts in QueryPlan.repeats, or -1 if it is in no boilerplate
+        # For a site's name, where a flag for each site starts in QueryPlan.repeats; else -1. The pages of
+        # those sites have the leaf, at its full weight, whatever they say. It is never read first.
+        ("names", np.int64),
         ("field", np.int64),
         ("role", np.int64),
         ("pages", np.int64),
@@ -57,7 +60,8 @@ LEAF = np.dtype(
 DOC, MATCH, IN_TITLE, SOURCE = range(4)
 
 # A program is postfix code. WORD and FILTER are followed by a leaf, PHRASE by a count and that many leaves.
-WORD, FILTER, PHRASE, AND, OR, NOT = range(6)
+# AT_LEAST is followed by how many conditions it takes, and how many of them must hold.
+WORD, FILTER, PHRASE, AND, OR, NOT, AT_LEAST = range(7)
 
 # How a page is scored: the sum of its term scores; the occurrences in the program's match; the sum divided
 # by the words in the page; or the same, with ties going to the larger sum.
@@ -90,6 +94,7 @@ class DocColumns(NamedTuple):
     lengths: Int32s
     order: Int32s
     groups: Int32s
+    sites: Int32s
     templates: Array
     boilerplate_starts: Array
     boilerplate: Int32s
@@ -162,5 +167,5 @@ class Window(NamedTuple):
         )
 
 
-# Each term may bring its anchor text, and a search adds a few filters of its own.
-_MAX_LEAVES = 2 * MAX_QUERY_TERMS + 8
+# Each term may bring its anchor text and headings, and a search adds a few filters of its own.
+_MAX_LEAVES = 3 * MAX_QUERY_TERMS + 8

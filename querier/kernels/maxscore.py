@@ -39,13 +39,13 @@ _SLACK = 1 - 1e-9
 
 @inlined
 def _order_leaves(plan: QueryPlan, window: Window) -> tuple[int, int]:
-    """Order the leaves by role, then rarest first. Returns how many have a say in matching, and are read."""
+    """Order the leaves by role, then rarest first, names last. Returns how many match, and are read."""
     matching = read = 0
     for number in range(len(plan.leaves)):
         leaf, turn = plan.leaves[number], number
         while turn:
             other = plan.leaves[window.turns[turn - 1]]
-            if other.role < leaf.role or (other.role == leaf.role and other.pages <= leaf.pages):
+            if (other.role, other.names, other.pages) <= (leaf.role, leaf.names, leaf.pages):
                 break
             window.turns[turn] = window.turns[turn - 1]
             turn -= 1
@@ -81,7 +81,8 @@ def _may_be_essential(plan: QueryPlan, window: Window, turn: int) -> bool:
 def _set_max_scores(plan: QueryPlan, window: Window, end: int) -> None:
     window.max_scores[len(plan.leaves)] = 0.0
     for turn in range(len(plan.leaves) - 1, -1, -1):
-        leaf, block, most = plan.leaves[window.turns[turn]], window.reached[window.turns[turn]], 0.0
+        leaf, block = plan.leaves[window.turns[turn]], window.reached[window.turns[turn]]
+        most = leaf.weight if leaf.names >= 0 else 0.0
         while block < leaf.end and (leaf.weight or leaf.title_weight):
             most = max(most, block_max(plan, leaf, block))
             block = block + 1 if plan.blocks[block, LAST] + 1 < end else leaf.end

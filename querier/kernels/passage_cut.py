@@ -2,6 +2,7 @@
 
 from indexer.kernels.arrays import Bytes, Int32s, Int64s
 from indexer.kernels.jit import inlined, no_alloc
+from querier.kernels.passage_select import AT_HEADING
 from querier.kernels.scorers import first_at_least
 
 # A row for each passage. It comes with the bytes of a stretch of text, how many words there lie before the
@@ -20,6 +21,15 @@ def _open_at_sentence(data: Bytes, spans: Int32s, row: Int64s, first: int) -> No
     for at in range(spans[first + word, 0] if word < row[WORDS] else 0, row[BEGIN] + 1, -1):
         if data[at - 1] == _NEWLINE or (data[at - 1] == _SPACE and data[at - 2] == _STOP):
             row[BEGIN], row[IS_CUT] = at, 0
+            break
+
+
+@inlined
+def _close_at_line(data: Bytes, row: Int64s, last_word_end: int) -> None:
+    """Leave out the signs that open the next line."""
+    for at in range(last_word_end, row[END]):
+        if data[at] == _NEWLINE:
+            row[END] = at
             break
 
 
@@ -50,8 +60,13 @@ def cut_excerpts(data: Bytes, spans: Int32s, rows: Int64s, marks: Int32s) -> int
         first = first_at_least(spans[:, 0], 0, len(spans), row[BEGIN]) + row[SKIPPED]
         if first + row[WORDS] < len(spans):
             row[END] = min(row[END], spans[first + row[WORDS], 0])
+        if row[WORDS]:
+            _close_at_line(data, row, spans[first + row[WORDS] - 1, 1])
         if row[IS_CUT]:
             row[BEGIN] = spans[first, 0]
+        if row[IS_CUT] == AT_HEADING:
+            row[IS_CUT] = 0
+        elif row[IS_CUT]:
             _open_at_sentence(data, spans, row, first)
         row[MARKED] = _mark(data, spans, row, first, marks[written:])
         written += row[MARKED]

@@ -10,8 +10,9 @@ from querier.kernels.positions import find_phrase, keep_own, rewind
 
 # A row of the result: the passage's first and last position, a bit for each of its words that matches, and
 # whether the body has words before it and after it.
-_FIRST, _LAST, _MARKS, _IS_CUT, _GOES_ON = range(5)
+_FIRST, _LAST, MARKS, _IS_CUT, _GOES_ON = range(5)
 PASSAGE_ROW = 5
+AT_HEADING = 2  # for _IS_CUT: there are words before it, but they are another section's
 MAX_WORDS = 62
 # A row of mentions: where its leaves start and end in the list of all leaves. The rest is scratch.
 _START, _END, _FIRST_FOUND, _END_FOUND, _NEXT, _SEEN = range(6)
@@ -23,10 +24,16 @@ _NEVER = -(1 << 40)
 
 @inlined
 def _gather(
-    plan: QueryPlan, pages: DocColumns, cursors: Cursors, leaves: Int32s, mentions: Int64s, doc: int
+    plan: QueryPlan,
+    pages: DocColumns,
+    cursors: Cursors,
+    leaves: Int32s,
+    mentions: Int64s,
+    doc: int,
+    low: int,
+    high: int,
 ) -> None:
-    """List where each mention stands in the page's own body, in the third row of the cursors' positions."""
-    low, high = pages.lengths[TITLE, doc] + GAP, pages.lengths[TEXT, doc] + GAP
+    """List the mentions' own positions from `low` up to `high`, in the cursors' third row."""
     pool, used = cursors.positions[2], 0
     for mention in mentions:
         found = find_phrase(plan, cursors, leaves[mention[_START] : mention[_END]], doc)
@@ -95,17 +102,21 @@ def choose_passages(
     leaves: Int32s,
     mentions: Int64s,
     docs: Int32s,
+    ranges: Int64s,
     size: int,
     out: Int64s,
 ) -> None:
-    """Choose up to `size` words of each page. Without a match in its body, they are its first own ones."""
+    """Choose up to `size` words from a range of each page's body. Without a match, they are the first."""
     rewind(plan, cursors)
     pool = cursors.positions[2]
     for row in range(len(docs)):
         doc = int(docs[row])
-        _gather(plan, pages, cursors, leaves, mentions, doc)
+        opening = max(ranges[row, 0], pages.lengths[TITLE, doc] + GAP)
+        closing = min(ranges[row, 1], pages.lengths[TEXT, doc] + GAP)
+        _gather(plan, pages, cursors, leaves, mentions, doc, opening, closing)
         start, end = _densest(plan, pages, pool, leaves, mentions, doc, size * 3 // 4)
-        low, high = _own_stretch(pages, doc, start)
+        low, high = _own_stretch(pages, doc, max(start, opening))
+        low, high = max(low, opening), min(high, closing)
         lead = max(0, size - 1 - (end - start)) // 3
         first = max(low, min(start - lead, high - size))
         last, marks = min(first + size, high) - 1, np.int64(0)
@@ -115,6 +126,8 @@ def choose_passages(
                     max(position, first), min(position + mention[_END] - mention[_START], last + 1)
                 ):
                     marks |= 1 << (word - first)
-        out[row, _FIRST], out[row, _LAST], out[row, _MARKS] = first, last, marks
-        out[row, _IS_CUT] = first > pages.lengths[TITLE, doc] + GAP
+        out[row, _FIRST], out[row, _LAST], out[row, MARKS] = first, last, marks
+        out[row, _IS_CUT] = (first > pages.lengths[TITLE, doc] + GAP) * (
+            AT_HEADING if first == opening else 1
+        )
         out[row, _GOES_ON] = last + 1 < pages.lengths[TEXT, doc] + GAP

@@ -20,7 +20,7 @@ from querier.kernels.layout import DOC, SOURCE, Cursors, DocColumns, QueryPlan
 from querier.kernels.scorers import first_at_least
 
 _NOT_LOCATED = -1
-_NO_END = (1 << 31) - 1
+NO_END = (1 << 31) - 1
 
 
 @inlined
@@ -79,7 +79,7 @@ def find_phrase(plan: QueryPlan, cursors: Cursors, words: Int32s, doc: int) -> i
             found = count
         else:
             other = kept = 0
-            others[count] = _NO_END
+            others[count] = NO_END
             for start in starts[:found]:
                 while others[np.uint64(other)] < start + offset:
                     other += 1
@@ -96,7 +96,7 @@ def field_range(pages: DocColumns, doc: int, field: int) -> tuple[int, int]:
     """The positions that a leaf of this field looks at. TEXT takes in the description."""
     url_start = pages.lengths[TEXT, doc] + pages.lengths[DESCRIPTION, doc] + 3 * GAP
     if field == URL:
-        return url_start, _NO_END
+        return url_start, NO_END
     return 0, pages.lengths[TITLE, doc] if field == TITLE else url_start
 
 

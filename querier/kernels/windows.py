@@ -126,6 +126,16 @@ def sort_candidates(window: Window, size: int) -> None:
 
 
 @inlined
+def _on_other_sites(plan: QueryPlan, pages: DocColumns, buffer: BlockBuffer, names: int, picked: int) -> int:
+    """Keep the picks whose site does not have the leaf for its name. Returns how many."""
+    kept = 0
+    for posting in buffer.picks[:picked]:
+        buffer.picks[kept] = posting
+        kept += not plan.repeats[names + pages.sites[buffer.docs[posting]]]
+    return kept
+
+
+@inlined
 def read_non_essential(
     plan: QueryPlan,
     pages: DocColumns,
@@ -140,6 +150,11 @@ def read_non_essential(
     if len(plan.program) and leaf.role != SCORED:
         for place in window.candidates[:count]:
             window.matches[number, place] = 0
+    for place in window.candidates[: count if leaf.names >= 0 else 0]:
+        if plan.repeats[leaf.names + pages.sites[start + place]]:
+            window.states[place] |= PRESENT
+            window.sums[place] += leaf.weight
+            window.matches[number, place] = PRESENT
     while candidate < count and block < leaf.end:
         last = plan.blocks[block, LAST] - start
         if window.candidates[candidate] <= last:
@@ -155,6 +170,8 @@ def read_non_essential(
                     at = min(np.uint64(buffer.docs[np.uint64(posting)] - start), np.uint64(WINDOW))
                     buffer.picks[np.uint64(picked)] = posting
                     picked += window.states[at] != 0
+            if leaf.names >= 0:
+                picked = _on_other_sites(plan, pages, buffer, leaf.names, picked)
             load_counts(plan, leaf, block, False, buffer.picks[:picked], buffer.counts)
             _add(plan, pages, window, buffer, number, block, picked, start)
             candidate = following

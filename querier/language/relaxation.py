@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from querier.language import lexer
-from querier.language.ast import Adjacent, And, FieldQuery, Node, Not, Or
+from querier.language.ast import Adjacent, And, FieldQuery, Node, Not, Or, TextQuery
 from querier.request import Syntax
 
 _NO_OPERATOR = (lexer.WORD, lexer.OPEN, lexer.CLOSE, lexer.BOOST, lexer.END)
@@ -14,6 +14,8 @@ _CONJUNCTIONS = {"and", "or", "And", "Or"}
 _SENTENCE_GAPS = 6
 # With no operator but a conjunction, this many make a clause; so does one, beside a stop word.
 _CLAUSE_GAPS = 3
+# Stop words aside, this many words make a long query; one fewer do in a question, which has stop words.
+_LONG_WORDS, _QUESTION_WORDS = 4, 3
 
 
 class _Shape(NamedTuple):
@@ -49,6 +51,34 @@ def may_relax(query: str, syntax: Syntax, stop_words: frozenset[str]) -> bool:
     if shape.operators <= _CONJUNCTIONS:
         return shape.gaps >= (1 if shape.has_stop_word else _CLAUSE_GAPS)
     return shape.gaps >= _SENTENCE_GAPS
+
+
+def words_of_a_long_query(query: str, tree: Node, syntax: Syntax, stop_words: frozenset[str]) -> int | None:
+    """From how many words on a page needs only most. None with quotes or operators; filters are none."""
+    if not isinstance(tree, Adjacent) or len(tree.parts) < _QUESTION_WORDS:
+        return None
+    parts = list(_parts(tree))
+    words = [
+        part.text.lower()
+        for part in parts
+        if isinstance(part, TextQuery) and not (part.quoted or part.prefix)
+    ]
+    if len(words) < _LONG_WORDS or len(words) + sum(map(_names_a_filter, parts)) < len(parts):
+        return None
+    is_joined = any(isinstance(part, And | Or) and not _names_a_filter(part) for part in tree.parts)
+    if is_joined and not (
+        _shape(query, stop_words).operators <= _CONJUNCTIONS and may_relax(query, syntax, stop_words)
+    ):
+        return None
+    return _LONG_WORDS if stop_words.isdisjoint(words) else _QUESTION_WORDS
+
+
+def _names_a_filter(node: Node) -> bool:
+    if isinstance(node, Adjacent | And | Or):
+        return all(map(_names_a_filter, node.parts))
+    if isinstance(node, Not):
+        return _names_a_filter(node.part)
+    return isinstance(node, FieldQuery) and node.field.is_filter
 
 
 def side_by_side(tree: Node) -> Node:

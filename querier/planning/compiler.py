@@ -1,9 +1,10 @@
 """Query compiler: from a syntax tree to terms and a postfix program."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from indexer import Analyzer, Token
@@ -46,6 +47,11 @@ class Mention(NamedTuple):
     position: int
 
 
+class SiteName(NamedTuple):
+    word: str
+    sites: list[int]
+
+
 class Query(NamedTuple):
     terms: list[QueryTerm]
     program: list[int]
@@ -53,6 +59,13 @@ class Query(NamedTuple):
     is_open: bool  # a page without any of the terms can match
     mentions: list[Mention]
     respellings: Sequence[Mention] = ()  # other spellings of words that some page has as they were typed
+    site_names: Mapping[int, SiteName] = MappingProxyType({})  # by term
+    takes_most: bool = False  # a page needs only most of the words
+
+    def with_roles(self, roles: Mapping[int, int]) -> "Query":
+        """The same query with other roles for some terms."""
+        terms = [replace(term, role=roles.get(number, term.role)) for number, term in enumerate(self.terms)]
+        return self._replace(terms=terms)
 
 
 class Spelling(NamedTuple):

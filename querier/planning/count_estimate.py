@@ -1,8 +1,8 @@
-"""Hit count by sampling, for the one query too dear to count: a phrase of common words."""
+"""Hit count by sampling, for the queries too dear to count: a phrase, or most, of common words."""
 
 import numpy as np
 
-from querier.kernels.layout import REQUIRED, QueryPlan
+from querier.kernels.layout import OPTIONAL, REQUIRED, QueryPlan
 from querier.planning.compiler import Query
 from querier.planning.engine import Engine
 from querier.planning.planner import Planner
@@ -26,7 +26,9 @@ def estimated_total(engine: Engine, query: Query, plan: QueryPlan) -> int | None
 
 
 def _pages_to_check(query: Query, plan: QueryPlan) -> int:
-    """At most how many pages have every word of some phrase, and every required word."""
+    """At most how many pages have every word of some phrase, or most words, and every required word."""
     pages = plan.leaves["pages"]
     in_phrases = [pages[mention.terms].min() for mention in query.mentions if len(mention.terms) > 1]
+    if query.takes_most:
+        in_phrases.append(pages[plan.leaves["role"] == OPTIONAL].sum())
     return int(pages[plan.leaves["role"] == REQUIRED].min(initial=max(in_phrases, default=0)))

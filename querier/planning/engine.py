@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from indexer import IndexReader
-from indexer.codec.postings_reader import TEXT, URL
-from indexer.kernels.arrays import Int32s
+from indexer.codec.postings_reader import HEADING, TEXT, URL
+from indexer.kernels.arrays import Array, Int32s
+from indexer.read.outline import Outline, without_content
 from querier.kernels.features import extract_features
 from querier.kernels.layout import (
     ANCHOR,
@@ -29,6 +30,7 @@ from querier.kernels.layout import (
 )
 from querier.kernels.maxscore import solve
 from querier.kernels.passage_select import choose_passages
+from querier.kernels.sections import select_sections
 from querier.kernels.top_k import TopK
 from querier.language.parser import parse
 from querier.planning.compiler import FILTER, STEM, Query, QueryTerm, compile_query
@@ -38,6 +40,7 @@ from querier.planning.priors import Priors, boosts_of, priors_of
 from querier.planning.relatives import Relatives
 from querier.planning.rewriting import Rewriter
 from querier.planning.similarity import Ranker, rankers_of
+from querier.planning.site_names import SiteNames
 from querier.request import Match, Rank
 from querier.tuning import UNTUNED, Tuning
 
@@ -83,7 +86,11 @@ class Engine:
         self.index, self.pages, self.rankers = index, DocColumns.of(index), rankers_of(index)
         self.scratch = _Scratch(index)
         self._solve, self.choose_passages = _unchecked(solve), _unchecked(choose_passages)
-        self.extract_features = _unchecked(extract_features)
+        self.extract_features, self.select_sections = (
+            _unchecked(extract_features),
+            _unchecked(select_sections),
+        )
+        self.site_names = SiteNames(index)
         self.groups = index.groups.data  # gives plain integers, several times faster than the array
         self.postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._filter_docs = lru_cache(_REMEMBERED_FILTERS)(partial(filter_docs, index))
@@ -103,6 +110,16 @@ class Engine:
         return self._with(groups=self._no_groups)
 
     @cached_property
+    def outline(self) -> Outline:
+        return Outline.of(self.index)
+
+    @cached_property
+    def content(self) -> DocColumns:
+        """The pages with their menus and contents lists taken for boilerplate."""
+        starts, ranges = without_content(self.index)
+        return self.pages._replace(boilerplate_starts=starts, boilerplate=ranges)
+
+    @cached_property
     def verbatim(self) -> "Engine":
         """The same index, read as if no line were boilerplate."""
         engine, pages = copy(self), self.pages
@@ -110,6 +127,7 @@ class Engine:
             templates=np.zeros_like(pages.templates),
             boilerplate_starts=np.zeros_like(pages.boilerplate_starts),
         )
+        engine.outline, engine.content = self.outline, engine.pages
         engine._prefix_docs = engine._prefix_cache()
         return engine
 
@@ -118,16 +136,20 @@ class Engine:
 
     def plan(self, query: Query, ranker: Ranker) -> QueryPlan:
         """The query's terms become the first leaves, under the same numbers."""
-        planner, index, linked = Planner(), self.index, []
-        for term in query.terms:
+        planner, index, scored = Planner(), self.index, []
+        for number, term in enumerate(query.terms):
             source = self.postings(term.text) if term.kind == STEM else self._doc_list(term)
             weight = ranker.weight(term.weight, source.pages, index.pages)
-            planner.add(source, term.field, term.role, weight, weight * ranker.title * (term.field != URL))
+            named = self._flags(query.site_names[number].sites) if number in query.site_names else None
+            planner.add(
+                source, term.field, term.role, weight, weight * ranker.title * (term.field != URL), named
+            )
             if ranker.anchors and weight and term.kind == STEM and term.field == TEXT:
-                linked.append((self._anchors(term.text), weight * ranker.anchors))
-        for anchors, weight in linked:
-            if anchors.pages:
-                planner.add(anchors, ANCHOR, SCORED, weight)
+                scored.append((self._anchors(term.text), ANCHOR, weight * ranker.anchors, named))
+                scored.append((self.postings(term.text), HEADING, weight * ranker.headings, named))
+        for postings, field, weight, named in scored:
+            if weight and (postings.pages or named is not None):
+                planner.add(postings, field, SCORED, weight, 0.0, named)
         if query.is_open:
             planner.add(self._filter_docs(None), TEXT, REQUIRED)
         needs_program = not query.is_flat or ranker.scoring == OCCURRENCES
@@ -168,6 +190,14 @@ class Engine:
         tree = parse(text)
         query = tree and compile_query(tree, self.index.analyzer, Match.ALL, partial=False)
         return self.run(self.plan(query, self.rankers[Rank.BM25]), 1, counting=True).total if query else 0
+
+    def pages_with(self, term: str) -> int:
+        return self.postings(term).pages
+
+    def _flags(self, sites: list[int]) -> Array:
+        flags = np.zeros(len(self.index.site_names), np.uint16)
+        flags[sites] = 1
+        return flags
 
     def _doc_list(self, term: QueryTerm) -> DocList:
         if term.kind == FILTER:

@@ -54,22 +54,27 @@ class Planner:
         role: int,
         weight: float = 0.0,
         title_weight: float = 0.0,
+        named_sites: Array | None = None,
     ) -> None:
         listed = repeats = -1
+        names = -1 if named_sites is None else self._add_repeats(named_sites)
         if isinstance(source, DocList):
             listed, blocks = self._listed, self._add_list(source)
         else:
             blocks = source.blocks
             if field == TEXT and len(source.repeats):  # boilerplate lies in the body
-                repeats = self._repeated
-                self._repeats.append(source.repeats)
-                self._repeated += len(source.repeats)
+                repeats = self._add_repeats(source.repeats)
         first = self._rows
         self._rows += len(blocks)
         self._blocks.append(blocks)
         self._leaves.append(
-            (first, self._rows, listed, repeats, field, role, source.pages, weight, title_weight)
+            (first, self._rows, listed, repeats, names, field, role, source.pages, weight, title_weight)
         )
+
+    def _add_repeats(self, values: Array) -> int:
+        self._repeats.append(values)
+        self._repeated += len(values)
+        return self._repeated - len(values)
 
     def _add_list(self, docs: DocList) -> Int64s:
         """Returns rows that cut the list into blocks, so that the solver skips through it like postings."""

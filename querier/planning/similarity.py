@@ -19,15 +19,16 @@ _TITLE_TIMES = 10  # of the `weighted` ranker
 
 # The default ranker's (k1, b) by field. Short fields saturate at once and mind their length: a title that is
 # little more than the query says most. Anchor text has no length: more links never make a page less apt.
+# Nor have headings, since a long reference page defines a name as well as a short one does.
 _DEFAULT_CURVES = {
-    TEXT: (1.5, 0.6),
+    TEXT: (1.5, 0.75),
     TITLE: (0.8, 0.6),
-    HEADING: (1.0, 0.3),
+    HEADING: (0.3, 0.0),
     DESCRIPTION: (1.0, 0.5),
     URL: (1.0, 0.75),
     ANCHOR: (4.0, 0.0),
 }
-_DEFAULT_TITLE, _DEFAULT_ANCHORS = 0.3, 0.3
+_DEFAULT_TITLE, _DEFAULT_ANCHORS, _DEFAULT_HEADINGS = 0.3, 0.3, 1.3
 # A word that a long query repeats is more important, though not in proportion.
 _DEFAULT_REPEATS = 0.6
 
@@ -37,9 +38,10 @@ class Ranker(NamedTuple):
     weight: Callable[[float, int, int], float]
     curves: Floats
     scoring: int = SUM
-    #: What the title and the anchor text add, as shares of the term's weight.
+    #: What the title, the anchor text and the headings add, as shares of the term's weight.
     title: float = 0.0
     anchors: float = 0.0
+    headings: float = 0.0
     #: Whether the best pages then go through ranking/rescorer.py.
     rescores: bool = False
 
@@ -53,7 +55,7 @@ def _bm25(times: float, pages_with: int, pages: int) -> float:
     return times * (_K1 + 1) * idf(pages_with, pages)
 
 
-def _default(times: float, pages_with: int, pages: int) -> float:
+def default_weight(times: float, pages_with: int, pages: int) -> float:
     return _bm25(times**_DEFAULT_REPEATS, pages_with, pages)
 
 
@@ -75,8 +77,11 @@ def rankers_of(index: IndexReader) -> dict[Rank, Ranker]:
     counts = np.array([(0.0, 1.0, 0.0)] * len(averages))
     fields = np.array([_saturation(*_DEFAULT_CURVES[field], size) for field, size in enumerate(averages)])
     bm25 = np.array([_saturation(_K1, _B, size) for size in averages])
+    headings = _DEFAULT_HEADINGS if averages[HEADING] else 0.0
     return {
-        Rank.DEFAULT: Ranker(_default, fields, title=_DEFAULT_TITLE, anchors=_DEFAULT_ANCHORS, rescores=True),
+        Rank.DEFAULT: Ranker(
+            default_weight, fields, SUM, _DEFAULT_TITLE, _DEFAULT_ANCHORS, headings, rescores=True
+        ),
         Rank.BM25: Ranker(_bm25, bm25),
         Rank.TFIDF: Ranker(_tfidf, counts, SUM_PER_WORD),
         Rank.TF: Ranker(_plain, counts, SUM_PER_WORD_THEN_SUM),

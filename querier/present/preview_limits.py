@@ -16,6 +16,7 @@ def limited(
     """The hit with no more of its page than the owner allows. The title and the address always show."""
     if restrictions.nosnippet_ranges:
         allowed = _without(read_text(), restrictions.nosnippet_ranges)
+        hit = hit._replace(sections=tuple(each for each in hit.sections if each.heading in allowed))
         if hit.heading not in allowed:
             hit = hit._replace(heading="")
         if hit.snippet != hit.description and hit.snippet.strip(ELLIPSIS) not in allowed:
@@ -25,7 +26,7 @@ def limited(
     if (most := restrictions.max_snippet) is not None:
         snippet, marks = _window(hit.snippet, hit.marks, most)
         description, _ = _window(hit.description, (), most)
-        hit = hit._replace(snippet=snippet, marks=marks, description=description, heading="")
+        hit = hit._replace(snippet=snippet, marks=marks, description=description, heading="", sections=())
     return hit._replace(noarchive=restrictions.noarchive)
 
 

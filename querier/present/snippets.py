@@ -1,5 +1,6 @@
 """Snippets: each result's best passage, as text with highlights."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -11,16 +12,17 @@ from indexer.chunk.reader import ChunkReader
 from indexer.codec.postings_reader import TEXT
 from querier.kernels.layout import QueryPlan
 from querier.kernels.passage_cut import IS_CUT, cut_excerpts
-from querier.kernels.passage_select import MAX_WORDS, MENTION_ROW, PASSAGE_ROW
+from querier.kernels.passage_select import AT_HEADING, MARKS, MAX_WORDS, MENTION_ROW, PASSAGE_ROW
 from querier.planning.compiler import PREFIX, Query
 from querier.planning.engine import Engine
 from querier.present.highlighter import Highlighter
 from querier.present.preview_limits import ELLIPSIS, limited
-from querier.results import Marks, SearchHit
+from querier.results import Marks, Opening, SearchHit, SectionLink
 
 _WORDS = 32  # about two lines of a result page
 # Words can be of any length. This many characters are kept on each side of the first mark.
 _MAX_BEFORE, _MAX_AFTER = 160, 480
+_SIGNS = re.compile(r"\W+(?=\w)")  # a passage starts at a word, but a heading may not: --verbose
 _FIRST_IDEOGRAPH = "\u2e80"
 
 _Place = tuple[ChunkReader, int]  # a page's chunk, and its number there
@@ -28,24 +30,33 @@ _Chosen = list[int]  # a row from `choose_passages`
 
 
 def hits_of(
-    engine: Engine, query: Query, plan: QueryPlan, docs: list[int], scores: Sequence[float]
+    engine: Engine,
+    query: Query,
+    plan: QueryPlan,
+    docs: list[int],
+    scores: Sequence[float],
+    opened: list[Opening],
 ) -> list[SearchHit]:
-    """Each page with the passage that has most of the query; failing that its description, or its opening."""
-    places, chosen = list(map(engine.index.locate, docs)), _choose(engine, query, plan, docs)
+    """Each page with the best passage of its best section; failing that its description, or its opening."""
+    places, chosen = list(map(engine.index.locate, docs)), _choose(engine, query, plan, docs, opened)
     hits, mark = [], None
     # Of the stems that a prefix stands for, only a page's commonest has its positions at hand.
     prefixes = [term for term in query.terms if term.kind == PREFIX and term.field == TEXT]
     mark_prefixes = Highlighter(engine.index.analyzer, query._replace(terms=prefixes)) if prefixes else None
-    for (chunk, doc), (first, _, marked, _, _), (text, marks), score in zip(
-        places, chosen, _excerpts(places, chosen), scores, strict=True
+    for (chunk, doc), opening, (_, _, marked, is_cut, _), (text, marks), score in zip(
+        places, opened, chosen, _excerpts(places, chosen), scores, strict=True
     ):
         url, description = chunk.urls[doc], chunk.description(doc)
-        heading, link = "", url
-        if marked and (above := chunk.heading_above(doc, _first_match(first, marked))):
-            heading, link = above[0], f"{url}#{above[1]}" if above[1] and "#" not in url else url
-        elif description and not marked:
+        takes_anchor = "#" not in url
+        heading, link = opening.heading, f"{url}#{opening.anchor}" if opening.anchor and takes_anchor else url
+        if description and not marked:
             mark = mark or Highlighter(engine.index.analyzer, query)
             text, marks = description, mark(description[: _MAX_BEFORE + _MAX_AFTER])
+        elif is_cut == AT_HEADING and (signs := _SIGNS.match(heading)) and text[:1] == heading[signs.end()]:
+            text, marks = (
+                signs[0] + text,
+                tuple([(start + signs.end(), end + signs.end()) for start, end in marks]),
+            )
         if "  " in text or "\t" in text or text[:1] == " " or WORD_BREAK in text:
             text, marks = _tidied(text, marks)
         if len(text) > _MAX_AFTER:
@@ -54,6 +65,10 @@ def hits_of(
             marks = _merged(marks, mark_prefixes(text))
         path = chunk.paths[doc] if url.startswith("file:") else ""
         hit = SearchHit(url, chunk.title(doc), description, text, marks, heading, link, score, None, path)
+        if opening.others and takes_anchor:
+            hit = hit._replace(
+                sections=tuple(SectionLink(name, f"{url}#{at}") for name, at in opening.others)
+            )
         if not chunk.restrictions.is_empty and (asked := chunk.restrictions[doc]).limits_previews:
             mark = mark or Highlighter(engine.index.analyzer, query)
             hit = limited(hit, asked, partial(chunk.text, doc), mark)
@@ -61,20 +76,19 @@ def hits_of(
     return hits
 
 
-def match_offset(engine: Engine, query: Query, plan: QueryPlan, doc: int) -> int | None:
+def match_offset(engine: Engine, query: Query, plan: QueryPlan, doc: int, opening: Opening) -> int | None:
     """Where in a page's text the first match of its snippet starts, in characters."""
-    [(first, _, marked, _, _)] = _choose(engine, query, plan, [doc])
+    [(first, _, marked, _, _)] = _choose(engine, query, plan, [doc], [opening])
     if not marked:
         return None
-    opening = engine.index.passage(doc, 0, _first_match(first, marked))
-    return len(opening.text[: opening.spans[-1, 0]].decode())
+    before = engine.index.passage(doc, 0, first + (marked & -marked).bit_length() - 1)
+    return len(before.text[: before.spans[-1, 0]].decode())
 
 
-def _first_match(first: int, marked: int) -> int:
-    return first + (marked & -marked).bit_length() - 1
-
-
-def _choose(engine: Engine, query: Query, plan: QueryPlan, docs: list[int]) -> list[_Chosen]:
+def _choose(
+    engine: Engine, query: Query, plan: QueryPlan, docs: list[int], opened: list[Opening]
+) -> list[_Chosen]:
+    """Menus and contents lists are passed over, unless a page has the query nowhere else."""
     leaves, rows = list[int](), []
     for terms in dict.fromkeys([tuple(mention.terms) for mention in (*query.mentions, *query.respellings)]):
         if query.terms[terms[0]].field == TEXT and (len(terms) > 1 or query.terms[terms[0]].weight):
@@ -84,8 +98,18 @@ def _choose(engine: Engine, query: Query, plan: QueryPlan, docs: list[int]) -> l
     size = MAX_WORDS if query.terms[0].text >= _FIRST_IDEOGRAPH else _WORDS
     mentions = np.array(rows, np.int64).reshape(-1, MENTION_ROW)
     chosen = np.empty((len(docs), PASSAGE_ROW), np.int64)
-    wanted = np.array(leaves, np.int32), mentions, np.array(docs, np.int32), size
-    engine.choose_passages(plan, engine.pages, engine.scratch.cursors, *wanted, chosen)
+    wanted = engine.scratch.cursors, np.array(leaves, np.int32), mentions
+    pages, ranges = (
+        np.array(docs, np.int32),
+        np.array([each.positions for each in opened], np.int64).reshape(-1, 2),
+    )
+    engine.choose_passages(plan, engine.content, *wanted, pages, ranges, size, chosen)
+    for row, opening in enumerate(opened):
+        if not opening.in_content:
+            one, in_menu = slice(row, row + 1), chosen[:1].copy()
+            engine.choose_passages(plan, engine.pages, *wanted, pages[one], ranges[one], size, in_menu)
+            if in_menu[0, MARKS]:
+                chosen[one] = in_menu
     found: list[_Chosen] = chosen.tolist()
     return found
 
@@ -95,7 +119,7 @@ def _excerpts(places: list[_Place], chosen: list[_Chosen]) -> Iterator[tuple[str
     stretches, rows, begin = [], list[int](), 0
     for (chunk, doc), (first, last, marked, is_cut, _) in zip(places, chosen, strict=True):
         stretch, skipped, words, _ = chunk.stretch(doc, first, last) if first <= last else (b"", 0, 0, 0)
-        rows += begin, begin + len(stretch), skipped, words, marked, is_cut and words > 0
+        rows += begin, begin + len(stretch), skipped, words, marked, is_cut if words else 0
         stretches.append(stretch)
         begin += len(stretch) + 1
     data, table = b"\n".join(stretches), np.array(rows, np.int64).reshape(-1, IS_CUT + 1)

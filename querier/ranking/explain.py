@@ -1,7 +1,7 @@
 """Score explanations, by running parts of the same plan on the same pages."""
 
 from indexer.analysis.languages import readable
-from indexer.codec.postings_reader import TITLE, URL
+from indexer.codec.postings_reader import HEADING, TITLE, URL
 from indexer.kernels.arrays import Array
 from querier.kernels.layout import ANCHOR, OCCURRENCES, QueryPlan
 from querier.planning.compiler import PREFIX, QueryTerm
@@ -30,10 +30,11 @@ def explanations(ranking: Ranking, page: slice) -> list[dict[str, float]]:
         return [
             {name: values[row] for name, values in parts.items() if values[row]} for row in range(len(docs))
         ]
-    is_anchor = plan.leaves["field"] == ANCHOR
+    is_anchor, is_heading = plan.leaves["field"] == ANCHOR, plan.leaves["field"] == HEADING
     parts = {
-        "text": scores(_weighing(plan, ~is_anchor, False)),
+        "text": scores(_weighing(plan, ~is_anchor & ~is_heading, False)),
         "title": scores(_weighing(plan, False, True)),
+        "headings": scores(_weighing(plan, is_heading, False)),
         "anchor text": scores(_weighing(plan, is_anchor, False)),
         **dict(zip(WEIGHTS, ranking.parts[page].T.tolist(), strict=True)),
     }

@@ -13,7 +13,7 @@ from querier.planning.engine import Engine, TopDocs
 from querier.planning.planner import Planner
 from querier.planning.priors import Priors
 from querier.ranking.folding import CopyChooser
-from querier.ranking.rescorer import RESCORE_WINDOW
+from querier.ranking.rescorer import rescore_window
 
 _MARGIN = 1.001  # keeps a lifted page ahead where scores are rounded
 
@@ -28,7 +28,7 @@ class Reordering:
         self.unfolded = 0  # results that the solver counted as copies
 
     def _head(self) -> list[int]:
-        head: list[int] = self.found.docs[:RESCORE_WINDOW].tolist()
+        head: list[int] = self.found.docs[: rescore_window(self._engine)].tolist()
         return head
 
     def _take(self, rows: Array, scores: Floats) -> None:

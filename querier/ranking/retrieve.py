@@ -4,20 +4,22 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from querier.kernels.layout import Floats, QueryPlan
-from querier.language.ast import Or
-from querier.language.filters import filters_of
+from querier.language.ast import Node, Or
+from querier.language.filters import Filter, filters_of
 from querier.language.parser import parse
-from querier.language.relaxation import is_prose, may_relax, side_by_side
+from querier.language.relaxation import is_prose, may_relax, side_by_side, words_of_a_long_query
 from querier.planning.compiler import PREFIX, Query, compile_query
 from querier.planning.count_estimate import estimated_total
 from querier.planning.engine import Engine, TopDocs
+from querier.planning.most_words import with_most_words
 from querier.planning.priors import Priors
 from querier.planning.rewriting import Rewritten, with_lighter_synonyms
 from querier.planning.similarity import Ranker
 from querier.planning.spellings import Spellings
 from querier.ranking.folding import CopyChooser
 from querier.ranking.reordering import Reordering
-from querier.ranking.rescorer import RESCORE_WINDOW, rescore
+from querier.ranking.rescorer import rescore, rescore_window
+from querier.ranking.sections import Sections
 from querier.request import Match, SearchRequest
 
 _AUTO = Match.AUTO  # looking it up in its class is slow
@@ -35,8 +37,10 @@ class Ranking:
     total: int
     relaxed: bool = False
     estimated: bool = False
+    with_all: int | None = None
     parts: Floats | None = None  # of the rescorer
     titled: Set[int] = frozenset()
+    sections: Sequence[Sections] = ()
     versions: frozenset[int] = frozenset()  # those that the query names
     # As `Reordering` leaves them.
     shown: Mapping[int, int] = field(default_factory=dict)
@@ -47,7 +51,7 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
     """None when nothing matches. Raises `QueryError`."""
     text, syntax, analyzer = request.text, request.syntax, engine.index.analyzer
     tree, is_auto = parse(text, syntax, request.strict), request.match is _AUTO
-    filters, speller = filters_of(request), _speller(engine, request)
+    filters = filters_of(request)
     if (
         is_auto
         and isinstance(tree, Or)
@@ -57,37 +61,63 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
         tree = side_by_side(tree)
     if not tree:
         return None
-    tree = (rewritten := engine.rewrite(tree)).tree
-    if not (query := compile_query(tree, analyzer, request.match, request.partial, filters, speller)):
+    rewritten = engine.rewrite(tree)
+    if not (query := _compiled(engine, request, rewritten.tree, request.match, filters)):
         return None
-    ranking = _ranked(engine, request, query, rewritten, counting)
-    if ranking or not (is_auto and len(query.terms) > 1 and may_relax(text, syntax, analyzer.stop_words)):
+    is_open_to_most = is_auto and not request.partial
+    least = words_of_a_long_query(text, tree, syntax, analyzer.stop_words) if is_open_to_most else None
+    if most := with_most_words(query, least, engine.pages_with) if least else None:
+        ranking = _ranked_by_most(engine, request, query, most, rewritten, counting)
+    else:
+        ranking = _ranked(engine, request, query, rewritten, counting)
+    if ranking or not (
+        most or (is_auto and len(query.terms) > 1 and may_relax(text, syntax, analyzer.stop_words))
+    ):
         return ranking
-    query = compile_query(side_by_side(tree), analyzer, Match.ANY, request.partial, filters, speller)
+    query = _compiled(engine, request, side_by_side(rewritten.tree), Match.ANY, filters)
     if ranking := _ranked(engine, request, query, rewritten, counting) if query else None:
         ranking.relaxed = True
     return ranking
 
 
-def _speller(engine: Engine, request: SearchRequest) -> Spellings:
-    return Spellings(engine, thorough=engine.rankers[request.rank].rescores)
+def _compiled(
+    engine: Engine, request: SearchRequest, tree: Node, match: Match, filters: Sequence[Filter] = ()
+) -> Query | None:
+    is_default = engine.rankers[request.rank].rescores
+    speller = Spellings(engine, thorough=is_default)
+    query = compile_query(tree, engine.index.analyzer, match, request.partial, filters, speller)
+    # The classic rankers have no place in their formulas for a site's name.
+    takes_names = is_default and request.match is _AUTO
+    return engine.site_names.in_query(tree, query) if query and takes_names else query
+
+
+def _ranked_by_most(
+    engine: Engine, request: SearchRequest, every: Query, most: Query, rewritten: Rewritten, counting: bool
+) -> Ranking | None:
+    """The pages with most of the words, if any page has them all. Filter options have no say in that."""
+    ranker = engine.rankers[request.rank]
+
+    def count(query: Query | None) -> int:
+        return engine.run(engine.plan(query, ranker), 1, ranker.scoring, counting=True).total if query else 0
+
+    with_all = count(every)
+    if not (with_all or (filters_of(request) and count(_compiled(engine, request, rewritten.tree, _AUTO)))):
+        return None
+    if ranking := _ranked(engine, request, most, rewritten, counting):
+        ranking.with_all, ranking.relaxed = with_all, not with_all
+        ranking.total = max(ranking.total, with_all)  # an estimate may fall short
+    return ranking
 
 
 def _ranked(
     engine: Engine, request: SearchRequest, query: Query, rewritten: Rewritten, counting: bool
 ) -> Ranking | None:
-    typed = (
-        compile_query(
-            rewritten.typed, engine.index.analyzer, _AUTO, request.partial, (), _speller(engine, request)
-        )
-        if rewritten.typed
-        else None
-    )
+    typed = _compiled(engine, request, rewritten.typed, _AUTO) if rewritten.typed else None
     query = with_lighter_synonyms(query, typed) if typed else query
     ranker, wanted = engine.rankers[request.rank], request.offset + request.limit
     plan, rescores = engine.plan(query, ranker), ranker.rescores and request.limit > 0
     estimate = estimated_total(engine, query, plan) if counting and request.limit else None
-    depth = max(wanted, RESCORE_WINDOW) if rescores else wanted
+    depth = max(wanted, rescore_window(engine)) if rescores else wanted
     priors = engine.priors(rewritten.versions) if rescores else None
     found = engine.best(query, plan, depth, ranker.scoring, counting and not estimate, priors)
     if not len(found.docs) and len(engine.index.boilerplate) and len(query.program) > 2:
@@ -103,7 +133,9 @@ def _ranked(
         ranking.estimated = len(found.docs) == depth
         ranking.total = max(estimate, depth) if ranking.estimated else len(found.docs)
     if rescores:
-        ranking.found, parts, ranking.titled = rescore(engine, request.text, query, plan, found)
+        ranking.found, parts, ranking.titled, ranking.sections = rescore(
+            engine, request.text, query, plan, found
+        )
         _reorder(ranking, parts, priors, typed)
     return ranking
 

@@ -56,6 +56,8 @@ def _summary(results: SearchResults) -> str:
     span = f", showing {results.offset + 1} to {results.offset + shown}" if 0 < shown < results.total else ""
     total = "About " * results.estimated + count(results.total, "result")
     found = f"{total} for: {query}{typer.style(span, dim=True)}"
+    if results.with_all and results.with_all < results.total:
+        return f"{found}\nWith all of these words: {results.with_all:,}. The others have some of them."
     return f"{found}\nNo page has all of these words. These have some of them." if results.relaxed else found
 
 
@@ -66,6 +68,8 @@ def _hit_lines(rank: int, hit: SearchHit) -> Iterator[str]:
     yield _INDENT + typer.style(printable(hit.link), fg="cyan")
     if hit.snippet:
         yield _INDENT + _marked(hit)
+    for heading, link in hit.sections:
+        yield f"{_INDENT}› {printable(heading)}  {typer.style(printable(link), fg='cyan')}"
     for copy in hit.copies[:_SHOWN_COPIES]:
         yield _INDENT + typer.style(printable(f"also {copy.version or 'at'}: {copy.url}"), dim=True)
     if rest := hit.copies[_SHOWN_COPIES:]:

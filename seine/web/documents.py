@@ -41,7 +41,10 @@ def _served(hit: SearchHit) -> SearchHit:
     if not hit.path:
         return hit
     address = address_of(hit.path)
-    return hit._replace(url=address, link=address + hit.link.removeprefix(hit.url), path="")
+    sections = tuple(each._replace(link=address + each.link.removeprefix(hit.url)) for each in hit.sections)
+    return hit._replace(
+        url=address, link=address + hit.link.removeprefix(hit.url), path="", sections=sections
+    )
 
 
 def as_served(results: SearchResults) -> SearchResults:

@@ -39,12 +39,17 @@ def facet_counts(
         variants: dict[str, dict[str, Any]] = {value: options | {name: value} for value in values}
         found = {value: searcher.search(results.query, limit=0, **each) for value, each in variants.items()}
         # A value whose pages have only some of the words counts when no page has them all.
-        is_relaxed = all(each.relaxed or not each.total for each in (results, *found.values()))
-        totals = {value: each.total * (each.relaxed == is_relaxed) for value, each in found.items()}
+        is_relaxed = all(_has_any_words(each) or not each.total for each in (results, *found.values()))
+        totals = {value: each.total * (_has_any_words(each) == is_relaxed) for value, each in found.items()}
         totals |= {chosen: results.total} if chosen else {}
         ranked = sorted(totals.items(), key=lambda each: -each[1])
         facets[name] = {value: total for value, total in ranked if total or value == chosen}
     return facets
+
+
+def _has_any_words(results: SearchResults) -> bool:
+    """Whether the search fell back on any of the words. A long query takes most of them from the start."""
+    return results.relaxed and results.with_all is None
 
 
 def _best_docs(searcher: "Searcher", query: str, options: dict[str, Any], lifted: str) -> list[int]:

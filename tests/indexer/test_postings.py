@@ -8,6 +8,7 @@ import pytest
 
 from indexer import Analyzer, Document, Heading, open_index
 from indexer.codec import postings_reader as p
+from indexer.read.outline import Outline
 from tests.support.in_memory import write_index
 
 WORDS = [
@@ -124,7 +125,7 @@ def test_words_as_written_are_told_apart_from_others_of_their_stem(built):
 
 def test_stored_fields_and_passages_come_back_as_they_were_given(built):
     index, documents, live, _ = built
-    rng = random.Random(1)
+    rng, outline = random.Random(1), Outline.of(index)
     for doc in live:
         given, tokens = documents[doc], ANALYZER.tokens(documents[doc].text)
         assert index.document(doc)[:4] == given[:4]
@@ -136,8 +137,9 @@ def test_stored_fields_and_passages_come_back_as_they_were_given(built):
             assert position == origin + first
             words = [given.text[token.start : token.end] for token in tokens[first : first + 71]]
             assert [text[start:end].decode() for start, end in spans] == words
-            above = (given.headings[0].text, "h") if tokens[first].start >= given.headings[0].offset else None
-            assert index.heading_above(doc, position) == above
+            [heading] = outline.headings[outline.starts[doc] : outline.starts[doc + 1]]
+            assert index.locate(doc)[0].heading(heading["number"]) == (given.headings[0].text, "h")
+            assert (position >= heading["position"]) == (tokens[first].start >= given.headings[0].offset)
 
 
 def test_a_chunk_gives_back_whole_documents_for_merging(built):

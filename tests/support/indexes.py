@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from indexer import IndexWriter, Observer
+from indexer.read.outline import Outline
 
 
 @contextmanager
@@ -24,6 +25,7 @@ def holders(index, word):
 
 def contents(index):
     """All that a query can learn of an index, without its document numbers."""
+    starts, headings = Outline.of(index)
     pages = [
         (
             index.document(doc),
@@ -32,7 +34,10 @@ def contents(index):
             index.anchor_lengths[doc],
             index.groups[doc] >= 0 and index.url(index.groups[doc]),
             index.boilerplate[index.boilerplate_starts[doc] : index.boilerplate_starts[doc + 1]].tolist(),
-            index.heading_above(doc, 50),
+            [
+                (position, index.locate(doc)[0].heading(number), *sizes)
+                for position, number, *sizes in headings[starts[doc] : starts[doc + 1]].tolist()
+            ],
         )
         for doc in index.by_url
     ]

@@ -55,6 +55,7 @@ def files(tmp_path_factory):
     (home / "secret.txt").write_text("the secret")
     (folder / "knots & ü#1.html").write_text(
         "<title>Knots</title><h2 id=bow>Bowline</h2><p>A bowline holds.</p>"
+        "<h2 id=reef>Reef knot</h2><h2 id=thief>Thief knot</h2>"
         "<script>document.title='ran'</script><img src='/healthz?from=document'>"
     )
     for name in ("ropes.txt", "swapped.txt", ".hidden.txt", "ropes.txt.gz", "keys.pem"):

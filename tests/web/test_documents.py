@@ -15,6 +15,15 @@ def test_every_kind_of_search_links_a_local_file_to_this_server(library, files):
     assert all(str(files) not in answer.text for answer in [found, *pages])
 
 
+def test_more_sections_of_a_local_file_link_to_this_server(library, files):
+    [hit] = library.get("/api/search", q="knot").json["hits"]
+    assert (hit["link"], hit["sections"]) == (
+        KNOTS + "#reef",
+        [{"heading": "Thief knot", "link": KNOTS + "#thief"}],
+    )
+    assert f'<a href=".{KNOTS}#thief" dir="auto">Thief knot</a>' in library.get("/", q="knot").text
+
+
 def test_a_document_comes_as_it_is_in_a_sandbox(library, files):
     answer = library.get(KNOTS)
     assert answer.body == (files / "manual" / "part one" / "knots & ü#1.html").read_bytes()

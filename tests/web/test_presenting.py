@@ -39,6 +39,14 @@ def test_a_few_results_with_all_words_lead_to_those_with_some(library):
     assert "match=any&amp;page=2" in wider
 
 
+def test_the_counts_of_a_long_query_take_in_a_site_that_has_only_most_words(tmp_path):
+    texts = {"a": "stop table bloat", "b": "prevent table bloat", "c": "a table"}
+    write_index(tmp_path, [[Document(f"https://{host}.test/", "", text) for host, text in texts.items()]])
+    searcher = Searcher([tmp_path])
+    results = searcher.search("how to stop table bloat")._replace(took_ms=1.0)
+    assert facet_counts(searcher, results, {})["site"] == {"a.test": 1, "b.test": 1}
+
+
 def test_sites_are_counted_unless_the_search_was_slow(chunks):
     searcher = Searcher([chunks])
     fast, slow = (searcher.search("logbook OR trout")._replace(took_ms=took_ms) for took_ms in (1.0, 1000.0))

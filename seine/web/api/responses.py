@@ -14,6 +14,11 @@ class HitCopy(BaseModel):
     version: str = Field(description="As its address has it; empty for a plain copy.")
 
 
+class HitSection(BaseModel):
+    heading: str
+    link: str
+
+
 class Hit(BaseModel):
     url: str = Field(description="For a local file, its path under /documents.")
     title: str
@@ -21,8 +26,9 @@ class Hit(BaseModel):
     score: float
     description: str
     marks: list[tuple[int, int]] = Field(description="Start and end of each match, in code points.")
-    heading: str = Field(description="The heading above the snippet.")
+    heading: str = Field(description="That of the best section, which has the snippet.")
     link: str = Field(description="The URL with that heading's anchor.")
+    sections: list[HitSection] = Field(description="Up to two more of the page's sections that match well.")
     copies: list[HitCopy] = Field(description="Up to 20 other versions and copies of the page.")
     explanation: dict[str, float] | None = None
 
@@ -38,6 +44,7 @@ class Results(_Warned):
     hits: list[Hit]
     offset: int
     relaxed: bool = Field(description="No page has all the words, so these have some.")
+    with_all: int | None = Field(description="For a long query, how many results have all of its words.")
     suggestion: str | None = Field(description="The query as the index would spell it.")
     took_ms: float
     counts: dict[Literal["site", "type", "lang"], dict[str, int | None]] = Field(

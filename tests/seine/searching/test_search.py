@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from indexer import Document
+from indexer import Document, Heading
 from seine.errors import BadInput
 from seine.searching.queries import read_queries
 from tests.support.commands import SEINE, clean_environment, seine
@@ -175,3 +175,14 @@ def test_a_bad_line_of_json_is_named(tmp_path, line):
     (tmp_path / "q.jsonl").write_text('{"text": "cat"}\n' + line)
     with pytest.raises(BadInput, match="line 2"):
         read_queries(tmp_path / "q.jsonl")
+
+
+def test_text_results_list_more_sections_and_count_the_pages_with_every_word(tmp_path):
+    text = "Glaze firing\nA slow kiln cools.\nBisque firing\nA slow kiln cools."
+    headings = Heading("Glaze firing", "g", 0), Heading("Bisque firing", "b", text.index("Bisque"))
+    pages = [Document("http://site.test/a", "Pots", text, headings=headings), Document("b", "", "slow kiln")]
+    write_index(tmp_path / "chunks", [pages])
+    out = seine("search", "firing a slow kiln", "--dir", tmp_path).stdout
+    assert "2 results for: firing a slow kiln\nWith all of these words: 1." in out
+    assert " 1. Pots › Glaze firing\n    http://site.test/a#g\n" in out
+    assert "    › Bisque firing  http://site.test/a#b\n" in out

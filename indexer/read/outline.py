@@ -1,0 +1,75 @@
+"""The outlines of an index's pages as flat arrays: where sections start, and what is no content."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from indexer.chunk.inverter import PARTS
+from indexer.chunk.reader import ChunkReader
+from indexer.chunk.structure import merged_ranges
+from indexer.codec.postings_reader import GAP
+from indexer.kernels.arrays import Array, Int32s, Int64s, joined, offsets_of, owners_of
+from indexer.read.index_reader import IndexReader
+
+HEADING_ROW = np.dtype(
+    [
+        ("position", np.int32),
+        ("number", np.int32),  # in its chunk
+        ("words", np.uint8),
+        ("chars", np.uint8),
+        ("level", np.uint8),
+    ],
+    align=True,
+)
+_CHARS_A_WORD = 7  # with its space
+
+
+class Outline(NamedTuple):
+    """Every heading that is not a menu's."""
+
+    starts: Int64s  # of each document's rows
+    headings: Array
+
+    @classmethod
+    def of(cls, index: IndexReader) -> Self:
+        tables = [_headings(chunk) for chunk, _ in index.spans()]
+        rows = np.concatenate([np.zeros(0, HEADING_ROW), *(rows for _, rows in tables)], dtype=HEADING_ROW)
+        return cls(offsets_of(joined((counts for counts, _ in tables), np.int64)), rows)
+
+
+def _headings(chunk: ChunkReader) -> tuple[Int64s, Array]:
+    sections = chunk.sections
+    docs = owners_of(sections["heading_starts"])
+    rows = np.empty(len(docs), HEADING_ROW)
+    rows["position"] = _positions(chunk, docs, sections["heading_words"])
+    rows["number"], rows["level"] = np.arange(len(docs)), chunk.heading_levels()
+    if "heading_sizes" in sections:
+        rows["words"], rows["chars"] = sections["heading_sizes"], sections["heading_chars"]
+    else:  # format 1 has only the words of all of a page's headings together
+        words = np.ceil(sections["heading_lengths"][docs] / np.bincount(docs)[docs])
+        rows["words"], rows["chars"] = words.clip(0, 255), (words * _CHARS_A_WORD).clip(0, 255)
+    kept = ~chunk.is_menu_heading()
+    return np.bincount(docs[kept], minlength=chunk.size), rows[kept]
+
+
+def _positions(chunk: ChunkReader, docs: Array, words: Array) -> Int64s:
+    """Of words of these documents' bodies, which are numbered through the chunk."""
+    positions: Int64s = words.astype(np.int64) - chunk.sections["firsts"][::PARTS][docs] + GAP
+    return positions
+
+
+def without_content(index: IndexReader) -> tuple[Int32s, Int32s]:
+    """As `boilerplate_starts` and `boilerplate`, with each page's menus and contents lists added."""
+    menus = []
+    for chunk, span in index.spans():
+        if "menu_words" in chunk.sections:
+            words = chunk.sections["menu_words"].reshape(-1, 2)
+            docs = chunk.sections["firsts"][::PARTS].searchsorted(words[:, :1], "right") - 1
+            menus.append(docs + span.start << 32 | _positions(chunk, docs, words))
+    if not menus:
+        return index.boilerplate_starts, index.boilerplate
+    owners = owners_of(index.boilerplate_starts).astype(np.int64)
+    ranges = np.concatenate([owners[:, None] << 32 | index.boilerplate, *menus])
+    ranges = merged_ranges(ranges[ranges[:, 0].argsort(kind="stable")])
+    starts = offsets_of(np.bincount(ranges[:, 0] >> 32, minlength=index.size))
+    return starts.astype(np.int32), (ranges & 0xFFFFFFFF).astype(np.int32)
