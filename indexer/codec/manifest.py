@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import xxhash
 
@@ -13,6 +14,7 @@ from indexer.codec.container import VERSION, SectionFile, check_version, checksu
 from indexer.errors import CorruptIndexError
 
 NAME = "manifest.json"
+VECTORS_NAME = "vectors.manifest"  # there if the index has vectors
 FILE_NAME = re.compile(r"[0-9a-f]{16}\.(chunk|sidecar)")
 Stamp = tuple[int, int] | None
 
@@ -28,6 +30,8 @@ class Manifest:
     roots: dict[str, str] = dataclasses.field(default_factory=dict)  # local folders, by the name they go by
     # Whether a chunk is private. Not in the repr, by which a folder knows a manifest that it has pulled.
     private: bool = dataclasses.field(default=False, repr=False)
+    # In a store: whether vectors are there too, so that a server need not ask for what is not.
+    with_vectors: bool = dataclasses.field(default=False, repr=False)
 
     @property
     def files(self) -> list[str]:
@@ -35,23 +39,34 @@ class Manifest:
         return [*self.chunks, self.sidecar]
 
     def write(self, folder: Path) -> None:
-        fields = dataclasses.asdict(self)
-        contents = {"version": VERSION, "checksum": _checksum(fields), **fields}
-        write_whole(folder / NAME, json.dumps(contents, indent=1).encode() + b"\n")
+        write_whole(folder / NAME, checked_json(self))
+
+
+def checked_json(record: Any) -> bytes:
+    """A dataclass as JSON, with the format's version and a checksum."""
+    fields = dataclasses.asdict(record)
+    contents = {"version": VERSION, "checksum": _checksum(fields), **fields}
+    return json.dumps(contents, indent=1).encode() + b"\n"
 
 
 def _checksum(fields: object) -> str:
     return xxhash.xxh3_64_hexdigest(json.dumps(fields, sort_keys=True).encode())
 
 
-def parse_manifest(data: bytes, origin: object) -> Manifest:
+def checked_fields(data: bytes, origin: object) -> dict[str, Any]:
     with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        fields = json.loads(data)
+        fields: dict[str, Any] = json.loads(data)
         check_version(fields.pop("version"), origin)
         if fields.pop("checksum") == _checksum(fields):
-            manifest = Manifest(**fields)
-            if all(map(FILE_NAME.fullmatch, manifest.files)):
-                return manifest
+            return fields
+    raise CorruptIndexError(f"{origin} does not match its checksum")
+
+
+def parse_manifest(data: bytes, origin: object) -> Manifest:
+    with suppress(TypeError):
+        manifest = Manifest(**checked_fields(data, origin))
+        if all(map(FILE_NAME.fullmatch, manifest.files)):
+            return manifest
     raise CorruptIndexError(f"{origin} does not match its checksum")
 
 
@@ -63,10 +78,10 @@ def read_manifest(folder: Path) -> Manifest | None:
         return None
 
 
-def stamp_of(folder: Path) -> Stamp:
+def stamp_of(folder: Path, name: str = NAME) -> Stamp:
     """A value that changes whenever the manifest is replaced."""
     try:
-        status = (folder / NAME).stat()
+        status = (folder / name).stat()
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns
