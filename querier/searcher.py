@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xxhash
 
-from indexer import IndexInputError, open_index
-from indexer.codec.manifest import stamp_of
+from indexer import IndexFailure, IndexInputError, open_index
+from indexer.codec.manifest import VECTORS_NAME, stamp_of
 from indexer.kernels.arrays import Int32s
 from querier.language.ast import Field, TextQuery
 from querier.language.filters import filter_of
@@ -31,6 +31,9 @@ from querier.request import Match, Rank, SearchRequest, Syntax
 from querier.results import SearchHit, SearchResults
 from querier.tuning import UNTUNED, Tuning
 
+if TYPE_CHECKING:
+    from querier.semantic.hybrid import Hybrid
+
 _FEW_RESULTS = 3  # up to this many, another spelling may be what was meant
 
 
@@ -48,18 +51,33 @@ class Searcher:
         self._tuning = tuning
         if tuning.synonyms or tuning.boosts:
             self.version += xxhash.xxh3_64_hexdigest(ascii((tuning.synonyms, tuning.boosts)).encode())
+        self._vector_stamps = {Path(each).resolve(): stamp_of(Path(each), VECTORS_NAME) for each in folders}
+        self.hybrid: Hybrid | None = None
+        self.vector_problem: IndexFailure | None = None  # why vectors that the index has are not used
+        if with_vectors := [folder for folder, stamp in self._vector_stamps.items() if stamp]:
+            from querier.semantic.hybrid import open_hybrid
+
+            self.hybrid, self.vector_problem = open_hybrid(self._engine, with_vectors)
+            self.version += self.hybrid.vectors.version if self.hybrid else ""
 
     def changed(self) -> bool:
-        """Whether a new Searcher would see another index or tuning, or a page has expired."""
+        """Whether a new Searcher would see another index, vectors or tuning, or a page has expired."""
+        if any(stamp_of(folder, VECTORS_NAME) != stamp for folder, stamp in self._vector_stamps.items()):
+            return True
         return self.index.is_stale() or self._tuning.is_stale()
 
     def search(self, query: str, *, explain: bool = False, **options: Any) -> SearchResults:
         """Results with snippets, and their total. `SearchRequest` lists the options. Raises `QueryError`."""
         began, request = time.perf_counter(), SearchRequest(query, **options)
-        ranking = rank_pages(self._engine, request, counting=True)
+        blend = self.hybrid.rank(request) if self.hybrid else None
+        ranking = blend.words if blend else rank_pages(self._engine, request, counting=True)
         total, relaxed = (ranking.total, ranking.relaxed) if ranking else (0, False)
-        hits = _hits(ranking, query, request.page, explain) if ranking else []
         is_doubtful = (total <= _FEW_RESULTS or relaxed) and request.limit and not request.partial
+        if blend:
+            total, relaxed = blend.total, relaxed or (blend.total > 0 and not ranking)
+            hits = blend.hits(request.page, explain, lambda words, page: _hits(words, query, page, explain))
+        else:
+            hits = _hits(ranking, query, request.page, explain) if ranking else []
         suggestion = self._suggester.correct(query, request.syntax) if is_doubtful else None
         took_ms = round((time.perf_counter() - began) * 1e3, 2)
         estimated, with_all = (ranking.estimated, ranking.with_all) if ranking else (False, None)
@@ -70,9 +88,12 @@ class Searcher:
     def top(self, query: str, **options: Any) -> list[tuple[str, float]]:
         """The URLs and scores that `search` would give. Faster: it cuts no snippets and counts nothing."""
         request = SearchRequest(query, **options)
-        if not (ranking := rank_pages(self._engine, request, counting=False)):
+        if self.hybrid and (blend := self.hybrid.rank(request)):
+            docs, scores = blend.docs[request.page], blend.scores[request.page]
+        elif ranking := rank_pages(self._engine, request, counting=False):
+            docs, scores = shown_as(ranking, request.page)
+        else:
             return []
-        docs, scores = shown_as(ranking, request.page)
         return list(zip(map(self.index.url, docs), scores, strict=True))
 
     def count_wider(self, results: SearchResults, **options: Any) -> int:
@@ -136,6 +157,8 @@ class Searcher:
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that no search has to."""
         engine, word = self._engine, "seine"
+        if self.hybrid:
+            self.hybrid.vectors.nearest(word)
         if query := compile_query(
             TextQuery(word, 0, prefix=True), self.index.analyzer, Match.ALL, partial=False
         ):

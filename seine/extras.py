@@ -45,6 +45,18 @@ def with_install_line(problem: str) -> str:
     return f"{problem}: run {install_command('office')}" if awaits_extra(problem) else problem
 
 
+def with_remedy(problem: Exception) -> str:
+    """Why vectors cannot be made or used, and what mends it, if that is known."""
+    from indexer import CorruptIndexError
+    from indexer.vectors.model import MissingRuntime
+
+    if isinstance(problem, MissingRuntime):
+        return f"{problem}: run {install_command('semantic')}"
+    return (
+        f"{problem}: run `seine index --semantic`" if isinstance(problem, CorruptIndexError) else str(problem)
+    )
+
+
 def install_command(extra: str) -> str:
     """Seine is on no package registry, so the command names the folder or URL that it came from (PEP 610)."""
     from importlib.metadata import distributions

@@ -9,6 +9,7 @@ from querier import Searcher
 from querier.tuning import Tuning
 from seine.errors import BadInput
 from seine.folder import Folder, read_text
+from seine.searching.vector_notice import with_vector_notice
 
 _TUNED = re.compile("synon|boost", re.IGNORECASE)  # a mistyped name too, so that it is reported
 
@@ -30,7 +31,7 @@ def open_searcher(chunk_folders: Sequence[Path], missing_ok: bool = False) -> Se
             stamps = now
         return False
 
-    return Searcher(chunk_folders, missing_ok, tuning._replace(is_stale=is_stale))
+    return with_vector_notice(Searcher(chunk_folders, missing_ok, tuning._replace(is_stale=is_stale)))
 
 
 def _home_of(chunks: Path) -> Folder:
