@@ -40,6 +40,8 @@ _MEANINGS = {
     "synonyms": "Words that find each other: [search.md](search.md#synonyms).",
     "boosts": "Factors for the scores of pages, by address: [search.md](search.md#boosts).",
     "exclude_selectors": "Parts of pages not to index: [indexing.md](indexing.md#parts-to-leave-out).",
+    "semantic": "Keep vectors for [search by meaning](semantic-search.md). `false` deletes them.",
+    "semantic_model": "Their model: a name on Hugging Face, or a folder.",
     "index_workers": "Processes that build chunks; by default one for each core.",
     "host": "The address that the server listens on.",
     "port": "The server's port; 0 takes any free one.",

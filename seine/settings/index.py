@@ -28,3 +28,5 @@ class IndexFields(Fields):
     language: Annotated[str, AnyCase] = "english"
     # None: one for each core. The limit is far above any machine, and catches a slip of the finger.
     index_workers: Annotated[Annotated[int, Field(ge=1, le=1024)] | None, OrNone] = None
+    semantic: bool | None = None  # None: keep the vectors that the index has
+    semantic_model: Annotated[str | None, OrNone] = None  # a name on the hub, or a folder
