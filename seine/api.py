@@ -103,6 +103,8 @@ def build_index(
     language: str | None = None,
     workers: int | None = None,
     rebuild: bool = False,
+    semantic: bool | None = None,
+    model: PathName | None = None,
 ) -> "Update":
     """Build or update the index, as `seine index` does. An item that is left out gives a warning."""
     from indexer import Observer
@@ -116,6 +118,8 @@ def build_index(
         with_crawl=folder is not None,
         language=language,
         workers=workers,
+        semantic=semantic,
+        model=None if model is None else os.fspath(model),
     )
     with explaining_extras():
         return building.build_index(request, Observer(problem=warnings.warn), rebuild=rebuild)

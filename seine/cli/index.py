@@ -12,10 +12,11 @@ import typer
 from seine.cli.options import Dirs, folders_of
 from seine.errors import BadInput
 from seine.extras import awaits_extra
-from seine.terminal import Progress, count, duration, say
+from seine.terminal import Progress, count, duration, printable, say
 
 if TYPE_CHECKING:
     from indexer import Update
+    from seine.indexing.embedding import VectorUpdate
 
 app = typer.Typer()
 
@@ -27,7 +28,7 @@ class _Display:
 
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
-        self._stage_began = 0.0
+        self._stage, self._began, self._done_before = "", 0.0, 0
         self.said: set[str] = set()
         self.problems = 0
 
@@ -39,11 +40,11 @@ class _Display:
                 say(f"Warning: {message}")
 
     def progress(self, stage: str, done: int, total: int) -> None:
-        if not done:
-            self._stage_began = time.monotonic()
+        if not done or stage != self._stage or done < self._done_before:
+            self._stage, self._began, self._done_before = stage, time.monotonic(), done
         line = f"{stage}: {done:,} of {total:,}" if total else stage
-        if done:
-            rate = done / (time.monotonic() - self._stage_began)
+        if done > self._done_before:
+            rate = (done - self._done_before) / (time.monotonic() - self._began)
             line += f", {rate:,.0f} a second, {duration((total - done) / rate)} left"
         self._progress.show(line)
 
@@ -63,6 +64,21 @@ class _Display:
         if update.scanned_pdfs:
             line += f" PDFs of images only, with no text to search: {update.scanned_pdfs:,}."
         return line
+
+    def finish_words(self, update: "Update", began: float) -> None:
+        for problem in update.set_aside if not update.read else ():
+            if not awaits_extra(problem):
+                self.problem(problem)
+        self.conclude(self.summary(update, time.monotonic() - began))
+
+    def conclude(self, line: str) -> None:
+        self._progress.__exit__()  # which clears its line
+        print(line, flush=True)
+
+
+def _vector_summary(update: "VectorUpdate") -> str:
+    size = f"{count(update.passages - update.missing, 'passage')} by {printable(update.model)}"
+    return f"Search by meaning has vectors for {size}: {update.embedded:,} embedded now."
 
 
 @app.command()
@@ -95,6 +111,18 @@ def index(
         str | None, typer.Option(metavar="ADDRESS", help="Build the chunks on this Dask scheduler's workers.")
     ] = None,
     publish: Annotated[bool, typer.Option("--publish", help="Upload the index to the `store`.")] = False,
+    semantic: Annotated[
+        bool | None,
+        typer.Option(
+            "--semantic/--no-semantic",
+            help="Keep vectors too, for search by meaning; or delete them. Remembered.",
+            show_default=False,
+        ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|DIR", help="The model for --semantic: on Hugging Face, or in a folder."),
+    ] = None,
 ) -> None:
     """Build or update the index, from the crawl and from other sources."""
     began = time.monotonic()
@@ -111,21 +139,24 @@ def index(
             executor = stack.enter_context(Cluster(cluster, display.problem))
             workers = workers or executor.slots
         where = folders_of(dirs), sources or (), url_prefix, forget or (), chunks, bool(dirs)
-        request = IndexRequest(*where, language, workers, publish or None)
+        request = IndexRequest(*where, language, workers, publish or None, semantic, model)
         observer = Observer(display.problem, display.progress)
         if follow:
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             try:
                 with Indexing(request, observer, executor) as indexing:
                     say(f"Keeping {indexing.chunks} up to date. Press Ctrl-C to stop.")
-                    for update in indexing.follow(threading.Event()):
+                    for update in indexing.follow(threading.Event(), lambda each: say(_vector_summary(each))):
                         say(display.summary(update))
             except KeyboardInterrupt:
                 return
-        update = build_index(request, observer, executor, rebuild=rebuild)
-    for problem in update.set_aside if not update.read else ():
-        if not awaits_extra(problem):
-            display.problem(problem)
-    print(display.summary(update, time.monotonic() - began), flush=True)
+        update = build_index(
+            request,
+            observer,
+            executor,
+            rebuild=rebuild,
+            on_words=lambda words: display.finish_words(words, began),
+            on_vectors=lambda vectors: display.conclude(_vector_summary(vectors)),
+        )
     if sources and not update.pages:
         raise BadInput("no page could be indexed: the sources hold no readable page or document")

@@ -1,20 +1,21 @@
 """Building an index from a folder's settings: what `seine index`, the server and the Python API call."""
 
+import math
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import psutil
 
 from indexer import CorruptIndexError, IndexWriter, Observer, Update
 from indexer.analysis.analyzer import language_named
-from indexer.codec.manifest import read_manifest
+from indexer.codec.manifest import VECTORS_NAME, read_manifest, stamp_of
 from indexer.sources import Source, open_sources
 from indexer.sources.crawl import CrawlSource
 from seine.errors import BadInput
@@ -27,8 +28,12 @@ from seine.status.store import absent_instances
 from seine.storage.publishing import Copies
 from seine.terminal import count
 
+if TYPE_CHECKING:
+    from seine.indexing.embedding import Embedding, VectorUpdate
+
 _WORKER_BYTES = 1 << 30  # the most that a worker needs
 _FOLLOW_PAUSE_S = 0.5
+_FOLLOW_EMBED_S = 2.0
 _FOLLOW_REST = 3  # times as long as the last update took, which leaves most of the machine to the crawl
 _EAGER_PAGES = 10_000  # a smaller index rests less: its first hits are worth hurrying for
 
@@ -44,6 +49,8 @@ class IndexRequest:
     language: str | None = None
     workers: int | None = None
     publish: bool | None = None
+    semantic: bool | None = None
+    model: str | None = None  # implies `semantic`
 
 
 def _default_workers() -> int:
@@ -65,6 +72,12 @@ class Indexing:
             raise BadInput(f"--workers must be at least 1, not {request.workers}")
         if request.url_prefix is not None and not request.sources:
             raise BadInput("--url-prefix needs the files that it is for: seine index FOLDER --url-prefix URL")
+        if request.model is not None:
+            from seine.indexing.model_source import model_named
+
+            if request.semantic is False:
+                raise BadInput("--model and --no-semantic do not go together")
+            model_named(request.model, Path())  # refused before any work is done
         self._is_own = self.chunks.resolve() == first.chunks.resolve()
         owner = Folder(self.chunks.parent)
         if not self._is_own and owner.chunks == self.chunks and owner.settings_file.exists():
@@ -77,7 +90,9 @@ class Indexing:
         settings, listed = self._read_settings()
         language_named(settings.language)  # refused before any folder is made
         self.has_sources = bool(listed) or self._has_own_crawl()
-        workers = settings.index_workers or _default_workers()
+        self._workers = workers = settings.index_workers or _default_workers()
+        self._embedding: Embedding | None = None
+        self._last_read: tuple[Settings, list[Path]] = settings, []
         self._awaiting_extra = 0
         self._builder = IndexWriter(
             self.chunks, workers, executor, replace(self._observer, problem=self._report)
@@ -171,12 +186,50 @@ class Indexing:
                 scans, settings.language, excluded=", ".join(settings.exclude_selectors), rebuild=rebuild
             )
             self._report_missing_extra(update)
-            report = self._observer.problem if patient else None
-            self._copies.catch_up(update.changed, self._crawls(listed), settings, report)
+            self._last_read = settings, self._crawls(listed)
+            self._send_copies(self._follow_with_vectors(settings) or update.changed, patient)
             return update
 
-    def follow(self, stop: threading.Event) -> Iterator[Update]:
-        """Update again and again, and once more after `stop` is set. Yields those that changed the index."""
+    def _send_copies(self, changed: bool, patient: bool) -> None:
+        settings, crawls = self._last_read
+        self._copies.catch_up(changed, crawls, settings, self._observer.problem if patient else None)
+
+    def _follow_with_vectors(self, settings: Settings) -> bool:
+        """Erase those of pages that have gone, or all if they are turned off. Returns whether any changed."""
+        request, before = self._request, stamp_of(self.chunks, VECTORS_NAME)
+        if not self._embedding and (
+            before or settings.semantic or request.semantic is not None or request.model
+        ):
+            from seine.indexing.embedding import Embedding
+
+            self._embedding = Embedding(
+                self._home, self.chunks, request.semantic, request.model, self._observer
+            )
+        if self._embedding:
+            self._embedding.follow_index(settings)
+        return stamp_of(self.chunks, VECTORS_NAME) != before
+
+    def embed(self, seconds: float = math.inf, *, patient: bool = False) -> "VectorUpdate | None":
+        """After an update, embed for about so long. None if the index keeps no vectors.
+
+        With `patient`, a model that cannot be had is only reported, and half the cores are left to others.
+        """
+        if not self._embedding:
+            return None
+        before, threads = stamp_of(self.chunks, VECTORS_NAME), max(1, self._workers // (1 + patient))
+        update = self._embedding.run(self._builder.locked, seconds, threads, patient)
+        if stamp_of(self.chunks, VECTORS_NAME) != before:
+            with self._builder.locked():
+                self._send_copies(True, patient)
+        return update
+
+    def follow(
+        self, stop: threading.Event, on_vectors: Callable[["VectorUpdate"], None] = lambda _: None
+    ) -> Iterator[Update]:
+        """Update again and again, and once more after `stop` is set. Yields those that changed the index.
+
+        Passages are embedded between updates. `on_vectors` is told each time that none is left.
+        """
         while True:
             last, began = stop.is_set(), time.monotonic()
             update = self.update(patient=not last)
@@ -185,7 +238,11 @@ class Indexing:
                 yield update
             if last:
                 return
-            stop.wait(max(_FOLLOW_PAUSE_S, rest_s))
+            rested = time.monotonic() + max(_FOLLOW_PAUSE_S, rest_s)
+            vectors = self.embed(max(_FOLLOW_EMBED_S, rest_s), patient=True)
+            if vectors and vectors.embedded and not vectors.missing:
+                on_vectors(vectors)
+            stop.wait(rested - time.monotonic())
 
 
 def build_index(
@@ -194,12 +251,17 @@ def build_index(
     executor: Executor | None = None,
     *,
     rebuild: bool = False,
+    on_words: Callable[[Update], None] = lambda _: None,
+    on_vectors: Callable[["VectorUpdate"], None] = lambda _: None,
 ) -> Update:
-    """One update, as `seine index` makes it."""
+    """One update, as `seine index` makes it: first the words, and then any vectors."""
     with Indexing(request, observer, executor) as indexing:
         if not indexing.has_sources and not request.forget:
             raise BadInput(
                 f"nothing to index in {request.folders[0].root}: run `seine crawl URL` first, "
                 "or name files or folders, as in `seine index ./docs`"
             )
-        return indexing.update(rebuild=rebuild)
+        on_words(update := indexing.update(rebuild=rebuild))
+        if vectors := indexing.embed():
+            on_vectors(vectors)
+        return update
