@@ -4,9 +4,12 @@ A file is named by its contents and the manifest goes last, so the store always 
 """
 
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
+from re import Pattern
 
 from xxhash import xxh3_64_hexdigest
 
@@ -14,12 +17,24 @@ from checkpoint.atomic import atomic_write, file_mode
 from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError
 from indexer import CorruptIndexError
 from indexer.codec.container import PARTIAL, SectionFile
-from indexer.codec.manifest import FILE_NAME, NAME, Manifest, parse_manifest, read_manifest
+from indexer.codec.manifest import (
+    FILE_NAME,
+    NAME,
+    VECTORS_NAME,
+    Manifest,
+    checked_json,
+    parse_manifest,
+    read_manifest,
+)
+from indexer.vectors import manifest as vectors
+from indexer.vectors.writer import sweep_vectors
 from indexer.write.directory import IndexDirectory
 from seine.folder import replace_file
 
 _CHUNKS = "chunks"
 _PULLED = "pulled"  # in a chunk folder: the hashes of manifests that came from a store
+
+_Head = Manifest | vectors.VectorManifest
 
 
 def _published(store: ObjectStore) -> Manifest | None:
@@ -29,25 +44,44 @@ def _published(store: ObjectStore) -> Manifest | None:
         return None
 
 
+def _published_vectors(store: ObjectStore) -> vectors.VectorManifest | None:
+    try:
+        name = f"{_CHUNKS}/{VECTORS_NAME}"
+        return vectors.parse_vector_manifest(store.read(name), f"{store.url}/{name}")
+    except MissingObject:
+        return None
+
+
 def publish(chunks: Path, store: ObjectStore) -> bool:
     """Make the store's index the same as a folder's, which the caller has locked. False if it was."""
-    manifest, before = read_manifest(chunks), None
-    if manifest is None:
+    if (manifest := read_manifest(chunks)) is None:
         return False
-    with suppress(CorruptIndexError):
-        before = _published(store)
     there = store.names(_CHUNKS)
-    missing = [name for name in manifest.files if name not in there]
-    if manifest == before and not missing:
-        return False
-    for name in [*missing, NAME]:
-        with (chunks / name).open("rb") as file:
-            store.put(f"{_CHUNKS}/{name}", file)
-    # The index before this one stays, for a server that is pulling it just now.
-    for name in there.difference(manifest.files, before.files if before else ()):
-        if FILE_NAME.fullmatch(name):
-            store.delete(f"{_CHUNKS}/{name}")
-    return True
+
+    def send(
+        head: str, ours: _Head | None, read: Callable[[ObjectStore], _Head | None], kind: Pattern[str]
+    ) -> bool:
+        before = None
+        with suppress(CorruptIndexError):
+            before = read(store) if head in there else None
+        missing = [name for name in (ours.files if ours else ()) if name not in there]
+        if ours == before and not missing:
+            return False
+        for name in missing:
+            with (chunks / name).open("rb") as file:
+                store.put(f"{_CHUNKS}/{name}", file)
+        if ours:
+            store.put(f"{_CHUNKS}/{head}", BytesIO(checked_json(ours)))
+        # The index before this one stays, for a server that is pulling it just now.
+        kept = [head, *ours.files, *(before.files if before else ())] if ours else []
+        for name in sorted(there.difference(kept), key=lambda name: name != head):
+            if name == head or kind.fullmatch(name):
+                store.delete(f"{_CHUNKS}/{name}")
+        return True
+
+    of_vectors = vectors.read_vector_manifest(chunks)
+    changed = send(NAME, replace(manifest, with_vectors=bool(of_vectors)), _published, FILE_NAME)
+    return send(VECTORS_NAME, of_vectors, _published_vectors, vectors.FILE_NAME) or changed
 
 
 def _hash(manifest: Manifest | None) -> str:
@@ -73,6 +107,35 @@ def pull(store: ObjectStore, chunks: Path, *, check: bool = False) -> bool:
     """
     if is_built_here(chunks) or (manifest := _published(store)) is None:
         return False
+    changed = _pull_words(store, chunks, manifest, check)
+    return (
+        _pull_vectors(store, chunks, _published_vectors(store) if manifest.with_vectors else None, check)
+        or changed
+    )
+
+
+def _pull_vectors(
+    store: ObjectStore, chunks: Path, manifest: vectors.VectorManifest | None, check: bool
+) -> bool:
+    held = None
+    with suppress(CorruptIndexError):
+        held = vectors.read_vector_manifest(chunks)
+    if manifest == held and not (check and manifest):
+        return False
+    with IndexDirectory(chunks).locked(lambda: None):
+        if is_built_here(chunks):
+            return False
+        lacking = [name for name in (manifest.files if manifest else ()) if not _is_sound(chunks / name)]
+        if manifest:
+            for name in lacking:
+                _fetch(store, chunks / name, manifest.private)
+            if manifest != held or lacking:
+                manifest.write(chunks)
+        sweep_vectors(chunks, manifest)
+    return manifest != held or bool(lacking)
+
+
+def _pull_words(store: ObjectStore, chunks: Path, manifest: Manifest, check: bool) -> bool:
     # Those name the publisher's own folders. Here they could name anything.
     manifest = replace(manifest, roots={})
     if manifest == _held(chunks) and not check:
