@@ -24,6 +24,7 @@ NAMES = (
     "relevance",
     "lookups",
     "extraction",
+    "semantic",
     "serving",
     "exports",
     "growth",
