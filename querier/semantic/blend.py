@@ -8,6 +8,8 @@ from itertools import groupby
 from indexer import WORD_BREAK, IndexReader
 from indexer.codec.compressed_strings import Strings
 from indexer.vectors.reader import VectorReader
+from querier.planning.engine import Engine
+from querier.present.copies import with_copies
 from querier.present.highlighter import Highlighter
 from querier.present.preview_limits import ELLIPSIS, limited
 from querier.ranking.retrieve import Ranking
@@ -23,7 +25,7 @@ _HitsByWords = Callable[[Ranking, slice], list[SearchHit]]
 class Blend:
     """The first results, in order, up to the last that was asked for."""
 
-    index: IndexReader
+    engine: Engine
     vectors: VectorReader
     words: Ranking | None
     total: int
@@ -35,7 +37,7 @@ class Blend:
 
     def hits(self, page: slice, explain: bool, by_words: _HitsByWords) -> list[SearchHit]:
         """`by_words` gives the hits at some places of a ranking."""
-        mark = Highlighter(self.index.analyzer, self.words.query if self.words else None)
+        mark = Highlighter(self.engine.index.analyzer, self.words.query if self.words else None)
         found = self._by_words(sorted(row for row in self.rows[page] if row >= 0), by_words)
         columns, hits = (self.docs, self.scores, self.meaning, self.rows, self.passages), []
         for doc, score, meaning, row, passage in zip(*(column[page] for column in columns), strict=True):
@@ -56,8 +58,10 @@ class Blend:
 
     def _opened_at(self, doc: int, passage: int, by_words: SearchHit | None, mark: Highlighter) -> SearchHit:
         """Where the words chose the same section, their snippet is the better one."""
-        hit = _hit_at(self.index, doc, self.vectors.places[passage].tolist(), mark)
-        return by_words if by_words and by_words.marks and by_words.link == hit.link else hit
+        hit = _hit_at(self.engine.index, doc, self.vectors.places[passage].tolist(), mark)
+        if by_words and by_words.marks and by_words.link == hit.link:
+            return by_words
+        return with_copies(self.engine, [hit], [doc])[0]
 
 
 def _hit_at(index: IndexReader, doc: int, place: list[int], mark: Highlighter) -> SearchHit:

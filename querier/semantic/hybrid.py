@@ -52,12 +52,12 @@ class Hybrid:
         is_related = (similar >= max(_RELATED, _NEAR_THE_BEST * similar.max(initial=0))) & intent.may_add
         total = (words.total if words else 0) + int((is_related & ~matches).sum())
         if not request.limit:
-            return Blend(index, self.vectors, words, total)
+            return Blend(engine, self.vectors, words, total)
         least = float(similar.min()) if len(near) == DEPTH else 0.0
         share = self._share(request, intent, words)
         columns = self._merged(words, nearest, near[matches | is_related], least, share)
         return Blend(
-            index, self.vectors, words, total, *(each[: request.page.stop].tolist() for each in columns)
+            engine, self.vectors, words, total, *(each[: request.page.stop].tolist() for each in columns)
         )
 
     def _merged(
@@ -74,10 +74,12 @@ class Hybrid:
         fused = fuse(
             np.array(scores[:size]), similarities, least, self.vectors.likeness(nearest, docs), weights
         )
+        if priors := self._engine.priors(words.versions if words else frozenset()):
+            fused = fused._replace(meaning=fused.meaning * priors.factors[docs])
         opens_there = fused.is_by_meaning & (similarities >= _RELATED)
         opens_there[size:] = True
 
-        rest = size + np.flatnonzero(~np.isin(self._groups[by_words[size:]], self._groups[docs]))
+        rest = size + np.flatnonzero(~np.isin(self._groups[by_words[size:]], self._groups[docs[size:]]))
         sums, nothing = fused.words + fused.meaning, np.zeros(len(rest))
         head = np.argsort(-sums, kind="stable")
         rows = np.append(np.arange(size), np.full(len(docs) - size, -1))
@@ -137,7 +139,7 @@ class Hybrid:
         """Quotes, exclusions, fields and filters, as a query of their own."""
         engine = self._engine
         filters = [FieldQuery(field, TextQuery(value, 0, True)) for field, value in filters_of(request)]
-        tree = And([*intent.conditions, *filters])
+        tree = engine.rewrite(And([*intent.conditions, *filters])).tree
         query = compile_query(tree, engine.index.analyzer, request.match, False)
         return engine.plan(query, engine.rankers[Rank.DEFAULT]) if query else None
 

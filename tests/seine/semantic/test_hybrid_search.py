@@ -138,6 +138,28 @@ def test_copies_show_once_and_a_footer_finds_only_one_page(folder, build, model)
     assert len(names(searcher, "refund")) == 1
 
 
+def test_the_current_version_and_the_owners_boosts_lead_by_meaning_too(folder, build, model):
+    texts = {
+        "1.0/a": "automobile",
+        "latest/a": "vehicle motor tyres puppy",
+        "b": "loaf",
+        "c": "oven oven tide",
+    }
+    write_pages(
+        folder.pages,
+        {f"http://a.test/{path}": f"<title>Page</title><p>{text}" for path, text in texts.items()},
+    )
+    folder.settings_file.write_text('[boosts]\n"a.test/c" = 2\n')
+    build(folder, model=model)
+    searcher = seine.open_index(folder.root)
+    first = searcher.search("car").hits[0]
+    assert (first.url, [copy.url for copy in first.copies]) == (
+        "http://a.test/latest/a",
+        ["http://a.test/1.0/a"],
+    )
+    assert names(searcher, "bread") == ["c", "b"]
+
+
 def test_a_model_whose_vectors_all_lie_close_finds_no_more(folder, build, tmp_path):
     model = write_model(
         tmp_path / "close", [*TOPICS, "ferry", "eggs", "password", "rates", "iron"], shared=0.3
