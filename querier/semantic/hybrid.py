@@ -16,6 +16,7 @@ from querier.language.filters import filters_of
 from querier.planning.compiler import compile_query
 from querier.planning.engine import Engine
 from querier.planning.planner import Planner
+from querier.planning.spellings import Spellings
 from querier.ranking.retrieve import Ranking, rank_pages, shown_as
 from querier.request import MAX_RESULTS, Rank, SearchRequest
 from querier.semantic.blend import Blend
@@ -140,7 +141,9 @@ class Hybrid:
         engine = self._engine
         filters = [FieldQuery(field, TextQuery(value, 0, True)) for field, value in filters_of(request)]
         tree = engine.rewrite(And([*intent.conditions, *filters])).tree
-        query = compile_query(tree, engine.index.analyzer, request.match, False)
+        query = compile_query(
+            tree, engine.index.analyzer, request.match, False, (), Spellings(engine, thorough=True)
+        )
         return engine.plan(query, engine.rankers[Rank.DEFAULT]) if query else None
 
     def _passing(self, plan: QueryPlan, docs: Array) -> Array:
