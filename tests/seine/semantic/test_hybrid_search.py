@@ -200,4 +200,4 @@ def test_the_default_model(folder, build, tmp_path):
     assert names(searcher, "reset password") == ["0"]
     assert names(searcher, "delivery time") == ["1"]
     assert "meaning" not in searcher.search("кошка сидит", explain=True).hits[0].explanation
-    assert names(searcher, "xkqz zzqwv") == names(searcher, "medieval poetry") == names(searcher, "ᚠᚢᚦ") == []
+    assert names(searcher, "jxkq qzzvw") == names(searcher, "medieval poetry") == names(searcher, "ᚠᚢᚦ") == []
