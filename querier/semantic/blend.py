@@ -6,7 +6,6 @@ from functools import partial
 from itertools import groupby
 
 from indexer import WORD_BREAK, IndexReader
-from indexer.codec.compressed_strings import Strings
 from indexer.vectors.reader import VectorReader
 from querier.planning.engine import Engine
 from querier.present.copies import with_copies
@@ -74,7 +73,7 @@ def _hit_at(index: IndexReader, doc: int, place: list[int], mark: Highlighter) -
         is_cut = len(snippet) > _MAX_CHARS or (end > first + _WORDS and not snippet.endswith((".", "。")))
         snippet = snippet[:_MAX_CHARS] + ELLIPSIS * is_cut
     if section >= 0:
-        anchor, _, heading = Strings(chunk.sections, "headings")[section].partition("\0")
+        heading, anchor = chunk.heading(section)
     link, path = f"{url}#{anchor}" if anchor else url, index.local_path(doc) * url.startswith("file:")
     hit = SearchHit(url, index.title(doc), description, snippet, mark(snippet), heading, link, 0.0, path=path)
     if (asked := chunk.restrictions[number]).limits_previews:
