@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from turbohtml.detect import detect_language
 
 _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])((?:[-_][a-z0-9]{2,8})*)", re.IGNORECASE)
+# The detector is sure of itself on lists of names too. Prose has short words in a run, or another script.
+_PROSE = re.compile(r"(?: [^\W\d_]++){3} [^\W\dA-Z_]{1,4}(?: [^\W\d_]++){3}|[^\W\0-\u024f]{4}")
 _UNDETERMINED = frozenset({"und", "mul", "zxx"})
 _SAMPLE_PARAGRAPHS, _SAMPLE_CHARS = 5, 500
 _MIN_CHARS_TO_DETECT = 40
@@ -41,4 +43,5 @@ def _detect(sample: str, says_english: bool) -> str:
     if sum(map(sample.count, _ENGLISH)) >= (1 if says_english else _MIN_ENGLISH_WORDS):
         return "en"
     match = detect_language(sample)
-    return str(_TAG_OF_CODE.get(match.language or "", "")) if match.confidence >= 1 else ""
+    tag: str = _TAG_OF_CODE.get(match.language or "", "") if match.confidence >= 1 else ""
+    return tag if tag == "en" or _PROSE.search(sample) else ""
