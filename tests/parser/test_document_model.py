@@ -162,7 +162,7 @@ def test_sections_start_at_headings_and_at_named_definitions():
         ("<meta http-equiv=Content-Language content='FR, en'><p>Court", "fr"),
         ("<p>Die Hausratversicherung zahlt bei Schäden an Büchern und an den Möbeln in der Wohnung.", "de"),
         ("<html lang=en><p>" + "Die Versicherung zahlt bei Schäden an Büchern und an den Möbeln. " * 4, "de"),
-        ("<p>Valgrind FAQ<p>Copyright 2000 Valgrind Developers<p>Email: valgrind@valgrind.org<p>Next", ""),
+        ("<html lang=en><p>" + "componentRemoved, contains, deliverEvent, doLayout, enable, " * 5, "en"),
         ("<html lang=en-GB><p>Lorem ipsum", "en-GB"),
         ("<html lang='{{ lang }}'><p>Hm", ""),
     ],
