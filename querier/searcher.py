@@ -16,8 +16,9 @@ from indexer.kernels.arrays import Int32s
 from querier.language.ast import Field, TextQuery
 from querier.language.filters import filter_of
 from querier.language.parser import parse
-from querier.planning.compiler import Query, compile_query
+from querier.planning.compiler import compile_query
 from querier.planning.engine import Engine
+from querier.planning.query import Query
 from querier.planning.spellings import Spellings
 from querier.present.copies import with_copies
 from querier.present.highlighter import Highlighter

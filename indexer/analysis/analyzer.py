@@ -37,6 +37,8 @@ _LATIN_LETTERS = {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı":
 _INVISIBLE = re.compile(
     "[\xad\u034f\u061c\u180b-\u180f\u200c-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff]"
 )
+_ONE_WORD = re.compile(r"[a-zA-Z0-9]+(?:_[a-zA-Z0-9]+)*")
+_PLAIN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")  # a word without parts
 _IDENTIFIER_SYMBOLS = bytes.maketrans(b"_+#", _PART_BREAK * 3)
 _CODES = {
     "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek", "en": "english",
@@ -70,6 +72,17 @@ def language_named(name: str) -> str:
         known = ", ".join([*Stemmer.algorithms(), NO_LANGUAGE])
         raise IndexInputError(f"There is no stemmer for the language {name!r}. Choose from: {known}.")
     return language
+
+
+def word_spans(text: str) -> list[list[int]]:
+    """The start and the end of each word, in characters."""
+    data = encode(text)
+    edges = find_words(data)
+    if len(data) != len(text):
+        characters = np.frombuffer(data + b" ", np.uint8) & 0xC0 != 0x80
+        edges = np.cumsum(characters, dtype=np.int32)[edges] - 1
+    spans: list[list[int]] = edges.tolist()
+    return spans
 
 
 def _break_humps(words: bytes) -> bytes:
@@ -151,15 +164,10 @@ class Analyzer:
         return self.terms([word])[0]
 
     def tokens(self, text: str) -> list[Token]:
-        if text.isascii() and text.isalnum():  # most words of most queries
+        if _ONE_WORD.fullmatch(text):  # most words of most queries
             word = text.lower()
             return [Token(word, self.terms([word])[0], word in self.stop_words, 0, len(text))]
-        data = encode(text)
-        edges = find_words(data).reshape(-1)
-        if len(data) != len(text):
-            characters = np.frombuffer(data + b" ", np.uint8) & 0xC0 != 0x80
-            edges = np.cumsum(characters, dtype=np.int32)[edges] - 1
-        spans = edges.reshape(-1, 2).tolist()
+        spans = word_spans(text)
         words = [self.fold(text[start:end]) for start, end in spans]
         return [
             Token(word, term, word in self.stop_words, start, end)
@@ -173,5 +181,7 @@ class Analyzer:
 
     def words_of(self, raw_word: str) -> list[str]:
         """The folded words under which a page's word is indexed: itself, then an identifier's parts."""
+        if _PLAIN.fullmatch(raw_word) and self.language != "turkish":  # most words
+            return [raw_word.lower()]
         whole, parts = self.fold_lines(encode(raw_word))
         return [word.decode() for word in dict.fromkeys([whole, *filter(None, parts.split(_PART_BREAK))])]

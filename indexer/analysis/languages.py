@@ -5,10 +5,9 @@ from functools import cache
 
 from indexer.analysis.analyzer import Analyzer, Token
 from indexer.analysis.joins import JOINED
+from indexer.analysis.memo import Memo
 from indexer.codec.surface_forms import TAG
-
-#: Parts the terms that one word of a query has in several languages.
-EITHER = "\x1e"
+from indexer.codec.term_dictionary import EITHER
 
 #: The languages that write a compound as one word.
 COMPOUNDING = ("german", "dutch", "swedish", "danish", "norwegian", "finnish", "hungarian", "estonian")
@@ -41,19 +40,40 @@ class IndexAnalyzer(Analyzer):
         super().__init__(language)
         self.others = [(term_prefix(name), analyzer_of(name)) for name in others]
         self.has_compounds = any(name in COMPOUNDING for name in (self.language, *others))
+        self._tokens, self._in_others = Memo[str, list[Token]](), Memo[str, str]()
+        self._indexed = Memo[str, tuple[list[str], list[str]]]()
 
     def term(self, word: str) -> str:
-        term = super().term(word)
-        return self._with_others(term, word) if self.others else term
+        term = self.terms([word])[0]
+        return term + self._others_terms(word) if self.others else term
 
     def tokens(self, text: str) -> list[Token]:
-        tokens = super().tokens(text)
-        if not self.others:
+        """The list may be shared with other callers."""
+        if (tokens := self._tokens.get(text)) is not None:
             return tokens
-        return [
-            each._replace(term=self._with_others(each.term, text[each.start : each.end])) for each in tokens
-        ]
+        tokens = super().tokens(text)
+        if self.others:
+            tokens = [
+                Token(word, term + self._others_terms(text[start:end]), stop, start, end)
+                for word, term, stop, start, end in tokens
+            ]
+        return self._tokens.keep(text, tokens, len(text))
 
-    def _with_others(self, term: str, written: str) -> str:
-        others = (prefix + other.term(other.fold(written)) for prefix, other in self.others)
-        return EITHER.join([term, *others])
+    def indexed_as(self, written: str) -> tuple[list[str], list[str]]:
+        """A page's word as `words_of` gives it, and every term that it has in any of the languages."""
+        if found := self._indexed.get(written):
+            return found
+        words = self.words_of(written)
+        terms = EITHER.join(map(self.term, words))
+        if self.others and not written.isascii():  # they fold it in their own way
+            terms += self._others_terms(written)
+        return self._indexed.keep(written, (words, terms.split(EITHER)), len(written))
+
+    def _others_terms(self, written: str) -> str:
+        """Each after an EITHER."""
+        if terms := self._in_others.get(key := written.lower() if written.isascii() else written):
+            return terms
+        terms = "".join(
+            [EITHER + prefix + other.terms([other.fold(key)])[0] for prefix, other in self.others]
+        )
+        return self._in_others.keep(key, terms, len(key))

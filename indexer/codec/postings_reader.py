@@ -163,7 +163,7 @@ def count_pages(blocks: Int64s, live: Flags, docs: Int32s) -> int:
 
 @kernel
 def spread_counts(blocks: Int64s, out: NDArray[np.uint16], docs: Int32s) -> None:
-    """Set `out[doc]` to the term's count in each document that has it. `docs` is scratch."""
+    """Add to `out[doc]` the term's count in each document that has it. `docs` is scratch."""
     for block in range(len(blocks)):
         for posting in range(read_docs(blocks, block, docs)):
-            out[docs[posting]] = min(read_value(blocks, block, TEXT, posting), 0xFFFF)
+            out[docs[posting]] = min(out[docs[posting]] + read_value(blocks, block, TEXT, posting), 0xFFFF)

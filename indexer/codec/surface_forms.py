@@ -15,14 +15,14 @@ from indexer.kernels.arrays import Int64s, offsets_of, rows_of
 TAG = "\x1f"
 
 
-def _lines_holding(data: bytes, breaks: memoryview, needles: Iterable[str]) -> Int64s:
+def _lines_holding(data: bytes, breaks: memoryview, needles: Iterable[str]) -> list[int]:
     found = set()
     for needle in map(encode, needles):
         at = data.find(needle)
         while at >= 0:
             found.add(number := bisect_right(breaks, at) - 1)
             at = data.find(needle, breaks[number + 1])
-    return np.array(sorted(found), np.int64)
+    return sorted(found)
 
 
 class SurfaceForms:
@@ -47,14 +47,17 @@ class SurfaceForms:
 
     def spelled(self, word: str) -> slice:
         """The word in every language."""
-        return slice(self._place(encode(word)), self._place(encode(word) + b" "))
+        first = end = self._place(key := encode(word))
+        while end < len(self.bits) and self._word(end) < key + b" ":
+            end += 1
+        return slice(first, end)
 
-    def holding(self, needles: Iterable[str], foreign_only: bool) -> Int64s:
+    def holding(self, needles: Iterable[str], foreign_only: bool) -> list[int]:
         """The numbers of the words that have any of these inside."""
         if not foreign_only:
             return _lines_holding(self._data, self._breaks, needles)
         numbers, data, breaks = self._foreign
-        return numbers[_lines_holding(data, breaks, needles)]
+        return list(map(numbers.item, _lines_holding(data, breaks, needles)))
 
     @cached_property
     def _foreign(self) -> tuple[Int64s, bytes, memoryview]:
@@ -64,7 +67,7 @@ class SurfaceForms:
         sizes = breaks[numbers + 1] - breaks[numbers]
         return numbers, text[rows_of(breaks[numbers], sizes)].tobytes() + b"\n", offsets_of(sizes).data
 
-    def words(self, span: slice | Int64s) -> list[str]:
+    def words(self, span: slice | list[int]) -> list[str]:
         if not isinstance(span, slice):
-            return [self._word(number).decode() for number in span.tolist()]
+            return [self._word(number).decode() for number in span]
         return self._data[self._breaks[span.start] : self._breaks[span.stop]].decode().split("\n")[1:]

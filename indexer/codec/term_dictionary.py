@@ -28,6 +28,10 @@ from indexer.kernels.arrays import Bytes, Int64s, offsets_of
 from indexer.kernels.bits import PADDING, load, read_varint, view
 from indexer.kernels.jit import inlined, kernel
 
+#: Parts the terms that one word of a query has in several languages.
+EITHER = "\x1e"
+_EITHER = ord(EITHER)
+
 _ENTRIES, _ENTRY_BYTES, _GROUPS, _GROUP_COUNT, _POSTINGS, _BASE = range(6)
 _GROUP_BYTES = 16  # where a group's entries start, and where its postings start
 
@@ -112,6 +116,17 @@ def _find(chunks: Int64s, term: bytes, out: Int64s) -> tuple[int, int]:
 
 
 @kernel
+def _find_either(chunks: Int64s, terms: bytes, out: Int64s) -> tuple[int, int, int]:
+    """`_find` for each of the terms that EITHER parts. Also returns how many of them have blocks."""
+    rows = pages = lists = start = 0
+    for end in range(len(terms) + 1):
+        if end == len(terms) or terms[end] == _EITHER:
+            found, on_pages = _find(chunks, terms[start:end], out[min(rows, len(out)) :])
+            rows, pages, lists, start = rows + found, pages + on_pages, lists + (found > 0), end + 1
+    return rows, pages, lists
+
+
+@kernel
 def _find_forms(
     chunks: Int64s, terms: bytes, starts: Int64s, forms: Int64s, out: Int64s, ends: Int64s
 ) -> int:
@@ -149,13 +164,16 @@ class TermDictionary:
         self.parts, self._usual_rows = len(rows), 2 * len(rows) + 64
 
     def find(self, term: str) -> tuple[Int64s, int]:
-        """The term's blocks, and how many documents, dead ones too, have it in their title or body."""
+        """The term's blocks, and how many documents, dead ones too, have it in their title or body.
+
+        Of several languages' terms, no document has two, and no block of one lies across a block of another.
+        """
         key, blocks = encode(term), np.empty((self._usual_rows, ROW), np.int64)
-        rows, pages = _find(self._chunks, key, blocks)
+        rows, pages, lists = _find_either(self._chunks, key, blocks)
         if rows > len(blocks):
             blocks = np.empty((rows, ROW), np.int64)
-            _find(self._chunks, key, blocks)
-        return blocks[:rows], pages
+            _find_either(self._chunks, key, blocks)
+        return blocks.take(blocks[:rows, LAST].argsort(), axis=0) if lists > 1 else blocks[:rows], pages
 
     def find_forms(self, terms: Sequence[str], forms: Int64s) -> tuple[Int64s, Int64s]:
         """The blocks of many terms, and their offsets. `forms` has the WANTED of each term in each chunk."""

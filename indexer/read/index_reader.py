@@ -5,13 +5,13 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from itertools import chain, count
+from itertools import chain, compress, count
 from pathlib import Path
 
 import numpy as np
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.analysis.languages import EITHER, IndexAnalyzer, terms_of_forms
+from indexer.analysis.languages import IndexAnalyzer, terms_of_forms
 from indexer.analysis.longer_words import INSIDE, LongerWords
 from indexer.chunk.minhash import hash_runs
 from indexer.chunk.multi_reader import MultiChunkReader
@@ -22,7 +22,6 @@ from indexer.codec.postings_reader import (
     BLOCK,
     DESCRIPTION,
     EVERY_FORM,
-    LAST,
     TEXT,
     URL,
     Postings,
@@ -30,7 +29,7 @@ from indexer.codec.postings_reader import (
     spread_counts,
 )
 from indexer.codec.surface_forms import TAG
-from indexer.codec.term_dictionary import TermDictionary
+from indexer.codec.term_dictionary import EITHER, TermDictionary
 from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, owners_of
 from indexer.kernels.hash_table import keys_of
 from indexer.read.postings_cursor import PostingsCursor
@@ -41,12 +40,13 @@ _REMEMBER_FROM_BLOCKS = 8  # a shorter list is counted again faster than it is w
 _REMEMBERED_PATTERNS = 1024
 
 
-def _longer_words(chunks: Sequence[ChunkReader], analyzer: IndexAnalyzer, pattern: str) -> list[Int64s]:
+def _longer_words(chunks: Sequence[ChunkReader], analyzer: IndexAnalyzer, pattern: str) -> list[list[int]]:
     """For each chunk, the numbers of the surface forms that the pattern stands for."""
     longer, found = LongerWords(pattern, analyzer), []
     for chunk in chunks:
         numbers = chunk.surface_forms.holding(longer.needles, longer.is_foreign)
-        found.append(numbers[np.fromiter(map(longer.has, chunk.surface_forms.words(numbers)), np.bool_)])
+        fitting = compress(numbers, map(longer.has, chunk.surface_forms.words(numbers)))
+        found.append(list(fitting))
     return found
 
 
@@ -115,26 +115,12 @@ class IndexReader(MultiChunkReader):
 
     def postings(self, term: str) -> Postings:
         """`term` may be several languages' terms for one word, as the analyzer gives them."""
-        if EITHER in term:
-            return self._united(term)
         blocks, pages = self._terms.find(term)
         if self.pages < self.size and pages:
             pages = self._live_counts.get(term) or self._count(blocks)
             if len(blocks) >= _REMEMBER_FROM_BLOCKS:
                 self._live_counts[term] = pages
         return Postings(term, pages, blocks, self._repeats_of(term))
-
-    def _united(self, term: str) -> Postings:
-        """No page is in two of the lists, and no block of one lies across a block of another."""
-        lists = list(map(self.postings, term.split(EITHER)))
-        blocks = np.concatenate([each.blocks for each in lists])
-        repeats = [each.repeats for each in lists if len(each.repeats)]
-        return Postings(
-            term,
-            sum(each.pages for each in lists),
-            blocks[np.argsort(blocks[:, LAST])],
-            np.sum(repeats, axis=0, dtype=np.uint16) if repeats else self._no_repeats,
-        )
 
     def _repeats_of(self, term: str) -> Array:
         repeats = self._no_repeats
@@ -196,11 +182,11 @@ class IndexReader(MultiChunkReader):
 
     def pattern_pages(self, pattern: str) -> int:
         """The live pages of each stem that a pattern of `LongerWords` stands for, added up."""
-        if not any(map(len, spans := self._longer_words(pattern))):
+        if not any(spans := self._longer_words(pattern)):
             return 0
         return min(self._count(self._terms.find_forms(*self._forms(spans)[1:])[0]), self.pages)
 
-    def _forms(self, spans: Sequence[slice | Int64s]) -> tuple[int, list[str], Int64s]:
+    def _forms(self, spans: Sequence[slice | list[int]]) -> tuple[int, list[str], Int64s]:
         """For a span of each chunk's words: how many differ, their stems, and each stem's bits by chunk."""
         by_chunk = [chunk.surface_forms.words(span) for chunk, span in zip(self.chunks, spans, strict=True)]
         words = list(dict.fromkeys(chain(*by_chunk)))
@@ -209,8 +195,9 @@ class IndexReader(MultiChunkReader):
         row_of = dict(zip(words, map(rows.get, stems), strict=True))
         forms = np.zeros((len(rows), len(spans)), np.int64)
         for number, (some, span) in enumerate(zip(by_chunk, spans, strict=True)):
-            bits = 1 << self.chunks[number].surface_forms.bits[span].astype(np.int64)
-            np.bitwise_or.at(forms[:, number], np.fromiter(map(row_of.get, some), np.int64), bits)
+            if some:
+                bits = 1 << self.chunks[number].surface_forms.bits[span].astype(np.int64)
+                np.bitwise_or.at(forms[:, number], np.fromiter(map(row_of.get, some), np.int64), bits)
         return len(words), list(rows), forms
 
     def find(self, url: str) -> int | None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from querier.kernels.layout import OPTIONAL, REQUIRED, QueryPlan
-from querier.planning.compiler import Query
 from querier.planning.engine import Engine
 from querier.planning.planner import Planner
+from querier.planning.query import Query
 
 # Looking for a phrase in this many pages takes about 10 ms.
 MAX_PAGES_CHECKED = 50_000

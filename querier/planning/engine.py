@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from indexer import IndexReader
+from indexer.analysis.memo import Memo
 from indexer.codec.postings_reader import HEADING, TEXT, URL
 from indexer.kernels.arrays import Array, Int32s
 from indexer.read.outline import Outline, without_content
@@ -33,10 +34,11 @@ from querier.kernels.passage_select import choose_passages
 from querier.kernels.sections import select_sections
 from querier.kernels.top_k import TopK
 from querier.language.parser import parse
-from querier.planning.compiler import FILTER, STEM, Query, QueryTerm, compile_query
+from querier.planning.compiler import compile_query
 from querier.planning.filters import filter_docs, prefix_docs
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.planning.priors import Priors, boosts_of, priors_of
+from querier.planning.query import FILTER, STEM, Query, QueryTerm, Spelling
 from querier.planning.relatives import Relatives
 from querier.planning.rewriting import Rewriter
 from querier.planning.similarity import Ranker, rankers_of
@@ -45,7 +47,7 @@ from querier.request import Match, Rank
 from querier.tuning import UNTUNED, Tuning
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
-_REMEMBERED_TERMS = 2048
+_REMEMBERED_TERMS = 4096
 _REMEMBERED_LISTS = 16  # of prefixes; one takes up to 16 bytes a page
 _REMEMBERED_PRIORS = 4  # by the versions that a query names; one takes 17 bytes a page
 _REMEMBERED_FILTERS = 32  # more than a page of results counts by
@@ -97,6 +99,7 @@ class Engine:
         self._prefix_docs = self._prefix_cache()
         self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
         self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
+        self.spellings = Memo[object, tuple[list[Spelling], list[Spelling]]]()  # for `Spellings`
         self._no_groups = np.full_like(index.groups, -1)
 
     def _with(self, **columns: Any) -> "Engine":

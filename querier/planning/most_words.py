@@ -17,7 +17,7 @@ from querier.kernels.layout import (
     SCORED,
     WORD,
 )
-from querier.planning.compiler import STEM, Query
+from querier.planning.query import STEM, Query
 from querier.request import MAX_QUERY_TERMS
 
 # A longer query says the same thing in several ways, and few pages repeat them all.

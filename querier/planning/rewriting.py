@@ -8,7 +8,7 @@ from indexer import IndexReader
 from indexer.sidecar.versions import release_of
 from querier.language.ast import Adjacent, Field, FieldQuery, Node, Or, TextQuery
 from querier.language.synonyms import Synonyms
-from querier.planning.compiler import Query
+from querier.planning.query import Query
 from querier.tuning import Tuning
 
 _SYNONYM_WEIGHT = 0.3  # the default ranker makes that half of the typed word's

@@ -11,7 +11,7 @@ from indexer import IndexReader
 from indexer.kernels.arrays import Int32s, offsets_of
 from querier.kernels.layout import CHECKED, REQUIRED
 from querier.language.ast import Adjacent, Node, TextQuery
-from querier.planning.compiler import STEM, Query, SiteName
+from querier.planning.query import STEM, Query, SiteName
 
 _WORD = re.compile(r"\w+")
 _TOP_LEVEL = re.compile(r"(?:\.(?:ac|co|com|edu|gov|net|org))?\.[a-z]+(?::\d+)?$")

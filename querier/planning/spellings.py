@@ -7,10 +7,10 @@ import re
 
 from indexer import Token
 from indexer.analysis.joins import JOINED
-from indexer.analysis.languages import EITHER
 from indexer.analysis.longer_words import INSIDE
-from querier.planning.compiler import Spelling
+from indexer.codec.term_dictionary import EITHER
 from querier.planning.engine import Engine
+from querier.planning.query import Spelling
 from querier.planning.similarity import idf
 
 # What another spelling counts for, as a share of one mention: little if some page has the typed one.
@@ -36,30 +36,43 @@ class Spellings:
 
     def of(self, text: str, tokens: list[Token], before: Token | None, after: Token | None) -> list[Spelling]:
         """`before` and `after` are the plain words next to it."""
-        pages = min([self._engine.postings(token.term).pages for token in tokens])
+        key, memo = (text, self._thorough, *tokens), self._engine.spellings
+        own, phrases = memo.get(key) or memo.keep(key, self._alone(text, tokens), len(text))
+        word = tokens[0]
+        if len(tokens) > 1 or word.stop or len(word.word) > _MAX_WORD_CHARS or not (before or after):
+            return own + phrases
+        beside = self._with_neighbour(before, word) + self._with_neighbour(word, after)
+        pages = self._engine.pages_with(word.term)
+        return own + self._on_pages([(each, _share(pages)) for each in beside], word, pages) + phrases
+
+    def _alone(self, text: str, tokens: list[Token]) -> tuple[list[Spelling], list[Spelling]]:
+        """The spellings that are one word, and those that are a phrase or a pattern."""
+        pages = min([self._engine.pages_with(token.term) for token in tokens])
         is_word = len(tokens) == 1
         if is_word and tokens[0].stop:
             acronym = _catenation(tokens[0])
-            is_written = text.isupper() and self._engine.postings(acronym.term).pages
-            return [Spelling([acronym], 1.0, stands_in=True)] if is_written else []
+            is_written = text.isupper() and self._engine.pages_with(acronym.term)
+            return [Spelling([acronym], 1.0, stands_in=True)] if is_written else [], []
         word = "".join([token.word for token in tokens])
         if len(word) > _MAX_WORD_CHARS:
-            return []
-        parts = self._parts(text, tokens, is_known=pages > 0)
-        share = _BESIDE_TYPED if pages else _IN_ITS_PLACE
+            return [], []
+        parts, share = self._parts(text, tokens, is_known=pages > 0), _share(pages)
         others = [(each, share) for each in self._joined(parts, "", "_")] if len(parts) > 1 else []
         if self._thorough or not pages:
             whole = tokens if is_word and len(parts) == 1 else self._joined(parts, "")
             others += [(_catenation(each), share if is_word else max(share, _AS_TYPED)) for each in whole]
         if is_word:
-            beside = self._with_neighbour(before, tokens[0]) + self._with_neighbour(tokens[0], after)
-            others += [(each, share) for each in self._other_number(text, word) + beside]
-        found = [
-            Spelling([each], weight * self._discount(pages, its_pages), not pages)
-            for each, weight in others
-            if each.term != tokens[0].term and (its_pages := self._engine.postings(each.term).pages)
+            others += [(each, share) for each in self._other_number(text, word)]
+        phrases = self._apart_or_inside(parts, share, pages) if is_word else []
+        return self._on_pages(others, tokens[0], pages), phrases
+
+    def _on_pages(self, others: list[tuple[Token, float]], typed: Token, pages: int) -> list[Spelling]:
+        """Of some words with their shares, those that a page has."""
+        return [
+            Spelling([each], share * self._discount(pages, its_pages), not pages)
+            for each, share in others
+            if each.term != typed.term and (its_pages := self._engine.pages_with(each.term))
         ]
-        return found + self._apart_or_inside(parts, share, pages) if is_word else found
 
     def _joined(self, parts: list[str], *signs: str) -> list[Token]:
         """The parts as one word, with each of the signs between them. A stop word is never meant."""
@@ -91,7 +104,7 @@ class Spellings:
         return [word]
 
     def _pages(self, word: str) -> int:
-        return self._engine.postings(self._analyzer.term(word)).pages
+        return self._engine.pages_with(self._analyzer.term(word))
 
     def _is_telling(self, word: str) -> bool:
         return word not in self._analyzer.stop_words and self._pages(word) > 0
@@ -111,7 +124,7 @@ class Spellings:
         if not (left and right) or left.stop or (right.stop and right.word not in _PARTICLES):
             return []
         joined = self._joined([left.word, right.word], "")
-        if not (joined and (pages := self._engine.postings(joined[0].term).pages)):
+        if not (joined and (pages := self._engine.pages_with(joined[0].term))):
             return []
         apart = [self._engine.postings(each.term) for each in (left, right)]
         is_new = all(each.term != joined[0].term for each in apart)
@@ -121,7 +134,7 @@ class Spellings:
         found, pieces = [], []
         if len(parts) > 1:
             pieces = self._analyzer.tokens(" ".join(parts))
-            if not all(self._engine.postings(piece.term).pages for piece in pieces):
+            if not all(self._engine.pages_with(piece.term) for piece in pieces):
                 return []
             if self._engine.count('"{}"'.format(" ".join(parts))):
                 found.append(Spelling(pieces, share / len(pieces) ** 2, not typed_pages))
@@ -133,6 +146,10 @@ class Spellings:
                 Spelling(pieces, share * self._discount(typed_pages, pages), not typed_pages, pattern)
             )
         return found
+
+
+def _share(typed_pages: int) -> float:
+    return _BESIDE_TYPED if typed_pages else _IN_ITS_PLACE
 
 
 def _catenation(token: Token) -> Token:

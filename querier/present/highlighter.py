@@ -1,16 +1,15 @@
 """Highlighting by re-analysis, for text without positions: a title, a description, a stored page."""
 
-from functools import cache
-
-from indexer import Analyzer
+from indexer.analysis.analyzer import word_spans
 from indexer.analysis.joins import JOINED, catenated, find_joins
-from indexer.analysis.languages import EITHER, IndexAnalyzer
+from indexer.analysis.languages import IndexAnalyzer
 from indexer.analysis.longer_words import INSIDE, LongerWords
 from indexer.analysis.tokenizer import find_words
 from indexer.codec.compressed_strings import encode
 from indexer.codec.postings_reader import URL
 from indexer.codec.surface_forms import TAG
-from querier.planning.compiler import PREFIX, STEM, Query
+from indexer.codec.term_dictionary import EITHER
+from querier.planning.query import PREFIX, STEM, Query
 from querier.results import Marks
 
 
@@ -23,33 +22,39 @@ class Highlighter:
         patterns = [term.text for term in terms if term.kind == PREFIX]
         prefixes = tuple(each for each in patterns if not each.startswith(INSIDE))
         longer = [LongerWords(each, analyzer) for each in patterns if each.startswith(INSIDE)]
-        needles = [*prefixes, *(needle for each in longer for needle in each.needles)]
-        tags = ["", *(TAG + other.language for _, other in analyzer.others)]
-
-        def has_stem(word: str, mark: str = "") -> bool:
-            return any(mark + term in stems for term in analyzer.term(word).split(EITHER))
-
-        @cache
-        def is_match(written: str) -> bool:
-            if not stems and written.isascii() and not any(map(written.lower().__contains__, needles)):
-                return False  # spares nearly every word of a snippet the cost of being taken apart
-            words = analyzer.words_of(written)  # with its parts, as ThreadPool has pool
-            return (
-                any(has_stem(word) or word.startswith(prefixes) for word in words)
-                or any(each.has(words[0] + tag) for each in longer for tag in tags)
-                or any(prefix + other.term(other.fold(written)) in stems for prefix, other in analyzer.others)
-            )
-
-        self._analyzer, self._is_match, self._has_stem = analyzer, is_match, has_stem
-        self._has_words, self._has_joins = bool(terms), any(stem.startswith(JOINED) for stem in stems)
+        self._analyzer, self._stems, self._prefixes, self._longer = analyzer, stems, prefixes, longer
+        self._needles = [*prefixes, *(needle for each in longer for needle in each.needles)]
+        self._tags = ["", *(TAG + other.language for _, other in analyzer.others)]
+        self._has_joins = any(stem.startswith(JOINED) for stem in stems)
 
     def __call__(self, text: str) -> Marks:
-        tokens = Analyzer.tokens(self._analyzer, text) if self._has_words else []
+        if not self._may_match(text):
+            return ()
         joined = self._joined(encode(text)) if self._has_joins else set()
+        spans = word_spans(text)
+        words = [text[start:end] for start, end in spans]
+        matches = set(filter(self._is_match, set(words)))
         return tuple(
-            (each.start, each.end)
-            for number, each in enumerate(tokens)
-            if number in joined or self._is_match(text[each.start : each.end])
+            [
+                (start, end)
+                for number, (start, end) in enumerate(spans)
+                if words[number] in matches or number in joined
+            ]
+        )
+
+    def _may_match(self, text: str) -> bool:
+        """Where there are only prefixes, this spares nearly every word the cost of being taken apart."""
+        return bool(self._stems) or not text.isascii() or any(map(text.lower().__contains__, self._needles))
+
+    def _is_match(self, written: str) -> bool:
+        if not self._may_match(written):
+            return False
+        words, terms = self._analyzer.indexed_as(written)  # with its parts, as ThreadPool has pool
+        if not self._stems.isdisjoint(terms):
+            return True
+        return any(map(" ".join(words).__contains__, self._needles)) and (
+            any(word.startswith(self._prefixes) for word in words)
+            or any(each.has(words[0] + tag) for each in self._longer for tag in self._tags)
         )
 
     def _joined(self, data: bytes) -> set[int]:
@@ -57,6 +62,7 @@ class Highlighter:
         spans, found = find_words(data), set[int]()
         for first, last in find_joins(data, spans, self._analyzer.bare_stop_words).tolist():
             word = catenated(data[spans[first, 0] : spans[last, 1]]).decode()
-            if self._has_stem(self._analyzer.fold(word), JOINED):
+            terms = self._analyzer.term(self._analyzer.fold(word)).split(EITHER)
+            if any(JOINED + term in self._stems for term in terms):
                 found.update(range(first, last + 1))
         return found

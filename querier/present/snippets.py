@@ -13,8 +13,8 @@ from indexer.codec.postings_reader import TEXT
 from querier.kernels.layout import QueryPlan
 from querier.kernels.passage_cut import IS_CUT, cut_excerpts
 from querier.kernels.passage_select import AT_HEADING, MARKS, MAX_WORDS, MENTION_ROW, PASSAGE_ROW
-from querier.planning.compiler import PREFIX, Query
 from querier.planning.engine import Engine
+from querier.planning.query import PREFIX, Query
 from querier.present.highlighter import Highlighter
 from querier.present.preview_limits import ELLIPSIS, limited
 from querier.results import Marks, Opening, SearchHit, SectionLink

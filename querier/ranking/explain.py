@@ -4,8 +4,8 @@ from indexer.analysis.languages import readable
 from indexer.codec.postings_reader import HEADING, TITLE, URL
 from indexer.kernels.arrays import Array
 from querier.kernels.layout import ANCHOR, OCCURRENCES, QueryPlan
-from querier.planning.compiler import PREFIX, QueryTerm
 from querier.planning.planner import Planner
+from querier.planning.query import PREFIX, QueryTerm
 from querier.ranking.rescorer import WEIGHTS
 from querier.ranking.retrieve import Ranking
 

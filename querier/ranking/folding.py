@@ -6,9 +6,9 @@ import numpy as np
 
 from indexer.kernels.arrays import Flags, Int32s, joined
 from querier.kernels.layout import REQUIRED, QueryPlan
-from querier.planning.compiler import Query
 from querier.planning.engine import Engine
 from querier.planning.planner import Planner
+from querier.planning.query import Query
 
 
 class Matches:

@@ -6,8 +6,8 @@ import numpy as np
 
 from querier.kernels.layout import QueryPlan
 from querier.kernels.positions import NO_END
-from querier.planning.compiler import Query
 from querier.planning.engine import Engine
+from querier.planning.query import Query
 from querier.ranking.sections import Sections, best_sections, by_context, section_name
 from querier.results import Opening
 

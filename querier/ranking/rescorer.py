@@ -14,9 +14,9 @@ from indexer.codec.postings_reader import HEADING, TEXT
 from indexer.kernels.arrays import Array, Int32s
 from querier.kernels.features import SIGNALS, TITLE_START
 from querier.kernels.layout import OPTIONAL, Floats, QueryPlan
-from querier.planning.compiler import Query
 from querier.planning.engine import Engine, TopDocs
 from querier.planning.planner import Planner
+from querier.planning.query import Query
 from querier.ranking import rocchio
 from querier.ranking.sections import Sections, best_sections, by_context
 

@@ -8,11 +8,12 @@ from querier.language.ast import Node, Or
 from querier.language.filters import Filter, filters_of
 from querier.language.parser import parse
 from querier.language.relaxation import is_prose, may_relax, side_by_side, words_of_a_long_query
-from querier.planning.compiler import PREFIX, Query, compile_query
+from querier.planning.compiler import compile_query
 from querier.planning.count_estimate import estimated_total
 from querier.planning.engine import Engine, TopDocs
 from querier.planning.most_words import with_most_words
 from querier.planning.priors import Priors
+from querier.planning.query import PREFIX, Query
 from querier.planning.rewriting import Rewritten, with_lighter_synonyms
 from querier.planning.similarity import Ranker
 from querier.planning.spellings import Spellings

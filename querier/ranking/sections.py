@@ -19,8 +19,8 @@ from querier.kernels.sections import (
     SECTION_ROW,
     TALLY_ROW,
 )
-from querier.planning.compiler import Query
 from querier.planning.engine import Engine
+from querier.planning.query import Query
 from querier.planning.similarity import default_weight
 from querier.ranking.names import NameMatcher
 
