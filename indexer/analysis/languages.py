@@ -73,7 +73,5 @@ class IndexAnalyzer(Analyzer):
         """Each after an EITHER."""
         if terms := self._in_others.get(key := written.lower() if written.isascii() else written):
             return terms
-        terms = "".join(
-            [EITHER + prefix + other.terms([other.fold(key)])[0] for prefix, other in self.others]
-        )
+        terms = "".join([EITHER + prefix + each.terms([each.fold(key)])[0] for prefix, each in self.others])
         return self._in_others.keep(key, terms, len(key))

@@ -1,5 +1,6 @@
 """The outlines of an index's pages as flat arrays: where sections start, and what is no content."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -35,6 +36,28 @@ class Outline(NamedTuple):
         tables = [_headings(chunk) for chunk, _ in index.spans()]
         rows = np.concatenate([np.zeros(0, HEADING_ROW), *(rows for _, rows in tables)], dtype=HEADING_ROW)
         return cls(offsets_of(joined((counts for counts, _ in tables), np.int64)), rows)
+
+
+class Headings:
+    """An index's outline, read when it is first needed."""
+
+    def __init__(self, index: IndexReader) -> None:
+        self._index = index
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline.of(self._index)
+
+    @cached_property
+    def _numbers(self) -> tuple[memoryview, memoryview]:
+        return self.outline.starts.data, self.outline.headings["number"].copy().data
+
+    def name(self, doc: int, section: int) -> tuple[str, str]:
+        """The text and anchor of a page's nth heading. Section 0, the top of the page, has neither."""
+        if not section:
+            return "", ""
+        starts, numbers = self._numbers
+        return self._index.locate(doc)[0].heading(numbers[starts[doc] + section - 1])
 
 
 def _headings(chunk: ChunkReader) -> tuple[Int64s, Array]:

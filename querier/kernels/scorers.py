@@ -18,7 +18,7 @@ from indexer.codec.postings_reader import (
     read_docs,
     read_value,
 )
-from indexer.kernels.arrays import Array, Int32s
+from indexer.kernels.arrays import Array, Flags, Int32s
 from indexer.kernels.jit import inlined, no_alloc
 from querier.kernels.layout import (
     ANCHOR,
@@ -136,10 +136,13 @@ def match_of(
 
 
 @no_alloc
-def union_leaves(plan: QueryPlan, pages: DocColumns, buffer: BlockBuffer, united: Int32s) -> None:
+def union_leaves(
+    plan: QueryPlan, pages: DocColumns, buffer: BlockBuffer, united: Int32s, found: Flags
+) -> None:
     """Add up the leaves of a plan in `united`, which has a row of `QueryPlan.listed` for every page.
 
     A posting counts if it has a form of its term that its block wants. DOC is left holding the largest match.
+    The pages that match are set in `found`, which is far quicker to scan than the rows.
     """
     for leaf in plan.leaves:
         for block in range(leaf.first, leaf.end):
@@ -151,6 +154,7 @@ def union_leaves(plan: QueryPlan, pages: DocColumns, buffer: BlockBuffer, united
                     row = united[buffer.docs[posting]]
                     flags = match & (OWN | PRESENT)
                     row[MATCH] = (row[MATCH] + match - flags) | flags
+                    found[buffer.docs[posting]] |= match != 0
                     row[IN_TITLE] += read_value(plan.blocks, block, TITLE, posting)
                     if match > row[DOC]:
                         row[DOC], row[SOURCE] = match, block

@@ -14,8 +14,9 @@ from querier.kernels.positions import NO_END, find_phrase, keep_own, rewind
 # characters, and whether it is the last form of its word.
 _START, _END, _CHARS, _IS_LAST = range(4)
 # A row for each section. Shares of the query: in its heading; else above it, in the title or the address; in
-# its body, by BM25; and in any of these. Then the share of the heading that matches, and a first score.
-IN_HEADING, ABOVE, IN_BODY, COVERED, OF_HEADING, ROUGH, NUMBER = range(7)
+# its body, by BM25; and in any of these. Then the share of the heading that matches, and the score,
+# which is a rough one until `score_sections` has run.
+IN_HEADING, ABOVE, IN_BODY, COVERED, OF_HEADING, SCORE, NUMBER = range(7)
 SECTION_ROW = 7
 # While a word is read: its occurrences in the body, and its characters in the heading.
 _COUNT, _HEADED = range(SECTION_ROW, SECTION_ROW + 2)
@@ -77,11 +78,11 @@ def _keep_best(headings: Array, title_words: int, tallies: Floats, best: Floats)
             continue
         chars = float(headings[section - 1].chars) if section else title_words * _CHARS_A_WORD
         row[OF_HEADING], row[NUMBER] = min(row[OF_HEADING] / (chars + 1), 1.0), section
-        row[ROUGH] = (
+        row[SCORE] = (
             row[COVERED] + row[IN_HEADING] + 0.7 * row[ABOVE] + 0.4 * (row[IN_BODY] + row[OF_HEADING])
         )
         for place in range(len(best) - 1, -1, -1):
-            if row[ROUGH] <= best[place, ROUGH]:
+            if row[SCORE] <= best[place, SCORE]:
                 break
             for column in range(SECTION_ROW):
                 if place + 1 < len(best):

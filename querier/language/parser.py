@@ -12,6 +12,8 @@ from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, 
 from querier.language.lexer import AND, BOOST, CLOSE, END, NOT, OPEN, OR, PHRASE, WORD, Lexeme
 from querier.request import MAX_NESTING, MAX_QUERY_CHARS, QueryError, Syntax
 
+_OPERATORS = frozenset(["and", "or", "not"])
+
 
 def parse(query: str, syntax: Syntax = Syntax.INFIX, strict: bool = False) -> Node | None:
     """The tree of a query, or None if it holds nothing to look for."""
@@ -19,12 +21,17 @@ def parse(query: str, syntax: Syntax = Syntax.INFIX, strict: bool = False) -> No
         raise QueryError(f"the query has {len(query):,} characters; the limit is {MAX_QUERY_CHARS:,}")
     if query.isalnum() and not strict:
         return TextQuery(query, 0)
-    if syntax != Syntax.WORDS:
+    if syntax != Syntax.WORDS and not _is_plain(query):
         parser = _Infix if syntax == Syntax.INFIX else _Prefix
         if tree := parser(lexer.lexemes(query, strict), strict).expression(0):
             return tree
     # A query of nothing but operators, such as `or`, asks for those words.
     return _joined(Adjacent, [TextQuery(text, start) for text, start in lexer.words(query)])
+
+
+def _is_plain(query: str) -> bool:
+    """Whether it is only words with spaces between them, as most are. Those need no grammar."""
+    return query.replace(" ", "").isalnum() and _OPERATORS.isdisjoint(query.lower().split())
 
 
 def _joined(kind: type[Adjacent | And | Or], parts: list[Node]) -> Node | None:

@@ -22,7 +22,6 @@ _FIELDS = {Field.TITLE: TITLE, Field.URL: URL}
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
 _MAX_RESPELLED = 32  # words of a query; the later ones of a pasted text stand for themselves alone
 
-
 _TOP = Scope()
 _Run = tuple[list[Node], list[list[Token]], int]  # parts side by side, their words, and the place of one
 

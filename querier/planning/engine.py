@@ -13,7 +13,7 @@ from indexer import IndexReader
 from indexer.analysis.memo import Memo
 from indexer.codec.postings_reader import HEADING, TEXT, URL
 from indexer.kernels.arrays import Array, Int32s
-from indexer.read.outline import Outline, without_content
+from indexer.read.outline import Headings, without_content
 from querier.kernels.features import extract_features
 from querier.kernels.layout import (
     ANCHOR,
@@ -48,6 +48,7 @@ from querier.tuning import UNTUNED, Tuning
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
 _REMEMBERED_TERMS = 4096
+_REMEMBERED_NAMES = 16_384  # titles, and headings: results favour the same pages
 _REMEMBERED_LISTS = 16  # of prefixes; one takes up to 16 bytes a page
 _REMEMBERED_PRIORS = 4  # by the versions that a query names; one takes 17 bytes a page
 _REMEMBERED_FILTERS = 32  # more than a page of results counts by
@@ -100,6 +101,9 @@ class Engine:
         self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
         self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
         self.spellings = Memo[object, tuple[list[Spelling], list[Spelling]]]()  # for `Spellings`
+        self.headings = Headings(index)
+        self.title = lru_cache(_REMEMBERED_NAMES)(index.title)
+        self.section_name = lru_cache(_REMEMBERED_NAMES)(self.headings.name)
         self._no_groups = np.full_like(index.groups, -1)
 
     def _with(self, **columns: Any) -> "Engine":
@@ -111,10 +115,6 @@ class Engine:
     def unfolded(self) -> "Engine":
         """The same index, read as if no page were a copy."""
         return self._with(groups=self._no_groups)
-
-    @cached_property
-    def outline(self) -> Outline:
-        return Outline.of(self.index)
 
     @cached_property
     def content(self) -> DocColumns:
@@ -130,7 +130,7 @@ class Engine:
             templates=np.zeros_like(pages.templates),
             boilerplate_starts=np.zeros_like(pages.boilerplate_starts),
         )
-        engine.outline, engine.content = self.outline, engine.pages
+        engine.content = engine.pages
         engine._prefix_docs = engine._prefix_cache()
         return engine
 

@@ -12,7 +12,7 @@ from indexer import TYPES, IndexReader, origin_of
 from indexer.codec.compressed_strings import encode
 from indexer.codec.fact_table import NO_DATE
 from indexer.kernels.arrays import Array, Flags
-from querier.kernels.layout import DOC, MATCH, OPTIONAL, SOURCE, BlockBuffer, DocColumns
+from querier.kernels.layout import DOC, OPTIONAL, SOURCE, BlockBuffer, DocColumns
 from querier.kernels.scorers import union_leaves
 from querier.language.ast import Field
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
@@ -35,9 +35,9 @@ def prefix_docs(index: IndexReader, pages: DocColumns, prefix: str, field: int) 
     for postings in lists:
         planner.add(postings, field, OPTIONAL)
     plan, united = planner.plan(NO_PROGRAM, np.zeros((0, 3))), np.zeros((index.size, SOURCE + 1), np.int32)
-    union_leaves(plan, pages, BlockBuffer.new(), united)
-    docs = np.flatnonzero((united[:, MATCH] != 0) & index.live)
-    rows = united[docs]
+    union_leaves(plan, pages, BlockBuffer.new(), united, found := np.zeros(index.size, np.bool_))
+    docs = (found & index.live).nonzero()[0]
+    rows = united.take(docs, axis=0)
     rows[:, DOC] = docs
     return DocList(rows, plan.blocks)
 

@@ -64,11 +64,21 @@ def hits_of(
         if mark_prefixes:
             marks = _merged(marks, mark_prefixes(text))
         path = chunk.paths[doc] if url.startswith("file:") else ""
-        hit = SearchHit(url, chunk.title(doc), description, text, marks, heading, link, score, None, path)
-        if opening.others and takes_anchor:
-            hit = hit._replace(
-                sections=tuple(SectionLink(name, f"{url}#{at}") for name, at in opening.others)
-            )
+        others = opening.others if takes_anchor else ()
+        sections = tuple([SectionLink(name, f"{url}#{at}") for name, at in others])
+        hit = SearchHit(
+            url,
+            chunk.title(doc),
+            description,
+            text,
+            marks,
+            heading,
+            link,
+            score,
+            None,
+            path,
+            sections=sections,
+        )
         if not chunk.restrictions.is_empty and (asked := chunk.restrictions[doc]).limits_previews:
             mark = mark or Highlighter(engine.index.analyzer, query)
             hit = limited(hit, asked, partial(chunk.text, doc), mark)

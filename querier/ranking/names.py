@@ -23,7 +23,7 @@ _NUMBERING = re.compile(r"^(?:[A-Z][a-z]+\s)?(?:[A-Z]|\d+)(?:\.\d+)*\.\s+|^\d+(?
 # What follows a name: its parameters, type or value, a subtitle, or the site in "Pricing | Acme".
 _AFTER_NAME = re.compile(r"(?<=\S)\s*[(\[=]|\s[^\w\s*&]\s|:\s")
 _MAX_CHARS = 200
-_REMEMBERED = 4096
+_REMEMBERED = 16_384
 
 
 class _Name(NamedTuple):
@@ -36,6 +36,14 @@ class _Name(NamedTuple):
 def _name_in(text: str) -> _Name:
     words = _WORD.findall(_AFTER_NAME.split(_NUMBERING.sub("", text), 1)[0])
     return _Name(frozenset(map(str.lower, words)), len(words), words[-1] if words else "")
+
+
+@lru_cache(_REMEMBERED)
+def _anchor_words(anchor: str) -> tuple[list[str], list[str]]:
+    """Its words up to any parameters, and their pieces between underscores."""
+    anchor = anchor.partition("(")[0].lower()
+    words = _WORD.findall(anchor)
+    return words, _PIECE.findall(anchor) if "_" in anchor else words
 
 
 class NameMatcher:
@@ -56,9 +64,9 @@ class NameMatcher:
         score = _OF_THE_NAME * typed + _WHOLE_NAME * (typed == 1) + _SAME_CASE * (name.last in self._written)
         score += _OF_THE_QUERY * (1 - len(missing) / len(wanted))
         score += _VERBATIM * (typed == 1 and self._verbatim <= name.words)
-        if anchor := anchor[:_MAX_CHARS].partition("(")[0].lower():
-            words = _WORD.findall(anchor)
-            score += _IN_ANCHOR * len(self._pieces.intersection(_PIECE.findall(anchor))) / len(self._pieces)
+        if anchor:
+            words, pieces = _anchor_words(anchor[:_MAX_CHARS])
+            score += _IN_ANCHOR * len(self._pieces.intersection(pieces)) / len(self._pieces)
             score += _ENDS_ANCHOR * (not self._typed.isdisjoint(words[-1:]))
             missing.difference_update(words)
         page = _name_in(title[:_MAX_CHARS]).words

@@ -6,9 +6,10 @@ import numpy as np
 
 from querier.kernels.layout import QueryPlan
 from querier.kernels.positions import NO_END
+from querier.kernels.sections import COVERED, IN_HEADING, NUMBER, SCORE
 from querier.planning.engine import Engine
 from querier.planning.query import Query
-from querier.ranking.sections import Sections, best_sections, by_context, section_name
+from querier.ranking.sections import Sections, best_sections, by_context
 from querier.results import Opening
 
 _MORE_SECTIONS = 2
@@ -22,46 +23,48 @@ def openings(
     engine: Engine, text: str, query: Query, plan: QueryPlan, docs: list[int], known: Sequence[Sections] = ()
 ) -> list[Opening]:
     """A page that was ranked by `known` sections opens at those."""
-    if not len(engine.outline.headings) and engine.content.boilerplate is engine.pages.boilerplate:
+    if not len(engine.headings.outline.headings) and engine.content.boilerplate is engine.pages.boilerplate:
         return [Opening()] * len(docs)
-    rows = {doc: (some, row) for some in known for row, doc in enumerate(some.docs.tolist())}
-    if len(others := np.array([doc for doc in docs if doc not in rows], np.int32)):
+    found = _rows_of(docs, known)
+    if missing := [doc for doc in docs if doc not in found]:
+        others = np.array(missing, np.int32)
         for context, chosen in by_context(engine, query, others):
-            some = best_sections(engine, text, query, plan, others[chosen], context)
-            rows |= {doc: (some, row) for row, doc in enumerate(some.docs.tolist())}
-    return [
-        _opening(engine, *[column[row].tolist() for column in some])
-        for some, row in map(rows.__getitem__, docs)
-    ]
+            found |= _rows_of(missing, [best_sections(engine, text, query, plan, others[chosen], context)])
+    return [_opening(engine, doc, found[doc]) for doc in docs]
 
 
-def _opening(
-    engine: Engine,
-    doc: int,
-    numbers: list[int],
-    scores: list[float],
-    in_heading: list[float],
-    covered: list[float],
-) -> Opening:
-    if not scores[0]:
+def _rows_of(docs: list[int], known: Sequence[Sections]) -> dict[int, list[list[float]]]:
+    wanted = set(docs)
+    return {
+        doc: some.rows[row].tolist()
+        for some in known
+        for row, doc in enumerate(some.docs.tolist())
+        if doc in wanted
+    }
+
+
+def _opening(engine: Engine, doc: int, rows: list[list[float]]) -> Opening:
+    best, section_name = rows[0], engine.section_name
+    if not best[SCORE]:
         return Opening(in_content=False)
-    heading, anchor = section_name(engine, doc, numbers[0])
+    heading, anchor = section_name(doc, number := int(best[NUMBER]))
     # A heading such as "Note" has no anchor, and the one before it is nearer than the top of the page.
-    before = range(numbers[0] - 1, 0, -1)[:_MAX_WITHOUT_ANCHOR]
-    anchor = anchor or next(filter(None, (section_name(engine, doc, number)[1] for number in before)), "")
+    before = range(number - 1, 0, -1)[:_MAX_WITHOUT_ANCHOR]
+    anchor = anchor or next(filter(None, (section_name(doc, each)[1] for each in before)), "")
     others: dict[str, str] = {}
-    for number, score, share in zip(numbers[1:], scores[1:], covered[1:], strict=True):
-        if score >= _NEARLY_AS_GOOD * scores[0] and share >= covered[0]:
-            name, link = section_name(engine, doc, number)
-            if link not in ("", anchor) and name != heading and name not in engine.index.title(doc):
+    for row in rows[1:]:
+        if row[SCORE] < _NEARLY_AS_GOOD * best[SCORE] or len(others) == _MORE_SECTIONS:
+            break
+        if row[COVERED] >= best[COVERED]:
+            name, link = section_name(doc, int(row[NUMBER]))
+            if link not in ("", anchor) and name != heading and name not in engine.title(doc):
                 others.setdefault(name, link)
-    positions = _positions(engine, doc, numbers[0], in_heading[0])
-    return Opening(heading, anchor, positions, tuple(others.items())[:_MORE_SECTIONS])
+    return Opening(heading, anchor, _positions(engine, doc, number, best[IN_HEADING]), tuple(others.items()))
 
 
 def _positions(engine: Engine, doc: int, number: int, in_heading: float) -> tuple[int, int]:
     """A section's range, with its heading if that matches. An empty one runs on: signatures share a text."""
-    starts, headings = engine.outline
+    starts, headings = engine.headings.outline
     rows = headings[starts.item(doc) + max(number - 1, 0) : starts.item(doc + 1)][:2].tolist()
     if not number:
         return 0, rows[0][0] if rows and in_heading < _DEFINES else NO_END

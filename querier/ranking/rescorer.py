@@ -14,6 +14,7 @@ from indexer.codec.postings_reader import HEADING, TEXT
 from indexer.kernels.arrays import Array, Int32s
 from querier.kernels.features import SIGNALS, TITLE_START
 from querier.kernels.layout import OPTIONAL, Floats, QueryPlan
+from querier.kernels.sections import SCORE
 from querier.planning.engine import Engine, TopDocs
 from querier.planning.planner import Planner
 from querier.planning.query import Query
@@ -93,10 +94,10 @@ def _signals(
         signals[:, _EXACT_TITLE] = [weight * (doc in titled) for doc in docs.tolist()]
     name = _without_names(text, query, context).strip('" ').lower()
     for row in signals[:, TITLE_START].nonzero()[0].tolist():
-        title = index.title(docs.item(row)).lower()
+        title = engine.title(docs.item(row)).lower()
         if not (title.startswith(name) and _AFTER_NAME.match(title, len(name))):
             signals[row, TITLE_START] = 0.0
-    signals[:, _SECTION] = weight * sections.scores[:, 0]
+    signals[:, _SECTION] = weight * sections.rows[:, 0, SCORE]
     signals[:, _SITE_NAME] = sum([weights[term] for term in context])
     return signals
 
