@@ -7,7 +7,7 @@ Those of each language lie together, so that a word's posting lists in several l
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain, count
 from operator import mul
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from indexer.document import Document
 from parser import BlockRange, Heading, Link, Restrictions, host_of, normalize
 
 _AT_ONCE = 16  # documents; with fewer, setting up the columns costs more than the cache saves
+_REMEMBERED_HOSTS = 4096
 _SHORT_CHARS = FRAME // 2  # a hit's snippet unpacks such a document whole, and its title with it
 
 
@@ -67,7 +68,7 @@ class DocumentBuffer:
         self.restrictions: list[Restrictions] = []
         self._pending: list[Document] = []
         self._held = defaultdict[str, list[tuple[int, Document]]](list)  # by language, with their items
-        self._other_language = cache(analyzer.other_language)
+        self._other_language, self._host = cache(analyzer.other_language), lru_cache(_REMEMBERED_HOSTS)(_host)
 
     def add(self, key: int, documents: Sequence[Document]) -> None:
         self._take([len(self.items)] * len(documents), documents)
@@ -134,8 +135,9 @@ class DocumentBuffer:
     def _add_addresses(self, urls: Sequence[str], paths: Sequence[str]) -> None:
         """A page's site is its host; for a local file without a web address, its folder's name."""
         origins = [url[: url.find("/", len("https://")) + 1] or url for url in urls]
-        hosts = {origin: _host(origin) for origin in set(origins)}
-        sites = [hosts[origin] or path.partition("/")[0] for origin, path in zip(origins, paths, strict=True)]
+        sites = list(map(self._host, origins))
+        if any(paths):
+            sites = [host or path.partition("/")[0] for host, path in zip(sites, paths, strict=True)]
         self.sites += map(self.site_numbers.__getitem__, sites)
         self.url_depths += [url.count("/") - (url[-1:] == "/") + ("?" in url) - 2 for url in urls]
         self.urls += encode_all(urls)
@@ -160,6 +162,9 @@ class DocumentBuffer:
 
     def _add_links(self, links: Sequence[Sequence[Link]]) -> None:
         """Each distinct link gets a number. Those marked nofollow are left out."""
+        if not any(links):
+            self.links.counts.extend([0] * len(links))
+            return
         followed = [some and [link for link in some if not link.nofollow] for some in links]
         self.links.values.extend(map(self.link_numbers.__getitem__, chain.from_iterable(followed)))
         self.links.counts.extend(map(len, followed))

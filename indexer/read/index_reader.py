@@ -120,7 +120,7 @@ class IndexReader(MultiChunkReader):
             pages = self._live_counts.get(term) or self._count(blocks)
             if len(blocks) >= _REMEMBER_FROM_BLOCKS:
                 self._live_counts[term] = pages
-        return Postings(term, pages, blocks, self._repeats_of(term))
+        return Postings(term, pages, blocks, self._repeats_of(term) if len(blocks) else self._no_repeats)
 
     def _repeats_of(self, term: str) -> Array:
         repeats = self._no_repeats
