@@ -11,6 +11,7 @@ import numpy as np
 import xxhash
 
 from indexer import IndexFailure, IndexInputError, open_index
+from indexer.analysis.longer_words import INSIDE
 from indexer.codec.manifest import VECTORS_NAME, stamp_of
 from indexer.kernels.arrays import Int32s
 from querier.language.ast import Field, TextQuery
@@ -171,6 +172,7 @@ class Searcher:
             )
         self.search("a b, c d é", match=Match.ANY)
         self.search("b c")
+        self.index.pattern_pages(f"{INSIDE}b_c")
 
     @cached_property
     def _sites(self) -> list[tuple[str, int]]:

@@ -8,20 +8,41 @@ import numpy as np
 
 from indexer.codec.compressed_strings import encode
 from indexer.codec.container import SectionFile
-from indexer.kernels.arrays import Int64s, offsets_of, rows_of
+from indexer.kernels.arrays import Bytes, Int64s, offsets_of, rows_of
+from indexer.kernels.jit import no_alloc
 
 #: Parts a language's name from a term, which follows it, or from a surface form, which comes before it.
 #: Those of the index's own language have no name, so an index of one language has none at all.
 TAG = "\x1f"
+_STRIDE = 256
+
+
+@no_alloc
+def _skip(data: Bytes, needle: bytes, start: int) -> int:
+    """Where the needle next is, or else a place near the end. Several times as fast as `bytes.find`."""
+    middle, last = len(needle) // 2, len(needle) - 1
+    while start + _STRIDE + last <= len(data):
+        firsts, middles, lasts, found = data[start:], data[start + middle :], data[start + last :], False
+        for at in range(_STRIDE):  # no branch, so it is vectorised
+            found |= (firsts[at] == needle[0]) & (middles[at] == needle[middle]) & (lasts[at] == needle[last])
+        if found:
+            for at in range(start, start + _STRIDE):
+                same = 0
+                while same <= last and data[at + same] == needle[same]:
+                    same += 1
+                if same > last:
+                    return at
+        start += _STRIDE
+    return start
 
 
 def _lines_holding(data: bytes, breaks: memoryview, needles: Iterable[str]) -> list[int]:
-    found = set()
+    found, text = set(), np.frombuffer(data, np.uint8)
     for needle in map(encode, needles):
-        at = data.find(needle)
-        while at >= 0:
+        start = 0
+        while (at := data.find(needle, _skip(text, needle, start))) >= 0:
             found.add(number := bisect_right(breaks, at) - 1)
-            at = data.find(needle, breaks[number + 1])
+            start = breaks[number + 1]
     return sorted(found)
 
 

@@ -151,10 +151,11 @@ def union_leaves(
             for posting in range(size):
                 if wanted == EVERY_FORM or read_value(plan.blocks, block, FORMS, posting) & wanted:
                     match = match_of(plan, pages, leaf, block, buffer, posting)
-                    row = united[buffer.docs[posting]]
+                    if not match:
+                        continue
+                    row, found[buffer.docs[posting]] = united[buffer.docs[posting]], True
                     flags = match & (OWN | PRESENT)
                     row[MATCH] = (row[MATCH] + match - flags) | flags
-                    found[buffer.docs[posting]] |= match != 0
                     row[IN_TITLE] += read_value(plan.blocks, block, TITLE, posting)
                     if match > row[DOC]:
                         row[DOC], row[SOURCE] = match, block

@@ -27,6 +27,7 @@ class TextQuery:
     start: int
     quoted: bool = False
     prefix: bool = False
+    is_synonym: bool = False  # it is read as if quoted, but has other spellings
 
 
 @dataclass(slots=True)

@@ -24,6 +24,13 @@ class Synonyms:
     def _stems(self, text: str) -> _Stems:
         return tuple([token.term for token in self._analyzer.tokens(text)])
 
+    def _key(self, text: str) -> _Stems:
+        """A rule for wifi serves Wi-Fi too."""
+        if len(stems := self._stems(text)) < 2 or stems in self._others or not text[-1].isalpha():
+            return stems
+        joined = self._stems("".join([token.word for token in self._analyzer.tokens(text)]))
+        return joined if joined in self._others else stems
+
     def expand(self, node: Node) -> Node:
         match node:
             case TextQuery():
@@ -38,7 +45,7 @@ class Synonyms:
                 return node if field.is_filter else FieldQuery(field, self.expand(part))
 
     def _run(self, parts: list[Node]) -> Iterator[Node]:
-        stems = [self._stems(part.text) if _is_plain(part) else () for part in parts]
+        stems = [self._key(part.text) if _is_plain(part) else () for part in parts]
         first = 0
         while first < len(parts):
             part, (end, others) = parts[first], self._longest_at(stems, first)
@@ -46,7 +53,12 @@ class Synonyms:
                 yield self.expand(part)
             elif others:
                 typed = Adjacent(parts[first:end]) if end > first + 1 else part
-                yield Or([typed, *(TextQuery(phrase, part.start, quoted=True) for phrase in others)])
+                yield Or(
+                    [
+                        typed,
+                        *(TextQuery(phrase, part.start, quoted=True, is_synonym=True) for phrase in others),
+                    ]
+                )
             else:
                 yield part
             first = end

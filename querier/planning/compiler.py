@@ -30,7 +30,8 @@ class _Compiler:
     def __init__(
         self, table: TermTable, analyzer: Analyzer, match: Match, partial: bool, speller: Speller | None
     ) -> None:
-        self._table, self._speller, self._respelled = table, speller, 0
+        self._table, self._speller = table, speller
+        self._respelled = [0, 0]  # typed words, and synonyms
         self._analyzer, self._match, self._partial = analyzer, match, partial
 
     def condition(self, node: Node, scope: Scope) -> Condition | None:
@@ -99,6 +100,8 @@ class _Compiler:
             return self._spelled(node, tokens, scope, run)
         # In a script without spaces each character is a word, and touches the next.
         touching = sum(left.end == right.start for left, right in pairwise(tokens))
+        if node.is_synonym and not touching:
+            return self._spelled(node, tokens, scope, None)
         if touching >= _SENTENCE_FROM and self._match == Match.ANY and scope.weight and not node.quoted:
             return self._table.pairs(tokens, scope)
         if node.quoted or touching:
@@ -113,13 +116,13 @@ class _Compiler:
     ) -> Condition | None:
         """A word as it was typed, or in any other spelling."""
         position, typed = self._table.position, self._table.phrase(STEM, tokens, scope)
-        if not self._speller or self._speller.suffices(tokens) or node.quoted or scope.field == URL:
+        if not self._speller or self._speller.suffices(tokens) or scope.field == URL:
             return typed
-        if self._respelled == _MAX_RESPELLED:
+        if (node.quoted and not node.is_synonym) or self._respelled[node.is_synonym] == _MAX_RESPELLED:
             return typed
         if not (spellings := self._speller.of(node.text, tokens, _word_at(run, -1), _word_at(run, 1))):
             return typed
-        self._respelled += 1
+        self._respelled[node.is_synonym] += 1
         return self._table.respelled(typed, position, tokens[0], spellings, scope)
 
 

@@ -35,7 +35,7 @@ from querier.kernels.sections import select_sections
 from querier.kernels.top_k import TopK
 from querier.language.parser import parse
 from querier.planning.compiler import compile_query
-from querier.planning.filters import filter_docs, prefix_docs
+from querier.planning.filters import PrefixRoom, filter_docs, prefix_docs
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.planning.priors import Priors, boosts_of, priors_of
 from querier.planning.query import FILTER, STEM, Query, QueryTerm, Spelling
@@ -60,6 +60,9 @@ class TopDocs(NamedTuple):
     docs: Int32s
     scores: Floats
     total: int = 0
+
+
+_NONE = TopDocs(np.zeros(0, np.int32), np.zeros(0))
 
 
 class _Scratch(threading.local):
@@ -97,6 +100,7 @@ class Engine:
         self.groups = index.groups.data  # gives plain integers, several times faster than the array
         self.postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._filter_docs = lru_cache(_REMEMBERED_FILTERS)(partial(filter_docs, index))
+        self._room = PrefixRoom(index.size)
         self._prefix_docs = self._prefix_cache()
         self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
         self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
@@ -135,7 +139,7 @@ class Engine:
         return engine
 
     def _prefix_cache(self) -> Callable[[str, int], DocList]:
-        return lru_cache(_REMEMBERED_LISTS)(partial(prefix_docs, self.index, self.pages))
+        return lru_cache(_REMEMBERED_LISTS)(partial(prefix_docs, self.index, self.pages, self._room))
 
     def plan(self, query: Query, ranker: Ranker) -> QueryPlan:
         """The query's terms become the first leaves, under the same numbers."""
@@ -190,9 +194,16 @@ class Engine:
 
     def count(self, text: str) -> int:
         """How many results a query has with all its words, in no other spelling."""
+        return self._literal(text, counting=True).total
+
+    def finds(self, text: str) -> bool:
+        """Whether `count` would find any. A common phrase is not looked for on all its pages."""
+        return len(self._literal(text, counting=False).docs) > 0
+
+    def _literal(self, text: str, counting: bool) -> TopDocs:
         tree = parse(text)
         query = tree and compile_query(tree, self.index.analyzer, Match.ALL, partial=False)
-        return self.run(self.plan(query, self.rankers[Rank.BM25]), 1, counting=True).total if query else 0
+        return self.run(self.plan(query, self.rankers[Rank.BM25]), 1, counting=counting) if query else _NONE
 
     def pages_with(self, term: str) -> int:
         return self.postings(term).pages

@@ -1,6 +1,7 @@
 """Prefix expansion and filters, as document lists that are read like postings."""
 
 import re
+import threading
 from bisect import bisect_left
 from datetime import date
 from urllib.parse import unquote
@@ -23,7 +24,14 @@ _LAST_CHARACTER = chr(0x10FFFF)
 _MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
 
 
-def prefix_docs(index: IndexReader, pages: DocColumns, prefix: str, field: int) -> DocList:
+class PrefixRoom(threading.local):
+    """A row for every page, all zero between uses. Clearing a new array would take longer than the search."""
+
+    def __init__(self, size: int) -> None:
+        self.rows = np.zeros((size, SOURCE + 1), np.int32)
+
+
+def prefix_docs(index: IndexReader, pages: DocColumns, room: PrefixRoom, prefix: str, field: int) -> DocList:
     """The live pages with a word that is written with this start, as if all such words were one term."""
     words, lists = index.prefix_postings(prefix)
     if words > MAX_PREFIX_WORDS:
@@ -34,10 +42,13 @@ def prefix_docs(index: IndexReader, pages: DocColumns, prefix: str, field: int) 
     planner = Planner()
     for postings in lists:
         planner.add(postings, field, OPTIONAL)
-    plan, united = planner.plan(NO_PROGRAM, np.zeros((0, 3))), np.zeros((index.size, SOURCE + 1), np.int32)
-    union_leaves(plan, pages, BlockBuffer.new(), united, found := np.zeros(index.size, np.bool_))
-    docs = (found & index.live).nonzero()[0]
-    rows = united.take(docs, axis=0)
+    plan, found = planner.plan(NO_PROGRAM, np.zeros((0, 3))), np.zeros(index.size, np.bool_)
+    try:
+        union_leaves(plan, pages, BlockBuffer.new(), room.rows, found)
+        docs = (found & index.live).nonzero()[0]
+        rows = room.rows.take(docs, axis=0)
+    finally:  # the prompt goes on after Ctrl-C
+        room.rows[found.nonzero()[0]] = 0
     rows[:, DOC] = docs
     return DocList(rows, plan.blocks)
 

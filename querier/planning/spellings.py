@@ -22,6 +22,7 @@ _SLIP_SHARE = 0.05  # two words that are joined on fewer of their pages are a sl
 _PARTICLES = ("in", "on")  # the stop words that end a joined word, as in login
 # Snowball leaves the s on a word that has no earlier vowel, and after a u: PDFs, GPUs, menus.
 _KEEPS_ITS_S = re.compile(r"[^\W_aeiouy]+[^\W_aeiouys]|\w\w+u")
+_TWO_NUMBERS = re.compile(r"\d \d\d?(?!\d)")  # 1,000 is 1000, but 2.0 is not 20
 _NO_PLURALS = frozenset(["https", "ftps", "plus", "thus", "status", "dns", "tls", "sms", "gps", "nfs", "cms"])
 
 
@@ -76,7 +77,9 @@ class Spellings:
 
     def _joined(self, parts: list[str], *signs: str) -> list[Token]:
         """The parts as one word, with each of the signs between them. A stop word is never meant."""
-        spellings = (self._analyzer.tokens(sign.join(parts)) for sign in signs)
+        if _TWO_NUMBERS.search(" ".join(parts)):
+            signs = tuple(filter(None, signs))
+        spellings = [self._analyzer.tokens(sign.join(parts)) for sign in signs]
         return [tokens[0] for tokens in spellings if len(tokens) == 1 and not tokens[0].stop]
 
     def _discount(self, typed_pages: int, other_pages: int) -> float:
@@ -98,7 +101,7 @@ class Spellings:
         for cut in range(_SHORTEST_PIECE, len(word) - _SHORTEST_PIECE + 1):
             pieces = [word[:cut], word[cut:]]
             if all(map(self._is_telling, pieces)) and (
-                self._pages("_".join(pieces)) or self._engine.count('"{} {}"'.format(*pieces))
+                self._pages("_".join(pieces)) or self._engine.finds('"{} {}"'.format(*pieces))
             ):
                 return pieces
         return [word]
@@ -136,7 +139,7 @@ class Spellings:
             pieces = self._analyzer.tokens(" ".join(parts))
             if not all(self._engine.pages_with(piece.term) for piece in pieces):
                 return []
-            if self._engine.count('"{}"'.format(" ".join(parts))):
+            if self._engine.finds('"{}"'.format(" ".join(parts))):
                 found.append(Spelling(pieces, share / len(pieces) ** 2, not typed_pages))
         elif not self._analyzer.has_compounds or not parts[0].isalpha():
             return []

@@ -10,7 +10,8 @@ from indexer import WORD_BREAK
 from indexer.analysis.tokenizer import find_words
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.postings_reader import TEXT
-from querier.kernels.layout import QueryPlan
+from indexer.kernels.arrays import Int64s
+from querier.kernels.layout import DocColumns, QueryPlan
 from querier.kernels.passage_cut import IS_CUT, cut_excerpts
 from querier.kernels.passage_select import AT_HEADING, MARKS, MAX_WORDS, MENTION_ROW, PASSAGE_ROW
 from querier.planning.engine import Engine
@@ -114,12 +115,18 @@ def _choose(
         np.array([each.positions for each in opened], np.int64).reshape(-1, 2),
     )
     engine.choose_passages(plan, engine.content, *wanted, pages, ranges, size, chosen)
+
+    def again(row: int, columns: DocColumns) -> Int64s:
+        one, other = slice(row, row + 1), chosen[:1].copy()
+        engine.choose_passages(plan, columns, *wanted, pages[one], ranges[one], size, other)
+        return other
+
     for row, opening in enumerate(opened):
-        if not opening.in_content:
-            one, in_menu = slice(row, row + 1), chosen[:1].copy()
-            engine.choose_passages(plan, engine.pages, *wanted, pages[one], ranges[one], size, in_menu)
-            if in_menu[0, MARKS]:
-                chosen[one] = in_menu
+        if not opening.in_content and (in_menu := again(row, engine.pages))[0, MARKS]:
+            chosen[row] = in_menu
+        elif chosen.item(row, 0) > chosen.item(row, 1):  # the section has no text, as above a page's h1
+            ranges[row] = Opening().positions
+            chosen[row] = again(row, engine.content)
     found: list[_Chosen] = chosen.tolist()
     return found
 

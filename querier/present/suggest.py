@@ -116,7 +116,10 @@ class Suggester:
         if not (candidates := self._near(token, pages)):
             return None
         best = (max(candidates, key=merit) if len(candidates) > 1 else candidates[0])[2]
-        return best if pages <= _RARE_PAGES or (not fit(token.word)[1] and fit(best)[0]) else None
+        is_rare, is_at_home = pages <= _RARE_PAGES, pages and fit(token.word)[1]
+        if is_rare and not is_at_home:
+            return best
+        return best if (is_rare or not is_at_home) and fit(best)[0] else None
 
     def _near(self, token: Token, pages: int) -> list[tuple[int, int, str]]:
         """Edits, pages and the word, for the commonest in reach. Two edits must spare the first letter."""

@@ -199,3 +199,10 @@ def test_emphasis_chooses_the_section_and_one_without_an_anchor_opens_at_the_las
     searcher = html(tmp_path, {"a": page})
     links = [first(searcher, query).link for query in ("$purr | bark", "purr | $bark", "howl")]
     assert links == [SITE + "a#c", SITE + "a#d", SITE + "a#d"]
+
+
+def test_a_top_section_without_text_still_gives_a_snippet(tmp_path):
+    page = f"<title>Kiln</title><nav>Home</nav><main><h1>Welcome</h1><p>Fire it slowly. {prose(0)}</main>"
+    elsewhere = f"<h2>Glaze notes</h2><p>{prose(1)} cobalt"
+    searcher = html(tmp_path, {"a": page + elsewhere, "b": f"<p>kiln {prose(2)}", "c": "<p>cobalt"})
+    assert all(hit.snippet for hit in searcher.search("kiln cobalt").hits)

@@ -213,3 +213,25 @@ def test_a_correction_fits_the_other_words(tmp_path):
     }.items():
         results = searcher.search(query)
         assert (results.query, results.suggestion) == (query, meant)
+
+
+def test_numbers_are_joined_only_as_thousands(tmp_path):
+    searcher = texts(tmp_path, version="release 2.0", twenty="release 20", thousand="release 1000")
+    assert (found(searcher, "2.0"), found(searcher, "release 1,000")) == ("version", "thousand")
+    assert "twenty" not in names(searcher, "2 0", match="all")
+
+
+def test_a_rare_word_that_fits_its_neighbours_is_not_corrected(tmp_path):
+    shops = {f"p{n}": f"shop n{n}" for n in range(20)}
+    searcher = texts(tmp_path, a="stop the table bloat", **shops)
+    assert (searcher.correct("stop table bloat"), searcher.correct("stop")) == (None, "shop")
+
+
+def test_a_part_is_found_anywhere_in_a_large_vocabulary(tmp_path):
+    rng = random.Random(0)
+    parts = ["retry", "delay", "relay", "max", "ms", "r", "y"]
+    words = {"_".join(rng.choices(parts, k=rng.randint(2, 5))) for _ in range(400)}
+    searcher = texts(tmp_path, **{word: word for word in words})
+    for wanted in ("retry_delay", "max_ms", "y_relay"):
+        holding = {word for word in words if f"_{wanted}_" in f"_{word}_"}
+        assert set(names(searcher, wanted, limit=500)) == holding

@@ -52,6 +52,12 @@ def test_synonyms_go_both_ways_or_one_and_leave_quotes_alone(tuned):
     assert marked(searcher.search("sofa").hits[1]) == ["couches"]
 
 
+def test_a_synonym_is_typed_and_found_in_any_spelling(tuned):
+    searcher = tuned('synonyms = ["wlan, wifi"]', tied="Wi-Fi setup", wlan="wlan setup", other="setup")
+    assert found(searcher, "wlan setup") == found(searcher, "Wi-Fi setup") == "tied wlan"
+    assert (found(searcher, "setup -wlan"), found(searcher, '"wlan"')) == ("other", "wlan")
+
+
 def test_the_typed_word_ranks_before_a_rare_synonym_in_a_title(tuned):
     pages = {f"p{n}": f"sofa {'filler ' * 50} n{n}" for n in range(8)}
     searcher = tuned('synonyms = ["sofa, couch"]', couch=("Couch", "couch couch"), **pages)
