@@ -19,7 +19,7 @@ _STRIDE = 256
 
 @no_alloc
 def _skip(data: Bytes, needle: bytes, start: int) -> int:
-    """Where the needle next is, or else a place near the end. Several times as fast as `bytes.find`."""
+    """Where the needle next is, or else a place near the end. Twice as fast as `bytes.find`."""
     middle, last = len(needle) // 2, len(needle) - 1
     while start + _STRIDE + last <= len(data):
         firsts, middles, lasts, found = data[start:], data[start + middle :], data[start + last :], False

@@ -11,7 +11,7 @@ from querier.kernels import layout
 from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, TextQuery
 from querier.language.filters import Filter, filter_of
 from querier.planning.query import PREFIX, STEM, Query, Speller
-from querier.planning.term_table import Condition, Scope, TermTable, join
+from querier.planning.term_table import Condition, QueryScope, TermTable, join
 from querier.request import Match
 
 BOOST = 3.0  # `$word` counts as the word written this many times
@@ -22,7 +22,7 @@ _FIELDS = {Field.TITLE: TITLE, Field.URL: URL}
 _CLITIC = re.compile(r"(?<=\w)['’](?:s|m|d|ll|re|ve)\W*$|^(?:[cdjlmnst]|qu)['’](?=\w\w)", re.IGNORECASE)
 _MAX_RESPELLED = 32  # words of a query; the later ones of a pasted text stand for themselves alone
 
-_TOP = Scope()
+_TOP = QueryScope()
 _Run = tuple[list[Node], list[list[Token]], int]  # parts side by side, their words, and the place of one
 
 
@@ -34,7 +34,7 @@ class _Compiler:
         self._respelled = [0, 0]  # typed words, and synonyms
         self._analyzer, self._match, self._partial = analyzer, match, partial
 
-    def condition(self, node: Node, scope: Scope) -> Condition | None:
+    def condition(self, node: Node, scope: QueryScope) -> Condition | None:
         """None for a part with no word in it."""
         if isinstance(node, TextQuery):
             return self._text(node, self._tokens(node, scope), scope)
@@ -45,16 +45,16 @@ class _Compiler:
                 conditions = [found for part in parts if (found := self.condition(part, scope))]
                 return join(layout.AND if isinstance(node, And) else layout.OR, conditions)
             case Not(part):
-                inside = self.condition(part, Scope(scope.field, 0.0, scope.filter))
+                inside = self.condition(part, QueryScope(scope.field, 0.0, scope.filter))
                 return inside and Condition([*inside.program, layout.NOT], [], False)
             case Boost(part):
-                return self.condition(part, Scope(scope.field, scope.weight * BOOST, scope.filter))
+                return self.condition(part, QueryScope(scope.field, scope.weight * BOOST, scope.filter))
             case FieldQuery(field, part):
                 if field.is_filter:
-                    return self.condition(part, Scope(filter=field))
-                return self.condition(part, Scope(_FIELDS[field], scope.weight))
+                    return self.condition(part, QueryScope(filter=field))
+                return self.condition(part, QueryScope(_FIELDS[field], scope.weight))
 
-    def _tokens(self, node: TextQuery, scope: Scope) -> list[Token]:
+    def _tokens(self, node: TextQuery, scope: QueryScope) -> list[Token]:
         text = node.text
         if not (text.isalnum() or node.quoted or scope.filter):
             text = _CLITIC.sub("", text)
@@ -62,7 +62,7 @@ class _Compiler:
             text = text.partition("://")[2] or text  # a scheme is not among a URL's words
         return self._analyzer.tokens(text)
 
-    def _adjacent(self, parts: list[Node], scope: Scope) -> Condition | None:
+    def _adjacent(self, parts: list[Node], scope: QueryScope) -> Condition | None:
         """Stop words count as words only under `all`, or where the run has no others."""
         conditions: list[Condition | None] = []
         stops = []
@@ -90,7 +90,7 @@ class _Compiler:
         return join(layout.AND, [wanted, *filters] if wanted else filters)
 
     def _text(
-        self, node: TextQuery, tokens: list[Token], scope: Scope, run: _Run | None = None
+        self, node: TextQuery, tokens: list[Token], scope: QueryScope, run: _Run | None = None
     ) -> Condition | None:
         if scope.filter:
             return self._table.filter(filter_of(scope.filter, node.text, node.start))
@@ -112,7 +112,7 @@ class _Compiler:
         return join(layout.AND, [*head, self._table.phrase(PREFIX, tokens[-1:], scope)])
 
     def _spelled(
-        self, node: TextQuery, tokens: list[Token], scope: Scope, run: _Run | None
+        self, node: TextQuery, tokens: list[Token], scope: QueryScope, run: _Run | None
     ) -> Condition | None:
         """A word as it was typed, or in any other spelling."""
         position, typed = self._table.position, self._table.phrase(STEM, tokens, scope)

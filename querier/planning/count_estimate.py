@@ -29,6 +29,7 @@ def _pages_to_check(query: Query, plan: QueryPlan) -> int:
     """At most how many pages have every word of some phrase, or most words, and every required word."""
     pages = plan.leaves["pages"]
     in_phrases = [pages[mention.terms].min() for mention in query.mentions if len(mention.terms) > 1]
+    optional, required = (pages[plan.leaves["role"] == role] for role in (OPTIONAL, REQUIRED))
     if query.takes_most:
-        in_phrases.append(pages[plan.leaves["role"] == OPTIONAL].sum())
-    return int(pages[plan.leaves["role"] == REQUIRED].min(initial=max(in_phrases, default=0)))
+        in_phrases.append(optional.sum())
+    return int(min(required.min() if len(required) else optional.sum(), max(in_phrases, default=0)))

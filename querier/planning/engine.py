@@ -159,6 +159,8 @@ class Engine:
                 planner.add(postings, field, SCORED, weight, 0.0, named)
         if query.is_open:
             planner.add(self._filter_docs(None), TEXT, REQUIRED)
+        elif not query.is_flat:
+            planner.narrow(query.program)
         needs_program = not query.is_flat or ranker.scoring == OCCURRENCES
         return planner.plan(np.array(query.program, np.int32) if needs_program else NO_PROGRAM, ranker.curves)
 

@@ -1,14 +1,11 @@
 """Minimum-should-match: rewrites a query that needs all of its words to one that needs most of them."""
 
-from collections import Counter
-from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
 from querier.kernels.layout import (
     AND,
     AT_LEAST,
-    CHECKED,
     FILTER,
     NOT,
     OPTIONAL,
@@ -17,7 +14,7 @@ from querier.kernels.layout import (
     SCORED,
     WORD,
 )
-from querier.planning.query import STEM, Query
+from querier.planning.query import Query
 from querier.request import MAX_QUERY_TERMS
 
 # A longer query says the same thing in several ways, and few pages repeat them all.
@@ -30,7 +27,7 @@ class _Clause(NamedTuple):
     is_filter: bool
 
 
-def with_most_words(query: Query, least_words: int, pages_with: Callable[[str], int]) -> Query | None:
+def with_most_words(query: Query, least_words: int) -> Query | None:
     """None for a query of fewer than `least_words`, a site's name aside. Filters hold as before."""
     clauses = list(dict.fromkeys(_clauses(query.program)))
     filters = [clause for clause in clauses if clause.is_filter]
@@ -48,16 +45,8 @@ def with_most_words(query: Query, least_words: int, pages_with: Callable[[str], 
     ]
     for clause in filters:
         program += *clause.program, AND
-    uses = Counter(chain.from_iterable(clause.leaves for clause in words))
-    roles = {leaf: OPTIONAL for leaf in uses if query.terms[leaf].role == REQUIRED}
-    # A page with three words has one that is not among the two commonest, so those bring no candidates.
-    alone = [
-        leaf
-        for _, (leaf, *more), _ in words
-        if not more and uses[leaf] == 1 and query.terms[leaf].kind == STEM
-    ]
-    alone.sort(key=lambda leaf: -pages_with(query.terms[leaf].text))
-    roles |= dict.fromkeys(alone[: needed - 1], CHECKED) | dict.fromkeys(query.site_names, SCORED)
+    roles = {leaf: OPTIONAL for each in words for leaf in each.leaves if query.terms[leaf].role == REQUIRED}
+    roles |= dict.fromkeys(query.site_names, SCORED)
     return query.with_roles(roles)._replace(program=program, is_flat=False, takes_most=True)
 
 

@@ -1,5 +1,6 @@
 """Plan builder: lays postings and document lists end to end in flat arrays."""
 
+from math import inf
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,7 +9,9 @@ from indexer import Postings
 from indexer.codec.postings_reader import BLOCK, LAST, ROW, SIZE, TEXT
 from indexer.kernels.arrays import Array, Int32s, Int64s
 from querier.kernels.layout import DOC, LEAF, MATCH, OPTIONAL, PRESENT, REQUIRED, SOURCE, Floats, QueryPlan
+from querier.planning.candidates import cost_of, narrowed_roles
 
+_ROLE = 6  # its place in a leaf
 NO_PROGRAM: Int32s = np.zeros(0, np.int32)
 _NO_BLOCKS: Int64s = np.zeros((0, ROW), np.int64)
 _NO_LISTS: Int32s = np.zeros((0, SOURCE + 1), np.int32)
@@ -91,6 +94,17 @@ class Planner:
         blocks = np.zeros((len(starts), ROW), np.int64)
         blocks[:, LAST], blocks[:, SIZE] = rows[ends - 1, DOC], ends - starts
         return blocks
+
+    def narrow(self, program: list[int]) -> None:
+        """Let as few leaves bring candidates as the program allows. The plan has to run that program."""
+        roles = [leaf[_ROLE] for leaf in self._leaves]
+        costs = [
+            cost_of(pages, end - first) if names < 0 else inf
+            for first, end, _, _, names, _, _, pages, _, _ in self._leaves
+        ]
+        if (narrowed := narrowed_roles(program, roles, costs)) is not roles:
+            pairs = zip(self._leaves, narrowed, strict=True)
+            self._leaves = [(*leaf[:_ROLE], role, *leaf[_ROLE + 1 :]) for leaf, role in pairs]
 
     def plan(self, program: Int32s, curves: Floats) -> QueryPlan:
         return QueryPlan(

@@ -22,7 +22,7 @@ class Condition(NamedTuple):
     is_any: bool = False  # it is their OR
 
 
-class Scope(NamedTuple):
+class QueryScope(NamedTuple):
     field: int = TEXT
     weight: float = 1.0  # 0 under NOT
     filter: Field | None = None  # the one whose values the words are
@@ -54,7 +54,7 @@ class TermTable:
         self._numbers: dict[tuple[int, str, int], int] = {}
         self._stop_weights: list[tuple[QueryTerm, float]] = []
 
-    def phrase(self, kind: int, tokens: list[Token], scope: Scope) -> Condition:
+    def phrase(self, kind: int, tokens: list[Token], scope: QueryScope) -> Condition:
         numbers, read = [], []
         has_others = len(tokens) > 1 and not all(token.stop for token in tokens)
         for token in tokens:
@@ -86,7 +86,7 @@ class TermTable:
             self._terms.append(QueryTerm(kind, text, field))
         return number
 
-    def pairs(self, tokens: list[Token], scope: Scope) -> Condition | None:
+    def pairs(self, tokens: list[Token], scope: QueryScope) -> Condition | None:
         """Any two neighbouring characters, which is what most Chinese and Japanese words are."""
         pairs = []
         for pair in pairwise(tokens):
@@ -96,7 +96,7 @@ class TermTable:
         return join(layout.OR, pairs)
 
     def respelled(
-        self, typed: Condition, position: int, word: Token, spellings: list[Spelling], scope: Scope
+        self, typed: Condition, position: int, word: Token, spellings: list[Spelling], scope: QueryScope
     ) -> Condition | None:
         """The word that was just added at `position`, or any of its other spellings."""
         following, conditions = self.position, [typed]

@@ -67,7 +67,7 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
         return None
     is_open_to_most = is_auto and not request.partial
     least = words_of_a_long_query(text, tree, syntax, analyzer.stop_words) if is_open_to_most else None
-    if most := with_most_words(query, least, engine.pages_with) if least else None:
+    if most := with_most_words(query, least) if least else None:
         ranking = _ranked_by_most(engine, request, query, most, rewritten, counting)
     else:
         ranking = _ranked(engine, request, query, rewritten, counting)

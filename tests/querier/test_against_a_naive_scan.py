@@ -9,12 +9,18 @@ import pytest
 from indexer.sources import SourceLocation, open_sources
 from querier import Searcher
 from querier.kernels.layout import WINDOW
+from querier.planning import candidates
 from tests.support.in_memory import write_index
 from tests.support.indexes import updating
 from tests.support.naive_search import WORDS, NaiveIndex, random_page, random_query, written
 from tests.support.random_sites import random_sites
 
 CLASSIC = ["bm25", "tfidf", "tf", "count", "weighted"]
+
+
+@pytest.fixture(autouse=True)
+def narrowing_as_in_a_large_index(monkeypatch):
+    monkeypatch.setattr(candidates, "MIN_COST", 0)
 
 
 def cut(rng, items, pieces):
