@@ -152,15 +152,15 @@ def test_a_killed_driver_is_started_again(serve, crawl, held_site):
     [
         (["go"], "give a URL or a folder"),
         (["go", "./missing"], "neither a URL nor a file"),
-        (["go", "slides.pptx"], "its name ends in none of"),
+        (["go", "photo.png"], "its name ends in none of"),
         (["serve", "--delay", "soon"], "--delay"),
         (["serve", "--redis", "nonsense"], "a Redis address looks like"),
         (["serve", "--allow-private", "10.0.0.0/99"], "--allow-private"),
-        (["serve", "--chunks", "slides.pptx"], "not a chunk folder"),
+        (["serve", "--chunks", "photo.png"], "not a chunk folder"),
     ],
 )
 def test_bad_arguments_are_refused_before_anything_is_written(tmp_path, arguments, cause):
-    (tmp_path / "slides.pptx").touch()
+    (tmp_path / "photo.png").touch()
     assert cause in seine(*arguments, "--port", 0, cwd=tmp_path, expect=2).stderr
     assert not (tmp_path / "seine-data").exists()
 
