@@ -29,10 +29,8 @@ from parser import TEXT_KINDS, MediaKind, media_kind_of, normalize, resolve
 
 
 class VisitPipeline:
-    def __init__(
-        self, state: CrawlState, pages: Path, poisoned: Container[int], resumed: bool = False
-    ) -> None:
-        self.soft_404s = Soft404Detector(resumed)
+    def __init__(self, state: CrawlState, pages: Path, poisoned: Container[int]) -> None:
+        self.soft_404s = Soft404Detector()
         self._processor = ResponseProcessor(state.rules.max_depth is not None, EarlierPages(pages))
         self._poisoned = poisoned
         self._hops = HopMemory()

@@ -74,20 +74,19 @@ class _Site:
 
 
 class Soft404Detector:
-    def __init__(self, resumed: bool) -> None:
-        self._resumed = resumed
+    def __init__(self) -> None:
         self._sites: dict[str, _Site] = {}
         self._notices: dict[str, list[Notice]] = {}
         self._by_title: dict[int, StoredPage] = {}  # of sites that have not been probed
 
     def suspect(self, url: str) -> None:
         """A file that is never HTML came as a page."""
-        self._site(origin_of(url), depth=0).is_suspect = True
+        self._site(origin_of(url)).is_suspect = True
 
     def examine(self, scope: Scope, task: CrawlTask, response: Response) -> Notice | Probe | int | None:
         """The notice that this page is, or the probe to make first, or else any key to `remember` it by."""
         url = task.url
-        site = self._site(origin := origin_of(url), task.depth)
+        site = self._site(origin := origin_of(url))
         for notice in self._notices.get(origin, ()):
             if not _is_home(task, notice) and notice.matches(url, response):
                 return notice
@@ -107,12 +106,12 @@ class Soft404Detector:
         self._by_title[key] = page
 
     def is_due(self, probe: Probe) -> bool:
-        return self._site(origin_of(probe.folder), depth=0).is_due(probe)
+        return self._site(origin_of(probe.folder)).is_due(probe)
 
     def learn(self, probe: Probe, answers: Sequence[Answer], was_redirected: bool) -> StoredPage | None:
         """Take in a probe's two pages, or none. Returns a page that was stored before, and may be a copy."""
         origin = origin_of(probe.folder)
-        self._site(origin, depth=0).probed.append(probe)
+        self._site(origin).probed.append(probe)
         if not answers:
             return None
         notice = Notice(probe.folder, answers)
@@ -127,11 +126,11 @@ class Soft404Detector:
         is_doubtful = page and not _is_home(page.task, notice) and notice.may_match(page.task.url, page.size)
         return page if is_doubtful else None
 
-    def _site(self, origin: str, depth: int) -> _Site:
+    def _site(self, origin: str) -> _Site:
         if (site := self._sites.get(origin)) is None:
             if len(self._sites) >= _MAX_REMEMBERED:
                 self._sites = {name: self._sites[name] for name in self._notices}
-            site = self._sites[origin] = _Site(is_suspect=self._resumed and depth > 0)
+            site = self._sites[origin] = _Site(is_suspect=False)
         return site
 
 
