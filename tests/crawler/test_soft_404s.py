@@ -110,8 +110,9 @@ def test_an_honest_site_is_probed_only_on_evidence_and_then_once(tmp_path):
     assert probes(crawled(tmp_path, routes)) == []
 
 
-def test_a_worker_that_takes_over_needs_no_evidence(tmp_path):
-    routes = {"/sitemap.xml": Answer(status=404)}
+@pytest.mark.parametrize("paths", [["/real"], ["/lost", "/mislaid"]])
+def test_a_worker_that_takes_over_probes_on_evidence_too(tmp_path, paths):
+    routes = {"/sitemap.xml": Answer(status=404), "/real": Answer("<title>Kilns</title>How to fire one")}
 
     async def main(clock):
         worker = SimulatedWorker(
@@ -122,11 +123,15 @@ def test_a_worker_that_takes_over_needs_no_evidence(tmp_path):
             resumed=True,
         )
         routes["/robots.txt"], queue = Answer(status=404), worker.frontier._queues["a.test"]
-        queue[0] = queue[0]._replace(url=SITE + "/lost", depth=1)
+        seed = queue.pop()
+        queue.extend(seed._replace(url=SITE + path, depth=1) for path in paths)
         worker.web.answers_guesses = True
         return await worker.run()
 
-    assert simulate(main).outcomes == {SITE + "/lost": Outcome.SOFT_404}
+    crawl, is_honest = simulate(main), paths == ["/real"]
+    assert set(crawl.outcomes) >= {SITE + path for path in paths}
+    assert set(crawl.outcomes.values()) == {Outcome.PAGE if is_honest else Outcome.SOFT_404}
+    assert bool(probes(crawl)) != is_honest
 
 
 LOOKALIKES = {
