@@ -30,7 +30,7 @@ from parser import TEXT_KINDS, MediaKind, media_kind_of, normalize, resolve
 
 class VisitPipeline:
     def __init__(self, state: CrawlState, pages: Path, poisoned: Container[int]) -> None:
-        self.soft_404s = Soft404Detector()
+        self.soft_404s = Soft404Detector(in_refresh=state.generation > 1)
         self._processor = ResponseProcessor(state.rules.max_depth is not None, EarlierPages(pages))
         self._poisoned = poisoned
         self._hops = HopMemory()

@@ -64,7 +64,7 @@ class StoredPage(NamedTuple):
 
 @dataclass(slots=True)
 class _Site:
-    is_suspect: bool
+    is_suspect: bool = False
     pages: int = 0
     probed: list[Probe] = field(default_factory=list)
 
@@ -74,7 +74,9 @@ class _Site:
 
 
 class Soft404Detector:
-    def __init__(self) -> None:
+    def __init__(self, in_refresh: bool) -> None:
+        """In a refresh one notice may replace a stored page, so any page that is downloaded is evidence."""
+        self._in_refresh = in_refresh
         self._sites: dict[str, _Site] = {}
         self._notices: dict[str, list[Notice]] = {}
         self._by_title: dict[int, StoredPage] = {}  # of sites that have not been probed
@@ -94,7 +96,8 @@ class Soft404Detector:
         title, heading = headline_of(response.body, title_is_enough=site.pages > _PAGES_WITH_HEADINGS)
         is_explicit = says_not_found(title + heading)
         key = None if site.probed else _key(origin, url, title or heading)
-        if is_explicit or (key is not None and (site.is_suspect or key in self._by_title)):
+        is_suspect = site.is_suspect or (self._in_refresh and task.depth > 0)
+        if is_explicit or (key is not None and (is_suspect or key in self._by_title)):
             for probe in (*_path_probes(scope, url), *_value_probes(url)):
                 if site.is_due(probe) and (is_explicit or probe.is_top):
                     return probe
@@ -130,7 +133,7 @@ class Soft404Detector:
         if (site := self._sites.get(origin)) is None:
             if len(self._sites) >= _MAX_REMEMBERED:
                 self._sites = {name: self._sites[name] for name in self._notices}
-            site = self._sites[origin] = _Site(is_suspect=False)
+            site = self._sites[origin] = _Site()
         return site
 
 
