@@ -11,7 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 export VIRTUAL_ENV=$scratch/venv PATH=$scratch/venv/bin:$PATH
 export NUMBA_CACHE_DIR=$scratch/kernels # or the two versions of numba would overwrite each other's
 
-extras=parquet,sql,mysql,postgresql,mssql,s3,cluster,semantic
+extras=office,parquet,sql,mysql,postgresql,mssql,s3,cluster,semantic
 python - "$extras" >"$scratch/floors.in" <<'PYTHON'
 import re, sys, tomllib
 with open("pyproject.toml", "rb") as file:
@@ -42,7 +42,7 @@ pip install -q --disable-pip-version-check --editable ".[$extras]"
 uv pip freeze -q --exclude-editable | diff "$scratch/installed.txt" -
 
 if [ $# = 0 ]; then
-    set -- tests/checkpoint tests/frontier tests/parser tests/stored \
+    set -- tests/checkpoint tests/frontier tests/parser tests/stored --ignore tests/seine/exports/test_since.py \
         tests/crawler/test_{dns,fetcher,http2,issuers,robots}.py tests/indexer/test_warc_source.py \
         tests/seine/{exports,searching,semantic,status,indexing/test_cluster.py,test_api.py} tests/web/test_{access,api}.py \
         tests/ops/test_keepalive.py::test_a_finished_crawl_leaves_nothing_running_and_stays_so

@@ -56,7 +56,7 @@ def processes(folder):
     def find(mark=""):
         found = []
         for process in psutil.process_iter():
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, FileNotFoundError):
                 if Path(process.cwd()).is_relative_to(folder.root) and mark in " ".join(process.cmdline()):
                     found.append(process)
         return found
