@@ -1,7 +1,7 @@
 """Soft 404 detection: when to ask a site for URLs that cannot exist, and which pages its answer condemns.
 
 A site is probed once on any evidence, and again for a folder, a file type or an id only where a page's
-headline says "not found". Nothing here is logged: a worker that takes over in mid-crawl probes anew.
+headline says "not found". Nothing here is logged: a worker that takes over waits for new evidence.
 """
 
 import random
