@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from parser.extractors.registry import extract
     from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
     from parser.html.dom import LoginForm, find_login_form, reads_as_utf8
-    from parser.html.dom.selectors import SelectedElement, SelectorTree
+    from parser.html.dom.selectors import Elements, SelectedElement, SelectorTree
     from parser.html.links import LinkFinder, Outlinks, needs_scripts
     from parser.html.login import is_login_page, is_login_url
     from parser.restrictions import UNRESTRICTED, Restrictions
@@ -52,6 +52,7 @@ __all__ = [
     "BlockRange",
     "Content",
     "Directives",
+    "Elements",
     "ExtractOptions",
     "Heading",
     "Link",

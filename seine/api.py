@@ -17,9 +17,9 @@ from seine.extras import explaining_extras
 from seine.folder import Folder
 
 if TYPE_CHECKING:
+    from checkpoint.parsed.page import ParsedPage
     from indexer import Update
     from querier import Searcher
-    from seine.exports.parsed import ParsedPage
 
 __all__ = ["BadInput", "Crawl", "Failure", "build_index", "crawl", "open_index", "pages"]
 
@@ -69,7 +69,7 @@ def pages(
     """
     from checkpoint import Catalog, Damage, read_pages
     from checkpoint.catalog.pages import selections_in
-    from seine.exports.parsed import ParsedPage
+    from checkpoint.parsed.page import ParsedPage
     from seine.exports.selection import Selection, site_named
     from seine.exports.site_templates import SiteTemplates
     from seine.moments import read_moment

@@ -1,10 +1,8 @@
 """Errors meant for the user. The command line prints any exception that has an `exit_code` as one line."""
 
+from parser.errors import BadInput
 
-class BadInput(Exception):
-    """A flag, setting, file or address that the user can correct."""
-
-    exit_code = 2
+__all__ = ["BadInput", "Failure"]
 
 
 class Failure(Exception):

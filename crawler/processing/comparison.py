@@ -65,5 +65,5 @@ def _content_of(body: bytes, content_type: str, url: str, options: ExtractOption
 
 def _beside_the_text(body: bytes, content_type: str) -> list[tuple[str | None, ...]]:
     tree = SelectorTree(body, content_type)
-    shown = [tuple(map(element.attrs.get, _SHOWN)) for element in tree.select(_BESIDE_THE_TEXT)]
-    return [*shown, tuple(element.text for element in tree.select(f"{_FOLDED}:not({_FOLDED} *)"))]
+    shown = [tuple(map(element.attrs.get, _SHOWN)) for element in tree.css(_BESIDE_THE_TEXT)]
+    return [*shown, tuple(element.text for element in tree.css(f"{_FOLDED}:not({_FOLDED} *)"))]

@@ -8,12 +8,13 @@ from checkpoint import Catalog, Change, fingerprint
 from checkpoint.catalog.pages import selections_in
 from checkpoint.catalog.place import Place
 from checkpoint.catalog.rows import ChangeKind
+from checkpoint.parsed.page import ParsedPage
 from parser import host_of
 from seine.changes.listing import fields_of, line_of, local_text
 from seine.errors import BadInput, Failure
-from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection
 from seine.exports.site_templates import SiteTemplates
+from seine.extras import with_install_line
 from seine.settings.seeds import parse_seed
 from seine.terminal import printable, say
 
@@ -74,7 +75,7 @@ def _parsed(place: Place | None, templates: SiteTemplates) -> ParsedPage | None:
         raise Failure(f"a body of {place.visit().url} is damaged: see `seine verify`")
     parsed = ParsedPage(page, None, templates.lines_of)
     if parsed.error:
-        raise Failure(parsed.problem)
+        raise Failure(with_install_line(parsed.problem))
     return parsed
 
 

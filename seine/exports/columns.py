@@ -8,12 +8,12 @@ from operator import or_
 from typing import Any, NamedTuple
 
 from checkpoint import SegmentSelection
-from parser import ParseError, Restrictions, SelectorTree
+from checkpoint.parsed.page import DEFAULT_COLUMNS, ParsedPage
+from checkpoint.parsed.views import NO_VIEW, View
+from parser import Restrictions, SelectorTree
 from seine.errors import BadInput
 from seine.exports.output import json_bytes
-from seine.exports.parsed import DEFAULT_COLUMNS, ParsedPage
 from seine.exports.removals import REMOVAL_COLUMNS
-from seine.exports.views import NO_VIEW, View
 
 _VIEW_OF = dict.fromkeys(DEFAULT_COLUMNS, NO_VIEW) | {
     "title": View.HEAD,
@@ -108,7 +108,7 @@ def _read_select(text: str) -> tuple[str, _Selector]:
     name, css, attribute = found.groups()
     css = css.removesuffix("::text")  # as Scrapy's users write it
     try:
-        SelectorTree(b"", "text/html").select(css)
-    except ParseError as error:
+        SelectorTree().css(css)
+    except BadInput as error:
         raise BadInput(f"--select {name}: {error}") from None
     return name, _Selector(css, attribute and attribute.lower())

@@ -4,9 +4,9 @@ import re
 from datetime import date
 from functools import partial
 
+from checkpoint.parsed.page import ParsedPage
 from seine.exports.columns import USUAL, Columns
 from seine.exports.output import csv_bytes, iso_format, text_cell, text_output, write_all
-from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection
 
 _MARKER = re.compile(r" *- |---$")

@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from checkpoint.parsed.page import ParsedPage
 from seine.exports.columns import USUAL, Columns
 from seine.exports.output import json_bytes, text_output, write_all
-from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection
 
 

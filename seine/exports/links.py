@@ -1,9 +1,9 @@
 """The link graph, and its dead links, as CSV."""
 
 from checkpoint import Catalog, Visit, fingerprint
+from checkpoint.parsed.page import ParsedPage
 from seine.exports.broken_links import BrokenLinks
 from seine.exports.output import csv_bytes, text_cell, text_output
-from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection, any_private
 
 

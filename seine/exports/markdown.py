@@ -3,14 +3,14 @@
 from contextlib import closing
 from typing import NamedTuple
 
+from checkpoint.parsed.page import ParsedPage
+from checkpoint.parsed.views import View
 from parser import host_of
 from seine.exports.file_names import FileNames
 from seine.exports.llms_txt import LLMS_TXT, LlmsTxt, lists_every_file
 from seine.exports.output import folder_output, json_bytes
-from seine.exports.parsed import ParsedPage
 from seine.exports.scratch import located_visits
 from seine.exports.selection import Selection, any_private
-from seine.exports.views import View
 
 _FIELDS = ("url", "title", "description", "language", "published", "time")
 _VIEWS = View.MARKDOWN | View.LANGUAGE | View.PUBLISHED

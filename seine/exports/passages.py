@@ -8,14 +8,14 @@ from urllib.parse import quote
 
 from xxhash import xxh3_128_hexdigest
 
+from checkpoint.parsed.page import ParsedPage
+from checkpoint.parsed.views import View
 from parser import BlockKind, Section
 from seine.exports.formats import PASSAGE_CHARS
 from seine.exports.markdown_blocks import MarkdownBlock, blocks_of
 from seine.exports.output import json_bytes, text_output
-from seine.exports.parsed import ParsedPage
 from seine.exports.removals import tombstone
 from seine.exports.selection import Selection
-from seine.exports.views import View
 
 _INDENT = re.compile("[ >]*  ")  # of a block in a list, with the quotations around that list
 _RULE = "---"

@@ -1,7 +1,7 @@
 """Raw export: a line of title, text and URL for each page, separated by the byte 3."""
 
+from checkpoint.parsed.page import ParsedPage
 from seine.exports.output import text_output, write_all
-from seine.exports.parsed import ParsedPage
 from seine.exports.selection import Selection, any_private
 from seine.terminal import printable
 

@@ -9,13 +9,14 @@ from typing import TypeVar
 from checkpoint import Blocklist, Catalog, Damage, Page, SegmentSelection, read_pages
 from checkpoint.catalog.delta import erased_since, removals_in, watermark
 from checkpoint.catalog.pages import selections_in
+from checkpoint.parsed.page import ParsedPage
+from checkpoint.parsed.views import MAIN_VIEWS, View
 from parser import host_of, normalize
 from seine.errors import BadInput, Failure
-from seine.exports.parsed import ParsedPage
 from seine.exports.removals import Removals
 from seine.exports.rendering import render_in_workers
 from seine.exports.site_templates import SiteTemplates
-from seine.exports.views import MAIN_VIEWS, View
+from seine.extras import with_install_line
 from seine.folder import Folder
 from seine.moments import logged_until
 from seine.privacy import migrate_privacy
@@ -151,7 +152,7 @@ class Selection:
             if problem:
                 self.unparsed += 1
                 if self.unparsed <= _PROBLEMS_SHOWN:
-                    log.warning(problem)
+                    log.warning(with_install_line(problem))
             yield result
 
 

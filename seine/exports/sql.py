@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from checkpoint import Catalog, SegmentSelection, blocklist_of
 from checkpoint.atomic import file_mode
 from checkpoint.catalog.pages import gone_in, selections_in
+from checkpoint.parsed.views import View
 from indexer.sources.database import (
     FORMAT,
     LABELS,
@@ -30,7 +31,6 @@ from seine.errors import BadInput
 from seine.exports.selection import Selection, any_private
 from seine.exports.sql_rows import rows_of
 from seine.exports.sql_writing import delete_pages, write_pages
-from seine.exports.views import View
 from seine.folder import Folder
 from seine.settings import environment, load_settings
 from seine.terminal import count, log

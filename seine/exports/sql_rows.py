@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from checkpoint import fingerprint
+from checkpoint.parsed.page import ParsedPage
 from indexer import Analyzer
 from indexer.analysis.analyzer import NO_LANGUAGE
 from indexer.document import kind_of
 from indexer.sources.database import MAX_SITE_CHARS, MAX_WORD_CHARS
 from parser import MediaKind, host_of
-from seine.exports.parsed import ParsedPage
 from seine.exports.words import numbered_words
 
 # Folds case and keeps accents, whatever the index's language.

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from seine.errors import BadInput
 from seine.settings.fields import Fields
 
 MAX_RULES, MAX_PHRASES, MAX_PHRASE_WORDS = 20_000, 50, 10  # of synonyms: in all, in a rule, and in a phrase
@@ -42,15 +43,15 @@ def _checked_place(place: str) -> str:
 
 
 def _checked_selector(selector: str) -> str:
-    from parser import ParseError, SelectorTree
+    from parser import SelectorTree
 
     tree = SelectorTree(b"<p>", "text/html")
     try:
-        tree.select(selector)
+        tree.css(selector)
         # The selectors are joined with commas, which one that is left open would swallow.
-        if not tree.select(f"{selector}, p"):
-            raise ParseError("a bracket or a quote is left open")
-    except ParseError as error:
+        if not tree.css(f"{selector}, p"):
+            raise BadInput("a bracket or a quote is left open")
+    except BadInput as error:
         raise ValueError(f"not a CSS selector: {error}") from None
     return selector
 

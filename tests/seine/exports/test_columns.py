@@ -9,7 +9,8 @@ import pyarrow.parquet
 import pytest
 
 import seine
-from seine.exports import FORMATS, parsed
+from checkpoint.parsed import page as parsed
+from seine.exports import FORMATS
 from seine.exports.columns import Columns
 from seine.exports.selection import Selection
 from seine.folder import Folder

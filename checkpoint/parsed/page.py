@@ -8,24 +8,21 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
-from checkpoint import Page
+from checkpoint.log.records import Page
+from checkpoint.parsed.views import MAIN_VIEWS, View, extraction_for, options_for
 from parser import (
     Content,
+    Elements,
     Link,
     MediaKind,
-    ParseError,
     Restrictions,
     Section,
-    SelectedElement,
     SelectorTree,
     extract,
     media_kind_of,
     sections_of,
 )
 from parser.content import TextRange
-from seine.errors import BadInput
-from seine.exports.views import MAIN_VIEWS, View, extraction_for, options_for
-from seine.extras import with_install_line
 
 DEFAULT_COLUMNS = ("url", "time", "status", "content_type", "title", "description", "text", "digest", "depth")
 
@@ -165,15 +162,23 @@ class ParsedPage:
         """As strict JSON has it, in which a number too large for a float is null."""
         return dict(json.loads(json.dumps(self._read(View.DATA).data), parse_constant=lambda _: None))
 
-    def css(self, selector: str) -> list[SelectedElement]:
+    def css(self, selector: str) -> Elements:
         """The elements that match, in the order of the page. Only HTML has any."""
-        if self._error or media_kind_of(self.content_type, self.url, self.body) is not MediaKind.HTML:
-            return []
-        self._tree = self._tree or SelectorTree(self.body, self.content_type)
-        try:
-            return self._tree.select(selector)
-        except ParseError as error:
-            raise BadInput(str(error)) from None
+        tree = self._html_tree()
+        return tree.css(selector) if tree else Elements()
+
+    def xpath(self, expression: str, **variables: str | float | bool) -> Any:
+        """The elements and strings that match, or the value of a function such as `count()`."""
+        tree = self._html_tree()
+        found = (tree or SelectorTree()).xpath(expression, **variables)
+        return found if tree or not isinstance(found, list) else Elements()
+
+    def _html_tree(self) -> SelectorTree | None:
+        if not (self._tree or self._error):
+            url, content_type, body = self.page.url, self.page.content_type, self.page.body
+            if media_kind_of(content_type, url, body) is MediaKind.HTML:
+                self._tree = SelectorTree(body, content_type)
+        return self._tree
 
     @property
     def restrictions(self) -> Restrictions:
@@ -206,7 +211,7 @@ class ParsedPage:
     @property
     def problem(self) -> str:
         """A message if a view that was used could not be extracted."""
-        return self._error and with_install_line(f"could not parse {self.url}: {self._error}")
+        return self._error and f"could not parse {self.url}: {self._error}"
 
     def __repr__(self) -> str:
         return f"<page {self.url} {self.title!r}>"
