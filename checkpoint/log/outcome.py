@@ -32,6 +32,9 @@ class Outcome(StrEnum):
     NETWORK_ERROR = "network-error"
     TIMEOUT = "timeout"
     SUPERSEDED = "superseded"
+    ASSET = "asset"
+    REACHABLE = "reachable"
+    SCANNED = "scanned"
 
     @property
     def meaning(self) -> str:
@@ -64,6 +67,9 @@ _MEANINGS = {
     Outcome.NETWORK_ERROR: "connection failed",
     Outcome.TIMEOUT: "took too long",
     Outcome.SUPERSEDED: "an old visit, kept for its links",
+    Outcome.ASSET: "stored as a file that a page needs",
+    Outcome.REACHABLE: "checked, and it answers",
+    Outcome.SCANNED: "read for its assets and the links to check",
 }
 
 #: The URL holds a page.

@@ -21,6 +21,13 @@ class UrlKind(IntEnum):
     PAGE = 0
     LISTING = 1  # a sitemap or a feed
     ROBOTS = 2  # also a guessed sitemap that is not there: neither is one of the site's URLs
+    ASSET = 3  # a file that a page needs to be shown
+    CHECK = 4  # a link's target, of which only the status matters
+    SCAN = 5  # a page, read for its assets and for the links to check
+
+
+#: Their visits say nothing of the page at their URL, which may have visits of its own.
+RESOURCE_KINDS = frozenset({UrlKind.ASSET, UrlKind.CHECK, UrlKind.SCAN})
 
 
 class Visit(NamedTuple):
@@ -54,6 +61,9 @@ class Visit(NamedTuple):
     signature: bytes = b""  # in a refresh, of the text of a page that has changed or that a redirect led to
     is_exempt: bool = False  # from suspension
     vouched: Sequence[int] = ()  # places in `links` of those that are exempt
+    assets: Sequence[str] = ()  # all the files that it needs; on a page's own visit, what a browser fetched
+    checks: Sequence[str] = ()  # all the targets of its links that the crawl does not follow
+    unstored: Sequence[Any] = ()  # of a page that is not stored: its references, and its anchors
 
     def header(self, name: str) -> str:
         found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)
