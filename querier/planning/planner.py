@@ -117,6 +117,12 @@ class Planner:
         )
 
     @staticmethod
+    def listed_docs(plan: QueryPlan, number: int) -> Int32s:
+        """The pages of a leaf that came from a `DocList`, ascending."""
+        _, _, first, _, _, _, _, pages, _, _ = plan.leaves.item(number)
+        return plan.listed[first : first + pages, DOC]
+
+    @staticmethod
     def alone(plan: QueryPlan, number: int) -> QueryPlan:
         """One leaf of a plan from `within`, and its pages. So a term's cost does not grow with the query."""
         leaves = plan.leaves[[number, -1]]

@@ -15,6 +15,7 @@ from querier.kernels.layout import DocColumns, QueryPlan
 from querier.kernels.passage_cut import IS_CUT, cut_excerpts
 from querier.kernels.passage_select import AT_HEADING, MARKS, MAX_WORDS, MENTION_ROW, PASSAGE_ROW
 from querier.planning.engine import Engine
+from querier.planning.planner import Planner
 from querier.planning.query import PREFIX, Query
 from querier.present.highlighter import Highlighter
 from querier.present.preview_limits import ELLIPSIS, limited
@@ -41,11 +42,9 @@ def hits_of(
     """Each page with the best passage of its best section; failing that its description, or its opening."""
     places, chosen = list(map(engine.index.locate, docs)), _choose(engine, query, plan, docs, opened)
     hits, mark = [], None
-    # Of the stems that a prefix stands for, only a page's commonest has its positions at hand.
-    prefixes = [term for term in query.terms if term.kind == PREFIX and term.field == TEXT]
-    mark_prefixes = Highlighter(engine.index.analyzer, query._replace(terms=prefixes)) if prefixes else None
-    for (chunk, doc), opening, (_, _, marked, is_cut, _), (text, marks), score in zip(
-        places, opened, chosen, _excerpts(places, chosen), scores, strict=True
+    with_prefix, mark_prefixes = _prefix_marker(engine, query, plan, docs)
+    for page, (chunk, doc), opening, (_, _, marked, is_cut, _), (text, marks), score in zip(
+        docs, places, opened, chosen, _excerpts(places, chosen), scores, strict=True
     ):
         url, description = chunk.urls[doc], chunk.description(doc)
         takes_anchor = "#" not in url
@@ -62,7 +61,7 @@ def hits_of(
             text, marks = _tidied(text, marks)
         if len(text) > _MAX_AFTER:
             text, marks = _shortened(text, marks)
-        if mark_prefixes:
+        if mark_prefixes and page in with_prefix:
             marks = _merged(marks, mark_prefixes(text))
         path = chunk.paths[doc] if url.startswith("file:") else ""
         others = opening.others if takes_anchor else ()
@@ -85,6 +84,22 @@ def hits_of(
             hit = limited(hit, asked, partial(chunk.text, doc), mark)
         hits.append(hit)
     return hits
+
+
+def _prefix_marker(
+    engine: Engine, query: Query, plan: QueryPlan, docs: list[int]
+) -> tuple[set[int], Highlighter | None]:
+    """The pages that have a word for one of the query's prefixes or patterns, and what marks such words.
+
+    Of the stems that a prefix stands for, only a page's commonest has its positions at hand.
+    """
+    prefixes, pages = [], set[int]()
+    for number, term in enumerate(query.terms):
+        if term.kind == PREFIX and term.field == TEXT and len(listed := Planner.listed_docs(plan, number)):
+            prefixes.append(term)
+            pages.update(listed.take(listed.searchsorted(docs), mode="clip").tolist())
+    pages.intersection_update(docs)
+    return pages, Highlighter(engine.index.analyzer, query._replace(terms=prefixes)) if pages else None
 
 
 def match_offset(engine: Engine, query: Query, plan: QueryPlan, doc: int, opening: Opening) -> int | None:
