@@ -6,7 +6,7 @@ import zstandard
 
 from checkpoint.content_encoding import decode
 from checkpoint.log.labels import UNLABELLED, PageLabels
-from checkpoint.log.records import Page, Visit
+from checkpoint.log.records import RENDERED_TYPE, Page, Visit
 from checkpoint.log.segment import Segment, stored_body
 
 
@@ -32,5 +32,9 @@ def page_of(
     visit: Visit, packed: bytes, decompressor: zstandard.ZstdDecompressor, labels: PageLabels = UNLABELLED
 ) -> Page:
     body = decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
-    head = visit.url, visit.status, visit.headers, visit.header("Content-Type")
-    return Page(*head, visit.time, visit.depth, visit.digest, body, labels)
+    content_type, served = visit.header("Content-Type"), None
+    if visit.rendered:
+        end = len(body) - visit.served_bytes
+        content_type, body, served = RENDERED_TYPE, body[:end], (content_type, body[end:])
+    head = visit.url, visit.status, visit.headers, content_type
+    return Page(*head, visit.time, visit.depth, visit.digest, body, labels, served)

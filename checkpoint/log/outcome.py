@@ -31,6 +31,7 @@ class Outcome(StrEnum):
     SERVER_ERROR = "server-error"
     NETWORK_ERROR = "network-error"
     TIMEOUT = "timeout"
+    UNRENDERED = "unrendered"
     SUPERSEDED = "superseded"
     ASSET = "asset"
     REACHABLE = "reachable"
@@ -66,6 +67,7 @@ _MEANINGS = {
     Outcome.SERVER_ERROR: "server error (5xx or 429)",
     Outcome.NETWORK_ERROR: "connection failed",
     Outcome.TIMEOUT: "took too long",
+    Outcome.UNRENDERED: "has nothing to read until a browser has run its scripts",
     Outcome.SUPERSEDED: "an old visit, kept for its links",
     Outcome.ASSET: "stored as a file that a page needs",
     Outcome.REACHABLE: "checked, and it answers",

@@ -64,6 +64,8 @@ class Visit(NamedTuple):
     assets: Sequence[str] = ()  # all the files that it needs; on a page's own visit, what a browser fetched
     checks: Sequence[str] = ()  # all the targets of its links that the crawl does not follow
     unstored: Sequence[Any] = ()  # of a page that is not stored: its references, and its anchors
+    rendered: bool = False  # the page is what a browser made of the response; `digest` is of that document
+    served_bytes: int = 0  # of a rendered page's stored body, the last so many are the response's
 
     def header(self, name: str) -> str:
         found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)
@@ -93,7 +95,7 @@ Record = Visit | HostPoliteness | ShapeVerdict
 
 
 class Page(NamedTuple):
-    """A stored page. The body is as served, after content decoding."""
+    """A stored page. The body is as served, after content decoding, or the document that was rendered."""
 
     url: str
     status: int
@@ -104,6 +106,17 @@ class Page(NamedTuple):
     digest: bytes
     body: bytes
     labels: PageLabels = UNLABELLED
+    served: tuple[str, bytes] | None = None  # of a rendered page: the response's Content-Type and body
+
+    @property
+    def rendered(self) -> bool:
+        return self.served is not None
+
+    def as_served(self) -> "Page":
+        """The page as the server sent it, before any script ran."""
+        if self.served is None:
+            return self
+        return self._replace(content_type=self.served[0], body=self.served[1], served=None)
 
     @property
     def headers(self) -> list[tuple[str, str]]:
@@ -111,6 +124,9 @@ class Page(NamedTuple):
         fields = (line.partition(":") for line in self.header_block.split("\n") if line)
         return [(name, value.strip(" \t")) for name, _, value in fields]
 
+
+#: The type of every rendered document, whatever the response and its `meta` elements say.
+RENDERED_TYPE = "text/html; charset=utf-8"
 
 _SECRET_HEADERS = {
     b"set-cookie",
