@@ -1,6 +1,7 @@
 """How good the ranking is: nDCG@10 beside bm25s on judged collections, and known pages of the docs corpus.
 
-The collections are the folders under SEINE_TEST_DATA/relevance, in BEIR's layout.
+The collections are the folders under SEINE_TEST_DATA/relevance, in BEIR's layout. Each is scored as Seine
+ships, and held out: with the weights of `held_out.py` that are best on the others.
 """
 
 import json
@@ -9,12 +10,14 @@ import os
 import random
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from statistics import mean
 
 from benchmarks.corpus import QUICK, ROOTS
 from benchmarks.figures import Figure, arguments, report
+from benchmarks.held_out import WORD_WEIGHTS, WordWeights, best_without
 from benchmarks.texts import corpus_pages, write_log
 from benchmarks.timing import SEINE, Command, run, scratch_folder
 from querier import Searcher
@@ -90,31 +93,51 @@ def _seine(collection: Path, folder: Path, *flags: str) -> Rankings:
     return rankings
 
 
-def judged_collections(collections: Sequence[Path]) -> None:
-    ratios, ratios_as_typed = [], []
-    for collection in collections:
-        with scratch_folder() as folder:
-            run([*SEINE, "index", collection / "corpus.jsonl", "--dir", folder])
-            ours = ndcg(collection, _seine(collection, folder, "--syntax", "words", "--match", "any"))
-            as_typed = ndcg(collection, _seine(collection, folder))
-        peer = ndcg(collection, _bm25s(collection))
-        ratios.append(ours / peer)
-        ratios_as_typed.append(as_typed / peer)
-        shown = f"{ours:.3f} ({as_typed:.3f} with default flags)"
-        report(
-            Figure(
-                f"nDCG@10, {collection.name}",
-                shown,
-                f"bm25s {peer:.3f}",
-                ours / peer,
-                "no worse",
-                ours >= peer,
-            )
-        )
-    gain = mean(ratios_as_typed)
-    report(Figure("nDCG@10, mean gain, default flags", f"{gain - 1:+.1%}", "bm25s", gain, "6%", gain >= 1.06))
+def score_of(collection: Path, searcher: Searcher) -> float:
+    """nDCG@10 with default flags."""
+    queries = _records(collection / "queries.jsonl")
+    return ndcg(collection, {each["_id"]: [url for url, _ in searcher.top(each["text"])] for each in queries})
+
+
+def held_out_weights(folders: Mapping[Path, Path], peers: Mapping[Path, float]) -> dict[Path, WordWeights]:
+    """For each collection, those that are best on the others, by words alone. `folders` has their indexes."""
+    searchers = {collection: Searcher([folder / "chunks"]) for collection, folder in folders.items()}
+
+    @cache
+    def ratio(collection: Path, weights: WordWeights) -> float:
+        searchers[collection].hybrid = None
+        with weights.applied():
+            return score_of(collection, searchers[collection]) / peers[collection]
+
+    return {each: best_without(each, list(folders), WORD_WEIGHTS, ratio) for each in folders}
+
+
+def report_gain(work: str, ratios: Iterable[float], percent: int | None = None) -> None:
     gain = mean(ratios)
-    report(Figure("nDCG@10, mean gain, --syntax words --match any", f"{gain - 1:+.1%}", "bm25s", gain))
+    target, met = ("", None) if percent is None else (f"{percent}%", gain >= 1 + percent / 100)
+    report(Figure(work, f"{gain - 1:+.1%}", "bm25s", gain, target, met))
+
+
+def judged_collections(collections: Sequence[Path], scratch: Path) -> None:
+    folders = {each: scratch / each.name for each in collections}
+    peers = {each: ndcg(each, _bm25s(each)) for each in collections}
+    for each, folder in folders.items():
+        run([*SEINE, "index", each / "corpus.jsonl", "--dir", folder])
+    ratios = []
+    for each, weights in held_out_weights(folders, peers).items():
+        folder, peer = folders[each], peers[each]
+        with weights.applied():
+            held_out = score_of(each, Searcher([folder / "chunks"]))
+        shipped = ndcg(each, _seine(each, folder))
+        any_word = ndcg(each, _seine(each, folder, "--syntax", "words", "--match", "any"))
+        ratios.append((held_out / peer, shipped / peer, any_word / peer))
+        shown = f"{shipped:.3f} ({any_word:.3f} by any word; {held_out:.3f} held out, at {tuple(weights)})"
+        ratio = shipped / peer
+        report(Figure(f"nDCG@10, {each.name}", shown, f"bm25s {peer:.3f}", ratio, "no worse", ratio >= 1))
+    held_outs, defaults, any_words = zip(*ratios, strict=True)
+    report_gain("nDCG@10, mean gain, default flags, held out", held_outs, 6)
+    report_gain("nDCG@10, mean gain, default flags", defaults)
+    report_gain("nDCG@10, mean gain, --syntax words --match any", any_words)
 
 
 def known_pages(folder: Path) -> None:
@@ -135,11 +158,16 @@ def known_pages(folder: Path) -> None:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--crawl", type=Path, help="an indexed crawl of the docs corpus, to save making one")
+    parser.add_argument("--judged-only", action="store_true", help="leave out the docs corpus")
     given = parser.parse_args()
     if data := os.environ.get("SEINE_TEST_DATA"):
-        judged_collections(sorted(path.parent for path in Path(data).glob("relevance/*/qrels.tsv")))
+        collections = sorted(path.parent for path in Path(data).glob("relevance/*/qrels.tsv"))
+        with scratch_folder() as folder:
+            judged_collections(collections, folder)
     else:
         print("SEINE_TEST_DATA is not set, so the judged collections are left out.", file=sys.stderr)
+    if given.judged_only:
+        return
     with scratch_folder() as folder:
         if not given.crawl:
             (folder / "pages").mkdir()

@@ -14,6 +14,8 @@ _CONJUNCTIONS = {"and", "or", "And", "Or"}
 _SENTENCE_GAPS = 6
 # With no operator but a conjunction, this many make a clause; so does one, beside a stop word.
 _CLAUSE_GAPS = 3
+# With only a small "and" and no brackets, this many do: whoever writes a formula puts it between all words.
+_LIST_GAPS = 2
 # Stop words aside, this many words make a long query; one fewer do in a question, which has stop words.
 _LONG_WORDS, _QUESTION_WORDS = 4, 3
 
@@ -49,7 +51,8 @@ def may_relax(query: str, syntax: Syntax, stop_words: frozenset[str]) -> bool:
     if not shape.operators or syntax == Syntax.PREFIX:
         return not shape.operators
     if shape.operators <= _CONJUNCTIONS:
-        return shape.gaps >= (1 if shape.has_stop_word else _CLAUSE_GAPS)
+        is_list = shape.operators == {"and"} and "(" not in query
+        return shape.gaps >= (1 if shape.has_stop_word else _LIST_GAPS if is_list else _CLAUSE_GAPS)
     return shape.gaps >= _SENTENCE_GAPS
 
 

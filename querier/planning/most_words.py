@@ -19,6 +19,7 @@ from querier.request import MAX_QUERY_TERMS
 
 # A longer query says the same thing in several ways, and few pages repeat them all.
 _MOST_NEEDED = 4
+_LEAST_NEEDED = 2
 
 
 class _Clause(NamedTuple):
@@ -27,8 +28,11 @@ class _Clause(NamedTuple):
     is_filter: bool
 
 
-def with_most_words(query: Query, least_words: int) -> Query | None:
-    """None for a query of fewer than `least_words`, a site's name aside. Filters hold as before."""
+def with_most_words(query: Query, least_words: int = _LEAST_NEEDED, spared: int = 0) -> Query | None:
+    """None for a query of fewer than `least_words`, a site's name aside. Filters hold as before.
+
+    A page needs `spared` words fewer than most.
+    """
     clauses = list(dict.fromkeys(_clauses(query.program)))
     filters = [clause for clause in clauses if clause.is_filter]
     words = [
@@ -36,7 +40,7 @@ def with_most_words(query: Query, least_words: int) -> Query | None:
     ]
     if not least_words <= len(words) <= MAX_QUERY_TERMS:
         return None
-    needed = min(len(words) // 2 + 1, _MOST_NEEDED)
+    needed = max(min(len(words) // 2 + 1, _MOST_NEEDED) - spared, _LEAST_NEEDED)
     program = [
         *chain.from_iterable(clause.program for clause in words),
         AT_LEAST,

@@ -31,7 +31,7 @@ WEIGHTS = {
     "exact title": 1.0,
     "section": 1.0,
     "site name": 3.0,
-    "feedback": 1.0,
+    "feedback": 2.0,
 }
 _WEIGHTS = np.array(list(WEIGHTS.values()))
 _EXACT_TITLE, _SECTION, _SITE_NAME, _FEEDBACK = range(len(SIGNALS), len(WEIGHTS))
@@ -69,7 +69,7 @@ def rescore(engine: Engine, text: str, query: Query, plan: QueryPlan, found: Top
     if depth > 1 and _describes_a_topic(query):
         best = order[order < depth][: rocchio.PAGES]
         resemblance = rocchio.resemblance(index, docs[best], scores[best])
-        parts[best, _FEEDBACK] = _WEIGHTS[_FEEDBACK] * scores.max() * resemblance
+        parts[best, _FEEDBACK] = WEIGHTS["feedback"] * scores.max() * resemblance
         scores += parts[:, _FEEDBACK]
         order = np.lexsort((index.order[docs], -scores))
     return Rescored(TopDocs(docs[order], scores[order], found.total), parts[order], titled, sections)

@@ -24,6 +24,8 @@ from querier.ranking.sections import Sections
 from querier.request import Match, SearchRequest
 
 _AUTO = Match.AUTO  # looking it up in its class is slow
+#: If fewer pages than this have most of a long query's words, one word fewer will do.
+FEW_PAGES = 30
 
 
 @dataclass(slots=True)
@@ -67,12 +69,13 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
         return None
     is_open_to_most = is_auto and not request.partial
     least = words_of_a_long_query(text, tree, syntax, analyzer.stop_words) if is_open_to_most else None
-    if most := with_most_words(query, least) if least else None:
-        ranking = _ranked_by_most(engine, request, query, most, rewritten, counting)
+    is_long = least is not None and with_most_words(query, least) is not None
+    if is_long:
+        ranking = _ranked_by_most(engine, request, query, rewritten, counting)
     else:
         ranking = _ranked(engine, request, query, rewritten, counting)
     if ranking or not (
-        most or (is_auto and len(query.terms) > 1 and may_relax(text, syntax, analyzer.stop_words))
+        is_long or (is_auto and len(query.terms) > 1 and may_relax(text, syntax, analyzer.stop_words))
     ):
         return ranking
     query = _compiled(engine, request, side_by_side(rewritten.tree), Match.ANY, filters)
@@ -93,18 +96,24 @@ def _compiled(
 
 
 def _ranked_by_most(
-    engine: Engine, request: SearchRequest, every: Query, most: Query, rewritten: Rewritten, counting: bool
+    engine: Engine, request: SearchRequest, every: Query, rewritten: Rewritten, counting: bool
 ) -> Ranking | None:
-    """The pages with most of the words, if any page has them all. Filter options have no say in that."""
+    """The pages with most of the words, if any page has them all. Filter options have no say in the rules."""
     ranker = engine.rankers[request.rank]
 
     def count(query: Query | None) -> int:
         return engine.run(engine.plan(query, ranker), 1, ranker.scoring, counting=True).total if query else 0
 
+    def fills(query: Query | None) -> bool:
+        found = engine.run(engine.plan(query, ranker), FEW_PAGES, ranker.scoring).docs if query else ()
+        return len(found) >= FEW_PAGES
+
     with_all = count(every)
-    if not (with_all or (filters_of(request) and count(_compiled(engine, request, rewritten.tree, _AUTO)))):
+    unfiltered = _compiled(engine, request, rewritten.tree, _AUTO) if filters_of(request) else every
+    if not unfiltered or not (with_all or (unfiltered is not every and count(unfiltered))):
         return None
-    if ranking := _ranked(engine, request, most, rewritten, counting):
+    most = with_most_words(every, spared=not (with_all >= FEW_PAGES or fills(with_most_words(unfiltered))))
+    if ranking := _ranked(engine, request, most, rewritten, counting) if most else None:
         ranking.with_all, ranking.relaxed = with_all, not with_all
         ranking.total = max(ranking.total, with_all)  # an estimate may fall short
     return ranking

@@ -14,8 +14,8 @@ from querier.kernels.layout import Floats
 
 PAGES = 30
 _WORDS = 250  # of each page: a whole abstract, or the introduction of something longer
-# A page's say falls with this power of its score: at 0.9 of the best score it has half.
-_SHARPNESS = 6
+#: A page's say falls with this power of its score: at 0.9 of the best score it has half.
+SHARPNESS = 6
 _SATURATION = 1.5  # as BM25's k1
 _MENU_GAP = 20  # fewer words than this between two stretches of boilerplate are still part of the menu
 
@@ -23,12 +23,11 @@ _MENU_GAP = 20  # fewer words than this between two stretches of boilerplate are
 def resemblance(index: IndexReader, docs: Int32s, scores: Floats) -> Floats:
     """From 0 to 1 for each page. A page resembles itself, so one that is far ahead stays there."""
     counts = _term_counts(index, [_opening(index, doc) for doc in docs.tolist()])
-    doc_freqs = np.count_nonzero(counts, axis=0)
     # IDF among these pages, not in the index: what all of them say tells them apart no better than "the".
-    counts, idf = counts[:, doc_freqs > 1], np.log((len(docs) + 1) / (doc_freqs[doc_freqs > 1] + 0.5))
+    idf = np.log((len(docs) + 1) / (np.count_nonzero(counts, axis=0) + 0.5))
     vectors = counts / (counts + _SATURATION) * idf
     vectors /= np.sqrt((vectors**2).sum(axis=1, keepdims=True)).clip(1e-9)
-    centre = (vectors * (scores[:, None] / scores.max()) ** _SHARPNESS).sum(axis=0)
+    centre = (vectors * (scores[:, None] / scores.max()) ** SHARPNESS).sum(axis=0)
     closeness: Floats = (vectors * centre).sum(axis=1)
     return closeness / max(float(closeness.max()), 1e-9)
 

@@ -57,7 +57,7 @@ def _summary(results: SearchResults) -> str:
     total = "About " * results.estimated + count(results.total, "result")
     found = f"{total} for: {query}{typer.style(span, dim=True)}"
     if results.with_all and results.with_all < results.total:
-        return f"{found}\nWith all of these words: {results.with_all:,}. The others have some of them."
+        return f"{found}\nWith all of these words: {results.with_all:,}."
     return f"{found}\nNo page has all of these words. These come closest." if results.relaxed else found
 
 

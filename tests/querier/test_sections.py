@@ -169,6 +169,14 @@ def test_short_queries_quotes_and_operators_stay_strict(questions, query):
     assert questions.search(query).with_all is None
 
 
+@pytest.mark.parametrize("with_three", [28, 29])
+def test_where_few_pages_have_most_words_one_word_fewer_will_do(tmp_path, with_three):
+    pages = {f"n{n}": f"red clay kiln {prose(n)}" for n in range(with_three)}
+    searcher = texts(tmp_path, every="red clay kiln glaze", two="kiln glaze", one="glaze", **pages)
+    assert searcher.search("red clay kiln glaze").total == 30
+    assert ("two" in names(searcher, "red clay kiln glaze", limit=50)) == (with_three < 29)
+
+
 def test_most_words_agrees_with_counting_them_however_pages_fall_into_chunks(tmp_path):
     rng, words = random.Random(0), [f"word{letter}" for letter in "bcdfghjk"]
     bodies = [rng.choices(words, range(1, 9), k=rng.randrange(1, 12)) for _ in range(600)] + [words]

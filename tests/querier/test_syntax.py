@@ -72,6 +72,12 @@ def test_auto_settles_for_some_words_only_without_operators_and_says_so(pets):
         assert results.total == 6
     for query in ["cat dog & fish", "cat dog and fish", "cat newt -dog", '"cat dog" fish', "cat ne*"]:
         assert found(pets, query) == ""
+    for query in [
+        "healthy cat food AND toys",
+        "(healthy cat food) and toys",
+        "cat and dog and fish and toys",
+    ]:
+        assert found(pets, query) == ""
     assert found(pets, "cat dog fish", match="all") == ""
 
 
@@ -79,6 +85,7 @@ def test_auto_settles_for_some_words_only_without_operators_and_says_so(pets):
     "sentence",
     [
         "What are the pros and cons of a cat?",
+        "healthy cat food and toys",
         "is a cat or a dog the better pet, and why not?",
         'I\'d like to know (if possible) about the "cat dog" problem: who started it?',
     ],
