@@ -1,56 +1,41 @@
-"""Building an index from a folder's settings: what `seine index`, the server and the Python API call."""
+"""Index builds, once or continually: the words, then vectors and copies.
+
+It is what `seine index`, the server and the Python API call.
+"""
 
 import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import psutil
 
-from indexer import CorruptIndexError, IndexWriter, Observer, Update
+from indexer import IndexWriter, Observer, Update
 from indexer.analysis.analyzer import language_named
-from indexer.codec.manifest import VECTORS_NAME, read_manifest, stamp_of
-from indexer.sources import Source, open_sources
-from indexer.sources.crawl import CrawlSource
+from indexer.codec.manifest import VECTORS_NAME, stamp_of
 from seine.errors import BadInput
 from seine.extras import awaits_extra, install_command
-from seine.folder import Folder
-from seine.indexing.source_list import SourceList
-from seine.privacy import migrate_privacy
-from seine.settings import Settings, load_settings, remember
-from seine.status.store import absent_instances
+from seine.indexing.inputs import IndexInputs
+from seine.indexing.request import IndexRequest
+from seine.settings import Settings
 from seine.storage.publishing import Copies
 from seine.terminal import count
 
 if TYPE_CHECKING:
     from seine.indexing.embedding import Embedding, VectorUpdate
 
+__all__ = ["IndexRequest", "Indexing", "build_index"]
+
 _WORKER_BYTES = 1 << 30  # the most that a worker needs
 _FOLLOW_PAUSE_S = 0.5
 _FOLLOW_EMBED_S = 2.0
 _FOLLOW_REST = 3  # times as long as the last update took, which leaves most of the machine to the crawl
 _EAGER_PAGES = 10_000  # a smaller index rests less: its first hits are worth hurrying for
-
-
-@dataclass(frozen=True)
-class IndexRequest:
-    folders: Sequence[Folder]  # the first keeps the settings and the chunks; the others are more crawls
-    sources: Sequence[str] = ()  # to add to the remembered ones
-    url_prefix: str | None = None  # for those sources
-    forget: Sequence[str] = ()
-    chunks: Path | None = None  # a chunk folder of its own, which remembers its own sources
-    with_crawl: bool = False  # whether such a folder takes the first crawl even beside other sources
-    language: str | None = None
-    workers: int | None = None
-    publish: bool | None = None
-    semantic: bool | None = None
-    model: str | None = None  # implies `semantic`
 
 
 def _default_workers() -> int:
@@ -64,32 +49,14 @@ class Indexing:
     def __init__(
         self, request: IndexRequest, observer: Observer | None = None, executor: Executor | None = None
     ) -> None:
-        first = request.folders[0]
-        self.chunks = request.chunks.expanduser().absolute() if request.chunks else first.chunks
-        if self.chunks.exists() and not self.chunks.is_dir():
-            raise BadInput(f"{self.chunks} is a file, not a chunk folder")
-        if request.workers is not None and request.workers < 1:
-            raise BadInput(f"--workers must be at least 1, not {request.workers}")
-        if request.url_prefix is not None and not request.sources:
-            raise BadInput("--url-prefix needs the files that it is for: seine index FOLDER --url-prefix URL")
-        if request.model is not None:
-            from seine.indexing.model_source import model_named
-
-            if request.semantic is False:
-                raise BadInput("--model and --no-semantic do not go together")
-            model_named(request.model, Path())  # refused before any work is done
-        self._is_own = self.chunks.resolve() == first.chunks.resolve()
-        owner = Folder(self.chunks.parent)
-        if not self._is_own and owner.chunks == self.chunks and owner.settings_file.exists():
-            raise BadInput(f"{self.chunks} is the index of another crawl folder: use --dir {owner.root}")
-        self._home = first if self._is_own else Folder(self.chunks)
-        self._request, self._remembered = request, False
-        self._copies = Copies(self._home, self.chunks)
-        self._observer = observer or Observer()
-        self._opened: tuple[object, list[Source]] = (None, [])
-        settings, listed = self._read_settings()
+        request.check()
+        self._request, self._observer = request, observer or Observer()
+        self._inputs = IndexInputs(request, self._observer.problem)
+        self.chunks = self._inputs.chunks
+        self._copies = Copies(self._inputs.home, self.chunks)
+        settings, listed = self._inputs.read()
         language_named(settings.language)  # refused before any folder is made
-        self.has_sources = bool(listed) or self._has_own_crawl()
+        self.has_sources = bool(listed) or self._inputs.has_own_crawl()
         self._workers = workers = settings.index_workers or _default_workers()
         self._embedding: Embedding | None = None
         self._last_read: tuple[Settings, list[Path]] = settings, []
@@ -116,77 +83,19 @@ class Indexing:
                 f"{files} cannot be read without an extra: run {install_command('office')}"
             )
 
-    def _has_own_crawl(self) -> bool:
-        return self._is_own and self._home.pages.is_dir()
-
-    def _read_settings(self) -> tuple[Settings, SourceList]:
-        """Read for each update, since another indexer may have added a source meanwhile."""
-        request = self._request
-        settings = load_settings(
-            self._home, language=request.language, index_workers=request.workers, publish=request.publish
-        )
-        listed = SourceList(self._home, settings.sources, settings.sql_source)
-        if self._remembered:
-            return settings, listed
-        first, *others = request.folders
-        if not self._is_own and (request.with_crawl or not (request.sources or listed)):
-            others = [first, *others] if first.pages.is_dir() else others
-        for folder in others:
-            folder.require_crawl()
-            listed.add(str(folder.root))
-        for given in request.forget:
-            listed.forget(given)
-        for given in request.sources:
-            listed.add(given, request.url_prefix)
-        return settings, listed
-
-    def _crawls(self, listed: SourceList) -> list[Path]:
-        return [self._home.pages] * self._has_own_crawl() + listed.crawls()
-
-    def _sources(self, listed: SourceList) -> list[Source]:
-        """The same objects for as long as the list stays the same, since they keep what they have read."""
-        crawls = self._crawls(listed)
-        if not crawls and not self._request.forget:
-            self._refuse_to_drop_the_crawl()
-        if self._opened[0] != (wanted := (crawls, listed.fields, listed.database)):
-            folders = [Folder(pages.parent) for pages in crawls]
-            for folder in folders:
-                migrate_privacy(folder)
-            if notice := absent_instances(folders):
-                self._observer.problem(notice)
-            self._opened = wanted, open_sources(crawls, listed.locations(), listed.database, self.chunks)
-        return self._opened[1]
-
-    def _refuse_to_drop_the_crawl(self) -> None:
-        with suppress(CorruptIndexError):
-            manifest = read_manifest(self.chunks)
-            if manifest and manifest.pages and CrawlSource.name in manifest.sources:
-                raise BadInput(
-                    f"the index in {self.chunks} holds pages of a crawl that is missing. "
-                    "Name its folder with --dir, or delete the index to build one without it."
-                )
-
-    def _remember(self, settings: Settings, listed: SourceList) -> None:
-        if self._request.language and not self._remembered:
-            remember(self._home, language=language_named(settings.language))
-        if listed.fields != settings.sources:
-            tables = [each.model_dump(exclude_defaults=True) for each in listed.fields]
-            remember(self._home, sources=tables or None)
-        if listed.database != settings.sql_source:
-            remember(self._home, sql_source=listed.database)
-        self._remembered = True
-
     def update(self, *, rebuild: bool = False, patient: bool = False) -> Update:
         """With `patient`, a store or a SQL mirror that fails is only reported, and tried again later."""
         with self._builder.locked():
-            settings, listed = self._read_settings()
-            scans = {source.name: source.scan(self._observer.problem) for source in self._sources(listed)}
-            self._remember(settings, listed)  # only now, so that a source that is refused is not kept
+            settings, listed = self._inputs.read()
+            scans = {
+                source.name: source.scan(self._observer.problem) for source in self._inputs.sources(listed)
+            }
+            self._inputs.remember(settings, listed)  # only now, so that a source that is refused is not kept
             update = self._builder.update(
                 scans, settings.language, excluded=", ".join(settings.exclude_selectors), rebuild=rebuild
             )
             self._report_missing_extra(update)
-            self._last_read = settings, self._crawls(listed)
+            self._last_read = settings, self._inputs.crawls(listed)
             self._send_copies(self._follow_with_vectors(settings) or update.changed, patient)
             return update
 
@@ -203,7 +112,7 @@ class Indexing:
             from seine.indexing.embedding import Embedding
 
             self._embedding = Embedding(
-                self._home, self.chunks, request.semantic, request.model, self._observer
+                self._inputs.home, self.chunks, request.semantic, request.model, self._observer
             )
         if self._embedding:
             self._embedding.follow_index(settings)
