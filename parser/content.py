@@ -137,6 +137,12 @@ def gaps(ranges: Iterable[TextRange], size: int, separator: int) -> list[TextRan
     return found
 
 
+def navigation_ranges(landmarks: Iterable[TextRange], main: TextRange | None, size: int) -> list[TextRange]:
+    """The landmarks, and what lies outside `main`, unless the page has most of its text there."""
+    outside = gaps([main], size, 1) if main and 2 * (main[1] - main[0]) >= size else []
+    return merged(sorted([*landmarks, *outside]), 1)
+
+
 def one_line(text: str) -> str:
     """The text with single spaces for white space, and without control or invisible characters."""
     line = " ".join(text.replace("\u200b", "").split())  # Javadoc has one in every signature

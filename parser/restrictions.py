@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 Limit = TypeVar("Limit", int, float)
 
 _EXPORTED_MATTER = re.compile(rb'---\r?\nurl: ".*\n(?:\w+: .*\n)*+---')
-_WISH = re.compile(rb"^(private|noarchive|max_snippet|unavailable_after): ([\w.+-]+)", re.MULTILINE)
+_WISH = re.compile(
+    rb"^(private|noarchive|max_snippet|unavailable_after|no_ai_input): ([\w.+-]+)", re.MULTILINE
+)
 
 
 class Restrictions(NamedTuple):
@@ -19,6 +21,7 @@ class Restrictions(NamedTuple):
     max_snippet: int | None = None  # characters; `nosnippet` is 0
     unavailable_after: float | None = None  # Unix time
     nosnippet_ranges: tuple[tuple[int, int], ...] = ()  # [start, end) of `data-nosnippet` in the text
+    no_ai_input: bool = False  # its site's robots.txt says `ai-input=no`
 
     @property
     def limits_previews(self) -> bool:
@@ -34,6 +37,7 @@ class Restrictions(NamedTuple):
             _least(self.max_snippet, other.max_snippet),
             _least(self.unavailable_after, other.unavailable_after),
             self.nosnippet_ranges + other.nosnippet_ranges,
+            self.no_ai_input or other.no_ai_input,
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -47,7 +51,7 @@ class Restrictions(NamedTuple):
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Restrictions":
         """Other names are ignored, and null is as good as absent. Raises `ValueError`."""
-        private, noarchive, max_snippet, unavailable_after, ranges = map(fields.get, cls._fields)
+        private, noarchive, max_snippet, unavailable_after, ranges, no_ai_input = map(fields.get, cls._fields)
         try:
             return cls(
                 bool(private),
@@ -55,6 +59,7 @@ class Restrictions(NamedTuple):
                 None if max_snippet is None or int(max_snippet) < 0 else int(max_snippet),
                 None if unavailable_after is None else float(unavailable_after),
                 tuple((int(start), int(end)) for start, end in ranges or ()),
+                bool(no_ai_input),
             )
         except (TypeError, ValueError, OverflowError):
             raise ValueError(
@@ -74,6 +79,10 @@ class Restrictions(NamedTuple):
 
 
 UNRESTRICTED = Restrictions()
+
+
+def refuses_ai_input(content_signals: str) -> bool:
+    return "ai-input=no" in content_signals.split(", ")
 
 
 def _least(one: Limit | None, other: Limit | None) -> Limit | None:

@@ -14,6 +14,7 @@ from indexer import IndexFailure, IndexInputError, open_index
 from indexer.analysis.longer_words import INSIDE
 from indexer.codec.manifest import VECTORS_NAME, stamp_of
 from indexer.kernels.arrays import Int32s
+from indexer.read.opening import Hides
 from querier.language.ast import Field, TextQuery
 from querier.language.filters import filter_of
 from querier.language.parser import parse
@@ -42,11 +43,17 @@ _FEW_RESULTS = 3  # up to this many, another spelling may be what was meant
 class Searcher:
     """A snapshot of the index in some chunk folders. Any number of threads may search it at once."""
 
-    def __init__(self, folders: Sequence[Path], missing_ok: bool = False, tuning: Tuning = UNTUNED) -> None:
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        missing_ok: bool = False,
+        tuning: Tuning = UNTUNED,
+        hides: Hides | None = None,
+    ) -> None:
         """A folder without an index is refused, or with `missing_ok` taken as empty."""
         if not missing_ok and (missing := [str(folder) for folder in folders if not stamp_of(Path(folder))]):
             raise IndexInputError(f"no index in {', '.join(missing)}: run `seine index` first")
-        self.index = open_index(folders)
+        self.index = open_index(folders, hides)
         self.pages, self.version = self.index.pages, self.index.version
         self._engine = Engine(self.index, tuning)
         self._suggester = Suggester(self._engine)

@@ -18,6 +18,7 @@ _EXTRA_OF_MODULE = {
     "fsspec": "s3",
     "s3fs": "s3",
     "distributed": "cluster",
+    "mcp": "mcp",
 }
 
 

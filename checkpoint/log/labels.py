@@ -6,6 +6,7 @@ from typing import NamedTuple
 from xxhash import xxh3_64_intdigest
 
 from parser import UNRESTRICTED, Restrictions, robots_directives
+from parser.restrictions import refuses_ai_input
 
 #: The fields of a WARC record's header that carry the labels which the response does not.
 WARC_PRIVATE, WARC_SIGNALS = "Seine-Private", "Seine-Content-Signal"
@@ -30,7 +31,9 @@ class PageLabels(NamedTuple):
     @property
     def restrictions(self) -> Restrictions:
         asked = robots_directives(self.robots_tags).restrictions if self.robots_tags else UNRESTRICTED
-        return asked._replace(private=True) if self.private else asked
+        if not (self.private or self.content_signals):
+            return asked
+        return asked._replace(private=self.private, no_ai_input=refuses_ai_input(self.content_signals))
 
     def confirmed_by(self, later: "PageLabels", is_304: bool) -> "PageLabels":
         """After a visit that found the page unchanged. A 304 need not repeat headers (RFC 9110 15.4.5)."""

@@ -1,14 +1,14 @@
 """Dictionary-coded restrictions of a chunk's documents. A chunk in which none has any lacks the sections."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from indexer.codec.compressed_strings import Strings, pack_strings
 from indexer.codec.container import SectionFile
-from indexer.kernels.arrays import Array, array_of
+from indexer.kernels.arrays import Array, Flags, array_of
 from parser import UNRESTRICTED, Restrictions
 
 _FRAME = 1024  # they are read one at a time
@@ -40,6 +40,12 @@ class RestrictionTable:
             return UNRESTRICTED
         distinct, numbers = self._table
         return Restrictions.from_json(json.loads(distinct[numbers.item(doc)]))
+
+    def where(self, test: Callable[[Restrictions], bool]) -> Flags:
+        """Which documents' restrictions pass a test. Only for a table that is not empty."""
+        distinct, numbers = self._table
+        passing = [test(Restrictions.from_json(json.loads(each))) for each in distinct.all()]
+        return np.array(passing, np.bool_).take(numbers)
 
     def expiries(self) -> Array:
         """Each document's `unavailable_after`, or infinity. Only for a table that is not empty."""

@@ -1,7 +1,7 @@
 """Opening folders as one index, with a retry if a writer commits meanwhile."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -18,6 +18,10 @@ from indexer.errors import CorruptIndexError, IndexInputError
 from indexer.kernels.arrays import Flags, joined
 from indexer.read.index_reader import IndexReader
 from indexer.sidecar.writer import DEAD, pack_sidecar
+from parser import Restrictions
+
+#: Whether to open an index without the pages that have these restrictions.
+Hides = Callable[[Restrictions], bool]
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,15 @@ def _joint_roots(parts: Sequence[_Part]) -> dict[str, Path]:
     return {name: Path(root) for name, root in roots.items()}
 
 
-def open_index(folders: Sequence[Path]) -> IndexReader:
+def _hidden(chunks: Sequence[ChunkReader], hides: Hides) -> Flags:
+    columns = (
+        np.zeros(chunk.size, np.bool_) if chunk.restrictions.is_empty else chunk.restrictions.where(hides)
+        for chunk in chunks
+    )
+    return joined(columns, np.bool_)
+
+
+def open_index(folders: Sequence[Path], hides: Hides | None = None) -> IndexReader:
     """The index in some chunk folders, with the newest copy of each URL. An unbuilt folder adds nothing."""
     opened = {
         folder: _open_part(folder) for folder in dict.fromkeys(Path(path).resolve() for path in folders)
@@ -84,8 +96,10 @@ def open_index(folders: Sequence[Path]) -> IndexReader:
         )
     analyzer, chunks = Analyzer(*languages), [chunk for part in parts for chunk in part.chunks]
     live, expiries = joined((part.sidecar["live"] for part in parts), np.bool_), expiries_of(chunks)
-    expired = live & (expiries <= time.time())  # since the last update
-    live, is_as_written = live & ~expired, len(parts) == 1 and not expired.any()
+    left_out = live & (expiries <= time.time())  # since the last update
+    if hides:
+        left_out |= live & _hidden(chunks, hides)
+    live, is_as_written = live & ~left_out, len(parts) == 1 and not left_out.any()
     return IndexReader(
         chunks,
         parts[0].sidecar if is_as_written else _joint_sidecar(parts, chunks, live, analyzer),
@@ -93,7 +107,7 @@ def open_index(folders: Sequence[Path]) -> IndexReader:
         stamps={folder: stamp for folder, (stamp, _) in opened.items()},
         roots=_joint_roots(parts),
         version=xxhash.xxh3_64_hexdigest(
-            repr([int(expired.sum()), *(part.manifest for part in parts)]).encode()
+            repr([int(left_out.sum()), *(part.manifest for part in parts)]).encode()
         ),
         valid_until=float(expiries.min(where=live, initial=np.inf)),
     )

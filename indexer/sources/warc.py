@@ -15,7 +15,7 @@ import numpy as np
 from warcio.timeutils import iso_date_to_datetime
 
 from checkpoint.content_encoding import DecodingError, decode
-from checkpoint.log.labels import WARC_PRIVATE
+from checkpoint.log.labels import WARC_PRIVATE, WARC_SIGNALS
 from indexer.codec.container import SectionFile
 from indexer.document import Document, parse_documents
 from indexer.errors import IndexInputError
@@ -27,6 +27,7 @@ from indexer.sources.source import OnProblem, SourceItem, SourceScan
 from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, payload_of, record_at, whole_records
 from parser import Directives, Restrictions, media_kind_of, normalize, resolve, robots_directives
 from parser.extractors.registry import EXTRACTOR_VERSION
+from parser.restrictions import refuses_ai_input
 from parser.sniffing import GZIP_MAGIC
 
 MAX_BODY_BYTES = 256 << 20  # four times what a crawl takes by default
@@ -53,7 +54,8 @@ def _directives(record: Any) -> Directives:
 
 def _restrictions(record: Any) -> Restrictions:
     is_private = record.rec_headers.get_header(WARC_PRIVATE) is not None
-    return _directives(record).restrictions._replace(private=is_private)
+    no_ai_input = refuses_ai_input(record.rec_headers.get_header(WARC_SIGNALS, ""))
+    return _directives(record).restrictions._replace(private=is_private, no_ai_input=no_ai_input)
 
 
 def _key(record: Any) -> int:

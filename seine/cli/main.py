@@ -22,6 +22,7 @@ _MODULES = (
     "steer",
     "index",
     "search",
+    "mcp",
     "export",
     "storage",
 )

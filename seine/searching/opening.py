@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from indexer.read.opening import Hides
 from querier import Searcher
 from querier.tuning import Tuning
 from seine.errors import BadInput
@@ -14,7 +15,9 @@ from seine.searching.vector_notice import with_vector_notice
 _TUNED = re.compile("synon|boost", re.IGNORECASE)  # a mistyped name too, so that it is reported
 
 
-def open_searcher(chunk_folders: Sequence[Path], missing_ok: bool = False) -> Searcher:
+def open_searcher(
+    chunk_folders: Sequence[Path], missing_ok: bool = False, hides: Hides | None = None
+) -> Searcher:
     """Its `changed` also tells of an edit to those settings. Raises `BadInput` for one that is not valid."""
     homes = list(dict.fromkeys(map(_home_of, chunk_folders)))
     stamps = _stamps(homes)
@@ -31,7 +34,7 @@ def open_searcher(chunk_folders: Sequence[Path], missing_ok: bool = False) -> Se
             stamps = now
         return False
 
-    return with_vector_notice(Searcher(chunk_folders, missing_ok, tuning._replace(is_stale=is_stale)))
+    return with_vector_notice(Searcher(chunk_folders, missing_ok, tuning._replace(is_stale=is_stale), hides))
 
 
 def _home_of(chunks: Path) -> Folder:

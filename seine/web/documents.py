@@ -3,6 +3,7 @@
 import asyncio
 import os
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote_to_bytes
 
 from aiohttp import web
@@ -12,6 +13,9 @@ from parser import reads_as_utf8
 from querier import SearchHit, SearchResults
 from seine.web.api.errors import NOTHING_ALLOWED, POLICY, HttpError
 from seine.web.service import SERVICE
+
+if TYPE_CHECKING:
+    from indexer import IndexReader
 
 PREFIX = "/documents/"
 
@@ -28,6 +32,16 @@ def address_of(path: str) -> str:
 
 def path_of(address: str) -> str:
     return os.fsdecode(unquote_to_bytes(os.fsencode(address.removeprefix(PREFIX))))
+
+
+def doc_at(index: "IndexReader", address: str) -> int | None:
+    """The live document that has this address here."""
+    path = path_of(address)
+    for chunk, base in zip(index.chunks if path else (), index.bases, strict=False):
+        for doc, each in enumerate(chunk.paths.all(), base):
+            if each == path and index.live[doc]:
+                return doc
+    return None
 
 
 def _served(hit: SearchHit) -> SearchHit:

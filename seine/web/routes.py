@@ -7,7 +7,7 @@ from typing import Any
 from aiohttp import web
 
 from seine.web import documents, download
-from seine.web.api import crawl, requests, responses, search
+from seine.web.api import crawl, read, requests, responses, search
 from seine.web.auth import sign_in
 from seine.web.auth.access import Need
 from seine.web.pages import dashboard, search_page, stored_page
@@ -27,6 +27,7 @@ class Endpoint:
 API = (
     Endpoint("GET", "/api/search", Need.SEARCH, search.search, requests.SearchForm, responses.Results, True),
     Endpoint("GET", "/api/suggest", Need.SEARCH, search.suggest, requests.SuggestForm, responses.Suggestions),
+    Endpoint("GET", "/api/read", Need.SEARCH, read.read, requests.ReadForm, responses.PagePiece),
     Endpoint("GET", "/s", Need.SEARCH, search.any_word, requests.WordsForm, list[responses.WordHit], True),
     Endpoint("POST", "/search", Need.SEARCH, search.by_term, requests.TermForm, responses.TermResults, True),
     Endpoint("GET", "/documents/{path:.+}", Need.SEARCH, documents.document, gives="*/*"),

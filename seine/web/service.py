@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from aiohttp import web
@@ -23,6 +24,7 @@ from seine.web.search_executor import QueryCost, SearchQueue
 
 if TYPE_CHECKING:
     from querier import Searcher
+    from seine.reading.reader import PageReader
 
 T = TypeVar("T")
 
@@ -67,6 +69,12 @@ class Service:
             log.info(
                 "Pages came from behind a login, so search needs the token too. --public-search lifts that."
             )
+
+    @cached_property
+    def reader(self) -> "PageReader":
+        from seine.reading.reader import PageReader
+
+        return PageReader(self.config.related_folders())
 
     async def read(self, job: "Callable[[Searcher], T]", load: QueryCost = QueryCost.QUICK) -> T:
         """Run a job on the current index, in a thread. One that may take long must say so."""

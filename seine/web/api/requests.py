@@ -7,6 +7,7 @@ from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from querier import MAX_QUERY_CHARS, Match, Rank, Syntax
+from seine.reading.pieces import DEFAULT_PIECE_CHARS, MAX_PIECE_CHARS, MIN_PIECE_CHARS
 from seine.settings.fields import AnyCase
 from seine.web.api.errors import HttpError
 
@@ -73,6 +74,18 @@ class SearchForm(Filters):
 class SuggestForm(Form):
     q: QueryText = Field(description="What has been typed so far.", examples=["polite cra"])
     limit: int = Field(8, ge=1, le=50, description="Completions to return.")
+
+
+class ReadForm(Form):
+    url: Url = Field(description="A hit's url, or its link for that section.")
+    section: Url = Field("", description="An anchor or a heading.")
+    offset: int = Field(0, ge=0, description="The next_offset of the last piece.")
+    max_chars: int = Field(
+        DEFAULT_PIECE_CHARS,
+        ge=MIN_PIECE_CHARS,
+        le=MAX_PIECE_CHARS,
+        description="The most that a piece holds.",
+    )
 
 
 class WordsForm(Form):

@@ -58,6 +58,23 @@ class Suggestions(_Warned):
     correction: str | None
 
 
+class ListedSection(BaseModel):
+    heading: str
+    anchor: str
+
+
+class PagePiece(BaseModel):
+    url: str
+    title: str
+    section: str = Field(description="The heading of the section that was asked for.")
+    markdown: str
+    offset: int
+    next_offset: int | None = Field(description="Where the next piece starts; null after the last.")
+    total_chars: int
+    digest: str = Field(description="Of the whole text, so it shows a change between pieces.")
+    sections: list[ListedSection] = Field(description="In the first of several pieces.")
+
+
 class WordHit(BaseModel):
     title: str
     desc: str

@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
 
-from parser.content import DEFINITION, WORD_BREAK, BlockKind, gaps, merged
+from parser.content import DEFINITION, WORD_BREAK, BlockKind, navigation_ranges
 from querier import Marks
 from seine.web.pages.highlight import Pieces, pieces_of
 
@@ -58,17 +58,10 @@ def part_edges(document: "Document") -> list[int]:
     return [*edges, len(text)]
 
 
-def _navigation_edges(document: "Document") -> list[int]:
-    """The landmarks, and what lies outside `main`, unless the page has most of its text there."""
-    ranges, main, size = list(document.landmarks or ()), document.declared_main, len(document.text)
-    if main and 2 * (main[1] - main[0]) >= size:
-        ranges += gaps([main], size, 1)
-    return [edge for span in merged(sorted(ranges), 1) for edge in span]
-
-
 def _lines(document: "Document", start: int, end: int) -> Iterator[tuple[_Place, int, str]]:
     """Each line's place, offset and text. A page break is a line without text."""
-    navigation, blocks = _navigation_edges(document), document.blocks
+    menus = navigation_ranges(document.landmarks or (), document.declared_main, len(document.text))
+    navigation, blocks = [edge for span in menus for edge in span], document.blocks
     levels = {heading.offset: heading.level for heading in document.headings if heading.text}
     breaks = [
         (offset, int(number))

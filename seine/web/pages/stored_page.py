@@ -7,7 +7,7 @@ from aiohttp import web
 
 from seine.web.api import requests
 from seine.web.api.errors import HttpError
-from seine.web.documents import PREFIX, path_of
+from seine.web.documents import PREFIX, doc_at
 from seine.web.pages.highlight import pieces_of
 from seine.web.pages.rendering import frame_of, page_of
 from seine.web.pages.stored_blocks import part_edges, runs_of
@@ -19,16 +19,8 @@ if TYPE_CHECKING:
     from querier import Searcher
 
 
-def _local_doc(index: "IndexReader", path: str) -> int | None:
-    for chunk, base in zip(index.chunks, index.bases, strict=False):
-        for doc, each in enumerate(chunk.paths.all(), base):
-            if each == path and index.live[doc]:
-                return doc
-    return None
-
-
 def _find(index: "IndexReader", url: str) -> tuple[int, "Document"]:
-    doc = _local_doc(index, path_of(url)) if url.startswith(PREFIX) and url != PREFIX else index.find(url)
+    doc = doc_at(index, url) if url.startswith(PREFIX) else index.find(url)
     if doc is None:
         raise HttpError(404, "the index has no copy of this page")
     chunk, number = index.locate(doc)
