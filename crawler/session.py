@@ -80,7 +80,7 @@ class LeaseSession:
         self._context.heartbeat.beat()
         if layout_of(state) != layout_of(scheduler.state):
             raise LeaseLost(data_lost=False)
-        self._at_limit = reply.pages >= (state.rules.max_pages or float("inf"))
+        self._at_limit = state.rules.ends_at(reply.pages)
         scheduler.accept(state, reply, pages_by_site)
         self._maintenance.has_revoked |= batch.revokes
         working = self._maintenance.advance(

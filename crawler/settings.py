@@ -22,6 +22,16 @@ class CrawlRules:
     max_depth: int | None = None
     max_pages: int | None = None
     max_pages_per_host: int | None = None
+    assets: bool = False
+    check_links: bool = False
+
+    @property
+    def scans_pages(self) -> bool:
+        return self.assets or self.check_links
+
+    def ends_at(self, pages: int) -> bool:
+        """Whether the page limit ends the crawl. Assets and checks go on past it."""
+        return self.max_pages is not None and pages >= self.max_pages and not self.scans_pages
 
     @property
     def site_budget(self) -> int | None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import msgpack
 
 from checkpoint import Outcome, UrlKind, Visit, fingerprint
+from crawler.lanes import LANES, out_of_lane
 from frontier import QueueEntry
 
 # Apache adds the coding to the ETag of a compressed body, and then knows only the tag without it.
@@ -83,6 +84,8 @@ class CrawlTask(NamedTuple):
         if extra == _ONLY_EXEMPT:
             return cls(url, fingerprint(url), depth, referrer, is_exempt=True)
         kind, chain, previous, is_exempt = msgpack.unpackb(extra, use_list=False)
+        if kind in LANES:
+            url = out_of_lane(url, kind)
         return cls(
             url,
             fingerprint(url),

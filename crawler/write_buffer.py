@@ -37,7 +37,9 @@ class WriteBuffer:
 
     def add(self, record: Record, body: bytes | None = None) -> None:
         self.records.append((record, body))
-        links = len(record.links) + len(record.cuts) if isinstance(record, Visit) else 0
+        links = 0
+        if isinstance(record, Visit):
+            links = len(record.links) + len(record.cuts) + len(record.assets) + len(record.checks)
         self.fullness += max(1 / _BATCH_RECORDS, len(body or b"") / _BATCH_BYTES, links / _BATCH_LINKS)
         if self.fullness >= 1:
             self.send_within(0)

@@ -18,6 +18,7 @@ class MediaKind(Enum):
     OFFICE = "office"  # Word, Excel, PowerPoint, OpenDocument, RTF or EPUB
     XML = "xml"  # perhaps a sitemap or feed: ask `read_sitemap`
     GZIP = "gzip"  # perhaps a compressed sitemap: likewise
+    OTHER = "other"  # any file that is wanted as it is, such as an asset; never sniffed
 
 
 _OOXML, _ODF = "application/vnd.openxmlformats-officedocument", "application/vnd.oasis.opendocument"

@@ -118,6 +118,13 @@ class Catalog:
     def rows(self, query: str, *parameters: object) -> list[Any]:
         return self.read(list, query, *parameters)
 
+    def rows_by_key(self, query: str, *parameters: object) -> Iterator[Any]:
+        """Any number of rows, a few at a time. Their first column is distinct, and above the first `?`."""
+        after: float = float("-inf")
+        while rows := self.rows(f"{query} ORDER BY 1 LIMIT {_ROWS_AT_ONCE}", after, *parameters):
+            yield from rows
+            after = rows[-1][0]
+
     def place(self, segment: int, offset: int) -> Place:
         return Place(self.update.segments[segment], offset)
 
@@ -149,11 +156,10 @@ class Catalog:
         return self.place(*rows[0]).visit() if rows else None
 
     def visits_on(self, host: str) -> Iterator[Visit]:
-        after: float = float("-inf")
-        query = "SELECT fingerprint FROM urls WHERE host = ? AND fingerprint > ? ORDER BY 1 LIMIT ?"
-        while rows := self.rows(query, host, after, _ROWS_AT_ONCE):
-            yield from (place.visit() for (key,) in rows for place in self.visits_of(key))
-            (after,) = rows[-1]
+        for (key,) in self.rows_by_key(
+            "SELECT fingerprint FROM urls WHERE fingerprint > ? AND host = ?", host
+        ):
+            yield from (place.visit() for place in self.visits_of(key))
 
     def link_to(self, fingerprint: int) -> tuple[Place, str | None] | None:
         """A visit that links to a URL, and the rule that cut the link if none was followed."""

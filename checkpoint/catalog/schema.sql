@@ -20,6 +20,13 @@ CREATE TABLE visits (
 ) WITHOUT ROWID;
 CREATE INDEX visits_by_target ON visits (target) WHERE target IS NOT NULL;
 
+-- The visits of assets, link checks and scans, which have no part in any page's state.
+CREATE TABLE resources (
+    fingerprint INTEGER, segment INTEGER, offset INTEGER, generation INTEGER, time REAL,
+    kind INTEGER, outcome TEXT, digest INTEGER, has_body INTEGER,
+    PRIMARY KEY (fingerprint, segment, offset)
+) WITHOUT ROWID;
+
 -- URLs whose visits are yet to be folded into `urls` and `changes`.
 CREATE TABLE dirty (fingerprint INTEGER PRIMARY KEY);
 

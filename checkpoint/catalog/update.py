@@ -23,9 +23,9 @@ from checkpoint.catalog.rows import (
 from checkpoint.catalog.view import Folding, LogView
 from checkpoint.log.control import Blocklist
 from checkpoint.log.frames import Damage, check_version
-from checkpoint.log.identity import fingerprint
+from checkpoint.log.identity import fingerprint, short_digest
 from checkpoint.log.outcome import MAX_REDIRECTS
-from checkpoint.log.records import Visit
+from checkpoint.log.records import RESOURCE_KINDS, Visit
 from checkpoint.log.segment import Segment
 
 _FOLD_BATCH = 20_000  # URLs
@@ -113,7 +113,13 @@ class CatalogUpdate:
             damaged = {offset for offset in json.loads(damage) if offset < start}
             for offset, record_end, visit in segment.records(start, lambda found: damaged.add(found.offset)):
                 end = record_end
-                if isinstance(visit, Visit):
+                if isinstance(visit, Visit) and visit.kind in RESOURCE_KINDS:
+                    where = visit.fingerprint, number, offset, segment.generation, visit.time
+                    what = visit.kind, str(visit.outcome), short_digest(visit.digest), bool(visit.body_at)
+                    db.execute(
+                        "INSERT OR REPLACE INTO resources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", where + what
+                    )
+                elif isinstance(visit, Visit):
                     rows.append(row_of(visit, segment.generation, number, offset, is_private))
             rows.sort(key=itemgetter(0))
             db.executemany(_insert("visits", VisitRow._fields), rows)

@@ -16,8 +16,9 @@ from checkpoint.log.control import Blocklist, ControlLog, EventKind
 from checkpoint.log.frames import OnDamage
 from checkpoint.log.identity import fingerprint
 from checkpoint.log.outcome import Outcome
-from checkpoint.log.records import Record, Visit, pack
+from checkpoint.log.records import RESOURCE_KINDS, Record, Visit, pack
 from checkpoint.log.segment import Segment
+from checkpoint.maintenance.needed_resources import needed_resources
 from checkpoint.maintenance.repair import repair, rewrite
 
 
@@ -47,6 +48,8 @@ class _Compaction:
             return None
         if offset in needed or segment.generation == self.generation:
             return record
+        if record.kind in RESOURCE_KINDS:
+            return None
         # A superseded visit may hold the only mention of a link that was never followed.
         links = [url for url in record.links if not self.was_visited(url)]
         cuts = [cut for cut in record.cuts if not self.was_visited(cut[0])]
@@ -102,6 +105,8 @@ def compact(folder: Path, on_damage: OnDamage) -> int:
         newest = max((segment.generation for segment in segments), default=0)
         compaction = _Compaction(catalog.view.blocked, was_visited, newest)
         needs = _needs(catalog, newest)
+        for segment, offset in needed_resources(catalog):
+            needs.setdefault(segment, _Needs()).offsets.append(offset)
         _note_erased_sites(catalog, folder)
         for segment in segments:
             need = needs.get(segment) or _Needs()

@@ -8,6 +8,7 @@ on, and counts as failed unless such a page turns up.
 import asyncio
 
 from checkpoint import Outcome
+from checkpoint.log.records import RESOURCE_KINDS
 from crawler.access.canary import Canary, LoginHealth
 from crawler.access.channel import HostChannel
 from crawler.access.cookie_session import CookieSession
@@ -149,7 +150,7 @@ class LoginSession:
         return health
 
     def _note(self, task: CrawlTask, response: Response, host: HostChannel, proves_login: bool) -> None:
-        if response.status not in (*CONTENT, 304):
+        if response.status not in (*CONTENT, 304) or task.kind in RESOURCE_KINDS:
             return
         # A 304 shows nothing, so it counts as the least that its page may show.
         admission = Admission.STRANGER if response.status == 304 else admission_to_page(response)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
 from checkpoint import Blocklist, Event, EventKind, fingerprint
+from crawler.lanes import host_of_queue
 from crawler.policy.scope import Scope, domain_of
 from crawler.settings import CrawlRules
 from frontier import shard_of
@@ -116,7 +117,9 @@ class CrawlState:
         """What shares a delay and a page budget."""
         return domain_of(host) if self.rules.scope == "web" else without_www(host)
 
-    def shard_of(self, host: str) -> int:
+    def shard_of(self, queue: str) -> int:
+        """Of a host, or of one of its lanes."""
+        host = host_of_queue(queue)
         return shard_of(domain_of(host) if self.rules.scope in ("domain", "web") else without_www(host))
 
     def trusts(self, host: str) -> bool:

@@ -15,6 +15,8 @@ class ParkReason(StrEnum):
     LIMIT = "limit"
     BLOCKED = "blocked"
     LOGIN = "lost-login"
+    MAX_PAGES = "max-pages"  # only while assets or checks keep the crawl going
+    SWITCHED_OFF = "switched-off"  # a lane whose flag is no longer on
 
 
 class Park(NamedTuple):

@@ -19,7 +19,7 @@ from crawler.politeness.addresses import (
 )
 from crawler.politeness.health import HostHealth, Park, ParkReason
 from crawler.politeness.throttle import SiteThrottle
-from crawler.write_buffer import WriteBuffer
+from crawler.write_buffer import SYNC_EVERY_S, WriteBuffer
 from frontier import Lease
 
 MAX_IN_FLIGHT = 1000
@@ -46,6 +46,8 @@ class HostView(Protocol):
     def counts_pages(self) -> bool: ...
     @property
     def may_be_deferred(self) -> bool: ...
+    @property
+    def lane(self) -> str: ...
 
 
 class RequestLimiter:
@@ -63,14 +65,15 @@ class RequestLimiter:
         self.booking = 0  # requests that wait for a slot at their address, or for its time
         self.entered = 0
         self.page_quota = 0  # unused; it matters only under --max-pages
+        self.parks_pages = False  # that limit is reached, and the crawl goes on with what counts as no page
 
-    def is_open(self, now: float) -> bool:
+    def is_open(self, now: float, needs_quota: bool = True) -> bool:
         return (
             now < self._lease.valid_until
             and self._buffer.fullness < 2
             and self.in_flight < MAX_IN_FLIGHT
             and not (self.closed or self.state.paused)
-            and (self.page_quota > 0 or self.state.rules.max_pages is None)
+            and (self.page_quota > 0 or self.state.rules.max_pages is None or not needs_quota)
         )
 
     @property
@@ -84,8 +87,9 @@ class RequestLimiter:
 
     def reconsider(self) -> None:
         """Wake as many waiting requests as can start."""
-        if self._line and self.is_open(self._now()):
-            page_quota = self.page_quota if self.state.rules.max_pages else MAX_IN_FLIGHT
+        if self._line and (self.parks_pages or self.is_open(self._now())):
+            is_limited = self.state.rules.max_pages and not self.parks_pages
+            page_quota = self.page_quota if is_limited else MAX_IN_FLIGHT
             for _ in range(min(len(self._line), page_quota, MAX_IN_FLIGHT - self.in_flight)):
                 if not (turn := self._line.popleft()).done():
                     turn.set_result(None)
@@ -96,7 +100,7 @@ class RequestLimiter:
         budget = host.counts_pages and self.state.rules.site_budget
         if now < site.next_at or site.active >= site.concurrency or not host.is_active:
             return False
-        if not self.is_open(now) or (budget and site.pages + site.active >= budget):
+        if not self.is_open(now, host.counts_pages) or (budget and site.pages + site.active >= budget):
             return False
         site.begin(now)
         self.in_flight += 1
@@ -125,6 +129,8 @@ class RequestLimiter:
                 budget = host.counts_pages and self.state.rules.site_budget
                 if budget and site.pages >= budget:
                     return Park(ParkReason.LIMIT)
+                if self.parks_pages and host.counts_pages:
+                    return Park(ParkReason.MAX_PAGES)
                 if wait_s > max(MAX_REST_S, site.gap_s):
                     return Park(ParkReason.FAILING, f"it asked for a rest of {wait_s / 60:,.0f} minutes")
                 if not host.is_active or self.closed:
@@ -134,8 +140,10 @@ class RequestLimiter:
                 elif site.active >= site.concurrency or (budget and site.pages + site.active >= budget):
                     site.freed.clear()
                     await site.freed.wait()
-                elif wait_s <= 0 and not self.is_open(now):
-                    await self._wait_for_change()
+                elif wait_s <= 0 and not self.is_open(now, host.counts_pages):
+                    # The line moves only as the quota allows.
+                    is_in_line = host.counts_pages or not self.state.rules.max_pages
+                    await (self._wait_for_change() if is_in_line else asyncio.sleep(SYNC_EVERY_S))
                 elif not (locate and lacks_slot):
                     await asyncio.sleep(max(address_at - now, 0) + 0.001)
                 elif route := await locate():

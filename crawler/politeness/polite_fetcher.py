@@ -3,13 +3,15 @@
 from crawler.clock import Clock
 from crawler.http.cookies import Cookie
 from crawler.http.fetcher import CookieUse, Fetcher, FetchRequest
-from crawler.http.response import FetchError, FetchResult, Response
+from crawler.http.response import ErrorKind, FetchError, FetchResult, Response
 from crawler.http.routes import Route
 from crawler.policy.preferences import is_preference
 from crawler.politeness.addresses import Deferral
 from crawler.politeness.health import Park
 from crawler.politeness.limiter import HostView, RequestLimiter
 from crawler.politeness.offline import OfflineDetector
+
+MAY_BE_OFFLINE = "this machine may be offline"
 
 _OFFLINE_RETRY_S = 3.0
 _STORING = CookieUse.RENEW, CookieUse.KEEP
@@ -47,6 +49,11 @@ class PoliteFetcher:
                     host.site.note_answer(now := self._now(), now - started_at)
                 return result, started_at
             now, has_answered = self._now(), host.health.has_answered
+            # A crawl of local pages must end even where the hosts that they link to are out of reach.
+            is_stranger = host.lane and not has_answered and self.offline.offline_since is None
+            if is_stranger and result.kind in (ErrorKind.NO_ROUTE, ErrorKind.NO_RESOLVER):
+                detail = f"{result.detail}; {MAY_BE_OFFLINE}"
+                return result._replace(detail=detail, kind=ErrorKind.HOPELESS), started_at
             if not self.offline.excuses(result.kind, host.name, has_answered, self.may_wait, now):
                 return result, started_at
             host.site.rest(now, _OFFLINE_RETRY_S)

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from zlib import crc32
 
-from checkpoint import Page, Segment, segments_in
+from checkpoint import Page, Segment, Visit, segments_in
 from checkpoint.catalog.place import Place
 from crawler.task import PreviousVisit
 
@@ -27,13 +27,18 @@ class EarlierPages:
         return {_key_of(segment): segment for segment in segments_in([self._folder])}
 
     def page_of(self, previous: PreviousVisit) -> Page | None:
+        return found[1] if (found := self.visit_and_page_of(previous)) else None
+
+    def visit_and_page_of(self, previous: PreviousVisit) -> tuple[Visit, Page] | None:
         """None unless it is whole and on this disk: a worker never waits for object storage."""
         if not previous.bookmark:
             return None
         key, offset = previous.bookmark
         try:
-            segment = self._segments.get(key)
-            page = Place(segment, offset).page() if segment and not segment.moved_to() else None
+            if key not in self._segments:  # it may be newer than the list
+                del self._segments
+            place = Place(self._segments[key], offset)
+            visit, page = place.visit(), None if place.segment.moved_to() else place.page()
         except Exception:  # whatever damage does to a record, the new body is then stored
             return None
-        return page if page and page.digest == previous.digest else None
+        return (visit, page) if page and page.digest == previous.digest else None

@@ -4,11 +4,13 @@ Each reads a snapshot of the crawl's state and returns a value. None waits, read
 """
 
 from collections.abc import Container
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from checkpoint import MAX_REDIRECTS, Outcome, UrlKind, Visit, fingerprint
 from checkpoint.log.outcome import HAS_PAGE
+from checkpoint.log.records import RESOURCE_KINDS
 from crawler.http.fetcher import FetchRequest
 from crawler.http.response import CONTENT, REDIRECTS, Response, RobotsFile
 from crawler.http.routes import Route
@@ -23,9 +25,12 @@ from crawler.processing.notices import Notice
 from crawler.processing.redirects import HopMemory, comes_back, location_of
 from crawler.processing.response import ResponseProcessor, wanted_kind
 from crawler.processing.soft_404 import Probe, Soft404Detector, StoredPage
-from crawler.processing.visits import notice_visit, visit_of
+from crawler.processing.visits import notice_visit, stored_effects, visit_of
 from crawler.task import CrawlTask
 from parser import TEXT_KINDS, MediaKind, media_kind_of, normalize, resolve
+
+if TYPE_CHECKING:
+    from crawler.resources.processor import ResourceProcessor
 
 
 class VisitPipeline:
@@ -34,13 +39,22 @@ class VisitPipeline:
         self._processor = ResponseProcessor(state.rules.max_depth is not None, EarlierPages(pages))
         self._poisoned = poisoned
         self._hops = HopMemory()
+        self._pages = pages
+
+    @cached_property
+    def resources(self) -> "ResourceProcessor":
+        from crawler.resources.processor import ResourceProcessor
+
+        return ResourceProcessor(self._pages)
 
     def screen(self, state: CrawlState, task: CrawlTask, time: float) -> Effects | None:
         """The end of a task that is not worth even a look at robots.txt."""
-        if reason := state.scope.reject_reason(task.target, task.depth, task.kind == UrlKind.LISTING):
-            return Effects(task.visit(Outcome.EXCLUDED, time, detail=reason.meaning))
         if task.fingerprint in self._poisoned:
             return Effects(task.visit(Outcome.UNREADABLE, time, detail="it crashes the parser"))
+        if task.kind in RESOURCE_KINDS:
+            return self.resources.screen(state, task, time)
+        if reason := state.scope.reject_reason(task.target, task.depth, task.kind == UrlKind.LISTING):
+            return Effects(task.visit(Outcome.EXCLUDED, time, detail=reason.meaning))
         return None
 
     def request(
@@ -56,6 +70,8 @@ class VisitPipeline:
         return FetchRequest(route, url, partial(wanted_kind, task), conditions)
 
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
+        if task.kind in RESOURCE_KINDS and response.status not in REDIRECTS:
+            return self.resources.process(state, task, response)
         if response.status not in CONTENT or response.media_kind not in TEXT_KINDS:
             return Effects() if task.retracts else self._process(state, task, response)
         is_wrong_guess = task.is_guess and response.media_kind is MediaKind.HTML
@@ -86,9 +102,7 @@ class VisitPipeline:
             visit = visit._replace(misdeclared=True)
         if visit.outcome is not Outcome.PAGE:
             return Effects(visit)
-        if 2 * len(response.served) < len(response.body):  # well compressed, so it is kept as it came
-            return Effects(visit._replace(coding=response.coding), response.served)
-        return Effects(visit, response.body)
+        return stored_effects(visit, response)
 
     def process_robots(
         self, state: CrawlState, url: str, depth: int, file: RobotsFile, time: float
@@ -113,6 +127,8 @@ class VisitPipeline:
             return _looped(task, response, f"over {MAX_REDIRECTS} redirects")
         self._hops.note(task, response)
         if not comes_back(task, target):
+            if task.kind in RESOURCE_KINDS:
+                return self.resources.hop(task, response, target, permanent)
             return self._processor.redirect(state, task, response, target, permanent)
         if (step := self._hops.step_back(task, response, target, written)) is None:
             return _looped(task, response, f"it leads back to {target}")

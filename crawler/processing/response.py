@@ -9,7 +9,7 @@ from crawler.processing.comparison import compare
 from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
 from crawler.processing.link_filter import LinkFilter
-from crawler.processing.visits import directives_of, unchanged_visit, visit_of
+from crawler.processing.visits import directives_of, failed_visit, unchanged_visit, visit_of
 from crawler.task import CrawlTask
 from parser import (
     LinkFinder,
@@ -24,7 +24,6 @@ from parser import (
 )
 
 _NO_LINKS = Outlinks([], [], None, False, False, False)
-_BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404, 410), Outcome.GONE)
 _MAX_LOGIN_BYTES = 50_000  # on a first visit, a larger page with a password field is taken for content
 
 
@@ -52,7 +51,7 @@ class ResponseProcessor:
                 return visit_of(task, response, Outcome.NOINDEX, "X-Robots-Tag")
             return unchanged_visit(task, response, previous)
         if status not in CONTENT:
-            return visit_of(task, response, _BY_STATUS.get(status, Outcome.CLIENT_ERROR), f"HTTP {status}")
+            return failed_visit(task, response)
         if response.media_kind is None:
             return visit_of(task, response, Outcome.UNSUPPORTED, response.content_type or "no Content-Type")
         may_be_sitemap = task.kind == UrlKind.LISTING or response.media_kind is not MediaKind.HTML

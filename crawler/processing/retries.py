@@ -1,6 +1,7 @@
 """Retry policy: what a failed request means for its URL and its host."""
 
 from checkpoint import Outcome
+from checkpoint.log.records import RESOURCE_KINDS
 from crawler.http.response import ErrorKind, FetchError
 from crawler.politeness.health import HostHealth, Park, ParkReason
 from crawler.processing.effects import Effects
@@ -33,5 +34,7 @@ def without_robots(
         visit = task.visit(Outcome.REDIRECT, time, detail=detail, location=plain, links=[plain])
         return Effects(visit, clears_failures=True)
     detail = f"robots.txt: {error.detail}" if error.status else error.detail
-    park = None if other_scheme_may_work else Park(ParkReason.FAILING, detail)
+    # Each URL of a lane gets this answer, which costs no request, so that every link has one.
+    goes_on = other_scheme_may_work or task.kind in RESOURCE_KINDS
+    park = None if goes_on else Park(ParkReason.FAILING, detail)
     return Effects(task.visit(error.outcome, time, error.status, detail=detail), park=park)

@@ -4,10 +4,12 @@ from typing import Any
 
 from checkpoint import Outcome, Visit
 from crawler.http.response import Response
+from crawler.processing.effects import Effects
 from crawler.task import CrawlTask, PreviousVisit
 from parser import Directives, robots_directives
 
 _NO_DIRECTIVES = Directives(False, False)
+_BY_STATUS = dict.fromkeys((401, 403, 407), Outcome.LOGIN) | dict.fromkeys((404, 410), Outcome.GONE)
 
 
 def directives_of(response: Response) -> Directives:
@@ -17,6 +19,18 @@ def directives_of(response: Response) -> Directives:
 
 def visit_of(task: CrawlTask, response: Response, outcome: Outcome, detail: str = "", **more: Any) -> Visit:
     return task.visit(outcome, response.time, response.status, response.header_block, detail, **more)
+
+
+def failed_visit(task: CrawlTask, response: Response) -> Visit:
+    """For a status that brings neither content nor a redirect."""
+    outcome = _BY_STATUS.get(response.status, Outcome.CLIENT_ERROR)
+    return visit_of(task, response, outcome, f"HTTP {response.status}")
+
+
+def stored_effects(visit: Visit, response: Response) -> Effects:
+    if 2 * len(response.served) < len(response.body):  # well compressed, so it is kept as it came
+        return Effects(visit._replace(coding=response.coding), response.served)
+    return Effects(visit, response.body)
 
 
 def notice_visit(task: CrawlTask, response: Response, has_noindex: bool) -> Visit:

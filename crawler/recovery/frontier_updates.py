@@ -7,10 +7,12 @@ from checkpoint.catalog.place import Place
 from checkpoint.log.identity import short_digest
 from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
+from checkpoint.log.records import RESOURCE_KINDS
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
 from crawler.policy.shapes import LISTINGS, shape_of
 from crawler.processing.earlier_pages import bookmark_of
+from crawler.recovery.resource_updates import complete_resource, link_resources
 from crawler.task import PreviousVisit, pack_extra
 from crawler.write_buffer import LogBatch
 from frontier import FrontierUpdate, short_fingerprint
@@ -40,6 +42,9 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
     if record.kind == UrlKind.ROBOTS:
         if record.outcome is Outcome.NO_SITEMAP:
             update.complete(record.fingerprint, record.url, record.depth, record.referrer)
+        return
+    if record.kind in RESOURCE_KINDS:
+        complete_resource(update, record)
         return
     tally = update.tally
     if record.retracts:  # its URL is complete already
@@ -71,6 +76,8 @@ def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None
     if isinstance(record, ShapeVerdict):
         update.verdicts.append((record.host, record.shape, record.time, record.weight))
         return
+    if state.rules.scans_pages:
+        link_resources(update, record, state.rules)
     for url, rule in record.cuts:
         update.cuts[rule].append(url)
     if state.known_pages_first and _may_wait(record):
@@ -90,7 +97,7 @@ def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, store
     """A record of an earlier generation: its URL is due for a revisit."""
     if not isinstance(record, Visit):
         add_links(update, record, state)
-    elif record.outcome in CONCLUSIVE or record.prior:
+    elif record.kind not in RESOURCE_KINDS and (record.outcome in CONCLUSIVE or record.prior):
         digest, place = stored_page(record.fingerprint) or (None, None)
         if place and (record.outcome not in HAS_PAGE or digest != short_digest(record.digest)):
             return  # it has not taken effect, and another record knows the page
@@ -125,6 +132,10 @@ def add_rescoped(
     Links that this generation has admitted already matter only if that depth is lower. So does a URL that was
     excluded for its depth. A sitemap's entries always do, as one that a link queued first may be suspended.
     """
+    if current and state.rules.scans_pages:
+        link_resources(update, visit, state.rules)
+    if visit.kind in RESOURCE_KINDS:
+        return
     depth = min(visit.depth, lowered.get(visit.fingerprint, visit.depth))
     found = [(url, UrlKind.PAGE) for url, rule in visit.cuts if rule in REVOCABLE]
     if current and visit.outcome is Outcome.EXCLUDED and depth < visit.depth:

@@ -13,6 +13,7 @@ from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import rescope_stamp
 from crawler.recovery.frontier_updates import SET_ASIDE
 from crawler.recovery.join import Stopped, WorkerContext
+from crawler.recovery.resource_updates import RESOURCES_SET_ASIDE
 from frontier import REDIS_ERRORS, CommitReply, FrontierUpdate, Lease, LeaseLost, Part, deal
 from parser import host_of
 
@@ -89,11 +90,13 @@ class Maintenance:
                 update.link(fingerprint(seed), seed, 0, 0)
             frontier.apply(update, None, Part.LINKS)
         self._admitted.update(seeds)
-        frontier.requeue(self._lease, [*ParkReason, *SET_ASIDE])
+        frontier.requeue(self._lease, [*ParkReason, *SET_ASIDE, *RESOURCES_SET_ASIDE])
 
     def _rescope(self, state: CrawlState, stamp: str) -> None:
         context, edition = self._context, state.edition
         if context.sync.membership.rescoped(edition, context.rescope_name) != stamp:
-            context.replay(state).rescope()
+            (replay := context.replay(state)).rescope()
+            if state.rules.scans_pages:
+                replay.queue_scans()
             context.sync.membership.note_rescoped(edition, context.rescope_name, stamp)
         self._rescoped = stamp

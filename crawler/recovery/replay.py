@@ -15,6 +15,7 @@ from crawler.recovery.frontier_updates import (
     add_rescoped,
     add_revisit,
 )
+from crawler.recovery.resource_updates import link_scan
 from crawler.settings import CrawlSettings
 from frontier import Frontier, FrontierUpdate, Part, Span
 
@@ -92,6 +93,24 @@ class Replay:
                 if update.size + sum(map(len, update.cuts.values())) >= _BATCH_SIZE:
                     update = self._send(update, None, Part.LINKS)
             self._send(update, None, Part.LINKS)
+
+    def queue_scans(self) -> None:
+        """For the pages that have had none in this generation: those from before a flag, or not visited."""
+        with checkpoint.Catalog([self._settings.pages]) as catalog:
+            for segment in self.segments:
+                update, is_current = FrontierUpdate(), segment.generation == self._state.generation
+                for offset, _, visit in segment.records():
+                    if not isinstance(visit, Visit):
+                        continue
+                    if visit.outcome is Outcome.PAGE:
+                        place, current = Place(segment, offset), catalog.page_of(visit.fingerprint)
+                        if is_current or (current and current[1] == place):
+                            link_scan(update, visit, place)
+                    elif visit.outcome is Outcome.NOINDEX and is_current and self._state.rules.check_links:
+                        link_scan(update, visit, None)
+                    if update.size >= _BATCH_SIZE:
+                        update = self._send(update, None, Part.LINKS)
+                self._send(update, None, Part.LINKS)
 
     def _add_completion(self, update: FrontierUpdate, record: Record, stored_page: PageLookup | None) -> None:
         """An unchanged page is not done if the body that it stands on was lost."""

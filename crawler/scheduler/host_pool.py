@@ -10,6 +10,7 @@ from crawler.clock import Clock
 from crawler.http.address_guard import AddressGuard
 from crawler.http.cookies import CookieJar
 from crawler.http.routes import Route, route_to
+from crawler.lanes import host_of_queue
 from crawler.policy.crawl_state import CrawlState
 from crawler.politeness.health import Park, ParkReason
 from crawler.politeness.throttle import SiteThrottle
@@ -74,11 +75,11 @@ class HostPool:
             wanted = _prefetch_size(host) - len(queue.tasks)
             ran_dry = not (queue.consumers or queue.tasks or queue.retrying)
             if ran_dry and queue.backlog and host.is_active and not gives_way:
-                request.refill[host.name], queue.refilled_at = wanted, queue.served
+                request.refill[host.queue_name], queue.refilled_at = wanted, queue.served
             elif ran_dry or not (host.is_active or queue.consumers):
                 request.hand_back.append(self._release(host, is_closing))
             elif queue.served != queue.refilled_at and not gives_way and wanted >= len(queue.tasks):
-                request.refill[host.name], queue.refilled_at = wanted, queue.served
+                request.refill[host.queue_name], queue.refilled_at = wanted, queue.served
         if not is_closing:
             request.new_hosts = min(_NEW_HOSTS_PER_COMMIT, max_held - len(self.held))
             request.entries_per_new_host = 32 if self._settings.delay_s < 0.1 else 4
@@ -133,7 +134,7 @@ class HostPool:
     def _hold(self, claim: Claim, pages_by_site: Mapping[str, int]) -> Host:
         crawl_delay_s = 0.0 if claim.host in self._known else claim.crawl_delay_s
         host = self.held[claim.host] = self._remember(claim.host)
-        site, clock, host.entry_urls = host.site, self._clock, host.entry_urls or claim.entry_urls
+        site, clock, host.entry_urls[:] = host.site, self._clock, host.entry_urls or claim.entry_urls
         site.take_over(host.name, claim.not_before - clock.unix_time(), crawl_delay_s, clock.now())
         site.pages = max(site.pages, pages_by_site.get(site.name, 0))
         site.held_hosts += 1
@@ -151,21 +152,24 @@ class HostPool:
             behind_others_s = site.gap_s * random.uniform(5, 50)
         rest_s = site.next_at - self._clock.now()
         wait_s = max(host.postponed_s, host.queue.deferred_s, rest_s + behind_others_s)
-        del self.held[host.name]
+        del self.held[host.queue_name]
         site.held_hosts -= 1
         if park:
             host.health = host.health._replace(failures=0)
+        if park and park.reason is not ParkReason.MAX_PAGES:  # its lanes go on with the same robots.txt
             host.origins.clear()
         host.state, host.parked_for, host.queue = HostState.IDLE, None, HostQueue()
-        return host.name, 0.0 if is_closing else wait_s, " ".join(park or ()).rstrip()
+        return host.queue_name, 0.0 if is_closing else wait_s, " ".join(park or ()).rstrip()
 
     def _remember(self, name: str) -> Host:
         if (host := self._known.get(name)) is None:
-            host = self._known[name] = Host(name, self.site_of(name))
+            real = host_of_queue(name)
+            host = Host(name, self.site_of(name)) if real == name else self._remember(real).in_lane(name)
+            self._known[name] = host
             oldest = next(iter(self._known.values()))
             if len(self._known) > _REMEMBERED_HOSTS:
-                self._known.move_to_end(oldest.name)
+                self._known.move_to_end(oldest.queue_name)
                 if oldest.state is HostState.IDLE and oldest.site.next_at < self._clock.now():
-                    del self._known[oldest.name]
+                    del self._known[oldest.queue_name]
         self._known.move_to_end(name)
         return host

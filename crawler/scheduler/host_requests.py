@@ -135,6 +135,6 @@ class HostRequests:
     def log_politeness(self, host: Host, is_urgent: bool = True) -> None:
         """Log what the host's next owner must know and, if urgent, sync it before the next request is due."""
         not_before = self._clock.unix_time() + host.site.next_at - self._clock.now()
-        self._buffer.add(HostPoliteness(host.name, host.site.crawl_delay_s, not_before, host.entry_urls))
+        self._buffer.add(HostPoliteness(host.name, host.site.crawl_delay_s, not_before, (*host.entry_urls,)))
         if is_urgent:
             self._buffer.send_within(0.01)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Coroutine, Mapping
+from math import inf
 
 from checkpoint import Outcome, UrlKind, Visit
 from checkpoint.log.outcome import FAILURES, HAS_PAGE
@@ -88,6 +89,7 @@ class HostScheduler:
             self.pool.reconfigure()
         self.fetcher.may_wait = self._unattended or reply.pages > 0 or state.generation > 1
         self.limiter.page_quota += reply.page_quota
+        self.limiter.parks_pages = state.rules.scans_pages and reply.pages >= (state.rules.max_pages or inf)
         self.limiter.reconsider()
         self.limiter.slots.deliver(reply)
         self._remote.deliver(reply)
@@ -120,7 +122,9 @@ class HostScheduler:
 
     async def _visit(self, host: Host, task: CrawlTask) -> None:
         pipeline, (now, unix_time) = self._pipeline, self.clock
-        if task.depth and task.url in self.state.seeds:
+        if host.lane:
+            task = await self._prepare_resource(host, task)
+        elif task.depth and task.url in self.state.seeds:
             task = task._replace(depth=0)  # it was queued as a link before it became a seed
         if effects := pipeline.screen(self.state, task, unix_time()):
             return self._apply(host, task, effects)
@@ -144,6 +148,8 @@ class HostScheduler:
         request = pipeline.request(task, origin.route, robots, unix_time())
         if isinstance(request, Effects):
             return self._apply(host, task, request)
+        if host.lane:
+            request = request._replace(content_filter=pipeline.resources.content_filter(self.state, task))
         result = await self._access.fetch(host, origin, task, request)
         if isinstance(result, Response):
             self._add_pending(host, task, result)
@@ -151,6 +157,15 @@ class HostScheduler:
             self._apply(host, task, after_error(task, result, host.health, unix_time()))
             await self._requests.probe(host, origin, robots, result)
         return None
+
+    async def _prepare_resource(self, host: Host, task: CrawlTask) -> CrawlTask:
+        resources = self._pipeline.resources
+        if task.kind == UrlKind.SCAN:  # it parses a stored page, and waits for no request
+            host.queue.is_draining = True
+            await asyncio.sleep(0)
+        elif task.kind == UrlKind.ASSET and self.state.generation > 1:
+            await resources.earlier_assets.load()
+        return resources.with_validators(task)
 
     def _add_pending(self, host: Host, task: CrawlTask, response: Response) -> None:
         """Without a delay or a page limit, responses wait for each other.
@@ -173,6 +188,9 @@ class HostScheduler:
                 self._spawn(self._prober.hold(effects.probe, host, task, response))
             else:
                 self._apply(host, task, self.traps.observe(self.state, response, effects))
+            visit = effects.visit if self.state.rules.scans_pages and not host.lane else None
+            if visit and (scan := self._pipeline.resources.scan_after(self.state, task, response, visit)):
+                self.buffer.add(scan)
         self._heartbeat.beat()
 
     def _apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
@@ -187,7 +205,7 @@ class HostScheduler:
             if visit.outcome in HAS_PAGE:
                 self.limiter.count_page(host)
                 host.good_url = visit.url
-            elif visit.outcome in FAILURES or visit.outcome is Outcome.CLIENT_ERROR:
+            elif not host.lane and (visit.outcome in FAILURES or visit.outcome is Outcome.CLIENT_ERROR):
                 self.recent_failures.append(visit)
         if effects.retry:
             self._retry(host, effects.retry, effects.retry_after_s)

@@ -55,6 +55,7 @@ class Host:
     name: str
     site: SiteThrottle
     counts_pages: bool = True  # against the site's budget; see redirect_targets.py
+    lane: str = ""  # the name of its queue, if that holds no pages; see crawler/lanes.py
     state: HostState = HostState.IDLE
     parked_for: Park | None = None
     queue: HostQueue = field(default_factory=HostQueue)
@@ -63,9 +64,19 @@ class Host:
     postponed_s: float = 0.0  # how long it is to wait once it is handed back
     is_probed: bool = False
     good_url: str = ""  # the last that gave a page
-    entry_urls: tuple[str, ...] = ()  # what fills its cookie jar
+    entry_urls: list[str] = field(default_factory=list)  # what fills its cookie jar
     robots_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     probe_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def in_lane(self, lane: str) -> "Host":
+        """It has a queue and a health of its own, and shares the pace, robots.txt and cookies."""
+        shared = Host(self.name, self.site, False, lane, origins=self.origins, entry_urls=self.entry_urls)
+        shared.robots_lock = self.robots_lock
+        return shared
+
+    @property
+    def queue_name(self) -> str:
+        return self.lane or self.name
 
     @property
     def is_active(self) -> bool:
@@ -73,7 +84,7 @@ class Host:
 
     @property
     def may_be_deferred(self) -> bool:
-        return self.counts_pages and not self.queue.is_under_way
+        return (self.counts_pages or bool(self.lane)) and not self.queue.is_under_way
 
     def defer(self, wait_s: float) -> None:
         if self.is_active:

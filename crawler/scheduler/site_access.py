@@ -75,13 +75,13 @@ class _Channel:
 
     @property
     def entry_urls(self) -> Sequence[str]:
-        return self._host.entry_urls
+        return tuple(self._host.entry_urls)
 
     def remember(self, url: str) -> None:
         """The first ones stay, as they are the seeds. The last place goes to the newest."""
         host = self._host
         if url not in host.entry_urls and len(url) <= _MAX_ENTRY_CHARS:
-            host.entry_urls = (*host.entry_urls[: _MAX_ENTRY_URLS - 1], url)
+            host.entry_urls[_MAX_ENTRY_URLS - 1 :] = [url]
         self._access.requests.log_politeness(host, is_urgent=False)
 
     def covers(self, url: str) -> bool:

@@ -40,7 +40,7 @@
 --   answer:FETCH       text  what came of one, for a minute
 -- And only for the status:
 --   address-waits      zset  IP address -> requests that waited for it; the top 1,000 (partition 0)
--- A host with a queue is in exactly one of due, held and parked.
+-- A host with a queue is in exactly one of due, held and parked. "LANE@HOST" is a host of its own in all but notes.
 
 local call = redis.call
 local args = cmsgpack.unpack(ARGV[1])

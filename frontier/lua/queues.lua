@@ -60,7 +60,7 @@ local function claim(host, wanted)
   until left == 0 or #claimed == wanted or skipped > 20000
   call_in_parts('HSET', edition .. 'leased:' .. host, fields)
   count('queued', -skipped)
-  return {host, claimed, left, call('HGET', edition .. 'notes', host) or '0 0'}
+  return {host, claimed, left, call('HGET', edition .. 'notes', string.match(host, '[^@]*$')) or '0 0'}
 end
 
 -- Notes and verdicts start with a time, and the latest stands, whatever order the logs are replayed in.

@@ -33,6 +33,7 @@ Seeds = Annotated[list[str] | None, typer.Argument(metavar="[URL]...", help="See
 #: Crawl flags by setting name, as typed; None where one was not given. Settings checks the values.
 CrawlFlags = dict[str, Any]
 
+#: The name of its value, or none for a switch, and its help.
 CRAWL_FLAGS = {
     "seeds": ("FILE", "A list of seeds: text or CSV, plain or gzip."),
     "workers": ("N", "Worker processes (1)."),
@@ -48,6 +49,8 @@ CRAWL_FLAGS = {
     "max_pages": ("N", "Stop at this many pages; `none` lifts the limit."),
     "max_pages_per_host": ("N", "The same for each host (10,000 a site with --scope web)."),
     "max_depth": ("N", "Links to follow from a seed, which is at depth 0."),
+    "assets": ("", "Also store what pages need to be shown: styles, scripts, images and fonts."),
+    "check_links": ("", "Also ask once for each asset, and each link's target that is not crawled."),
     "contact": ("URL-or-EMAIL", "How site owners can reach you; sent in the User-Agent."),
     "allow_private": ("HOST-or-RANGE", "Allow a private address that is not a seed's."),
     "proxy": ("URL", "An HTTP proxy for all requests."),
@@ -79,10 +82,11 @@ def with_crawl_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
     for name, (metavar, text) in CRAWL_FLAGS.items():
-        option = typer.Option(
-            "--" + name.replace("_", "-"), metavar=metavar, help=text, rich_help_panel="Crawl"
-        )
-        annotation: Any = Annotated[(list[str] if name in _REPEATABLE else str) | None, option]
+        flag = name.replace("_", "-")
+        names = f"--{flag}" if metavar else f"--{flag}/--no-{flag}"
+        option = typer.Option(names, metavar=metavar or None, help=text, rich_help_panel="Crawl")
+        kind = list[str] if name in _REPEATABLE else str if metavar else bool
+        annotation: Any = Annotated[kind | None, option]
         parameters.append(
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         )

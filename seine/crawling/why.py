@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from checkpoint import Catalog, Visit, fingerprint
+from checkpoint.catalog.resources import ResourceCatalog
 from checkpoint.catalog.rows import Finding, UrlState
 from checkpoint.log.outcome import HAS_PAGE
 from crawler.policy.crawl_state import CrawlState
@@ -21,7 +22,9 @@ _MAX_PATH = 10_000
 
 
 def _last_visit(catalog: Catalog, urls: Sequence[str]) -> Visit | None:
-    lasts = filter(None, (catalog.last_visit(fingerprint(url)) for url in urls))
+    """As a page, or else as an asset or a check."""
+    lasts = list(filter(None, (catalog.last_visit(fingerprint(url)) for url in urls)))
+    lasts = lasts or [place.visit() for place in map(ResourceCatalog(catalog).last_request, urls) if place]
     return max(lasts, key=lambda visit: visit.time, default=None)
 
 
@@ -39,9 +42,12 @@ def _path_to(catalog: Catalog, referrer: int) -> list[str]:
     path: dict[int, str] = {}
     while referrer and referrer not in path and len(path) < _MAX_PATH:
         first = int.from_bytes((referrer << 16).to_bytes(8), signed=True)  # `short_fingerprint` drops 16 bits
-        if not (places := catalog.visits_of(first, first | 0xFFFF)):
+        places = catalog.visits_of(first, first | 0xFFFF)
+        if not (
+            place := places[0] if places else ResourceCatalog(catalog).last_request_in(first, first | 0xFFFF)
+        ):
             break
-        visit = places[0].visit()
+        visit = place.visit()
         path[referrer], referrer = visit.url, visit.referrer
     return list(path.values())[::-1]
 

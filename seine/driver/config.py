@@ -71,6 +71,8 @@ def crawl_config(
         settings.max_depth,
         settings.max_pages,
         settings.max_pages_per_host,
+        assets=settings.assets,
+        check_links=settings.check_links,
     )
     return CrawlConfig(folder, settings, instance, rules, crawl)
 

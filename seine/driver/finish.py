@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from checkpoint import EventKind, UrlKind, visits_in
 from crawler.access.lost_logins import LostLogins
+from crawler.lanes import host_of_queue
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import ControlLogSync
@@ -26,7 +27,8 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
     parked = sorted(parked_hosts(sync.frontier(state)), key=lambda host: -host.urls)
     left: Counter[ParkReason] = Counter()
     for host in parked:
-        left[ParkReason(host.reason)] += host.urls
+        if host.reason != ParkReason.MAX_PAGES:  # the summary has what is left at that limit
+            left[ParkReason(host.reason)] += host.urls
     failing = {host.host: host for host in parked if host.reason == ParkReason.FAILING}
     lost_logins = LostLogins(config.folder.run).reasons()
     down = {*failing, *lost_logins}
@@ -40,7 +42,10 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
     return replace(
         status,
         finished=True,
-        parked=[FailingHost(host.host, host.detail, host.urls) for host in islice(failing.values(), _LISTED)],
+        parked=[
+            FailingHost(host_of_queue(host.host), host.detail, host.urls)
+            for host in islice(failing.values(), _LISTED)
+        ],
         left=dict(left),
         lost_logins=lost_logins,
         no_pages=None if status.pages or (refresh and refresh.pages) else _why_no_pages(config),
@@ -67,7 +72,7 @@ def _why_no_pages(config: CrawlConfig) -> list[str]:
     """The last word on each of the first few URLs."""
     reasons: dict[str, str] = {}
     for visit in visits_in([config.folder.pages]):
-        if visit.kind != UrlKind.ROBOTS and (visit.url in reasons or len(reasons) < _LISTED):
+        if visit.kind in (UrlKind.PAGE, UrlKind.LISTING) and (visit.url in reasons or len(reasons) < _LISTED):
             cuts = [RejectReason(rule).meaning for url, rule in visit.cuts if url == visit.location]
             reasons[visit.url] = "; ".join(filter(None, [visit.outcome.meaning, visit.detail, *cuts]))
     return [f"{url}: {reason}" for url, reason in reasons.items()]

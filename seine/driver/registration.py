@@ -103,7 +103,7 @@ def _check_agreement(
     if not state.seeds:
         raise BadInput("no seeds: give a URL, or a list with --seeds")
     declared, agreed = _as_declared(config.rules), _as_declared(state.rules)
-    before = state.declared.get(me.instance, _as_declared(CrawlRules()))
+    before = {**_as_declared(CrawlRules()), **state.declared.get(me.instance, {})}
     changed = [name for name in declared if declared[name] != before[name]]
     others_live = any(
         live and each != me.instance for each, (_, live) in sync.membership.registrations().items()

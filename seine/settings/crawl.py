@@ -60,6 +60,8 @@ class CrawlFields(Fields):
     max_pages: OptionalLimit = None
     max_pages_per_host: OptionalLimit = None
     max_depth: Annotated[Annotated[int, Field(ge=0, le=10**12)] | None, OrNone] = None
+    assets: bool = False
+    check_links: bool = False
     contact: OptionalText = None
     allow_private: Annotated[WordList, AfterValidator(_each_apart)] = ()
     proxy: OptionalText = None

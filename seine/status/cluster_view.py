@@ -46,7 +46,7 @@ class ClusterView:
     @property
     def no_work_left(self) -> bool:
         counts = self.stats.counts
-        return counts["pages"] >= (self.state.rules.max_pages or float("inf")) or not counts["open"]
+        return self.state.rules.ends_at(counts["pages"]) or not counts["open"]
 
     def is_over(self) -> bool:
         """No work is left, and every worker of every instance has seen that there is none."""
@@ -58,7 +58,12 @@ class ClusterView:
         state, stats = self.state, self.stats
         set_aside = stats.named("aside:")
         outcomes = stats.named("outcome:") | set_aside
-        meanings = {name: Outcome(name).meaning for name in outcomes}
+        in_lanes = {name: outcomes.pop(name) for name in list(outcomes) if "/" in name}
+        assets, checks = (
+            {name.removeprefix(lane): urls for name, urls in in_lanes.items() if name.startswith(lane)}
+            for lane in ("asset/", "check/")
+        )
+        meanings = {name: Outcome(name).meaning for name in (*outcomes, *assets, *checks)}
         live = [
             report for each in self._instances(InstanceState.RUNNING) for report in self._reports_of(each)
         ]
@@ -79,6 +84,8 @@ class ClusterView:
             seen=stats.counts["seen"],
             errors=sum(outcomes.get(name, 0) for name in (*FAILURES, Outcome.CLIENT_ERROR)),
             outcomes=outcomes,
+            assets=assets,
+            checks=checks,
             set_aside=sum(set_aside.get(name, 0) for name in FAILURES),
             shells=stats.counts["shells"],
             cuts=stats.cuts,

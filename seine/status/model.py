@@ -91,6 +91,8 @@ class CrawlStatus:
     shells: int = 0
     parked_hosts: int = 0
     outcomes: Mapping[str, int] = field(default_factory=dict)
+    assets: Mapping[str, int] = field(default_factory=dict)  # by outcome, as are the link checks
+    checks: Mapping[str, int] = field(default_factory=dict)
     cuts: Mapping[str, int] = field(default_factory=dict)
     meanings: Mapping[str, str] = field(default_factory=dict)  # of those outcomes and rules
     address_waits: Mapping[str, int] = field(default_factory=dict)  # requests that --per-address held up

@@ -18,6 +18,7 @@ _LEFT = {
     ParkReason.LIMIT: "over --max-pages-per-host; raise it to go on",
     ParkReason.BLOCKED: "on blocked sites",
     ParkReason.LOGIN: "on sites whose login is lost",
+    ParkReason.SWITCHED_OFF: "as --assets or --check-links is no longer on",
 }
 
 
@@ -80,6 +81,12 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
             yield from (f"{'':12}{each:,} like {shape}" for shape, each in status.suspended.items())
     if status.shells:
         yield f"{status.shells:>10,}  of the pages are only JavaScript shells, with no text to index"
+    for item, counts in (("asset", status.assets), ("link check", status.checks)):
+        if total := sum(counts.values()):
+            each = ", ".join(f"{urls:,} {name}" for name, urls in counts.items()).replace(" asset", " stored")
+            yield f"{total:>10,}  {item}{'s' * (total > 1)}: {each}"
+    if status.checks:
+        yield f"{'':12}`seine export links --broken` lists the broken links with their pages"
     for rule, urls in status.cuts.items():
         yield f"{urls:>10,}  not followed: {meanings[rule]}"
     for address, requests in status.address_waits.items():

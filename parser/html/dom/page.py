@@ -60,7 +60,7 @@ class Dom:
             _stand_in_anchor(element)
         for element in document.find_all("object") + document.find_all("embed"):
             source = element.attr("data") or element.attr("src") or ""
-            if _is_document(element.attr("type") or "", source):
+            if is_document(element.attr("type") or "", source):
                 self.related.append(source)
 
     def add_relation(self, href: str, rel: str, content_type: str) -> None:
@@ -142,7 +142,7 @@ class Dom:
         return self._document.to_text()
 
 
-def _is_document(content_type: str, href: str) -> bool:
+def is_document(content_type: str, href: str) -> bool:
     """Whether an embedded object is a page, and not a picture or a film."""
     return media_type(content_type)[0] in _PAGE_TYPES or _PAGE_FILE.search(href) is not None
 

@@ -1,0 +1,50 @@
+"""The scan of a page: all of its assets, and all of its links that the crawl does not follow.
+
+Both lists are made whichever flag is on, so that the other needs no second scan. They are whole, and not only
+what is new, as exports and compaction learn from them which assets are needed.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from checkpoint import Outcome, UrlKind, Visit
+from checkpoint.log.labels import robots_tags_in
+from crawler.policy.scope import MAX_URL_CHARS, RejectReason, Scope
+from parser import MediaKind, media_kind_of, robots_directives
+from parser.html.dom.references import Reference, ReferenceDom
+
+#: Of the assets of one page or file, and of a page's links to check.
+MAX_REFERENCES = 20_000
+
+_NOT_CHECKED = (None, RejectReason.EXCLUDE, RejectReason.TOO_LONG)
+
+
+def bounded(urls: Iterable[str]) -> list[str]:
+    """As they are requested, so without a route."""
+    distinct = dict.fromkeys(url.partition("#")[0] for url in urls)
+    return [url for url in distinct if len(url) <= MAX_URL_CHARS][:MAX_REFERENCES]
+
+
+def scan_of(scope: Scope, page: Visit, content_type: str, body: bytes, fetched: Sequence[str]) -> Visit:
+    """`fetched` is what a browser asked for. The assets of a `noindex` page are only checked."""
+    scan = Visit(
+        page.url, page.fingerprint, Outcome.SCANNED, page.time, page.depth, page.referrer, UrlKind.SCAN
+    )
+    scan = scan._replace(digest=page.digest, private=page.private)
+    if media_kind_of(content_type, page.url, body) is not MediaKind.HTML:
+        return scan
+    dom, is_stored = ReferenceDom(body, content_type), page.outcome is not Outcome.NOINDEX
+    references = dom.references(page.url, with_text=not is_stored)
+    follows = not robots_directives(robots_tags_in(page.headers)).nofollow
+
+    def is_unfollowed(link: Reference) -> bool:
+        reason = scope.reject_reason(link.url, page.depth + 1)
+        return reason not in _NOT_CHECKED or not (reason or (follows and link.is_followed))
+
+    assets = [each.url for each in references if each.is_asset]
+    checks = [
+        each.url for each in references if not each.is_asset and each.url != page.url and is_unfollowed(each)
+    ]
+    if is_stored:
+        return scan._replace(assets=bounded([*assets, *fetched]), checks=bounded(checks))
+    kept = [each for each in references if len(each.url) <= MAX_URL_CHARS][:MAX_REFERENCES]
+    return scan._replace(checks=bounded([*assets, *checks]), unstored=(kept, dom.anchors()))
