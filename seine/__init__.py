@@ -9,10 +9,20 @@ refuse_shadowed_packages()
 
 TYPE_CHECKING = False  # importing `typing` for this would take longer than all the rest
 
-__all__ = ["BadInput", "Crawl", "Failure", "build_index", "crawl", "open_index", "pages"]
+__all__ = [
+    "BadInput",
+    "Crawl",
+    "Failure",
+    "build_index",
+    "crawl",
+    "open_index",
+    "pages",
+    "safe_cell",
+    "stream",
+]
 
 if TYPE_CHECKING:
-    from seine.api import Crawl, build_index, crawl, open_index, pages
+    from seine.api import Crawl, build_index, crawl, open_index, pages, safe_cell, stream
     from seine.errors import BadInput, Failure
 else:
 

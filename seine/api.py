@@ -9,21 +9,34 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self, Unpack
 
-import seine.terminal  # noqa: F401  (sets up the logger)
 from seine.errors import BadInput, Failure
+from seine.exports.cells import safe_cell
 from seine.extras import explaining_extras
+from seine.flag_names import with_keywords
 from seine.folder import Folder
+from seine.keywords import CrawlKeywords, PathName
+from seine.terminal import python_messages
 
 if TYPE_CHECKING:
     from checkpoint.parsed.page import ParsedPage
     from indexer import Update
     from querier import Searcher
+    from seine.streaming.stream import Stream
 
-__all__ = ["BadInput", "Crawl", "Failure", "build_index", "crawl", "open_index", "pages"]
+__all__ = [
+    "BadInput",
+    "Crawl",
+    "Failure",
+    "build_index",
+    "crawl",
+    "open_index",
+    "pages",
+    "safe_cell",
+    "stream",
+]
 
-PathName = str | os.PathLike[str]
 #: A crawl folder, or several instances' folders. None is `SEINE_DIR` or `./seine-data`.
 Folders = PathName | Iterable[PathName] | None
 
@@ -37,12 +50,24 @@ class Crawl:
     pages: int
     outcomes: Mapping[str, int]  # how many URLs had each
 
+    @classmethod
+    def of(cls, folder: Folder, ok: bool) -> Self:
+        from seine.status.store import read_status
+
+        status = read_status(folder)
+        return cls(folder.root, ok, status.pages, status.outcomes)
+
     def __fspath__(self) -> str:
         return str(self.folder)
 
 
 def crawl(
-    urls: str | Iterable[str] = (), folder: PathName | None = None, *, refresh: bool = False, **settings: Any
+    urls: str | Iterable[str] = (),
+    folder: PathName | None = None,
+    *,
+    refresh: bool = False,
+    progress: bool = True,
+    **settings: Unpack[CrawlKeywords],
 ) -> Crawl:
     """Crawl to the end, as `seine crawl` does. The same call resumes.
 
@@ -50,16 +75,47 @@ def crawl(
     """
     from seine.crawling.starting import prepare, run_crawl
     from seine.locks import refuse_if_busy
-    from seine.status.store import read_status
+    from seine.streaming.closing import wait_for_closing
 
-    home = Folder.find(folder)
-    refuse_if_busy(home)
-    with explaining_extras():
-        exit_code = run_crawl(home, refresh, settings=prepare(home, _listed(urls), settings))
-    status = read_status(home)
-    return Crawl(home.root, exit_code == 0, status.pages, status.outcomes)
+    with python_messages(progress), explaining_extras():
+        home = Folder.find(folder)
+        wait_for_closing()
+        refuse_if_busy(home)
+        return Crawl.of(home, run_crawl(home, refresh, settings=prepare(home, _listed(urls), settings)) == 0)
 
 
+def stream(
+    urls: str | Iterable[str] = (),
+    folder: PathName | None = None,
+    *,
+    reader: str | None = None,
+    refresh: bool = False,
+    progress: bool = True,
+    **settings: Unpack[CrawlKeywords],
+) -> "Stream":
+    """The pages that the folder holds, and then new ones as they are stored, for `for` or `async for`.
+
+    The crawl runs while the loop does. With a name as `reader`, pages that an earlier loop of that name has
+    finished are left out, unless they have changed. A page is finished when the loop asks for the next.
+    """
+    from seine.crawling.starting import prepare
+    from seine.locks import driver_pid, refuse_if_busy
+    from seine.streaming.closing import wait_for_closing
+    from seine.streaming.reader_state import ReaderState, reader_file
+    from seine.streaming.reading import Reading
+    from seine.streaming.stream import Stream
+
+    with python_messages(progress), explaining_extras():
+        home, seeds, prepared = Folder.find(folder), _listed(urls), None
+        state = ReaderState(None if reader is None else reader_file(home, reader))
+        wait_for_closing()
+        if seeds or settings or refresh or not driver_pid(home):  # or else it follows that process's crawl
+            refuse_if_busy(home)
+            prepared = prepare(home, seeds, settings)
+    return Stream(Reading(home, state, prepared, refresh, progress))
+
+
+@python_messages()
 def pages(
     folder: Folders = None, *, site: str | Iterable[str] | None = None, since: str | date | None = None
 ) -> Iterator["ParsedPage"]:
@@ -86,7 +142,7 @@ def pages(
 
     selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))))
     if notice := absent_instances(selection.folders):
-        warnings.warn(notice, stacklevel=2)
+        warnings.warn(with_keywords(notice), stacklevel=2)
     start = None if since is None else read_moment(str(since))
     with Catalog(selection.logs, warn) as catalog:
         everything = selections_in(catalog, selection.covers)
@@ -105,26 +161,29 @@ def build_index(
     rebuild: bool = False,
     semantic: bool | None = None,
     model: PathName | None = None,
+    progress: bool = True,
 ) -> "Update":
     """Build or update the index, as `seine index` does. An item that is left out gives a warning."""
     from indexer import Observer
     from seine.indexing import building
 
-    request = building.IndexRequest(
-        _folders(folder),
-        _listed(sources),
-        url_prefix,
-        chunks=None if chunks is None else Path(chunks),
-        with_crawl=folder is not None,
-        language=language,
-        workers=workers,
-        semantic=semantic,
-        model=None if model is None else os.fspath(model),
-    )
-    with explaining_extras():
-        return building.build_index(request, Observer(problem=warnings.warn), rebuild=rebuild)
+    with python_messages(progress), explaining_extras():
+        request = building.IndexRequest(
+            _folders(folder),
+            _listed(sources),
+            url_prefix,
+            chunks=None if chunks is None else Path(chunks),
+            with_crawl=folder is not None,
+            language=language,
+            workers=workers,
+            semantic=semantic,
+            model=None if model is None else os.fspath(model),
+        )
+        observer = Observer(problem=lambda problem: warnings.warn(with_keywords(problem), stacklevel=1))
+        return building.build_index(request, observer, rebuild=rebuild)
 
 
+@python_messages()
 def open_index(folder: Folders = None, *, chunks: PathName | Iterable[PathName] = ()) -> "Searcher":
     """A snapshot of the folders' indexes, or of chunk folders, for any number of threads to search."""
     from seine.searching.opening import open_searcher

@@ -9,13 +9,20 @@ import os
 import re
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Self
+
+from seine.flag_names import keyword_errors, with_keywords
 
 # C0 and C1 controls, bidirectional overrides, and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOG_EVERY_S = 5.0
 _CLEAR_LINE = "\r\x1b[K"
+
+# Whether the Python call that is under way wants progress; None for a command.
+_python_progress: ContextVar[bool | None] = ContextVar("python_progress", default=None)
 
 
 def printable(text: str) -> str:
@@ -48,14 +55,26 @@ class _DefaultHandler(logging.Handler):
                 say(self.format(record))
 
 
-def _make_printable(record: logging.LogRecord) -> bool:
-    record.msg, record.args = printable(record.getMessage()), ()
-    return True
+def _prepare(record: logging.LogRecord) -> bool:
+    message, progress = record.getMessage(), _python_progress.get()
+    record.msg, record.args = printable(message if progress is None else with_keywords(message)), ()
+    return progress is not False or record.levelno >= logging.WARNING
+
+
+@contextmanager
+def python_messages(progress: bool = True) -> Iterator[None]:
+    """For a call from Python: messages and errors name keywords. Without `progress`, only warnings show."""
+    token = _python_progress.set(progress)
+    try:
+        with keyword_errors():
+            yield
+    finally:
+        _python_progress.reset(token)
 
 
 log = logging.getLogger("seine")
 log.setLevel(log.level or logging.INFO)
-log.addFilter(_make_printable)
+log.addFilter(_prepare)
 log.addHandler(_DefaultHandler())
 
 
@@ -64,6 +83,7 @@ def log_to_stderr(pattern: str) -> None:
     logging.root.handlers, log.handlers = [], [handler := _DefaultHandler()]
     handler.setFormatter(logging.Formatter(pattern, "%F %T"))
     log.setLevel(logging.INFO)
+    _python_progress.set(None)
 
 
 def count(number: int, noun: str) -> str:
@@ -82,7 +102,8 @@ class Progress:
 
     def __init__(self) -> None:
         self._logged_at = time.monotonic()
-        self._redraws = _is_live() and log.isEnabledFor(logging.INFO) and not _is_routed()
+        is_wanted = _python_progress.get() is not False
+        self._redraws = is_wanted and _is_live() and log.isEnabledFor(logging.INFO) and not _is_routed()
 
     def __enter__(self) -> Self:
         return self

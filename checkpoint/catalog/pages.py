@@ -21,9 +21,12 @@ _PAGE = np.dtype([(name, "i8") for name in _COLUMNS])
 
 
 def selections_in(
-    catalog: Catalog, covers: Callable[[str], bool] | None = None, since: float = -inf
+    catalog: Catalog, covers: Callable[[str], bool] | None = None, since: float = -inf, confirmed_in: int = 0
 ) -> list[SegmentSelection]:
-    """The current pages in the order of the log: of the hosts that `covers` takes, and new `since` a time."""
+    """The current pages in the order of the log: of the hosts that `covers` takes, and new `since` a time.
+
+    With `confirmed_in`, only those that this generation has revisited and has no doubt of.
+    """
     labels = {0: UNLABELLED}
 
     @lru_cache(maxsize=1000)
@@ -35,8 +38,9 @@ def selections_in(
         wanted = (row for row in rows if covers(row[5])) if covers else rows
         return np.fromiter(((*row[:4], key_of(row[4])) for row in wanted), _PAGE)
 
-    query = f"SELECT {', '.join(_COLUMNS)}, host FROM urls WHERE segment IS NOT NULL AND touched >= ?"
-    pages = catalog.read(collect, query, since)
+    query = f"SELECT {', '.join(_COLUMNS)}, host FROM urls WHERE segment IS NOT NULL AND touched >= ?1"
+    query += " AND (NOT ?2 OR (confirmed >= ?2 AND doubt IS NULL))"
+    pages = catalog.read(collect, query, since, confirmed_in)
     pages = pages[np.lexsort((pages["offset"], pages["segment"]))]
     selections = [
         SegmentSelection(

@@ -1,5 +1,6 @@
 """Starting a crawl: check and remember what was asked for, then run the driver."""
 
+import logging
 import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -58,11 +59,13 @@ def prepare(
     if settings.store:
         Offloader(folder, settings).check()
     folder.create()
-    for name in given:
-        old, value = getattr(before, name), getattr(settings, name)
-        if state.seeds and old != value:
+    values = {name: getattr(settings, name) for name in given}
+    for name, value in values.items():
+        if state.seeds and name != "sites" and (old := getattr(before, name)) != value:
             log.info(f"{flag_of(name)} changes from {_shown(old)} to {_shown(value)}")
-    remember(folder, **{name: getattr(settings, name) for name in given})
+    if "sites" in given:
+        values["sites"] = {site: settings.sites[site] for site in given["sites"]}
+    remember(folder, **values)
     record_seeds(control, state, new, trusted=True)
     return settings
 
@@ -89,7 +92,7 @@ def run_crawl(
             log.info("Stopped. Nothing is lost: the same command goes on from here.")
             raise
         for line in summary.closing(status):
-            log.info(line)
+            log.log(logging.WARNING if status.is_failure else logging.INFO, line)
         if settings.store:
             Offloader(folder, settings).push()
     return 1 if status.is_failure else 0

@@ -197,5 +197,7 @@ def text_cell(text: str) -> str:
 
     A spreadsheet that expects semicolons starts a new cell at each one, so those count as starts too.
     """
+    if text.isprintable() and ";" not in text and text[:1] not in ' "=+-@':
+        return text
     pieces = printable(text).split(";")
     return ";".join("'" * piece.lstrip(' "').startswith(_FORMULA_STARTS) + piece for piece in pieces)

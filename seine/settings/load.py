@@ -3,7 +3,8 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from seine.folder import Folder, read_env_file, read_text, replace_file
 from seine.settings.crawl import CrawlFields, Secret, SiteFields
 from seine.settings.index import IndexFields
 from seine.settings.serve import ServeFields
+from seine.settings.site_tables import remembered_table
 from seine.settings.storage import StorageFields
 from seine.settings.tuning import TuningFields
 
@@ -52,6 +54,9 @@ def load_settings(folder: Folder, **flags: Any) -> Settings:
         # Other SEINE_ variables may be the user's own, such as a site's password, so only a near miss counts.
         if name in Settings.model_fields or get_close_matches(name, Settings.model_fields, cutoff=0.85):
             sources[name] = (variable, value)
+    if isinstance(sites := flags.get("sites"), Mapping) and "sites" in sources:  # the other tables stay
+        with suppress(TypeError):  # the file's is no table, and gives way
+            flags["sites"] = {**sources["sites"][1], **sites}
     sources |= {name: (flag_of(name), value) for name, value in flags.items() if value is not None}
     try:
         return Settings.model_validate(
@@ -103,6 +108,8 @@ def remember(folder: Folder, **values: Any) -> None:
     before = read_text(path) if path.exists() else ""
     document = tomlkit.parse(before)
     document.setdefault("version", VERSION)
+    for site, fields in values.pop("sites", {}).items():
+        document.setdefault("sites", tomlkit.table(True))[site] = remembered_table(site, fields)
     for name, value in values.items():
         variable = _PREFIX + name.upper()
         if isinstance(value, str) and _URL_PASSWORD.search(value):

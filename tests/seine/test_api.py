@@ -9,6 +9,9 @@ import pytest
 import seine
 from checkpoint.maintenance.offload import move_to_store
 from checkpoint.remote.object_store import ObjectStore
+from seine.flag_names import with_keywords
+from seine.keywords import CrawlKeywords, SiteKeywords
+from seine.settings.crawl import CrawlFields, SiteFields
 from tests.support.commands import clean_environment
 from tests.support.logs import write_pages
 from tests.support.sites import links
@@ -82,3 +85,43 @@ def test_a_program_routes_messages_with_logging(new_site, tmp_path):
     logged = (tmp_path / "messages.log").read_text()
     assert done.stderr == b"" and "\x1b" not in logged
     assert "seine INFO Crawling" in logged and "seine INFO Finished" in logged
+
+
+def test_the_typed_keywords_are_the_settings():
+    assert CrawlKeywords.__annotations__.keys() == {*CrawlFields.model_fields, "store"}, (
+        "see seine/keywords.py"
+    )
+    assert SiteKeywords.__annotations__.keys() == SiteFields.model_fields.keys()
+
+
+@pytest.mark.parametrize(
+    ("message", "reworded"),
+    [
+        ("--scope web needs --contact, a URL", "scope='web' needs contact=, a URL"),
+        ("7  left at --max-pages 100; raise it", "7  left at max_pages=100; raise it"),
+        ("3 pages. --refresh visits them again.", "3 pages. refresh=True visits them again."),
+        ("name its folder with --dir", "name its folder with folder="),
+        ("if so, --exclude /a/ --exclude '/b/*' stops it", "if so, exclude=['/a/', '/b/*'] stops it"),
+        ("matched by --exclude", "matched by exclude"),
+        ("run `seine index --semantic`", "run `seine index --semantic`"),
+        ("--site: not '--x', as in http://a.test/--b", "site: not '--x', as in http://a.test/--b"),
+    ],
+)
+def test_messages_name_keywords_but_commands_and_values_stay(message, reworded):
+    assert with_keywords(message) == reworded
+
+
+def test_sites_are_given_as_a_dict_and_no_credential_is_written_down(new_site, tmp_path, caplog):
+    site = new_site(RIVER)
+    (tmp_path / "seine.toml").write_text('[sites."other.test"]\ndelay = 5 # asked for\n')
+    table = {"delay": 0, "username": "ann", "password": "hunter2", "headers": {"Accept-Language": "de"}}
+    assert seine.crawl(site.url(), tmp_path, sites={site.url(): table}, progress=False).pages == 3
+    assert site.requests[-1].headers["Authorization"] == "Basic YW5uOmh1bnRlcjI="
+    assert caplog.messages == []
+    assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    remembered = (tmp_path / "seine.toml").read_text()
+    assert "delay = 5 # asked for" in remembered and 'Accept-Language = "de"' in remembered
+    with pytest.raises(seine.BadInput, match=r"SEINE_SECRET_127_0_0_1_\d+_USERNAME is not set"):
+        seine.crawl(folder=tmp_path)
+    with pytest.raises(seine.BadInput, match=r"^sites \(a.test.dealy\) is not a setting; did you mean delay"):
+        seine.stream(folder=tmp_path, sites={"a.test": {"dealy": 1}})
