@@ -14,7 +14,7 @@ from benchmarks.corpus import QUICK, ROOTS
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.texts import corpus_pages, corpus_passages, corpus_text, write_log
 from benchmarks.timing import ROOT, SEINE, Command, Run, alternate, cores, run, scratch_folder
-from indexer.codec.manifest import read_manifest
+from indexer.codec.manifest import Manifest
 
 _PEER = [executable, "-P", str(ROOT / "benchmarks" / "peers" / "tantivy_index.py")]
 
@@ -51,7 +51,7 @@ def _race(source: Path, one_page: Path, scratch: Path, rounds: int) -> tuple[Run
         rounds,
     )
     start, peer_start, ours, theirs = runs.values()
-    manifest = read_manifest(scratch / "seine")
+    manifest = Manifest.read(scratch / "seine")
     if not manifest or manifest.pages != int(theirs.stdout):
         raise RuntimeError(f"the two indexed different pages: {ours.stdout} against {theirs.stdout}")
     return ours.less(start), theirs.less(peer_start), start

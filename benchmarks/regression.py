@@ -20,7 +20,7 @@ from benchmarks.matches import require_same_output
 from benchmarks.querying import BM25, cost_per_query, mixed_queries, queries_by_kind, sample_texts
 from benchmarks.texts import corpus_text
 from benchmarks.timing import SEINE, Command, Run, alternate, cores, run, scratch_folder
-from indexer.codec.manifest import read_manifest
+from indexer.codec.manifest import Manifest
 
 _TOLERANCE = 0.05
 
@@ -76,7 +76,7 @@ def _indexing(work: str, source: Path | None, sides: Sides, rounds: int) -> None
     for side in sides.values():  # compiles whichever kernels this source needs, and reads it into memory
         side.index(source)
     ours, theirs = (
-        manifest and manifest.pages for manifest in (read_manifest(side.chunks) for side in sides.values())
+        manifest and manifest.pages for manifest in (Manifest.read(side.chunks) for side in sides.values())
     )
     if not ours or ours != theirs:
         raise SystemExit(f"one side indexed {ours} pages, and the other {theirs}")

@@ -10,14 +10,15 @@ import random
 import sys
 import time
 from collections.abc import Sequence
+from functools import cache, partial
 from itertools import product, starmap
 from pathlib import Path
-from statistics import mean
 
 import numpy as np
 
 from benchmarks.figures import Figure, arguments, report
-from benchmarks.relevance import _bm25s, _records, ndcg
+from benchmarks.held_out import WordWeights, best_without
+from benchmarks.relevance import _bm25s, _records, held_out_weights, ndcg, report_gain, score_of
 from benchmarks.timing import SEINE, cache_folder, run, scratch_folder
 from indexer.vectors.model import open_model, pack_model
 from indexer.vectors.store import write_vectors
@@ -27,50 +28,40 @@ from querier import Searcher
 from querier.semantic.fusion import FusionWeights
 from seine.indexing.model_source import DEFAULT_MODEL, model_folder
 
-_WORDS_ALONE = FusionWeights(0, 0)
-_WEIGHTS = sorted({FusionWeights(), *starmap(FusionWeights, product((0.3, 0.4, 0.5), (0.0, 1.0)))})
+_WEIGHTS = list(starmap(FusionWeights, product((0.3, 0.4, 0.5), (0.0, 1.0), (1.0, 2.0))))
 _PASSAGES, _QUICK_PASSAGES = 100_000, 5000
 _PASSAGE_WORDS = 56  # the mean of MS MARCO
 _QUERIES = 500
 _PULL = 0.5  # of a query on the synthetic vectors of its topic
 
 
-def _scores(collection: Path) -> dict[FusionWeights, float]:
-    """nDCG@10 with default flags."""
-    folder = cache_folder() / "semantic" / collection.name
-    run([*SEINE, "index", collection / "corpus.jsonl", "--dir", folder, "--semantic", "--rebuild"])
-    searcher, queries = Searcher([folder / "chunks"]), _records(collection / "queries.jsonl")
-    hybrid = searcher.hybrid
-    assert hybrid, searcher.vector_problem
-    rankings: dict[FusionWeights, dict[str, list[str]]] = {
-        weights: {} for weights in (_WORDS_ALONE, *_WEIGHTS)
-    }
-    for query in queries:
-        for weights, found in rankings.items():
-            searcher.hybrid, hybrid.weights = None if weights is _WORDS_ALONE else hybrid, weights
-            found[query["_id"]] = [url for url, _ in searcher.top(query["text"])]
-    return {weights: ndcg(collection, found) for weights, found in rankings.items()}
-
-
 def judged_collections(collections: Sequence[Path]) -> None:
-    """Each is scored with the weights that are best on the others."""
-    scores = {each: _scores(each) for each in collections}
+    """Each is scored with the weights that are best on the others: first those of words, then of fusion."""
+    folders = {each: cache_folder() / "semantic" / each.name for each in collections}
+    for each, folder in folders.items():
+        run([*SEINE, "index", each / "corpus.jsonl", "--dir", folder, "--semantic", "--rebuild"])
     peers = {each: ndcg(each, _bm25s(each)) for each in collections}
+    searchers = {each: Searcher([folder / "chunks"]) for each, folder in folders.items()}
 
-    def gain(some: Sequence[Path], weights: FusionWeights) -> float:
-        return mean(scores[each][weights] / peers[each] for each in some)
+    @cache
+    def ratio(of_words: WordWeights, collection: Path, weights: FusionWeights) -> float:
+        searcher = searchers[collection]
+        assert searcher.hybrid, searcher.vector_problem
+        searcher.hybrid.weights = weights
+        with of_words.applied():
+            return score_of(collection, searcher) / peers[collection]
 
     ratios = []
-    for each in collections:
-        others = [other for other in collections if other != each] or collections
-        _, weights = max((gain(others, weights), weights) for weights in _WEIGHTS)
-        ratios.append(gain([each], weights))
-        shown = f"{scores[each][weights]:.3f} at {tuple(weights)} ({scores[each][_WORDS_ALONE]:.3f} by words)"
-        report(Figure(f"nDCG@10 with vectors, {each.name}", shown, f"bm25s {peers[each]:.3f}", ratios[-1]))
-    held_out, shipped = mean(ratios), gain(collections, FusionWeights())
-    work = "nDCG@10 with vectors, mean gain"
-    report(Figure(f"{work}, held out", f"{held_out - 1:+.1%}", "bm25s", held_out, "13%", held_out >= 1.13))
-    report(Figure(f"{work}, at the default weights", f"{shipped - 1:+.1%}", "bm25s", shipped))
+    for each, chosen in held_out_weights(folders, peers).items():
+        of_words, peer = chosen._replace(feedback=WordWeights().feedback), peers[each]  # fusion has its own
+        weights = best_without(each, collections, _WEIGHTS, partial(ratio, of_words))
+        held_out, shipped = ratio(of_words, each, weights), ratio(WordWeights(), each, FusionWeights())
+        ratios.append((held_out, shipped))
+        shown = f"{shipped * peer:.3f} ({held_out * peer:.3f} held out, at {tuple(weights)})"
+        report(Figure(f"nDCG@10 with vectors, {each.name}", shown, f"bm25s {peer:.3f}", shipped))
+    held_outs, defaults = zip(*ratios, strict=True)
+    report_gain("nDCG@10 with vectors, mean gain, held out", held_outs, 13)
+    report_gain("nDCG@10 with vectors, mean gain, at the default weights", defaults)
 
 
 def _add_synthetic_vectors(chunks: Path, queries: Sequence[str]) -> None:

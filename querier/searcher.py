@@ -118,17 +118,18 @@ class Searcher:
         """What finds the query's words in any text. Raises `QueryError`."""
         return Highlighter(self.index.analyzer, self._compiled(query))
 
-    def match_offset(self, query: str, doc: int) -> int | None:
-        """Where in a document's text the match lies that its snippet shows. Raises `QueryError`."""
+    def match_offset(self, query: str, doc: int, **options: Any) -> int | None:
+        """Where in a document's text its snippet's match lies, or else its passage. Raises `QueryError`."""
         if not ((tree := parse(query)) and (compiled := self._compiled(query))):
             return None
         compiled = self._engine.site_names.in_query(tree, compiled)
+        by_meaning = self.hybrid.opening(SearchRequest(query, **options), doc) if self.hybrid else None
         for engine in (self._engine, self._engine.verbatim):
             plan = engine.plan(compiled, engine.rankers[Rank.DEFAULT])
             [opening] = openings(engine, query, compiled, plan, [doc])
             if (offset := match_offset(engine, compiled, plan, doc, opening)) is not None:
-                return offset
-        return None
+                return by_meaning[1] if by_meaning and by_meaning[0] != opening.anchor else offset
+        return by_meaning[1] if by_meaning else None
 
     def _compiled(self, query: str) -> Query | None:
         tree = (typed := parse(query)) and self._engine.rewrite(typed).tree

@@ -1,12 +1,13 @@
-"""The manifest: an index's commit point, which names its chunks and sidecar."""
+"""Manifests: the commit points that name the files of an index, and those of its vectors."""
 
 import dataclasses
 import json
 import re
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import ClassVar, Self
 
 import xxhash
 
@@ -15,12 +16,54 @@ from indexer.errors import CorruptIndexError
 
 NAME = "manifest.json"
 VECTORS_NAME = "vectors.manifest"  # there if the index has vectors
-FILE_NAME = re.compile(r"[0-9a-f]{16}\.(chunk|sidecar)")
 Stamp = tuple[int, int] | None
 
 
 @dataclass(frozen=True)
-class Manifest:
+class CommitPoint(ABC):
+    """Stored as JSON, with the format's version and a checksum, and replaced atomically."""
+
+    NAME: ClassVar[str]  # of its own file
+    FILE_NAME: ClassVar[re.Pattern[str]]  # of those that it may name
+
+    @property
+    @abstractmethod
+    def files(self) -> list[str]:
+        """All that it names. A name comes from a file's checksum, so it is never used for other contents."""
+
+    def as_json(self) -> bytes:
+        fields = dataclasses.asdict(self)
+        contents = {"version": VERSION, "checksum": _checksum(fields), **fields}
+        return json.dumps(contents, indent=1).encode() + b"\n"
+
+    def write(self, folder: Path) -> None:
+        write_whole(folder / self.NAME, self.as_json())
+
+    @classmethod
+    def parse(cls, data: bytes, origin: object) -> Self:
+        with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            fields = json.loads(data)
+            check_version(fields.pop("version"), origin)
+            if fields.pop("checksum") == _checksum(fields):
+                manifest = cls(**fields)
+                if all(map(cls.FILE_NAME.fullmatch, manifest.files)):
+                    return manifest
+        raise CorruptIndexError(f"{origin} does not match its checksum")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        """None if the folder has none."""
+        try:
+            return cls.parse((folder / cls.NAME).read_bytes(), folder / cls.NAME)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+
+@dataclass(frozen=True)
+class Manifest(CommitPoint):
+    NAME = NAME
+    FILE_NAME = re.compile(r"[0-9a-f]{16}\.(chunk|sidecar)")
+
     language: str
     chunks: list[str]  # file names, in the order that numbers the documents
     sidecar: str
@@ -35,47 +78,28 @@ class Manifest:
 
     @property
     def files(self) -> list[str]:
-        """All that it names. A name comes from a file's checksum, so it is never used for other contents."""
         return [*self.chunks, self.sidecar]
 
-    def write(self, folder: Path) -> None:
-        write_whole(folder / NAME, checked_json(self))
 
+@dataclass(frozen=True)
+class VectorManifest(CommitPoint):
+    NAME = VECTORS_NAME
+    FILE_NAME = re.compile(r"[0-9a-f]{16}\.(model|passages|vectors)")
 
-def checked_json(record: Any) -> bytes:
-    """A dataclass as JSON, with the format's version and a checksum."""
-    fields = dataclasses.asdict(record)
-    contents = {"version": VERSION, "checksum": _checksum(fields), **fields}
-    return json.dumps(contents, indent=1).encode() + b"\n"
+    model: str  # its file, whose name is the model's identity
+    source: str  # the model's name on the hub, or its folder
+    baseline: float  # the cosine of texts that have nothing in common
+    tables: dict[str, str] = dataclasses.field(default_factory=dict)  # the passages of each chunk
+    vectors: list[str] = dataclasses.field(default_factory=list)
+    private: bool = False
+
+    @property
+    def files(self) -> list[str]:
+        return [self.model, *dict.fromkeys(self.tables.values()), *self.vectors]
 
 
 def _checksum(fields: object) -> str:
     return xxhash.xxh3_64_hexdigest(json.dumps(fields, sort_keys=True).encode())
-
-
-def checked_fields(data: bytes, origin: object) -> dict[str, Any]:
-    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        fields: dict[str, Any] = json.loads(data)
-        check_version(fields.pop("version"), origin)
-        if fields.pop("checksum") == _checksum(fields):
-            return fields
-    raise CorruptIndexError(f"{origin} does not match its checksum")
-
-
-def parse_manifest(data: bytes, origin: object) -> Manifest:
-    with suppress(TypeError):
-        manifest = Manifest(**checked_fields(data, origin))
-        if all(map(FILE_NAME.fullmatch, manifest.files)):
-            return manifest
-    raise CorruptIndexError(f"{origin} does not match its checksum")
-
-
-def read_manifest(folder: Path) -> Manifest | None:
-    """None if no index has been built there."""
-    try:
-        return parse_manifest((folder / NAME).read_bytes(), folder / NAME)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
 
 
 def stamp_of(folder: Path, name: str = NAME) -> Stamp:

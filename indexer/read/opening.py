@@ -13,7 +13,7 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.chunk.multi_reader import MultiChunkReader, expiries_of
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.container import SectionFile
-from indexer.codec.manifest import Manifest, Stamp, read_manifest, stamp_of
+from indexer.codec.manifest import Manifest, Stamp, stamp_of
 from indexer.errors import CorruptIndexError, IndexInputError
 from indexer.kernels.arrays import Flags, joined
 from indexer.read.index_reader import IndexReader
@@ -35,7 +35,7 @@ def _open_part(folder: Path) -> tuple[Stamp, _Part | None]:
     while True:
         stamp = stamp_of(folder)
         try:
-            manifest = read_manifest(folder)
+            manifest = Manifest.read(folder)
             if manifest is None:
                 return None, None
             chunks = [ChunkReader(folder / name) for name in manifest.chunks]

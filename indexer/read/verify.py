@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from indexer.codec.container import SectionFile
-from indexer.codec.manifest import read_manifest, stamp_of
+from indexer.codec.manifest import CommitPoint, Manifest, VectorManifest, stamp_of
 from indexer.errors import CorruptIndexError
+
+_Kind = TypeVar("_Kind", bound=CommitPoint)
 
 
 @dataclass(frozen=True)
@@ -16,20 +19,25 @@ class IndexVerifyReport:
 
 
 def verify(folder: Path) -> IndexVerifyReport:
-    """Check every file of a folder's index against its checksum."""
+    """Check every file of a folder's index, and of its vectors, against its checksum."""
+    manifest, damaged = _verified(folder, Manifest)
+    damaged += _verified(folder, VectorManifest)[1]
+    chunks, pages = (len(manifest.chunks), manifest.pages) if manifest else (0, 0)
+    return IndexVerifyReport(chunks, pages, damaged)
+
+
+def _verified(folder: Path, kind: type[_Kind]) -> tuple[_Kind | None, list[str]]:
     while True:
-        stamp = stamp_of(folder)
+        stamp = stamp_of(folder, kind.NAME)
         try:
-            manifest = read_manifest(folder)
+            manifest = kind.read(folder)
         except CorruptIndexError as damage:
-            return IndexVerifyReport(0, 0, [str(damage)])
-        if manifest is None:
-            return IndexVerifyReport(0, 0, [])
+            return None, [str(damage)]
         damaged = []
-        for name in manifest.files:
+        for name in manifest.files if manifest else ():
             try:
                 SectionFile.open(folder / name)
             except CorruptIndexError as damage:
                 damaged.append(str(damage))
-        if not damaged or stamp_of(folder) == stamp:
-            return IndexVerifyReport(len(manifest.chunks), manifest.pages, damaged)
+        if not damaged or stamp_of(folder, kind.NAME) == stamp:
+            return manifest, damaged

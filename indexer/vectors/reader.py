@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from indexer.codec.manifest import VECTORS_NAME, stamp_of
+from indexer.codec.manifest import VECTORS_NAME, VectorManifest, stamp_of
 from indexer.errors import CorruptIndexError
 from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, joined, offsets_of, owners_of
 from indexer.kernels.jit import no_alloc
 from indexer.read.index_reader import IndexReader
-from indexer.vectors.manifest import VectorManifest, read_vector_manifest
 from indexer.vectors.model import open_model
 from indexer.vectors.store import VectorFile, quantised
 from indexer.vectors.table import PassageTable
@@ -54,7 +53,7 @@ def _open_part(folder: Path) -> _Part | None:
     while True:
         stamp = stamp_of(folder, VECTORS_NAME)
         try:
-            if not (manifest := read_vector_manifest(folder)):
+            if not (manifest := VectorManifest.read(folder)):
                 return None
             tables = {
                 folder / chunk: PassageTable.open(folder / name) for chunk, name in manifest.tables.items()

@@ -17,11 +17,10 @@ import numpy as np
 
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.container import PARTIAL, SectionFile
-from indexer.codec.manifest import VECTORS_NAME, Manifest, read_manifest, stamp_of, store
+from indexer.codec.manifest import VECTORS_NAME, Manifest, VectorManifest, stamp_of, store
 from indexer.errors import CorruptIndexError
 from indexer.kernels.arrays import Array, Int64s, joined, offsets_of, owners_of
 from indexer.vectors import model
-from indexer.vectors.manifest import FILE_NAME, VectorManifest, read_vector_manifest
 from indexer.vectors.passages import passages_of
 from indexer.vectors.store import JOURNAL, SUFFIX, VectorFile, append_to_journal, compacted, seal_journal
 from indexer.vectors.table import PassageTable, write_table
@@ -35,7 +34,7 @@ def sweep_vectors(folder: Path, manifest: VectorManifest | None) -> None:
         (folder / name).unlink(missing_ok=True)
     needed = set(manifest.files if manifest else ())
     for path in folder.iterdir():
-        if FILE_NAME.fullmatch(path.name.removesuffix(PARTIAL)) and path.name not in needed:
+        if VectorManifest.FILE_NAME.fullmatch(path.name.removesuffix(PARTIAL)) and path.name not in needed:
             path.unlink()
 
 
@@ -73,7 +72,7 @@ class VectorWriter:
     def commit(self) -> None:
         """Bring the files in line with the index, and let searches see what has been embedded."""
         try:
-            self.manifest = self._written = read_vector_manifest(self._folder)
+            self.manifest = self._written = VectorManifest.read(self._folder)
         except CorruptIndexError as damage:
             self.manifest, self._written = self._salvaged(), None
             self._report(f"{damage}; rebuilding it")
@@ -86,11 +85,15 @@ class VectorWriter:
 
     def _salvaged(self) -> VectorManifest | None:
         """Vector files name their model, so only where it came from is lost."""
-        paths = (path for path in self._folder.glob(f"*{model.SUFFIX}") if FILE_NAME.fullmatch(path.name))
+        paths = (
+            path
+            for path in self._folder.glob(f"*{model.SUFFIX}")
+            if VectorManifest.FILE_NAME.fullmatch(path.name)
+        )
         return next((VectorManifest(path.name, "", 0.0) for path in paths), None)
 
     def _commit(self, before: VectorManifest) -> None:
-        folder, index = self._folder, read_manifest(self._folder) or Manifest("", [], "")
+        folder, index = self._folder, Manifest.read(self._folder) or Manifest("", [], "")
         self._open_tables(index.chunks, before.tables)
         keys = joined((table.keys for _, table in self._tables.values()), np.int64)
         seal_journal(folder, before.model, index.private)
@@ -124,7 +127,10 @@ class VectorWriter:
         """The sound ones of this model, in the manifest or not."""
         for path in self._folder.glob(f"*{SUFFIX}"):
             try:
-                if FILE_NAME.fullmatch(path.name) and (file := VectorFile.open(path)).model == identity:
+                if (
+                    VectorManifest.FILE_NAME.fullmatch(path.name)
+                    and (file := VectorFile.open(path)).model == identity
+                ):
                     yield file
             except CorruptIndexError as damage:
                 self._report(f"{damage}; embedding its passages again")

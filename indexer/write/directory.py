@@ -10,13 +10,13 @@ import numpy as np
 
 from indexer.chunk.reader import SUFFIX, ChunkReader
 from indexer.codec.container import PARTIAL, SectionFile
-from indexer.codec.manifest import FILE_NAME, NAME, Manifest, read_manifest, store
+from indexer.codec.manifest import NAME, Manifest, store
 from indexer.errors import CorruptIndexError, IndexInputError
 from indexer.kernels.arrays import Int64s, joined
 from indexer.sources import OnProblem, scan_cache
 
 _LOCK = "builder.lock"
-_OURS = re.compile(rf"{FILE_NAME.pattern}|[0-9a-f]{{16}}{re.escape(scan_cache.SUFFIX)}")
+_OURS = re.compile(rf"{Manifest.FILE_NAME.pattern}|[0-9a-f]{{16}}{re.escape(scan_cache.SUFFIX)}")
 
 
 class IndexDirectory:
@@ -40,9 +40,9 @@ class IndexDirectory:
     def _refuse_a_foreign_manifest(self) -> None:
         """Many programs have a file of that name. A damaged one of ours lies beside its sidecar."""
         try:
-            read_manifest(self.path)
+            Manifest.read(self.path)
         except CorruptIndexError:
-            if not any(FILE_NAME.fullmatch(path.name) for path in self.path.iterdir()):
+            if not any(Manifest.FILE_NAME.fullmatch(path.name) for path in self.path.iterdir()):
                 raise IndexInputError(
                     f"{self.path / NAME} is not part of an index. Move it away, or choose another folder."
                 ) from None
@@ -50,10 +50,12 @@ class IndexDirectory:
     def open_chunks(self, report: OnProblem) -> Manifest | None:
         """Open every sound chunk. Returns the manifest, unless it or its sidecar is damaged."""
         manifest = None
-        names = {path.name for path in self.path.glob(f"*{SUFFIX}") if FILE_NAME.fullmatch(path.name)}
+        names = {
+            path.name for path in self.path.glob(f"*{SUFFIX}") if Manifest.FILE_NAME.fullmatch(path.name)
+        }
         self.chunks = {name: chunk for name, chunk in self.chunks.items() if name in names}
         try:
-            if found := read_manifest(self.path):
+            if found := Manifest.read(self.path):
                 names.update(found.chunks)
                 SectionFile.open(self.path / found.sidecar)
                 manifest = found

@@ -51,7 +51,9 @@ def rescore_window(engine: Engine) -> int:
     return _WINDOW_WITH_SECTIONS if engine.index.average_lengths[HEADING] else _WINDOW
 
 
-def rescore(engine: Engine, text: str, query: Query, plan: QueryPlan, found: TopDocs) -> Rescored:
+def rescore(
+    engine: Engine, text: str, query: Query, plan: QueryPlan, found: TopDocs, feedback: float | None = None
+) -> Rescored:
     """Reorder what the solver found, which is at least a window of pages unless fewer match."""
     index, titled = engine.index, _titled(engine.index, text)
     if query.site_names:
@@ -69,7 +71,8 @@ def rescore(engine: Engine, text: str, query: Query, plan: QueryPlan, found: Top
     if depth > 1 and _describes_a_topic(query):
         best = order[order < depth][: rocchio.PAGES]
         resemblance = rocchio.resemblance(index, docs[best], scores[best])
-        parts[best, _FEEDBACK] = WEIGHTS["feedback"] * scores.max() * resemblance
+        weight = WEIGHTS["feedback"] if feedback is None else feedback
+        parts[best, _FEEDBACK] = weight * scores.max() * resemblance
         scores += parts[:, _FEEDBACK]
         order = np.lexsort((index.order[docs], -scores))
     return Rescored(TopDocs(docs[order], scores[order], found.total), parts[order], titled, sections)

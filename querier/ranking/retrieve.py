@@ -50,8 +50,10 @@ class Ranking:
     reasons: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
 
-def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Ranking | None:
-    """None when nothing matches. Raises `QueryError`."""
+def rank_pages(
+    engine: Engine, request: SearchRequest, counting: bool, feedback: float | None = None
+) -> Ranking | None:
+    """None when nothing matches. `feedback` replaces the weight of that signal. Raises `QueryError`."""
     text, syntax, analyzer = request.text, request.syntax, engine.index.analyzer
     tree, is_auto = parse(text, syntax, request.strict), request.match is _AUTO
     filters = filters_of(request)
@@ -71,15 +73,15 @@ def rank_pages(engine: Engine, request: SearchRequest, counting: bool) -> Rankin
     least = words_of_a_long_query(text, tree, syntax, analyzer.stop_words) if is_open_to_most else None
     is_long = least is not None and with_most_words(query, least) is not None
     if is_long:
-        ranking = _ranked_by_most(engine, request, query, rewritten, counting)
+        ranking = _ranked_by_most(engine, request, query, rewritten, counting, feedback)
     else:
-        ranking = _ranked(engine, request, query, rewritten, counting)
+        ranking = _ranked(engine, request, query, rewritten, counting, feedback)
     if ranking or not (
         is_long or (is_auto and len(query.terms) > 1 and may_relax(text, syntax, analyzer.stop_words))
     ):
         return ranking
     query = _compiled(engine, request, side_by_side(rewritten.tree), Match.ANY, filters)
-    if ranking := _ranked(engine, request, query, rewritten, counting) if query else None:
+    if ranking := _ranked(engine, request, query, rewritten, counting, feedback) if query else None:
         ranking.relaxed = True
     return ranking
 
@@ -96,7 +98,12 @@ def _compiled(
 
 
 def _ranked_by_most(
-    engine: Engine, request: SearchRequest, every: Query, rewritten: Rewritten, counting: bool
+    engine: Engine,
+    request: SearchRequest,
+    every: Query,
+    rewritten: Rewritten,
+    counting: bool,
+    feedback: float | None,
 ) -> Ranking | None:
     """The pages with most of the words, if any page has them all. Filter options have no say in the rules."""
     ranker = engine.rankers[request.rank]
@@ -113,14 +120,19 @@ def _ranked_by_most(
     if not unfiltered or not (with_all or (unfiltered is not every and count(unfiltered))):
         return None
     most = with_most_words(every, spared=not (with_all >= FEW_PAGES or fills(with_most_words(unfiltered))))
-    if ranking := _ranked(engine, request, most, rewritten, counting) if most else None:
+    if ranking := _ranked(engine, request, most, rewritten, counting, feedback) if most else None:
         ranking.with_all, ranking.relaxed = with_all, not with_all
         ranking.total = max(ranking.total, with_all)  # an estimate may fall short
     return ranking
 
 
 def _ranked(
-    engine: Engine, request: SearchRequest, query: Query, rewritten: Rewritten, counting: bool
+    engine: Engine,
+    request: SearchRequest,
+    query: Query,
+    rewritten: Rewritten,
+    counting: bool,
+    feedback: float | None,
 ) -> Ranking | None:
     typed = _compiled(engine, request, rewritten.typed, _AUTO) if rewritten.typed else None
     query = with_lighter_synonyms(query, typed) if typed else query
@@ -144,7 +156,7 @@ def _ranked(
         ranking.total = max(estimate, depth) if ranking.estimated else len(found.docs)
     if rescores:
         ranking.found, parts, ranking.titled, ranking.sections = rescore(
-            engine, request.text, query, plan, found
+            engine, request.text, query, plan, found, feedback
         )
         _reorder(ranking, parts, priors, typed)
     return ranking

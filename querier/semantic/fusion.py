@@ -20,8 +20,13 @@ _LEAST_SHARE = 0.1  # the same for the words' scores, as a share of the best
 class FusionWeights(NamedTuple):
     """For a long query. Round numbers, which benchmarks/semantic.py checks."""
 
-    meaning: float = 0.4  # the rest is for the words
+    meaning: float = 0.3  # the rest is for the words
     neighbours: float = 1.0
+    feedback: float = 1.0  # in the words' scores: less than by words alone, as the neighbours share its job
+
+    def scaled(self, share: float) -> "FusionWeights":
+        """For a query in which meaning has only this share of its weight."""
+        return self._replace(meaning=share * self.meaning, neighbours=share * self.neighbours)
 
 
 class Fused(NamedTuple):

@@ -46,7 +46,8 @@ class Hybrid:
         deep = replace(
             request, offset=0, limit=min(DEPTH + request.page.stop, MAX_RESULTS) if request.limit else 0
         )
-        words, nearest = rank_pages(engine, deep, counting=True), self._nearest(intent.text)
+        words = rank_pages(engine, deep, counting=True, feedback=self.weights.feedback)
+        nearest = self._nearest(intent.text)
         near = self._candidates(request, intent, nearest)
         similar = nearest.similarities[near]
         matches = self._found_by_words(words, near)
@@ -61,6 +62,18 @@ class Hybrid:
             engine, self.vectors, words, total, *(each[: request.page.stop].tolist() for each in columns)
         )
 
+    def opening(self, request: SearchRequest, doc: int) -> tuple[str, int] | None:
+        """The anchor, and the offset in its text, at which a result opens by its meaning, if it does."""
+        blend, index = self.rank(replace(request, offset=0, limit=2 * DEPTH)), self._engine.index
+        if not blend or (passage := dict(zip(blend.docs, blend.passages, strict=True)).get(doc, -1)) < 0:
+            return None
+        first, end, section = self.vectors.places[passage].tolist()
+        if first == end:  # a page without text
+            return None
+        before = index.passage(doc, 0, first)
+        anchor = index.locate(doc)[0].heading(section)[1] if section >= 0 else ""
+        return anchor, len(before.text[: before.spans[-1, 0]].decode())
+
     def _merged(
         self, words: Ranking | None, nearest: Nearest, near: Array, least: float, share: float
     ) -> list[Array]:
@@ -71,7 +84,7 @@ class Hybrid:
         docs = np.append(by_words[:size], near[added])
         similarities = nearest.similarities[docs].astype(np.float64)
         similarities[similarities == NO_VECTOR] = np.nan
-        weights = FusionWeights(*(share * each for each in self.weights))
+        weights = self.weights.scaled(share)
         fused = fuse(
             np.array(scores[:size]), similarities, least, self.vectors.likeness(nearest, docs), weights
         )

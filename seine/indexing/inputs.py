@@ -5,7 +5,7 @@ from pathlib import Path
 
 from indexer import CorruptIndexError
 from indexer.analysis.analyzer import language_named
-from indexer.codec.manifest import read_manifest
+from indexer.codec.manifest import Manifest
 from indexer.sources import OnProblem, Source, open_sources
 from indexer.sources.crawl import CrawlSource
 from seine.errors import BadInput
@@ -76,7 +76,7 @@ class IndexInputs:
 
     def _refuse_to_drop_the_crawl(self) -> None:
         with suppress(CorruptIndexError):
-            manifest = read_manifest(self.chunks)
+            manifest = Manifest.read(self.chunks)
             if manifest and manifest.pages and CrawlSource.name in manifest.sources:
                 raise BadInput(
                     f"the index in {self.chunks} holds pages of a crawl that is missing. "

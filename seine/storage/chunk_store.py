@@ -4,12 +4,11 @@ A file is named by its contents and the manifest goes last, so the store always 
 """
 
 import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
-from re import Pattern
+from typing import TypeVar
 
 from xxhash import xxh3_64_hexdigest
 
@@ -17,16 +16,7 @@ from checkpoint.atomic import atomic_write, file_mode
 from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError
 from indexer import CorruptIndexError
 from indexer.codec.container import PARTIAL, SectionFile
-from indexer.codec.manifest import (
-    FILE_NAME,
-    NAME,
-    VECTORS_NAME,
-    Manifest,
-    checked_json,
-    parse_manifest,
-    read_manifest,
-)
-from indexer.vectors import manifest as vectors
+from indexer.codec.manifest import CommitPoint, Manifest, VectorManifest
 from indexer.vectors.writer import sweep_vectors
 from indexer.write.directory import IndexDirectory
 from seine.folder import replace_file
@@ -34,36 +24,26 @@ from seine.folder import replace_file
 _CHUNKS = "chunks"
 _PULLED = "pulled"  # in a chunk folder: the hashes of manifests that came from a store
 
-_Head = Manifest | vectors.VectorManifest
+_Kind = TypeVar("_Kind", bound=CommitPoint)
 
 
-def _published(store: ObjectStore) -> Manifest | None:
+def _published(store: ObjectStore, kind: type[_Kind]) -> _Kind | None:
     try:
-        return parse_manifest(store.read(f"{_CHUNKS}/{NAME}"), f"{store.url}/{_CHUNKS}/{NAME}")
-    except MissingObject:
-        return None
-
-
-def _published_vectors(store: ObjectStore) -> vectors.VectorManifest | None:
-    try:
-        name = f"{_CHUNKS}/{VECTORS_NAME}"
-        return vectors.parse_vector_manifest(store.read(name), f"{store.url}/{name}")
+        return kind.parse(store.read(f"{_CHUNKS}/{kind.NAME}"), f"{store.url}/{_CHUNKS}/{kind.NAME}")
     except MissingObject:
         return None
 
 
 def publish(chunks: Path, store: ObjectStore) -> bool:
     """Make the store's index the same as a folder's, which the caller has locked. False if it was."""
-    if (manifest := read_manifest(chunks)) is None:
+    if (manifest := Manifest.read(chunks)) is None:
         return False
     there = store.names(_CHUNKS)
 
-    def send(
-        head: str, ours: _Head | None, read: Callable[[ObjectStore], _Head | None], kind: Pattern[str]
-    ) -> bool:
-        before = None
+    def send(kind: type[_Kind], ours: _Kind | None) -> bool:
+        head, before = kind.NAME, None
         with suppress(CorruptIndexError):
-            before = read(store) if head in there else None
+            before = _published(store, kind) if head in there else None
         missing = [name for name in (ours.files if ours else ()) if name not in there]
         if ours == before and not missing:
             return False
@@ -71,32 +51,32 @@ def publish(chunks: Path, store: ObjectStore) -> bool:
             with (chunks / name).open("rb") as file:
                 store.put(f"{_CHUNKS}/{name}", file)
         if ours:
-            store.put(f"{_CHUNKS}/{head}", BytesIO(checked_json(ours)))
+            store.put(f"{_CHUNKS}/{head}", BytesIO(ours.as_json()))
         # The index before this one stays, for a server that is pulling it just now.
         kept = [head, *ours.files, *(before.files if before else ())] if ours else []
         for name in sorted(there.difference(kept), key=lambda name: name != head):
-            if name == head or kind.fullmatch(name):
+            if name == head or kind.FILE_NAME.fullmatch(name):
                 store.delete(f"{_CHUNKS}/{name}")
         return True
 
-    of_vectors = vectors.read_vector_manifest(chunks)
-    changed = send(NAME, replace(manifest, with_vectors=bool(of_vectors)), _published, FILE_NAME)
-    return send(VECTORS_NAME, of_vectors, _published_vectors, vectors.FILE_NAME) or changed
+    of_vectors = VectorManifest.read(chunks)
+    changed = send(Manifest, replace(manifest, with_vectors=bool(of_vectors)))
+    return send(VectorManifest, of_vectors) or changed
 
 
 def _hash(manifest: Manifest | None) -> str:
     return xxh3_64_hexdigest(repr(manifest).encode())
 
 
-def _held(chunks: Path) -> Manifest | None:
+def _held(chunks: Path, kind: type[_Kind]) -> _Kind | None:
     with suppress(CorruptIndexError):
-        return read_manifest(chunks)
+        return kind.read(chunks)
     return None
 
 
 def is_built_here(chunks: Path) -> bool:
     """Whether a folder has an index that did not come from a store, and so must not be replaced by one."""
-    held, pulled = _held(chunks), chunks / _PULLED
+    held, pulled = _held(chunks, Manifest), chunks / _PULLED
     return held is not None and not (pulled.exists() and _hash(held) in pulled.read_text().split())
 
 
@@ -105,21 +85,15 @@ def pull(store: ObjectStore, chunks: Path, *, check: bool = False) -> bool:
 
     With `check`, files that are already here are verified even if the store has nothing new.
     """
-    if is_built_here(chunks) or (manifest := _published(store)) is None:
+    if is_built_here(chunks) or (manifest := _published(store, Manifest)) is None:
         return False
     changed = _pull_words(store, chunks, manifest, check)
-    return (
-        _pull_vectors(store, chunks, _published_vectors(store) if manifest.with_vectors else None, check)
-        or changed
-    )
+    of_vectors = _published(store, VectorManifest) if manifest.with_vectors else None
+    return _pull_vectors(store, chunks, of_vectors, check) or changed
 
 
-def _pull_vectors(
-    store: ObjectStore, chunks: Path, manifest: vectors.VectorManifest | None, check: bool
-) -> bool:
-    held = None
-    with suppress(CorruptIndexError):
-        held = vectors.read_vector_manifest(chunks)
+def _pull_vectors(store: ObjectStore, chunks: Path, manifest: VectorManifest | None, check: bool) -> bool:
+    held = _held(chunks, VectorManifest)
     if manifest == held and not (check and manifest):
         return False
     with IndexDirectory(chunks).locked(lambda: None):
@@ -138,7 +112,7 @@ def _pull_vectors(
 def _pull_words(store: ObjectStore, chunks: Path, manifest: Manifest, check: bool) -> bool:
     # Those name the publisher's own folders. Here they could name anything.
     manifest = replace(manifest, roots={})
-    if manifest == _held(chunks) and not check:
+    if manifest == _held(chunks, Manifest) and not check:
         return False
     folder = IndexDirectory(chunks)
     with folder.locked(lambda: None):
@@ -147,7 +121,7 @@ def _pull_words(store: ObjectStore, chunks: Path, manifest: Manifest, check: boo
         lacking = [name for name in manifest.files if not _is_sound(chunks / name)]
         for name in lacking:
             _fetch(store, chunks / name, manifest.private)
-        if manifest == (held := _held(chunks)) and not lacking:
+        if manifest == (held := _held(chunks, Manifest)) and not lacking:
             return False
         replace_file(chunks / _PULLED, f"{_hash(held)}\n{_hash(manifest)}\n")
         manifest.write(chunks)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import tarfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
@@ -19,26 +19,23 @@ _PIECE_BYTES = 1 << 20
 
 def _open_files(folder: Path, stack: ExitStack) -> dict[str, BinaryIO]:
     """One whole index. An indexer may delete files meanwhile, but not from under an open handle."""
-    from indexer.codec.manifest import NAME, VECTORS_NAME, parse_manifest, stamp_of
-    from indexer.vectors.manifest import parse_vector_manifest
+    from indexer.codec.manifest import CommitPoint, Manifest, VectorManifest, stamp_of
 
-    def opened(head: str, files_of: Callable[[bytes], list[str]]) -> dict[str, BinaryIO]:
-        while stamp := stamp_of(folder, head):
+    def opened(kind: type[CommitPoint]) -> dict[str, BinaryIO]:
+        while stamp := stamp_of(folder, kind.NAME):
             try:
-                manifest = stack.enter_context((folder / head).open("rb"))
-                names = files_of(manifest.read())
-                return {head: manifest} | {
+                manifest = stack.enter_context((folder / kind.NAME).open("rb"))
+                names = kind.parse(manifest.read(), kind.NAME).files
+                return {kind.NAME: manifest} | {
                     name: stack.enter_context((folder / name).open("rb")) for name in names
                 }
             except FileNotFoundError:
-                if stamp_of(folder, head) == stamp:
+                if stamp_of(folder, kind.NAME) == stamp:
                     raise
         return {}
 
-    words = opened(NAME, lambda data: parse_manifest(data, NAME).files)
-    return words and words | opened(
-        VECTORS_NAME, lambda data: parse_vector_manifest(data, VECTORS_NAME).files
-    )
+    words = opened(Manifest)
+    return words and words | opened(VectorManifest)
 
 
 def _open_all(folders: Sequence[Path], stack: ExitStack) -> dict[str, BinaryIO]:

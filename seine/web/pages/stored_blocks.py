@@ -88,12 +88,11 @@ def _lines(document: "Document", start: int, end: int) -> Iterator[tuple[_Place,
 
 
 class _Marked:
-    """The matches in a part, found in one pass. The target is the first that ends after `match`."""
+    """The matches in a part, found in one pass. The target is the piece at `match`, marked or not."""
 
     def __init__(self, marks: Marks, start: int, match: int | None) -> None:
         self._marks = [(start + begin, start + end) for begin, end in marks]
-        later = (begin for begin, end in self._marks if match is not None and end > match >= start)
-        self._target = next(later, -1)
+        self._target = -1 if match is None else match
 
     def cells(self, offset: int, texts: list[str]) -> Iterator[Cell]:
         for text in texts:

@@ -36,7 +36,7 @@ async def stored_page(request: web.Request, form: requests.StoredPageForm) -> we
     def job(searcher: "Searcher") -> web.Response:
         doc, document = _find(searcher.index, form.url)
         mark, edges = searcher.marker(form.q), part_edges(document)
-        match = None if form.part else searcher.match_offset(form.q, doc)
+        match = None if form.part else searcher.match_offset(form.q, doc, match=form.match, **form.filters())
         part = min(form.part or bisect_right(edges, match or 0), len(edges) - 1)
         runs = runs_of(document, edges[part - 1], edges[part], mark, match)
         content = (block for run in runs if not run.is_navigation for block in run.blocks)

@@ -53,6 +53,10 @@ def test_a_page_that_shares_no_word_is_found_and_opens_at_its_section(searcher):
     hit = searcher.search("dough").hits[0]
     assert (hit.link, hit.heading) == ("http://a.test/guide#food", "Food")
     assert hit.snippet == "The baker sells a loaf."
+    doc = searcher.index.find(hit.url)
+    text = searcher.index.text(doc)
+    assert text[searcher.match_offset("dough", doc) :].startswith("The baker")
+    assert text[searcher.match_offset("loaf", doc) :].startswith("loaf")
 
 
 @pytest.mark.parametrize(

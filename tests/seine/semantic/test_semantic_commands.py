@@ -35,6 +35,7 @@ def test_a_running_server_takes_up_the_vectors_and_its_download_has_them(folder,
         [hit] = wait_until(lambda: server.get("/api/search?q=car").json["hits"])
         assert hit["link"] == f"{URL}#ours"
         assert "One automobile." in server.get("/?q=car").text
+        assert "autofocus></span>One automobile." in server.get(f"/stored?url={URL}&q=car").text
         with tarfile.open(fileobj=BytesIO(server.get("/index.tar").body)) as archive:
             archive.extractall(tmp_path, filter="data")
     finally:

@@ -7,9 +7,8 @@ import pytest
 
 import seine
 from checkpoint.remote.object_store import ObjectStore
-from indexer import Document, Heading, IndexInputError
-from indexer.codec.manifest import VECTORS_NAME
-from indexer.vectors.manifest import read_vector_manifest
+from indexer import Document, Heading, IndexInputError, verify
+from indexer.codec.manifest import VECTORS_NAME, VectorManifest
 from indexer.vectors.model import Embedder, open_model
 from indexer.vectors.passages import passages_of
 from indexer.vectors.store import JOURNAL, VectorFile
@@ -119,6 +118,7 @@ def test_damage_leaves_search_by_words_and_is_mended(folder, build, model, embed
     path = next(folder.chunks.glob(damaged))
     path.write_bytes(path.read_bytes()[:-9])
     open_model.cache_clear()
+    assert [path.name in line for line in verify(folder.chunks).damaged] == [True]
     assert (found(folder, "loaf"), found(folder, "car")) == ([B], [])
     assert caplog.text.count("by words alone") == 1
     build(folder)
@@ -174,7 +174,7 @@ def test_vectors_and_their_model_are_published_and_pulled(folder, build, model, 
     assert publish(folder.chunks, store) and pull(store, served.chunks)
     assert not publish(folder.chunks, store) and not pull(store, served.chunks, check=True)
     assert found(served, "car") == [A]
-    gone = read_vector_manifest(folder.chunks).files
+    gone = VectorManifest.read(folder.chunks).files
     build(folder, semantic=False)
     assert publish(folder.chunks, store) and pull(store, served.chunks)
     assert vector_files(served) == [] and store.names("chunks").isdisjoint([*gone, VECTORS_NAME])
