@@ -6,7 +6,6 @@ divides, and one made of a chunk's own words would tie results to how pages fell
 
 import re
 
-from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.languages import COMPOUNDING, IndexAnalyzer, analyzer_of
 from indexer.codec.surface_forms import TAG
 
@@ -26,19 +25,19 @@ class LongerWords:
 
     def __init__(self, pattern: str, analyzer: IndexAnalyzer) -> None:
         self._word = word = pattern.removeprefix(INSIDE)
-        self._compounding = {
-            prefix.removesuffix(TAG): (each.terms([word])[0], self._root(each))
-            for prefix, each in [("", analyzer), *analyzer.others]
-            if each.language in COMPOUNDING and len(word) >= _SHORTEST_PART and not _SUFFIXES.fullmatch(word)
-        }
+        self._compounding: dict[str, tuple[str, str]] = {}  # by a form's tag: the word's stem, and its root
+        if len(word) >= _SHORTEST_PART and not _SUFFIXES.fullmatch(word):
+            for prefix, each in [("", analyzer), *analyzer.others]:
+                if each.language in COMPOUNDING:
+                    stem = each.terms([word])[0]
+                    root = stem if len(stem) > _SHORTEST_PART else word
+                    self._compounding[prefix.removesuffix(TAG)] = stem, root
         self._language = analyzer.language
-        self.is_foreign = "_" not in word and "" not in self._compounding  # only tagged forms can match
+        #: Those whose tagged forms alone can match. Empty if any form can.
+        self.languages = () if "_" in word or "" in self._compounding else tuple(self._compounding)
         roots = [root for _, root in self._compounding.values()]
-        self.needles = {word, word.replace("_", "")} if "_" in word else {word, *roots} if roots else set()
-
-    def _root(self, analyzer: Analyzer) -> str:
-        stem = analyzer.terms([self._word])[0]
-        return stem if len(stem) > _SHORTEST_PART else self._word
+        needles = {word, word.replace("_", "")} if "_" in word else {word, *roots} if roots else set()
+        self.needles = [each for each in needles if not any(other in each for other in needles - {each})]
 
     def has(self, form: str) -> bool:
         word, _, language = form.partition(TAG)

@@ -6,7 +6,7 @@ from typing import TypeVar
 _Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
 
-_MAX_ENTRIES = 16_384  # a few megabytes for each language
+_MAX_ENTRIES = 32_768  # a few megabytes for each language
 _MAX_CHARS = 80  # a longer text was pasted, and will not come again
 
 

@@ -34,6 +34,7 @@ _FOUR_AT_ONCE = 14  # bits; four such values fit the 57 that one load gives
 LAST, SIZE, MAX_COUNT, MIN_RATIO, WANTED, ADDRESS, BYTES, WIDTHS = range(8)
 ROW = 8
 EVERY_FORM = -1
+NO_BLOCKS: Int64s = np.zeros((0, ROW), np.int64)
 
 
 class Postings(NamedTuple):

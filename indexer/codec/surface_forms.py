@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
@@ -56,6 +55,7 @@ class SurfaceForms:
         forms = sections["forms"]
         self._data, self._breaks = forms.tobytes(), np.flatnonzero(forms == ord("\n")).astype(np.uint32).data
         self.bits, self.pages = sections["form_bits"], sections["form_pages"]
+        self._by_languages: dict[tuple[str, ...], tuple[Int64s, bytes, memoryview]] = {}
 
     def _word(self, number: int) -> bytes:
         return self._data[self._breaks[number] + 1 : self._breaks[number + 1]]
@@ -73,19 +73,26 @@ class SurfaceForms:
             end += 1
         return slice(first, end)
 
-    def holding(self, needles: Iterable[str], foreign_only: bool) -> list[int]:
-        """The numbers of the words that have any of these inside."""
-        if not foreign_only:
+    def holding(self, needles: Iterable[str], languages: tuple[str, ...]) -> list[int]:
+        """The numbers of the words that have any of these inside. `languages` confines them to some others."""
+        if not languages:
             return _lines_holding(self._data, self._breaks, needles)
-        numbers, data, breaks = self._foreign
-        return list(map(numbers.item, _lines_holding(data, breaks, needles)))
+        if languages not in self._by_languages:
+            self._by_languages[languages] = self._only(languages)
+        numbers, data, breaks = self._by_languages[languages]
+        return list(map(numbers.item, _lines_holding(data, breaks, needles))) if len(numbers) else []
 
-    @cached_property
-    def _foreign(self) -> tuple[Int64s, bytes, memoryview]:
-        """The words of other languages by themselves, since they are often few."""
+    def _only(self, languages: tuple[str, ...]) -> tuple[Int64s, bytes, memoryview]:
+        """The words of these languages by themselves and without their tags, since they are often few."""
         text, breaks = np.frombuffer(self._data, np.uint8), np.asarray(self._breaks).astype(np.int64)
-        numbers = np.searchsorted(breaks, np.flatnonzero(text == ord(TAG))) - 1
-        sizes = breaks[numbers + 1] - breaks[numbers]
+        tags, found = np.flatnonzero(text == ord(TAG)), []
+        for language in languages:
+            found.append(tags)
+            for offset, byte in enumerate(encode(language) + b"\n", 1):
+                found[-1] = found[-1][text[found[-1] + offset] == byte]
+        ends = np.sort(np.concatenate(found))
+        numbers = np.searchsorted(breaks, ends) - 1
+        sizes = ends - breaks[numbers]
         return numbers, text[rows_of(breaks[numbers], sizes)].tobytes() + b"\n", offsets_of(sizes).data
 
     def words(self, span: slice | list[int]) -> list[str]:

@@ -16,6 +16,7 @@ from indexer.codec.postings_reader import (
     LEAST_WIDTH,
     MAX_COUNT,
     MIN_RATIO,
+    NO_BLOCKS,
     ONES,
     ROW,
     SIZE,
@@ -24,7 +25,7 @@ from indexer.codec.postings_reader import (
     WIDTH_BITS,
     WIDTHS,
 )
-from indexer.kernels.arrays import Bytes, Int64s, offsets_of
+from indexer.kernels.arrays import Bytes, Flags, Int64s, offsets_of
 from indexer.kernels.bits import PADDING, load, read_varint, view
 from indexer.kernels.jit import inlined, kernel
 
@@ -34,6 +35,7 @@ _EITHER = ord(EITHER)
 
 _ENTRIES, _ENTRY_BYTES, _GROUPS, _GROUP_COUNT, _POSTINGS, _BASE = range(6)
 _GROUP_BYTES = 16  # where a group's entries start, and where its postings start
+_ANY_LANGUAGE: Flags = np.zeros((0, 0), np.bool_)
 
 
 @inlined
@@ -116,13 +118,18 @@ def _find(chunks: Int64s, term: bytes, out: Int64s) -> tuple[int, int]:
 
 
 @kernel
-def _find_either(chunks: Int64s, terms: bytes, out: Int64s) -> tuple[int, int, int]:
+def _find_either(chunks: Int64s, languages: Flags, terms: bytes, out: Int64s) -> tuple[int, int, int]:
     """`_find` for each of the terms that EITHER parts. Also returns how many of them have blocks."""
-    rows = pages = lists = start = 0
+    rows = pages = lists = start = language = 0
     for end in range(len(terms) + 1):
         if end == len(terms) or terms[end] == _EITHER:
-            found, on_pages = _find(chunks, terms[start:end], out[min(rows, len(out)) :])
-            rows, pages, lists, start = rows + found, pages + on_pages, lists + (found > 0), end + 1
+            before = rows
+            for chunk in range(len(chunks)):
+                if language >= len(languages) or languages[language, chunk]:
+                    room = out[min(rows, len(out)) :]
+                    found, on_pages = _find(chunks[chunk : chunk + 1], terms[start:end], room)
+                    rows, pages = rows + found, pages + on_pages
+            lists, start, language = lists + (rows > before), end + 1, language + 1
     return rows, pages, lists
 
 
@@ -147,7 +154,9 @@ def _find_forms(
 class TermDictionary:
     """The terms of several inverted texts, whose documents are numbered from the given bases."""
 
-    def __init__(self, parts: Iterable[tuple[SectionFile, int]]) -> None:
+    def __init__(self, parts: Iterable[tuple[SectionFile, int]], languages: Flags = _ANY_LANGUAGE) -> None:
+        """`languages` has a row for each of the terms that EITHER parts: which texts may have it."""
+        self._languages = languages
         self._parts = list(parts)  # keeps the memory behind the addresses mapped
         rows = [
             (
@@ -169,11 +178,13 @@ class TermDictionary:
         Of several languages' terms, no document has two, and no block of one lies across a block of another.
         """
         key, blocks = encode(term), np.empty((self._usual_rows, ROW), np.int64)
-        rows, pages, lists = _find_either(self._chunks, key, blocks)
+        rows, pages, lists = _find_either(self._chunks, self._languages, key, blocks)
         if rows > len(blocks):
             blocks = np.empty((rows, ROW), np.int64)
-            _find_either(self._chunks, key, blocks)
-        return blocks.take(blocks[:rows, LAST].argsort(), axis=0) if lists > 1 else blocks[:rows], pages
+            _find_either(self._chunks, self._languages, key, blocks)
+        if lists > 1:
+            return blocks.take(blocks[:rows, LAST].argsort(), axis=0), pages
+        return blocks[:rows].copy() if rows else NO_BLOCKS, pages  # a view would keep the spare rows alive
 
     def find_forms(self, terms: Sequence[str], forms: Int64s) -> tuple[Int64s, Int64s]:
         """The blocks of many terms, and their offsets. `forms` has the WANTED of each term in each chunk."""

@@ -1,19 +1,18 @@
 """Index reader: a snapshot of the chunks and sidecar of one or more folders."""
 
 import time
-from bisect import bisect_left
-from collections import Counter
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from itertools import chain, compress, count
 from pathlib import Path
 
 import numpy as np
 
 from indexer.analysis.analyzer import Analyzer
-from indexer.analysis.languages import IndexAnalyzer, terms_of_forms
-from indexer.analysis.longer_words import INSIDE, LongerWords
-from indexer.chunk.minhash import hash_runs
+from indexer.analysis.languages import IndexAnalyzer
+from indexer.analysis.longer_words import INSIDE
+from indexer.chunk.minhash import hash_run
 from indexer.chunk.multi_reader import MultiChunkReader
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.container import SectionFile
@@ -31,23 +30,13 @@ from indexer.codec.postings_reader import (
 from indexer.codec.surface_forms import TAG
 from indexer.codec.term_dictionary import EITHER, TermDictionary
 from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, owners_of
-from indexer.kernels.hash_table import keys_of
+from indexer.read.form_sets import FormSet, forms_in, forms_inside
 from indexer.read.postings_cursor import PostingsCursor
 from indexer.sidecar.versions import Versions
 from indexer.sidecar.writer import open_lists
 
 _REMEMBER_FROM_BLOCKS = 8  # a shorter list is counted again faster than it is worth keeping the count
 _REMEMBERED_PATTERNS = 1024
-
-
-def _longer_words(chunks: Sequence[ChunkReader], analyzer: IndexAnalyzer, pattern: str) -> list[list[int]]:
-    """For each chunk, the numbers of the surface forms that the pattern stands for."""
-    longer, found = LongerWords(pattern, analyzer), []
-    for chunk in chunks:
-        numbers = chunk.surface_forms.holding(longer.needles, longer.is_foreign)
-        fitting = compress(numbers, map(longer.has, chunk.surface_forms.words(numbers)))
-        found.append(list(fitting))
-    return found
 
 
 class IndexReader(MultiChunkReader):
@@ -92,20 +81,27 @@ class IndexReader(MultiChunkReader):
         self.average_lengths = self.lengths.sum(axis=1, where=self.live) / max(self.pages, 1)
         self.max_positions = int(self.lengths[[TEXT, DESCRIPTION, URL]].sum(axis=0).max(initial=1))
 
-        self.analyzer = IndexAnalyzer(analyzer.language, self._other_languages(analyzer))
-        self._longer_words = lru_cache(_REMEMBERED_PATTERNS)(partial(_longer_words, chunks, self.analyzer))
+        others = self._other_languages(analyzer)
+        self.analyzer = IndexAnalyzer(analyzer.language, list(others))
+        self._forms_inside = lru_cache(_REMEMBERED_PATTERNS)(partial(forms_inside, chunks, self.analyzer))
         self._sidecar = sidecar
-        self._terms = TermDictionary((chunk.sections, span.start) for chunk, span in self.spans())
+        self._terms = TermDictionary(
+            ((chunk.sections, span.start) for chunk, span in self.spans()),
+            np.array([np.ones(len(chunks), np.bool_), *others.values()]),
+        )
         self._anchors, self._repeats = open_lists(sidecar, "anchors"), open_lists(sidecar, "repeats")
         self._no_repeats = np.zeros(0, np.uint16)
         self._live_counts: dict[str, int] = {}
 
-    def _other_languages(self, analyzer: Analyzer) -> list[str]:
-        if not any("languages" in chunk.sections for chunk in self.chunks):
-            return []
-        tags, numbers = self.languages
-        used = np.flatnonzero(np.bincount(numbers[self.live])).tolist()
-        return sorted({analyzer.other_language(tags[number]) for number in used} - {""})
+    def _other_languages(self, analyzer: Analyzer) -> dict[str, Flags]:
+        """Those of live pages, sorted, each with the chunks that have such a page."""
+        found = defaultdict[str, Flags](lambda: np.zeros(len(self.chunks), np.bool_))
+        if any("languages" in chunk.sections for chunk in self.chunks):
+            tags, numbers = self.languages
+            for chunk, (_, span) in enumerate(self.spans()):
+                for number in np.flatnonzero(np.bincount(numbers[span][self.live[span]])).tolist():
+                    found[analyzer.other_language(tags[number])][chunk] = True
+        return {language: found[language] for language in sorted(found) if language}
 
     def is_stale(self) -> bool:
         """Whether any folder has a newer index than this one, or a page has expired."""
@@ -153,7 +149,7 @@ class IndexReader(MultiChunkReader):
 
     def terms(self) -> list[str]:
         """The term of every word, sorted. Some may be on dead pages only."""
-        return self._forms([chunk.surface_forms.starting_with("") for chunk in self.chunks])[1]
+        return self._starting_with("").terms
 
     def prefix_postings(self, prefix: str) -> tuple[int, list[Postings]]:
         """How many folded words start with `prefix`, and their stems' lists with WANTED set to just those.
@@ -161,11 +157,7 @@ class IndexReader(MultiChunkReader):
         Stems that are in no boilerplate come end to end as the first list. No list has its `pages` counted.
         In place of a prefix it takes a pattern of `LongerWords`.
         """
-        words, terms, forms = self._forms(
-            self._longer_words(prefix)
-            if prefix.startswith(INSIDE)
-            else [chunk.surface_forms.starting_with(prefix) for chunk in self.chunks]
-        )
+        words, terms, forms = (self._forms_inside if prefix.startswith(INSIDE) else self._starting_with)(prefix)
         blocks, offsets = self._terms.find_forms(terms, forms)
         everywhere = np.full((len(terms), self._repeats.parts), EVERY_FORM)
         in_boilerplate = np.diff(self._repeats.find_forms(terms, everywhere)[1]) > 0
@@ -177,28 +169,19 @@ class IndexReader(MultiChunkReader):
 
     def word_pages(self, word: str) -> int:
         """How many live pages have this folded word, spelled just so."""
-        _, terms, forms = self._forms([chunk.surface_forms.spelled(word) for chunk in self.chunks])
-        return self._count(self._terms.find_forms(terms, forms)[0])
+        spans = [chunk.surface_forms.spelled(word) for chunk in self.chunks]
+        return self._pages_with(forms_in(self.chunks, self.analyzer, spans))
 
     def pattern_pages(self, pattern: str) -> int:
         """The live pages of each stem that a pattern of `LongerWords` stands for, added up."""
-        if not any(spans := self._longer_words(pattern)):
-            return 0
-        return min(self._count(self._terms.find_forms(*self._forms(spans)[1:])[0]), self.pages)
+        return min(self._pages_with(self._forms_inside(pattern)), self.pages)
 
-    def _forms(self, spans: Sequence[slice | list[int]]) -> tuple[int, list[str], Int64s]:
-        """For a span of each chunk's words: how many differ, their stems, and each stem's bits by chunk."""
-        by_chunk = [chunk.surface_forms.words(span) for chunk, span in zip(self.chunks, spans, strict=True)]
-        words = list(dict.fromkeys(chain(*by_chunk)))
-        stems = terms_of_forms(words, self.analyzer)
-        rows = dict(zip(sorted(dict.fromkeys(stems)), count()))
-        row_of = dict(zip(words, map(rows.get, stems), strict=True))
-        forms = np.zeros((len(rows), len(spans)), np.int64)
-        for number, (some, span) in enumerate(zip(by_chunk, spans, strict=True)):
-            if some:
-                bits = 1 << self.chunks[number].surface_forms.bits[span].astype(np.int64)
-                np.bitwise_or.at(forms[:, number], np.fromiter(map(row_of.get, some), np.int64), bits)
-        return len(words), list(rows), forms
+    def _starting_with(self, prefix: str) -> FormSet:
+        spans = [chunk.surface_forms.starting_with(prefix) for chunk in self.chunks]
+        return forms_in(self.chunks, self.analyzer, spans)
+
+    def _pages_with(self, forms: FormSet) -> int:
+        return self._count(self._terms.find_forms(forms.terms, forms.bits)[0]) if forms.words else 0
 
     def find(self, url: str) -> int | None:
         """The live document with exactly this URL."""
@@ -211,19 +194,17 @@ class IndexReader(MultiChunkReader):
 
     def titled_words(self, words: list[str]) -> Int32s:
         """The same for words that are already folded."""
-        ends = np.array([0, len(words)])
-        key = hash_runs(
-            np.arange(len(words), dtype=np.int32), keys_of(map(str.encode, words)), ends[:1], ends[1:]
-        )[0]
-        docs, keys = self._by_title
-        first = keys.searchsorted(key)
-        return docs[first : keys.searchsorted(key, "right") if words else first].copy()
+        (docs, keys), key = self._by_title, hash_run(map(str.encode, words))
+        first = bisect_left(keys, key)
+        if not words or first == len(keys) or keys[first] != key:
+            return docs[:0]
+        return docs[first : bisect_right(keys, key, first)].copy()
 
     @cached_property
-    def _by_title(self) -> tuple[Int32s, Int64s]:
+    def _by_title(self) -> tuple[Int32s, memoryview]:
         """The live documents in order of their titles' keys, and those keys."""
         docs = self._sidecar["by_title"]
-        return docs, self.column("title_keys", np.int64)[docs]
+        return docs, self.column("title_keys", np.int64)[docs].data
 
     @cached_property
     def _local_paths(self) -> frozenset[str]:

@@ -35,7 +35,7 @@ from querier.kernels.sections import select_sections
 from querier.kernels.top_k import TopK
 from querier.language.parser import parse
 from querier.planning.compiler import compile_query
-from querier.planning.filters import PrefixRoom, filter_docs, prefix_docs
+from querier.planning.filters import PrefixLists, PrefixRoom, filter_docs
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.planning.priors import Priors, boosts_of, priors_of
 from querier.planning.query import FILTER, STEM, Query, QueryTerm, Spelling
@@ -47,9 +47,8 @@ from querier.request import Match, Rank
 from querier.tuning import UNTUNED, Tuning
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
-_REMEMBERED_TERMS = 4096
+_REMEMBERED_TERMS = 32_768
 _REMEMBERED_NAMES = 16_384  # titles, and headings: results favour the same pages
-_REMEMBERED_LISTS = 16  # of prefixes; one takes up to 16 bytes a page
 _REMEMBERED_PRIORS = 4  # by the versions that a query names; one takes 17 bytes a page
 _REMEMBERED_FILTERS = 32  # more than a page of results counts by
 
@@ -101,7 +100,7 @@ class Engine:
         self.postings, self._anchors = map(lru_cache(_REMEMBERED_TERMS), (index.postings, index.anchors))
         self._filter_docs = lru_cache(_REMEMBERED_FILTERS)(partial(filter_docs, index))
         self._room = PrefixRoom(index.size)
-        self._prefix_docs = self._prefix_cache()
+        self._prefix_docs = PrefixLists(index, self.pages, self._room)
         self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
         self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
         self.spellings = Memo[object, tuple[list[Spelling], list[Spelling]]]()  # for `Spellings`
@@ -113,9 +112,10 @@ class Engine:
     def _with(self, **columns: Any) -> "Engine":
         engine = copy(self)
         engine.pages = self.pages._replace(**columns)
+        vars(engine).pop("unfolded", None)
         return engine
 
-    @property
+    @cached_property
     def unfolded(self) -> "Engine":
         """The same index, read as if no page were a copy."""
         return self._with(groups=self._no_groups)
@@ -129,17 +129,12 @@ class Engine:
     @cached_property
     def verbatim(self) -> "Engine":
         """The same index, read as if no line were boilerplate."""
-        engine, pages = copy(self), self.pages
-        engine.pages = pages._replace(
-            templates=np.zeros_like(pages.templates),
-            boilerplate_starts=np.zeros_like(pages.boilerplate_starts),
+        engine = self._with(
+            templates=np.zeros_like(self.pages.templates),
+            boilerplate_starts=np.zeros_like(self.pages.boilerplate_starts),
         )
-        engine.content = engine.pages
-        engine._prefix_docs = engine._prefix_cache()
+        engine.content, engine._prefix_docs = engine.pages, PrefixLists(self.index, engine.pages, self._room)
         return engine
-
-    def _prefix_cache(self) -> Callable[[str, int], DocList]:
-        return lru_cache(_REMEMBERED_LISTS)(partial(prefix_docs, self.index, self.pages, self._room))
 
     def plan(self, query: Query, ranker: Ranker) -> QueryPlan:
         """The query's terms become the first leaves, under the same numbers."""

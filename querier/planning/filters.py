@@ -4,6 +4,7 @@ import re
 import threading
 from bisect import bisect_left
 from datetime import date
+from functools import partial
 from urllib.parse import unquote
 
 import can_ada
@@ -22,6 +23,8 @@ from querier.request import MAX_PREFIX_WORDS, QueryError
 _ADDRESS = re.compile(r"(?:\w+://)?(?:\*?\.)?([^/]*)(.*)", re.DOTALL)
 _LAST_CHARACTER = chr(0x10FFFF)
 _MAX_HOST_CHARS = 300  # more than DNS allows; Punycode takes time by the square of the length
+_MIN_KEPT_BYTES, _KEPT_BYTES_A_PAGE = 16 << 20, 256  # room for 16 lists of every page
+_BYTES_A_LIST = 600  # beside what its arrays hold
 
 
 class PrefixRoom(threading.local):
@@ -29,6 +32,24 @@ class PrefixRoom(threading.local):
 
     def __init__(self, size: int) -> None:
         self.rows = np.zeros((size, SOURCE + 1), np.int32)
+
+
+class PrefixLists:
+    """`prefix_docs`, with a memo that is bounded by bytes: most lists are tiny, and a few have every page."""
+
+    def __init__(self, index: IndexReader, pages: DocColumns, room: PrefixRoom) -> None:
+        self._docs = partial(prefix_docs, index, pages, room)
+        self._kept: dict[tuple[str, int], DocList] = {}
+        self._bytes, self._max_bytes = 0, max(_MIN_KEPT_BYTES, _KEPT_BYTES_A_PAGE * index.size)
+
+    def __call__(self, prefix: str, field: int) -> DocList:
+        if (docs := self._kept.get((prefix, field))) is None:
+            docs = self._docs(prefix, field)
+            if self._bytes > self._max_bytes:
+                self._kept, self._bytes = {}, 0
+            self._kept[prefix, field] = docs
+            self._bytes += _BYTES_A_LIST + len(prefix) + sum(array.nbytes for array in docs)
+        return docs
 
 
 def prefix_docs(index: IndexReader, pages: DocColumns, room: PrefixRoom, prefix: str, field: int) -> DocList:
@@ -50,7 +71,7 @@ def prefix_docs(index: IndexReader, pages: DocColumns, room: PrefixRoom, prefix:
     finally:  # the prompt goes on after Ctrl-C
         room.rows[found.nonzero()[0]] = 0
     rows[:, DOC] = docs
-    return DocList(rows, plan.blocks)
+    return DocList.of_rows(rows, plan.blocks)
 
 
 def filter_docs(index: IndexReader, wanted: str | None) -> DocList:

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from indexer import Postings
-from indexer.codec.postings_reader import BLOCK, LAST, ROW, SIZE, TEXT
+from indexer.codec.postings_reader import BLOCK, LAST, NO_BLOCKS, ROW, SIZE, TEXT
 from indexer.kernels.arrays import Array, Int32s, Int64s
 from querier.kernels.layout import DOC, LEAF, MATCH, OPTIONAL, PRESENT, REQUIRED, SOURCE, Floats, QueryPlan
 from querier.planning.candidates import cost_of, narrowed_roles
 
 _ROLE = 6  # its place in a leaf
 NO_PROGRAM: Int32s = np.zeros(0, np.int32)
-_NO_BLOCKS: Int64s = np.zeros((0, ROW), np.int64)
 _NO_LISTS: Int32s = np.zeros((0, SOURCE + 1), np.int32)
 _NO_REPEATS = np.zeros(0, np.uint16)
 
@@ -22,14 +21,24 @@ class DocList(NamedTuple):
     """Pages worked out for one query, as rows of `QueryPlan.listed` whose SOURCE counts within `sources`."""
 
     rows: Int32s
-    sources: Int64s = _NO_BLOCKS
+    sources: Int64s
+    blocks: Int64s  # they cut the rows up, so that the solver skips through them like postings
 
     @classmethod
-    def of(cls, docs: Array) -> Self:
+    def of_rows(cls, rows: Int32s, sources: Int64s = NO_BLOCKS) -> Self:
+        blocks = np.zeros((-(-len(rows) // BLOCK), ROW), np.int64)
+        if len(rows) > BLOCK:
+            blocks[:-1, LAST], blocks[:-1, SIZE] = rows[BLOCK - 1 : -1 : BLOCK, DOC], BLOCK
+        if len(rows):
+            blocks[-1, LAST], blocks[-1, SIZE] = rows[-1, DOC], (len(rows) - 1) % BLOCK + 1
+        return cls(rows, sources, blocks)
+
+    @classmethod
+    def of(cls, docs: Array | list[int]) -> Self:
         """A filter that lets these pages through. `docs` is ascending."""
         rows = np.zeros((len(docs), SOURCE + 1), np.int32)
         rows[:, DOC], rows[:, MATCH] = docs, PRESENT
-        return cls(rows)
+        return cls.of_rows(rows)
 
     @property
     def pages(self) -> int:
@@ -80,7 +89,6 @@ class Planner:
         return self._repeated - len(values)
 
     def _add_list(self, docs: DocList) -> Int64s:
-        """Returns rows that cut the list into blocks, so that the solver skips through it like postings."""
         rows = docs.rows
         if len(docs.sources):
             rows = rows.copy()
@@ -89,11 +97,7 @@ class Planner:
             self._rows += len(docs.sources)
         self._lists.append(rows)
         self._listed += len(rows)
-        starts = np.arange(0, len(rows), BLOCK)
-        ends = np.minimum(starts + BLOCK, len(rows))
-        blocks = np.zeros((len(starts), ROW), np.int64)
-        blocks[:, LAST], blocks[:, SIZE] = rows[ends - 1, DOC], ends - starts
-        return blocks
+        return docs.blocks
 
     def narrow(self, program: list[int]) -> None:
         """Let as few leaves bring candidates as the program allows. The plan has to run that program."""
@@ -109,7 +113,7 @@ class Planner:
     def plan(self, program: Int32s, curves: Floats) -> QueryPlan:
         return QueryPlan(
             np.array(self._leaves, LEAF),
-            _joined(self._blocks, _NO_BLOCKS),
+            _joined(self._blocks, NO_BLOCKS),
             _joined(self._lists, _NO_LISTS),
             _joined(self._repeats, _NO_REPEATS),
             program,
@@ -136,5 +140,5 @@ class Planner:
         planner._leaves, planner._repeats = plan.leaves.tolist(), [plan.repeats]
         planner._blocks, planner._rows = [plan.blocks], len(plan.blocks)
         planner._lists, planner._listed = [plan.listed], len(plan.listed)
-        planner.add(DocList.of(np.sort(docs)), TEXT, REQUIRED)
+        planner.add(DocList.of(sorted(docs) if isinstance(docs, list) else np.sort(docs)), TEXT, REQUIRED)
         return planner.plan(plan.program, plan.curves)

@@ -1,5 +1,6 @@
 """Look-up of a page's copies and versions."""
 
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 import numpy as np
@@ -13,12 +14,12 @@ class _Members:
 
     def __init__(self, leaders: Int32s) -> None:
         docs = np.flatnonzero(leaders >= 0).astype(np.int32)
-        self._leaders, self._docs = leaders, docs[np.argsort(leaders[docs], kind="stable")]
-        self._keys = leaders[self._docs]
+        self._leaders, self._docs = leaders.data, docs[np.argsort(leaders[docs], kind="stable")].data
 
-    def __call__(self, doc: int) -> Int32s:
-        leader = self._leaders[doc]
-        return self._docs[self._keys.searchsorted(leader) : self._keys.searchsorted(leader, "right")]
+    def __call__(self, doc: int) -> list[int]:
+        docs, leader_of = self._docs, self._leaders.__getitem__
+        first = bisect_left(docs, leader := leader_of(doc), key=leader_of)
+        return docs[first : bisect_right(docs, leader, first, key=leader_of)].tolist()
 
 
 class Relatives:
@@ -37,15 +38,12 @@ class Relatives:
         """The same for its versions."""
         return _Members(self.families)
 
-    def ages(self, docs: Int32s, named: frozenset[int] = frozenset()) -> Int32s:
+    def age(self, doc: int, named: frozenset[int] = frozenset()) -> int:
         """-1 for a version that the query names, 0 for a current page, and more for older ones."""
         if not (versions := self._index.versions):
-            return np.zeros(len(docs), np.int32)
-        families, ages = self.families[docs], versions.ages[docs]
-        ranks: Int32s = np.where(families == docs, 0, ages)
-        if named:
-            ranks[(families >= 0) & np.isin(ages, list(named))] = -1
-        return ranks
+            return 0
+        family, age = self.families.item(doc), int(versions.ages.item(doc))
+        return -1 if family >= 0 and age in named else 0 if family == doc else age
 
     def label(self, doc: int) -> str:
         versions = self._index.versions

@@ -1,6 +1,6 @@
 """The other versions and copies that a result lists."""
 
-import numpy as np
+import heapq
 
 from querier.planning.engine import Engine
 from querier.results import PageCopy, SearchHit
@@ -19,12 +19,13 @@ def with_copies(engine: Engine, hits: list[SearchHit], docs: list[int]) -> list[
 def _copies(engine: Engine, doc: int) -> tuple[PageCopy, ...]:
     """Its versions, the most current first, and then its other copies. They need not match the query."""
     index, relatives = engine.index, engine.relatives
-    docs = np.union1d(relatives.versions(doc), relatives.copies(doc))
-    docs = docs[docs != doc]
-    is_copy = ~np.isin(docs, relatives.versions(doc))
-    order = np.lexsort((index.order[docs], relatives.ages(docs), is_copy))[:MAX_COPIES]
+    versions = set(relatives.versions(doc))
+
+    def place(other: int) -> tuple[bool, int, int]:
+        return other not in versions, relatives.age(other), index.order.item(other)
+
     copies = []
-    for other in docs[order].tolist():
+    for other in heapq.nsmallest(MAX_COPIES, versions.union(relatives.copies(doc)) - {doc}, key=place):
         url = index.url(other)
         copies.append(
             PageCopy(url, relatives.label(other), index.local_path(other) if url.startswith("file:") else "")

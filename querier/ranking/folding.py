@@ -1,34 +1,22 @@
 """Result folding: which of a page's copies or versions is shown, and which need a result of their own."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
+from itertools import chain
 
-import numpy as np
-
-from indexer.kernels.arrays import Flags, Int32s, joined
 from querier.kernels.layout import REQUIRED, QueryPlan
 from querier.planning.engine import Engine
 from querier.planning.planner import Planner
 from querier.planning.query import Query
 
 
-class Matches:
-    """Which of some pages match a plan, and which of its optional terms each has."""
-
-    def __init__(self, engine: Engine, plan: QueryPlan, terms: Sequence[int], pages: list[Int32s]) -> None:
-        engine, docs = engine.unfolded, np.unique(joined(pages, np.int32))
-        plan = Planner.within(plan, docs)
-        self._docs, self._held = docs, np.zeros((len(docs), len(terms)), np.bool_)
-        self._is_match = np.isin(docs, engine.run(plan, len(docs)).docs)
-        for column, term in enumerate(terms):
-            self._held[docs.searchsorted(engine.run(Planner.alone(plan, term), len(docs)).docs), column] = (
-                True
-            )
-
-    def among(self, docs: Int32s) -> Int32s:
-        return docs[self._is_match[self._docs.searchsorted(docs)]]
-
-    def held(self, docs: Int32s | int) -> Flags:
-        return self._held[self._docs.searchsorted(docs)]
+def _matches(engine: Engine, plan: QueryPlan, terms: Sequence[int], docs: Set[int]) -> dict[int, int]:
+    """Those of some pages that match a plan, each with a bit for every one of these terms that it has."""
+    engine, plan = engine.unfolded, Planner.within(plan, list(docs))
+    held = dict.fromkeys(engine.run(plan, len(docs)).docs.tolist(), 0)
+    for bit, term in enumerate(terms):
+        for doc in held.keys() & engine.run(Planner.alone(plan, term), len(docs)).docs.tolist():
+            held[doc] |= 1 << bit
+    return held
 
 
 class CopyChooser:
@@ -60,15 +48,12 @@ class CopyChooser:
         doubtful = [doc for doc in doubtful if doc not in shown and (self._terms or self._index.versions)]
         if not doubtful:
             return shown
-        members = list(map(self._relatives.copies, doubtful))
-        matches = Matches(self._engine, self._plan, self._terms, members)
-        for doc, some in zip(doubtful, members, strict=True):
-            some = matches.among(some)
-            shown[doc] = [first := self._best(doc, some, matches, groups[doc])]
-            held, lacking = matches.held(some), ~matches.held(first)
-            while len(rest := some[(held & lacking).any(axis=1)]):
-                shown[doc].append(other := self._in_order(rest, doc, groups[doc]).item(0))
-                lacking &= ~matches.held(other)
+        for doc, held in self._matching(doubtful, self._relatives.copies):
+            shown[doc] = [first := self._best(doc, held, groups[doc])]
+            covered = held.get(first, 0)
+            while rest := [other for other, terms in held.items() if terms & ~covered]:
+                shown[doc].append(other := self._first(rest, doc, groups[doc]))
+                covered |= held[other]
         return shown
 
     def current(self, docs: list[int]) -> dict[int, int]:
@@ -77,12 +62,17 @@ class CopyChooser:
         doubtful = [doc for doc in docs if families[doc] >= 0 and (families[doc] != doc or self._named)]
         if not doubtful:
             return {}
-        members = list(map(self._relatives.versions, doubtful))
-        matches = Matches(self._engine, self._plan, self._terms, members)
-        best = (
-            self._best(doc, matches.among(some), matches) for doc, some in zip(doubtful, members, strict=True)
-        )
-        return {doc: other for doc, other in zip(doubtful, best, strict=True) if other != doc}
+        best = {doc: self._best(doc, held) for doc, held in self._matching(doubtful, self._relatives.versions)}
+        return {doc: other for doc, other in best.items() if other != doc}
+
+    def _matching(
+        self, docs: list[int], relatives: Callable[[int], list[int]]
+    ) -> Iterator[tuple[int, dict[int, int]]]:
+        """Each page, with its relatives as `_matches` gives them."""
+        members = list(map(relatives, docs))
+        held = _matches(self._engine, self._plan, self._terms, set(chain.from_iterable(members)))
+        for doc, some in zip(docs, members, strict=True):
+            yield doc, {other: held[other] for other in some if other in held}
 
     def _matching_leaders(self, docs: list[int]) -> dict[int, list[int]]:
         """The usual case, in one run of the plan."""
@@ -92,15 +82,27 @@ class CopyChooser:
         matching = self._engine.run(plan, len(leaders)).docs.tolist() if leaders else []
         return {doc: [leader] for doc, leader in leaders.items() if leader in matching}
 
-    def _best(self, doc: int, docs: Int32s, matches: Matches, leader: int = -1) -> int:
+    def _best(self, doc: int, held: dict[int, int], leader: int = -1) -> int:
         """Of matching pages that can stand for `doc`."""
-        is_fit = (matches.held(docs) >= matches.held(doc)).all(axis=1)
-        if doc in self._titled:
-            is_fit &= np.isin(docs, list(self._titled)) | (self._relatives.families[docs] >= 0)
-        is_fit |= self._relatives.ages(docs, self._named) < 0
-        return self._in_order(docs[is_fit], doc, leader).item(0) if is_fit.any() else doc
+        relatives, titled, needed = self._relatives, self._titled, held.get(doc, 0)
 
-    def _in_order(self, docs: Int32s, best: int, leader: int) -> Int32s:
+        def keeps_title(other: int) -> bool:
+            return doc not in titled or other in titled or relatives.families.item(other) >= 0
+
+        fit = [
+            other
+            for other, terms in held.items()
+            if (terms & needed == needed and keeps_title(other)) or relatives.age(other, self._named) < 0
+        ]
+        return self._first(fit, doc, leader) if fit else doc
+
+    def _first(self, docs: list[int], best: int, leader: int) -> int:
         """A version that was named, the group's leader, the newest, the best."""
-        ages = self._relatives.ages(docs, self._named)
-        return docs[np.lexsort((self._index.order[docs], docs != best, ages, docs != leader, ages >= 0))]
+        if leader in docs and not self._named:
+            return leader
+
+        def place(doc: int) -> tuple[int, ...]:
+            age = self._relatives.age(doc, self._named)
+            return age >= 0, doc != leader, age, doc != best, self._index.order.item(doc)
+
+        return min(docs, key=place)

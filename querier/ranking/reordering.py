@@ -69,10 +69,11 @@ class Reordering:
     def fold(self, folding: CopyChooser) -> None:
         """Choose what stands for each group. A copy with other words of the query follows it."""
         head = self._head()
-        chosen = folding.shown(head)
-        self.shown = {doc: chosen[doc][0] if doc in chosen else doc for doc in head}
-        for row, doc in reversed(list(enumerate(head)) if chosen else []):
-            for other in reversed(chosen.get(doc, [doc])[1:]):
+        docs = self.found.docs[: len(head)]
+        chosen = folding.shown(docs[self._engine.index.groups.take(docs) >= 0].tolist())
+        self.shown = dict(zip(head, head, strict=True)) | {doc: some[0] for doc, some in chosen.items()}
+        for row in sorted([head.index(doc) for doc, some in chosen.items() if len(some) > 1], reverse=True):
+            for other in reversed(chosen[head[row]][1:]):
                 self._insert(other, row + 1, self.found.scores[row], "copy")
                 self.unfolded += 1
         if self._engine.index.versions:
