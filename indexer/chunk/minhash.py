@@ -35,7 +35,7 @@ def hash_runs(numbers: Int32s, keys: Int64s, starts: Array, ends: Array) -> Int6
 
 
 def hash_run(words: Iterable[bytes]) -> int:
-    """What `hash_runs` gives for one run of these words, in a tenth of the time that its arrays would take."""
+    """What `hash_runs` gives for one run of these words, without the cost of its arrays."""
     value = 0
     for word in words:
         value = ((value ^ value >> 29) * _MULTIPLIER + key_of(word) + _SIGN) % (2 * _SIGN) - _SIGN

@@ -74,7 +74,7 @@ class SurfaceForms:
         return slice(first, end)
 
     def holding(self, needles: Iterable[str], languages: tuple[str, ...]) -> list[int]:
-        """The numbers of the words that have any of these inside. `languages` confines them to some others."""
+        """The numbers of the words that have any of these inside; with `languages`, only theirs."""
         if not languages:
             return _lines_holding(self._data, self._breaks, needles)
         if languages not in self._by_languages:

@@ -21,7 +21,9 @@ class FormSet(NamedTuple):
 _NO_FORMS = FormSet(0, [], np.zeros((0, 0), np.int64))
 
 
-def forms_in(chunks: Sequence[ChunkReader], analyzer: IndexAnalyzer, spans: Sequence[slice | list[int]]) -> FormSet:
+def forms_in(
+    chunks: Sequence[ChunkReader], analyzer: IndexAnalyzer, spans: Sequence[slice | list[int]]
+) -> FormSet:
     """`spans` has some of each chunk's words, by number."""
     by_chunk = [chunk.surface_forms.words(span) for chunk, span in zip(chunks, spans, strict=True)]
     words = list(dict.fromkeys(chain(*by_chunk)))

@@ -157,7 +157,9 @@ class IndexReader(MultiChunkReader):
         Stems that are in no boilerplate come end to end as the first list. No list has its `pages` counted.
         In place of a prefix it takes a pattern of `LongerWords`.
         """
-        words, terms, forms = (self._forms_inside if prefix.startswith(INSIDE) else self._starting_with)(prefix)
+        words, terms, forms = (self._forms_inside if prefix.startswith(INSIDE) else self._starting_with)(
+            prefix
+        )
         blocks, offsets = self._terms.find_forms(terms, forms)
         everywhere = np.full((len(terms), self._repeats.parts), EVERY_FORM)
         in_boilerplate = np.diff(self._repeats.find_forms(terms, everywhere)[1]) > 0

@@ -31,7 +31,7 @@ from querier.kernels.layout import (
 )
 from querier.kernels.maxscore import solve
 from querier.kernels.passage_select import choose_passages
-from querier.kernels.sections import select_sections
+from querier.kernels.sections import TALLY, select_sections
 from querier.kernels.top_k import TopK
 from querier.language.parser import parse
 from querier.planning.compiler import compile_query
@@ -48,7 +48,7 @@ from querier.tuning import UNTUNED, Tuning
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
 _REMEMBERED_TERMS = 32_768
-_REMEMBERED_NAMES = 16_384  # titles, and headings: results favour the same pages
+_REMEMBERED_NAMES = 65_536  # titles, and headings: results favour the same pages
 _REMEMBERED_PRIORS = 4  # by the versions that a query names; one takes 17 bytes a page
 _REMEMBERED_FILTERS = 32  # more than a page of results counts by
 
@@ -67,8 +67,13 @@ _NONE = TopDocs(np.zeros(0, np.int32), np.zeros(0))
 class _Scratch(threading.local):
     """What the kernels write in. Each thread has its own."""
 
-    def __init__(self, index: IndexReader) -> None:
+    def __init__(self, index: IndexReader, headings: Headings) -> None:
         self.window, self.buffer, self.cursors = Window.new(index), BlockBuffer.new(), Cursors.new(index)
+        self._headings = headings
+
+    @cached_property
+    def tallies(self) -> Array:
+        return np.zeros(np.diff(self._headings.outline.starts).max(initial=0) + 1, TALLY)
 
 
 def _unchecked(kernel: Any) -> Callable[..., Any]:
@@ -89,7 +94,8 @@ def _unchecked(kernel: Any) -> Callable[..., Any]:
 class Engine:
     def __init__(self, index: IndexReader, tuning: Tuning = UNTUNED) -> None:
         self.index, self.pages, self.rankers = index, DocColumns.of(index), rankers_of(index)
-        self.scratch = _Scratch(index)
+        self.headings = Headings(index)
+        self.scratch = _Scratch(index, self.headings)
         self._solve, self.choose_passages = _unchecked(solve), _unchecked(choose_passages)
         self.extract_features, self.select_sections = (
             _unchecked(extract_features),
@@ -104,7 +110,7 @@ class Engine:
         self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
         self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
         self.spellings = Memo[object, tuple[list[Spelling], list[Spelling]]]()  # for `Spellings`
-        self.headings = Headings(index)
+        self.section_words = Memo[tuple[int, int], Any]()  # for `best_sections`
         self.title = lru_cache(_REMEMBERED_NAMES)(index.title)
         self.section_name = lru_cache(_REMEMBERED_NAMES)(self.headings.name)
         self._no_groups = np.full_like(index.groups, -1)

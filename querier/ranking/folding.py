@@ -62,7 +62,9 @@ class CopyChooser:
         doubtful = [doc for doc in docs if families[doc] >= 0 and (families[doc] != doc or self._named)]
         if not doubtful:
             return {}
-        best = {doc: self._best(doc, held) for doc, held in self._matching(doubtful, self._relatives.versions)}
+        best = {
+            doc: self._best(doc, held) for doc, held in self._matching(doubtful, self._relatives.versions)
+        }
         return {doc: other for doc, other in best.items() if other != doc}
 
     def _matching(

@@ -5,7 +5,6 @@ Positions know stems and parts of identifiers. Only the text tells `put` from `p
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 # What each test adds. Round numbers, near those fitted to PostgreSQL's and Python's look-ups.
 _OF_THE_NAME = 0.6  # by the share of the heading's name that was typed
@@ -26,24 +25,24 @@ _MAX_CHARS = 200
 _REMEMBERED = 16_384
 
 
-class _Name(NamedTuple):
-    words: frozenset[str]  # in lower case
-    size: int  # with repeats
-    last: str  # as written
-
-
 @lru_cache(_REMEMBERED)
-def _name_in(text: str) -> _Name:
+def _name_in(text: str) -> tuple[tuple[str, ...], int, str]:
+    """Its different words in lower case, how many it has with repeats, and the last as written."""
     words = _WORD.findall(_AFTER_NAME.split(_NUMBERING.sub("", text), 1)[0])
-    return _Name(frozenset(map(str.lower, words)), len(words), words[-1] if words else "")
+    return tuple(set(map(str.lower, words))), len(words), words[-1] if words else ""
 
 
-@lru_cache(_REMEMBERED)
-def _anchor_words(anchor: str) -> tuple[list[str], list[str]]:
-    """Its words up to any parameters, and their pieces between underscores."""
-    anchor = anchor.partition("(")[0].lower()
-    words = _WORD.findall(anchor)
-    return words, _PIECE.findall(anchor) if "_" in anchor else words
+class SectionWords:
+    """What is compared with a query, of a section's heading, its anchor, and its page's title."""
+
+    __slots__ = ("anchor", "last", "name", "page", "pieces", "size")
+
+    def __init__(self, title: str, heading: str, anchor: str) -> None:
+        self.name, self.size, self.last = _name_in(heading[:_MAX_CHARS])
+        self.page = _name_in(title[:_MAX_CHARS])[0]
+        anchor = anchor[:_MAX_CHARS].partition("(")[0].lower()  # without any parameters
+        self.anchor = tuple(_WORD.findall(anchor))
+        self.pieces = tuple(_PIECE.findall(anchor)) if "_" in anchor else self.anchor
 
 
 class NameMatcher:
@@ -56,18 +55,24 @@ class NameMatcher:
         self._wanted = self._verbatim - stop_words or self._typed or {""}
         self._pieces = set(_PIECE.findall(" ".join(self._wanted))) or {""}
 
-    def score(self, title: str, heading: str, anchor: str) -> float:
-        name, wanted = _name_in(heading[:_MAX_CHARS]), self._wanted
-        repeats = max(0, name.size - max(self._size, len(name.words)))
-        typed = len(name.words & self._typed) / (len(name.words) + repeats or 1)
-        missing = wanted - name.words
-        score = _OF_THE_NAME * typed + _WHOLE_NAME * (typed == 1) + _SAME_CASE * (name.last in self._written)
+    def score(self, section: SectionWords) -> float:
+        typed, wanted, words = self._typed, self._wanted, len(section.name)
+        shared = typed.intersection(section.name)
+        # A name that says its words more often than the query has words is the longer for it.
+        repeats = section.size - self._size if self._size > words else section.size - words
+        share = len(shared) / ((words + repeats if repeats > 0 else words) or 1)
+        score, missing = _OF_THE_NAME * share, wanted - shared
+        if share == 1:
+            score += _WHOLE_NAME
+        if section.last in self._written:
+            score += _SAME_CASE
         score += _OF_THE_QUERY * (1 - len(missing) / len(wanted))
-        score += _VERBATIM * (typed == 1 and self._verbatim <= name.words)
-        if anchor:
-            words, pieces = _anchor_words(anchor[:_MAX_CHARS])
-            score += _IN_ANCHOR * len(self._pieces.intersection(pieces)) / len(self._pieces)
-            score += _ENDS_ANCHOR * (not self._typed.isdisjoint(words[-1:]))
-            missing.difference_update(words)
-        page = _name_in(title[:_MAX_CHARS]).words
-        return score + _SPELLED_OUT * (missing <= page) + _NAMES_PAGE * (bool(page) and page <= self._typed)
+        if share == 1 and self._verbatim <= shared:
+            score += _VERBATIM
+        if section.anchor:
+            score += _IN_ANCHOR * len(self._pieces.intersection(section.pieces)) / len(self._pieces)
+            if section.anchor[-1] in typed:
+                score += _ENDS_ANCHOR
+        if not (missing and missing.difference(section.anchor, section.page)):
+            score += _SPELLED_OUT
+        return score + _NAMES_PAGE if section.page and typed.issuperset(section.page) else score

@@ -8,21 +8,20 @@ import numpy as np
 from indexer.codec.postings_reader import TEXT
 from indexer.kernels.arrays import Int32s, Int64s
 from querier.kernels.layout import Floats, QueryPlan
-from querier.kernels.section_scores import MAX_CELLS, score_sections, worth_reading
-from querier.kernels.sections import NUMBER, SECTION_ROW, TALLY_ROW
+from querier.kernels.section_scores import MAX_CELLS, PER_PAGE, score_sections, worth_reading
+from querier.kernels.sections import SECTION_ROW
 from querier.planning.engine import Engine
 from querier.planning.query import Query
 from querier.planning.similarity import default_weight
-from querier.ranking.names import NameMatcher
+from querier.ranking.names import NameMatcher, SectionWords
 
-_SECTIONS = 6  # of each page
-_NO_CELLS = np.full(MAX_CELLS, -1, np.int64)
 _MAX_WORDS = 32  # the rarest of a longer query
 
 
 class Sections(NamedTuple):
     docs: Int32s
     rows: Floats  # for each page its best sections' rows, the best first; a place without one scores 0
+    order: Int64s  # what sorts `docs`
 
 
 def by_context(engine: Engine, query: Query, docs: Int32s) -> list[tuple[Collection[int], slice | list[int]]]:
@@ -40,25 +39,24 @@ def best_sections(
     engine: Engine, text: str, query: Query, plan: QueryPlan, docs: Int32s, context: Collection[int]
 ) -> Sections:
     """`context` has the terms that name these pages' site."""
-    index, outline = engine.index, engine.headings.outline
-    rows = np.zeros((len(docs), _SECTIONS, SECTION_ROW))
-    tallies = np.empty(
-        ((outline.starts.take(docs + 1) - outline.starts.take(docs)).max(initial=0) + 1, TALLY_ROW)
-    )
-    known = plan, engine.content, engine.scratch.cursors, outline
-    engine.select_sections(
-        *known, *_forms(query, plan, index.pages, context), docs, docs.argsort(), tallies, rows
-    )
-    cells, chosen = rows.reshape(-1, SECTION_ROW), _NO_CELLS.copy()
-    worth_reading(cells, _SECTIONS, chosen)
-    named = np.full(len(cells), -1.0)
+    index, order, rows = engine.index, docs.argsort(), np.zeros((len(docs), PER_PAGE, SECTION_ROW))
+    known = plan, engine.content, engine.scratch.cursors, engine.headings.outline
+    forms = _forms(query, plan, index.pages, context)
+    engine.select_sections(*known, *forms, docs, order, engine.scratch.tallies, rows)
+    cells, chosen = rows.reshape(-1, SECTION_ROW), np.empty((3, MAX_CELLS), np.int64)
+    count = worth_reading(cells, docs, chosen)
     matcher = NameMatcher(text, index.analyzer.stop_words, {query.site_names[n].word for n in context})
-    for cell in set(chosen.tolist()) - {-1}:
-        doc, number = docs.item(cell // _SECTIONS), int(cells.item(cell, NUMBER))
-        title, (heading, anchor) = engine.title(doc), engine.section_name(doc, number)
-        named[cell] = matcher.score(title, heading if number else title, anchor)
-    score_sections(cells, _SECTIONS, named)
-    return Sections(docs, rows)
+    kept, sections = engine.section_words, zip(*chosen[1:, :count].tolist(), strict=True)
+    names = [matcher.score(kept.get(section) or _words_of(engine, *section)) for section in sections]
+    score_sections(cells, chosen, np.array(names))
+    return Sections(docs, rows, order)
+
+
+def _words_of(engine: Engine, doc: int, number: int) -> SectionWords:
+    title, (heading, anchor) = engine.title(doc), engine.section_name(doc, number)
+    words = SectionWords(title, heading if number else title, anchor)
+    engine.section_words.keep((doc, number), words, 0)
+    return words
 
 
 def _forms(
@@ -82,10 +80,8 @@ def _forms(
         for terms in forms:
             chars = sum(len(query.terms[term].text) + 1 for term in terms)
             rows.append((len(leaves), len(leaves) + len(terms), chars, terms is forms[-1]))
-            weights.append(weight * (terms is forms[-1]))
             leaves += terms
-    return (
-        np.array(leaves, np.int32),
-        np.array(rows, np.int64).reshape(-1, 4),
-        np.array(weights) / (sum(weights) or 1),
-    )
+        weights.append(weight)
+    total = sum(weights)
+    shares = np.array([weight / total for weight in weights])
+    return np.array(leaves, np.int32), np.array(rows, np.int64).reshape(-1, 4), shares
