@@ -88,6 +88,8 @@ class Searcher:
         else:
             hits = _hits(ranking, query, request.page, explain) if ranking else []
         suggestion = self._suggester.correct(query, request.syntax) if is_doubtful else None
+        if suggestion and blend and total and self.hybrid and self.hybrid.confirms(query, suggestion):
+            suggestion = None
         took_ms = round((time.perf_counter() - began) * 1e3, 2)
         estimated, with_all = (ranking.estimated, ranking.with_all) if ranking else (False, None)
         return SearchResults(

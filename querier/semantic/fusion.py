@@ -13,6 +13,7 @@ from indexer.kernels.arrays import Array, Flags
 DEPTH = 100
 _NEIGHBOURS = 5
 _LEAST_WEIGHT = 0.001  # orders the pages that only meaning finds
+_LEAST_COVERAGE = 0.1  # the words always keep some weight
 _LEAST_SPREAD = 0.2  # of similarities: scaling must not make much of small differences
 _LEAST_SHARE = 0.1  # the same for the words' scores, as a share of the best
 
@@ -24,9 +25,11 @@ class FusionWeights(NamedTuple):
     neighbours: float = 1.0
     feedback: float = 1.0  # in the words' scores: less than by words alone, as the neighbours share its job
 
-    def scaled(self, share: float) -> "FusionWeights":
-        """For a query in which meaning has only this share of its weight."""
-        return self._replace(meaning=share * self.meaning, neighbours=share * self.neighbours)
+    def scaled(self, share: float, coverage: float = 1.0) -> "FusionWeights":
+        """For a query in which meaning has only `share` of its weight, and the words `coverage` of theirs."""
+        meaning = share * self.meaning
+        meaning /= meaning + (1 - meaning) * max(coverage, _LEAST_COVERAGE)
+        return self._replace(meaning=meaning, neighbours=share * self.neighbours)
 
 
 class Fused(NamedTuple):

@@ -27,6 +27,7 @@ from querier.semantic.intent import Intent, intent_of
 _RELATED, _NEAR_THE_BEST = 0.3, 0.7
 _REMEMBERED_QUERIES = 8  # a page of results counts its filters with the same text
 _GROWTH = 8
+_MOSTLY_UNKNOWN = 0.5  # below this `Intent.coverage`, the words have only that share of their weight
 
 
 class Hybrid:
@@ -56,11 +57,18 @@ class Hybrid:
         if not request.limit:
             return Blend(engine, self.vectors, words, total)
         least = float(similar.min()) if len(near) == DEPTH else 0.0
-        share = self._share(request, intent, words)
-        columns = self._merged(words, nearest, near[matches | is_related], least, share)
+        weights = self._weights_for(request, intent, words)
+        columns = self._merged(words, nearest, near[matches | is_related], least, weights)
         return Blend(
             engine, self.vectors, words, total, *(each[: request.page.stop].tolist() for each in columns)
         )
+
+    def confirms(self, query: str, suggestion: str) -> bool:
+        """Whether the model knows as whole words all that a suggestion would change. Those are no slips."""
+        typed, suggested = (
+            {t.word for t in self._engine.index.analyzer.tokens(x)} for x in (query, suggestion)
+        )
+        return all(self.vectors.model.pieces(word) == 1 for word in typed - suggested)
 
     def opening(self, request: SearchRequest, doc: int) -> tuple[str, int] | None:
         """The anchor, and the offset in its text, at which a result opens by its meaning, if it does."""
@@ -75,7 +83,7 @@ class Hybrid:
         return anchor, len(before.text[: before.spans[-1, 0]].decode())
 
     def _merged(
-        self, words: Ranking | None, nearest: Nearest, near: Array, least: float, share: float
+        self, words: Ranking | None, nearest: Nearest, near: Array, least: float, weights: FusionWeights
     ) -> list[Array]:
         """The columns of a `Blend`: both heads in their fused order, and then the rest by words."""
         listed, scores = shown_as(words, slice(None)) if words else ([], [])
@@ -84,7 +92,6 @@ class Hybrid:
         docs = np.append(by_words[:size], near[added])
         similarities = nearest.similarities[docs].astype(np.float64)
         similarities[similarities == NO_VECTOR] = np.nan
-        weights = self.weights.scaled(share)
         fused = fuse(
             np.array(scores[:size]), similarities, least, self.vectors.likeness(nearest, docs), weights
         )
@@ -120,12 +127,12 @@ class Hybrid:
             groups, self._groups[words.engine.run(Planner.within(words.plan, docs), len(docs)).docs]
         )
 
-    def _share(self, request: SearchRequest, intent: Intent, words: Ranking | None) -> float:
-        """Of the full weight. None of it where the query is the very title of the best page."""
+    def _weights_for(self, request: SearchRequest, intent: Intent, words: Ranking | None) -> FusionWeights:
+        """Meaning leads if no page has most of the query, and has no say if it is the best page's title."""
         if not words or words.relaxed:
-            return 1.0
+            return self.weights.scaled(1.0, intent.coverage if intent.coverage < _MOSTLY_UNKNOWN else 1.0)
         is_title = words.found.docs.item(0) in self._engine.index.titled(request.text)
-        return 0.0 if is_title else intent.descriptiveness
+        return self.weights.scaled(0.0 if is_title else intent.descriptiveness)
 
     def _candidates(self, request: SearchRequest, intent: Intent, nearest: Nearest) -> Array:
         """The nearest pages that meet the conditions, best first, and one of each group of duplicates."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 from typing import NamedTuple
 
 from indexer import IndexReader, Token
@@ -10,6 +11,7 @@ from querier.language import lexer
 from querier.language.ast import Adjacent, And, Boost, Field, FieldQuery, Node, Not, Or, TextQuery
 from querier.language.parser import parse
 from querier.language.relaxation import may_relax, side_by_side
+from querier.planning.similarity import idf
 from querier.request import Match, SearchRequest, Syntax
 
 _DESCRIPTION_WORDS = 4  # this many describe something; one names it
@@ -24,6 +26,7 @@ class Intent(NamedTuple):
     text: str  # without operators, exclusions and filters
     conditions: list[Node]  # that a page must meet, whatever it means
     descriptiveness: float  # from 0 for a name to 1 for a description
+    coverage: float  # the share of its words, weighed by their rarity, that the index has
     may_add: bool  # whether a page that the words do not find may be a result
 
 
@@ -46,11 +49,18 @@ def intent_of(request: SearchRequest, index: IndexReader, model: Embedder) -> In
         return None
     real = sum(_is_real(token, count, index) for token, count in zip(words, pieces, strict=True))
     return Intent(
-        " ".join(_sought(tree)) if conditions else request.text,
+        " ".join(_sought(tree)) if conditions else request.text.replace("$", ""),
         conditions,
         min(1.0, (len(words) - 1) / (_DESCRIPTION_WORDS - 1)),
+        _coverage([token for text in free for token in index.analyzer.tokens(text)], index),
         request.match is not Match.ALL and 2 * real >= len(words),
     )
+
+
+def _coverage(tokens: list[Token], index: IndexReader) -> float:
+    counts = [index.postings(token.term).pages for token in tokens if not token.stop]
+    weights = [idf(pages, index.pages) for pages in counts]
+    return sum(compress(weights, counts)) / sum(weights)
 
 
 def _has_only_conjunctions(request: SearchRequest) -> bool:

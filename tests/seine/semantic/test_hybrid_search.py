@@ -88,6 +88,18 @@ def test_meaning_obeys_operators_and_filters(searcher, query, options, found):
     assert set(names(searcher, query, **options)) == found
 
 
+def test_words_that_no_page_has_leave_the_ranking_to_meaning(searcher):
+    assert names(searcher, "daily nurse clinic")[:2] == ["quiet", "partly"]
+
+
+def test_a_word_that_the_model_knows_is_not_taken_for_a_slip(folder, build, model, tmp_path):
+    build(folder, records(tmp_path / "a.jsonl", ["a broad loaf"]), model=model)
+    searcher = seine.open_index(folder.root)
+    assert searcher.search("bread", rank="bm25").suggestion == "broad"
+    assert searcher.search("bread").suggestion is None
+    assert searcher.search("loaf brpad").suggestion == "loaf broad"
+
+
 def test_a_name_keeps_its_page_first_and_a_word_its_pages(searcher):
     assert names(searcher, "car dog")[0] == "name"
     assert names(searcher, "hound")[0] == "fleet"
