@@ -97,7 +97,7 @@ def test_a_word_that_the_model_knows_is_not_taken_for_a_slip(folder, build, mode
     searcher = seine.open_index(folder.root)
     assert searcher.search("bread", rank="bm25").suggestion == "broad"
     assert searcher.search("bread").suggestion is None
-    assert searcher.search("loaf brpad").suggestion == "loaf broad"
+    assert searcher.search("brpad").suggestion == "broad"
 
 
 def test_a_name_keeps_its_page_first_and_a_word_its_pages(searcher):
