@@ -49,6 +49,7 @@ _MEANINGS = {
     "private_search": "Searching needs the token too. Unless set: if a page had a login.",
     "trust_local": "Local requests from the server's own account need no token.",
     "cors_origins": "Origins whose pages may call the API.",
+    "record_searches": "Count frequent and empty searches, without addresses.",
     "cache": "Servers share results through a configured Redis.",
     "publish": "Every index update goes to the store: [storage.md](storage.md).",
     "sql": "A database that every index update brings up to date: [exports.md](exports.md).",

@@ -36,4 +36,5 @@ class ServeFields(Fields):
     private_search: Annotated[bool | None, OrNone] = None
     trust_local: bool = True  # whether a local request from the server's own account goes without the token
     cors_origins: Annotated[WordList, AfterValidator(_as_browsers_send_them)] = ()
+    record_searches: bool = False  # whether to count frequent and empty searches
     cache: bool = True  # whether a configured Redis also keeps results

@@ -25,6 +25,7 @@ from seine.web.search_executor import QueryCost, SearchQueue
 if TYPE_CHECKING:
     from querier import Searcher
     from seine.reading.reader import PageReader
+    from seine.web.search_log.recorder import SearchRecorder
 
 T = TypeVar("T")
 
@@ -71,6 +72,14 @@ class Service:
             )
 
     @cached_property
+    def recorder(self) -> "SearchRecorder | None":
+        if not self.config.settings.record_searches:
+            return None
+        from seine.web.search_log.recorder import SearchRecorder
+
+        return SearchRecorder(self.config.folder)
+
+    @cached_property
     def reader(self) -> "PageReader":
         from seine.reading.reader import PageReader
 
@@ -88,6 +97,7 @@ class Service:
         """Do the background work until `stop`. Raises what makes serving pointless."""
         jobs = (self._stopping.wait(), self.index.run(), self.jobs.run(), self.monitor.run())
         tasks = [asyncio.create_task(job) for job in jobs]
+        tasks += [asyncio.create_task(self.recorder.run())] if self.recorder else []
         done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in pending:
             task.cancel()

@@ -54,8 +54,10 @@ async def search(request: web.Request, form: requests.SearchForm) -> web.Respons
         fields = as_served(results).as_json()
         return fields | {"counts": facet_counts(searcher, results, options)} if counts else fields
 
-    load = load_of(form.q, form.offset + form.limit, form.partial)
-    return _warned(request, form, await _cached(request, form, job, load))
+    body = await _cached(request, form, job, load_of(form.q, form.offset + form.limit, form.partial))
+    if (recorder := request.app[SERVICE].recorder) and form.limit and not form.offset:
+        recorder.note(form.q, is_empty=b'"hits":[]' in body, is_typing=form.partial)
+    return _warned(request, form, body)
 
 
 async def suggest(request: web.Request, form: requests.SuggestForm) -> web.Response:
