@@ -135,7 +135,9 @@ class Suggester:
                 word, others, scorer=OSA.distance, score_cutoff=most, limit=None
             ):
                 near[edits or 1].append(other)
-        if not pages:
+        if pages:  # a stop word is common beside any word, and a search would pass it over
+            near[1] = [other for other in near[1] if other not in index.analyzer.stop_words]
+        else:
             near[1] += _first_letter_edits(word)
         least, found = max(1, pages * _TIMES_AS_COMMON), []
         for edits, others in near.items():

@@ -202,13 +202,14 @@ def test_a_merge_keeps_each_page_with_its_item(tmp_path):
 
 def test_a_correction_fits_the_other_words(tmp_path):
     lines = ["kernel modules for an index scan"] * 40 + ["language models", "form validation"] + ["indx"] * 3
-    searcher = texts(tmp_path, **{f"p{n}": f"{line} n{n}" for n, line in enumerate(lines)})
+    searcher = texts(tmp_path, fox="fox", **{f"p{n}": f"{line} n{n}" for n, line in enumerate(lines)})
     for query, meant in {
         "language modles": "language models",
         "kernel modles": "kernel modules",
         "fomr validation": "form validation",
         "indx scan": "index scan",
         "indx": None,
+        "fox": None,
         "language -modles": None,
     }.items():
         results = searcher.search(query)
