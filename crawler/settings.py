@@ -24,6 +24,8 @@ class CrawlRules:
     max_pages_per_host: int | None = None
     assets: bool = False
     check_links: bool = False
+    no_keep: tuple[str, ...] = ()
+    hooks: str = ""  # the digest of the file, which is all that is ever shared of it
 
     @property
     def scans_pages(self) -> bool:
@@ -36,6 +38,17 @@ class CrawlRules:
     @property
     def site_budget(self) -> int | None:
         return self.max_pages_per_host or (WEB_SITE_BUDGET if self.scope == "web" else None)
+
+
+@dataclass(frozen=True)
+class HookFile:
+    """A file of hooks that this machine's user named, as it was when the crawl started."""
+
+    path: Path
+    source: bytes = field(repr=False)
+    digest: str
+    imports_beside: bool  # it may import its neighbours, since it lies outside the crawl folder
+    hooks: frozenset[str] = frozenset()  # those that it defines
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,6 +97,7 @@ class CrawlSettings:
     sites: Mapping[str, OriginSettings] = field(default_factory=dict)  # by origin: "https://host"
     per_address: float | None = None  # requests a second, if the operator named a number
     unattended: bool = False  # nobody would start it again, so even a first crawl waits for the network
+    hooks: HookFile | None = None
 
     def address_gap_s(self, site_delay_s: float) -> float:
         """How much of its address's time a request takes. By default a shorter delay shortens that too."""

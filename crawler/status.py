@@ -85,3 +85,4 @@ class WorkerStatus:
     slowed: Sequence[HostStatus] = ()
     errors: Sequence[FailedVisit] = ()
     growing: Sequence[GrowingSection] = ()
+    hook_errors: Sequence[str] = ()  # the first few that differ, each with a URL

@@ -9,6 +9,7 @@ import msgpack
 from checkpoint import Outcome, UrlKind, Visit, fingerprint
 from crawler.lanes import LANES, out_of_lane
 from frontier import QueueEntry
+from frontier.entries import PRIORITY_MARK, split_priority
 
 # Apache adds the coding to the ETag of a compressed body, and then knows only the tag without it.
 _CODING_IN_ETAG = re.compile(r'-(?:gzip|br)(?="$)')
@@ -28,6 +29,7 @@ class PreviousVisit(NamedTuple):
     content_type: str = ""
     robots_tags: Sequence[str] = ()  # the values of X-Robots-Tag
     bookmark: Sequence[int] = ()  # where the stored page lies: see `processing/earlier_pages.py`
+    hooks: str = ""  # the stamp of those that kept it
 
     @property
     def conditions(self) -> dict[str, str]:
@@ -53,7 +55,7 @@ def pack_extra(
 
 
 class CrawlTask(NamedTuple):
-    """The fields up to `is_exempt` come from the frontier; the rest live only in this worker's memory."""
+    """The fields up to `priority` come from the frontier; the rest live only in this worker's memory."""
 
     url: str
     fingerprint: int
@@ -63,6 +65,7 @@ class CrawlTask(NamedTuple):
     chain: tuple[int, ...] = ()  # fingerprints of the redirects that led here
     previous: PreviousVisit | None = None
     is_exempt: bool = False  # from suspension: a revisit, a sitemap's entry, or a link that was vouched for
+    priority: float | None = None  # None until the hooks have decided on it
     failures: int = 0
     ask_as: str = ""  # the spelling that a redirect insists on, such as one with a session id
     cookie_hops: int = 0  # of the redirects that led to a robots.txt, those that set cookies
@@ -81,6 +84,9 @@ class CrawlTask(NamedTuple):
         url, depth, referrer, extra = entry
         if not extra:
             return cls(url, fingerprint(url), depth, referrer)
+        if extra.startswith(PRIORITY_MARK):
+            priority, extra = split_priority(extra)
+            return cls.of(entry._replace(extra=extra))._replace(priority=priority)
         if extra == _ONLY_EXEMPT:
             return cls(url, fingerprint(url), depth, referrer, is_exempt=True)
         kind, chain, previous, is_exempt = msgpack.unpackb(extra, use_list=False)

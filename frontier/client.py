@@ -68,6 +68,7 @@ class CommitRequest:
     answers: dict[RemoteFetch, bytes] = field(default_factory=dict)
     slots: list[SlotRequest] = field(default_factory=list)
     address_waits: dict[str, int] = field(default_factory=dict)  # requests that each address held up
+    put_back: FrontierUpdate | None = None  # its links are claimed entries, to be queued again
 
 
 def _unpack_politeness(note: bytes) -> tuple[float, float, tuple[str, ...]]:
@@ -117,6 +118,7 @@ class Frontier:
     cut_rules: Sequence[str] = ()
     rules_version: int = 0
     track_depths: bool = False
+    is_ranked: bool = False  # entries may have priorities
 
     def acquire(self, lease: Lease, shards: Sequence[int], machine: str, run: str, worker: int) -> bool:
         """Lease shards. False means that another worker still holds one of them."""
@@ -160,6 +162,8 @@ class Frontier:
         calls = self._calls(update, span, parts)
         for host, wait_s, reason in request.hand_back:
             self._append(calls, "hand_back", self.shard_of(host), host, int(wait_s * 1000), reason)
+        for host, (_, entries, shapes) in request.put_back.links.items() if request.put_back else ():
+            self._append(calls, "put_back", self.shard_of(host), host, entries, shapes)
         self._spread(calls, "refill", request.refill)
         for fetch in request.asks:
             self._append(calls, "asks", *fetch)
@@ -256,7 +260,9 @@ class Frontier:
         return shard % len(self.connection.partitions)
 
     def _run(self, script: str, partition: int, arguments: dict[str, Any]) -> Any:
-        return self.connection.run(script, partition, arguments | {"edition": self.edition})
+        return self.connection.run(
+            script, partition, arguments | {"edition": self.edition, "ranked": self.is_ranked}
+        )
 
     def _commit(self, partition: int, call: dict[str, Any]) -> Any:
         result = self._run("commit", partition, call)

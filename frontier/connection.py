@@ -26,9 +26,9 @@ MIN_REDIS = 7  # for `#!lua`
 
 _TIMEOUT_S = 5.0
 _LIBRARIES = {
-    "commit": ("seen", "turns", "queues", "remote_fetches"),
-    "acquire": ("turns", "queues"),
-    "requeue": ("turns", "queues"),
+    "commit": ("seen", "priorities", "turns", "queues", "remote_fetches"),
+    "acquire": ("priorities", "turns", "queues"),
+    "requeue": ("priorities", "turns", "queues"),
 }
 _FORMS = (
     "redis://, rediss://, unix://, redis+sentinel://HOST:PORT,.../MASTER or redis+cluster://HOST:PORT,..."

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 #: Of a shape without a verdict; `lua/turns.lua` has the same number.
 FULL_WEIGHT = 4
+PRIORITY_MARK = b"^"
 
 # An entry starts with 8 bytes: its depth in the top 16 bits, and then the top 48 of its referrer.
 _HEAD = struct.Struct(">Q")
@@ -20,6 +21,16 @@ _REFERRER_MASK = (1 << _REFERRER_BITS) - 1
 def short_fingerprint(fingerprint: int) -> int:
     """What is kept of a referrer. Among a billion URLs, one in 280,000 shares it with another."""
     return fingerprint >> 16 & _REFERRER_MASK
+
+
+def with_priority(priority: float, extra: bytes) -> bytes:
+    """The `extra` of an entry whose priority is decided: see `lua/priorities.lua`."""
+    return b"%b%r %b" % (PRIORITY_MARK, priority, extra)
+
+
+def split_priority(extra: bytes) -> tuple[float, bytes]:
+    priority, _, rest = extra.removeprefix(PRIORITY_MARK).partition(b" ")
+    return float(priority), rest
 
 
 class QueueEntry(NamedTuple):

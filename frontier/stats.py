@@ -72,6 +72,9 @@ def parked_hosts(frontier: Frontier) -> Iterator[ParkedHost]:
         for queue in chain.from_iterable(queues):
             pipeline.llen(frontier.key(partition, f"queue:{queue.decode()}"))
         lengths = iter(pipeline.execute())
+        for host in parked if frontier.is_ranked else ():
+            pipeline.zcard(frontier.key(partition, f"ranked:{host.decode()}"))
+        ranked = iter(pipeline.execute())
         for (host, value), own in zip(parked.items(), queues, strict=True):
             reason, _, detail = value.decode().partition(" ")[2].partition(" ")
-            yield ParkedHost(host.decode(), reason, detail, sum(islice(lengths, len(own))))
+            yield ParkedHost(host.decode(), reason, detail, sum(islice(lengths, len(own)), next(ranked, 0)))

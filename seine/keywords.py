@@ -42,6 +42,8 @@ class CrawlKeywords(TypedDict, total=False):
     scope: Literal["path", "host", "domain", "web"] | None
     include: Sequence[str] | None
     exclude: Sequence[str] | None
+    no_keep: Sequence[str] | None
+    hooks: PathName | None
     max_pages: int | Lifted | None
     max_pages_per_host: int | Lifted | None
     max_depth: int | Lifted | None

@@ -38,6 +38,8 @@ _FINDINGS = dict.fromkeys(CONCLUSIVE, Finding.GONE) | {
     Outcome.NOINDEX: Finding.WITHDRAWN,
     Outcome.DISALLOWED: Finding.WITHDRAWN,
     Outcome.EXCLUDED: Finding.EXCLUDED,
+    Outcome.NOT_FOLLOWED: Finding.EXCLUDED,
+    Outcome.NOT_KEPT: Finding.EXCLUDED,
 }
 WITH_PAGE = frozenset({Finding.STORED, Finding.UNCHANGED})
 REDIRECTING = frozenset({Finding.MOVED, Finding.TEMPORARY_REDIRECT})

@@ -16,6 +16,9 @@ class Outcome(StrEnum):
     NOINDEX = "noindex"
     DISALLOWED = "disallowed"
     EXCLUDED = "excluded"
+    NOT_FOLLOWED = "not-followed"
+    NOT_KEPT = "not-kept"
+    HOOK_ERROR = "hook-error"
     ACTION = "action"
     SUSPENDED = "suspended"
     UNSUPPORTED = "unsupported"
@@ -52,6 +55,9 @@ _MEANINGS = {
     Outcome.NOINDEX: "asks not to be indexed",
     Outcome.DISALLOWED: "forbidden by robots.txt",
     Outcome.EXCLUDED: "no longer in scope",
+    Outcome.NOT_FOLLOWED: "not requested, as the hook follow() said no",
+    Outcome.NOT_KEPT: "its links were followed, but --no-keep or the hook keep() left the page out",
+    Outcome.HOOK_ERROR: "a hook failed on it; the same command tries it again",
     Outcome.ACTION: "not requested, as it would log out or change something",
     Outcome.UNSUPPORTED: "not a page or document",
     Outcome.SUSPENDED: "not requested, as URLs of its shape have stopped bringing anything new",
@@ -85,6 +91,8 @@ CONCLUSIVE = HAS_PAGE | {
     Outcome.NOINDEX,
     Outcome.DISALLOWED,
     Outcome.EXCLUDED,
+    Outcome.NOT_FOLLOWED,
+    Outcome.NOT_KEPT,
     Outcome.UNSUPPORTED,
     Outcome.LISTING,
 }

@@ -66,6 +66,8 @@ class Visit(NamedTuple):
     unstored: Sequence[Any] = ()  # of a page that is not stored: its references, and its anchors
     rendered: bool = False  # the page is what a browser made of the response; `digest` is of that document
     served_bytes: int = 0  # of a rendered page's stored body, the last so many are the response's
+    hooks: str = ""  # the stamp of the hooks and `--no-keep` globs that decided it and its links
+    priorities: Sequence[float | None] = ()  # of `links`, with hooks; None where they failed
 
     def header(self, name: str) -> str:
         found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)

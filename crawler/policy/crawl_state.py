@@ -39,6 +39,9 @@ class CrawlState:
     finishes: tuple[Event, ...] = ()
     operator_version: int = 0  # these grow with each change, to tell whether there was one
     rules_version: int = 0
+    hooks_stamp: str = (
+        ""  # names the last change of the hooks or of `no_keep`, in the visits that they decide
+    )
     _rebuilds: tuple[str, ...] = ("0",)
     _trusted_hosts: frozenset[str] = frozenset()
     _seeds_by_fingerprint: Mapping[int, str] = field(default_factory=dict)  # removed ones too
@@ -145,8 +148,12 @@ class CrawlState:
                 # Sites, and so shards, are drawn alike only under these two scopes.
                 if rules.scope == self.rules.scope or {rules.scope, self.rules.scope} == {"path", "host"}:
                     rebuilds = self._rebuilds
+                stamp = self.hooks_stamp
+                if (rules.hooks, rules.no_keep) != (self.rules.hooks, self.rules.no_keep):
+                    stamp = event.id[:8]  # their answers are in the queues, so those are built afresh
+                    rebuilds = (*self._rebuilds, stamp)
                 declared = {**self.declared, data["instance"]: data["declared"]}
-                return replace(self, rules=rules, declared=declared, _rebuilds=rebuilds)
+                return replace(self, rules=rules, declared=declared, hooks_stamp=stamp, _rebuilds=rebuilds)
             case EventKind.JOINED:
                 one = {data["instance"]}
                 return replace(

@@ -157,10 +157,25 @@ class RequestLimiter:
     def leave(self, host: HostView) -> None:
         """The page returns to the quota, unless `count_page` follows before anything else runs."""
         host.site.end(self._now())
+        self._give_back_page()
+
+    def _give_back_page(self) -> None:
         self.page_quota += 1
         self.in_flight -= 1
         if self._line:
             asyncio.get_running_loop().call_soon(self.reconsider)
+
+    def stay(self, host: HostView) -> None:
+        """Keep a response's place under the page limits while it is decided whether it counts as a page."""
+        host.site.active += 1
+        self.in_flight += 1
+        self.page_quota -= 1
+
+    def end_stay(self, host: HostView) -> None:
+        """As `leave`, but the site's delay does not start again."""
+        host.site.active -= 1
+        host.site.freed.set()
+        self._give_back_page()
 
     def count_page(self, host: HostView) -> None:
         host.site.pages += 1

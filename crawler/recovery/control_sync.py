@@ -39,7 +39,13 @@ class ControlLogSync:
     def frontier(self, state: CrawlState) -> Frontier:
         reasons, track_depths = list(RejectReason), state.rules.max_depth is not None
         return Frontier(
-            self.connection, state.edition, state.shard_of, reasons, state.rules_version, track_depths
+            self.connection,
+            state.edition,
+            state.shard_of,
+            reasons,
+            state.rules_version,
+            track_depths,
+            bool(state.rules.hooks),
         )
 
 

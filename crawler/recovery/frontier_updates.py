@@ -1,6 +1,6 @@
 """From log records to frontier updates. Live commits and replays both use these, so they agree."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from checkpoint import HostPoliteness, Outcome, Record, ShapeVerdict, UrlKind, Visit, fingerprint
 from checkpoint.catalog.place import Place
@@ -12,18 +12,21 @@ from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
 from crawler.policy.shapes import LISTINGS, shape_of
 from crawler.processing.earlier_pages import bookmark_of
+from crawler.recovery.hook_updates import is_overruled, logged_priorities, overruled_cuts
 from crawler.recovery.resource_updates import complete_resource, link_resources
 from crawler.task import PreviousVisit, pack_extra
 from crawler.write_buffer import LogBatch
 from frontier import FrontierUpdate, short_fingerprint
+from frontier.entries import with_priority
 from parser import host_of
 
 #: These URLs are set aside, not done: the next run, a change of rules or a verdict queues them again.
-SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED}
+SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED, Outcome.HOOK_ERROR}
 
 #: From a URL's fingerprint to the `short_digest` and the place of its current page, if it has one.
 PageLookup = Callable[[int], tuple[int, Place] | None]
 
+_ONLY_FOR_LINKS = (Outcome.LISTING, Outcome.NOT_KEPT)
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
 
 
@@ -45,6 +48,8 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
         return
     if record.kind in RESOURCE_KINDS:
         complete_resource(update, record)
+        return
+    if state.hooks_stamp and is_overruled(record, state):
         return
     tally = update.tally
     if record.retracts:  # its URL is complete already
@@ -78,19 +83,23 @@ def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None
         return
     if state.rules.scans_pages:
         link_resources(update, record, state.rules)
+    overruled = overruled_cuts(record, state) if state.hooks_stamp else ()
     for url, rule in record.cuts:
-        update.cuts[rule].append(url)
+        if not (overruled and rule == "follow"):
+            update.cuts[rule].append(url)
     if state.known_pages_first and _may_wait(record):
         return
     if record.links:
-        _link(update, record, record.links, record.depth, UrlKind.PAGE)
+        _link(update, record, record.links, record.depth, UrlKind.PAGE, logged_priorities(record, state))
+    if overruled:
+        _link(update, record, overruled, record.depth, UrlKind.PAGE)
     if record.listings:
         _link(update, record, record.listings, record.depth, UrlKind.LISTING)
 
 
 def _may_wait(visit: Visit) -> bool:
     """Whether a visit is of those that a refresh starts with. Their links can be left to rescoping."""
-    return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome is Outcome.LISTING
+    return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome in _ONLY_FOR_LINKS
 
 
 def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, stored_page: PageLookup) -> None:
@@ -107,7 +116,15 @@ def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, store
             validators = ("", "") if record.misdeclared else validators
             kept = record.header("Content-Type"), robots_tags_in(record.headers)
             prior = (
-                PreviousVisit(*validators, record.digest, record.login_form, False, *kept, bookmark_of(place))
+                PreviousVisit(
+                    *validators,
+                    record.digest,
+                    record.login_form,
+                    False,
+                    *kept,
+                    bookmark_of(place),
+                    record.hooks,
+                )
                 if place
                 else PreviousVisit(login_form=record.login_form)
             )
@@ -138,6 +155,8 @@ def add_rescoped(
         return
     depth = min(visit.depth, lowered.get(visit.fingerprint, visit.depth))
     found = [(url, UrlKind.PAGE) for url, rule in visit.cuts if rule in REVOCABLE]
+    overruled = overruled_cuts(visit, state) if state.hooks_stamp else ()
+    found += [(url, UrlKind.PAGE) for url in overruled]
     if current and visit.outcome is Outcome.EXCLUDED and depth < visit.depth:
         update.link(visit.fingerprint, visit.url, depth, visit.referrer)
         update.requeues = True
@@ -159,8 +178,9 @@ def add_rescoped(
     for kind, urls in admitted.items():
         if urls:
             _link(update, visit, urls, depth, kind)
-    for url, rule in visit.cuts if current else ():
-        if rule not in REVOCABLE:
+    for url, rule in visit.cuts:
+        stands = not overruled if rule == "follow" else current and rule not in REVOCABLE
+        if stands:
             update.cuts[RejectReason(rule)].append(url)
 
 
@@ -171,7 +191,14 @@ def _repeat_seeds_hop(update: FrontierUpdate, hop: Visit, state: CrawlState) -> 
         update.link(unseen, hop.url, 0, hop.referrer, pack_extra(hop.kind, hop.chain))
 
 
-def _link(update: FrontierUpdate, source: Visit, urls: Sequence[str], depth: int, kind: int) -> None:
+def _link(
+    update: FrontierUpdate,
+    source: Visit,
+    urls: Sequence[str],
+    depth: int,
+    kind: int,
+    priorities: Mapping[str, float] | None = None,
+) -> None:
     chain = (*source.chain, source.fingerprint) if source.location else ()
     depth, referrer = link_depth(depth, bool(chain), kind), short_fingerprint(source.fingerprint)
     all_are_exempt = source.is_exempt if chain else source.outcome is Outcome.LISTING
@@ -179,6 +206,8 @@ def _link(update: FrontierUpdate, source: Visit, urls: Sequence[str], depth: int
     vouched = {source.links[place] for place in source.vouched}
     for url in urls:
         extra = exempt if url in vouched else usual
+        if priorities and url in priorities:
+            extra = with_priority(priorities[url], extra)
         update.link(fingerprint(url), url, depth, referrer, extra, _queue_of(url, kind))
 
 

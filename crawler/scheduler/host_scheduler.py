@@ -3,7 +3,9 @@
 import asyncio
 from collections import deque
 from collections.abc import Coroutine, Mapping
+from functools import partial
 from math import inf
+from typing import TYPE_CHECKING
 
 from checkpoint import Outcome, UrlKind, Visit
 from checkpoint.log.outcome import FAILURES, HAS_PAGE
@@ -30,6 +32,9 @@ from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
 from crawler.write_buffer import LogBatch, WriteBuffer
 from frontier import CommitReply, CommitRequest, Lease
+
+if TYPE_CHECKING:
+    from crawler.scheduler.hook_stage import HookStage
 
 _MAX_PENDING = 96  # responses that wait to be processed
 _MAX_PENDING_BYTES = 4 << 20
@@ -68,6 +73,12 @@ class HostScheduler:
         self._pending_bytes = 0
         self.recent_failures: deque[Visit] = deque(maxlen=10)
         self.crashed: BaseException | None = None
+        self.hooks: HookStage | None = None
+        if state.rules.hooks or state.rules.no_keep:
+            from crawler.scheduler import hook_stage
+
+            self.hooks = hook_stage.HookStage(self, settings)
+        self._order = self.hooks.order if self.hooks else None
 
     def take_batch(self) -> LogBatch:
         self._process_pending()
@@ -75,7 +86,8 @@ class HostScheduler:
 
     def commit_request(self, is_saturated: bool) -> CommitRequest:
         """To go with the batch that was just taken."""
-        request = self.pool.commit_request(self.limiter.closed, is_saturated)
+        usual = partial(self.pool.commit_request, self.limiter.closed, is_saturated)
+        request = self._order.commit_request(usual) if self._order else usual()
         self._remote.add_to(request)
         self.limiter.slots.add_to(request)
         return request
@@ -94,19 +106,24 @@ class HostScheduler:
         self.limiter.slots.deliver(reply)
         self._remote.deliver(reply)
         for fetch in () if self.limiter.closed else reply.remote_fetches:
-            self._spawn(self._remote.run(fetch, self._requests.follow))
+            self.spawn(self._remote.run(fetch, self._requests.follow))
         for claim in reply.claims:
-            self._start_consumers(self.pool.accept(claim, pages_by_site))
+            self._start_consumers(host := self.pool.accept(claim, pages_by_site))
+            if self._order:
+                self._order.sort(host)
 
     async def stop(self, grace_s: float) -> None:
         """Let requests in flight finish for a moment, then end all coroutines."""
         self.limiter.closed = True
         deadline = self.clock.now() + grace_s
-        while self.limiter.in_flight and self.clock.now() < deadline:
+        while (self.limiter.in_flight or self._pending) and self.clock.now() < deadline:
+            self._process_pending()  # now, as they may have hooks to wait for
             await asyncio.sleep(0.01)
         for coroutine in self._coroutines:
             coroutine.cancel()
         await asyncio.gather(*self._coroutines, return_exceptions=True)
+        if self.hooks:
+            await self.hooks.close()
 
     async def _consume(self, host: Host) -> None:
         queue, limiter = host.queue, self.limiter
@@ -116,9 +133,18 @@ class HostScheduler:
                 queue.served += 1
         finally:
             queue.consumers -= 1
-        # The host may have links to follow as soon as they are committed.
-        pause_s = 0.0 if queue.is_draining else host.site.gap_s / 4
-        self.buffer.send_within(max(pause_s, HUNGRY_WAIT_S if limiter.in_flight else 0))
+        self._ask_for_more(host)
+
+    def _ask_for_more(self, host: Host) -> None:
+        """The host may have links to follow as soon as they are committed."""
+        pause_s = 0.0 if host.queue.is_draining else host.site.gap_s / 4
+        self.buffer.send_within(max(pause_s, HUNGRY_WAIT_S if self.limiter.in_flight else 0))
+
+    def resume(self, host: Host) -> None:
+        """After a wait that stopped the host's tasks."""
+        self._start_consumers(host)
+        if not host.queue.tasks:
+            self._ask_for_more(host)
 
     async def _visit(self, host: Host, task: CrawlTask) -> None:
         pipeline, (now, unix_time) = self._pipeline, self.clock
@@ -127,10 +153,12 @@ class HostScheduler:
         elif task.depth and task.url in self.state.seeds:
             task = task._replace(depth=0)  # it was queued as a link before it became a seed
         if effects := pipeline.screen(self.state, task, unix_time()):
-            return self._apply(host, task, effects)
+            return self.apply(host, task, effects)
+        if self.hooks and not await self.hooks.admit(host, task):
+            return None
         if effects := self.traps.screen(self.state, task, not host.origins, unix_time()):
             host.queue.is_draining = True
-            return self._apply(host, task, effects)
+            return self.apply(host, task, effects)
         origin = self.pool.origin(host, task.target)
         if now() >= origin.expires_at:
             await self._requests.load_robots(host, origin, task)
@@ -138,7 +166,7 @@ class HostScheduler:
             return None
         if isinstance(robots, FetchError):
             is_guessed, has_other = task.url in self.state.guessed, host.other_scheme_may_work(task.target)
-            return self._apply(host, task, without_robots(task, robots, unix_time(), is_guessed, has_other))
+            return self.apply(host, task, without_robots(task, robots, unix_time(), is_guessed, has_other))
         if task.chain:
             host.queue.is_under_way = True
         if (private := origin.route.access.has_login) or robots.has_signals:
@@ -147,14 +175,14 @@ class HostScheduler:
             task = task._replace(is_guess=is_guess(task, robots))
         request = pipeline.request(task, origin.route, robots, unix_time())
         if isinstance(request, Effects):
-            return self._apply(host, task, request)
+            return self.apply(host, task, request)
         if host.lane:
             request = request._replace(content_filter=pipeline.resources.content_filter(self.state, task))
         result = await self._access.fetch(host, origin, task, request)
         if isinstance(result, Response):
             self._add_pending(host, task, result)
         elif result:
-            self._apply(host, task, after_error(task, result, host.health, unix_time()))
+            self.apply(host, task, after_error(task, result, host.health, unix_time()))
             await self._requests.probe(host, origin, robots, result)
         return None
 
@@ -176,7 +204,7 @@ class HostScheduler:
         self._pending.append((host, task, response))
         self._pending_bytes += len(response.body)
         is_full = len(self._pending) >= _MAX_PENDING or self._pending_bytes >= _MAX_PENDING_BYTES
-        if is_full or host.site.gap_s or self.limiter.counts_pages:
+        if is_full or host.site.gap_s or self.limiter.counts_pages or self._order:
             self._process_pending()
 
     def _process_pending(self) -> None:
@@ -185,15 +213,20 @@ class HostScheduler:
             self._heartbeat.beat(parsing=task.fingerprint)
             effects = self._pipeline.process(self.state, task, response)
             if effects.probe:
-                self._spawn(self._prober.hold(effects.probe, host, task, response))
+                self.spawn(self._prober.hold(effects.probe, host, task, response))
+            elif self.hooks and not host.lane:
+                self.hooks.review(host, response, effects, partial(self._conclude, host, task, response))
             else:
-                self._apply(host, task, self.traps.observe(self.state, response, effects))
-            visit = effects.visit if self.state.rules.scans_pages and not host.lane else None
-            if visit and (scan := self._pipeline.resources.scan_after(self.state, task, response, visit)):
-                self.buffer.add(scan)
+                self._conclude(host, task, response, effects)
         self._heartbeat.beat()
 
-    def _apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
+    def _conclude(self, host: Host, task: CrawlTask, response: Response, effects: Effects) -> None:
+        self.apply(host, task, self.traps.observe(self.state, response, effects))
+        visit = effects.visit if self.state.rules.scans_pages and not host.lane else None
+        if visit and (scan := self._pipeline.resources.scan_after(self.state, task, response, visit)):
+            self.buffer.add(scan)
+
+    def apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
         if task.is_guess:
             effects = without_failure(task, effects)
         if effects.scope_extension:
@@ -230,9 +263,9 @@ class HostScheduler:
         if host.is_active and not self.limiter.closed:
             for _ in range(min(len(host.queue.tasks), host.site.per_host - host.queue.consumers)):
                 host.queue.consumers += 1
-                self._spawn(self._consume(host))
+                self.spawn(self._consume(host))
 
-    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+    def spawn(self, work: Coroutine[None, None, None]) -> None:
         coroutine = asyncio.create_task(work)
         self._coroutines.add(coroutine)
         coroutine.add_done_callback(self._reap)

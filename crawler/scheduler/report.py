@@ -40,6 +40,7 @@ def status_of(scheduler: HostScheduler, run: str, settled: str, at_limit: bool) 
             FailedVisit(each.time, each.url, each.outcome, each.detail) for each in scheduler.recent_failures
         ],
         growing=scheduler.traps.growing(scheduler.state),
+        hook_errors=list(scheduler.hooks.errors.values()) if scheduler.hooks else (),
     )
 
 

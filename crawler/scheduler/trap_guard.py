@@ -18,7 +18,7 @@ from crawler.task import CrawlTask
 from crawler.write_buffer import WriteBuffer
 from parser import TEXT_ONLY, Content, MediaKind, ParseError, extract
 
-_WITH_TEXT = frozenset({Outcome.PAGE, Outcome.NOINDEX})
+_WITH_TEXT = frozenset({Outcome.PAGE, Outcome.NOINDEX, Outcome.NOT_KEPT, Outcome.HOOK_ERROR})
 _LISTED = 5
 
 

@@ -159,6 +159,7 @@ local claims, quota, fetches, answers, slot_waits = {}, 0, {}, {}, {}
 if lease then
   lease[1], lease[2] = now + args.lease_ms, args.commits + 1
   call('HSET', partition .. 'leases', args.token, cmsgpack.pack(lease))
+  for _, group in ipairs(args.put_back or {}) do put_back(unpack(group)) end
   for _, host in ipairs(args.hand_back or {}) do hand_back(unpack(host)) end
   for host, wanted in pairs(args.refill or {}) do claims[#claims + 1] = claim(host, wanted) end
   if args.take then take_hosts(args.take[1], args.take[2], claims) end

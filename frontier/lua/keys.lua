@@ -19,6 +19,7 @@
 --   queue:HOST         list  entries of the common queue, oldest first
 --   queue:HOST SHAPE   list  the same for one shape
 --   turns:HOST         zset  shape with a queue -> virtual time until its turn; absent if there is only the common
+--   ranked:HOST        zset  entry -> its priority, negated; only with hooks
 --   verdicts           hash  "HOST/SHAPE" -> "UNIX-TIME WEIGHT", once it was barren; weight 0 suspends it
 --   suspended          zset  "HOST/SHAPE" -> URLs that are set aside for it
 --   leased:HOST        hash  path -> entry that the owner is working on

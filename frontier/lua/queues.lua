@@ -26,6 +26,7 @@ local function hand_back(shard, host, wait_ms, parked_for)
   if call('SREM', edition .. 'held:' .. shard, host) == 0 then return end
   local leased = edition .. 'leased:' .. host
   local unfinished = call('HVALS', leased)
+  if args.ranked then unfinished = push_ranked(host, unfinished, {}) end
   table.sort(unfinished, function(a, b) return depth_of(a) > depth_of(b) end)
   call_in_parts('LPUSH', queue_key(host, ''), unfinished)
   call('DEL', leased)
@@ -37,6 +38,18 @@ local function hand_back(shard, host, wait_ms, parked_for)
   else
     make_due(shard, host, now + wait_ms)
   end
+end
+
+-- Queues some leased entries of a held host again, as the owner now has them.
+local function put_back(_, host, entries, shapes)
+  local leased, leased_shapes = {}, {}
+  for i, entry in ipairs(entries) do
+    if call('HDEL', edition .. 'leased:' .. host, path_of(entry)) == 1 then
+      leased[#leased + 1] = entry
+      leased_shapes[#leased] = shapes[i]
+    end
+  end
+  push(host, leased, leased_shapes)
 end
 
 -- Leases up to `wanted` entries of a held host. Returns {host, entries, how many are left, its note}.

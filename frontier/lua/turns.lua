@@ -1,6 +1,6 @@
 -- A host's queues by shape, and their turns (stride scheduling). Sections share a host's turns equally, and
--- the shapes of a section share its turns, each by its weight. A user's priority would be one more factor in
--- `stride_of`. Every queue is a list that is only pushed and popped, so its tail could be kept elsewhere.
+-- the shapes of a section share its turns, each by its weight. A user's priorities come first: see
+-- priorities.lua. Every queue is a list that is only pushed and popped, so its tail could be kept elsewhere.
 --
 -- The common queue has the shape ''. It takes what was handed back, and what has no queue of its own.
 local FULL_WEIGHT = 4
@@ -14,6 +14,7 @@ end
 
 local function has_queue(host)
   return call('EXISTS', queue_key(host, ''), edition .. 'turns:' .. host) > 0
+    or (args.ranked and call('EXISTS', ranked_key(host)) == 1)
 end
 
 local function section_of(shape)
@@ -64,6 +65,7 @@ local function queues_for(host, shapes)
 end
 
 local function push(host, entries, shapes)
+  if args.ranked then entries, shapes = push_ranked(host, entries, shapes) end
   local chosen, lists = queues_for(host, shapes), {}
   for i, entry in ipairs(entries) do
     local queue = chosen[shapes[i]] or ''
@@ -100,7 +102,7 @@ local function waiting_queues(host, turns)
 end
 
 -- Takes up to `wanted` entries, in the order of their turns. Also returns how many are left.
-local function pop(host, wanted)
+local function pop_in_turns(host, wanted)
   local key, common = edition .. 'turns:' .. host, queue_key(host, '')
   if call('EXISTS', key) == 0 then return call('LPOP', common, wanted) or {}, call('LLEN', common) end
   call('ZADD', key, 'NX', 1, '')
@@ -128,4 +130,9 @@ local function pop(host, wanted)
     order[turn] = queue.entries[queue.next]
   end
   return order, left
+end
+
+local function pop(host, wanted)
+  if args.ranked then return pop_ranked(host, wanted, pop_in_turns) end
+  return pop_in_turns(host, wanted)
 end

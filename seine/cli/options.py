@@ -46,6 +46,8 @@ CRAWL_FLAGS = {
     "scope": ("path|host|domain|web", "How far from the seeds to go (host)."),
     "include": ("GLOB", "Follow only links that match one of these."),
     "exclude": ("GLOB", "Skip URLs that match."),
+    "no_keep": ("GLOB", "Follow the links of pages that match, but do not store them."),
+    "hooks": ("FILE.py", "A file with follow(url), priority(url) or keep(page); `none` drops it."),
     "max_pages": ("N", "Stop at this many pages; `none` lifts the limit."),
     "max_pages_per_host": ("N", "The same for each host (10,000 a site with --scope web)."),
     "max_depth": ("N", "Links to follow from a seed, which is at depth 0."),
@@ -61,7 +63,7 @@ CRAWL_FLAGS = {
     "store": ("URL", "Move finished segments to s3://BUCKET/PREFIX."),
     "instance_file": ("FILE", "A file with numInstances=N and instanceId=I."),
 }
-_REPEATABLE = ("include", "exclude", "allow_private")
+_REPEATABLE = ("include", "exclude", "no_keep", "allow_private")
 
 
 def folder_of(given: Path | None) -> Folder:

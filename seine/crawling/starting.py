@@ -14,7 +14,7 @@ from crawler.policy.crawl_state import CrawlState
 from frontier import REDIS_ERRORS
 from frontier.embedded_redis import find_server
 from seine.crawling.control import record_seeds
-from seine.driver.config import crawl_config
+from seine.driver.config import crawl_config, with_named_hooks
 from seine.driver.run import Driver, unreachable
 from seine.errors import BadInput
 from seine.folder import Folder
@@ -38,6 +38,7 @@ def prepare(
     """Check seeds, flags, secrets and Redis, and only then remember the seeds and flags in the folder."""
     given = {name: value for name, value in flags.items() if value is not None}
     given |= {name: Path(given[name]).absolute() for name in _PATH_FLAGS if given.get(name, "none") != "none"}
+    given = with_named_hooks(folder, given)
     before, settings = load_settings(folder), load_settings(folder, **given)
     control = ControlLog(folder.pages)
     for segment in segments_in([folder.pages]):
@@ -66,6 +67,10 @@ def prepare(
     if "sites" in given:
         values["sites"] = {site: settings.sites[site] for site in given["sites"]}
     remember(folder, **values)
+    if "hooks" in given:
+        from seine.settings.hook_file import remember_hooks
+
+        remember_hooks(folder, config.crawl.hooks)
     record_seeds(control, state, new, trusted=True)
     return settings
 

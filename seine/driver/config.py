@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from importlib.metadata import version
 from ipaddress import ip_network
+from typing import Any
 
 from crawler.settings import CrawlRules, CrawlSettings
 from parser import ROBOTS_TOKEN
@@ -31,6 +32,15 @@ def instance_of(settings: Settings) -> Instance:
     return read_instance_file(settings.instance_file) if settings.instance_file else Instance()
 
 
+def with_named_hooks(folder: Folder, flags: dict[str, Any]) -> dict[str, Any]:
+    """Only for flags and keywords that the user gave: they permit their hooks file to run."""
+    if "hooks" not in flags:
+        return flags
+    from seine.settings.hook_file import name_hooks
+
+    return flags | {"hooks": name_hooks(folder, flags["hooks"])}
+
+
 def crawl_config(
     folder: Folder, settings: Settings, seeds: Collection[str], unattended: bool = False
 ) -> CrawlConfig:
@@ -47,6 +57,11 @@ def crawl_config(
         )
     for allowed in settings.allow_private:
         _check_range(allowed)
+    hooks = None
+    if settings.hooks:
+        from seine.settings.hook_file import read_hooks
+
+        hooks = read_hooks(folder, settings.hooks)
     default_delay_s = _WEB_DELAY_S if settings.scope == "web" else _DELAY_S
     crawl = CrawlSettings(
         pages=folder.pages,
@@ -63,6 +78,7 @@ def crawl_config(
         proxy=check_proxy(settings.proxy),
         sites=site_access(settings, environment(folder), seeds),
         unattended=unattended,
+        hooks=hooks,
     )
     rules = CrawlRules(
         settings.scope,
@@ -73,6 +89,8 @@ def crawl_config(
         settings.max_pages_per_host,
         assets=settings.assets,
         check_links=settings.check_links,
+        no_keep=settings.no_keep,
+        hooks=hooks.digest if hooks else "",
     )
     return CrawlConfig(folder, settings, instance, rules, crawl)
 

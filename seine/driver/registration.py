@@ -17,7 +17,7 @@ from seine.errors import BadInput
 from seine.settings.load import flag_of
 from seine.terminal import log
 
-_SCOPE_RULES = ("scope", "include", "exclude")
+_SCOPE_RULES = ("scope", "include", "exclude", "no_keep", "hooks")
 
 
 def new_registration(config: CrawlConfig) -> Registration:

@@ -127,6 +127,7 @@ class Driver:
             url: f"A seed redirects to {url}, which joins the scope."
             for _, url in view.state.scope_extensions[:10]
         }
+        notices |= {error: f"A hook failed: {error}" for error in self._status.hook_errors}
         for subject, notice in notices.items():
             if notice and subject not in self._noticed:
                 self._noticed.add(subject)

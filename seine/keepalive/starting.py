@@ -93,7 +93,7 @@ def _check_address(folder: Folder, asked: Settings) -> None:
 
 def _inputs(folder: Folder, settings: Settings, seeds: int) -> str:
     """A digest of what running jobs might not notice a change in. A driver that is finishing misses seeds."""
-    files = [folder.settings_file, folder.env_file, settings.instance_file]
+    files = [folder.settings_file, folder.env_file, settings.instance_file, settings.hooks]
     contents = [path.read_bytes() for path in files if path and path.exists()]
     return hashlib.sha256(repr((contents, seeds)).encode()).hexdigest()
 

@@ -38,9 +38,9 @@ class PageReader:
     ) -> dict[str, Any]:
         """`section` is an anchor or a heading, and defaults to the URL's fragment. Raises `Unreadable`."""
         address, fragment = url.strip(), ""
-        if (doc := _find(index, address)) is None:
-            address, _, fragment = address.partition("#")
-            doc = _find(index, address)
+        if (doc := _find(index, address)) is None:  # a route, such as `#/guide`, is part of a page's address
+            address, _, fragment = address.rpartition("#")
+            doc = _find(index, address) if address else None
         if doc is None:
             raise Unreadable("the index has no such page, or may not show it: take the address from a search")
         chunk, number = index.locate(doc)

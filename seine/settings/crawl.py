@@ -57,6 +57,8 @@ class CrawlFields(Fields):
     scope: Annotated[Literal["path", "host", "domain", "web"], AnyCase] = "host"
     include: WordList = ()
     exclude: WordList = ()
+    no_keep: WordList = ()
+    hooks: Annotated[FileSetting | None, OrNone] = None
     max_pages: OptionalLimit = None
     max_pages_per_host: OptionalLimit = None
     max_depth: Annotated[Annotated[int, Field(ge=0, le=10**12)] | None, OrNone] = None

@@ -68,7 +68,7 @@ class ClusterView:
             report for each in self._instances(InstanceState.RUNNING) for report in self._reports_of(each)
         ]
         wait = self._wait(live)
-        reports = (report for each in state.instances for report in self._reports_of(each))
+        reports = [report for each in state.instances for report in self._reports_of(each)]
         growing = [section for report in reports for section in report.growing]
         notable = max(_NOTABLE_WAITS, _NOTABLE_SHARE * stats.counts["visits"])
         return replace(
@@ -96,6 +96,7 @@ class ClusterView:
             },
             suspended=stats.suspended,
             growing=nlargest(_LISTED, growing, lambda x: x.pages) if stats.counts["queued"] else (),
+            hook_errors=[error for report in reports for error in report.hook_errors][:_LISTED],
             exclude=state.rules.exclude,
             waiting=wait.text,
             wait_reason=wait.reason,

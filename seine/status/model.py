@@ -98,6 +98,7 @@ class CrawlStatus:
     address_waits: Mapping[str, int] = field(default_factory=dict)  # requests that --per-address held up
     suspended: Mapping[str, int] = field(default_factory=dict)  # URLs, for the shapes with the most
     growing: Sequence[GrowingSection] = ()
+    hook_errors: Sequence[str] = ()
     exclude: Sequence[str] = ()
     waiting: str = ""
     wait_reason: WaitReason | None = None

@@ -79,6 +79,8 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         yield f"{urls:>10,}  {name}: {meanings[name]}"
         if name == Outcome.SUSPENDED:
             yield from (f"{'':12}{each:,} like {shape}" for shape, each in status.suspended.items())
+        if name == Outcome.HOOK_ERROR:
+            yield from (f"{'':12}{error}" for error in status.hook_errors)
     if status.shells:
         yield f"{status.shells:>10,}  of the pages are only JavaScript shells, with no text to index"
     for item, counts in (("asset", status.assets), ("link check", status.checks)):
