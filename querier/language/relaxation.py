@@ -89,15 +89,15 @@ def side_by_side(tree: Node) -> Node:
     return Adjacent(list(_parts(tree)))
 
 
-def _is_filter(node: Node) -> bool:
-    """Filters that stand side by side must all hold, so a choice between them has to stay whole."""
+def only_narrows(node: Node) -> bool:
+    """Whether it is all filters and exclusions. Those are never relaxed, nor is a choice of them split."""
     if isinstance(node, Adjacent | And | Or):
-        return all(map(_is_filter, node.parts))
+        return all(map(only_narrows, node.parts))
     return isinstance(node, Not) or (isinstance(node, FieldQuery) and node.field.is_filter)
 
 
 def _parts(node: Node) -> Iterator[Node]:
-    if isinstance(node, Adjacent | And | Or) and not _is_filter(node):
+    if isinstance(node, Adjacent | And | Or) and not only_narrows(node):
         for part in node.parts:
             yield from _parts(part)
     else:

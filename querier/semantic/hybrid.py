@@ -13,6 +13,7 @@ from indexer.vectors.reader import NO_VECTOR, Nearest, VectorReader
 from querier.kernels.layout import QueryPlan
 from querier.language.ast import And, FieldQuery, TextQuery
 from querier.language.filters import filters_of
+from querier.language.relaxation import only_narrows
 from querier.planning.compiler import compile_query
 from querier.planning.engine import Engine
 from querier.planning.planner import Planner
@@ -49,6 +50,8 @@ class Hybrid:
         )
         words = rank_pages(engine, deep, counting=True, feedback=self.weights.feedback)
         nearest = self._nearest(intent.text)
+        if words and words.relaxed:  # a sentence that no page fits: its quotes bind neither side
+            intent = intent._replace(conditions=list(filter(only_narrows, intent.conditions)))
         near = self._candidates(request, intent, nearest)
         similar = nearest.similarities[near]
         matches = self._found_by_words(words, near)

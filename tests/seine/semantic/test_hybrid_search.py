@@ -66,6 +66,8 @@ def test_a_page_that_shares_no_word_is_found_and_opens_at_its_section(searcher):
         ("engine -tyres", {}, {"about", "fleet"}),
         ("engine NOT (tyres OR spare)", {}, {"about"}),
         ('engine "spare motor"', {}, {"fleet"}),
+        ('engine "zebra"', {}, set()),
+        ('which engine is it that we have called a "zebra" -spare', {}, {"about", "garage"}),
         ("engine title:garage", {}, {"garage"}),
         ("engine tyr*", {}, {"garage"}),
         ("engine site:b.test", {}, {"fleet"}),
