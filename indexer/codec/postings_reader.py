@@ -63,6 +63,12 @@ def _least(blocks: Int64s, block: int, column: int) -> int:
 
 
 @inlined
+def is_blank(blocks: Int64s, block: int, column: int) -> bool:
+    """Whether a field's column is all zeros, as that of the title or the headings often is."""
+    return not (blocks[block, WIDTHS] >> column * WIDTH_BITS & 31 or _least(blocks, block, column))
+
+
+@inlined
 def _unpack(data: Bytes, bit: int, width: int, least: int, out: Array, size: int, way: int) -> None:
     """Put `least` plus each value in `out`: in order if `way` is 1, and backwards if it is -1."""
     origin = 0 if way > 0 else size - 1

@@ -140,10 +140,14 @@ def _count_results(pages: DocColumns, window: Window, start: int, count: int, wa
 
 
 @inlined
-def _collect(pages: DocColumns, window: Window, best: TopK, start: int, count: int, scoring: int) -> None:
+def _collect(
+    pages: DocColumns, window: Window, best: TopK, start: int, count: int, scoring: int, cutoff: float
+) -> None:
     for place in window.candidates[:count]:
         doc, score, tie = start + place, window.sums[place], 0
         window.states[place], window.sums[place] = 0, 0.0
+        if score < cutoff:
+            continue
         if scoring >= SUM_PER_WORD:
             tie = 0 if scoring == SUM_PER_WORD else -int(score) << 32
             score /= max(pages.lengths[TEXT, doc], 1)
@@ -200,6 +204,7 @@ def solve(
                 wanted |= OWN
             if counting and turn + 1 == matching:
                 total += _count_results(pages, window, start, count, wanted)
-            count = prune(window, count, wanted, -np.inf if counting and turn + 1 < matching else needed)
-        _collect(pages, window, best, start, count, scoring)
+            if wanted or turn < matching or (needed > 0 and turn + 1 < read):  # or leave it to `_collect`
+                count = prune(window, count, wanted, -np.inf if counting and turn + 1 < matching else needed)
+        _collect(pages, window, best, start, count, scoring, cutoff)
     return sort(best, pages, window), total

@@ -14,6 +14,7 @@ from indexer.codec.postings_reader import (
     TEXT,
     TITLE,
     WANTED,
+    is_blank,
     read_column,
     read_docs,
     read_value,
@@ -70,6 +71,12 @@ def _has_maxima(leaf: Leaf) -> bool:
 
 
 @inlined
+def lacks(plan: QueryPlan, leaf: Leaf, block: int, column: int) -> bool:
+    """Whether a block is known to have the leaf on no page in this field."""
+    return bool(leaf.listed < 0 and is_blank(plan.blocks, block, column))
+
+
+@inlined
 def block_max(plan: QueryPlan, leaf: Leaf, block: int) -> float:
     """The most that a page of the block can score for the leaf. Only for curves that saturate."""
     share = 1.0
@@ -78,7 +85,9 @@ def block_max(plan: QueryPlan, leaf: Leaf, block: int) -> float:
         share = term_score(
             curve_of(plan, leaf.field), count, count * plan.blocks[block, MIN_RATIO] / RATIO_UNIT
         )
-    return float(leaf.weight * share + leaf.title_weight)
+    elif lacks(plan, leaf, block, column_of(leaf)):
+        share = 0.0
+    return float(leaf.weight * share + (0.0 if lacks(plan, leaf, block, TITLE) else leaf.title_weight))
 
 
 @inlined

@@ -5,7 +5,7 @@ A candidate is named by its place: how far its page is from the window's start.
 
 import numpy as np
 
-from indexer.codec.postings_reader import LAST, SIZE, TITLE
+from indexer.codec.postings_reader import HEADING, LAST, SIZE, TITLE
 from indexer.kernels.bits import load
 from indexer.kernels.jit import inlined
 from querier.kernels.layout import (
@@ -24,6 +24,7 @@ from querier.kernels.scorers import (
     block_max,
     curve_of,
     first_at_least,
+    lacks,
     least_count,
     load_counts,
     load_docs,
@@ -61,7 +62,7 @@ def _add(
         )
         if keeps_matches:
             window.matches[number, place] = match
-    if leaf.title_weight:
+    if leaf.title_weight and not lacks(plan, leaf, block, TITLE):
         load_counts(plan, leaf, block, leaf.title_weight != 0, picks, buffer.counts)
         weight, curve, lengths = leaf.title_weight, curve_of(plan, TITLE), pages.lengths[TITLE]
         for posting in picks:
@@ -136,6 +137,16 @@ def _on_other_sites(plan: QueryPlan, pages: DocColumns, buffer: BlockBuffer, nam
 
 
 @inlined
+def _with_counts(buffer: BlockBuffer, picked: int) -> int:
+    """Keep the picks whose loaded count is not zero. Returns how many."""
+    kept = 0
+    for posting in buffer.picks[:picked]:
+        buffer.picks[np.uint64(kept)] = posting
+        kept += buffer.counts[np.uint64(posting)] != 0
+    return kept
+
+
+@inlined
 def read_non_essential(
     plan: QueryPlan,
     pages: DocColumns,
@@ -159,6 +170,9 @@ def read_non_essential(
         last = plan.blocks[block, LAST] - start
         if window.candidates[candidate] <= last:
             following = first_at_least(window.candidates, candidate, count, last + 1)
+            if leaf.role == SCORED and lacks(plan, leaf, block, column_of(leaf)):
+                block, candidate = block + 1, following
+                continue
             size, picked = load_docs(plan, leaf, block, buffer.docs), 0
             if following - candidate <= _FEW_CANDIDATES:
                 for place in window.candidates[candidate:following]:
@@ -173,6 +187,8 @@ def read_non_essential(
             if leaf.names >= 0:
                 picked = _on_other_sites(plan, pages, buffer, leaf.names, picked)
             load_counts(plan, leaf, block, False, buffer.picks[:picked], buffer.counts)
+            if leaf.field == HEADING:  # few of a word's pages have it in one
+                picked = _with_counts(buffer, picked)
             _add(plan, pages, window, buffer, number, block, picked, start)
             candidate = following
         block += 1

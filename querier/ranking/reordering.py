@@ -13,7 +13,6 @@ from querier.planning.engine import Engine, TopDocs
 from querier.planning.planner import Planner
 from querier.planning.priors import Priors
 from querier.ranking.folding import CopyChooser
-from querier.ranking.rescorer import rescore_window
 
 _MARGIN = 1.001  # keeps a lifted page ahead where scores are rounded
 
@@ -21,14 +20,14 @@ _MARGIN = 1.001  # keeps a lifted page ahead where scores are rounded
 class Reordering:
     """Results in rank order, each with its row of the rescorer's parts."""
 
-    def __init__(self, engine: Engine, found: TopDocs, parts: Floats) -> None:
-        self._engine, self.found, self.parts = engine, found, parts
+    def __init__(self, engine: Engine, found: TopDocs, parts: Floats, window: int) -> None:
+        self._engine, self.found, self.parts, self._window = engine, found, parts, window
         self.shown: dict[int, int] = {}  # for each ranked page of the window, the one that stands for it
         self.reasons = defaultdict[int, list[str]](list)  # why a page's score is not the sum of its parts
         self.unfolded = 0  # results that the solver counted as copies
 
     def _head(self) -> list[int]:
-        head: list[int] = self.found.docs[: rescore_window(self._engine)].tolist()
+        head: list[int] = self.found.docs[: self._window].tolist()
         return head
 
     def _take(self, rows: Array, scores: Floats) -> None:

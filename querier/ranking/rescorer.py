@@ -21,8 +21,8 @@ from querier.planning.query import Query
 from querier.ranking import rocchio
 from querier.ranking.sections import Sections, best_sections, by_context
 
-# The first pass cannot tell whether words meet in one section, so it hands on more pages that have sections.
-_WINDOW, _WINDOW_WITH_SECTIONS = 50, 150
+# The first pass cannot tell whether words meet in one section, so for many words it hands on more pages.
+_WINDOW, _WIDE_WINDOW, _FEW_WORDS = 50, 150, 3
 
 #: What each signal can add at most, as a share of what the query's words can score in the text. Feedback is
 #: a share of the best score. Round numbers, checked on the collections and pages of benchmarks/relevance.py.
@@ -47,8 +47,9 @@ class Rescored(NamedTuple):
     sections: list[Sections]
 
 
-def rescore_window(engine: Engine) -> int:
-    return _WINDOW_WITH_SECTIONS if engine.index.average_lengths[HEADING] else _WINDOW
+def rescore_window(engine: Engine, query: Query) -> int:
+    is_long = query.takes_most or len(query.mentions) > _FEW_WORDS
+    return _WIDE_WINDOW if is_long and engine.index.average_lengths[HEADING] else _WINDOW
 
 
 def rescore(
@@ -58,16 +59,17 @@ def rescore(
     index, titled = engine.index, _titled(engine.index, text)
     if query.site_names:
         titled |= _titled(index, _without_names(text, query, query.site_names))
-    docs, scores, depth = found.docs, found.scores, min(rescore_window(engine), len(found.docs))
+    window = rescore_window(engine, query)
+    docs, scores, depth = found.docs, found.scores, min(window, len(found.docs))
     if titled and not titled.issubset(docs[:depth].tolist()):
-        docs, scores, depth = _with_titled(engine, plan, found, titled)
+        docs, scores, depth = _with_titled(engine, plan, found, titled, window)
     parts, sections = np.zeros((len(docs), len(WEIGHTS))), []
     for context, rows in by_context(engine, query, docs[:depth]):
         sections.append(best_sections(engine, text, query, plan, docs[rows], context))
         parts[rows] = _signals(engine, text, query, plan, sections[-1], context, titled)
     parts *= _WEIGHTS
     scores = scores + parts.sum(axis=1)
-    order = np.lexsort((index.order[docs], -scores))
+    order = np.lexsort((index.order.take(docs), -scores))
     if depth > 1 and _describes_a_topic(query):
         best = order[order < depth][: rocchio.PAGES]
         resemblance = rocchio.resemblance(index, docs[best], scores[best])
@@ -75,7 +77,9 @@ def rescore(
         parts[best, _FEEDBACK] = weight * scores.max() * resemblance
         scores += parts[:, _FEEDBACK]
         order = np.lexsort((index.order[docs], -scores))
-    return Rescored(TopDocs(docs[order], scores[order], found.total), parts[order], titled, sections)
+    return Rescored(
+        TopDocs(docs.take(order), scores.take(order), found.total), parts.take(order, 0), titled, sections
+    )
 
 
 def _signals(
@@ -92,7 +96,7 @@ def _signals(
     weights = plan.leaves["weight"][: len(query.terms)].tolist()
     weight = sum([each for term, each in enumerate(weights) if term not in context]) or 1.0
     known = plan, engine.pages, engine.scratch.cursors, index.pagerank, index.url_depths
-    engine.extract_features(*known, _words(query, context), weight, docs, docs.argsort(), signals)
+    engine.extract_features(*known, _words(query, context), weight, docs, sections.order, signals)
     if titled:
         signals[:, _EXACT_TITLE] = [weight * (doc in titled) for doc in docs.tolist()]
     name = _without_names(text, query, context).strip('" ').lower()
@@ -101,7 +105,8 @@ def _signals(
         if not (title.startswith(name) and _AFTER_NAME.match(title, len(name))):
             signals[row, TITLE_START] = 0.0
     signals[:, _SECTION] = weight * sections.rows[:, 0, SCORE]
-    signals[:, _SITE_NAME] = sum([weights[term] for term in context])
+    if context:
+        signals[:, _SITE_NAME] = sum([weights[term] for term in context])
     return signals
 
 
@@ -135,14 +140,14 @@ def _titled(index: IndexReader, text: str) -> set[int]:
 
 
 def _with_titled(
-    engine: Engine, plan: QueryPlan, found: TopDocs, titled: set[int]
+    engine: Engine, plan: QueryPlan, found: TopDocs, titled: set[int], window: int
 ) -> tuple[Int32s, Floats, int]:
     """Bring in the matching pages whose title is the query, in place of their duplicates."""
 
     def groups(docs: Int32s) -> Array:
         return np.where(engine.index.groups[docs] < 0, docs, engine.index.groups[docs])
 
-    first = engine.run(Planner.within(plan, list(titled)), rescore_window(engine))
+    first = engine.run(Planner.within(plan, list(titled)), window)
     others = ~np.isin(groups(found.docs), groups(first.docs))
     docs, scores = np.append(first.docs, found.docs[others]), np.append(first.scores, found.scores[others])
-    return docs, scores, len(first.docs) + int(others[: rescore_window(engine)].sum())
+    return docs, scores, len(first.docs) + int(others[:window].sum())

@@ -139,7 +139,7 @@ def _ranked(
     ranker, wanted = engine.rankers[request.rank], request.offset + request.limit
     plan, rescores = engine.plan(query, ranker), ranker.rescores and request.limit > 0
     estimate = estimated_total(engine, query, plan) if counting and request.limit else None
-    depth = max(wanted, rescore_window(engine)) if rescores else wanted
+    depth = max(wanted, rescore_window(engine, query)) if rescores else wanted
     priors = engine.priors(rewritten.versions) if rescores else None
     found = engine.best(query, plan, depth, ranker.scoring, counting and not estimate, priors)
     if not len(found.docs) and len(engine.index.boilerplate) and len(query.program) > 2:
@@ -164,7 +164,7 @@ def _ranked(
 
 def _reorder(ranking: Ranking, parts: Floats, priors: Priors | None, typed: Query | None) -> None:
     engine = ranking.engine
-    order = Reordering(engine, ranking.found, parts)
+    order = Reordering(engine, ranking.found, parts, rescore_window(engine, ranking.query))
     if priors:
         order.weigh(priors)
     if typed:
