@@ -61,7 +61,7 @@ class Hybrid:
             return Blend(engine, self.vectors, words, total)
         least = float(similar.min()) if len(near) == DEPTH else 0.0
         weights = self._weights_for(request, intent, words)
-        columns = self._merged(words, nearest, near[matches | is_related], least, weights)
+        columns = self._merged(words, nearest, near, matches | is_related, least, weights)
         return Blend(
             engine, self.vectors, words, total, *(each[: request.page.stop].tolist() for each in columns)
         )
@@ -86,9 +86,18 @@ class Hybrid:
         return anchor, len(before.text[: before.spans[-1, 0]].decode())
 
     def _merged(
-        self, words: Ranking | None, nearest: Nearest, near: Array, least: float, weights: FusionWeights
+        self,
+        words: Ranking | None,
+        nearest: Nearest,
+        near: Array,
+        is_result: Flags,
+        least: float,
+        weights: FusionWeights,
     ) -> list[Array]:
-        """The columns of a `Blend`: both heads in their fused order, and then the rest by words."""
+        """The columns of a `Blend`: both heads in their fused order, and then the rest by words.
+
+        A near page that is no result still counts as a neighbour.
+        """
         listed, scores = shown_as(words, slice(None)) if words else ([], [])
         by_words, size = np.array(listed, np.int32), min(DEPTH, len(listed))
         added = ~np.isin(self._groups[near], self._groups[by_words[:size]])
@@ -106,6 +115,7 @@ class Hybrid:
         rest = size + np.flatnonzero(~np.isin(self._groups[by_words[size:]], self._groups[docs[size:]]))
         sums, nothing = fused.words + fused.meaning, np.zeros(len(rest))
         head = np.argsort(-sums, kind="stable")
+        head = head[np.append(np.ones(size, np.bool_), is_result[added])[head]]
         rows = np.append(np.arange(size), np.full(len(docs) - size, -1))
         passages = np.where(opens_there, nearest.passages[docs], -1)
         return [
