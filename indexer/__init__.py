@@ -12,7 +12,7 @@ from indexer.read.index_reader import IndexReader
 from indexer.read.opening import open_index
 from indexer.read.verify import verify
 from indexer.write.index_writer import IndexWriter, Observer, Update
-from parser import Heading, Link, Restrictions, origin_of
+from parser import Heading, Link, Restrictions, origin_of, section_link
 from parser.content import WORD_BREAK
 from parser.dates import read_date
 
@@ -36,5 +36,6 @@ __all__ = [
     "open_index",
     "origin_of",
     "read_date",
+    "section_link",
     "verify",
 ]

@@ -32,12 +32,14 @@ if TYPE_CHECKING:
     from parser.site_template import site_lines
     from parser.sitemaps import Sitemap, read_sitemap
     from parser.sniffing import TEXT_KINDS, MediaKind, media_kind_of
+    from parser.urls.fragments import document_of, section_link
     from parser.urls.hosts import host_of, hostname_of, origin_of, port_of, registered_domain, without_www
     from parser.urls.normalize import normalize, resolve
 else:
     __getattr__ = lazy_exports(
         __name__,
-        "errors urls.hosts urls.normalize restrictions content sections signature site_template sniffing "
+        "errors urls.fragments urls.hosts urls.normalize restrictions content sections signature "
+        "site_template sniffing "
         "html.directives html.dom html.links html.login extractors.registry html.dom.selectors sitemaps",
     )
 
@@ -66,6 +68,7 @@ __all__ = [
     "SelectedElement",
     "SelectorTree",
     "Sitemap",
+    "document_of",
     "extract",
     "find_login_form",
     "host_of",
@@ -82,6 +85,7 @@ __all__ = [
     "registered_domain",
     "resolve",
     "robots_directives",
+    "section_link",
     "sections_of",
     "site_lines",
     "text_signature",

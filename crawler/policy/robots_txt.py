@@ -151,6 +151,8 @@ class RobotsRules:
         )
 
     def allows(self, url: str) -> bool:
+        """A route is allowed if its document is, since that is what is requested."""
+        url = url.partition("#")[0]
         for run in self._runs:
             if run.matches(url):
                 return run.rules[0].allows and not self._forbids_search(url)
@@ -168,6 +170,7 @@ class RobotsRules:
 
     def rule_for(self, url: str) -> str:
         """The line that decides about a URL, such as "Disallow: /staff/"; "" if none matches."""
+        url = url.partition("#")[0]
         if self._forbids_search(url):
             return f"Content-Signal: {_NO_SEARCH}"
         return next((str(run.first_match(url)) for run in self._runs if run.matches(url)), "")

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from checkpoint import UrlKind
 from crawler.settings import CrawlRules
-from parser import host_of, registered_domain, without_www
+from parser import document_of, host_of, registered_domain, without_www
 
 MAX_URL_CHARS = 8000  # RFC 9110 4.1 asks servers to take this much; few take more
 MAX_CHAIN_DEPTH = 50_000  # the last resort against an endless chain of new text
@@ -72,7 +72,7 @@ def _matcher(globs: Iterable[str]) -> re.Pattern[str] | None:
 
 def folder_of(url: str) -> str:
     """The prefix that `--scope path` takes from a seed: /docs/ for /docs, /docs/ and /docs/index.html."""
-    parent, _, name = ("/" + url.partition("?")[0].split("/", 3)[3]).rpartition("/")
+    parent, _, name = ("/" + document_of(url).partition("?")[0].split("/", 3)[3]).rpartition("/")
     return f"{parent}/" if not name or ("." in name and not name[-1].isdigit()) else f"{parent}/{name}/"
 
 
@@ -138,7 +138,8 @@ class Scope:
         prefixes = self._paths(self._root(url))
         if prefixes is None or self.mode != "path" or any_path:
             return prefixes is not None
-        folders = accumulate((f"{name}/" for name in url.partition("?")[0].split("/")[3:]), initial="/")
+        path = document_of(url).partition("?")[0]
+        folders = accumulate((f"{name}/" for name in path.split("/")[3:]), initial="/")
         return not prefixes.isdisjoint(folders)
 
     def reject_reason(self, url: str, depth: int, is_sitemap: bool = False) -> RejectReason | None:

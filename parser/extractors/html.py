@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import compress
 
-from parser.content import Content, ExtractOptions, no_data, one_line
+from parser.content import Content, ExtractOptions, Heading, no_data, one_line
 from parser.html.directives import robots_directives
 from parser.html.dom import Dom
 from parser.html.furniture import BlockFeatures
@@ -12,9 +12,11 @@ from parser.html.links import forwarded_to
 from parser.html.main_content import find_main_content
 from parser.html.marked_content import marked_content
 from parser.language import language_of
+from parser.urls.fragments import anchor_prefix
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
 
+_ROUTE_HREF = b'"#/'  # as a browser writes it
 _hrefs = HrefCache()
 
 
@@ -30,6 +32,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
     links = dom.links(HrefResolver(_hrefs, base, dom.encoding)) if options.links else ()
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
+    to_routes = dom.followed_hrefs() if _ROUTE_HREF in body or "#" in url else []
     if options.for_search:
         dom.exclude(options.excluded)
     page = dom.visible(navigation=options.navigation, hints=options.main_content)
@@ -46,7 +49,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
         title=title or (page.headings[0].text if page.headings else ""),
         description=description,
         text=layout.text,
-        headings=tuple(page.headings),
+        headings=_linkable(page.headings, to_routes) if to_routes else tuple(page.headings),
         links=links,
         canonical=resolve(base, dom.canonical, dom.encoding) if dom.canonical else None,
         noindex=rules.noindex or forwarded_to(dom, url, base) is not None,
@@ -61,6 +64,12 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
         markdown_parts=page.markdown_parts(main, base) if options.markdown else (),
         data=data,
     )
+
+
+def _linkable(headings: list[Heading], hrefs: list[str]) -> tuple[Heading, ...]:
+    """With their anchors as the page's router wants them after a route."""
+    prefix = anchor_prefix(hrefs, (heading.anchor for heading in headings))
+    return tuple(each._replace(anchor=each.anchor and prefix + each.anchor) for each in headings)
 
 
 def _paragraphs_of(layout: Layout, main: BlockMask) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from parser.html.directives import read_refresh, robots_directives
 from parser.html.dom import Dom
+from parser.urls.fragments import address_of
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
 from parser.urls.session_tokens import without_session
@@ -47,20 +48,30 @@ class LinkFinder:
         self._memory.forget()
 
     def find(
-        self, body: bytes, content_type: str, url: str, *, refresh: str = "", link: str = ""
+        self,
+        body: bytes,
+        content_type: str,
+        url: str,
+        *,
+        refresh: str = "",
+        link: str = "",
+        rendered: bool = False,
     ) -> Outlinks:
-        """The links of the HTML page at the normalised `url`, and of its Refresh and Link headers."""
+        """The links of the HTML page at the normalised `url`, and of its Refresh and Link headers.
+
+        An href that is only a route, such as `#/guide`, leads to another page only where scripts have run.
+        """
         dom = Dom(body, content_type)
         if refresh or link:
             _add_headers(dom, url, refresh, link)
         base, encoding = base_url(url, dom.base, dom.encoding), dom.encoding
         rules = robots_directives(dom.robots)
-        hrefs = dom.followed_hrefs(jumps=base != url)
+        hrefs = dom.followed_hrefs(jumps=rendered or base != url)
         related, target = dom.related, forwarded_to(dom, url, base)
         if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
             related = [*related, dom.refresh.href]
         password = dom.has("input[type=password i]")
-        shell = len(hrefs) <= _MAX_SHELL_LINKS and target is None and _is_shell(dom)
+        shell = len(hrefs) <= _MAX_SHELL_LINKS and not rendered and target is None and _is_shell(dom)
         if rules.nofollow:
             return Outlinks([], [], target, rules.noindex, shell, password)
         urls = self._resolve_new(related + hrefs, url, base, encoding)
@@ -71,7 +82,7 @@ class LinkFinder:
         known = HrefResolver(self._memory if self._remember else HrefCache(), base, encoding)
         near, far, urls = known.near, known.far, []
         for href in filterfalse(far.__contains__, filterfalse(near.__contains__, hrefs)):
-            address = href.partition("#")[0] if "#" in href else href
+            address = address_of(href) if "#" in href else href
             if address not in near and address not in far and (address or base != url):
                 urls.append(known.learn(address, href))
         return without_session(_distinct(urls), hrefs, url)

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import can_ada
 
+from parser.urls.fragments import without_anchor
 from parser.urls.tracking_params import without_tracking
 
 _MAX_BASE_CHARS = 2048  # every link of the page repeats it
@@ -33,7 +34,7 @@ atexit.register(_parse_base.cache_clear)  # or the binding reports its objects a
 
 
 def normalize(text: str) -> str | None:
-    """An absolute http(s) URL without fragment, userinfo, tracking or session parameters; else None."""
+    """An absolute http(s) URL without anchor, userinfo, tracking or session parameters; else None."""
     return resolve("about:blank", text)
 
 
@@ -56,7 +57,9 @@ def resolve(base: str, href: str, encoding: str = "utf-8", *, clean: bool = True
         parsed.username = parsed.password = ""
         url = parsed.href
     if "#" in url:
-        url = url.partition("#")[0]
+        url, mark, route = without_anchor(url).partition("#")
+        if mark:
+            return f"{resolve(base, url, clean=clean)}#{route}"
     if "^" in url:  # the standard's path percent-encode set has it, the binding's does not
         path, mark, query = url.partition("?")
         url = path.replace("^", "%5E") + mark + query

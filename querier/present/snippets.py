@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from indexer import WORD_BREAK
+from indexer import WORD_BREAK, section_link
 from indexer.analysis.tokenizer import find_words
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.postings_reader import TEXT
@@ -47,8 +47,7 @@ def hits_of(
         docs, places, opened, chosen, _excerpts(places, chosen), scores, strict=True
     ):
         url, description = chunk.urls[doc], chunk.description(doc)
-        takes_anchor = "#" not in url
-        heading, link = opening.heading, f"{url}#{opening.anchor}" if opening.anchor and takes_anchor else url
+        heading, link = opening.heading, section_link(url, opening.anchor)
         if description and not marked:
             mark = mark or Highlighter(engine.index.analyzer, query)
             text, marks = description, mark(description[: _MAX_BEFORE + _MAX_AFTER])
@@ -64,8 +63,9 @@ def hits_of(
         if mark_prefixes and page in with_prefix:
             marks = _merged(marks, mark_prefixes(text))
         path = chunk.paths[doc] if url.startswith("file:") else ""
-        others = opening.others if takes_anchor else ()
-        sections = tuple([SectionLink(name, f"{url}#{at}") for name, at in others])
+        sections = tuple(
+            [SectionLink(name, to) for name, at in opening.others if (to := section_link(url, at)) != url]
+        )
         hit = SearchHit(
             url,
             chunk.title(doc),

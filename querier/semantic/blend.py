@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
-from indexer import WORD_BREAK, IndexReader
+from indexer import WORD_BREAK, IndexReader, section_link
 from indexer.vectors.reader import VectorReader
 from querier.planning.engine import Engine
 from querier.present.copies import with_copies
@@ -74,7 +74,7 @@ def _hit_at(index: IndexReader, doc: int, place: list[int], mark: Highlighter) -
         snippet = snippet[:_MAX_CHARS] + ELLIPSIS * is_cut
     if section >= 0:
         heading, anchor = chunk.heading(section)
-    link, path = f"{url}#{anchor}" if anchor else url, index.local_path(doc) * url.startswith("file:")
+    link, path = section_link(url, anchor), index.local_path(doc) * url.startswith("file:")
     hit = SearchHit(url, index.title(doc), description, snippet, mark(snippet), heading, link, 0.0, path=path)
     if (asked := chunk.restrictions[number]).limits_previews:
         return limited(hit, asked, partial(chunk.text, number), mark)

@@ -15,6 +15,7 @@ _MAX_FOLDERS_BYTES = 120
 # What is left needs no quoting in a shell or in a Markdown link. `~` is kept for the suffix.
 _UNSAFE = re.compile(r"[^\w.+=,@\x80-\U0010ffff-]+")
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?![^.])", re.IGNORECASE)  # of Windows
+_ROUTE_MARK = re.compile(r"#!?")  # a route is named like a path
 _PAGE_SUFFIX = re.compile(r"(?<=.)\.(?:x?html?|md)$", re.IGNORECASE)
 
 
@@ -46,6 +47,7 @@ def _caseless(path: str) -> str:
 
 
 def _stem(url: str) -> str:
+    url = _ROUTE_MARK.sub("/", url)
     address, _, query = url.partition("://")[2].partition("?")
     host, _, path = address.partition("/")
     *folders, last = path.split("/")

@@ -10,7 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from checkpoint.parsed.page import ParsedPage
 from checkpoint.parsed.views import View
-from parser import BlockKind, Section
+from parser import BlockKind, Section, section_link
 from seine.exports.formats import PASSAGE_CHARS
 from seine.exports.markdown_blocks import MarkdownBlock, blocks_of
 from seine.exports.output import json_bytes, text_output
@@ -44,7 +44,7 @@ def _lines(max_chars: int, page: ParsedPage) -> tuple[str, bytes]:
         fields = {
             "id": xxh3_128_hexdigest(f"{page.url} {seen[text]} {text}".encode(errors="replace")),
             "url": page.url,
-            "link": f"{page.url}#{anchor}" if anchor else page.url,
+            "link": section_link(page.url, anchor),
             "title": page.title[:_MAX_REPEATED_CHARS],
             "headings": section.path,
             "language": page.language,

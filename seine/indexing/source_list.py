@@ -18,7 +18,7 @@ _SQLITE = "sqlite:///"
 
 def _checked_prefix(text: str) -> str:
     """A fragment is kept if it is the route of a single-page application, as in /#/ or /#!/docs."""
-    prefix, fragment = normalize(text), text.strip().partition("#")[2]
+    prefix, fragment = normalize(text.partition("#")[0]), text.strip().partition("#")[2]
     if prefix and (fragment.startswith(("/", "!")) or fragment.endswith("/")):
         prefix += "#" + quote(os.fsencode(fragment), "/!$&'()*+,;=:@%?")
     if not prefix or "?" in prefix:

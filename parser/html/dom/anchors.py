@@ -6,6 +6,7 @@ from typing import cast
 from turbohtml import Document, Element
 
 from parser.content import Link, one_line
+from parser.urls.fragments import address_of
 from parser.urls.href_cache import HrefResolver
 
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1"})
@@ -22,7 +23,7 @@ def links_of(document: Document, page_bytes: int, known: HrefResolver) -> tuple[
     links: dict[tuple[str, str, bool], None] = {}
     near, far = known.near, known.far
     for anchor, href in zip(anchors, hrefs_of(anchors, page_bytes), strict=False):
-        address = href.partition("#")[0] if "#" in href else href
+        address = address_of(href) if "#" in href else href
         if href and not address:
             continue
         if url := near.get(address) or far.get(address) or known.learn(address, href):
