@@ -7,7 +7,7 @@ import getpass
 import signal
 import subprocess
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,13 +68,22 @@ class ServedCorpus:
         return {line.split(" ", 2)[2] for line in lines if line.startswith("200 text/html ")}
 
 
-@contextmanager
 def serve_corpus(
     packages: Collection[str] = ROOTS, *, on: Collection[int] | None = None
+) -> AbstractContextManager[ServedCorpus]:
+    return serve_folders(list(map(html_root, packages)), on=on)
+
+
+@contextmanager
+def serve_folders(
+    folders: Sequence[Path], *, on: Collection[int] | None = None, more: str = ""
 ) -> Iterator[ServedCorpus]:
-    roots = {f"127.0.1.{number}": html_root(package) for number, package in enumerate(packages, 1)}
+    """`more` goes into each one's `server` block."""
+    roots = {f"127.0.1.{number}": folder for number, folder in enumerate(folders, 1)}
     port = free_port("127.0.1.1")
-    servers = (f'server {{ listen {address}:{port}; root "{root}"; }}' for address, root in roots.items())
+    servers = (
+        f'server {{ listen {address}:{port}; root "{root}"; {more} }}' for address, root in roots.items()
+    )
     with scratch_folder() as folder:
         (folder / "nginx.conf").write_text(_NGINX.format(user=getpass.getuser(), servers="\n".join(servers)))
         with background(["/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "/dev/null"], on=on):

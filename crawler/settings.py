@@ -77,6 +77,8 @@ class OriginSettings:
     per_host: int | None = None
     form: FormLogin | None = field(default=None, repr=False)
     has_login: bool = False  # its pages are then private
+    render: str | None = None
+    render_posts: bool = False  # its pages' scripts may POST with the login
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ class CrawlSettings:
     sites: Mapping[str, OriginSettings] = field(default_factory=dict)  # by origin: "https://host"
     per_address: float | None = None  # requests a second, if the operator named a number
     unattended: bool = False  # nobody would start it again, so even a first crawl waits for the network
+    render: str = "never"  # or "auto" or "always"
     hooks: HookFile | None = None
 
     def address_gap_s(self, site_delay_s: float) -> float:

@@ -30,6 +30,7 @@ class PreviousVisit(NamedTuple):
     robots_tags: Sequence[str] = ()  # the values of X-Robots-Tag
     bookmark: Sequence[int] = ()  # where the stored page lies: see `processing/earlier_pages.py`
     hooks: str = ""  # the stamp of those that kept it
+    scripted: bool = False  # it was rendered, or a shell
 
     @property
     def conditions(self) -> dict[str, str]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from parser.html.dom.selectors import Elements, SelectedElement, SelectorTree
     from parser.html.links import LinkFinder, Outlinks, needs_scripts
     from parser.html.login import is_login_page, is_login_url
+    from parser.html.scripts import has_few_links, script_use
     from parser.restrictions import UNRESTRICTED, Restrictions
     from parser.sections import Block, Section, sections_of
     from parser.signature import text_signature
@@ -40,7 +41,8 @@ else:
         __name__,
         "errors urls.fragments urls.hosts urls.normalize restrictions content sections signature "
         "site_template sniffing "
-        "html.directives html.dom html.links html.login extractors.registry html.dom.selectors sitemaps",
+        "html.directives html.dom html.links html.login html.scripts "
+        "extractors.registry html.dom.selectors sitemaps",
     )
 
 __all__ = [
@@ -71,6 +73,7 @@ __all__ = [
     "document_of",
     "extract",
     "find_login_form",
+    "has_few_links",
     "host_of",
     "hostname_of",
     "is_login_page",
@@ -85,6 +88,7 @@ __all__ = [
     "registered_domain",
     "resolve",
     "robots_directives",
+    "script_use",
     "section_link",
     "sections_of",
     "site_lines",

@@ -1,6 +1,7 @@
 """Optional dependencies: a missing one becomes the line that installs it."""
 
 import json
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ _EXTRA_OF_MODULE = {
     "distributed": "cluster",
     "mcp": "mcp",
 }
+_INSTALL_CHROMIUM = {"darwin": "brew install --cask chromium"}
 
 
 @contextmanager
@@ -56,6 +58,19 @@ def with_remedy(problem: Exception) -> str:
     return (
         f"{problem}: run `seine index --semantic`" if isinstance(problem, CorruptIndexError) else str(problem)
     )
+
+
+def browser_advice() -> str:
+    """What to do about pages that wait to be rendered."""
+    from crawler.rendering.installation import BROWSER_VARIABLE, find_chromium, has_playwright
+
+    steps = [] if has_playwright() else [install_command("browser")]
+    if not find_chromium():
+        steps.append(_INSTALL_CHROMIUM.get(sys.platform, "sudo apt install chromium-headless-shell"))
+        steps += [f"unset {BROWSER_VARIABLE}"] if os.environ.get(BROWSER_VARIABLE) else []
+    if steps:
+        return f"to install one, run `{' && '.join(steps)}`; the same command then renders them"
+    return "`seine why URL` gives the cause; the same command tries them again"
 
 
 def install_command(extra: str) -> str:

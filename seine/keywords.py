@@ -29,6 +29,8 @@ class SiteKeywords(TypedDict, total=False):
     proxy: str | SecretKeywords
     delay: float
     per_host: int
+    render: Literal["auto", "always", "never"]
+    render_posts: bool
 
 
 class CrawlKeywords(TypedDict, total=False):
@@ -47,6 +49,7 @@ class CrawlKeywords(TypedDict, total=False):
     max_pages: int | Lifted | None
     max_pages_per_host: int | Lifted | None
     max_depth: int | Lifted | None
+    render: Literal["auto", "always", "never"] | Lifted | None
     contact: str | None
     allow_private: Sequence[str] | None
     proxy: str | None

@@ -42,15 +42,15 @@ class CurlFetcher:
         await self._resolver.close()
 
     async def fetch(self, request: FetchRequest) -> FetchResult:
-        route, url, content_filter, headers, _, cut_at, post = request
+        route, url, content_filter, headers, _, cut_at, post, method = request
         needs_address = route.pool_key.guarded or not route.pool_key.proxy
         if needs_address and monotonic() >= route.look_up_at and (failure := await self.locate(route)):
             return failure
-        target = url[len(route.origin) :]
+        target = (url := url.partition("#")[0])[len(route.origin) :]  # a route is never sent
         if route.jar or route.access.headers:
             headers = {**(headers or {}), **route.credentials(request.cookie_header(time()))}
         if post:  # guards against cross-site requests look for these
-            headers = {**(headers or {}), "Origin": origin_of(post.referrer), "Referer": post.referrer}
+            headers = {"Origin": origin_of(post.referrer), "Referer": post.referrer, **(headers or {})}
         if route.pool_key.proxy and url.startswith("http:"):
             target = url  # RFC 9112 3.2.2
         if (pool := self._pools.get(route.pool_key)) is None:
@@ -63,6 +63,8 @@ class CurlFetcher:
         )
         if post or transfer.is_post:
             transfer.set_body(post.body if post else None)
+        if method or transfer.method:
+            transfer.set_method(method)
         try:
             await pool.start(transfer)
             ended = True
@@ -134,11 +136,8 @@ def _result(transfer: Transfer, error: Exception | None, route: Route) -> FetchR
     if (not whole or len(body) > max_bytes) and (not transfer.may_cut or (coding and not whole)):
         detail = f"over {max_bytes / 1e6:g} MB (--max-page-mb)"
         return FetchError(Outcome.TOO_LARGE, detail, ErrorKind.FINAL, status)
-    if (
-        "html" in content_type
-        and is_bot_check(status, body)
-        and (failure := failure_in(status, headers, body))
-    ):
+    may_have_failed = transfer.method or ("html" in content_type and is_bot_check(status, body))
+    if may_have_failed and (failure := failure_in(status, headers, body if "html" in content_type else b"")):
         return failure
     kind = transfer.content_filter(content_type, body)
     return Response(time(), status, headers, stored, content_type, body, kind, coding, served)

@@ -22,7 +22,7 @@ class CookieUse(Enum):
 
 
 class FormPost(NamedTuple):
-    body: bytes  # URL-encoded
+    body: bytes  # URL-encoded, unless the request has a Content-Type
     referrer: str
 
     def __repr__(self) -> str:
@@ -37,6 +37,7 @@ class FetchRequest(NamedTuple):
     cookies: CookieUse = CookieUse.SEND
     cut_at: int | None = None  # a longer body is cut there instead of refused
     post: FormPost | None = None
+    method: str = ""  # set for a browser's request, which gets the body of any status
 
     def cookie_header(self, time: float) -> str:
         """To be read at the last moment, as a cookie may change while the request waits for its turn."""

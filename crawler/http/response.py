@@ -1,6 +1,7 @@
 """Fetch results: a response, or a classified error."""
 
 import time
+from collections.abc import Sequence
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from enum import StrEnum, auto
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from checkpoint import Outcome
 from crawler.http.bot_checks import is_bot_check
 from crawler.http.headers import Headers
-from parser import MediaKind
+from parser import MediaKind, normalize, origin_of
 
 
 class ErrorKind(StrEnum):
@@ -39,6 +40,26 @@ class FetchError(NamedTuple):
         return self.kind in (ErrorKind.NO_TLS, ErrorKind.SILENCE)
 
 
+class Rendering(NamedTuple):
+    """What came of a response's turn at the browser."""
+
+    served: "Response | None" = None  # set if the body is now the rendered document
+    detail: str = ""
+    outcome: Outcome | None = None  # in place of a page
+    forwards_to: str = ""  # its scripts redirect
+    links: Sequence[str] = ()  # where they lead otherwise
+    fetched: Sequence[str] = ()
+    is_partial: bool = False
+    is_blank: bool = False
+    is_docsify: bool = False
+
+    def page_of(self, link: str, page_url: str) -> str:
+        """docsify names a section by a parameter, `?id=`, which elsewhere names a page."""
+        if self.is_docsify and "?id=" in link and link.startswith(f"{origin_of(page_url)}/"):
+            return normalize(link.partition("?id=")[0]) or link
+        return link
+
+
 class Response(NamedTuple):
     time: float  # of its arrival
     status: int
@@ -50,6 +71,11 @@ class Response(NamedTuple):
     coding: str = ""  # its Content-Encoding
     served: bytes = b""  # the body before that was undone
     jar_versions: tuple[int, int] = (0, 0)  # of its site's cookie jar, before the request and after it
+    rendering: Rendering | None = None
+
+    @property
+    def as_served(self) -> "Response":
+        return (self.rendering and self.rendering.served) or self
 
 
 class RobotsFile(NamedTuple):

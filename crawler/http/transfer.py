@@ -40,6 +40,7 @@ class Transfer:
         self._lines: list[bytes] = []
         self.avoids_http2: bool | None = None
         self.is_post = False
+        self.method = ""
         curl.setopt(pycurl.HEADERFUNCTION, self._lines.append)
         curl.setopt(pycurl.WRITEFUNCTION, self._receive)
         curl.setopt(pycurl.PREREQFUNCTION, self._before_request)
@@ -87,6 +88,11 @@ class Transfer:
         if form is None:
             self.curl.setopt(pycurl.HTTPGET, True)
 
+    def set_method(self, method: str) -> None:
+        """A browser's method, or "" for our own requests. HEAD goes as GET, whose answer serves it too."""
+        self.method = method
+        self.curl.setopt(pycurl.CUSTOMREQUEST, method if method == "OPTIONS" else None)
+
     def prepare_handshake(self, route: Route) -> None:
         """To see a server's certificates. The handle then verifies nothing, so it must not be used again."""
         self.prepare(route, "/", None, lambda *_: None, 0, may_cut=False)
@@ -121,9 +127,8 @@ class Transfer:
             self.headers = headers
             self.content_type = headers.get(b"content-type")
             self.coding = ", ".join(headers.all(b"content-encoding"))
-            self.wanted = (
-                headers.status in CONTENT and self.content_filter(self.content_type, None) is not None
-            )
+            has_content = headers.status in CONTENT or bool(self.method)
+            self.wanted = has_content and self.content_filter(self.content_type, None) is not None
             self.may_be_challenge = (
                 headers.status in CHALLENGE_STATUSES and "html" in self.content_type.lower()
             )

@@ -35,6 +35,8 @@ class SiteThrottle:
     active: int = 0  # requests in flight
     pages: int = 0  # stored in this generation
     held_hosts: int = 0
+    backed_off_until: float = 0.0  # the part of `next_at` that the server asked for
+    twin: "SiteThrottle | None" = None  # see `without_delay`
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # requests that must wait do so in line
     freed: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -49,12 +51,29 @@ class SiteThrottle:
     def rest(self, now: float, seconds: float) -> None:
         self.next_at = max(self.next_at, now + seconds)
 
+    def back_off(self, now: float, seconds: float) -> None:
+        for each in filter(None, (self, self.twin)):
+            each.backed_off_until = max(each.backed_off_until, now + seconds)
+            each.rest(now, seconds)
+
+    def without_delay(self) -> "SiteThrottle":
+        """A throttle for the requests of rendered pages. The two share their concurrency and back-offs."""
+        if self.twin is None:
+            self.twin = SiteThrottle(self.name, 0.0, self.per_host, self.address_gap_s, twin=self)
+            self.twin.active, self.twin.freed = self.active, self.freed
+            self.twin.next_at = self.backed_off_until
+        return self.twin
+
     def begin(self, now: float) -> None:
         self.active += 1
+        if self.twin:
+            self.twin.active += 1
         self.rest(now, self.gap_s)
 
     def end(self, now: float) -> None:
         self.active -= 1
+        if self.twin:
+            self.twin.active -= 1
         self.rest(now, self.gap_s)
         self.freed.set()
 
@@ -74,7 +93,7 @@ class SiteThrottle:
 
     def take_over(self, host: str, wait_s: float, crawl_delay_s: float, now: float) -> None:
         """Go by what the host told an earlier owner, until its robots.txt is read again."""
-        self.rest(now, wait_s)
+        self.back_off(now, wait_s)
         if crawl_delay_s > self.crawl_delay_s:
             self.rest(now, crawl_delay_s)
         if crawl_delay_s:

@@ -18,6 +18,8 @@ _REMEMBERED_HOPS = 20_000
 def location_of(url: str, response: Response) -> str | None:
     """Where a redirect leads, with any tracking and session parameters that the server put there."""
     location = response.headers.get(b"location")
+    if location and "#" in url and "#" not in location:  # it keeps its route (RFC 9110 10.2.2)
+        location += url[url.index("#") :]
     return resolve(url, location, clean=False) if location else None
 
 

@@ -28,6 +28,9 @@ def failed_visit(task: CrawlTask, response: Response) -> Visit:
 
 
 def stored_effects(visit: Visit, response: Response) -> Effects:
+    if visit.rendered:
+        served = response.as_served.body
+        return Effects(visit._replace(served_bytes=len(served)), response.body + served)
     if 2 * len(response.served) < len(response.body):  # well compressed, so it is kept as it came
         return Effects(visit._replace(coding=response.coding), response.served)
     return Effects(visit, response.body)

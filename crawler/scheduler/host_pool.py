@@ -118,6 +118,9 @@ class HostPool:
         site.rest(self._taken_over_at, site.gap_s)
         return site
 
+    def untrusted_route(self, host: str, is_https: bool) -> Route:
+        return route_to(f"{'https' if is_https else 'http'}://{host}", self._settings, self._guard, False)
+
     def _has_rivals(self, host: Host) -> bool:
         """Whether deferred hosts wait for a place at its address."""
         allowance = host.site.allowance

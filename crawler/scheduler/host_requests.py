@@ -76,7 +76,7 @@ class HostRequests:
                 host.health = health._replace(failures=health.failures + 1, failed_at=now)
                 if result.status in (429, 503):
                     site.slow_down()
-            site.rest(now, max(result.retry_after_s or 0.0, host.health.backoff_s))
+            site.back_off(now, max(result.retry_after_s or 0.0, host.health.backoff_s))
             self.log_politeness(host)
         return result
 

@@ -41,6 +41,9 @@ class HostQueue:
     consumers: int = 0  # coroutines that work through `tasks`
     awaiting_probe: int = 0  # responses, which count as consumers; no other task starts meanwhile
     retrying: int = 0  # tasks that wait out a back-off
+    rendering: int = 0  # responses in the render queue, which count as `retrying` too
+    is_backed_up: bool = False  # with those, so no other task starts
+    tabs: asyncio.Semaphore | None = None  # its places in the line for the browser
     backlog: int = 0  # in Redis, when last told
     is_growing: bool = False  # the backlog was then longer than before
     is_draining: bool = False  # tasks were suspended since then, which takes no time

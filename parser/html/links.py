@@ -12,7 +12,7 @@ from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
 from parser.urls.session_tokens import without_session
 
-_MAX_SHELL_LINKS = 10  # a skip link and a footer; any page with more is spared the test
+MAX_SHELL_LINKS = 10  # a skip link and a footer; any page with more is spared the test
 _MAX_SHELL_WORDS = 40
 _MOUNT_POINTS = ":is(#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]):empty"
 _PLACEHOLDER = re.compile(
@@ -71,7 +71,7 @@ class LinkFinder:
         if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
             related = [*related, dom.refresh.href]
         password = dom.has("input[type=password i]")
-        shell = len(hrefs) <= _MAX_SHELL_LINKS and not rendered and target is None and _is_shell(dom)
+        shell = len(hrefs) <= MAX_SHELL_LINKS and not rendered and target is None and is_shell(dom)
         if rules.nofollow:
             return Outlinks([], [], target, rules.noindex, shell, password)
         urls = self._resolve_new(related + hrefs, url, base, encoding)
@@ -112,13 +112,13 @@ def _distinct(urls: list[str]) -> list[str]:
 def needs_scripts(body: bytes, content_type: str) -> bool:
     """Whether scripts are to fill in the page, however much of a frame stands around their place."""
     dom = Dom(body, content_type)
-    return (dom.has("script") and dom.has(f"{_MOUNT_POINTS}, main:empty")) or _is_shell(dom)
+    return (dom.has("script") and dom.has(f"{_MOUNT_POINTS}, main:empty")) or is_shell(dom)
 
 
-def _is_shell(dom: Dom) -> bool:
+def is_shell(dom: Dom) -> bool:
     if not dom.has("script:not([type*=json i])") or dom.has("frameset"):
         return False
-    if len(dom.followed_hrefs()) > _MAX_SHELL_LINKS:
+    if len(dom.followed_hrefs()) > MAX_SHELL_LINKS:
         return False
     mounts, shows_media = (
         dom.has(_MOUNT_POINTS),

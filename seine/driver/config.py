@@ -78,6 +78,7 @@ def crawl_config(
         proxy=check_proxy(settings.proxy),
         sites=site_access(settings, environment(folder), seeds),
         unattended=unattended,
+        render=settings.render or ("never" if settings.scope == "web" else "auto"),
         hooks=hooks,
     )
     rules = CrawlRules(

@@ -10,6 +10,7 @@ from seine.settings.fields import AnyCase, Fields, FileSetting, OrNone, WordList
 OptionalLimit = Annotated[Annotated[int, Field(ge=1, le=10**12)] | None, OrNone]
 Seconds = Annotated[float, Field(ge=0, le=86_400)]
 Concurrency = Annotated[int, Field(ge=1, le=256)]
+RenderSetting = Annotated[Annotated[Literal["auto", "always", "never"], AnyCase] | None, OrNone]
 OptionalText = Annotated[str | None, OrNone]
 
 
@@ -40,6 +41,8 @@ class SiteFields(Fields):
     proxy: str | Secret | None = None
     delay: Seconds | None = None
     per_host: Concurrency | None = None
+    render: RenderSetting = None
+    render_posts: bool = False
 
     @property
     def has_login(self) -> bool:
@@ -64,6 +67,7 @@ class CrawlFields(Fields):
     max_depth: Annotated[Annotated[int, Field(ge=0, le=10**12)] | None, OrNone] = None
     assets: bool = False
     check_links: bool = False
+    render: RenderSetting = None
     contact: OptionalText = None
     allow_private: Annotated[WordList, AfterValidator(_each_apart)] = ()
     proxy: OptionalText = None

@@ -65,7 +65,16 @@ def _access(fields: SiteFields, origins: list[str], environment: Mapping[str, st
     cookies = _read_cookies(fields.cookies, hostname_of(host_of(origins[0]))) if fields.cookies else None
     proxy = check_proxy(_reveal(fields.proxy, environment)) if fields.proxy else None
     return OriginSettings(
-        headers, cookies, fields.ca_file, proxy, fields.delay, fields.per_host, form, fields.has_login
+        headers,
+        cookies,
+        fields.ca_file,
+        proxy,
+        fields.delay,
+        fields.per_host,
+        form,
+        fields.has_login,
+        fields.render,
+        fields.render_posts,
     )
 
 

@@ -88,6 +88,8 @@ class ClusterView:
             checks=checks,
             set_aside=sum(set_aside.get(name, 0) for name in FAILURES),
             shells=stats.counts["shells"],
+            rendered=stats.counts["rendered"],
+            partly_rendered=stats.counts["partly_rendered"],
             cuts=stats.cuts,
             meanings=meanings | {rule: RejectReason(rule).meaning for rule in stats.cuts},
             parked_hosts=stats.parked_hosts,

@@ -89,6 +89,8 @@ class CrawlStatus:
     errors: int = 0
     set_aside: int = 0
     shells: int = 0
+    rendered: int = 0
+    partly_rendered: int = 0
     parked_hosts: int = 0
     outcomes: Mapping[str, int] = field(default_factory=dict)
     assets: Mapping[str, int] = field(default_factory=dict)  # by outcome, as are the link checks

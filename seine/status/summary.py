@@ -8,6 +8,7 @@ from checkpoint import Outcome
 from checkpoint.log.hold import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import HostStatus, PaceCause
+from seine.extras import browser_advice
 from seine.status.model import CrawlStatus, InstanceStatus
 from seine.terminal import count, duration
 
@@ -81,6 +82,12 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
             yield from (f"{'':12}{each:,} like {shape}" for shape, each in status.suspended.items())
         if name == Outcome.HOOK_ERROR:
             yield from (f"{'':12}{error}" for error in status.hook_errors)
+        elif name == Outcome.UNRENDERED:
+            yield f"{'':12}{browser_advice()}"
+    if status.rendered:
+        yield f"{status.rendered:>10,}  of the pages were rendered in a browser"
+    if status.partly_rendered:
+        yield f"{status.partly_rendered:>10,}  of the pages lack something that their scripts load (`seine why`)"
     if status.shells:
         yield f"{status.shells:>10,}  of the pages are only JavaScript shells, with no text to index"
     for item, counts in (("asset", status.assets), ("link check", status.checks)):
