@@ -87,7 +87,7 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
     if status.rendered:
         yield f"{status.rendered:>10,}  of the pages were rendered in a browser"
     if status.partly_rendered:
-        yield f"{status.partly_rendered:>10,}  of the pages lack something that their scripts load (`seine why`)"
+        yield f"{status.partly_rendered:>10,}  of the pages lack something that their scripts load"
     if status.shells:
         yield f"{status.shells:>10,}  of the pages are only JavaScript shells, with no text to index"
     for item, counts in (("asset", status.assets), ("link check", status.checks)):
