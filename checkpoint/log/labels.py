@@ -10,6 +10,8 @@ from parser.restrictions import refuses_ai_input
 
 #: The fields of a WARC record's header that carry the labels which the response does not.
 WARC_PRIVATE, WARC_SIGNALS = "Seine-Private", "Seine-Content-Signal"
+#: That of a record which is there for replay, and holds no page: "asset" or "redirect".
+WARC_ROLE = "Seine-Role"
 #: A file that marks the pages beside it as private.
 PRIVATE_MARKER = ".seine-private"
 

@@ -81,6 +81,10 @@ class ParsedPage:
         self._error = reason
 
     @property
+    def is_given_up(self) -> bool:
+        return bool(self._error)
+
+    @property
     def url(self) -> str:
         return self.page.url
 

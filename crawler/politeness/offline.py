@@ -4,6 +4,9 @@ import socket
 
 from crawler.http.response import ErrorKind
 
+#: It ends the detail of a failure that may be ours, and was not waited out.
+MAY_BE_OFFLINE = "this machine may be offline"
+
 _WITNESSES = 3  # hosts that did answer and have all fallen silent
 _PATIENCE_S = 6 * 3600.0  # then hosts are parked, which loses no URL
 _PATIENCE_PER_WITNESS_S = 20.0  # squared: three silent hosts may share one dead server, thirty hardly

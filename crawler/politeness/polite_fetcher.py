@@ -9,9 +9,7 @@ from crawler.policy.preferences import is_preference
 from crawler.politeness.addresses import Deferral
 from crawler.politeness.health import Park
 from crawler.politeness.limiter import HostView, RequestLimiter
-from crawler.politeness.offline import OfflineDetector
-
-MAY_BE_OFFLINE = "this machine may be offline"
+from crawler.politeness.offline import MAY_BE_OFFLINE, OfflineDetector
 
 _OFFLINE_RETRY_S = 3.0
 _STORING = CookieUse.RENEW, CookieUse.KEEP

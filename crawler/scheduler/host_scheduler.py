@@ -191,6 +191,7 @@ class HostScheduler:
         if task.kind == UrlKind.SCAN:  # it parses a stored page, and waits for no request
             host.queue.is_draining = True
             await asyncio.sleep(0)
+            self._heartbeat.beat(parsing=task.fingerprint)
         elif task.kind == UrlKind.ASSET and self.state.generation > 1:
             await resources.earlier_assets.load()
         return resources.with_validators(task)

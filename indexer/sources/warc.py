@@ -15,7 +15,7 @@ import numpy as np
 from warcio.timeutils import iso_date_to_datetime
 
 from checkpoint.content_encoding import DecodingError, decode
-from checkpoint.log.labels import WARC_PRIVATE, WARC_SIGNALS
+from checkpoint.log.labels import WARC_PRIVATE, WARC_ROLE, WARC_SIGNALS
 from indexer.codec.container import SectionFile
 from indexer.document import Document, parse_documents
 from indexer.errors import IndexInputError
@@ -120,6 +120,8 @@ class _RecordTable:
 
     def add(self, record: Any, offset: int) -> None:
         if record.rec_type not in _KINDS or (url := _url(record)) is None or url.endswith("/robots.txt"):
+            return
+        if record.rec_headers.get_header(WARC_ROLE):
             return
         page = key_of(url.encode())
         if record.http_headers:

@@ -1,8 +1,8 @@
 """The URLs in CSS: `@import`, `url()` and `image-set()`, found and rewritten on tinycss2's tokens."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import tinycss2
@@ -11,11 +11,16 @@ from tinycss2.serializer import serialize_string_value, serialize_url
 
 from parser.sniffing import media_type
 
-#: Tokens take about a second and 60 MB for each million. The rest of a longer sheet is not read.
-MAX_CSS_CHARS = 2_500_000
+#: How much of a sheet, or of a page's styles, is read; and how much of that may be in rules that have URLs.
+MAX_CSS_CHARS, MAX_TOKENISED_CHARS = 10_000_000, 1_000_000
 
-_MAX_CACHED_CHARS = 200_000  # the pages of a site repeat their inline styles
-_MAY_HAVE_URLS = re.compile(r"url\(|@import|image-set\(", re.IGNORECASE).search
+_MAY_HAVE_URLS = re.compile(r"""url\((?!["']?data:)|@import|image-set\(""", re.IGNORECASE).search
+# The text between two braces. Those in a comment, a string, a bare URL or an escape do not count.
+_RUN = re.compile(
+    r"""(?:/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
+    r"""|url\(\s*+[^"')][^)]*+\)?|\\.|[^{}])++""",
+    re.IGNORECASE | re.DOTALL,
+)
 _TAKE_STRINGS = frozenset({"url", "src", "image-set", "-webkit-image-set"})
 _MASKS = frozenset({"mask", "mask-image", "-webkit-mask", "-webkit-mask-image"})
 
@@ -28,37 +33,38 @@ def decode_css(body: bytes, content_type: str) -> str:
     return text
 
 
-def css_hrefs(text: str) -> tuple[str, ...]:
-    """Of a style sheet or a style attribute, as written."""
-    if not _MAY_HAVE_URLS(text):
-        return ()
-    return _hrefs(text) if len(text) <= _MAX_CACHED_CHARS else _hrefs.__wrapped__(text)
-
-
-@lru_cache(maxsize=64)
-def _hrefs(text: str) -> tuple[str, ...]:
-    tokens = tinycss2.parse_component_value_list(text[:MAX_CSS_CHARS])
-    return tuple(token.value for token, _ in _url_tokens(tokens))
+def css_hrefs(*texts: str) -> list[str]:
+    """Of some style sheets and style attributes, as written."""
+    runs = (tinycss2.parse_component_value_list(run[0]) for run in _runs_with_urls(texts))
+    return [token.value for tokens in runs for token, _ in _url_tokens(tokens)]
 
 
 def rewrite_css(text: str, rewrite: CssRewriter) -> str:
-    """A sheet that is too long or too deeply nested stays as it is."""
-    if len(text) > MAX_CSS_CHARS or not _MAY_HAVE_URLS(text):
-        return text
-    tokens = tinycss2.parse_component_value_list(text)
-    for token, name in _url_tokens(tokens):
-        # A custom property with "mask" or "icon" in its name is most likely used as a mask.
-        is_mask = name in _MASKS or (name.startswith("--") and ("mask" in name or "icon" in name))
-        href = rewrite(token.value, is_mask)
-        is_bare = token.type == "url"
-        token.representation = (
-            f"url({serialize_url(href)})" if is_bare else f'"{serialize_string_value(href)}"'
-        )
-    try:
-        rewritten: str = tinycss2.serialize(tokens)
-    except RecursionError:
-        return text
-    return rewritten
+    parts, end = [], 0
+    for run in _runs_with_urls([text]):
+        tokens = tinycss2.parse_component_value_list(run[0])
+        for token, name in _url_tokens(tokens):
+            # A custom property with "mask" or "icon" in its name is most likely used as a mask.
+            is_mask = name in _MASKS or (name.startswith("--") and ("mask" in name or "icon" in name))
+            href, is_bare = rewrite(token.value, is_mask), token.type == "url"
+            token.representation = (
+                f"url({serialize_url(href)})" if is_bare else f'"{serialize_string_value(href)}"'
+            )
+        with suppress(RecursionError):  # it then stays as it is
+            parts += [text[end : run.start()], tinycss2.serialize(tokens)]
+            end = run.end()
+    return "".join([*parts, text[end:]])
+
+
+def _runs_with_urls(texts: Iterable[str]) -> Iterator[re.Match[str]]:
+    """tinycss2 takes a second or two for a million characters, so it gets only the few runs that matter."""
+    chars, tokenised = MAX_CSS_CHARS, MAX_TOKENISED_CHARS
+    for text in filter(_MAY_HAVE_URLS, texts):
+        for run in _RUN.finditer(text, 0, chars):
+            if run.end() < chars and len(run[0]) <= tokenised and _MAY_HAVE_URLS(run[0]):
+                tokenised -= len(run[0])
+                yield run
+        chars = max(0, chars - len(text))
 
 
 def _url_tokens(tokens: list[Any]) -> Iterator[tuple[Any, str]]:
@@ -72,9 +78,6 @@ def _url_tokens(tokens: list[Any]) -> Iterator[tuple[Any, str]]:
                 at_rule = token.lower_value
             elif token == ";":
                 at_rule = name = ""
-            elif token.type == "{} block":
-                at_rule = ""
-                blocks.append((token.content, False, ""))
             elif at_rule not in ("", "import"):
                 continue
             elif token.type == "ident":

@@ -10,7 +10,7 @@ import typer
 
 from seine.cli.options import Chunks, Dirs, folders_of
 from seine.errors import BadInput, Failure
-from seine.exports.formats import BROKEN_LINKS, FORMATS, PASSAGE_CHARS
+from seine.exports.formats import BROKEN_LINKS, FORMATS, PASSAGE_CHARS, REDIRECTS
 from seine.terminal import count, say
 
 app = typer.Typer()
@@ -33,6 +33,8 @@ def export(
         list[str] | None, typer.Option(metavar="HOST", help="Only this site, with its subdomains.")
     ] = None,
     broken: Annotated[bool, typer.Option("--broken", help=f"With links: {BROKEN_LINKS.summary}.")] = False,
+    fail: Annotated[bool, typer.Option("--fail", help="With --broken: exit 1 if there is one.")] = False,
+    redirects: Annotated[bool, typer.Option("--redirects", help=f"With links: {REDIRECTS.summary}.")] = False,
     columns: Annotated[
         list[str] | None,
         typer.Option(metavar="A,B", help="With jsonl, parquet and csv: the columns, such as url,markdown."),
@@ -64,17 +66,21 @@ def export(
     if chosen is None:
         raise BadInput(f"{format_name!r} is not a format: choose one of {', '.join(FORMATS)}")
     given = {"--broken": broken, "--columns": columns, "--select": select, "--max-chars": max_chars}
-    for flag, value in (given | {"--since": since is not None}).items():
+    for flag, value in (given | {"--since": since is not None, "--redirects": redirects}).items():
         if value and flag not in chosen.flags:
             takers = " or ".join(name for name, each in FORMATS.items() if flag in each.flags)
             raise BadInput(f"{flag} goes only with the format {takers}")
+    if broken and redirects:
+        raise BadInput("--broken and --redirects are two reports: ask for one at a time")
+    if fail and not broken:
+        raise BadInput("--fail goes only with links --broken")
     options: dict[str, object] = {"max_chars": max_chars} if max_chars else {}
     if columns or select:
         named = Columns.named(columns or (), select or ())
         options["columns"] = named if since is None else named.with_url()
     if chunks and chosen not in (FORMATS["index"], FORMATS["counts"]):
         raise BadInput(f"{format_name} is written from the crawl's pages: give --dir, not --chunks")
-    chosen = BROKEN_LINKS if broken else chosen
+    chosen = BROKEN_LINKS if broken else REDIRECTS if redirects else chosen
     folders = folders_of(dirs)
     if chosen is not FORMATS["sql"]:
         refuse_crawl_files(out, folders)
@@ -93,7 +99,7 @@ def export(
     written = chosen.load()(selection, out, **options)
     unparsed = f"; {count(selection.unparsed, 'page')} could not be parsed" if selection.unparsed else ""
     removals = "" if since is None else f" and {count(selection.removals.count, 'removal')}"
-    say(f"Exported {count(written, chosen.item)}{removals}{unparsed}.")
+    say(f"Exported {count(written, chosen.item)}{removals}{selection.account}{unparsed}.")
     if since is not None and not selection.damaged:
         say(f"Next time: --since {moment_text(selection.next_since)}")
     if not chunks and (notice := absent_instances(folders)):
@@ -108,3 +114,5 @@ def export(
             f"the export lacks the removals of {', '.join(selection.erased)}, whose URLs `seine compact` "
             "erased after the block: drop those pages downstream yourself, or start again from an empty index"
         )
+    if fail and written:
+        raise typer.Exit(1)

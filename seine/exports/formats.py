@@ -39,7 +39,13 @@ FORMATS = {
     "parquet": ExportFormat("parquet:export", "page", "the same columns as Parquet", _TABLE),
     "csv": ExportFormat("csv:export", "page", "the same columns as CSV, for spreadsheets", _TABLE),
     "warc": ExportFormat("warc:export", "page", "WARC 1.1, with a CDXJ index beside OUT"),
-    "links": ExportFormat("links:export", "link", "the link graph with anchor text, as CSV", ("--broken",)),
+    "wacz": ExportFormat("wacz:export", "page", "that WARC and its index as one file, for ReplayWeb.page"),
+    "mirror": ExportFormat(
+        "mirror:export", "page", "a copy of the sites in the folder OUT, to browse offline"
+    ),
+    "links": ExportFormat(
+        "links:export", "link", "the link graph with anchor text, as CSV", ("--broken", "--redirects")
+    ),
     "html": ExportFormat(
         "html:export", "page", "a numbered file for each page in the folder OUT, and a listing"
     ),
@@ -51,4 +57,9 @@ FORMATS = {
     "sql": ExportFormat("sql:export", "page", "pages, words and links, in the database OUT"),
 }
 
-BROKEN_LINKS = ExportFormat("links:export_broken", "broken link", "dead links, with the pages that hold them")
+BROKEN_LINKS = ExportFormat(
+    "link_reports:export_broken", "broken link", "dead links, with the pages that hold them"
+)
+REDIRECTS = ExportFormat(
+    "link_reports:export_redirects", "redirected link", "links that redirect, with each hop"
+)

@@ -28,14 +28,14 @@ def export(selection: Selection, out: str | None) -> int:
     with folder_output(out, any_private(parts), _is_export) as create, create(_LISTING) as listing:
         listing.write(_HEADER)
         for number, page in enumerate(selection.pages(parts), 1):
-            name = f"{number}.{_suffix(page)}"
+            name = f"{number}.{suffix_of(page)}"
             with create(name) as file:
                 file.write(page.body)
             listing.write(csv_bytes([(number, page.url, page.depth, name, text_cell(page.content_type))]))
     return number
 
 
-def _suffix(page: Page) -> str:
+def suffix_of(page: Page) -> str:
     kind = media_kind_of(page.content_type, page.url, page.body)
     if kind is MediaKind.OFFICE:
         return office_extension(page.content_type, page.url) or "bin"

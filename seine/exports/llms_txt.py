@@ -7,7 +7,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
 
-from checkpoint.log.labels import PRIVATE_MARKER
+from seine.exports.output import count_files
 from seine.exports.scratch import scratch_database
 from seine.terminal import count, printable
 
@@ -51,15 +51,7 @@ def lists_every_file(folder: Path) -> bool:
         file.seek(0)
         paths = (os.fsdecode(found[1]) for found in map(_ENTRY.match, file) if found)
         listed = sum(os.path.isfile(f"{folder}/{path}") for path in paths)
-    return _count_files(str(folder)) == listed + 1
-
-
-def _count_files(folder: str) -> int:
-    with os.scandir(folder) as entries:
-        return sum(
-            _count_files(each.path) if each.is_dir(follow_symlinks=False) else each.name != PRIVATE_MARKER
-            for each in entries
-        )
+    return count_files(str(folder)) == listed + 1
 
 
 def _plain(text: str) -> str:

@@ -160,6 +160,14 @@ def _require_replaceable(folder: Path, is_export: Callable[[Path], bool]) -> Non
         raise BadInput(f"{folder} holds files that are not from an export: name a new or empty folder")
 
 
+def count_files(folder: str) -> int:
+    with os.scandir(folder) as entries:
+        return sum(
+            count_files(each.path) if each.is_dir(follow_symlinks=False) else each.name != PRIVATE_MARKER
+            for each in entries
+        )
+
+
 def write_all(file: IO[bytes], pieces: Iterable[bytes]) -> int:
     """Returns how many pieces there were."""
     written = 0

@@ -54,6 +54,7 @@ class Selection:
     since: float | None = None  # with a time, only what has changed from then on
     damaged: set[Damage] = field(default_factory=set)
     unparsed: int = 0
+    account: str = ""  # what a format adds to the closing line
 
     def __post_init__(self) -> None:
         self._sites = Blocklist(frozenset(self.sites))
@@ -113,21 +114,23 @@ class Selection:
             log.warning(str(damage))
         self.damaged.add(damage)
 
-    def pages(self, parts: list[SegmentSelection]) -> Iterator[Page]:
+    def pages(self, parts: list[SegmentSelection], items: str = "pages") -> Iterator[Page]:
         """The pages of some parts, in the order of the log."""
         total = sum(map(len, parts))
         pages = (page for part in parts for page in read_pages(part, self.on_damage))
         with Progress() as progress:
             for done, page in enumerate(pages):
                 if self.shows_progress and done % _PROGRESS_EVERY == 0:
-                    progress.show(f"exported {done:,} of {total:,} pages")
+                    progress.show(f"exported {done:,} of {total:,} {items}")
                 yield page
 
-    def map_pages(self, render: Callable[[Page], T], parts: list[SegmentSelection]) -> Iterator[T]:
+    def map_pages(
+        self, render: Callable[[Page], T], parts: list[SegmentSelection], items: str = "pages"
+    ) -> Iterator[T]:
         """`render` of each page, in order. It may run in another process."""
         if self.workers <= 1:
-            return map(render, self.pages(parts))
-        return render_in_workers(self.pages(parts), render, render, self.workers)
+            return map(render, self.pages(parts, items))
+        return render_in_workers(self.pages(parts, items), render, render, self.workers)
 
     def map_parsed(
         self,

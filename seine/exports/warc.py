@@ -1,9 +1,10 @@
-"""WARC 1.1: a response record for each page, each its own gzip member, and a CDXJ index."""
+"""WARC 1.1: a record for each page, asset and redirect, each its own gzip member, and a CDXJ index."""
 
 import gzip
+import html
 import json
 import re
-import sqlite3
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import partial
@@ -12,26 +13,30 @@ from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote_to_bytes, urlsplit
+from urllib.parse import quote
 
 from warcio import StatusAndHeaders, WARCWriter
 
-from checkpoint import Page
-from checkpoint.log.labels import WARC_PRIVATE, WARC_SIGNALS, robots_tags_in
+from checkpoint import Page, PageLabels, Visit
+from checkpoint.log.labels import WARC_PRIVATE, WARC_ROLE, WARC_SIGNALS, robots_tags_in
 from parser import origin_of
 from seine.errors import BadInput
+from seine.exports.archived import Archived
 from seine.exports.output import GZIP_LEVEL, binary_output, file_path, replacing
-from seine.exports.selection import Selection, any_private
+from seine.exports.scratch import scratch_database
+from seine.exports.selection import Selection
+from seine.exports.surt import surt
 
 # A page's body comes after transfer and content decoding, so headers about the bytes on the wire would
 # mislead a reader. They are kept under the prefix that Common Crawl gives them.
 _WIRE_PREFIX = "X-Crawler-"
 _FRAMING = frozenset({"content-length", "transfer-encoding"})
 _ENCODING = frozenset({"content-encoding", "content-md5", "digest", "content-digest", "repr-digest"})
-_WWW = re.compile(r"^www\d*\.")
 # WARC 1.1 wants a target URI by RFC 3986, which forbids some characters that browsers send as they are.
 _NOT_IN_URIS = re.compile(r"[^\w.~!$&'()*+,;=:@/?%-]|%(?![0-9A-Fa-f]{2})", re.ASCII)
-_KEPT_IN_KEYS = "!\"$&'()*+,/:;<=>?@[\\]^`{|}"
+
+#: A record, and the key and fields of its line in the index.
+_Entry = tuple[bytes, str, dict[str, str]]
 
 
 class _ServedHeaders(StatusAndHeaders):  # type: ignore[misc]
@@ -41,26 +46,54 @@ class _ServedHeaders(StatusAndHeaders):  # type: ignore[misc]
         self.headers_buff = self.to_bytes(encoding="latin-1")
 
 
+class WarcWriter:
+    """Writes the records, and keeps the lines of their index."""
+
+    def __init__(self, name: str, compressed: bool) -> None:
+        self._name, self._compressed = name, compressed
+        # The index must be sorted, and a temporary file takes no memory for that.
+        self._lines = scratch_database("CREATE TABLE lines (uri TEXT UNIQUE, line BLOB)")
+
+    def close(self) -> None:
+        self._lines.close()
+
+    def write(self, selection: Selection, archived: Archived, write: Callable[[bytes], int]) -> int:
+        """Returns the number of pages. A URI gets one record, even as several routes or an asset too."""
+        offset, pages = write(_warcinfo(self._name, self._compressed)), 0
+
+        def add(record: bytes, key: str, fields: dict[str, str]) -> int:
+            fields |= {"length": str(len(record)), "offset": str(offset), "filename": self._name}
+            row = fields["url"], f"{key} {json.dumps(fields)}\n".encode()
+            is_new = self._lines.execute("INSERT OR IGNORE INTO lines VALUES (?, ?)", row).rowcount
+            return write(record) if is_new else 0
+
+        for entry in selection.map_pages(partial(_record, self._compressed, ""), archived.pages):
+            offset, pages = offset + add(*entry), pages + 1
+        for entry in selection.map_pages(
+            partial(_record, self._compressed, "asset"), archived.assets, "assets"
+        ):
+            offset += add(*entry)
+        for visit in archived.redirects():
+            offset += add(*_redirect(self._compressed, visit)) if visit.status and "#" not in visit.url else 0
+        return pages
+
+    def index(self) -> Iterator[bytes]:
+        return (line for (line,) in self._lines.execute("SELECT line FROM lines ORDER BY line"))
+
+
 def export(selection: Selection, out: str | None) -> int:
-    parts = selection.locate()
-    path = file_path(out)
-    name = path.name if path else ""
-    compressed = not name.lower().endswith(".warc")
-    written = 0
-    # The index must be sorted. A database without a name is a temporary file, so that takes no memory.
-    with closing(sqlite3.connect("")) as lines, ExitStack() as outputs:
-        lines.execute("CREATE TABLE lines (line BLOB)")
-        index = path and outputs.enter_context(replacing(_index_path(path), any_private(parts)))
-        file = outputs.enter_context(binary_output(out, any_private(parts)))
-        offset = file.write(_warcinfo(name, compressed))
-        for record, key, fields in selection.map_pages(partial(_response, compressed), parts):
-            fields |= {"length": str(len(record)), "offset": str(offset), "filename": name}
-            lines.execute("INSERT INTO lines VALUES (?)", [f"{key} {json.dumps(fields)}\n".encode()])
-            offset += file.write(record)
-            written += 1
+    with closing(Archived(selection)) as archived, ExitStack() as outputs:
+        path = file_path(out)
+        name = path.name if path else ""
+        warc = outputs.enter_context(closing(WarcWriter(name, compressed=not name.lower().endswith(".warc"))))
+        index = path and outputs.enter_context(replacing(_index_path(path), archived.is_private))
+        pages = warc.write(
+            selection, archived, outputs.enter_context(binary_output(out, archived.is_private)).write
+        )
         if index:
-            index.writelines(line for (line,) in lines.execute("SELECT line FROM lines ORDER BY line"))
-    return written
+            index.writelines(warc.index())
+        selection.account = archived.account()
+    return pages
 
 
 def _index_path(warc: Path) -> Path:
@@ -91,18 +124,36 @@ def _warcinfo(name: str, compressed: bool) -> bytes:
     return _record_bytes(writer, writer.create_warcinfo_record(name, fields), compressed)
 
 
-def _response(compressed: bool, page: Page) -> tuple[bytes, str, dict[str, str]]:
-    """A page's record, and the key and fields of its line in the index."""
+def _redirect(compressed: bool, visit: Visit) -> _Entry:
+    """No redirect's body is stored. For a page that forwards its reader, a stub that does so stands in."""
+    head = visit.url, visit.status, visit.headers, visit.header("Content-Type"), visit.time, visit.depth
+    page = Page(*head, b"", b"", PageLabels(bool(visit.private), robots_tags_in(visit.headers)))
+    if visit.status >= 300:
+        return _record(compressed, "", page)
+    stub = f'<meta http-equiv="refresh" content="0; url={html.escape(visit.location)}">'
+    return _record(
+        compressed, "redirect", page._replace(status=200, content_type="text/html", body=stub.encode())
+    )
+
+
+def _record(compressed: bool, role: str, page: Page) -> _Entry:
+    """What no server sent is no `response`, but a `resource`."""
+    page, url = page.as_served(), page.url.partition("#")[0]
     time = datetime.fromtimestamp(page.time, UTC)
     status = f"{page.status} {responses.get(page.status, 'Unknown')}"
-    writer, uri = _writer(), _target_uri(page.url)
-    labels = {WARC_PRIVATE: "true" * page.labels.private, WARC_SIGNALS: page.labels.content_signals}
+    writer, uri, is_stub = _writer(), _target_uri(url), role == "redirect"
+    labels = {
+        WARC_PRIVATE: "true" * page.labels.private,
+        WARC_SIGNALS: page.labels.content_signals,
+        WARC_ROLE: role,
+    }
     record = writer.create_warc_record(
         uri,
-        "response",
+        "resource" if is_stub else "response",
         payload=BytesIO(page.body),
         length=len(page.body),
-        http_headers=_ServedHeaders(status, _headers_of(page), protocol="HTTP/1.1"),
+        warc_content_type=page.content_type if is_stub else "",
+        http_headers=None if is_stub else _ServedHeaders(status, _headers_of(page), protocol="HTTP/1.1"),
         warc_headers_dict={"WARC-Date": f"{time:%Y-%m-%dT%H:%M:%S.%fZ}"}
         | {name: value for name, value in labels.items() if value},
     )
@@ -112,7 +163,7 @@ def _response(compressed: bool, page: Page) -> tuple[bytes, str, dict[str, str]]
         "status": str(page.status),
         "digest": record.rec_headers.get_header("WARC-Payload-Digest"),
     }
-    return _record_bytes(writer, record, compressed), f"{surt(page.url)} {time:%Y%m%d%H%M%S}", fields
+    return _record_bytes(writer, record, compressed), f"{surt(url)} {time:%Y%m%d%H%M%S}", fields
 
 
 def _target_uri(url: str) -> str:
@@ -129,21 +180,3 @@ def _headers_of(page: Page) -> list[tuple[str, str]]:
     stale = _FRAMING | _ENCODING if encoded else _FRAMING
     headers = [(_WIRE_PREFIX * (name.lower() in stale) + name, value) for name, value in served]
     return [*headers, ("Content-Length", str(len(page.body)))]
-
-
-def surt(url: str) -> str:
-    """The key under which replay tools look a URL up: `org,example)/path?a=1&b=2`."""
-    parts = urlsplit(url)
-    host = ",".join(reversed(_WWW.sub("", parts.hostname or "").rstrip(".").split(".")))
-    port = f":{parts.port}" if parts.port else ""
-    path = re.sub("/+", "/", _plain(parts.path)).removesuffix("/") or "/"
-    query = "&".join(sorted(_plain(parts.query).split("&"), key=lambda field: field.split("=", 1)))
-    return f"{host}{port}){path}{'?' * bool(query)}{query}"
-
-
-def _plain(text: str) -> str:
-    """One spelling for all the ways of escaping a text."""
-    data = text.encode()
-    while (unescaped := unquote_to_bytes(data)) != data:
-        data = unescaped
-    return quote(data, _KEPT_IN_KEYS).lower()

@@ -77,7 +77,7 @@ class ReferenceDom(Dom):
                 yield Reference(href, "", text, True, is_guess=element in stand_ins)
         styles = [element.text for element in document.find_all("style")]
         styles += [element.attr("style") or "" for element in document.select("[style*='(']")]
-        yield from (Reference(href, "", "", True) for style in styles for href in css_hrefs(style))
+        yield from (Reference(href, "", "", True) for href in css_hrefs(*styles))
         for script in document.select("script[type=module i], script[type=importmap i]"):
             read = module_hrefs if (script.attr("type") or "").lower() == "module" else import_map_hrefs
             yield from (Reference(href, "", "", True, is_guess=True) for href in read(script.text))
