@@ -134,13 +134,18 @@ def row_of(visit: Visit, generation: int, segment: int, offset: int, private_if_
     finding = _FINDINGS.get(visit.outcome, Finding.NOTHING)
     if visit.outcome is Outcome.LOGIN and visit.status in (401, 403):
         finding = Finding.REFUSED
+    had_page = bool(visit.prior and visit.prior[_PRIOR_DIGEST])
+    if (
+        had_page and visit.outcome is Outcome.NOT_KEPT
+    ):  # the same hook kept it before, so the site has changed
+        finding = Finding.OTHER_TYPE
     private = private_if_unsaid if visit.private is None else visit.private
     labels = private, robots_tags_in(visit.headers), visit.content_signals
     redirects = finding in REDIRECTING
     flags = (
         LOGIN_FORM * visit.login_form
         | NOT_MODIFIED * (visit.status == 304)
-        | HAD_PAGE * bool(visit.prior and visit.prior[_PRIOR_DIGEST])
+        | HAD_PAGE * had_page
         | CUT * bool(redirects and visit.cuts)
         | FORMAT_1 * (visit.private is None)
         | TOUCH * (visit.outcome is Outcome.SUPERSEDED and visit.detail == TOUCH_DETAIL)

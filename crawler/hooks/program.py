@@ -28,10 +28,6 @@ _PR_SET_PDEATHSIG = 1  # from <linux/prctl.h>
 
 def _answer(name: str, hook: Callable[[Any], Any], argument: Any, path: Path) -> bool | float | str:
     try:
-        if name == "keep":
-            from checkpoint.parsed.page import ParsedPage
-
-            argument = ParsedPage(argument)
         value = hook(argument)
         if name != "priority":
             return bool(value)
@@ -63,6 +59,10 @@ def main() -> None:
         except BadHooks as error:
             print(json.dumps(str(error)), file=answers)
             return
+        if keep := hooks.get("keep"):
+            from checkpoint.parsed.page import ParsedPage
+
+            hooks["keep"] = lambda page: keep(ParsedPage(page))
         print(json.dumps(list(hooks)), file=answers)
         while True:
             name, arguments = pickle.load(questions)

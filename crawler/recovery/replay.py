@@ -96,6 +96,8 @@ class Replay:
 
     def queue_scans(self) -> None:
         """For the pages that have had none in this generation: those from before a flag, or not visited."""
+        from crawler.resources.scans import UNSTORED
+
         with checkpoint.Catalog([self._settings.pages]) as catalog:
             for segment in self.segments:
                 update, is_current = FrontierUpdate(), segment.generation == self._state.generation
@@ -106,7 +108,7 @@ class Replay:
                         place, current = Place(segment, offset), catalog.page_of(visit.fingerprint)
                         if is_current or (current and current[1] == place):
                             link_scan(update, visit, place)
-                    elif visit.outcome is Outcome.NOINDEX and is_current and self._state.rules.check_links:
+                    elif visit.outcome in UNSTORED and is_current and self._state.rules.check_links:
                         link_scan(update, visit, None)
                     if update.size >= _BATCH_SIZE:
                         update = self._send(update, None, Part.LINKS)

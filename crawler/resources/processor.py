@@ -13,7 +13,7 @@ from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
 from crawler.processing.visits import failed_visit, stored_effects, unchanged_visit, visit_of
 from crawler.resources.earlier_assets import EarlierAssets
-from crawler.resources.scans import bounded, scan_of
+from crawler.resources.scans import UNSTORED, bounded, scan_of
 from crawler.settings import CrawlRules
 from crawler.task import CrawlTask, PreviousVisit
 from parser import MediaKind, media_kind_of
@@ -105,7 +105,7 @@ class ResourceProcessor:
         """The scan of a page that was just visited. One that gets none here has it queued later."""
         if visit.outcome is Outcome.UNCHANGED and task.previous:
             return self._scan_stored(state, task.previous, visit)
-        if response.body and visit.outcome in (Outcome.PAGE, Outcome.NOINDEX):
+        if response.body and visit.outcome in (Outcome.PAGE, *UNSTORED):
             return scan_of(state.scope, visit, response.content_type, response.body, visit.assets)
         return None
 

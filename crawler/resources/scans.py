@@ -14,6 +14,8 @@ from parser.html.dom.references import Reference, ReferenceDom
 
 #: Of the assets of one page or file, and of a page's links to check.
 MAX_REFERENCES = 20_000
+#: Pages that are read for their links, and not stored.
+UNSTORED = (Outcome.NOINDEX, Outcome.NOT_KEPT)
 
 _NOT_CHECKED = (None, RejectReason.EXCLUDE, RejectReason.TOO_LONG)
 
@@ -25,14 +27,14 @@ def bounded(urls: Iterable[str]) -> list[str]:
 
 
 def scan_of(scope: Scope, page: Visit, content_type: str, body: bytes, fetched: Sequence[str]) -> Visit:
-    """`fetched` is what a browser asked for. The assets of a `noindex` page are only checked."""
+    """`fetched` is what a browser asked for. The assets of a page that is not stored are only checked."""
     scan = Visit(
         page.url, page.fingerprint, Outcome.SCANNED, page.time, page.depth, page.referrer, UrlKind.SCAN
     )
     scan = scan._replace(digest=page.digest, private=page.private)
     if media_kind_of(content_type, page.url, body) is not MediaKind.HTML:
         return scan
-    dom, is_stored = ReferenceDom(body, content_type), page.outcome is not Outcome.NOINDEX
+    dom, is_stored = ReferenceDom(body, content_type), page.outcome not in UNSTORED
     references = dom.references(page.url, with_text=not is_stored)
     follows = not robots_directives(robots_tags_in(page.headers)).nofollow
 

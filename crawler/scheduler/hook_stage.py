@@ -72,6 +72,8 @@ class HookStage:
             return then(effects)
         effects = effects._replace(visit=visit._replace(hooks=self._stamp))
         if visit.outcome in HAS_PAGE and self._no_keep and self._no_keep.fullmatch(visit.url):
+            # Without `prior` it counts as the operator's exclusion, which is never held.
+            effects = effects._replace(visit=visit._replace(hooks=self._stamp, prior=()))
             effects = without_page(effects, Outcome.NOT_KEPT, "--no-keep")
         if not self._decisions:
             return then(self._noted(effects))

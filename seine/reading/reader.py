@@ -1,5 +1,6 @@
 """The page reader: finds a page in the index, checks its owner's wishes, and gives a piece of it."""
 
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,8 @@ from seine.reading.pieces import piece_end
 if TYPE_CHECKING:
     from indexer import IndexReader
 
+# A route, such as `#/guide`, is part of a page's address, and its anchors follow `#` or `?id=`.
+_LINK = re.compile(r"(.*)(?:#|\?id=)(.*)")
 _MAX_LISTED_SECTIONS = 60
 _MAX_NAME_CHARS = 200  # of a title, a heading or an anchor
 _REMEMBERED_PAGES = 8  # a page is read in several calls
@@ -38,9 +41,8 @@ class PageReader:
     ) -> dict[str, Any]:
         """`section` is an anchor or a heading, and defaults to the URL's fragment. Raises `Unreadable`."""
         address, fragment = url.strip(), ""
-        if (doc := _find(index, address)) is None:  # a route, such as `#/guide`, is part of a page's address
-            address, _, fragment = address.rpartition("#")
-            doc = _find(index, address) if address else None
+        if (doc := _find(index, address)) is None and "#" in address and (parts := _LINK.fullmatch(address)):
+            doc, fragment = _find(index, parts[1].removesuffix("#/")), parts[2]
         if doc is None:
             raise Unreadable("the index has no such page, or may not show it: take the address from a search")
         chunk, number = index.locate(doc)
@@ -90,13 +92,17 @@ def _refusal(wishes: Restrictions) -> str:
 
 def _section(sections: Sequence[Section], name: str) -> list[Section]:
     """The first with this anchor, or else this heading, and those under it."""
-    anchor, heading = unquote(name.removeprefix("#")), name.casefold()
-    places = [place for place, each in enumerate(sections) if anchor and unquote(each.anchor) == anchor]
+    anchor, heading = _bare(name), name.casefold()
+    places = [place for place, each in enumerate(sections) if anchor and _bare(each.anchor) == anchor]
     places += [place for place, each in enumerate(sections) if each.heading.casefold() == heading]
     if not places:
         return []
     first, *rest = sections[places[0] :]
     return [first, *takewhile(lambda each: first.heading and len(each.path) > len(first.path), rest)]
+
+
+def _bare(anchor: str) -> str:
+    return unquote(anchor.removeprefix("#").removeprefix("?id="))
 
 
 def _outline(sections: Sequence[Section]) -> list[dict[str, str]]:

@@ -84,6 +84,12 @@ def _is_permitted(folder: Folder, file: HookFile) -> bool:
     return False
 
 
+def _has_running_loop() -> bool:
+    with suppress(RuntimeError):
+        return asyncio.get_running_loop().is_running()
+    return False
+
+
 @lru_cache(maxsize=1)
 def _checked(file: HookFile) -> HookFile:
     async def load() -> frozenset[str]:
@@ -94,7 +100,9 @@ def _checked(file: HookFile) -> HookFile:
             await process.stop()
 
     try:
-        with ThreadPoolExecutor(1) as thread:  # the caller's may have a running loop
+        if not _has_running_loop():
+            return replace(file, hooks=asyncio.run(load()))  # which Ctrl-C can stop
+        with ThreadPoolExecutor(1) as thread:
             return replace(file, hooks=thread.submit(asyncio.run, load()).result())
     except HookLoadError as error:
         raise BadInput(f"--hooks: {error}") from None

@@ -97,7 +97,12 @@ def config_for_go(
     _refuse_unwritable(folder.chunks)
     crawl_now = False
     if urls or known or settings.seeds or settings.instance_file:
-        is_changed = prepare(folder, urls, flags) != before or state_of(folder).seeds != known
+        now, state = prepare(folder, urls, flags), state_of(folder)
+        is_changed = now != before or state.seeds != known
+        if now.hooks:
+            from seine.settings.hook_file import read_hooks
+
+            is_changed |= read_hooks(folder, now.hooks).digest != state.rules.hooks
         crawl_now = is_changed or not read_status(folder).finished
     return ServerConfig(
         [folder], [folder.chunks], settings, flags, crawl_now=crawl_now, follow=True, sources=sources

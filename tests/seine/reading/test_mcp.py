@@ -11,10 +11,13 @@ from markdown_it import MarkdownIt
 from mcp import Client, StdioServerParameters
 from mcp.server.mcpserver.exceptions import ToolError
 
+from indexer import Document, Heading, open_index
 from seine import api
 from seine.mcp_server import AssistantIndex, build_server
 from seine.reading.pieces import piece_end
+from seine.reading.reader import PageReader
 from tests.support.commands import SEINE, clean_environment, seine
+from tests.support.in_memory import write_index
 from tests.support.servers import Server
 from tests.support.sites import links, text
 
@@ -191,6 +194,17 @@ def test_the_http_api_gives_the_same_read(harbour, call):
         assert server.get("/api/read", from_afar, url=harbour[1].url()).status == 401
     finally:
         server.stop()
+
+
+@pytest.mark.parametrize(
+    ("url", "anchor", "link"),
+    [("/#/nets", "?id=b", "/#/nets?id=b"), ("/#/nets", "#b", "/#/nets#b"), ("/", "?id=b", "/#/?id=b")],
+)
+def test_a_link_into_a_route_of_an_application_gives_its_section(tmp_path, url, anchor, link):
+    headings = Heading("A", "", 0, 2), Heading("B", anchor, 6, 2)
+    write_index(tmp_path, [[Document(f"https://app.test{url}", "", "A\none\nB\ntwo", headings=headings)]])
+    piece = PageReader([]).read(open_index([tmp_path]), f"https://app.test{link}", "", 0, 200)
+    assert piece["markdown"] == "# B\n\ntwo\n"
 
 
 def test_a_folder_without_an_index_is_refused_on_standard_error(tmp_path):
