@@ -8,7 +8,7 @@ from checkpoint.log.labels import PageLabels, robots_tags_in
 from checkpoint.log.records import RENDERED_TYPE
 from crawler.hooks.process import HookFailure, HookProcess
 from crawler.http.response import Response
-from crawler.policy.scope import link_depth
+from crawler.policy.scope import RejectReason, link_depth
 from crawler.processing.effects import Effects
 from crawler.settings import HookFile
 
@@ -80,7 +80,7 @@ def _with_answers(visit: Visit, answers: Sequence[LinkAnswer]) -> Visit:
     return visit._replace(
         links=[url for url, answer in pairs if answer is not None],
         priorities=[None if isinstance(each, HookFailure) else each for each in answers if each is not None],
-        cuts=[*visit.cuts, *((url, "follow") for url, answer in pairs if answer is None)],
+        cuts=[*visit.cuts, *((url, RejectReason.FOLLOW) for url, answer in pairs if answer is None)],
     )
 
 

@@ -31,6 +31,7 @@ class RejectReason(StrEnum):
     INCLUDE = "include"
     DEPTH = "depth"
     TOO_LONG = "too-long"
+    FOLLOW = "follow"  # the user's hook, which is asked after all of the rules
     # Only in logs of format 1.
     REPEATING = "repeating-path"
     CALENDAR = "calendar"
@@ -46,6 +47,7 @@ _MEANINGS = {
     RejectReason.EXCLUDE: "matched by --exclude",
     RejectReason.INCLUDE: "not matched by --include",
     RejectReason.DEPTH: "deeper than --max-depth",
+    RejectReason.FOLLOW: "the hook follow() said no",
     RejectReason.TOO_LONG: (
         f"trap: over {MAX_URL_CHARS:,} characters, or {MAX_CHAIN_DEPTH:,} links from a seed"
     ),
@@ -58,7 +60,7 @@ _MEANINGS = {
 REVOCABLE = frozenset({RejectReason.SCOPE, RejectReason.EXCLUDE, RejectReason.INCLUDE, RejectReason.DEPTH})
 
 
-def _matcher(globs: Iterable[str]) -> re.Pattern[str] | None:
+def glob_matcher(globs: Iterable[str]) -> re.Pattern[str] | None:
     """A glob may be written for the whole URL, from the host on, or from the path on. Only `*` is special."""
     patterns = []
     for glob in globs:
@@ -93,9 +95,9 @@ def _too_long(url: str, depth: int, _: bool) -> RejectReason | None:
 def _scope_rules(rules: CrawlRules) -> Iterator[ScopeRule]:
     """Seeds, sitemaps and feeds are the way to the wanted pages, so they need not match `--include`."""
     yield _too_long
-    if exclude := _matcher(rules.exclude):
+    if exclude := glob_matcher(rules.exclude):
         yield lambda url, *_: RejectReason.EXCLUDE if exclude.fullmatch(url) else None
-    if include := _matcher(rules.include):
+    if include := glob_matcher(rules.include):
         yield (
             lambda url, depth, is_sitemap: (
                 RejectReason.INCLUDE if depth and not is_sitemap and not include.fullmatch(url) else None

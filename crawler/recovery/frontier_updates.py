@@ -85,7 +85,7 @@ def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None
         link_resources(update, record, state.rules)
     overruled = overruled_cuts(record, state) if state.hooks_stamp else ()
     for url, rule in record.cuts:
-        if not (overruled and rule == "follow"):
+        if not (overruled and rule == RejectReason.FOLLOW):
             update.cuts[rule].append(url)
     if state.known_pages_first and _may_wait(record):
         return
@@ -179,7 +179,7 @@ def add_rescoped(
         if urls:
             _link(update, visit, urls, depth, kind)
     for url, rule in visit.cuts:
-        stands = not overruled if rule == "follow" else current and rule not in REVOCABLE
+        stands = not overruled if rule == RejectReason.FOLLOW else current and rule not in REVOCABLE
         if stands:
             update.cuts[RejectReason(rule)].append(url)
 

@@ -2,6 +2,7 @@
 
 from checkpoint import Outcome, Visit
 from crawler.policy.crawl_state import CrawlState
+from crawler.policy.scope import RejectReason
 
 _REFUSALS = frozenset({Outcome.NOT_KEPT, Outcome.NOT_FOLLOWED})
 
@@ -15,7 +16,7 @@ def overruled_cuts(visit: Visit, state: CrawlState) -> list[str]:
     """The links that another file's `follow` cut. They are queued undecided."""
     if visit.hooks == state.hooks_stamp:
         return []
-    return [url for url, rule in visit.cuts if rule == "follow"]
+    return [url for url, rule in visit.cuts if rule == RejectReason.FOLLOW]
 
 
 def logged_priorities(visit: Visit, state: CrawlState) -> dict[str, float]:

@@ -16,7 +16,7 @@ from crawler.hooks.decisions import HookDecisions, without_page
 from crawler.hooks.process import HookFailure, HookLoadError
 from crawler.http.response import Response
 from crawler.policy.crawl_state import CrawlState
-from crawler.policy.scope import _matcher
+from crawler.policy.scope import glob_matcher
 from crawler.politeness.limiter import RequestLimiter
 from crawler.processing.effects import Effects
 from crawler.processing.seen_cache import SeenCache
@@ -48,7 +48,7 @@ class HookStage:
         if rules.hooks != (file.digest if file else ""):
             raise HookLoadError("another instance has changed --hooks: start this one with the same file")
         self._scheduler, self._stamp = scheduler, scheduler.state.hooks_stamp
-        self._no_keep = _matcher(rules.no_keep)
+        self._no_keep = glob_matcher(rules.no_keep)
         self._decisions = HookDecisions(file, settings.timeout_s) if file else None
         self.order = PriorityOrder(scheduler.pool.held) if file and "priority" in file.hooks else None
         self._unstored = SeenCache()
