@@ -50,6 +50,8 @@ class CrawlKeywords(TypedDict, total=False):
     max_pages_per_host: int | Lifted | None
     max_depth: int | Lifted | None
     render: Literal["auto", "always", "never"] | Lifted | None
+    assets: bool | None
+    check_links: bool | None
     contact: str | None
     allow_private: Sequence[str] | None
     proxy: str | None

@@ -17,25 +17,33 @@ _UNSAFE = re.compile(r"[^\w.+=,@\x80-\U0010ffff-]+")
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?![^.])", re.IGNORECASE)  # of Windows
 _ROUTE_MARK = re.compile(r"#!?")  # a route is named like a path
 _PAGE_SUFFIX = re.compile(r"(?<=.)\.(?:x?html?|md)$", re.IGNORECASE)
+_SCHEMA = """
+CREATE TABLE files (fingerprint INTEGER PRIMARY KEY, stem TEXT, suffix TEXT, path TEXT, length INTEGER, url TEXT);
+CREATE INDEX rivals ON files (path, length, url);
+"""
+_FILE = (
+    "SELECT stem, suffix, (SELECT fingerprint FROM files WHERE path = own.path ORDER BY length, url LIMIT 1) "
+    "FROM files AS own WHERE fingerprint = ?"
+)
 
 
 class FileNames:
     """Of the URLs that would share a path, the shortest has it, and the others add their fingerprint."""
 
-    def __init__(self, urls: Iterable[str]) -> None:
-        self._database = scratch_database(
-            "CREATE TABLE owners (key TEXT PRIMARY KEY, url TEXT) WITHOUT ROWID"
-        )
+    def __init__(self, files: Iterable[tuple[str, str]], suffixes: tuple[str, ...] = (".md", ".txt")) -> None:
+        """Each file is a URL and one of the `suffixes`, with which no folder ends. A URL's first counts."""
+        self._database = scratch_database(_SCHEMA)
+        stems = ((url, _stem(url, suffix, suffixes), suffix) for url, suffix in files)
         self._database.executemany(
-            "INSERT INTO owners VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET url = excluded.url "
-            "WHERE (length(excluded.url), excluded.url) < (length(url), url)",
-            ((_caseless(_stem(url)), url) for url in urls),
+            "INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, ?, ?)",
+            ((fingerprint(url), stem, end, _caseless(stem + end), len(url), url) for url, stem, end in stems),
         )
 
     def path_of(self, url: str) -> str:
-        stem = _stem(url)
-        owner = self._database.execute("SELECT url FROM owners WHERE key = ?", [_caseless(stem)]).fetchone()
-        return f"{stem}.md" if owner == (url,) else f"{stem}~{fingerprint(url) % 2**64:016x}.md"
+        """Empty for a URL that has no file."""
+        key = fingerprint(url)
+        stem, suffix, owner = self._database.execute(_FILE, [key]).fetchone() or ("", "", key)
+        return f"{stem}{suffix}" if owner == key else f"{stem}~{key % 2**64:016x}{suffix}"
 
     def close(self) -> None:
         self._database.close()
@@ -46,25 +54,25 @@ def _caseless(path: str) -> str:
     return unicodedata.normalize("NFD", path.upper().casefold())
 
 
-def _stem(url: str) -> str:
+def _stem(url: str, suffix: str, suffixes: tuple[str, ...]) -> str:
     url = _ROUTE_MARK.sub("/", url)
     address, _, query = url.partition("://")[2].partition("?")
     host, _, path = address.partition("/")
     *folders, last = path.split("/")
-    names, room = [_folder_name(host.replace(":", "_"))], _MAX_FOLDERS_BYTES
-    for name in map(_folder_name, filter(None, folders)):
+    names, room = [_folder_name(host.replace(":", "_"), suffixes)], _MAX_FOLDERS_BYTES
+    for name in (_folder_name(each, suffixes) for each in folders if each):
         if (room := room - len(name.encode()) - 1) < 0:
             break
         names.append(name)
-    last = _PAGE_SUFFIX.sub("", last) or "index"
+    last = _PAGE_SUFFIX.sub("", last).removesuffix(suffix) or "index"
     return "/".join([*names, _safe_name(f"{last}_{query}" if query else last)])
 
 
 @lru_cache(1000)
-def _folder_name(segment: str) -> str:
+def _folder_name(segment: str, suffixes: tuple[str, ...]) -> str:
     """In one case, so that every disk has the same folders, and never named like one of the files."""
     name = _safe_name(segment).upper().lower()
-    return f"{name}_" if name.endswith((".md", ".txt")) else name
+    return f"{name}_" if name.endswith(suffixes) else name
 
 
 def _safe_name(segment: str) -> str:

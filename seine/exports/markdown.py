@@ -27,7 +27,7 @@ def export(selection: Selection, out: str | None) -> int:
     parts, written = selection.locate(), 0
     with (
         folder_output(out, any_private(parts), lists_every_file) as create,
-        closing(FileNames(visit.url for _, _, visit in located_visits(parts))) as names,
+        closing(FileNames((visit.url, ".md") for _, _, visit in located_visits(parts))) as names,
         closing(LlmsTxt()) as listing,
     ):
         for url, title, note, content in selection.map_parsed(_file, parts, _VIEWS):

@@ -10,7 +10,7 @@ from parser.urls.fragments import address_of
 from parser.urls.href_cache import HrefResolver
 
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "∞", "\uf0c1"})
-_MAX_LINK_CHARS = 500  # an unclosed link can hold the rest of the page
+MAX_LINK_CHARS = 500  # an unclosed link can hold the rest of the page
 # A browser reopens an unclosed link in every later block, so hrefs can add up to far more than their page.
 MAX_REPEATED_HREF_CHARS = 100_000_000
 
@@ -31,9 +31,9 @@ def links_of(document: Document, page_bytes: int, known: HrefResolver) -> tuple[
             if len(text) < 2:
                 if text in _PERMALINK_SIGNS and address != href:
                     continue
-                text = text.strip() or _label(anchor)
-            if len(text) > _MAX_LINK_CHARS or not text.isprintable():
-                text = one_line(text[:_MAX_LINK_CHARS])
+                text = text.strip() or label_of(anchor)
+            if len(text) > MAX_LINK_CHARS or not text.isprintable():
+                text = one_line(text[:MAX_LINK_CHARS])
             links[url, text, anchor in nofollow] = None
     return tuple(map(_make_link, links))
 
@@ -57,8 +57,8 @@ def hrefs_of(anchors: list[Element], page_bytes: int) -> list[str]:
     return hrefs
 
 
-def _label(anchor: Element) -> str:
+def label_of(anchor: Element) -> str:
     """What a link without text is called."""
     alts = " ".join([image.attr("alt") or "" for image in anchor.iter_elements("img")])
     label = alts.strip() or anchor.attr("aria-label") or anchor.attr("title") or ""
-    return " ".join(label[:_MAX_LINK_CHARS].split())
+    return " ".join(label[:MAX_LINK_CHARS].split())

@@ -9,9 +9,7 @@ from parser.assets.css import css_hrefs
 from parser.assets.imports import import_map_hrefs, module_hrefs
 from parser.content import one_line
 from parser.html.directives import robots_directives
-from parser.html.dom.anchors import _MAX_LINK_CHARS as MAX_LINK_CHARS
-from parser.html.dom.anchors import _label as label_of
-from parser.html.dom.anchors import hrefs_of
+from parser.html.dom.anchors import MAX_LINK_CHARS, hrefs_of, label_of
 from parser.html.dom.page import Dom, is_document
 from parser.urls.normalize import base_url, resolve
 

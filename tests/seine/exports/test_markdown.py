@@ -43,7 +43,7 @@ def files_in(folder):
 
 
 def paths_of(urls):
-    with closing(FileNames(urls)) as names:
+    with closing(FileNames((url, ".md") for url in urls)) as names:
         return [names.path_of(url) for url in urls]
 
 
