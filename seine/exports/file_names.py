@@ -18,7 +18,9 @@ _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?![^.])", re.IGNORECASE) 
 _ROUTE_MARK = re.compile(r"#!?")  # a route is named like a path
 _PAGE_SUFFIX = re.compile(r"(?<=.)\.(?:x?html?|md)$", re.IGNORECASE)
 _SCHEMA = """
-CREATE TABLE files (fingerprint INTEGER PRIMARY KEY, stem TEXT, suffix TEXT, path TEXT, length INTEGER, url TEXT);
+CREATE TABLE files (
+    fingerprint INTEGER PRIMARY KEY, stem TEXT, suffix TEXT, path TEXT, length INTEGER, url TEXT
+);
 CREATE INDEX rivals ON files (path, length, url);
 """
 _FILE = (
