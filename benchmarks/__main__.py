@@ -16,6 +16,7 @@ from benchmarks.timing import ROOT, scratch_folder
 NAMES = (
     "crawling",
     "broad",
+    "shop",
     "scaling",
     "frontier",
     "resuming",

@@ -19,7 +19,7 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import IGNORED_EXTENSIONS
 
-_LINKS = ["a:not([rel*=nofollow])::attr(href), area::attr(href), frame::attr(src), iframe::attr(src)"]
+LINKS = ["a:not([rel*=nofollow])::attr(href), area::attr(href), frame::attr(src), iframe::attr(src)"]
 _NOT_PAGES = tuple(f".{extension}" for extension in IGNORED_EXTENSIONS)
 _SETTINGS = {
     "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
@@ -61,7 +61,10 @@ class Spider(scrapy.Spider):
         if not isinstance(response, HtmlResponse):
             return
         self._bodies.write(response.body)
-        (hrefs,) = frostwork.extract(response.body, _LINKS, encoding="utf-8")
+        (hrefs,) = frostwork.extract(response.body, LINKS, encoding="utf-8")
+        yield from self.follow(response, hrefs)
+
+    def follow(self, response: Response, hrefs: list[str]) -> Iterator[scrapy.Request]:
         base = can_ada.parse(response.url)
         for href in {href.partition("#")[0] for href in hrefs}:
             try:
@@ -85,16 +88,20 @@ def main() -> None:
     parser.add_argument("--per-host", type=int, default=1)
     options = parser.parse_args()
     seeds = options.seeds.read_text().split()
+    crawl(Spider, seeds, options.out, delay_s=options.delay, per_host=options.per_host)
+
+
+def crawl(spider: type[Spider], seeds: list[str], *arguments: Any, delay_s: float, per_host: int) -> None:
     # As Seine does. Scrapy keeps half this many connections open, and would otherwise repeat TLS handshakes.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     pace = {
-        "CONCURRENT_REQUESTS": min(len(seeds) * options.per_host, 256),
-        "CONCURRENT_REQUESTS_PER_DOMAIN": options.per_host,
-        "DOWNLOAD_DELAY": options.delay,
+        "CONCURRENT_REQUESTS": min(len(seeds) * per_host, 256),
+        "CONCURRENT_REQUESTS_PER_DOMAIN": per_host,
+        "DOWNLOAD_DELAY": delay_s,
     }
     process = AsyncCrawlerProcess(_SETTINGS | pace)
-    process.crawl(Spider, seeds, options.out)
+    process.crawl(spider, seeds, *arguments)
     process.start()
 
 
