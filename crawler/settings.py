@@ -24,6 +24,7 @@ class CrawlRules:
     max_pages_per_host: int | None = None
     assets: bool = False
     check_links: bool = False
+    keep_json: bool = False
     no_keep: tuple[str, ...] = ()
     hooks: str = ""  # the digest of the file, which is all that is ever shared of it
 

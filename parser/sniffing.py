@@ -18,6 +18,7 @@ class MediaKind(Enum):
     OFFICE = "office"  # Word, Excel, PowerPoint, OpenDocument, RTF or EPUB
     XML = "xml"  # perhaps a sitemap or feed: ask `read_sitemap`
     GZIP = "gzip"  # perhaps a compressed sitemap: likewise
+    JSON = "json"  # only for those who ask `is_json`
     OTHER = "other"  # any file that is wanted as it is, such as an asset; never sniffed
 
 
@@ -144,6 +145,13 @@ def media_kind_of(content_type: str, url: str, head: bytes | None = None) -> Med
     if essence == OFFICE_TYPES["xls"] and named is not MediaKind.OFFICE and not _first_tag(head):
         return None  # Windows gives CSV files this type
     return _sniff(head[:SNIFFED_BYTES], declared, named, untyped=not essence)
+
+
+def is_json(content_type: str, url: str) -> bool:
+    essence = media_type(content_type)[0]
+    if essence in _GENERIC_TYPES:
+        return _file_name(url).endswith(".json")
+    return essence in ("application/json", "text/json") or essence.endswith("+json")
 
 
 def office_extension(content_type: str, url: str) -> str | None:

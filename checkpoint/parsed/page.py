@@ -166,6 +166,13 @@ class ParsedPage:
         """As strict JSON has it, in which a number too large for a float is null."""
         return dict(json.loads(json.dumps(self._read(View.DATA).data), parse_constant=lambda _: None))
 
+    def json(self) -> Any:
+        """The value of a JSON response. Raises ValueError for any other body."""
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"{self.url} is not JSON: {error}") from None
+
     def css(self, selector: str) -> Elements:
         """The elements that match, in the order of the page. Only HTML has any."""
         tree = self._html_tree()

@@ -38,6 +38,7 @@ class VisitPipeline:
         self.soft_404s = Soft404Detector(in_refresh=state.generation > 1)
         self._processor = ResponseProcessor(state.rules.max_depth is not None, EarlierPages(pages))
         self._poisoned = poisoned
+        self._keeps_json = state.rules.keep_json
         self._hops = HopMemory()
         self._pages = pages
 
@@ -67,7 +68,7 @@ class VisitPipeline:
         if not is_seed and (action := action_in(url, route.access.has_login)):
             return Effects(task.visit(Outcome.ACTION, time, detail=f"it has {action}"))
         conditions = task.previous.conditions if task.previous else None
-        return FetchRequest(route, url, partial(wanted_kind, task), conditions)
+        return FetchRequest(route, url, partial(wanted_kind, task, self._keeps_json), conditions)
 
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
         if task.kind in RESOURCE_KINDS and response.status not in REDIRECTS:

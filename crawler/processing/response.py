@@ -22,16 +22,19 @@ from parser import (
     media_kind_of,
     read_sitemap,
 )
+from parser.sniffing import is_json
 
 _NO_LINKS = Outlinks([], [], None, False, False, False)
 _MAX_LOGIN_BYTES = 50_000  # on a first visit, a larger page with a password field is taken for content
 
 
-def wanted_kind(task: CrawlTask, content_type: str, body: bytes | None) -> MediaKind | None:
+def wanted_kind(task: CrawlTask, keeps_json: bool, content_type: str, body: bytes | None) -> MediaKind | None:
     """A response's media kind, or None to drop it. Archives are read only where a sitemap is expected."""
     found = media_kind_of(content_type, task.url, body)
     if task.kind == UrlKind.LISTING:
         return found or MediaKind.XML
+    if found is None and keeps_json and is_json(content_type, task.url):
+        return MediaKind.JSON
     return None if found is MediaKind.GZIP and task.depth and "sitemap" not in task.url.lower() else found
 
 

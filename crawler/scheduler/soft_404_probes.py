@@ -77,7 +77,7 @@ class Soft404Prober:
     async def _get(self, host: Host, url: str) -> Answer | None:
         """The page that a URL leads to within its origin."""
         origin = self._pool.origin(host, url)
-        route, content_filter = origin.route, partial(wanted_kind, CrawlTask(url, 0, 1, 0))
+        route, content_filter = origin.route, partial(wanted_kind, CrawlTask(url, 0, 1, 0), False)
         for _ in range(_MAX_REQUESTS):
             if not isinstance(robots := origin.robots, RobotsRules) or not robots.allows(url):
                 break

@@ -5,11 +5,12 @@ from typing import Protocol
 from parser.content import PLAIN, Content, ExtractOptions
 from parser.errors import ParseError
 from parser.extractors.html import read_html
+from parser.extractors.json import read_json
 from parser.extractors.markdown import read_markdown
 from parser.extractors.office import read_office
 from parser.extractors.pdf import read_pdf
 from parser.extractors.text import read_text
-from parser.sniffing import MediaKind, media_kind_of, media_type
+from parser.sniffing import MediaKind, is_json, media_kind_of, media_type
 
 #: Raise it in a release that reads any body differently, or more kinds. Indexes then read everything again.
 EXTRACTOR_VERSION = 1
@@ -26,12 +27,13 @@ EXTRACTORS: dict[MediaKind, Extractor] = {
     MediaKind.MARKDOWN: read_markdown,
     MediaKind.PDF: read_pdf,
     MediaKind.OFFICE: read_office,
+    MediaKind.JSON: read_json,
 }
 
 
 def extract(body: bytes, content_type: str, url: str, options: ExtractOptions = PLAIN) -> Content:
     """Read a page with the extractor of its kind. Raises ParseError if there is none."""
-    kind = media_kind_of(content_type, url, body)
+    kind = MediaKind.JSON if is_json(content_type, url) else media_kind_of(content_type, url, body)
     if kind in EXTRACTORS:
         return EXTRACTORS[kind](body, content_type, url, options)
     if kind is None and media_kind_of(content_type, url) in (MediaKind.TEXT, MediaKind.MARKDOWN):

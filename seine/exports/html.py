@@ -7,7 +7,7 @@ from pathlib import Path
 from checkpoint import Page
 from checkpoint.log.labels import PRIVATE_MARKER
 from parser import MediaKind, media_kind_of
-from parser.sniffing import OFFICE_TYPES, office_extension
+from parser.sniffing import OFFICE_TYPES, is_json, office_extension
 from seine.exports.output import csv_bytes, folder_output, text_cell
 from seine.exports.selection import Selection, any_private
 
@@ -19,7 +19,7 @@ _SUFFIXES: dict[MediaKind | None, str] = {
     MediaKind.PDF: "pdf",
 }
 _OUR_NAMES = re.compile(
-    rf"\d+\.(html|txt|pdf|bin|{'|'.join(OFFICE_TYPES)})|{re.escape(_LISTING)}|{re.escape(PRIVATE_MARKER)}"
+    rf"\d+\.(html|json|txt|pdf|bin|{'|'.join(OFFICE_TYPES)})|{re.escape(_LISTING)}|{re.escape(PRIVATE_MARKER)}"
 )
 
 
@@ -36,6 +36,8 @@ def export(selection: Selection, out: str | None) -> int:
 
 
 def suffix_of(page: Page) -> str:
+    if is_json(page.content_type, page.url):
+        return "json"
     kind = media_kind_of(page.content_type, page.url, page.body)
     if kind is MediaKind.OFFICE:
         return office_extension(page.content_type, page.url) or "bin"
