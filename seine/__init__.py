@@ -31,7 +31,7 @@ else:
             raise AttributeError(f"module 'seine' has no attribute {name!r}")
         from seine import api
 
-        return getattr(api, name)
+        return globals().setdefault(name, getattr(api, name))
 
     def __dir__() -> list[str]:
         return __all__

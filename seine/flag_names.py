@@ -15,6 +15,7 @@ _PIECE = (  # compiled on first use, as every command imports this
 
 
 def with_keywords(message: str) -> str:
+    message = message.replace("the same command", "the same call")
     return re.sub(_PIECE, _reworded, message) if "--" in message else message
 
 

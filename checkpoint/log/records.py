@@ -7,6 +7,7 @@ format. Records are named tuples because one is built, packed and unpacked for e
 import re
 from collections.abc import Collection, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgpack
@@ -70,8 +71,13 @@ class Visit(NamedTuple):
     priorities: Sequence[float | None] = ()  # of `links`, with hooks; None where they failed
 
     def header(self, name: str) -> str:
-        found = re.search(rf"^{re.escape(name)}:(.*)$", self.headers, re.IGNORECASE | re.MULTILINE)
+        found = _header_pattern(name).search(self.headers)
         return found[1].strip(" \t") if found else ""
+
+
+@lru_cache(maxsize=64)
+def _header_pattern(name: str) -> re.Pattern[str]:
+    return re.compile(rf"^{re.escape(name)}:(.*)$", re.IGNORECASE | re.MULTILINE)
 
 
 class HostPoliteness(NamedTuple):

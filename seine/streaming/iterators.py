@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from types import FrameType
 from typing import Self
 
@@ -30,15 +30,19 @@ def blocking_pages(reading: Reading) -> Generator[ParsedPage, None, None]:
 
 @contextmanager
 def _at_ctrl_c(action: Callable[[], None]) -> Iterator[None]:
-    """Unwinding is not enough: a notebook keeps the traceback, and with it an iterator that a frame holds."""
+    """Act before the program's own handler does.
+
+    Unwinding is not enough. A notebook keeps the traceback, and with it an iterator that a frame holds; and
+    an event loop cancels a task only at its next `await`.
+    """
     previous = signal.getsignal(signal.SIGINT)
-    if previous is not signal.default_int_handler:  # the program decides what Ctrl-C means
+    if not callable(previous):
         yield
         return
 
     def handle(number: int, frame: FrameType | None) -> None:
         action()
-        signal.default_int_handler(number, frame)
+        previous(number, frame)
 
     with suppress(ValueError):  # only the main thread may set a handler
         signal.signal(signal.SIGINT, handle)
@@ -58,6 +62,7 @@ class AsyncPages:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._running: tuple[ThreadPoolExecutor, Steps] | None = None
+        self._handlers = ExitStack()
 
     def __aiter__(self) -> Self:
         return self
@@ -69,6 +74,7 @@ class AsyncPages:
                     raise StopAsyncIteration
                 await asyncio.to_thread(wait_for_closing)
                 self._running = ThreadPoolExecutor(1, "seine.stream"), self._reading.steps()
+                self._handlers.enter_context(_at_ctrl_c(self._reading.interrupt))
             thread, steps = self._running
             while (page := await asyncio.wrap_future(thread.submit(next, steps, _END))) is None:
                 await asyncio.sleep(_POLL_S)
@@ -84,6 +90,7 @@ class AsyncPages:
         if self._running:
             (thread, steps), self._running = self._running, None
             self._reading.interrupt()
+            self._handlers.close()
             with suppress(RuntimeError):  # Python is exiting, and the crawl dies with it
                 note_closing(thread.submit(steps.close))
             thread.shutdown(wait=False)

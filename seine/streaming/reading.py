@@ -61,9 +61,9 @@ class Reading:
             driver = self._driver = DriverProcess(self.folder, self._refresh, self._settings)
         while True:
             yield None
+            is_last = not (driver.is_running if driver else driver_pid(self.folder))
             if driver and driver.is_interrupted:
                 return
-            is_last = not (driver.is_running if driver else driver_pid(self.folder))
             self._templates.note_growth()
             self._relay()
             yield from self._unfinished(source.since_last_call(is_last))

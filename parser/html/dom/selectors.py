@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
-from turbohtml import Document, Element, Node, PlainText
+from turbohtml import Document, Element, Node, PlainText, Text
 
 from parser.errors import BadInput
 from parser.html.dom.decoding import parse
 
 _STYLE = PlainText(layout="strict", bullet="", table_cell_separator="\t")
 _MAX_SELECTOR_CHARS = 2000
+_PLAIN_TAGS = frozenset("a b dd div em h1 h2 h3 h4 li p span strong td time".split())  # noqa: SIM905
 
 
 class _Selectable:
@@ -51,7 +52,13 @@ class SelectedElement(_Selectable):
     @property
     def text(self) -> str:
         """With a line break between blocks, and without the scripts and styles inside it."""
-        return self._node.to_text(_STYLE)
+        node = self._node
+        # Most fields are one run of plain words, and passing a style costs three times the rendering.
+        if len(children := node.children) == 1 and type(children[0]) is Text and node.tag in _PLAIN_TAGS:
+            text = children[0].data
+            if text.isprintable() and "  " not in text and text == text.strip():
+                return text
+        return node.to_text(_STYLE)
 
     @property
     def attrs(self) -> dict[str, str]:
