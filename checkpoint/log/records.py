@@ -69,6 +69,7 @@ class Visit(NamedTuple):
     served_bytes: int = 0  # of a rendered page's stored body, the last so many are the response's
     hooks: str = ""  # the stamp of the hooks and `--no-keep` globs that decided it and its links
     priorities: Sequence[float | None] = ()  # of `links`, with hooks; None where they failed
+    is_partial: bool = False  # its scripts lacked something, or did not finish; `detail` says what
 
     def header(self, name: str) -> str:
         found = _header_pattern(name).search(self.headers)

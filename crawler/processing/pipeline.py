@@ -73,12 +73,12 @@ class VisitPipeline:
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
         if task.kind in RESOURCE_KINDS and response.status not in REDIRECTS:
             return self.resources.process(state, task, response)
-        if response.status not in CONTENT or response.media_kind not in TEXT_KINDS:
+        if response.status not in CONTENT or response.media_kind not in TEXT_KINDS or "#" in task.url:
             return Effects() if task.retracts else self._process(state, task, response)
         is_wrong_guess = task.is_guess and response.media_kind is MediaKind.HTML
         if is_wrong_guess:
             self.soft_404s.suspect(task.url)
-        found = self.soft_404s.examine(state.scope, task, response)
+        found = self.soft_404s.examine(state.scope, task, response.as_served)
         if isinstance(found, Notice):
             return Effects(notice_visit(task, response, found.has_noindex))
         if task.retracts:

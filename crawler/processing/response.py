@@ -1,7 +1,7 @@
 """The response processor: a response's outcome, and the links to follow."""
 
 from checkpoint import Outcome, UrlKind, Visit
-from crawler.http.response import CONTENT, Response
+from crawler.http.response import CONTENT, Rendering, Response
 from crawler.policy.crawl_state import CrawlState, ScopeExtension
 from crawler.policy.scope import Scope
 from crawler.processing.charsets import digest_after
@@ -9,6 +9,7 @@ from crawler.processing.comparison import compare
 from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
 from crawler.processing.link_filter import LinkFilter
+from crawler.processing.rendered import amended
 from crawler.processing.visits import directives_of, failed_visit, unchanged_visit, visit_of
 from crawler.task import CrawlTask
 from parser import (
@@ -16,6 +17,7 @@ from parser import (
     MediaKind,
     Outlinks,
     ParseError,
+    document_of,
     host_of,
     is_login_page,
     is_login_url,
@@ -57,6 +59,8 @@ class ResponseProcessor:
             return failed_visit(task, response)
         if response.media_kind is None:
             return visit_of(task, response, Outcome.UNSUPPORTED, response.content_type or "no Content-Type")
+        if response.rendering or "#" in task.url:
+            return self._scripted_page(state, task, response, response.rendering or Rendering())
         may_be_sitemap = task.kind == UrlKind.LISTING or response.media_kind is not MediaKind.HTML
         return (may_be_sitemap and self._sitemap(state, task, response)) or self._page(state, task, response)
 
@@ -95,6 +99,15 @@ class ResponseProcessor:
             visit_of(task, response, Outcome.UNSUPPORTED, "not a sitemap or feed") if surely_no_page else None
         )
 
+    def _scripted_page(
+        self, state: CrawlState, task: CrawlTask, response: Response, rendering: Rendering
+    ) -> Visit | str:
+        """Without scripts, a route is only its document."""
+        if rendering.forwards_to or ("#" in task.url and not (rendering.served or rendering.outcome)):
+            return rendering.forwards_to or document_of(task.url)
+        visit = self._page(state, task._replace(previous=None) if rendering.outcome else task, response)
+        return visit if isinstance(visit, str) else amended(visit, task, rendering)
+
     def _page(self, state: CrawlState, task: CrawlTask, response: Response) -> Visit | str:
         body, previous, in_refresh = response.body, task.previous, state.generation > 1
         asked, digest = directives_of(response), digest_after(previous, task.url, response)
@@ -106,7 +119,13 @@ class ResponseProcessor:
         if response.media_kind is MediaKind.HTML:
             finder = LinkFinder(remember=False) if asked.nofollow else self._finder
             refresh, link = response.headers.get(b"refresh"), ",".join(response.headers.all(b"link"))
-            found = finder.find(body, response.content_type, task.url, refresh=refresh, link=link)
+            rendered = response.as_served is not response
+            found = finder.find(
+                body, response.content_type, task.url, refresh=refresh, link=link, rendered=rendered
+            )
+            if rendering := response.rendering:
+                pages = (rendering.page_of(url, task.url) for url in (*found.urls, *rendering.links))
+                found = found._replace(urls=list(dict.fromkeys(pages)))
             if _may_be_login_form(task, found, len(body), in_refresh):
                 login_form = is_login_page(body, response.content_type, task.url)
             if login_form and _is_wall(task, in_refresh):

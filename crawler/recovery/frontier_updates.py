@@ -21,7 +21,7 @@ from frontier.entries import with_priority
 from parser import host_of
 
 #: These URLs are set aside, not done: the next run, a change of rules or a verdict queues them again.
-SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED, Outcome.HOOK_ERROR}
+SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED, Outcome.HOOK_ERROR, Outcome.UNRENDERED}
 
 #: From a URL's fingerprint to the `short_digest` and the place of its current page, if it has one.
 PageLookup = Callable[[int], tuple[int, Place] | None]
@@ -70,6 +70,9 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
     if record.outcome in HAS_PAGE:
         tally["pages"] += 1
         tally["shells"] += record.shell
+        if record.rendered or record.is_partial:
+            tally["rendered"] += record.rendered
+            tally["partly_rendered"] += record.is_partial
         update.pages[state.site_of(host_of(record.url))] += 1
 
 
@@ -114,7 +117,7 @@ def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, store
         prior: PreviousVisit | tuple[()] = ()
         if record.outcome in HAS_PAGE:
             validators = ("", "") if record.misdeclared else validators
-            kept = record.header("Content-Type"), robots_tags_in(record.headers)
+            kept = "" if record.rendered else record.header("Content-Type"), robots_tags_in(record.headers)
             prior = (
                 PreviousVisit(
                     *validators,
@@ -131,6 +134,8 @@ def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, store
         elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):
             # A header can change without the validators, and a page that comes back may have its old date.
             prior = PreviousVisit(record.header("ETag"), noindex=True)
+        if prior and (record.rendered or record.shell):
+            prior = prior._replace(scripted=True)
         kind = UrlKind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
         depth, max_depth = record.depth, state.rules.max_depth
         if not depth and max_depth is not None and state.was_seed(record.fingerprint):
