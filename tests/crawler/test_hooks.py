@@ -7,6 +7,7 @@ import pytest
 
 from checkpoint import Outcome
 from seine import api
+from seine.crawling.why import explain
 from seine.settings.hook_file import remember_hooks
 from tests.support.sites import Reply, links, redirect, text
 
@@ -66,13 +67,13 @@ def test_follow_and_keep_are_remembered_explained_and_reviewed_when_the_file_cha
     assert crawl.paths(site) == {"/item/1", "/item/2"}
     assert sorted(site.asked) == ["/", "/item/1", "/item/2", "/list", "/old"]
     assert "2  not-kept" in said and "2  not followed: the hook follow() said no" in said
-    assert "follow()" in crawl.json("why", site.url("/cart"))["rule"]
-    assert crawl.json("why", site.url("/list"))["rule"] == "keep() in rules.py"
+    assert "follow()" in explain([crawl.folder], site.url("/cart"))["rule"]
+    assert explain([crawl.folder], site.url("/list"))["rule"] == "keep() in rules.py"
     assert b"cart" not in (crawl.folder.pages / "control.events").read_bytes()
 
     site.routes["/list"] = page("list", "/item/3")
-    said = crawl.run("--refresh")
-    assert "1 added, 0 changed, 0 removed" in said and "Held" not in said
+    assert api.crawl(folder=crawl.root, refresh=True).ok
+    assert crawl.paths(site) == {"/item/1", "/item/2", "/item/3"}
 
     site.requests.clear()
     hooks.write(
@@ -80,9 +81,9 @@ def test_follow_and_keep_are_remembered_explained_and_reviewed_when_the_file_cha
     )
     assert api.crawl(folder=crawl.root).pages == 7
     assert sorted(site.asked) == ["/", "/cart", "/cart/old", "/list"]
-    assert "0 added, 0 changed, 2 removed" in crawl.run("--refresh")
+    assert api.crawl(folder=crawl.root, refresh=True).ok
     assert crawl.paths(site) == {"/", "/list", "/cart", "/cart/old", "/item/3"}
-    assert crawl.json("why", site.url("/item/2"))["rule"] == "follow() in rules.py"
+    assert explain([crawl.folder], site.url("/item/2"))["rule"] == "follow() in rules.py"
     assert "/staff" not in site.asked
 
 
@@ -185,6 +186,31 @@ def test_a_hook_that_wants_everything_at_once_gets_round_no_guard(new_site, craw
     site = shop(new_site)
     site.routes["/"] = page("home", "/staff", "/a", "/b", other.url())
     hooks.write("def follow(url): return True\ndef priority(url): return 1e300")
-    crawl.run(site.url(), "--hooks", hooks.path, "--scope", "web", "--contact", "me@example.org", delay=0.1)
+    api.crawl(site.url(), crawl.root, hooks=hooks.path, scope="web", contact="me@example.org", delay=0.1)
     assert sorted(site.asked) == ["/", "/a", "/b"] and not other.requests
     assert min(site.gaps_s()) >= 0.1
+
+
+def test_a_crawl_that_is_stopped_and_given_wider_hooks_ends_as_if_it_always_had_them(new_site, crawl, hooks):
+    chance, sites = random.Random(1), [new_site(address=f"127.0.0.{n}") for n in (1, 2, 3)]
+    urls = [sites[n % 3].url(f"/s{n % 5}/{n}") for n in range(240)]
+    targets = {n: chance.sample(range(240), 3) for n in range(240)}
+    for n, url in enumerate(urls):
+        words = " ".join(f"w{chance.random()}" for _ in range(9))
+        reply = page(words, *(urls[each] for each in targets[n]))
+        sites[n % 3].routes["/" + url.split("/", 3)[3]] = reply if n % 11 else redirect(urls[targets[n][0]])
+    source = """number = lambda url: int(url.rpartition("/")[2])
+def follow(url): return number(url) % {}
+def priority(url): return number(url) * {} % 5 - 2
+def keep(page): return number(page.url) % {}"""
+    limits = {"delay": 0, "workers": 2, "per_host": 2, "max_pages_per_host": 9}
+    api.crawl(urls[1:4], crawl.root, hooks=hooks.write(source.format(4, 3, 3)), **limits)
+    assert crawl.status["left"]["limit"] == crawl.status["queued"] > 0
+    hooks.write(source.format(8, 7, 6))
+    done = api.crawl(folder=crawl.root, max_pages_per_host="none")
+
+    reached = [1, 2, 3]
+    for n in reached:
+        reached += [each for each in targets[n][: 3 if n % 11 else 1] if each % 8 and each not in reached]
+    assert set(crawl.pages) == {urls[n] for n in reached if n % 6 and n % 11}
+    assert (done.pages, crawl.status["queued"]) == (len(crawl.pages), 0)
