@@ -28,6 +28,7 @@ NAMES = (
     "semantic",
     "serving",
     "exports",
+    "archives",
     "growth",
     "startup",
     "chaos",

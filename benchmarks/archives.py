@@ -79,7 +79,7 @@ def _is_lost_in_replay(failed: str, original: PageLoad) -> bool:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="a site's files (Python's documentation)")
-    parser.add_argument("--pages", type=int, default=40, help="how many to look at (40)")
+    parser.add_argument("--pages", type=int, default=20, help="how many to look at (20)")
     parser.add_argument("--render", default="", help="as for `seine crawl`")
     options = parser.parse_args()
     root, pywb, wacz = (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from checkpoint.catalog.current import Catalog
 from checkpoint.catalog.place import Place
 from checkpoint.log.identity import fingerprint, short_digest
-from checkpoint.log.outcome import Outcome
+from checkpoint.log.outcome import MAX_REDIRECTS, Outcome
 from checkpoint.log.records import UrlKind, Visit
 
 _NEWEST = "ORDER BY generation DESC, time DESC LIMIT 1"
@@ -36,7 +36,26 @@ class ResourceCatalog:
         return self._first(f"{query} AND kind != {UrlKind.SCAN} {_NEWEST}", first, last)
 
     def answer_of(self, url: str) -> Place | None:
-        """The visit that says what an asset is now: a file, a redirect, or withdrawn."""
+        """The visit that says what an asset is now: a file, a redirect, or withdrawn.
+
+        A redirect takes the place of a copy only if it ends at a file, and not at an error or a notice.
+        """
+        answer = self._newest_answer(url)
+        if answer and (target := answer.visit().location) and not self._ends_at_file(target):
+            return (
+                self._first(f"{_OF_URL} AND outcome = '{Outcome.ASSET}' {_NEWEST}", fingerprint(url))
+                or answer
+            )
+        return answer
+
+    def _ends_at_file(self, url: str, hops: int = MAX_REDIRECTS) -> bool:
+        if not (hops and (place := self._newest_answer(url))):
+            return False
+        if (visit := place.visit()).location:
+            return self._ends_at_file(visit.location, hops - 1)
+        return visit.outcome is Outcome.ASSET and "html" not in visit.header("Content-Type")
+
+    def _newest_answer(self, url: str) -> Place | None:
         if self._catalog.view.blocked.covers_url(url):
             return None
         return self._first(f"{_OF_URL} AND {_ASSET} AND {_IS_ANSWER} {_NEWEST}", fingerprint(url))

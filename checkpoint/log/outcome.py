@@ -83,6 +83,9 @@ _MEANINGS = {
 #: The URL holds a page.
 HAS_PAGE = frozenset({Outcome.PAGE, Outcome.UNCHANGED})
 
+#: Pages that are read for their links, and not stored.
+UNSTORED = (Outcome.NOINDEX, Outcome.NOT_KEPT)
+
 #: These say what the URL is now, so they replace what an earlier visit found. No other outcome costs a page.
 CONCLUSIVE = HAS_PAGE | {
     Outcome.MOVED,

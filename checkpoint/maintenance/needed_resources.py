@@ -9,14 +9,14 @@ from checkpoint.catalog.place import Place
 from checkpoint.catalog.resources import ResourceCatalog
 from checkpoint.catalog.rows import CUT
 from checkpoint.log.control import EventKind
-from checkpoint.log.outcome import Outcome
+from checkpoint.log.outcome import UNSTORED
 from checkpoint.log.records import UrlKind
 
 # Pages that are current or may be so again, and those whose links only their scan holds.
 _SCANNED = (
     "SELECT DISTINCT fingerprint, urls.digest FROM resources JOIN urls USING (fingerprint) "
     f"WHERE fingerprint > ? AND kind = {UrlKind.SCAN} AND (urls.segment NOT NULL OR doubt OR withdrawn "
-    f"OR urls.outcome = '{Outcome.NOINDEX}' OR NOT decided)"
+    f"OR urls.outcome IN {(*map(str, UNSTORED),)} OR NOT decided)"
 )
 _PLACES = "SELECT fingerprint, segment, offset"
 # The last redirect of each URL out of the crawl.

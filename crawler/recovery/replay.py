@@ -7,6 +7,7 @@ from functools import cache, partial
 import checkpoint
 from checkpoint import Outcome, Record, Segment, Visit, seal_abandoned, segments_in
 from checkpoint.catalog.place import Place
+from checkpoint.log.outcome import UNSTORED
 from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.frontier_updates import (
     PageLookup,
@@ -96,8 +97,6 @@ class Replay:
 
     def queue_scans(self) -> None:
         """For the pages that have had none in this generation: those from before a flag, or not visited."""
-        from crawler.resources.scans import UNSTORED
-
         with checkpoint.Catalog([self._settings.pages]) as catalog:
             for segment in self.segments:
                 update, is_current = FrontierUpdate(), segment.generation == self._state.generation

@@ -4,6 +4,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from checkpoint import Outcome, UrlKind, Visit, digest_of
+from checkpoint.log.outcome import UNSTORED
 from crawler.http.fetcher import ContentFilter
 from crawler.http.response import CONTENT, Response
 from crawler.policy.crawl_state import CrawlState
@@ -13,7 +14,7 @@ from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
 from crawler.processing.visits import failed_visit, stored_effects, unchanged_visit, visit_of
 from crawler.resources.earlier_assets import EarlierAssets
-from crawler.resources.scans import UNSTORED, bounded, scan_of
+from crawler.resources.scans import bounded, scan_of
 from crawler.settings import CrawlRules
 from crawler.task import CrawlTask, PreviousVisit
 from parser import MediaKind, media_kind_of

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Sequence
 
 from checkpoint import Outcome, UrlKind, Visit
 from checkpoint.log.labels import robots_tags_in
+from checkpoint.log.outcome import UNSTORED
 from crawler.policy.scope import MAX_URL_CHARS, RejectReason, Scope
-from parser import MediaKind, media_kind_of, robots_directives
+from parser import MediaKind, media_kind_of, needs_scripts, robots_directives
 from parser.html.dom.references import Reference, ReferenceDom
 
 #: Of the assets of one page or file, and of a page's links to check.
 MAX_REFERENCES = 20_000
-#: Pages that are read for their links, and not stored.
-UNSTORED = (Outcome.NOINDEX, Outcome.NOT_KEPT)
 
 _NOT_CHECKED = (None, RejectReason.EXCLUDE, RejectReason.TOO_LONG)
 
@@ -49,4 +48,7 @@ def scan_of(scope: Scope, page: Visit, content_type: str, body: bytes, fetched: 
     if is_stored:
         return scan._replace(assets=bounded([*assets, *fetched]), checks=bounded(checks))
     kept = [each for each in references if len(each.url) <= MAX_URL_CHARS][:MAX_REFERENCES]
-    return scan._replace(checks=bounded([*assets, *checks]), unstored=(kept, dom.anchors()))
+    return scan._replace(
+        checks=bounded([*assets, *checks]),
+        unstored=(kept, None if needs_scripts(body, content_type) else dom.anchors()),
+    )

@@ -1,11 +1,12 @@
-"""What holds the links of a report: stored pages, and after a link check also `noindex` pages."""
+"""What holds the links of a report: stored pages, and after a link check also those not stored."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from checkpoint import Catalog, Outcome, Visit
+from checkpoint import Catalog, Visit
 from checkpoint.catalog.resources import ResourceCatalog
+from checkpoint.log.outcome import UNSTORED
 from checkpoint.parsed.page import ParsedPage
 from checkpoint.parsed.views import View
 from crawler.policy.crawl_state import CrawlState
@@ -13,7 +14,9 @@ from parser import MediaKind, media_kind_of, needs_scripts
 from parser.html.dom.references import Reference, ReferenceDom
 from seine.exports.selection import Selection, any_private
 
-_NOINDEX = f"SELECT fingerprint, host FROM urls WHERE fingerprint > ? AND outcome = '{Outcome.NOINDEX}'"
+_UNSTORED = (
+    f"SELECT fingerprint, host FROM urls WHERE fingerprint > ? AND outcome IN {(*map(str, UNSTORED),)}"
+)
 
 
 class LinkSource(NamedTuple):
@@ -38,7 +41,7 @@ class LinkSources:
 
     def _unstored(self) -> Iterator[Visit]:
         catalog, resources = self._catalog, ResourceCatalog(self._catalog)
-        for key, host in catalog.rows_by_key(_NOINDEX) if self.rules.check_links else ():
+        for key, host in catalog.rows_by_key(_UNSTORED) if self.rules.check_links else ():
             is_wanted = self._selection.covers(host) and not catalog.view.blocked.covers_host(host)
             if is_wanted and (place := resources.scan_of(key)) and (scan := place.visit()).unstored:
                 yield scan

@@ -14,7 +14,9 @@ _REDIRECTS = frozenset({Outcome.MOVED, Outcome.REDIRECT})
 _SILENT = frozenset({Outcome.NETWORK_ERROR, Outcome.TIMEOUT})
 _DEAD = _SILENT | {Outcome.GONE, Outcome.SOFT_404, Outcome.REDIRECT_LOOP}
 _ERRORS = frozenset({Outcome.CLIENT_ERROR, Outcome.SERVER_ERROR})
-_UNASKED = frozenset({Outcome.DISALLOWED, Outcome.EXCLUDED, Outcome.ACTION, Outcome.SUSPENDED})
+_UNASKED = frozenset(
+    {Outcome.DISALLOWED, Outcome.EXCLUDED, Outcome.ACTION, Outcome.SUSPENDED, Outcome.NOT_FOLLOWED}
+)
 # These turn the client away, and say nothing of the URL. So does LinkedIn's 999, which is no status at all.
 _ABOUT_THE_CLIENT = frozenset({406, 418, 425, 429, 451})
 _CACHED = 50_000

@@ -63,7 +63,8 @@ _ASSET_SUFFIXES = frozenset(
 )
 _SUFFIX_BY_SUBTYPE = {"svg+xml": "svg", "jpeg": "jpg", "x-icon": "ico", "vnd.microsoft.icon": "ico"}
 _ALL_SUFFIXES = tuple(
-    f".{name}" for name in sorted({*_ASSET_SUFFIXES, *OFFICE_TYPES, "html", "txt", "pdf", "bin", "csv"})
+    f".{name}"
+    for name in sorted({*_ASSET_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf", "bin", "csv"})
 )
 
 

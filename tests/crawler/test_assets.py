@@ -127,13 +127,16 @@ def test_assets_go_on_past_the_page_limits_and_through_a_kill_and_the_loss_of_re
     assert (len(crawl.pages), len(stored(crawl))) == (4, 40)
 
 
-def test_flags_reach_a_finished_crawl_and_a_refresh_and_compaction_keep_what_is_needed(crawl, new_site):
+def test_flags_reach_a_finished_crawl_and_a_refresh_and_compaction_keep_what_is_needed(
+    crawl, new_site, tmp_path
+):
     other = new_site({"*": "Elsewhere", "/far.png": tagged(image())})
     home = "<link rel=stylesheet href=/s.css>" + links("/a", "/hidden", other.url("/one"))
     site = new_site(
         {
             "/": tagged(Reply(f"{home}<img src={other.url('/far.png')}>")),
-            "/a": "<img src=/old.png><img src=/edited.png><img src=/down.png>" + links(other.url("/dropped")),
+            "/a": "<img src=/away.png><img src=/old.png><img src=/edited.png><img src=/down.png>"
+            + links(other.url("/dropped")),
             "/hidden": tagged(Reply("<meta name=robots content=noindex>" + links(other.url("/two")))),
             "/s.css": tagged(css("a {background: url(/back.png)}")),
             "*": tagged(image()),
@@ -149,13 +152,16 @@ def test_flags_reach_a_finished_crawl_and_a_refresh_and_compaction_keep_what_is_
     assert (sorted(site.asked), other.requests) == (["/", "/a", "/hidden"], [])
 
     run("--assets")
-    assert sorted(site.asked) == ["/back.png", "/down.png", "/edited.png", "/old.png", "/s.css"]
+    assert sorted(site.asked) == ["/away.png", "/back.png", "/down.png", "/edited.png", "/old.png", "/s.css"]
     run("--check-links")
     assert (site.asked, sorted(other.asked)) == (["/hidden"], ["/dropped", "/one", "/two"])
 
-    site.routes["/a"] = "Another text <img src=/new.png><img src=/edited.png><img src=/down.png>"
+    site.routes["/a"] = (
+        "Another text <img src=/away.png><img src=/new.png><img src=/edited.png><img src=/down.png>"
+    )
     site.routes |= {"/edited.png": tagged(image("edited"), '"2"'), "/down.png": "Down for maintenance"}
-    said = run("--refresh")
+    site.routes |= {"/away.png": redirect("/notice"), "/notice": "Back soon"}
+    said = run("--refresh", "--store", f"file://{tmp_path}")
     assert "Refresh: 0 added, 1 changed, 0 removed." in said
     conditions = {request.target: request.headers["If-None-Match"] for request in site.requests}
     assert conditions["/s.css"] == conditions["/back.png"] == conditions["/edited.png"] == '"1"'
@@ -164,6 +170,11 @@ def test_flags_reach_a_finished_crawl_and_a_refresh_and_compaction_keep_what_is_
 
     crawl.seine("block", other.host)
     crawl.seine("compact")
-    needed = ["/s.css", "/back.png", "/new.png", "/edited.png", "/down.png"]
+    needed = ["/s.css", "/back.png", "/new.png", "/edited.png", "/down.png", "/away.png", "/notice"]
     assert stored(crawl) == Counter(map(site.url, needed))
-    crawl.seine("verify")
+    assert not list(crawl.folder.pages.glob("*.bodies"))
+    crawl.seine("export", "mirror", crawl.root / "mirror")
+    images = {path.name: path.read_bytes() for path in (crawl.root / "mirror").rglob("*.png")}
+    assert images == {f"{name}.png": image().body for name in ("back", "new", "down", "away")} | {
+        "edited.png": image("edited").body
+    }

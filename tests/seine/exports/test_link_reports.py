@@ -70,7 +70,7 @@ def checked(new_site, new_crawl):
         <img src={other.url("/gone.png")}><img data-src=/guess.png><iframe src=/gone-frame></iframe>
         <link rel=preconnect href={other.url("/preconnect")}><form action=/post-only></form><p id=here></p>
         <a rel=nofollow href=/gone-nofollow>no</a>"""
-    home += links("/gone", "/parts#lost", "#lost", "/renamed#lost", "/hidden#lost", "/away", *FINE)
+    home += links("/gone", "/parts#lost", "#lost", "/renamed#lost", "/hidden#lost", "/away", "/unkept", *FINE)
     home += links(*map(other.url, outside), dead.url("/a"), dead.url("/b"), private.url())
     site = new_site(
         {
@@ -82,6 +82,7 @@ def checked(new_site, new_crawl):
             "/away": redirect(other.url("/gone-away")),
             "/hidden": "<meta name=robots content=noindex><p id=there><img src=/hidden.png>"
             + links("/hidden-gone"),
+            "/unkept": links("/unkept-gone"),
             "/shell": "<div id=root></div><script>later()</script>",
             "/notes.txt": text("Notes"),
             "/no-content": Reply(status=204),
@@ -93,7 +94,16 @@ def checked(new_site, new_crawl):
         }
     )
     crawl = new_crawl()
-    crawl.run(site.url(), "--check-links", "--per-host", 4, "--allow-private", f"{other.host},{dead.host}")
+    crawl.run(
+        site.url(),
+        "--check-links",
+        "--no-keep",
+        "/unkept",
+        "--per-host",
+        4,
+        "--allow-private",
+        f"{other.host},{dead.host}",
+    )
     names = {site.url(""): "", other.url(""): "other", dead.url(""): "dead"}
 
     def report(*flags, **options):
@@ -128,6 +138,7 @@ def test_every_planted_fault_is_found_and_nothing_else(checked):
             ("/", "other/error", "server-error"),
             ("/hidden", "/hidden-gone", "gone"),
             ("/hidden", "/hidden.png", "gone"),
+            ("/unkept", "/unkept-gone", "gone"),
             ("/deep.css", "/gone.woff2", "gone"),
         ]
     )
