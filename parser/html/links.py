@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from parser.html.directives import read_refresh, robots_directives
 from parser.html.dom import Dom
-from parser.html.href_scan import HrefScanner
 from parser.urls.fragments import address_of
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
@@ -37,18 +36,16 @@ class LinkFinder:
     """Finds the links of HTML pages.
 
     Neighbouring pages share most of their links. With `remember`, an href that this finder has already
-    resolved from the same directory (or origin, where only that matters) is left out from then on, and a page
-    that has only such URLs needs no tree. So the caller must keep every URL it is given, or call `forget`.
+    resolved from the same directory (or origin, where only that matters) is left out from then on, so the
+    caller must keep every URL it is given, or call `forget`.
     """
 
     def __init__(self, remember: bool = True) -> None:
         self._remember = remember
         self._memory = HrefCache()
-        self._scanner = HrefScanner(self._memory, MAX_SHELL_LINKS)
 
     def forget(self) -> None:
         self._memory.forget()
-        self._scanner.forget()
 
     def find(
         self,
@@ -64,12 +61,6 @@ class LinkFinder:
 
         An href that is only a route, such as `#/guide`, leads to another page only where scripts have run.
         """
-        if (
-            self._remember
-            and not (refresh or link or rendered)
-            and self._scanner.finds_nothing_new(body, url)
-        ):
-            return Outlinks([], [], None, False, False, False)
         dom = Dom(body, content_type)
         if refresh or link:
             _add_headers(dom, url, refresh, link)
@@ -94,8 +85,6 @@ class LinkFinder:
             address = address_of(href) if "#" in href else href
             if address not in near and address not in far and (address or base != url):
                 urls.append(known.learn(address, href))
-        if self._remember:
-            self._scanner.note_reported(urls, encoding)
         return without_session(_distinct(urls), hrefs, url)
 
 
