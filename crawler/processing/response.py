@@ -58,7 +58,9 @@ class ResponseProcessor:
         if status not in CONTENT:
             return failed_visit(task, response)
         if response.media_kind is None:
-            return visit_of(task, response, Outcome.UNSUPPORTED, response.content_type or "no Content-Type")
+            remedy = ", which --keep-json stores" * is_json(response.content_type, task.url)
+            detail = (response.content_type or "no Content-Type") + remedy
+            return visit_of(task, response, Outcome.UNSUPPORTED, detail)
         if response.rendering or "#" in task.url:
             return self._scripted_page(state, task, response, response.rendering or Rendering())
         may_be_sitemap = task.kind == UrlKind.LISTING or response.media_kind is not MediaKind.HTML
