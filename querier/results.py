@@ -55,7 +55,7 @@ class SearchHit(NamedTuple):
             "marks": self.marks,
             "heading": self.heading,
             "link": self.link,
-            "sections": [section._asdict() for section in self.sections],
+            "sections": [{"heading": heading, "link": link} for heading, link in self.sections],
             "copies": [{"url": each.url, "version": each.version} for each in self.copies],
         }
         return fields if self.explanation is None else {**fields, "explanation": self.explanation}

@@ -140,8 +140,10 @@ class ChunkReader:
         origin, body_first, body_end = firsts[body - 1] - GAP, firsts[body], firsts[body + 1]
         if body_first == body_end:
             return b"", 0, 0, body_first - origin
-        start = min(max(first + origin, body_first), body_end - 1)
-        end = min(max(last + origin, start) + 1, body_end)
+        start, end = first + origin, last + origin + 1
+        if not body_first <= start < end <= body_end:
+            start = min(max(start, body_first), body_end - 1)
+            end = min(max(end, start + 1), body_end)
         mark = start // MARK_EVERY
         low, skipped = marks[mark], start - mark * MARK_EVERY
         if mark * MARK_EVERY <= body_first:

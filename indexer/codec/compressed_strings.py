@@ -93,13 +93,14 @@ class BlockStore:
         return self._unpacker.decompress(self._data[self._starts[frame] : self._starts[frame + 1]])
 
     def _recent(self, frame: int) -> bytes:
-        # Taken out and put back: `move_to_end` would fail if another thread had just dropped the frame.
-        if (data := _RECENT.pop(key := self._serial + frame, None)) is None:
-            data = self._unpack(frame)
+        try:
+            _RECENT.move_to_end(key := self._serial + frame)
+            return _RECENT[key]
+        except KeyError:  # also if another thread has just dropped it
             while len(_RECENT) >= _MAX_RECENT:
                 _RECENT.popitem(last=False)
-        _RECENT[key] = data
-        return data
+            data = _RECENT[key] = self._unpack(frame)
+            return data
 
     def __getitem__(self, span: slice) -> bytes:
         start, size, frame = span.start, span.stop - span.start, self._frame

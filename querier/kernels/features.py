@@ -106,3 +106,14 @@ def extract_features(
         _word_features(plan, pages, cursors, words, doc, signals[row])
         signals[row, _LINKS] = weight * pagerank[doc] / (pagerank[doc] + _HALF_PAGERANK)
         signals[row, _SHORT_URL] = weight / (url_depths[doc] + 1.0)
+
+
+@no_alloc
+def add_signals(signals: Floats, weights: Floats, scores: Floats) -> None:
+    """Multiply each page's signals by their weights, and add them to its score."""
+    for row in range(len(signals)):
+        total = 0.0
+        for column in range(len(weights)):
+            signals[row, column] *= weights[column]
+            total += signals[row, column]
+        scores[row] += total

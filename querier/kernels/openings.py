@@ -10,7 +10,7 @@ from querier.kernels.section_scores import PER_PAGE
 from querier.kernels.sections import COVERED, IN_HEADING, NUMBER, SCORE
 
 # A row for each result: its best section, the range of its snippet, and how many sections follow in the row.
-_BEST, _FIRST, _END, _OTHERS = range(4)
+BEST, FIRST, END, OTHERS = range(4)
 OPENING_ROW = 4 + PER_PAGE - 1
 UNSCORED, NO_SECTION = -2, -1  # in place of the best section
 _NEARLY_AS_GOOD = 0.5  # of the best section's score; a mention seldom has this beside a definition
@@ -43,10 +43,10 @@ def place_openings(
             continue
         sections, others = rows[order[at]], 0
         best, headings = sections[0], outline.headings[outline.starts[doc] : outline.starts[doc + 1]]
-        opening[_BEST] = int(best[NUMBER]) if best[SCORE] else NO_SECTION
-        opening[_FIRST], opening[_END] = _positions(headings, int(best[NUMBER]), best[IN_HEADING])
+        opening[BEST] = int(best[NUMBER]) if best[SCORE] else NO_SECTION
+        opening[FIRST], opening[END] = _positions(headings, int(best[NUMBER]), best[IN_HEADING])
         for row in sections[1:]:
             if row[SCORE] >= _NEARLY_AS_GOOD * best[SCORE] and row[COVERED] >= best[COVERED]:
                 others += 1
-                opening[_OTHERS + others] = row[NUMBER]
-        opening[_OTHERS] = others
+                opening[OTHERS + others] = row[NUMBER]
+        opening[OTHERS] = others

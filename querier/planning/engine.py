@@ -36,6 +36,7 @@ from querier.kernels.top_k import TopK
 from querier.language.parser import parse
 from querier.planning.compiler import compile_query
 from querier.planning.filters import PrefixLists, PrefixRoom, filter_docs
+from querier.planning.labels import PageLabels, SectionLabels
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.planning.priors import Priors, boosts_of, priors_of
 from querier.planning.query import FILTER, STEM, Query, QueryTerm, Spelling
@@ -48,7 +49,6 @@ from querier.tuning import UNTUNED, Tuning
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
 _REMEMBERED_TERMS = 32_768
-_REMEMBERED_NAMES = 65_536  # titles, and headings: results favour the same pages
 _REMEMBERED_PRIORS = 4  # by the versions that a query names; one takes 17 bytes a page
 _REMEMBERED_FILTERS = 32  # more than a page of results counts by
 
@@ -110,9 +110,7 @@ class Engine:
         self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
         self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
         self.spellings = Memo[object, tuple[list[Spelling], list[Spelling]]]()  # for `Spellings`
-        self.section_words = Memo[tuple[int, int], Any]()  # for `best_sections`
-        self.title = lru_cache(_REMEMBERED_NAMES)(index.title)
-        self.section_name = lru_cache(_REMEMBERED_NAMES)(self.headings.name)
+        self.page_labels, self.section_labels = PageLabels(index), SectionLabels(self.headings)
         self._no_groups = np.full_like(index.groups, -1)
 
     def _with(self, **columns: Any) -> "Engine":

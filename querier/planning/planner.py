@@ -1,6 +1,8 @@
 """Plan builder: lays postings and document lists end to end in flat arrays."""
 
+from itertools import starmap
 from math import inf
+from struct import Struct
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from querier.kernels.layout import DOC, LEAF, MATCH, OPTIONAL, PRESENT, REQUIRED
 from querier.planning.candidates import cost_of, narrowed_roles
 
 _ROLE = 6  # its place in a leaf
+_pack_leaf = Struct("8q2d").pack  # as LEAF has it; numpy takes four times as long over a list of records
 NO_PROGRAM: Int32s = np.zeros(0, np.int32)
 _NO_LISTS: Int32s = np.zeros((0, SOURCE + 1), np.int32)
 _NO_REPEATS = np.zeros(0, np.uint16)
@@ -112,7 +115,7 @@ class Planner:
 
     def plan(self, program: Int32s, curves: Floats) -> QueryPlan:
         return QueryPlan(
-            np.array(self._leaves, LEAF),
+            np.frombuffer(bytearray().join(starmap(_pack_leaf, self._leaves)), LEAF),
             _joined(self._blocks, NO_BLOCKS),
             _joined(self._lists, _NO_LISTS),
             _joined(self._repeats, _NO_REPEATS),

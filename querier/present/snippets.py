@@ -8,13 +8,13 @@ import numpy as np
 
 from indexer import WORD_BREAK, section_link
 from indexer.analysis.tokenizer import find_words
-from indexer.chunk.reader import ChunkReader
 from indexer.codec.postings_reader import TEXT
-from indexer.kernels.arrays import Int64s
+from indexer.kernels.arrays import Int64s, array_of
 from querier.kernels.layout import DocColumns, QueryPlan
 from querier.kernels.passage_cut import IS_CUT, cut_excerpts
 from querier.kernels.passage_select import AT_HEADING, MARKS, MAX_WORDS, MENTION_ROW, PASSAGE_ROW
 from querier.planning.engine import Engine
+from querier.planning.labels import PageLabel
 from querier.planning.planner import Planner
 from querier.planning.query import PREFIX, Query
 from querier.present.highlighter import Highlighter
@@ -26,8 +26,8 @@ _WORDS = 32  # about two lines of a result page
 _MAX_BEFORE, _MAX_AFTER = 160, 480
 _SIGNS = re.compile(r"\W+(?=\w)")  # a passage starts at a word, but a heading may not: --verbose
 _FIRST_IDEOGRAPH = "\u2e80"
+_NO_TEXT = b"", 0, 0, 0
 
-_Place = tuple[ChunkReader, int]  # a page's chunk, and its number there
 _Chosen = list[int]  # a row from `choose_passages`
 
 
@@ -40,13 +40,13 @@ def hits_of(
     opened: list[Opening],
 ) -> list[SearchHit]:
     """Each page with the best passage of its best section; failing that its description, or its opening."""
-    places, chosen = list(map(engine.index.locate, docs)), _choose(engine, query, plan, docs, opened)
+    labels, chosen = [engine.page_labels[doc] for doc in docs], _choose(engine, query, plan, docs, opened)
     hits, mark = [], None
     with_prefix, mark_prefixes = _prefix_marker(engine, query, plan, docs)
-    for page, (chunk, doc), opening, (_, _, marked, is_cut, _), (text, marks), score in zip(
-        docs, places, opened, chosen, _excerpts(places, chosen), scores, strict=True
+    for page, label, opening, (_, _, marked, is_cut, _), (text, marks), score in zip(
+        docs, labels, opened, chosen, _excerpts(labels, chosen), scores, strict=True
     ):
-        url, description = chunk.urls[doc], chunk.description(doc)
+        chunk, doc, url, description = label.chunk, label.number, label.url, label.description()
         heading, link = opening.heading, section_link(url, opening.anchor)
         if description and not marked:
             mark = mark or Highlighter(engine.index.analyzer, query)
@@ -63,22 +63,12 @@ def hits_of(
         if mark_prefixes and page in with_prefix:
             marks = _merged(marks, mark_prefixes(text))
         path = chunk.paths[doc] if url.startswith("file:") else ""
-        sections = tuple(
-            [SectionLink(name, to) for name, at in opening.others if (to := section_link(url, at)) != url]
-        )
-        hit = SearchHit(
-            url,
-            chunk.title(doc),
-            description,
-            text,
-            marks,
-            heading,
-            link,
-            score,
-            None,
-            path,
-            sections=sections,
-        )
+        sections: tuple[SectionLink, ...] = ()
+        for name, anchor in opening.others:
+            if (to := section_link(url, anchor)) != url:
+                sections += (SectionLink(name, to),)
+        shown = url, label.title, description, text, marks, heading, link, score
+        hit = SearchHit(*shown, path=path, sections=sections)
         if not chunk.restrictions.is_empty and (asked := chunk.restrictions[doc]).limits_previews:
             mark = mark or Highlighter(engine.index.analyzer, query)
             hit = limited(hit, asked, partial(chunk.text, doc), mark)
@@ -93,7 +83,7 @@ def _prefix_marker(
 
     Of the stems that a prefix stands for, only a page's commonest has its positions at hand.
     """
-    prefixes, pages = [], set[int]()
+    prefixes, pages = [], set()
     for number, term in enumerate(query.terms):
         if term.kind == PREFIX and term.field == TEXT and len(listed := Planner.listed_docs(plan, number)):
             prefixes.append(term)
@@ -115,7 +105,8 @@ def _choose(
     engine: Engine, query: Query, plan: QueryPlan, docs: list[int], opened: list[Opening]
 ) -> list[_Chosen]:
     """Menus and contents lists are passed over, unless a page has the query nowhere else."""
-    leaves, rows = list[int](), []
+    leaves: list[int] = []
+    rows = []
     for terms in dict.fromkeys([tuple(mention.terms) for mention in (*query.mentions, *query.respellings)]):
         if query.terms[terms[0]].field == TEXT and (len(terms) > 1 or query.terms[terms[0]].weight):
             rows.append((len(leaves), len(leaves) + len(terms), 0, 0, 0, 0))
@@ -136,32 +127,35 @@ def _choose(
         engine.choose_passages(plan, columns, *wanted, pages[one], ranges[one], size, other)
         return other
 
+    found: list[_Chosen] = chosen.tolist()
     for row, opening in enumerate(opened):
         if not opening.in_content and (in_menu := again(row, engine.pages))[0, MARKS]:
-            chosen[row] = in_menu
-        elif chosen.item(row, 0) > chosen.item(row, 1):  # the section has no text, as above a page's h1
+            [found[row]] = in_menu.tolist()
+        elif found[row][0] > found[row][1]:  # the section has no text, as above a page's h1
             ranges[row] = Opening().positions
-            chosen[row] = again(row, engine.content)
-    found: list[_Chosen] = chosen.tolist()
+            [found[row]] = again(row, engine.content).tolist()
     return found
 
 
-def _excerpts(places: list[_Place], chosen: list[_Chosen]) -> Iterator[tuple[str, Marks]]:
+def _excerpts(pages: list[PageLabel], chosen: list[_Chosen]) -> Iterator[tuple[str, Marks]]:
     """Each passage as one line. They are scanned together, since a kernel's call costs more than its work."""
-    stretches, rows, begin = [], list[int](), 0
-    for (chunk, doc), (first, last, marked, is_cut, _) in zip(places, chosen, strict=True):
-        stretch, skipped, words, _ = chunk.stretch(doc, first, last) if first <= last else (b"", 0, 0, 0)
+    rows: list[int] = []
+    stretches, begin = [], 0
+    for page, (first, last, marked, is_cut, _) in zip(pages, chosen, strict=True):
+        stretch, skipped, words, _ = (
+            page.chunk.stretch(page.number, first, last) if first <= last else _NO_TEXT
+        )
         rows += begin, begin + len(stretch), skipped, words, marked, is_cut if words else 0
         stretches.append(stretch)
         begin += len(stretch) + 1
-    data, table = b"\n".join(stretches), np.array(rows, np.int64).reshape(-1, IS_CUT + 1)
+    data, table = b"\n".join(stretches), array_of(rows, np.int64).reshape(-1, IS_CUT + 1)
     room = np.empty((len(table) * MAX_WORDS, 2), np.int32)
     written = cut_excerpts(np.frombuffer(data, np.uint8), find_words(data), table, room)
-    data, done = data.replace(b"\n", b" "), 0
-    marks: Marks = tuple(map(tuple, room[:written].tolist()))
+    marks: Marks = tuple(zip(*room[:written].T.tolist(), strict=True))
+    done = 0
     for (begin, end, _, _, count, is_cut), passage in zip(table.tolist(), chosen, strict=True):
-        text = data[begin:end].decode().rstrip()
-        goes_on = passage[-1] and text and not text.endswith((".", "。"))
+        text = data[begin:end].decode().rstrip().replace("\n", " ")
+        goes_on = passage[-1] and text and text[-1] not in ".。"
         yield f"{ELLIPSIS if is_cut else ''}{text}{ELLIPSIS if goes_on else ''}", marks[done : done + count]
         done += count
 

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from querier.kernels.layout import QueryPlan
-from querier.kernels.openings import NO_SECTION, OPENING_ROW, UNSCORED, place_openings
+from querier.kernels.openings import (
+    BEST,
+    END,
+    FIRST,
+    NO_SECTION,
+    OPENING_ROW,
+    OTHERS,
+    UNSCORED,
+    place_openings,
+)
 from querier.planning.engine import Engine
 from querier.planning.query import Query
 from querier.ranking.sections import Sections, best_sections, by_context
@@ -32,31 +41,29 @@ def openings(
         return rows
 
     rows = place(known)
-    if missing := [doc for doc, row in zip(docs, rows, strict=True) if row[0] == UNSCORED]:
+    if missing := [doc for doc, row in zip(docs, rows, strict=True) if row[BEST] == UNSCORED]:
         others = np.array(missing, np.int32)
         rows = place(
             best_sections(engine, text, query, plan, others[chosen], context)
             for context, chosen in by_context(engine, query, others)
         )
-    return [_opening(engine, doc, *row) for doc, row in zip(docs, rows, strict=True)]
+    return [_opening(engine, doc, row) for doc, row in zip(docs, rows, strict=True)]
 
 
-def _opening(
-    engine: Engine, doc: int, number: int, first: int, end: int, count: int, *next_best: int
-) -> Opening:
-    if number == NO_SECTION:
+def _opening(engine: Engine, doc: int, row: list[int]) -> Opening:
+    if (number := row[BEST]) == NO_SECTION:
         return Opening(in_content=False)
-    section_name = engine.section_name
-    heading, anchor = section_name(doc, number)
+    labels, others = engine.section_labels, {}
+    label, before = labels[doc, number], number - 1
+    heading, anchor = label.heading, label.anchor
     # A heading such as "Note" has no anchor, and the one before it is nearer than the top of the page.
-    before = number - 1
     while not anchor and before > 0 and number - before <= _MAX_WITHOUT_ANCHOR:
-        anchor, before = section_name(doc, before)[1], before - 1
-    others: dict[str, str] = {}
-    for other in next_best[:count]:
-        name, link = section_name(doc, other)
-        if link and link != anchor and name != heading and name not in engine.title(doc):
-            others.setdefault(name, link)
+        anchor, before = labels[doc, before].anchor, before - 1
+    for other in row[OTHERS + 1 : OTHERS + 1 + row[OTHERS]]:
+        name, link = (label := labels[doc, other]).heading, label.anchor
+        if link and link != anchor and name != heading and name not in others:
+            if name not in engine.page_labels[doc].title:
+                others[name] = link
             if len(others) == _MORE_SECTIONS:
                 break
-    return Opening(heading, anchor, (first, end), tuple(others.items()))
+    return Opening(heading, anchor, (row[FIRST], row[END]), tuple(others.items()))

@@ -23,7 +23,7 @@ class Reordering:
     def __init__(self, engine: Engine, found: TopDocs, parts: Floats, window: int) -> None:
         self._engine, self.found, self.parts, self._window = engine, found, parts, window
         self.shown: dict[int, int] = {}  # for each ranked page of the window, the one that stands for it
-        self.reasons = defaultdict[int, list[str]](list)  # why a page's score is not the sum of its parts
+        self.reasons: dict[int, list[str]] = defaultdict(list)  # why a score is not the sum of its parts
         self.unfolded = 0  # results that the solver counted as copies
 
     def _head(self) -> list[int]:
@@ -70,7 +70,9 @@ class Reordering:
         head = self._head()
         docs = self.found.docs[: len(head)]
         chosen = folding.shown(docs[self._engine.index.groups.take(docs) >= 0].tolist())
-        self.shown = dict(zip(head, head, strict=True)) | {doc: some[0] for doc, some in chosen.items()}
+        self.shown = dict(zip(head, head, strict=True))
+        for doc, some in chosen.items():
+            self.shown[doc] = some[0]
         for row in sorted([head.index(doc) for doc, some in chosen.items() if len(some) > 1], reverse=True):
             for other in reversed(chosen[head[row]][1:]):
                 self._insert(other, row + 1, self.found.scores[row], "copy")

@@ -12,7 +12,7 @@ import numpy as np
 from indexer import IndexReader
 from indexer.codec.postings_reader import HEADING, TEXT
 from indexer.kernels.arrays import Array, Int32s
-from querier.kernels.features import SIGNALS, TITLE_START
+from querier.kernels.features import SIGNALS, TITLE_START, add_signals
 from querier.kernels.layout import OPTIONAL, Floats, QueryPlan
 from querier.kernels.sections import SCORE
 from querier.planning.engine import Engine, TopDocs
@@ -67,10 +67,9 @@ def rescore(
     for context, rows in by_context(engine, query, docs[:depth]):
         sections.append(best_sections(engine, text, query, plan, docs[rows], context))
         parts[rows] = _signals(engine, text, query, plan, sections[-1], context, titled)
-    parts *= _WEIGHTS
-    scores = scores + parts.sum(axis=1)
+    add_signals(parts, _WEIGHTS, scores := scores.copy())
     order = np.lexsort((index.order.take(docs), -scores))
-    if depth > 1 and _describes_a_topic(query):
+    if depth > 1 and len(query.terms) >= _TOPIC_WORDS and _describes_a_topic(query):
         best = order[order < depth][: rocchio.PAGES]
         resemblance = rocchio.resemblance(index, docs[best], scores[best])
         weight = WEIGHTS["feedback"] if feedback is None else feedback
@@ -99,9 +98,9 @@ def _signals(
     engine.extract_features(*known, _words(query, context), weight, docs, sections.order, signals)
     if titled:
         signals[:, _EXACT_TITLE] = [weight * (doc in titled) for doc in docs.tolist()]
-    name = _without_names(text, query, context).strip('" ').lower()
+    name = (_without_names(text, query, context) if context else text).strip('" ').lower()
     for row in signals[:, TITLE_START].nonzero()[0].tolist():
-        title = engine.title(docs.item(row)).lower()
+        title = engine.page_labels[docs.item(row)].title.lower()
         if not (title.startswith(name) and _AFTER_NAME.match(title, len(name))):
             signals[row, TITLE_START] = 0.0
     signals[:, _SECTION] = weight * sections.rows[:, 0, SCORE]

@@ -46,42 +46,44 @@ def best_sections(
     cells, chosen = rows.reshape(-1, SECTION_ROW), np.empty((3, MAX_CELLS), np.int64)
     count = worth_reading(cells, docs, chosen)
     matcher = NameMatcher(text, index.analyzer.stop_words, {query.site_names[n].word for n in context})
-    kept, sections = engine.section_words, zip(*chosen[1:, :count].tolist(), strict=True)
-    names = [matcher.score(kept.get(section) or _words_of(engine, *section)) for section in sections]
+    names = []
+    for section in zip(*chosen[1:, :count].tolist(), strict=True):
+        if not (label := engine.section_labels[section]).words:
+            title = engine.page_labels[section[0]].title
+            label.words = SectionWords(title, label.heading if section[1] else title, label.anchor)
+        names.append(matcher.score(label.words))
     score_sections(cells, chosen, np.array(names))
     return Sections(docs, rows, order)
-
-
-def _words_of(engine: Engine, doc: int, number: int) -> SectionWords:
-    title, (heading, anchor) = engine.title(doc), engine.section_name(doc, number)
-    words = SectionWords(title, heading if number else title, anchor)
-    engine.section_words.keep((doc, number), words, 0)
-    return words
 
 
 def _forms(
     query: Query, plan: QueryPlan, pages: int, context: Collection[int]
 ) -> tuple[Int32s, Int64s, Floats]:
     """The words and phrases as the kernel takes them. Those at one position are forms of the first."""
-    pages_with, by_position, seen = plan.leaves["pages"].tolist(), dict[int, list[list[int]]](), set()
+    pages_with, seen = plan.leaves["pages"].tolist(), set()
+    by_position: dict[int, tuple[float, list[list[int]]]] = {}  # the word's weight, and its forms
     for terms, position in (*query.mentions, *query.respellings):
         first = query.terms[terms[0]]
         counts = first.field == TEXT and (len(terms) > 1 or (first.weight and terms[0] not in context))
-        if counts and tuple(terms) not in seen and all(pages_with[term] for term in terms):
-            seen.add(tuple(terms))
-            by_position.setdefault(position, []).append(terms)
-
-    def weight_of(term: int) -> float:
-        return default_weight(max(query.terms[term].weight, 1.0), pages_with[term], pages)
-
-    weighed = [(sum(map(weight_of, forms[0])), forms) for forms in by_position.values()]
-    leaves, rows, weights = list[int](), [], []
-    for weight, forms in sorted(weighed, reverse=True)[:_MAX_WORDS]:
+        if not counts or (key := tuple(terms)) in seen or not all(map(pages_with.__getitem__, terms)):
+            continue
+        seen.add(key)
+        if position not in by_position:
+            weight = 0.0
+            for term in terms:
+                weight += default_weight(max(query.terms[term].weight, 1.0), pages_with[term], pages)
+            by_position[position] = weight, []
+        by_position[position][1].append(terms)
+    words = sorted(by_position.values(), reverse=True)[:_MAX_WORDS]
+    leaves: list[int] = []
+    rows, total = [], 0.0
+    for weight, forms in words:
+        total += weight
         for terms in forms:
-            chars = sum(len(query.terms[term].text) + 1 for term in terms)
+            chars = len(terms)
+            for term in terms:
+                chars += len(query.terms[term].text)
             rows.append((len(leaves), len(leaves) + len(terms), chars, terms is forms[-1]))
             leaves += terms
-        weights.append(weight)
-    total = sum(weights)
-    shares = np.array([weight / total for weight in weights])
+    shares = np.array([weight / total for weight, _ in words])
     return np.array(leaves, np.int32), np.array(rows, np.int64).reshape(-1, 4), shares

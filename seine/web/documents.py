@@ -63,7 +63,7 @@ def _served(hit: SearchHit) -> SearchHit:
 
 def as_served(results: SearchResults) -> SearchResults:
     """Local files under their addresses here: a page cannot link to file:, and real paths are private."""
-    return results._replace(hits=list(map(_served, results.hits)))
+    return results._replace(hits=[_served(hit) if hit.path or hit.copies else hit for hit in results.hits])
 
 
 class _ExactFile(web.FileResponse):
