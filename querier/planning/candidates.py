@@ -3,7 +3,8 @@
 Only those bring candidates. A phrase needs its rarest word, an AND its cheaper side, and an OR both sides.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from math import inf
 
 from indexer.codec.postings_reader import BLOCK
@@ -13,6 +14,7 @@ MIN_COST = 4000  # postings; fewer are read in the time that choosing would take
 _GAIN = 4  # a required leaf drops candidates early, so it yields only to leaves that are this much cheaper
 _MANY_BLOCKS, _MOSTLY_ADDRESSES, _DEAREST = 1000, 8, 1 << 32
 
+_OPERANDS = {WORD: 1, FILTER: 1, AT_LEAST: 2}
 _Cover = tuple[float, list[int]]  # a cost, and the leaves
 
 
@@ -39,19 +41,23 @@ def narrowed_roles(program: list[int], roles: list[int], costs: Sequence[float])
     return [OPTIONAL if leaf in chosen else max(role, CHECKED) for leaf, role in enumerate(roles)]
 
 
+def steps_of(program: list[int]) -> Iterator[tuple[int, list[int]]]:
+    """Each operation, with its leaves or, for AT_LEAST, its two counts."""
+    words = iter(program)
+    for operation in words:
+        size = next(words) if operation == PHRASE else _OPERANDS.get(operation, 0)
+        yield operation, list(islice(words, size))
+
+
 def _cover(program: list[int], costs: list[float]) -> _Cover:
     stack: list[_Cover] = []
-    steps = iter(program)
-    for operation in steps:
+    for operation, operands in steps_of(program):
         if operation in (WORD, FILTER, PHRASE):
-            leaves = [next(steps) for _ in range(next(steps) if operation == PHRASE else 1)]
-            stack.append(min([(costs[leaf], [leaf]) for leaf in leaves]))
+            stack.append(min([(costs[leaf], [leaf]) for leaf in operands]))
         elif operation == NOT:
             stack[-1] = inf, []
         else:
-            count, needed = (
-                (next(steps), next(steps)) if operation == AT_LEAST else (2, 1 + (operation == AND))
-            )
+            count, needed = operands or (2, 1 + (operation == AND))
             # A page with three of the operands has one that is not among the two dearest.
             kept = sorted(stack[-count:])[: count - needed + 1]
             stack[-count:] = [(sum([cost for cost, _ in kept]), [leaf for _, some in kept for leaf in some])]

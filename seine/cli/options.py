@@ -75,15 +75,20 @@ def folders_of(given: Sequence[Path] | None) -> list[Folder]:
 
 
 def with_crawl_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command every crawl flag. It receives them together, in its parameter `flags: CrawlFlags`."""
+    """Give a command every crawl flag. It receives them together, in its parameter `flags: CrawlFlags`.
+
+    A parameter of its own takes the place of the flag with that name.
+    """
+    own = inspect.signature(command).parameters
+    added = {name: flag for name, flag in CRAWL_FLAGS.items() if name not in own}
 
     @wraps(command)
     def gathering(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name in CRAWL_FLAGS}
+        flags = {name: arguments.pop(name) for name in added}
         command(flags=flags, **arguments)
 
-    parameters = [each for each in inspect.signature(command).parameters.values() if each.name != "flags"]
-    for name, (metavar, text) in CRAWL_FLAGS.items():
+    parameters = [each for each in own.values() if each.name != "flags"]
+    for name, (metavar, text) in added.items():
         flag = name.replace("_", "-")
         names = f"--{flag}" if metavar else f"--{flag}/--no-{flag}"
         option = typer.Option(names, metavar=metavar or None, help=text, rich_help_panel="Crawl")

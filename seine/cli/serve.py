@@ -13,7 +13,8 @@ Port = Annotated[str | None, typer.Option(metavar="N", help="The port (8000).")]
 Private = Annotated[
     bool | None,
     typer.Option(
-        "--private-search/--public-search", help="Put search behind the token too (if a page had a login)."
+        "--private-search/--public-search",
+        help="Put search behind a token too, from now on (if a page had a login).",
     ),
 ]
 
@@ -39,7 +40,7 @@ def go(
     folder = folder_of(directory)
     settings = load_settings(folder, **flags, host=host, port=port, private_search=private_search)
     with listen(settings) as listener:
-        run(config_for_go(folder, targets or [], flags, settings), listener)
+        run(config_for_go(folder, targets or [], flags, settings), listener, private_search)
 
 
 @app.command()
@@ -49,6 +50,9 @@ def serve(
     dirs: Dirs = None,
     chunks: Chunks = None,
     follow: Annotated[bool, typer.Option("--follow", help="Keep the index up to date meanwhile.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=64, help="Processes that search, one a core (1).")
+    ] = None,
     host: ListenHost = None,
     port: Port = None,
     private_search: Private = None,
@@ -59,9 +63,12 @@ def serve(
     from seine.web.server import listen, run
 
     folders = folders_of(dirs)
-    settings = load_settings(folders[0], **flags, host=host, port=port, private_search=private_search)
+    settings = load_settings(
+        folders[0], **flags, host=host, port=port, private_search=private_search, serve_workers=workers
+    )
     with listen(settings) as listener:
         run(
             config_for_serve(folders, chunks or [], flags, settings, named=bool(dirs), follow=follow),
             listener,
+            private_search,
         )

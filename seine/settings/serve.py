@@ -28,11 +28,16 @@ def _fit_for_a_header(token: str) -> str:
     return token
 
 
+_Token = Annotated[Annotated[str, AfterValidator(_fit_for_a_header)] | None, OrNone]
+
+
 class ServeFields(Fields):
     host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65_535)] = 8000  # 0: any free one
-    token: Annotated[Annotated[str, AfterValidator(_fit_for_a_header)] | None, OrNone] = None
-    # Whether searching needs what the dashboard needs. None: it does if a page was fetched with a login.
+    serve_workers: Annotated[int, Field(ge=1, le=64)] = 1
+    token: _Token = None
+    reader_token: _Token = None
+    # Whether searching needs a token. None: it does if a page was fetched with a login.
     private_search: Annotated[bool | None, OrNone] = None
     trust_local: bool = True  # whether a local request from the server's own account goes without the token
     cors_origins: Annotated[WordList, AfterValidator(_as_browsers_send_them)] = ()

@@ -13,6 +13,7 @@ from seine.terminal import log
 from seine.web.api.errors import SAFE_HEADERS, HttpError, json_reply
 from seine.web.api.openapi import describe
 from seine.web.api.requests import MAX_PART_BYTES, read_form
+from seine.web.auth.access import Need
 from seine.web.live_index import is_expected
 from seine.web.pages.rendering import refusal_page
 from seine.web.routes import API, PAGES, Endpoint
@@ -24,7 +25,6 @@ _STATIC_TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
 }
-_NEEDS_TOKEN = "this needs the token that the server printed at its start: send `Authorization: Bearer TOKEN`"
 
 
 def build_app(service: Service) -> web.Application:
@@ -46,6 +46,9 @@ def _handler_of(route: Endpoint, service: Service) -> Handler:
     async def handle(request: web.Request) -> web.StreamResponse:
         began = time.perf_counter()
         try:
+            if service.primary and route.need is Need.OPERATE:
+                await service.authorizer.check(request, route.need)
+                return await service.primary.answer(request)  # which counts it too
             response = await _answer(route, service, request)
         except HttpError as refusal:
             response = _refused(request, refusal, shows_pages)
@@ -57,14 +60,9 @@ def _handler_of(route: Endpoint, service: Service) -> Handler:
     return handle
 
 
-async def _authorize(route: Endpoint, service: Service, request: web.Request) -> None:
-    if not await service.authorizer.allows(request, route.need):
-        raise HttpError(401, _NEEDS_TOKEN, {"WWW-Authenticate": 'Bearer realm="seine"'})
-
-
 async def _answer(route: Endpoint, service: Service, request: web.Request) -> web.StreamResponse:
     was_private = service.authorizer.is_private
-    await _authorize(route, service, request)
+    await service.authorizer.check(request, route.need)
     try:
         if route.form:
             return await route.handler(request, await read_form(request, route.form))
@@ -82,7 +80,7 @@ async def _answer(route: Endpoint, service: Service, request: web.Request) -> we
     finally:
         # The request may have waited for an index that turned out private. Even an error would tell of it.
         if service.authorizer.is_private and not was_private:
-            await _authorize(route, service, request)
+            await service.authorizer.check(request, route.need)
 
 
 def _refused(request: web.Request, refusal: HttpError, shows_pages: bool) -> web.Response:
@@ -115,6 +113,9 @@ async def _openapi(request: web.Request) -> web.Response:
 
 async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
     headers = response.headers
+    # Or the browser's Back would show a page after Sign out.
+    if request.app[SERVICE].authorizer.cookie_of(request) and not request.path.startswith("/static/"):
+        headers["Cache-Control"] = "no-store"
     for name, value in SAFE_HEADERS.items():
         headers.setdefault(name, value)
     headers.update(request.app[SERVICE].cors.headers_for(request))

@@ -53,6 +53,10 @@ class LiveIndex:
     def state(self) -> Literal["ok", "starting", "failing"]:
         return "ok" if self.searcher else "failing" if self.problem else "starting"
 
+    async def tried(self) -> None:
+        """Waits for the first try at opening it."""
+        await self._tried.wait()
+
     async def current(self) -> "Searcher":
         """Waits while the server starts."""
         await self._tried.wait()
@@ -62,11 +66,11 @@ class LiveIndex:
             )
         return self.searcher
 
-    async def run(self) -> None:
+    async def run(self, pulls: bool) -> None:
         """Raises if there is no index to open at the start, and no indexer or store to mend that."""
         config = self._config
         await asyncio.gather(
-            self._watch(), *[self._pull()] if config.settings.store and config.has_crawl else []
+            self._watch(), *[self._pull()] if pulls and config.settings.store and config.has_crawl else []
         )
 
     async def _watch(self) -> None:

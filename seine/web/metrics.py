@@ -1,9 +1,11 @@
 """Prometheus metrics."""
 
+import os
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 
 from seine.status.model import CrawlStatus
 
@@ -52,4 +54,7 @@ class Metrics:
         )
 
     def render(self, status: CrawlStatus, indexed: int) -> bytes:
-        return generate_latest(self._registry) + generate_latest(_Snapshot(status, indexed))
+        registry = self._registry
+        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+            MultiProcessCollector(registry := CollectorRegistry())  # type: ignore[no-untyped-call]
+        return generate_latest(registry) + generate_latest(_Snapshot(status, indexed))

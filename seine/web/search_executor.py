@@ -8,10 +8,11 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import partial
 from typing import Any, TypeVar
 
+from querier.budget import Budget, OverBudget, within
 from seine.web.api.errors import HttpError
 
 T = TypeVar("T")
@@ -23,16 +24,16 @@ _FEW_PREFIXES, _NARROW_PREFIX_CHARS = 2, 3
 _WORD, _PREFIX = re.compile(r"[^\W_]+"), re.compile(r"(?<![^\W_])([^\W_]*)\*")
 
 
-class QueryCost(Enum):
+class QueryCost(IntEnum):
     """Jobs wait only for those of their own kind."""
 
     QUICK = auto()
-    MEDIUM = auto()  # up to about a hundred ordinary searches
+    MEDIUM = auto()
     HEAVY = auto()
 
 
 def load_of(query: str, hits: int = 0, as_prefixes: bool = False) -> QueryCost:
-    """A search can take long if it has many words, a long ranking, or short or many prefixes."""
+    """A first guess, from the text alone: many words, a long ranking, or short or many prefixes."""
     prefixes = _WORD.findall(query) if as_prefixes else _PREFIX.findall(query) if "*" in query else []
     if len(query) > _HEAVY_CHARS or hits > _HEAVY_HITS or len(prefixes) > _FEW_PREFIXES:
         return QueryCost.HEAVY
@@ -116,3 +117,26 @@ class SearchQueue:
                 outcome.set_exception(error)
             else:
                 outcome.set_result(result)
+
+
+class SearchExecutor:
+    """A queue for each cost. A job that outgrows its budget starts again in the next, if there is one."""
+
+    def __init__(self) -> None:
+        self._lanes = {
+            QueryCost.QUICK: (SearchQueue(threads=16, max_waiting=2048), Budget(0.05, 100_000)),
+            QueryCost.MEDIUM: (SearchQueue(threads=2, max_waiting=64), Budget(0.5, 500_000)),
+            QueryCost.HEAVY: (SearchQueue(threads=2, max_waiting=64), Budget(10.0, 2_000_000)),
+        }
+
+    async def run(self, job: Callable[[], T], guess: QueryCost, pages: int) -> T:
+        """`pages` is the size of the index, on all of which a single prefix may be."""
+        queue, budget = self._lanes[guess]
+        if is_last := guess is QueryCost.HEAVY:
+            budget = budget._replace(prefix_pages=max(budget.prefix_pages, pages))
+        try:
+            return await queue.run(within, budget, job)
+        except OverBudget as error:
+            if is_last:
+                raise HttpError(400, str(error)) from None
+        return await self.run(job, QueryCost(guess + 1), pages)

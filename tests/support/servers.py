@@ -58,11 +58,19 @@ class Server:
         assert "Token:" in self.log, self.log
         self.port = int(re.search(r"Search: .*:(\d+)/", self.log)[1])
         self.token = re.search(r"Token: +(\S+)", self.log)[1]
+        self.reader_token = re.search(r"Readers: +(\S+)", self.log)[1]
         self.origin = f"http://127.0.0.1:{self.port}"
 
     @property
     def log(self):
         return self._log.read_text()
+
+    def connect(self):
+        """A connection that one of the server's processes has taken."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=240)
+        connection.request("GET", "/healthz")
+        connection.getresponse().read()
+        return connection
 
     def request(self, method, path, body=None, headers=None):
         """The path goes as it is written, and no redirect is followed."""

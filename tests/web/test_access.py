@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -176,13 +177,13 @@ def test_the_token_outlives_the_server_in_a_private_file(serve, tmp_path):
     assert (tmp_path / "data" / "run" / "token").stat().st_mode & 0o777 == 0o600
 
 
-def test_settings_put_search_behind_the_token_even_here(serve, chunks):
+def test_settings_put_search_behind_the_token_even_here(serve, chunks, tmp_path):
     variables = {
         "SEINE_TOKEN": "correct-horse",
         "SEINE_TRUST_LOCAL": "no",
         "SEINE_CORS_ORIGINS": "https://App.test/",
     }
-    server = serve("--chunks", chunks, "--private-search", env=variables)
+    server = serve("--chunks", shutil.copytree(chunks, tmp_path / "copy"), "--private-search", env=variables)
     assert set(refused(server, {})) >= {
         "/",
         "/s",

@@ -1,46 +1,34 @@
 """Authorisation: tokens, cookies and local trust. docs/server.md has the rules.
 
-A request is the operator's if it has the token, has the cookie and comes from our own page, or is plainly
-from the operator's own tool or browser. The hard part is "plainly": a proxy, other accounts and any page in
-that browser are on this machine too.
+A request has the role of its token, or of its session if it comes from our own page. It is also the
+operator's if it is plainly from their own tool or browser. The hard part is "plainly": a proxy, other
+accounts and any page in that browser are on this machine too.
 """
 
 import asyncio
-import hmac
 import re
-import secrets
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from enum import Enum
 from ipaddress import ip_address
 from weakref import WeakKeyDictionary
 
 from aiohttp import HttpVersion11, web
 
-from seine.folder import Folder, replace_file
+from seine.web.api.errors import HttpError
+from seine.web.auth.credentials import Credentials, Role
 from seine.web.auth.peers import is_own_tool
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-client-ip", "true-client-ip", "cf-")
+_CHALLENGE = 'Bearer realm="seine"'
+_NEEDS_TOKEN = "this needs the token that the server printed at its start: send `Authorization: Bearer TOKEN`"
+_NEEDS_OPERATOR = "this needs the operator's token; the readers' token only searches"
 
 
 class Need(Enum):
     NOTHING = "nothing"
     SEARCH = "search"  # to read the indexed pages
     OPERATE = "operate"  # to change the crawl, or to see how it goes
-
-
-def kept_token(folder: Folder, create: bool) -> str:
-    """The folder's token, the same after a restart. With no folder to write to, it lasts for this run."""
-    path = folder.run / "token"
-    with suppress(OSError, UnicodeDecodeError):
-        if token := path.read_text("ascii").strip():
-            return token
-    token = secrets.token_hex(20)
-    if create or folder.root.is_dir():
-        with suppress(OSError):
-            replace_file(path, token + "\n", mode=0o600)
-    return token
 
 
 def is_loopback_name(hostname: str) -> bool:
@@ -55,10 +43,6 @@ def _host_of(request: web.BaseRequest) -> tuple[str, str]:
     host = request.headers.get("Host", "").lower()
     name = re.sub(r":\d*$", "", host)
     return name.removeprefix("[").removesuffix("]"), host[len(name) :]
-
-
-def _same(given: str, secret: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
 def _is_proxied(request: web.BaseRequest) -> bool:
@@ -82,40 +66,47 @@ def is_from_another_page(headers: Mapping[str, str]) -> bool:
 
 
 class Authorizer:
-    def __init__(self, token: str, is_loopback: bool, port: int, trust_local: bool, is_private: bool) -> None:
-        self.token = token
+    def __init__(
+        self, credentials: Credentials, is_loopback: bool, port: int, trust_local: bool, is_private: bool
+    ) -> None:
+        self.credentials, self.cookie_name = credentials, credentials.cookie_name
         self.trusts_local = is_loopback and trust_local
         self._is_loopback, self.is_private = is_loopback, is_private
         self._own_port = "" if port == 80 else f":{port}"
-        self.cookie = hmac.new(token.encode(), b"cookie", "sha256").hexdigest()
-        # A host's cookies go to all its ports, so two servers on one host need two names.
-        self.cookie_name = "seine-" + hmac.new(token.encode(), b"name", "sha256").hexdigest()[:8]
         self._peers: WeakKeyDictionary[object, bool] = WeakKeyDictionary()  # by connection: is it our own?
         self._peer_finder = ThreadPoolExecutor(1, "peers")
 
-    def is_token(self, given: str) -> bool:
-        return _same(given.strip(), self.token)
-
-    async def allows(self, request: web.BaseRequest, need: Need) -> bool:
+    async def check(self, request: web.BaseRequest, need: Need) -> None:
+        """Raises `HttpError`."""
         if need is Need.NOTHING:
-            return True
+            return
         if need is Need.SEARCH and not (self.is_private or self._may_be_rebound(request)):
-            return True
+            return
+        role = await self._role_of(request, need)
+        if role is None:
+            raise HttpError(401, _NEEDS_TOKEN, {"WWW-Authenticate": _CHALLENGE})
+        if role is Role.READER and need is Need.OPERATE:
+            challenge = f'{_CHALLENGE}, error="insufficient_scope"'
+            raise HttpError(403, _NEEDS_OPERATOR, {"WWW-Authenticate": challenge})
+
+    def cookie_of(self, request: web.BaseRequest) -> str:
+        return request.cookies.get(self.cookie_name, "") if "Cookie" in request.headers else ""
+
+    def signed_in_as(self, request: web.BaseRequest) -> Role | None:
+        return self.credentials.role_of_session(cookie) if (cookie := self.cookie_of(request)) else None
+
+    async def _role_of(self, request: web.BaseRequest, need: Need) -> Role | None:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return self.is_token(given)
+            return self.credentials.role_of_token(given)
         # A link on another page may open a search, which that page cannot read.
-        is_link = need is Need.SEARCH and request.headers.get("Sec-Fetch-Dest") == "document"
-        if is_link and request.method == "GET":
-            return self.is_signed_in(request) or await self._is_direct(request)
-        if is_from_another_page(request.headers):
-            return False
-        return self.is_signed_in(request) or (
-            not _names_another_page(request.headers) and await self._is_direct(request)
-        )
-
-    def is_signed_in(self, request: web.BaseRequest) -> bool:
-        return _same(request.cookies.get(self.cookie_name, ""), self.cookie)
+        is_document = request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
+        is_link = need is Need.SEARCH and is_document
+        if not is_link and is_from_another_page(request.headers):
+            return None
+        role = self.signed_in_as(request)
+        may_be_direct = role is not Role.OPERATOR and (is_link or not _names_another_page(request.headers))
+        return Role.OPERATOR if may_be_direct and await self._is_direct(request) else role
 
     async def _is_direct(self, request: web.BaseRequest) -> bool:
         if not self.trusts_local or not is_loopback_name(_host_of(request)[0]) or _is_proxied(request):

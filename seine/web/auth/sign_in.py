@@ -1,5 +1,6 @@
-"""Sign-in: the token is exchanged for a cookie. It travels only in a form's body."""
+"""Sign-in: a token is exchanged for a session. It travels only in a form's body."""
 
+import asyncio
 import re
 from urllib.parse import parse_qsl
 
@@ -8,10 +9,10 @@ from aiohttp import web
 from seine.web.api.errors import HttpError
 from seine.web.api.requests import read_body
 from seine.web.auth.access import is_from_another_page
+from seine.web.auth.credentials import SESSION_S
 from seine.web.pages.rendering import render
 from seine.web.service import SERVICE
 
-_KEEP_S = 30 * 86_400
 # Relative to this server's root, which a proxy may have put under a path of its own.
 _OWN_PAGE = re.compile(r"\./(?![/\\])[!-~]*")
 
@@ -28,14 +29,16 @@ async def sign_in(request: web.Request) -> web.Response:
         dict(parse_qsl((await read_body(request)).decode("latin-1"))),
     )
     onward = given if _OWN_PAGE.fullmatch(given := fields.get("onward", "")) else "./"
-    if not authorizer.is_token(fields.get("token", "")):
+    if not (role := authorizer.credentials.role_of_token(fields.get("token", ""))):
         return render(request, "sign_in.html", status=403, onward=onward, is_wrong=True)
+    authorizer.credentials.end_session(authorizer.cookie_of(request))
+    cookie = await asyncio.to_thread(authorizer.credentials.begin_session, role)
     response = web.Response(status=303, headers={"Location": onward})
     is_https = request.headers.get("Origin", "").startswith("https:")
     response.set_cookie(
         authorizer.cookie_name,
-        authorizer.cookie,
-        max_age=_KEEP_S,
+        cookie,
+        max_age=SESSION_S,
         httponly=True,
         samesite="Lax",
         secure=is_https,
@@ -45,6 +48,8 @@ async def sign_in(request: web.Request) -> web.Response:
 
 async def sign_out(request: web.Request) -> web.Response:
     _refuse_other_pages(request)
+    authorizer = request.app[SERVICE].authorizer
+    authorizer.credentials.end_session(authorizer.cookie_of(request))
     response = web.Response(status=303, headers={"Location": "./"})
-    response.del_cookie(request.app[SERVICE].authorizer.cookie_name)
+    response.del_cookie(authorizer.cookie_name)
     return response

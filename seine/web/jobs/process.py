@@ -48,7 +48,7 @@ class JobProcess:
                     self._recover()
             code = await process.wait()
         finally:
-            await _end(process)
+            await end_process(process)
         if code in (0, STOPPED, -signal.SIGTERM):
             self._recover()
             return JobExit.STOPPED if code else JobExit.DONE
@@ -69,7 +69,7 @@ class JobProcess:
         self.problem, self._rest_s = "", _FIRST_REST_S
 
 
-async def _end(process: asyncio.subprocess.Process) -> None:
+async def end_process(process: asyncio.subprocess.Process) -> None:
     with suppress(ProcessLookupError):
         process.terminate()
         try:

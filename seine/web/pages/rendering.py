@@ -76,7 +76,7 @@ def frame_of(request: web.Request) -> dict[str, Any]:
     return {
         "root": "../" * (request.rel_url.raw_path.count("/") - 1) or "./",
         "theme": theme if theme in _THEMES else "",
-        "is_signed_in": authorizer.is_signed_in(request),
+        "role": role.value if (role := authorizer.signed_in_as(request)) else "",
     }
 
 
@@ -97,9 +97,9 @@ def render(request: web.Request, template: str, *, status: int = 200, **values: 
 
 
 def refusal_page(request: web.Request, refusal: HttpError) -> web.Response:
-    if refusal.status == 401:
+    if "WWW-Authenticate" in refusal.headers:
         onward = f".{request.rel_url}"
-        response = render(request, "sign_in.html", status=401, onward=onward, is_wrong=False)
+        response = render(request, "sign_in.html", status=refusal.status, onward=onward, is_wrong=False)
     else:
         response = render(request, "refusal.html", status=refusal.status, refusal=refusal)
     response.headers.update(refusal.headers)

@@ -1,0 +1,72 @@
+"""What a client can make the server hold or do."""
+
+import asyncio
+import socket
+from contextlib import ExitStack, suppress
+
+import psutil
+import pytest
+
+from querier.budget import check_budget
+from seine.web.api.errors import HttpError
+from seine.web.api.requests import MAX_PART_BYTES
+from seine.web.connections import MAX_HELD_BYTES, ConnectionTable
+from seine.web.search_executor import QueryCost, SearchExecutor
+
+HEADER = b"X-Filler: " + b"a" * 120_000 + b"\r\n"
+
+
+@pytest.mark.parametrize(("connections", "headers"), [(50, 100), (700, 3)])
+def test_unfinished_requests_hold_bounded_memory(library, connections, headers):
+    process = psutil.Process(library.process.pid)
+    before = process.memory_info().rss
+    with ExitStack() as stack:
+        for _ in range(connections):
+            client = stack.enter_context(socket.create_connection(("127.0.0.1", library.port)))
+            with suppress(ConnectionError):
+                client.sendall(b"GET / HTTP/1.1\r\n" + HEADER * headers)
+            library.get("/healthz")
+        assert len(library.urls("river")) == 3
+        assert process.memory_info().rss - before < 2.5 * MAX_HELD_BYTES
+
+
+def test_a_connection_may_go_on_sending_the_largest_requests(library):
+    connection = library.connect()
+    for _ in range(12):
+        filler = "a" * (MAX_PART_BYTES - 100)
+        connection.request(
+            "POST", f"/search?x={filler}", f'{{"TERM": "river", "x": "{filler}"}}', {"Referer": filler}
+        )
+        with connection.getresponse() as response:
+            assert "canoe" in response.read().decode()
+
+
+def test_those_that_have_held_on_longest_make_room():
+    class Client:
+        def drop(self):
+            dropped.append(clients.index(self))
+            table.remove(self)
+
+    table, clients, dropped = ConnectionTable(3), [Client() for _ in range(4)], []
+    for number in (0, 1, 2, 0, 3):
+        table.note_activity(clients[number])
+    assert dropped == [1]
+    for number in (3, 0, 3, 2):
+        table.hold(clients[number], MAX_HELD_BYTES // 2)
+    assert dropped == [1, 3]
+
+
+def test_a_job_moves_to_the_queue_that_its_cost_needs():
+    async def tries(**cost):
+        made = []
+        await SearchExecutor().run(lambda: made.append(1) or check_budget(**cost), QueryCost.QUICK, 5_000_000)
+        return len(made)
+
+    costs = [{}, {"ahead_s": 0.2}, {"ahead_s": 2}, {"prefix_pages": 5_000_000}]
+    assert [asyncio.run(tries(**cost)) for cost in costs] == [1, 2, 3, 3]
+    for cost, problem in (
+        ({"ahead_s": 60}, "would take over 10 s"),
+        ({"prefix_pages": 5_000_001}, "too many"),
+    ):
+        with pytest.raises(HttpError, match=problem):
+            asyncio.run(tries(**cost))
