@@ -35,7 +35,7 @@ def test_a_connection_may_go_on_sending_the_largest_requests(library):
     for _ in range(12):
         filler = "a" * (MAX_PART_BYTES - 100)
         connection.request(
-            "POST", f"/search?x={filler}", f'{{"TERM": "river", "x": "{filler}"}}', {"Referer": filler}
+            "POST", f"/search?x={filler}", f'{{"SearchTerm": "river", "x": "{filler}"}}', {"Referer": filler}
         )
         with connection.getresponse() as response:
             assert "canoe" in response.read().decode()
