@@ -45,6 +45,7 @@ class CrawlKeywords(TypedDict, total=False):
     include: Sequence[str] | None
     exclude: Sequence[str] | None
     no_keep: Sequence[str] | None
+    keep_json: bool | None
     hooks: PathName | None
     max_pages: int | Lifted | None
     max_pages_per_host: int | Lifted | None

@@ -47,6 +47,7 @@ CRAWL_FLAGS = {
     "include": ("GLOB", "Follow only links that match one of these."),
     "exclude": ("GLOB", "Skip URLs that match."),
     "no_keep": ("GLOB", "Follow the links of pages that match, but do not store them."),
+    "keep_json": ("", "Also store JSON responses, as pages."),
     "hooks": ("FILE.py", "A file with follow(url), priority(url) or keep(page); `none` drops it."),
     "max_pages": ("N", "Stop at this many pages; `none` lifts the limit."),
     "max_pages_per_host": ("N", "The same for each host (10,000 a site with --scope web)."),

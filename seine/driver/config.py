@@ -90,6 +90,7 @@ def crawl_config(
         settings.max_pages_per_host,
         assets=settings.assets,
         check_links=settings.check_links,
+        keep_json=settings.keep_json,
         no_keep=settings.no_keep,
         hooks=hooks.digest if hooks else "",
     )

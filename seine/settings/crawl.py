@@ -61,6 +61,7 @@ class CrawlFields(Fields):
     include: WordList = ()
     exclude: WordList = ()
     no_keep: WordList = ()
+    keep_json: bool = False
     hooks: Annotated[FileSetting | None, OrNone] = None
     max_pages: OptionalLimit = None
     max_pages_per_host: OptionalLimit = None

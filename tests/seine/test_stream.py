@@ -4,6 +4,7 @@ import random
 import signal
 import subprocess
 import sys
+import tracemalloc
 import warnings
 from itertools import islice
 
@@ -178,3 +179,34 @@ def test_whatever_happens_to_the_log_a_reader_ends_with_the_current_pages(tmp_pa
         had.update(page.url for page in taken)
     had.update(page.url for page in (*reading, *source.since_last_call(is_last=True)))
     assert had >= {page.url for page in seine.pages(tmp_path)}
+
+
+def test_a_reader_that_is_far_behind_holds_only_the_page_at_hand(tmp_path):
+    (tmp_path / "pages").mkdir()
+    source = NewPages(Folder(tmp_path), ReaderState(None), refresh=False)
+    write_pages(tmp_path / "pages", {f"http://a.test/{n}": os.urandom(100_000).hex() for n in range(100)})
+    tracemalloc.start()
+    try:
+        assert sum(len(page.body) for page in source.since_last_call(is_last=True)) == 20_000_000
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_json_is_kept_on_request_and_assets_never_come(new_site, tmp_path):
+    home = links("/api", "/feed.jsonld") + "<link rel=stylesheet href=/a.css><img src=/b.svg>"
+    site = new_site(
+        {
+            "/": home,
+            "/api": Reply('{"name": "Café ```"}', type="application/json"),
+            "/feed.jsonld": Reply("{", type="application/ld+json"),
+            "/a.css": Reply("p {}", type="text/css"),
+            "/b.svg": Reply("<svg/>", type="image/svg+xml"),
+        }
+    )
+    assert paths(seine.stream(site.url(), tmp_path, assets=True, **QUIET)) == ["/"] and "/a.css" in site.asked
+    later = seine.stream(folder=tmp_path, refresh=True, keep_json=True, progress=False)
+    _, api, broken = sorted(later, key=lambda page: page.url)
+    assert api.json() == {"name": "Café ```"} and api.markdown.startswith("````json\n{") and not api.error
+    with pytest.raises(ValueError, match=r"feed\.jsonld is not JSON"):
+        broken.json()
