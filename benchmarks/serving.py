@@ -1,4 +1,4 @@
-"""`seine serve` on one core under wrk: alone, while its index is replaced, and beside a heavy query.
+"""`seine serve` under wrk: on one core, beside a heavy query, on two cores, and while its index is replaced.
 
 The index is the docs corpus. Queries are runs of one to three words drawn from its text, answered by the
 default ranker with snippets and no result cache.
@@ -58,19 +58,22 @@ class Server:
         except OSError:
             return False
 
+    def cpu_s(self) -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in (self.process, *self.process.children()))
+
     def load(self, paths: Path, seconds: int) -> Load:
-        script, cpu_s = Path(__file__).with_suffix(".lua"), sum(self.process.cpu_times()[:2])
+        script, cpu_s = Path(__file__).with_suffix(".lua"), self.cpu_s()
         command = ["wrk", "-t1", f"-c{_CONNECTIONS}", f"-d{seconds}s", "-s", script, self.origin, "--", paths]
         found = json.loads(run(command, on=cores()[1]).stdout.splitlines()[-1])
-        cpu_us = (sum(self.process.cpu_times()[:2]) - cpu_s) / found["requests"] * 1e6
+        cpu_us = (self.cpu_s() - cpu_s) / found["requests"] * 1e6
         return Load(found["requests"] / found["seconds"], found["p99_ms"], found["errors"], cpu_us)
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[Server]:
+def serving(folder: Path, workers: int = 1) -> Iterator[Server]:
     port = free_port()
     command = ["env", "SEINE_CACHE=false", *SEINE, "serve", "--dir", folder, "--port", port]
-    with background(command, on=cores()[0]) as process:
+    with background([*command, "--workers", workers], on=cores()[0] if workers == 1 else None) as process:
         server = Server(f"http://127.0.0.1:{port}", psutil.Process(process.pid))
         wait_for(server.is_ready, "the server", 300)
         yield server
@@ -125,6 +128,19 @@ def _beside_heavy(server: Server, paths: Path, seconds: int) -> Figure:
     return Figure(work, str(load), target="no stall", met=load.p99_ms < heavy_ms / 2 and not load.errors)
 
 
+def _with_two_workers(folder: Path, paths: Path, seconds: int, rounds: int, alone: Load) -> Figure:
+    with serving(folder, workers=2) as server:
+        server.load(paths, seconds)  # meanwhile the second process starts
+        load = _middle([server.load(paths, seconds) for _ in range(rounds)])
+    more = load.cpu_us / alone.cpu_us - 1
+    work = "Serving in two processes, on the two cores that wrk also uses"
+    return Figure(work, f"{load}; {more:+.0%} CPU each", target="at most 15% more", met=more <= 0.15)
+
+
+def _middle(loads: list[Load]) -> Load:
+    return sorted(loads, key=lambda each: each.per_second)[len(loads) // 2]
+
+
 def main() -> None:
     options = arguments(__doc__).parse_args()
     seconds = 5 if options.quick else 10
@@ -132,16 +148,18 @@ def main() -> None:
         folder, paths = scratch / "data", scratch / "paths.txt"
         _write_inputs(QUICK if options.quick else ROOTS, folder, paths)
         with serving(folder) as server:
-            server.load(paths, 1)
+            server.load(paths, seconds)  # fills the caches of terms and headings
             loads = []
             for number in range(1, options.rounds + 1):
                 loads.append(server.load(paths, seconds))
                 print(f"  round {number}: {loads[-1]}", file=sys.stderr)
-            load = sorted(loads, key=lambda each: each.per_second)[len(loads) // 2]
+            load = _middle(loads)
             met = load.per_second >= 1000 and load.p99_ms < 50 and not any(each.errors for each in loads)
             work = f"Serving on one core, {_CONNECTIONS} connections"
             report(Figure(work, str(load), target="1,000 a second, under 50 ms", met=met))
             report(_beside_heavy(server, paths, seconds))
+        report(_with_two_workers(folder, paths, seconds, options.rounds, load))
+        with serving(folder) as server:
             report(_while_replaced(server, folder, paths, 3 * seconds))
 
 
