@@ -13,7 +13,7 @@ from parser import origin_of
 
 _PAGES_PER_TAB = 250
 _MAX_PROCESS_BYTES = 1 << 30  # V8's own limit does not count buffers or the DOM
-_WATCH_EVERY_S = 0.5
+_WATCH_EVERY_S = 1.0
 _IDLE_S = 60.0
 _ANSWER_S = 10.0  # for the browser's own process, which runs no page's scripts
 _STARTS = 3  # that fail in a row
@@ -48,7 +48,7 @@ class Renderer:
             except RenderError:
                 await self._close_tab(tab)
                 raise
-            if tab.pages < _PAGES_PER_TAB:
+            if tab.pages < _PAGES_PER_TAB and snapshot.html is not None:  # or it has not been paused
                 self._idle.append(tab)
             else:
                 await self._close_tab(tab)

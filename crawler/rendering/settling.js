@@ -1,20 +1,17 @@
 // Runs in every frame before the page's own scripts. It tracks their timers and changes, to tell when the
-// page has settled, and scrolls it. tab.py watches the network, and passes in snapshot.js.
-(snapshot) => {
+// page has settled, and scrolls it. tab.py watches the network, and passes in snapshot.js and frameless.js.
+(snapshot, intersections) => {
   const QUIET_MS = 25;
   const TIMER_MS = 3000; // longer timers are waited for only while the page is unfinished
   const IDLE_GENERATIONS = 3; // of a timer that keeps coming back without adding an element
   const UNFINISHED_MS = 2000; // for work that cannot be seen from here, such as a worker's
   const MAX_SCROLLS = 30;
-  const MAX_REVEALED = 100;
   const KEY = Symbol.for("seine");
 
   const later = setTimeout.bind(window);
-  const nextFrame = requestAnimationFrame.bind(window);
   const rename = history.replaceState.bind(history, null, "");
   const now = performance.now.bind(performance);
   const sleep = (ms) => new Promise((done) => later(done, ms));
-  const frame = () => new Promise((done) => nextFrame(() => later(done)));
 
   let changedAt = now();
   let additions = 0;
@@ -30,7 +27,7 @@
 
   const timers = new Map();
   let running = null;
-  let isRetired = false;
+  let held = null; // timers that came due in a pause
 
   function trackTimers(start, cancel, family, repeats = false) {
     const [nativeStart, nativeCancel] = [window[start], window[cancel]];
@@ -39,7 +36,7 @@
       const timer = { delay: Number(rest[0]) || 0, generation: 0, additions };
       if (running?.additions === additions) timer.generation = running.generation + 1;
       const run = (...given) => {
-        if (isRetired) return nativeCancel(id);
+        if (held) return repeats || held.push(() => run(...given));
         if (!repeats) timers.delete(family + id);
         else timer.generation = timer.additions === additions ? timer.generation + 1 : 0;
         if (repeats) timer.additions = additions;
@@ -74,10 +71,13 @@
   }
   const shadowRoots = new WeakMap(); // closed ones too
   const scrolled = new Set();
-  const observed = new Set();
   after(Element.prototype, "attachShadow", (host, _, root) => (shadowRoots.set(host, root), watch(root)));
-  after(EventTarget.prototype, "addEventListener", (target, type) => type === "scroll" && scrolled.add(target));
-  after(IntersectionObserver.prototype, "observe", (_, target) => target.tagName === "IMG" || observed.add(target));
+  after(EventTarget.prototype, "addEventListener", (target, type) => {
+    if (type !== "scroll") return;
+    // React listens for every event at its root, and reading a size there would cost each page a layout.
+    const isReactRoot = target instanceof Element && Object.keys(target).some((key) => key.startsWith("_reactListening"));
+    if (!isReactRoot) scrolled.add(target);
+  });
 
   // tab.py learns of a request only some time after it has begun, and the page of an answer after it has gone.
   let requests = 0;
@@ -117,66 +117,63 @@
   }
 
   let scrolls = 0;
-  let revealed = 0;
   let hasScrolled = false;
   let additionsWhenScrolled = -1;
 
-  // Whether there was a reason to scroll: the page listens for it, and has grown since the last time.
-  async function scroll() {
+  // Whether there was a reason to scroll: the page watches for it, and has grown since the last time.
+  function scroll() {
     if (window.onscroll || document.onscroll) scrolled.add(window);
-    if (!(scrolled.size || observed.size) || additions === additionsWhenScrolled) return false;
+    if (!(scrolled.size || intersections.size) || additions === additionsWhenScrolled) return false;
     if (++scrolls > MAX_SCROLLS) return false;
     additionsWhenScrolled = additions;
-    const how = { behavior: "instant", block: "nearest" };
-    const isOutOfSight = (box) => box.top > innerHeight || box.bottom < 0;
-    let moved = observed.size > 0;
-    for (const target of observed) {
-      if (!target.isConnected) observed.delete(target);
-      else if (!/^H\d$|^A$/.test(target.tagName) && isOutOfSight(target.getBoundingClientRect())) {
-        if (target.textContent.length > 40 || ++revealed > MAX_REVEALED) continue; // it has its content
-        target.scrollIntoView(how);
-        await frame();
-      }
+    hasScrolled ||= intersections.size > 0;
+    intersections.forEach((observer) => observer.report());
+    for (const target of new Set([...scrolled].map((each) => (each instanceof Element ? each : document)))) {
+      const box = target.scrollingElement ?? target;
+      box.scrollTo?.({ top: box.scrollHeight, behavior: "instant" });
+      if (target !== document && !box.scrollTop) continue;
+      hasScrolled ||= box.scrollTop > 0;
+      target.dispatchEvent(new Event("scroll", { bubbles: target === document })); // no frame would do it
     }
-    for (const box of new Set([document.scrollingElement, ...scrolled])) {
-      if (!(box instanceof Element)) continue;
-      const before = box.scrollTop;
-      box.scrollTo({ top: box.scrollHeight, ...how });
-      moved ||= box.scrollTop !== before;
-    }
-    hasScrolled ||= scrollY > 0;
-    if (moved) await frame();
-    else window.dispatchEvent(new Event("scroll"));
     return true;
   }
 
   const wasNeeded = (entry) => entry.responseStatus > 0 || ["script", "link", "css"].includes(entry.initiatorType);
 
-  async function settle(patienceMs) {
+  let ownNumber = null;
+
+  // Null while the document loads, and if it is that of the tab's page before.
+  async function settle(number, patienceMs) {
+    if ((ownNumber ??= number) !== number) return null;
+    pause(false);
     const began = now();
     const hasTime = () => now() - began < patienceMs;
     let page = null;
     while (!page) {
       while (isBusy() && hasTime()) await sleep(QUIET_MS);
       if (document.readyState !== "complete" && hasTime()) return null;
-      if (hasTime() && (await scroll())) continue;
+      if (hasTime() && scroll()) continue;
       if (mayLoadScripts && hasTime() && (await barrier(), isBusy())) continue;
       page = snapshot(document);
       const mayGoOn = timers.size > 0 || now() - changedAt < UNFINISHED_MS;
       if (page.isUnfinished && mayGoOn && hasTime()) page = await sleep(4 * QUIET_MS);
     }
+    pause(true);
     const loaded = performance.getEntriesByType("resource").filter(wasNeeded).map((entry) => entry.name);
     return { ...page, address: location.href, hasScrolled, isWaiting: requests > 0, loaded, isCut: scrolls > MAX_SCROLLS, isDocsify: "$docsify" in window };
   }
 
-  // The page stays in its tab until the next one comes. Under its old address, a route would not load anew.
-  function retire() {
-    isRetired = true;
-    changes.disconnect();
-    childFrames().forEach((child) => child.retire());
-    if (window === top) rename(`${location.origin}/?seine-idle`);
+  // Between readings its timers wait, since the page stays in its tab until the next one comes.
+  function pause(isPaused) {
+    const due = held ?? [];
+    held = isPaused ? due : null;
+    if (!isPaused) due.forEach((run) => later(run));
+    childFrames().forEach((child) => child.pause(isPaused));
   }
 
+  // Under its old address, another route would not load anew.
+  const leave = () => rename(`${location.origin}/?seine-left`);
+
   const shadowRootOf = (host) => shadowRoots.get(host);
-  Object.defineProperty(window, KEY, { value: Object.freeze({ settle, retire, isBusy, shadowRootOf }) });
+  Object.defineProperty(window, KEY, { value: Object.freeze({ settle, pause, leave, isBusy, shadowRootOf }) });
 }

@@ -17,6 +17,7 @@ _LESS_WORK = (
     "--blink-settings=imagesEnabled=false",
     "--disable-remote-fonts",
     "--disable-gpu",
+    "--enable-begin-frame-control",  # and no frame is ever asked for: see frameless.js
     "--disable-site-isolation-trials",  # a tab has processes of its own, and shows one site only
     "--js-flags=--max-old-space-size=512",
 )

@@ -21,8 +21,8 @@ from crawler.rendering.values import (
 )
 from parser import document_of
 
-_SNAPSHOT, _SETTLING = (
-    files(__package__).joinpath(name).read_text() for name in ("snapshot.js", "settling.js")
+_SNAPSHOT, _SETTLING, _FRAMELESS = (
+    files(__package__).joinpath(name).read_text() for name in ("snapshot.js", "settling.js", "frameless.js")
 )
 _SEINE = 'window[Symbol.for("seine")]'
 _NO_CONTENT = BrowserAnswer(204, (), b"")  # to a navigation, it leaves the page where it is
@@ -69,6 +69,7 @@ class Tab:
     def __init__(self, browser: Browser, origin: str, timeout_s: float) -> None:
         self.browser, self.origin, self._timeout_s = browser, origin, timeout_s
         self.pages = 0
+        self._address = ""  # of the page that it holds
         self._load: _Load | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -87,10 +88,12 @@ class Tab:
             async with asyncio.timeout(self._timeout_s):
                 if self.pages == 1:
                     await self._open()
+                elif "#" in url and document_of(url) == document_of(self._address):
+                    await self._evaluate(f"{_SEINE}.leave()")
                 if failure := (await self._channel.ask("Page.navigate", url=url)).get("errorText"):
                     raise RenderError(f"the browser did not show it ({failure})")
             snapshot = await self._settle(load)
-            await self._channel.tell("Runtime.evaluate", expression=f"{_SEINE}.retire()")
+            self._address = snapshot.address
             return snapshot
         except TimeoutError:
             raise RenderTimeout(f"a script ran for over {self._timeout_s:g} s (--timeout)") from None
@@ -105,7 +108,7 @@ class Tab:
         self._channel = await self.browser.open_tab(self._on_event)
         await self._channel.tell("Page.enable")
         await self._channel.tell(
-            "Page.addScriptToEvaluateOnNewDocument", source=f"({_SETTLING})({_SNAPSHOT})"
+            "Page.addScriptToEvaluateOnNewDocument", source=f"({_SETTLING})({_SNAPSHOT}, ({_FRAMELESS})())"
         )
         await self._channel.ask("Fetch.enable")
 
@@ -139,7 +142,12 @@ class Tab:
                     return Snapshot(found.address, html, *facts, found.is_docsify, found.loaded)
 
     async def _read(self, patience_ms: float) -> _Reading | None:
-        return msgspec.convert(await self._evaluate(f"{_SEINE}.settle({patience_ms})"), _Reading | None)
+        """None while it loads. At first, the tab may even still hold the document before."""
+        try:
+            value = await self._evaluate(f"{_SEINE}?.settle({self.pages}, {patience_ms})")
+        except CommandFailed:
+            return None
+        return None if value is None else msgspec.convert(value, _Reading)
 
     async def _evaluate(self, expression: str, **more: Any) -> Any:
         async with asyncio.timeout(self._timeout_s):
@@ -147,7 +155,8 @@ class Tab:
                 "Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True, **more
             )
         if "exceptionDetails" in reply:
-            raise RenderError("its scripts keep it from being read")
+            error = reply["result"].get("description", "").partition("\n")[0][:100]
+            raise RenderError(f"its scripts keep it from being read ({error!r})")
         return reply["result"].get("value")
 
     async def _with_frames(self, found: _Reading) -> str:

@@ -54,6 +54,7 @@ CRAWL_FLAGS = {
     "max_depth": ("N", "Links to follow from a seed, which is at depth 0."),
     "assets": ("", "Also store what pages need to be shown: styles, scripts, images and fonts."),
     "check_links": ("", "Also ask once for each asset, and each link's target that is not crawled."),
+    "render": ("auto|always|never", "When a browser runs a page's scripts (auto; never with --scope web)."),
     "contact": ("URL-or-EMAIL", "How site owners can reach you; sent in the User-Agent."),
     "allow_private": ("HOST-or-RANGE", "Allow a private address that is not a seed's."),
     "proxy": ("URL", "An HTTP proxy for all requests."),
