@@ -124,4 +124,5 @@ class LeaseSession:
         if settled == self._reported[0] and now - self._reported[1] < _REPORT_EVERY_S:
             return None
         self._reported = settled, now
-        return context.report(status_of(self._scheduler, context.registration.run, settled, self._at_limit))
+        run, next_requeue = context.registration.run, self._maintenance.next_requeue
+        return context.report(status_of(self._scheduler, run, settled, self._at_limit, next_requeue))

@@ -22,6 +22,7 @@ class WaitReason(StrEnum):
     DISK = auto()
     RESOURCES = auto()  # file descriptors or memory
     RESTART = auto()  # of the driver
+    DRIVER = auto()  # it lives, and has stopped reporting
 
 
 class Wait(NamedTuple):
@@ -54,6 +55,8 @@ class HostStatus:
     pages: int
     delay_s: float
     why: PaceCause
+    failure: str = ""  # during a back-off: its cause, and the Unix time at which it ends
+    next_try: float | None = None
 
 
 @dataclass(frozen=True)
@@ -85,4 +88,5 @@ class WorkerStatus:
     slowed: Sequence[HostStatus] = ()
     errors: Sequence[FailedVisit] = ()
     growing: Sequence[GrowingSection] = ()
+    next_requeue: float | None = None  # the Unix time at which its parked hosts get another try
     hook_errors: Sequence[str] = ()  # the first few that differ, each with a URL

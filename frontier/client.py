@@ -209,9 +209,10 @@ class Frontier:
             found[Part(part), segment] = sorted({int(offsets.get(name, 0)) for offsets in by_partition})
         return found
 
-    def requeue(self, lease: Lease, reasons: Iterable[str]) -> None:
-        """Queue again what was parked or set aside in the lease's shards for one of `reasons`."""
-        arguments = {"token": lease.token, "reasons": dict.fromkeys(reasons, True)}
+    def requeue(self, lease: Lease, reasons: Iterable[str], hosts: Iterable[str] = ()) -> None:
+        """Queue again what was parked or set aside for one of `reasons`, on `hosts` or in all the shards."""
+        wanted = dict.fromkeys(hosts, True) or None
+        arguments = {"token": lease.token, "reasons": dict.fromkeys(reasons, True), "hosts": wanted}
         for partition in self.connection.partitions:
             for key in ("parked", "aside"):
                 cursor = b"0"

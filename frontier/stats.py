@@ -58,10 +58,14 @@ class FrontierStats:
         }
 
 
-def parked_hosts(frontier: Frontier) -> Iterator[ParkedHost]:
+def parked_hosts(frontier: Frontier, limit: int | None = None) -> Iterator[ParkedHost]:
+    """All, or any `limit` of them."""
     client = frontier.connection.client
     for partition in frontier.connection.partitions:
-        parked = dict(client.hscan_iter(frontier.key(partition, "parked"), count=5000))
+        parked = dict(
+            islice(client.hscan_iter(frontier.key(partition, "parked"), count=limit or 5000), limit)
+        )
+        limit = limit and limit - len(parked)
         pipeline = client.pipeline(transaction=False)
         for host in parked:
             pipeline.zrange(frontier.key(partition, f"turns:{host.decode()}"), 0, -1)

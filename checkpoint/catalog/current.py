@@ -40,12 +40,15 @@ class Catalog:
     view: LogView
     update: CatalogUpdate
 
-    def __init__(self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> None:
+    def __init__(
+        self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage, with_links: bool = False
+    ) -> None:
+        """The table `links` is brought up to date only `with_links`, or from the first `link_to` on."""
         self._folders = list(dict.fromkeys(folders))
         self._on_damage = on_damage
         self._db: sqlite3.Connection | None = None
         self._path: Path | None = None
-        self._is_temporary = self._with_links = False
+        self._is_temporary, self._with_links = False, with_links
 
     def __enter__(self) -> Self:
         try:

@@ -45,7 +45,7 @@ WITH_PAGE = frozenset({Finding.STORED, Finding.UNCHANGED})
 REDIRECTING = frozenset({Finding.MOVED, Finding.TEMPORARY_REDIRECT})
 
 # The bits of `VisitRow.flags`. HAD_PAGE: the worker knew of a stored body. CUT: a rule kept its target out.
-LOGIN_FORM, NOT_MODIFIED, HAD_PAGE, CUT, FORMAT_1, TOUCH = 1, 2, 4, 8, 16, 32
+LOGIN_FORM, NOT_MODIFIED, HAD_PAGE, CUT, FORMAT_1, TOUCH, SHELL = 1, 2, 4, 8, 16, 32, 64
 #: The `detail` of a superseded visit, flagged TOUCH, in whose time compaction has kept `UrlState.touched`.
 TOUCH_DETAIL = "last change"
 _PRIOR_DIGEST = 2  # its place in `Visit.prior`
@@ -144,6 +144,7 @@ def row_of(visit: Visit, generation: int, segment: int, offset: int, private_if_
     redirects = finding in REDIRECTING
     flags = (
         LOGIN_FORM * visit.login_form
+        | SHELL * visit.shell
         | NOT_MODIFIED * (visit.status == 304)
         | HAD_PAGE * had_page
         | CUT * bool(redirects and visit.cuts)

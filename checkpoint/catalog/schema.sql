@@ -50,4 +50,4 @@ CREATE INDEX changes_by_time ON changes (time);
 CREATE INDEX changes_by_refresh ON changes (generation, kind) WHERE generation > 1;
 
 -- For each linked URL a visit that names it, and the rule that cut it unless some visit followed it.
-CREATE TABLE links (fingerprint INTEGER PRIMARY KEY, segment INTEGER, offset INTEGER, rule TEXT);
+CREATE TABLE links (fingerprint INTEGER PRIMARY KEY, segment INTEGER, offset INTEGER, rule TEXT, url TEXT, host TEXT);

@@ -27,6 +27,7 @@ from checkpoint.log.identity import fingerprint, short_digest
 from checkpoint.log.outcome import MAX_REDIRECTS
 from checkpoint.log.records import RESOURCE_KINDS, Visit
 from checkpoint.log.segment import Segment
+from parser import host_of
 
 _FOLD_BATCH = 20_000  # URLs
 _SETTLED_S = 2.0  # a file that changed this recently may change again without its times showing it
@@ -166,7 +167,7 @@ class CatalogUpdate:
             with db:
                 db.execute("BEGIN")
                 db.executemany(
-                    "INSERT INTO links VALUES (?, ?, ?, ?) ON CONFLICT (fingerprint) DO UPDATE SET "
+                    "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (fingerprint) DO UPDATE SET "
                     "segment = excluded.segment, offset = excluded.offset, rule = excluded.rule "
                     "WHERE rule IS NOT NULL",
                     _links_in(self.segments[number], number, start),
@@ -174,11 +175,11 @@ class CatalogUpdate:
                 db.execute("UPDATE segments SET links_until = ? WHERE id = ?", (end, number))
 
 
-def _links_in(segment: Segment, number: int, start: int) -> Iterator[tuple[int, int, int, str | None]]:
+def _links_in(segment: Segment, number: int, start: int) -> Iterator[tuple[object, ...]]:
     for offset, _, visit in segment.records(start):
         if isinstance(visit, Visit):
-            yield from ((fingerprint(url), number, offset, None) for url in (*visit.links, *visit.listings))
-            yield from ((fingerprint(url), number, offset, rule) for url, rule in visit.cuts)
+            for url, rule in (*((url, None) for url in (*visit.links, *visit.listings)), *visit.cuts):
+                yield fingerprint(url), number, offset, rule, url, host_of(url)
 
 
 def _insert(table: str, columns: Sequence[str]) -> str:

@@ -30,10 +30,11 @@ class EventKind(StrEnum):
     RETIRED = "retired"  # instance
     BLOCK = "block"  # site
     UNBLOCK = "unblock"  # site
+    RETRY = "retry"  # sites: their robots.txt is read again, and the URLs that gave no page are asked for
     PAUSE = "pause"
     RESUME = "resume"
     GENERATION = "generation"  # number
-    FINISHED = "finished"  # number, good, failed: a generation ended, and how the seeds' sites fared
+    FINISHED = "finished"  # number, good and failed (the seeds' sites), retries (ids of those now done)
     VERDICT = "verdict"  # segments (their stems), holds, lapsed and confirmed (sites): see `catalog/holds.py`
     CLEAR = "clear"  # generation, sites: these need not wait for its verdict
     ACCEPT = "accept"  # site, since (of its hold)

@@ -17,7 +17,7 @@ ScopeExtension = tuple[int, str]
 _FRONTIER_FORMAT = 2  # in every edition's name: a release that changes the keys rebuilds them from the logs
 _OF_SEEDS = {EventKind.SEEDS, EventKind.UNSEED}
 _OF_BLOCKS = {EventKind.BLOCK, EventKind.UNBLOCK}
-_BY_OPERATOR = {*_OF_SEEDS, *_OF_BLOCKS, EventKind.SETTINGS}
+_BY_OPERATOR = {*_OF_SEEDS, *_OF_BLOCKS, EventKind.SETTINGS, EventKind.RETRY}
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +37,7 @@ class CrawlState:
     paused: bool = False
     generation: int = 1
     finishes: tuple[Event, ...] = ()
+    retries: Mapping[str, Sequence[str]] = field(default_factory=dict)  # open ones: their sites, by event id
     operator_version: int = 0  # these grow with each change, to tell whether there was one
     rules_version: int = 0
     hooks_stamp: str = (
@@ -169,7 +170,11 @@ class CrawlState:
             case EventKind.GENERATION:
                 return replace(self, generation=max(self.generation, data["number"]))
             case EventKind.FINISHED:
-                return replace(self, finishes=(*self.finishes, event))
+                done = data.get("retries", ())
+                retries = {key: sites for key, sites in self.retries.items() if key not in done}
+                return replace(self, finishes=(*self.finishes, event), retries=retries)
+            case EventKind.RETRY:
+                return replace(self, retries={**self.retries, event.id: data["sites"]})
         return self
 
     def _with_seeds(self, events: Iterable[Event]) -> "CrawlState":

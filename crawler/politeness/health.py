@@ -28,6 +28,7 @@ class HostHealth(NamedTuple):
     has_answered: bool = False
     failures: int = 0  # in a row, of the kind that blames the host
     failed_at: float = float("-inf")
+    cause: str = ""  # of the last failure
 
     @property
     def backoff_s(self) -> float:

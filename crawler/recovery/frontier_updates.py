@@ -9,6 +9,7 @@ from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from checkpoint.log.records import RESOURCE_KINDS
 from crawler.policy.crawl_state import CrawlState
+from crawler.policy.retriable import SEED_FAILURES, is_retriable, is_seed
 from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
 from crawler.policy.shapes import LISTINGS, shape_of
 from crawler.processing.earlier_pages import bookmark_of
@@ -58,11 +59,9 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
         update.pages[state.site_of(host_of(record.url))] -= 1
         return
     tally["visits"] += 1
-    if record.outcome in SET_ASIDE:
+    if record.outcome not in HAS_PAGE and (reason := _reason_to_set_aside(record, state)):
+        tally["seed-failures"] += is_seed(record) and record.outcome in SEED_FAILURES
         extra = pack_extra(record.kind, record.chain, record.prior, record.is_exempt)
-        reason = (
-            f"{record.outcome}:{record.detail}" if record.outcome is Outcome.SUSPENDED else record.outcome
-        )
         update.complete(record.fingerprint, record.url, record.depth, record.referrer, extra, reason)
         return
     update.complete(record.fingerprint, record.url, record.depth, record.referrer)
@@ -74,6 +73,15 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
             tally["rendered"] += record.rendered
             tally["partly_rendered"] += record.is_partial
         update.pages[state.site_of(host_of(record.url))] += 1
+
+
+def _reason_to_set_aside(visit: Visit, state: CrawlState) -> str:
+    """As `lua/queues.lua` reads it, or "" for a URL that is done for good."""
+    if visit.outcome is Outcome.SUSPENDED:
+        return f"{visit.outcome}:{visit.detail}"
+    if visit.outcome in SET_ASIDE:
+        return visit.outcome
+    return f"{visit.outcome}:" if is_retriable(visit, state.rules.scope) else ""
 
 
 def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None:

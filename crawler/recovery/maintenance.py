@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from time import monotonic
+from time import monotonic, time
 
 from checkpoint import Outcome, fingerprint
 from checkpoint.log.outcome import FAILURES
 from crawler.policy.crawl_state import CrawlState
+from crawler.policy.retriable import RETRIABLE
 from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import rescope_stamp
 from crawler.recovery.frontier_updates import SET_ASIDE
@@ -32,12 +33,18 @@ class Maintenance:
         self._context, self._lease = context, lease
         self._running: asyncio.Future[None] | None = None
         self._admitted: set[str] = set()
+        self._retried: set[str] = set()
         self._operator_version = -1
         self._began = monotonic()
         self._requeue_after_s = _FIRST_REQUEUE_S
         self._rescoped = ""
         self.settled = ""
         self.has_revoked = False  # a suspension, whose URLs are still set aside
+
+    @property
+    def next_requeue(self) -> float:
+        """The Unix time at which what has failed is tried again, if the crawl still runs."""
+        return round(time() + self._began + self._requeue_after_s - monotonic())
 
     def advance(
         self, state: CrawlState, reply: CommitReply, at_limit: bool, on_done: Callable[[], None]
@@ -91,6 +98,9 @@ class Maintenance:
             frontier.apply(update, None, Part.LINKS)
         self._admitted.update(seeds)
         frontier.requeue(self._lease, [*ParkReason, *SET_ASIDE, *RESOURCES_SET_ASIDE])
+        if sites := [site for key in state.retries.keys() - self._retried for site in state.retries[key]]:
+            frontier.requeue(self._lease, RETRIABLE, [*sites, *(f"www.{site}" for site in sites)])
+            self._retried.update(state.retries)
 
     def _rescope(self, state: CrawlState, stamp: str) -> None:
         context, edition = self._context, state.edition

@@ -3,7 +3,7 @@
 import random
 import resource
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from weakref import WeakValueDictionary
 
 from crawler.clock import Clock
@@ -101,6 +101,12 @@ class HostPool:
                     del host.origins[is_https]
             if host.state is not HostState.IDLE and self.state.blocked.covers_host(host.name):
                 host.park(Park(ParkReason.BLOCKED))
+
+    def expire_robots(self, sites: Container[str]) -> None:
+        """Have the next request to each read its robots.txt again."""
+        for host in self._known.values():
+            for origin in host.origins.values() if without_www(host.name) in sites else ():
+                origin.expires_at = float("-inf")
 
     def origin(self, host: Host, url: str) -> Origin:
         is_https = url[4] == "s"

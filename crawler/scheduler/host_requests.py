@@ -73,7 +73,9 @@ class HostRequests:
         elif result and result.kind not in (ErrorKind.FINAL, ErrorKind.URL, ErrorKind.HOPELESS):
             now = self._clock.now()
             if started_at >= health.failed_at:  # requests that were in flight together count as one failure
-                host.health = health._replace(failures=health.failures + 1, failed_at=now)
+                host.health = health._replace(
+                    failures=health.failures + 1, failed_at=now, cause=result.detail
+                )
                 if result.status in (429, 503):
                     site.slow_down()
             site.back_off(now, max(result.retry_after_s or 0.0, host.health.backoff_s))
@@ -111,7 +113,7 @@ class HostRequests:
         if before_s or site.crawl_delay_s:
             site.rest(now(), site.gap_s)
             self.log_politeness(host)
-        self._buffer.add(visit)
+        self._buffer.add(visit, file.body or None)  # for `why`, about URLs that nothing links to
 
     async def probe(self, host: Host, origin: Origin, robots: RobotsRules, error: FetchError) -> None:
         """Tell a dead host from a broken part of one, which must not keep the rest from being crawled.

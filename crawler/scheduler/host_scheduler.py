@@ -94,11 +94,13 @@ class HostScheduler:
 
     def accept(self, state: CrawlState, reply: CommitReply, pages_by_site: Mapping[str, int]) -> None:
         """Go on after a commit, which is the only time that the snapshot of the state is replaced."""
-        is_reconfigured = state.operator_version != self.state.operator_version
+        is_reconfigured, retries = state.operator_version != self.state.operator_version, self.state.retries
         self.state = self.limiter.state = self.pool.state = state
         if is_reconfigured:
             self._requests.targets.reconfigure()
             self.pool.reconfigure()
+            for key in state.retries.keys() - retries.keys():
+                self.pool.expire_robots(set(state.retries[key]))
         self.fetcher.may_wait = self._unattended or reply.pages > 0 or state.generation > 1
         self.limiter.page_quota += reply.page_quota
         self.limiter.parks_pages = state.rules.scans_pages and reply.pages >= (state.rules.max_pages or inf)

@@ -1,5 +1,6 @@
 """A scheduler's status report: what it waits for, and its busiest and slowest hosts."""
 
+from dataclasses import replace
 from heapq import nlargest
 
 from crawler.scheduler.host_scheduler import HostScheduler
@@ -9,16 +10,25 @@ from crawler.status import NOT_WAITING, FailedVisit, HostStatus, PaceCause, Wait
 _LISTED = 5
 
 
-def status_of(scheduler: HostScheduler, run: str, settled: str, at_limit: bool) -> WorkerStatus:
+def status_of(
+    scheduler: HostScheduler, run: str, settled: str, at_limit: bool, next_requeue: float
+) -> WorkerStatus:
     budget, held = scheduler.state.rules.site_budget, scheduler.pool.held.values()
 
     def queued(host: Host) -> int:
-        left = host.queue.backlog + len(host.queue.tasks) + host.queue.consumers
+        left = host.queue.backlog + len(host.queue.tasks) + host.queue.consumers + host.queue.retrying
         return min(left, max(0, budget - host.site.pages)) if budget else left
 
     def describe(host: Host) -> HostStatus:
         pause_s = round(host.site.gap_s + host.site.address_wait_s, 3)
-        return HostStatus(host.name, queued(host), host.site.pages, pause_s, _pace_cause(host))
+        status = HostStatus(host.name, queued(host), host.site.pages, pause_s, _pace_cause(host))
+        if not host.health.failures:
+            return status
+        next_try = scheduler.clock.unix_time() + max(0.0, host.site.next_at - scheduler.clock.now())
+        return replace(status, failure=host.health.cause, next_try=next_try)
+
+    def urgency(host: Host) -> tuple[bool, float]:
+        return bool(host.health.failures), queued(host) * host.site.gap_s
 
     slowed = [
         host
@@ -33,13 +43,12 @@ def status_of(scheduler: HostScheduler, run: str, settled: str, at_limit: bool) 
         hosts=len(held),
         in_flight=scheduler.limiter.in_flight,
         busiest=list(map(describe, nlargest(_LISTED, held, key=queued))),
-        slowed=list(
-            map(describe, nlargest(_LISTED, slowed, key=lambda host: queued(host) * host.site.gap_s))
-        ),
+        slowed=list(map(describe, nlargest(_LISTED, slowed, key=urgency))),
         errors=[
             FailedVisit(each.time, each.url, each.outcome, each.detail) for each in scheduler.recent_failures
         ],
         growing=scheduler.traps.growing(scheduler.state),
+        next_requeue=next_requeue,
         hook_errors=list(scheduler.hooks.errors.values()) if scheduler.hooks else (),
     )
 

@@ -43,15 +43,18 @@ local function complete(shard, host, fingerprints, entries, asides)
     local settles = was_leased or see(seen_set(shard), fingerprints[i])
     if was_leased then finished = finished + 1 end
     if args.depths then note_depth(shard, fingerprints[i], entry) end
-    if settles and asides[i] ~= '' then
-      call('HSET', edition .. 'aside', host .. ' ' .. path, shard .. ' ' .. asides[i] .. ' ' .. entry)
-      count_aside(asides[i], 1)
-    elseif not settles and asides[i] == '' then
+    -- A reason that ends in a colon is an answer: it is set aside only for the operator's retry, and is as good as done.
+    local is_done = asides[i] == '' or string.sub(asides[i], -1) == ':'
+    if is_done and not settles then
       if aside_entry(host .. ' ' .. path) then
         take_back(host .. ' ' .. path)
       else
         call('SADD', edition .. 'skip:' .. host, path)
       end
+    end
+    if asides[i] ~= '' and (settles or is_done) then
+      call('HSET', edition .. 'aside', host .. ' ' .. path, shard .. ' ' .. asides[i] .. ' ' .. entry)
+      count_aside(asides[i], 1)
     end
   end
   count('queued', -finished)

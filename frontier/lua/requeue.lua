@@ -1,5 +1,6 @@
 -- Gives parked hosts (args.key is 'parked') or URLs that were set aside ('aside') in the caller's shards
--- another try, unless their shape is still suspended. It does one step of a scan, and returns the cursor for the next.
+-- another try, unless their shape is still suspended. With args.hosts it takes only those hosts, and their lanes.
+-- It does one step of a scan, and returns the cursor for the next.
 
 local key = edition .. args.key
 local step = call('HSCAN', key, args.cursor, 'COUNT', 2000)
@@ -8,7 +9,9 @@ for i = 1, #step[2], 2 do
   local shard, reason, entry = string.match(value, '^(%d+) (%S+) ?(.*)$')
   local outcome, shape = split_reason(reason)
   local is_suspended = shape ~= '' and weight_in(call('HGET', edition .. 'verdicts', shape)) == 0
-  if owns(shard) and args.reasons[outcome] and not is_suspended and call('HDEL', key, field) == 1 then
+  local host = string.match(string.match(field, '^%S+'), '[^@]*$')
+  local is_wanted = args.reasons[outcome] and (not args.hosts or args.hosts[host])
+  if is_wanted and owns(shard) and not is_suspended and call('HDEL', key, field) == 1 then
     if args.key == 'parked' then
       make_due(shard, field, now)
       count('open', 1)

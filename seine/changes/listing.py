@@ -1,22 +1,18 @@
 """The list of changes, streamed as lines or as one JSON object."""
 
 import json
-import time
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from checkpoint import Catalog, Change, EventKind
+from checkpoint import Catalog, Change
 from checkpoint.catalog.delta import erased_since, watermark
 from checkpoint.catalog.rows import ChangeKind
 from parser import host_of
+from seine.changes.period import local_text, start_of
 from seine.exports.selection import Selection
 from seine.moments import logged_until, moment_text
 from seine.terminal import printable, say
-
-
-def local_text(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment))
 
 
 def fields_of(change: Change) -> dict[str, Any]:
@@ -35,7 +31,7 @@ def list_changes(selection: Selection, as_json: bool) -> None:
     logs, until, kinds = selection.logs, logged_until(selection.folders), Counter[str]()
     with Catalog(logs, selection.on_damage) as catalog:
         selection.require_match(selection.knows_site(catalog), "is known")
-        since, span = _start(catalog, selection.since)
+        since, span = start_of(catalog, selection.since)
         held = sorted(filter(selection.covers, catalog.view.holds.active))
         erased = list(filter(selection.overlaps, erased_since(catalog, since)))
         if as_json:
@@ -55,17 +51,6 @@ def list_changes(selection: Selection, as_json: bool) -> None:
         say(f"{site} is held, and what it would lose is not listed: see `seine status`.")
     for site in erased:
         say(f"The removals of {site} are not listed: `seine compact` erased its URLs after the block.")
-
-
-def _start(catalog: Catalog, since: float | None) -> tuple[float, str]:
-    if since is not None:
-        return since, f"since {local_text(since)}"
-    starts = [each for each in catalog.view.events if each.kind is EventKind.GENERATION]
-    if not starts:
-        return 0.0, "since the crawl began"
-    # Each instance may have logged it.
-    began = min(starts, key=lambda each: (-each.data["number"], each.time)).time
-    return began, f"since the last refresh began, {local_text(began)}"
 
 
 def _covered(catalog: Catalog, selection: Selection, since: float) -> Iterator[tuple[Change, dict[str, Any]]]:

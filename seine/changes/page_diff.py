@@ -10,7 +10,8 @@ from checkpoint.catalog.place import Place
 from checkpoint.catalog.rows import ChangeKind
 from checkpoint.parsed.page import ParsedPage
 from parser import host_of
-from seine.changes.listing import fields_of, line_of, local_text
+from seine.changes.listing import fields_of, line_of
+from seine.changes.period import local_text
 from seine.errors import BadInput, Failure
 from seine.exports.selection import Selection
 from seine.exports.site_templates import SiteTemplates

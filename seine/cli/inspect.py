@@ -37,8 +37,10 @@ def why(
 ) -> None:
     """Say what happened to a URL, and by which rule."""
     from seine.crawling.why import describe, explain
+    from seine.crawling.why_missing import completed
 
-    answer = explain(folders_of(directories), url)
+    folders = folders_of(directories)
+    answer = completed(explain(folders, url), folders)
     _print(as_json, answer, describe(answer))
 
 

@@ -7,6 +7,7 @@ import typer
 
 from seine.cli.options import Dir, Seeds, folder_of
 from seine.errors import BadInput
+from seine.folder import Folder
 from seine.locks import driver_pid
 from seine.terminal import count
 
@@ -25,7 +26,7 @@ def add(
     ] = None,
     directory: Dir = None,
 ) -> None:
-    """Add seeds."""
+    """Add seeds. One that is known already gets another try, as with `seine retry`."""
     from seine.crawling.control import add_seeds
     from seine.settings.seed_list import read_seed_list
     from seine.settings.seeds import parse_seed
@@ -35,8 +36,13 @@ def add(
     if not seeds:
         raise BadInput("no seeds: give a URL, or a list with --seeds")
     added = add_seeds(folder, seeds)
-    then = " `seine crawl` or `seine start` fetches them." if added and not driver_pid(folder) else ""
-    print(f"Added {count(added, 'new seed')}.{then}")
+    known = len(set(seeds)) - added
+    again = f" The sites of {count(known, 'known seed')} get another try." if known else ""
+    print(f"Added {count(added, 'new seed')}.{again}{_unless_running(folder)}")
+
+
+def _unless_running(folder: Folder) -> str:
+    return "" if driver_pid(folder) else " `seine crawl` or `seine start` fetches them."
 
 
 @app.command()
@@ -75,15 +81,21 @@ def accept(
     directory: Dir = None,
 ) -> None:
     """Apply a refresh that was held back."""
-    from seine.crawling.control import accept_holds
+    from seine.crawling.control import accept_holds, acceptance_of
 
     for hold in accept_holds(folder_of(directory), sites):
-        effect = (
-            f"The index drops or replaces {count(hold.lost, 'page')} at its next update."
-            if hold.lost
-            else f"`seine compact` now erases its {count(hold.withdrawn, 'withdrawn page')}."
-        )
-        print(f"Accepted {hold.site}. {effect}")
+        print(acceptance_of(hold))
+
+
+@app.command()
+def retry(
+    sites: Annotated[list[str], typer.Argument(metavar="SITE...", help="Host names.")], directory: Dir = None
+) -> None:
+    """Read sites' robots.txt again, and ask for their URLs that failed, were forbidden or were not found."""
+    from seine.crawling.control import retry_sites
+
+    folder = folder_of(directory)
+    print(f"Another try for {', '.join(retry_sites(folder, sites))}.{_unless_running(folder)}")
 
 
 @app.command()

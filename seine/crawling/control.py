@@ -1,7 +1,7 @@
 """Crawl control, running or not. Each command is an event in the control log, which workers watch."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,9 +16,9 @@ from seine.folder import Folder
 from seine.locks import driver_pid
 from seine.settings import load_settings
 from seine.settings.seeds import Seed, parse_seed
-from seine.shared_state import shared_crawl
+from seine.shared_state import shared_crawl, state_of
 from seine.status.store import mark_accepted, mark_unfinished
-from seine.terminal import log
+from seine.terminal import count, log
 
 _SEEDS_PER_EVENT = 10_000
 
@@ -55,12 +55,51 @@ def _steering(folder: Folder) -> Iterator[tuple[ControlLog, CrawlState]]:
 
 
 def add_seeds(folder: Folder, seeds: Sequence[Seed], trusted: bool = True) -> int:
-    """Returns how many were new. A seed that came over HTTP is not `trusted` with a private address."""
+    """Returns how many were new. The others' sites get another try.
+
+    A seed that came over HTTP is not `trusted` with a private address.
+    """
     folder.create()
     with _steering(folder) as (control, state):
-        if added := record_seeds(control, state, seeds, trusted):
-            mark_unfinished(folder)
+        added = record_seeds(control, state, seeds, trusted)
+        record_retry(control, (seed.url for seed in seeds if seed.url in state.seeds))
+    mark_unfinished(folder)
     return added
+
+
+def _site_of(url: str) -> str:
+    return without_www(host_of(url))
+
+
+def record_retry(control: ControlLog, urls: Iterable[str]) -> None:
+    """For the sites of some URLs."""
+    sites = sorted(set(map(_site_of, urls)))
+    for first in range(0, len(sites), _SEEDS_PER_EVENT):
+        control.record(EventKind.RETRY, sites=sites[first : first + _SEEDS_PER_EVENT])
+
+
+def retry_sites(folder: Folder, texts: Sequence[str]) -> list[str]:
+    """Have their robots.txt read again, and their URLs that gave no page asked for. Returns the sites."""
+    urls = [parse_seed(text).url for text in texts]
+    with _steering(folder) as (control, state):
+        for url in urls:
+            if state.blocked.covers_url(url):
+                raise BadInput(f"{_site_of(url)} is blocked: `seine unblock` lifts that")
+            if not state.scope.covers(url, any_path=True):
+                raise BadInput(f"{_site_of(url)} is not part of this crawl: `seine add` adds a seed")
+        record_retry(control, urls)
+    mark_unfinished(folder)
+    return list(dict.fromkeys(map(_site_of, urls)))
+
+
+def remove_site(folder: Folder, text: str) -> int:
+    """Remove the seeds on a site, and the places on it that seeds redirect to. Returns how many."""
+    site, state = _site_of(parse_seed(text).url), state_of(folder)
+    starts = (*state.seeds, *(url for _, url in state.scope_extensions))
+    if not (urls := [url for url in dict.fromkeys(starts) if _site_of(url) == site]):
+        raise BadInput(f"{site} has no seed; to keep its pages out use `seine block`")
+    remove_seeds(folder, urls)
+    return len(urls)
 
 
 def remove_seeds(folder: Folder, texts: Sequence[str]) -> None:
@@ -84,7 +123,7 @@ def remove_seeds(folder: Folder, texts: Sequence[str]) -> None:
 
 def accept_holds(folder: Folder, texts: Sequence[str]) -> list[Hold]:
     """Let what was held back on some sites take effect."""
-    sites = dict.fromkeys(without_www(host_of(parse_seed(text).url)) for text in texts)
+    sites = dict.fromkeys(_site_of(parse_seed(text).url) for text in texts)
     with _steering(folder) as (control, _):
         active = Holds(control.events).active
         if unknown := [site for site in sites if site not in active]:
@@ -93,6 +132,14 @@ def accept_holds(folder: Folder, texts: Sequence[str]) -> list[Hold]:
             control.record(EventKind.ACCEPT, site=site, since=active[site].since)
     mark_accepted(folder, sites)
     return [active[site] for site in sites]
+
+
+def acceptance_of(hold: Hold) -> str:
+    """What an accepted hold leads to, for the operator."""
+    if hold.lost:
+        pages = count(hold.lost, "page")
+        return f"Accepted {hold.site}. The index drops or replaces {pages} at its next update."
+    return f"Accepted {hold.site}. `seine compact` now erases its {count(hold.withdrawn, 'withdrawn page')}."
 
 
 def set_blocked(folder: Folder, texts: Sequence[str], blocked: bool) -> list[str]:

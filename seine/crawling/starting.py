@@ -13,7 +13,7 @@ from checkpoint.log.frames import check_version
 from crawler.policy.crawl_state import CrawlState
 from frontier import REDIS_ERRORS
 from frontier.embedded_redis import find_server
-from seine.crawling.control import record_seeds
+from seine.crawling.control import record_retry, record_seeds
 from seine.driver.config import crawl_config, with_named_hooks
 from seine.driver.run import Driver, unreachable
 from seine.errors import BadInput
@@ -26,6 +26,7 @@ from seine.settings.seed_list import read_seed_list
 from seine.settings.seeds import Seed, parse_seed
 from seine.shared_state import connect_redis, state_of
 from seine.status import summary
+from seine.status.store import saved_status
 from seine.storage.publishing import Offloader
 from seine.terminal import log
 
@@ -44,7 +45,8 @@ def prepare(
     for segment in segments_in([folder.pages]):
         check_version(segment.log_path)
     state = CrawlState.of(control.events)
-    new = [*map(parse_seed, seeds), *_listed_seeds(settings.seeds, control, "seeds" in given)]
+    named = list(map(parse_seed, seeds))
+    new = [*named, *_listed_seeds(settings.seeds, control, "seeds" in given)]
     config = crawl_config(folder, settings, [*_operators_seeds(state), *(seed.url for seed in new)])
     if need_seeds and not (new or state.seeds or config.instance.of > 1):
         lacking = f"{settings.seeds} lists none" if settings.seeds else "give a URL, or a list with --seeds"
@@ -72,6 +74,8 @@ def prepare(
 
         remember_hooks(folder, config.crawl.hooks)
     record_seeds(control, state, new, trusted=True)
+    failed = {seed.url for seed in saved_status(folder).failed_seeds}
+    record_retry(control, failed.intersection(seed.url for seed in named))
     return settings
 
 

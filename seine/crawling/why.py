@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from checkpoint import Catalog, Visit, fingerprint
+from checkpoint import Catalog, Outcome, Visit, fingerprint
 from checkpoint.catalog.resources import ResourceCatalog
 from checkpoint.catalog.rows import Finding, UrlState
 from checkpoint.log.outcome import HAS_PAGE
@@ -13,6 +13,8 @@ from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from frontier import short_fingerprint
 from parser import host_of, without_www
+from seine.crawling.searchability import EMPTY_SHELL
+from seine.crawling.stored_robots import forbidding_rule
 from seine.folder import Folder
 from seine.settings.seeds import Seed, parse_seed
 from seine.status.store import read_status
@@ -81,7 +83,7 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
 def _explain(catalog: Catalog, folder: Folder, seed: Seed) -> dict[str, Any]:
     state = CrawlState.of(catalog.view.events)
     answer: dict[str, Any] = {"url": seed.url, "status": None, "time": None, "depth": None}
-    answer |= {"stored": False, "held": ""}
+    answer |= {"stored": False, "held": "", "search": "", "searchable": False, "linked_from": []}
     if last := _last_visit(catalog, seed.spellings):
         answer |= {
             "url": last.url,
@@ -92,11 +94,17 @@ def _explain(catalog: Catalog, folder: Folder, seed: Seed) -> dict[str, Any]:
         answer |= {"status": last.status or None, "time": last.time, "depth": last.depth}
         now = catalog.state_of(last.fingerprint)
         answer |= {"stored": bool(now and now.segment), "held": _held_back(catalog, now, last)}
+        if (page := catalog.page_of(last.fingerprint)) and page[1].visit().shell:
+            answer["search"] = EMPTY_SHELL
         referrer = last.referrer
     else:
         source, answer["url"], cut = _mention(catalog, seed.spellings)
         referrer = short_fingerprint(source.fingerprint) if source else 0
         answer |= _unfetched(folder, state, answer["url"], cut, linked=source is not None)
+        rules = ((url, forbidding_rule(catalog, url)) for url in seed.spellings if answer["outcome"] != "cut")
+        if forbidden := next(((url, rule) for url, rule in rules if rule), None):
+            answer |= {"url": forbidden[0], "rule": forbidden[1]}
+            answer |= {"outcome": Outcome.DISALLOWED, "meaning": Outcome.DISALLOWED.meaning}
     if state.blocked.covers_url(answer["url"]):
         answer |= {
             "outcome": "blocked",
@@ -120,7 +128,7 @@ def _unfetched(
     if not linked and url not in state.seeds:
         return {"outcome": "unknown", "meaning": "in scope, but no followed link to it was found", "rule": ""}
     status = read_status(folder)
-    rule = next((host.reason for host in status.parked if host.host == host_of(url)), "")
+    rule = next((host.reason for host in status.failing_hosts if host.host == host_of(url)), "")
     if lost := status.lost_logins.get(host_of(url)):
         rule = f"no login: {lost}"
     elif not rule and status.pages >= (state.rules.max_pages or float("inf")):
@@ -143,10 +151,16 @@ def describe(answer: dict[str, Any]) -> Iterator[str]:
         yield f"  visited:  {when}{status}, depth {answer['depth']}"
     if answer["stored"] and answer["outcome"] not in HAS_PAGE:
         yield "  stored:   the page from an earlier visit is kept"
+    if answer["search"]:
+        yield f"  search:   {answer['search']}"
     if answer["held"]:
         yield f"  held:     {answer['held'].removeprefix('Held: ')}"
     if answer["referrer"] or answer["seed"]:
         yield f"  referrer: {answer['referrer'] or 'none, it is a seed'}"
+    if answer["linked_from"] is None:
+        yield "  links:    `seine export links --broken` lists every page that holds one"
+    for number, url in enumerate(answer["linked_from"] or ()):
+        yield f"  {'on pages:' if not number else ' ' * 9} {url}"
     path = answer["path"]
     shown = path if len(path) <= 20 else [*path[:10], f"... {len(path) - 19:,} more ...", *path[-9:]]
     for number, url in enumerate(shown if len(path) > 1 else ()):

@@ -7,15 +7,14 @@ from itertools import chain, islice
 
 from checkpoint import EventKind, UrlKind, visits_in
 from crawler.access.lost_logins import LostLogins
-from crawler.lanes import host_of_queue
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import ControlLogSync
 from frontier import deal, parked_hosts
 from parser import host_of
 from seine.driver.config import CrawlConfig
-from seine.status.cluster_view import largest_holds
-from seine.status.model import CrawlStatus, FailingHost
+from seine.status.cluster_view import failing_among, largest_holds
+from seine.status.model import CrawlStatus
 
 _LISTED = 10
 _MAX_TRACKED_SITES = 1000
@@ -24,12 +23,12 @@ _MAX_TRACKED_SITES = 1000
 def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> CrawlStatus:
     """Record the end of this generation."""
     state = sync.state
-    parked = sorted(parked_hosts(sync.frontier(state)), key=lambda host: -host.urls)
+    parked = list(parked_hosts(sync.frontier(state)))
     left: Counter[ParkReason] = Counter()
     for host in parked:
         if host.reason != ParkReason.MAX_PAGES:  # the summary has what is left at that limit
             left[ParkReason(host.reason)] += host.urls
-    failing = {host.host: host for host in parked if host.reason == ParkReason.FAILING}
+    failing = {host.host for host in parked if host.reason == ParkReason.FAILING}
     lost_logins = LostLogins(config.folder.run).reasons()
     down = {*failing, *lost_logins}
     refresh = None
@@ -37,15 +36,12 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
         from seine.driver.refresh import end_refresh  # a first crawl has no use for the catalogue
 
         refresh = end_refresh(config, sync, down)
-    if status.did_work or not state.finished:
+    if status.did_work or state.retries or not state.finished:
         _record_finish(config, sync, down, [*refresh.failed, *refresh.held] if refresh else ())
     return replace(
         status,
         finished=True,
-        parked=[
-            FailingHost(host_of_queue(host.host), host.detail, host.urls)
-            for host in islice(failing.values(), _LISTED)
-        ],
+        parked=failing_among(parked),
         left=dict(left),
         lost_logins=lost_logins,
         no_pages=None if status.pages or (refresh and refresh.pages) else _why_no_pages(config),
@@ -65,7 +61,9 @@ def _record_finish(
     with_pages = {site for site, pages in frontier.pages_of(own).items() if pages}
     failed = set(map(state.site_of, unrefreshed)) | own.intersection(map(state.site_of, down))
     good, bad = sorted(with_pages - failed), sorted(failed)[:_MAX_TRACKED_SITES]
-    sync.control.record(EventKind.FINISHED, number=state.generation, good=good, failed=bad)
+    sync.control.record(
+        EventKind.FINISHED, number=state.generation, good=good, failed=bad, retries=[*state.retries]
+    )
 
 
 def _why_no_pages(config: CrawlConfig) -> list[str]:

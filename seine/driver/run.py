@@ -21,6 +21,7 @@ from seine.driver.config import CrawlConfig
 from seine.driver.finish import conclude
 from seine.driver.offloading import offloading
 from seine.driver.registration import new_registration, refusal, register_instance
+from seine.driver.seed_watch import SeedWatch
 from seine.errors import BadInput
 from seine.settings.load import without_password
 from seine.shared_state import connect_redis
@@ -50,6 +51,7 @@ class Driver:
         self._workers: list[SupervisedWorker] = []
         self._progress = Progress()
         self._rate = RateMeter()
+        self._seeds = SeedWatch(config.folder.pages, self._sync)
         saved = saved_status(config.folder)  # its counts show until Redis has newer ones
         self._status = CrawlStatus(pages=saved.pages, queued=saved.queued, errors=saved.errors)
         self._swept = CrawlState().edition
@@ -72,11 +74,17 @@ class Driver:
             log.info(_opening(self._config, self._sync.state))
             began, logged = time.monotonic(), self._log_size()
             while True:
-                with offloading(self._config), self._running_workers(), clearing(self._config, self._sync):
+                with (
+                    offloading(self._config),
+                    self._running_workers(),
+                    clearing(self._config, self._sync),
+                    self._seeds.watching(),
+                ):
                     self._watch()
                 if not self._repair():
                     break
             self._me = replace(self._me, finished=True)
+            self._seeds.look()
             status = replace(self._status, did_work=self._log_size() != logged)
             status = self._insist(lambda: conclude(self._config, self._sync, status))
             self._status = replace(status, took_s=time.monotonic() - began)
@@ -118,6 +126,7 @@ class Driver:
         if rival := self._sync.membership.register(self._me):
             raise refusal(self._me, rival)
         view = ClusterView.of(self._sync)
+        self._seeds.failures = view.stats.counts["seed-failures"]
         if self._swept != view.state.edition:
             self._swept = view.state.edition
             Thread(target=self._sweep, daemon=True).start()
@@ -157,6 +166,7 @@ class Driver:
             instance=config.instance.id,
             shared=not self._redis,
             delay_s=config.crawl.delay_s,
+            failed_seeds=self._seeds.failed,
             worker_pids=[worker.process.pid for worker in self._workers],
         )
         save_status(config.folder, self._status)

@@ -1,5 +1,6 @@
 """A view of all instances at one moment, read from Redis: the crawl's status, and whether it is over."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from heapq import nlargest
@@ -8,14 +9,25 @@ from msgspec import convert
 
 from checkpoint import Event, Hold, Holds, Outcome
 from checkpoint.log.outcome import FAILURES
+from crawler.lanes import host_of_queue
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import RejectReason
+from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import ControlLogSync, rescope_stamp
 from crawler.status import NOT_WAITING, Wait, WaitReason, WorkerStatus
-from frontier import FrontierStats, Registration
-from seine.status.model import CrawlStatus, InstanceState, InstanceStatus, SiteStatus, WorkerSummary
+from frontier import FrontierStats, Registration, parked_hosts
+from frontier.stats import ParkedHost
+from seine.status.model import (
+    CrawlStatus,
+    FailingHost,
+    InstanceState,
+    InstanceStatus,
+    SiteStatus,
+    WorkerSummary,
+)
 
 _LISTED = 10
+_MAX_PARKED = 100  # whose URLs are counted at every look
 # An address is named once it has held up this many requests, and this share of all.
 _NOTABLE_WAITS, _NOTABLE_SHARE = 10, 0.01
 _STARTING = WorkerStatus("", Wait(WaitReason.START, "the workers to start"))
@@ -28,6 +40,7 @@ class ClusterView:
     registrations: dict[int, tuple[Registration, bool]]
     reports: dict[str, WorkerStatus]
     held: list[Hold]
+    parked: list[ParkedHost]
 
     @classmethod
     def of(cls, sync: ControlLogSync) -> "ClusterView":
@@ -35,13 +48,9 @@ class ClusterView:
         state = sync.catch_up()
         registrations = sync.membership.registrations()
         reports = convert(sync.membership.reports(), dict[str, WorkerStatus])
-        return cls(
-            state,
-            FrontierStats.of(sync.frontier(state)),
-            registrations,
-            reports,
-            largest_holds(sync.control.events),
-        )
+        stats = FrontierStats.of(frontier := sync.frontier(state))
+        parked = list(parked_hosts(frontier, _MAX_PARKED)) if stats.parked_hosts else []
+        return cls(state, stats, registrations, reports, largest_holds(sync.control.events), parked)
 
     @property
     def no_work_left(self) -> bool:
@@ -57,7 +66,7 @@ class ClusterView:
     def update(self, status: CrawlStatus) -> CrawlStatus:
         state, stats = self.state, self.stats
         set_aside = stats.named("aside:")
-        outcomes = stats.named("outcome:") | set_aside
+        outcomes = dict((Counter(stats.named("outcome:")) + Counter(set_aside)).most_common())
         in_lanes = {name: outcomes.pop(name) for name in list(outcomes) if "/" in name}
         assets, checks = (
             {name.removeprefix(lane): urls for name, urls in in_lanes.items() if name.startswith(lane)}
@@ -70,6 +79,7 @@ class ClusterView:
         wait = self._wait(live)
         reports = [report for each in state.instances for report in self._reports_of(each)]
         growing = [section for report in reports for section in report.growing]
+        slowed = (host for each in live for host in each.slowed)
         notable = max(_NOTABLE_WAITS, _NOTABLE_SHARE * stats.counts["visits"])
         return replace(
             status,
@@ -93,6 +103,8 @@ class ClusterView:
             cuts=stats.cuts,
             meanings=meanings | {rule: RejectReason(rule).meaning for rule in stats.cuts},
             parked_hosts=stats.parked_hosts,
+            parked_urls=sum(host.urls for host in self.parked) if stats.parked_hosts <= _MAX_PARKED else None,
+            parked=status.parked if status.finished else failing_among(self.parked, self._next_requeue(live)),
             address_waits={
                 address: waits for address, waits in stats.address_waits.items() if waits >= notable
             },
@@ -104,11 +116,14 @@ class ClusterView:
             wait_reason=wait.reason,
             instances=list(map(self._describe, sorted({*range(state.count), *state.roster}))),
             busiest=nlargest(_LISTED, (host for each in live for host in each.busiest), lambda x: x.queued),
-            slowed=nlargest(_LISTED, (host for each in live for host in each.slowed), lambda x: x.delay_s),
+            slowed=nlargest(_LISTED, slowed, lambda x: (bool(x.failure), x.delay_s)),
             recent_errors=nlargest(_LISTED, (url for each in live for url in each.errors), lambda x: x.time),
-            sites=_sites(state),
+            sites=sorted(site_refreshes(state).values(), key=lambda x: (not x.failing, x.site))[:100],
             held=self.held,
         )
+
+    def _next_requeue(self, live: list[WorkerStatus]) -> float | None:
+        return max((each.next_requeue for each in live if each.next_requeue), default=None)
 
     def _has_settled(self, instance: int) -> bool:
         counts = self.stats.counts
@@ -163,12 +178,16 @@ def largest_holds(events: Iterable[Event]) -> list[Hold]:
     return nlargest(100, Holds(events).active.values(), lambda hold: hold.lost + hold.withdrawn)
 
 
-def _sites(state: CrawlState) -> list[SiteStatus]:
+def failing_among(parked: Iterable[ParkedHost], next_try: float | None = None) -> list[FailingHost]:
+    failing = nlargest(_MAX_PARKED, (x for x in parked if x.reason == ParkReason.FAILING), lambda x: x.urls)
+    return [FailingHost(host_of_queue(host.host), host.detail, host.urls, next_try) for host in failing]
+
+
+def site_refreshes(state: CrawlState) -> dict[str, SiteStatus]:
     """For the seeds' sites: when a generation last covered each without a failure."""
     last_good: dict[str, float] = {}
     failing: dict[str, bool] = {}
     for event in state.finishes:
         last_good |= dict.fromkeys(event.data["good"], event.time)
         failing |= dict.fromkeys(event.data["good"], False) | dict.fromkeys(event.data["failed"], True)
-    names = sorted(failing, key=lambda name: (not failing[name], name))[:100]
-    return [SiteStatus(name, last_good.get(name), failing[name]) for name in names]
+    return {name: SiteStatus(name, last_good.get(name), fails) for name, fails in failing.items()}

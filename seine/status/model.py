@@ -55,6 +55,13 @@ class FailingHost:
     host: str
     reason: str
     queued: int
+    next_try: float | None = None  # None: with a retry, or the next start
+
+
+@dataclass(frozen=True)
+class FailedSeed:
+    url: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,8 @@ class CrawlStatus:
     rendered: int = 0
     partly_rendered: int = 0
     parked_hosts: int = 0
+    parked_urls: int | None = 0  # None if the hosts are too many to count them
+    parked: Sequence[FailingHost] = ()  # of those that fail, some with the most URLs
     outcomes: Mapping[str, int] = field(default_factory=dict)
     assets: Mapping[str, int] = field(default_factory=dict)  # by outcome, as are the link checks
     checks: Mapping[str, int] = field(default_factory=dict)
@@ -117,18 +126,19 @@ class CrawlStatus:
     rate: float = 0.0
     eta_s: int | None = None
     worker_pids: Sequence[int] = ()
+    failed_seeds: Sequence[FailedSeed] = ()  # the newest 100
     updated: float = 0.0
     # From a driver that reached the end
     finished: bool = False
     did_work: bool = False
     took_s: float | None = None
-    parked: Sequence[FailingHost] = ()
     left: Mapping[ParkReason, int] = field(default_factory=dict)
     lost_logins: Mapping[str, str] = field(default_factory=dict)  # why, by host
     no_pages: Sequence[str] | None = None  # why, if there are none
     refresh: RefreshReport | None = None
     # From whoever reads it
     state: RunState = RunState.EMPTY
+    incomplete: bool = False  # it is finished, but URLs are left on hosts that fail
     folder: str = ""
     pid: int | None = None
     supervised: bool = False
@@ -138,6 +148,17 @@ class CrawlStatus:
     def is_failure(self) -> bool:
         unrefreshed = self.refresh and (self.refresh.failed or self.refresh.held)
         return self.no_pages is not None or bool(self.lost_logins or unrefreshed)
+
+    @property
+    def failing_hosts(self) -> list[FailingHost]:
+        """Those that are parked, and those that wait out a back-off."""
+        backing_off = (host for host in self.slowed if host.failure)
+        return [*self.parked, *(FailingHost(x.host, x.failure, x.queued, x.next_try) for x in backing_off)]
+
+    @property
+    def unreached(self) -> int:
+        """The URLs that a finished crawl has left through no wish of the operator's."""
+        return sum(self.left.get(reason, 0) for reason in (ParkReason.FAILING, ParkReason.LOGIN))
 
     def stalled(self, wait: Wait) -> "CrawlStatus":
         return replace(self, waiting=wait.text, wait_reason=wait.reason, rate=0.0, eta_s=None)

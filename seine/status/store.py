@@ -16,9 +16,11 @@ from seine.keepalive import kept_jobs, supervisor_pid
 from seine.keepalive.desired_jobs import Job, failure_of
 from seine.locks import driver_pid
 from seine.status.model import CrawlStatus, DiskSpace, InstanceState, RunState
+from seine.terminal import duration
 
 _VERSION = 1
 _LOW_DISK_BYTES = 16 << 20
+_SILENT_S = 15.0  # a driver saves its status several times a second
 
 
 def save_status(folder: Folder, status: CrawlStatus) -> None:
@@ -59,6 +61,9 @@ def read_status(folder: Folder) -> CrawlStatus:
         wait = Heartbeat(folder.run, 0).wait if disk and disk.free < _LOW_DISK_BYTES else NOT_WAITING
         if wait.reason is WaitReason.DISK:  # which the driver may have had no room to save
             status = status.stalled(wait)
+        elif (silent_s := time.time() - status.updated) > _SILENT_S and status.worker_pids:
+            text = f"the driver, which has not reported for {duration(silent_s)}"
+            status = status.stalled(Wait(WaitReason.DRIVER, text))
     else:
         status = _without_driver(folder, status)
         state = RunState.STOPPED if folder.pages.is_dir() else RunState.EMPTY
@@ -68,12 +73,14 @@ def read_status(folder: Folder) -> CrawlStatus:
         elif not supervised and Job.CRAWL in kept_jobs(folder):
             status = status.stalled(Wait(WaitReason.RESTART, "cron, or `seine start`, to start it again"))
     space = DiskSpace(disk.free, disk.total) if disk else None
+    status = replace(status, incomplete=state is RunState.FINISHED and status.unreached > 0)
     return replace(status, state=state, folder=str(folder.root), pid=pid, supervised=supervised, disk=space)
 
 
 def _without_driver(folder: Folder, saved: CrawlStatus) -> CrawlStatus:
     instances = [replace(each, workers=()) for each in saved.instances]
     status = replace(saved.stalled(NOT_WAITING), slowed=(), busiest=(), worker_pids=(), instances=instances)
+    status = replace(status, parked=[replace(host, next_try=None) for host in saved.parked])
     if status.shared and not status.finished:
         return _from_shared_redis(folder, status)
     if not (status.pages or status.instances) and folder.pages.is_dir():  # no driver has counted them

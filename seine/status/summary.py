@@ -9,7 +9,7 @@ from checkpoint.log.hold import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import HostStatus, PaceCause
 from seine.extras import browser_advice
-from seine.status.model import CrawlStatus, InstanceStatus
+from seine.status.model import CrawlStatus, FailingHost, InstanceStatus
 from seine.terminal import count, duration
 
 _LONG_S = 30
@@ -48,11 +48,20 @@ def closing(status: CrawlStatus) -> Iterator[str]:
         yield "The crawl holds no page."
         yield from (f"  {reason}" for reason in status.no_pages)
     elif status.did_work or status.parked or status.lost_logins or len(status.instances) > 1:
-        yield f"Finished in {duration(status.took_s or 0)}: {pages}."
+        yield f"Finished in {duration(status.took_s or 0)}: {pages}{_but(status)}."
     else:
         yield f"This crawl is already finished: {pages}. --refresh visits them again."
     yield from _accounts(status)
     yield from map(held_site, status.held[:_LISTED])
+
+
+def _but(status: CrawlStatus) -> str:
+    return f", but {count(status.unreached, 'URL')} could not be reached" if status.unreached else ""
+
+
+def loss_of(hold: Hold) -> str:
+    causes = ", ".join(f"{pages:,} {cause}" for cause, pages in hold.causes.items())
+    return f"would lose {hold.lost:,} of its {count(hold.pages, 'page')} ({causes})"
 
 
 def held_site(hold: Hold) -> str:
@@ -62,9 +71,8 @@ def held_site(hold: Hold) -> str:
             f"Withdrawn: {hold.site} forbids {hold.withdrawn:,} {of_all} (noindex or robots.txt). "
             f"They have left search, and their bodies are kept until {until}."
         )
-    causes = ", ".join(f"{pages:,} {cause}" for cause, pages in hold.causes.items())
     return (
-        f"Held: {hold.site} would lose {hold.lost:,} {of_all} ({causes}). It stays as it was until it "
+        f"Held: {hold.site} {loss_of(hold)}. It stays as it was until it "
         f"recovers, or a refresh after {until} finds the same. `seine accept {hold.site}` applies it now."
     )
 
@@ -105,14 +113,16 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         remedy = f"{flags} stops it" if section.exclude else "--max-pages-per-host bounds it"
         yield f"{section.pages:>10,}  visits in {section.shape}, which keeps growing"
         yield f"{'':12}if it is endless, {remedy}"
+    if status.no_pages is None:
+        yield from (f"No page from {seed.url}: {seed.reason}" for seed in status.failed_seeds[:_LISTED])
     if not status.finished:
+        yield from map(_failing, status.failing_hosts[:_LISTED])
         return
     for reason, urls in status.left.items():
         yield f"{urls:>10,}  left {_LEFT[reason]}"
     if (over_limit := status.queued - sum(status.left.values())) > 0:
         yield f"{over_limit:>10,}  left at --max-pages {status.max_pages}; raise it to go on"
-    for host in status.parked:
-        yield f"  {host.host}: {host.reason} ({count(host.queued, 'URL')} left)"
+    yield from map(_failing, status.parked[:_LISTED])
     for site, why in status.lost_logins.items():
         yield f"No login at {site}: {why}. With a good login, the same command gets the missing pages."
     if status.set_aside:
@@ -124,9 +134,14 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
             yield f"Could not refresh {hosts}: {count(refresh.kept, 'stored page')} kept as before."
 
 
+def _failing(host: FailingHost) -> str:
+    when = f", next try in {duration(max(0, host.next_try - time.time()))}" if host.next_try else ""
+    return f"  {host.host}: {host.reason} ({count(host.queued, 'URL')} left{when})"
+
+
 def describe(status: CrawlStatus) -> Iterator[str]:
     """The text of `seine status`."""
-    facts = [str(status.state)]
+    facts = [f"{status.state}{_but(status) * status.incomplete}"]
     facts += [f"process {status.pid}"] if status.pid else []
     facts += ["under supervisor"] if status.supervised else []
     facts += [f"generation {status.generation}"] if status.generation > 1 else []

@@ -1,13 +1,15 @@
-"""The crawl monitor: its status, and the history of its rate."""
+"""The crawl monitor: its status, the history of its rate, and its reports."""
 
 import asyncio
 from collections import deque
+from functools import cached_property
 from itertools import islice
 
 from seine.locks import driver_pid
 from seine.status.model import CrawlStatus
 from seine.status.store import read_status
 from seine.web.config import ServerConfig
+from seine.web.crawl_reports import CrawlReports
 
 HISTORY_S = 300
 _LATELY_S = 15
@@ -25,6 +27,10 @@ class CrawlMonitor:
         """Then the index may still be catching up."""
         return self.is_crawling or any(islice(reversed(self.rates), _LATELY_S))
 
+    @cached_property
+    def reports(self) -> CrawlReports:
+        return CrawlReports(self._folder)
+
     async def status(self) -> CrawlStatus:
         """Those who ask at once share one reading, which may have to wait for a shared Redis."""
         if self._reading is None or self._reading.done():
@@ -32,6 +38,13 @@ class CrawlMonitor:
         return await asyncio.shield(self._reading)
 
     async def run(self) -> None:
+        try:
+            await self._follow_rate()
+        finally:
+            if "reports" in vars(self):
+                self.reports.close()
+
+    async def _follow_rate(self) -> None:
         while True:
             try:
                 self.is_crawling = driver_pid(self._folder) is not None

@@ -6,8 +6,9 @@ from typing import Any
 
 from aiohttp import web
 
+from seine.reports.url_lists import UrlList
 from seine.web import documents, download
-from seine.web.api import crawl, read, requests, responses, search
+from seine.web.api import crawl, crawl_forms, lists, orders, read, requests, responses, search
 from seine.web.auth import sign_in
 from seine.web.auth.access import Need
 from seine.web.pages import dashboard, search_page, stored_page
@@ -37,6 +38,21 @@ API = (
     Endpoint("POST", "/api/resume", Need.OPERATE, crawl.resume, gives=responses.Paused),
     Endpoint("GET", "/api/status", Need.OPERATE, crawl.status, gives=responses.Status),
     Endpoint("GET", "/api/why", Need.OPERATE, crawl.why, requests.WhyForm, responses.Explanation),
+    Endpoint("GET", "/api/sites", Need.OPERATE, lists.sites, crawl_forms.SitesForm, crawl_forms.SitesAnswer),
+    Endpoint("GET", "/api/urls", Need.OPERATE, lists.urls, crawl_forms.ListForm, UrlList),
+    Endpoint("GET", "/api/urls.csv", Need.OPERATE, lists.urls_as_csv, crawl_forms.WholeListForm, "text/csv"),
+    Endpoint("POST", "/api/refresh", Need.OPERATE, orders.refresh, gives=crawl_forms.OrderTaken),
+    *(
+        Endpoint(
+            "POST",
+            f"/api/{order.__name__}",
+            Need.OPERATE,
+            order,
+            crawl_forms.SiteForm,
+            crawl_forms.OrderTaken,
+        )
+        for order in (orders.retry, orders.accept, orders.remove, orders.block, orders.unblock)
+    ),
     Endpoint("GET", "/metrics", Need.OPERATE, crawl.metrics, gives="text/plain"),
     # Chunks keep the earlier text of changed pages until they merge, and the manifest names local paths.
     Endpoint("GET", "/index.tar", Need.OPERATE, download.download, gives="application/x-tar"),
@@ -45,7 +61,7 @@ API = (
 PAGES = (
     Endpoint("GET", "/", Need.SEARCH, search_page.search_page, requests.SearchPageForm, is_search=True),
     Endpoint("GET", "/stored", Need.SEARCH, stored_page.stored_page, requests.StoredPageForm),
-    Endpoint("GET", "/dashboard", Need.OPERATE, dashboard.dashboard, requests.DashboardForm),
+    Endpoint("GET", "/dashboard", Need.OPERATE, dashboard.dashboard, crawl_forms.DashboardForm),
     Endpoint("POST", "/sign-in", Need.NOTHING, sign_in.sign_in),
     Endpoint("POST", "/sign-out", Need.NOTHING, sign_in.sign_out),
 )

@@ -24,4 +24,4 @@ def test_generated_requests_get_no_5xx_and_answers_that_fit_the_description(serv
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.origin}/openapi.json", *options]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 13" in done.stdout
+    assert "Tested: 22" in done.stdout

@@ -1,9 +1,6 @@
 """API endpoints for the crawl: status, metrics, seeds, pause and `why`."""
 
 import asyncio
-import json
-import sys
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -11,7 +8,10 @@ from aiohttp import web
 
 from crawler.http.address_guard import AddressGuard
 from parser import host_of, hostname_of
+from seine.crawling import why as why_url
 from seine.crawling.control import add_seeds, set_paused
+from seine.crawling.searchability import with_index
+from seine.crawling.why_missing import links_to, with_links
 from seine.settings.seeds import Seed, parse_seed
 from seine.shared_state import state_of
 from seine.status.model import RunState
@@ -48,7 +48,7 @@ async def metrics(request: web.Request) -> web.Response:
     return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})
 
 
-def _require_crawl(config: ServerConfig, *, begun: bool) -> None:
+def require_crawl(config: ServerConfig, *, begun: bool) -> None:
     if not config.has_crawl:
         raise HttpError(409, "this server has only chunk folders: start it with --dir to give it a crawl")
     if begun and not config.folder.pages.is_dir():
@@ -80,7 +80,7 @@ def _check_address(config: ServerConfig, seed: Seed) -> None:
 async def crawl(request: web.Request, form: requests.CrawlForm) -> web.Response:
     """Crawl a host in the background. Its pages become searchable as they arrive."""
     service = request.app[SERVICE]
-    _require_crawl(service.config, begun=False)
+    require_crawl(service.config, begun=False)
     seed = parse_seed(form.host)
 
     async def record() -> None:
@@ -95,7 +95,7 @@ async def crawl(request: web.Request, form: requests.CrawlForm) -> web.Response:
 async def pause(request: web.Request) -> web.Response:
     """Stop fetching on every instance."""
     config = request.app[SERVICE].config
-    _require_crawl(config, begun=True)
+    require_crawl(config, begun=True)
     await asyncio.to_thread(set_paused, config.folder, True)
     return json_reply({"paused": True})
 
@@ -103,7 +103,7 @@ async def pause(request: web.Request) -> web.Response:
 async def resume(request: web.Request) -> web.Response:
     """Go on with a crawl that is paused or stopped."""
     service = request.app[SERVICE]
-    _require_crawl(service.config, begun=True)
+    require_crawl(service.config, begun=True)
 
     async def go_on() -> None:
         await asyncio.to_thread(set_paused, service.config.folder, False)
@@ -115,25 +115,15 @@ async def resume(request: web.Request) -> web.Response:
 
 
 async def explain(service: Service, text: str) -> dict[str, Any]:
-    """It reads the whole log, in Python, so it gets a process of its own."""
-    config = service.config
-    _require_crawl(config, begun=True)
-    seed = parse_seed(text)
-    url = seed.url.removeprefix("https://") if seed.guessed else seed.url
-    folders = [f"--dir={folder.root}" for folder in config.folders]
-    async with service.log_scan:
-        command = [sys.executable, "-P", "-m", "seine", "why", "--json", *folders, "--", url]
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(*command, stdout=pipe, stderr=pipe)
-        try:
-            output, errors = await process.communicate()
-        finally:
-            with suppress(ProcessLookupError):
-                process.kill()
-    if process.returncode:
-        problem = errors.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("seine: ")
-        raise HttpError(400 if process.returncode == 2 else 503, problem)
-    answer: dict[str, Any] = json.loads(output)
+    """As `seine why`, but with the server's own index and report of broken links."""
+    require_crawl(service.config, begun=True)
+    reports = service.monitor.reports
+    answer = await reports.read(why_url.explain, service.config.folders, text)
+    if wanted := links_to(answer):
+        links = await reports.url_list(wanted)
+        answer = with_links(answer, None if links.total is None else links)
+    if searcher := service.index.searcher:
+        answer = await asyncio.to_thread(with_index, answer, searcher.index)
     return answer
 
 

@@ -61,7 +61,7 @@ def _operation(route: Endpoint, authorizer: Authorizer, schemas: _Schemas) -> di
     elif route.form:
         form = schemas.of(route.form)
         operation["parameters"] = [
-            {"name": name, "in": "query", "required": name in form["required"], "schema": schema}
+            {"name": name, "in": "query", "required": name in form.get("required", ()), "schema": schema}
             for name, schema in form["properties"].items()
         ]
     return operation

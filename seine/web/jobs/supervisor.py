@@ -4,9 +4,11 @@ A crawl that was asked for over HTTP leaves a mark in the folder, so a restarted
 mark goes when a driver that started after the last request has reached the end, or when the operator stops
 the crawl. While another driver has the folder, that one does the work. Ours runs once after it, which closes
 the race with a driver that was already finishing when the seed arrived.
+For a refresh the mark holds the generation to be succeeded, so that a restart does not begin a second one.
 """
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 from seine.folder import replace_file
@@ -30,17 +32,24 @@ class JobSupervisor:
         self._marking = asyncio.Lock()
         self._indexes_crawl = asyncio.Event()
         self.wants_crawl = False
+        self.refresh_after = 0  # a generation; 0 if no refresh is wanted
         self.is_following = False
 
     @property
     def problems(self) -> list[str]:
         return [self._driver.problem if self.wants_crawl else "", self._indexer.problem]
 
-    async def ask_for_crawl(self) -> None:
+    async def ask_for_crawl(self, refresh_after: int = 0) -> None:
         """Call it after the seeds are in the log. Once it returns, the request survives a restart."""
         async with self._marking:
-            await asyncio.to_thread(replace_file, self._mark, "")
+            refresh_after = max(refresh_after, self.refresh_after)
+            await asyncio.to_thread(replace_file, self._mark, str(refresh_after or ""))
+            self.refresh_after = refresh_after
             self._want_crawl()
+
+    def ask_for_index(self) -> None:
+        """Have the index follow the crawl from now on."""
+        self._indexes_crawl.set()
 
     def _want_crawl(self) -> None:
         self.wants_crawl = True
@@ -50,6 +59,8 @@ class JobSupervisor:
     async def run(self) -> None:
         if self._config.has_crawl:
             if self._config.crawl_now or self._mark.exists():
+                with suppress(OSError, ValueError):
+                    self.refresh_after = int(self._mark.read_text())
                 self._want_crawl()
             elif not all((await asyncio.to_thread(state_of, self._folder)).seeds.values()):
                 self._indexes_crawl.set()  # the last pages of a seed that came over HTTP may be missing
@@ -64,10 +75,12 @@ class JobSupervisor:
                 self._asked.set()
                 await self._driver.rest()
                 continue
+            if await self._owes_refresh():  # the driver has only ended the generation before it
+                self._asked.set()
             async with self._marking:
                 if ending is JobExit.STOPPED or not self._asked.is_set():
                     self._asked.clear()
-                    self.wants_crawl = False
+                    self.wants_crawl, self.refresh_after = False, 0
                     self._mark.unlink(missing_ok=True)
 
     async def _crawl(self) -> JobExit:
@@ -79,7 +92,12 @@ class JobSupervisor:
         if waited and (await asyncio.to_thread(read_status, self._folder)).took_s is None:
             return JobExit.STOPPED
         self._asked.clear()
-        return await self._driver.run({"root": str(self._folder.root), "flags": dict(self._config.flags)})
+        arguments = {"root": str(self._folder.root), "flags": dict(self._config.flags)}
+        return await self._driver.run(arguments | {"refresh": await self._owes_refresh()})
+
+    async def _owes_refresh(self) -> bool:
+        state = await asyncio.to_thread(state_of, self._folder) if self.refresh_after else None
+        return state is not None and state.generation == self.refresh_after
 
     def _has_other_driver(self) -> bool:
         folder = self._folder

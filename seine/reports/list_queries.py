@@ -1,0 +1,115 @@
+"""Each list of URLs as a query on the catalogue. Counts use the same conditions, so the two agree."""
+
+import json
+from typing import NamedTuple
+
+from checkpoint import Catalog, Outcome, fingerprint
+from checkpoint.catalog.rows import SHELL, ChangeKind
+from checkpoint.log.outcome import FAILURES
+from crawler.lanes import LANES
+from crawler.policy.crawl_state import CrawlState
+from crawler.policy.scope import RejectReason
+from parser import host_of
+from seine.changes.period import start_of
+from seine.errors import BadInput
+
+ERRORS = FAILURES | {Outcome.CLIENT_ERROR}
+#: Visits that are of none of a site's URLs.
+NOT_URLS = tuple(map(str, (Outcome.ROBOTS_FILE, Outcome.NO_SITEMAP, Outcome.SUPERSEDED)))
+
+HAS_PAGE = "urls.segment IS NOT NULL"
+UNVISITED = "NOT EXISTS (SELECT 1 FROM urls WHERE urls.fingerprint = links.fingerprint)"
+SHELLS = f"visits CROSS JOIN urls USING (fingerprint, segment, offset, host) WHERE flags & {SHELL}"
+
+
+class ListQuery(NamedTuple):
+    """`source` follows FROM, ends in a condition, and has the columns `fingerprint` and `host`."""
+
+    title: str
+    source: str
+    columns: str = "NULL"  # what describes a row; NULL leaves that to the URL's last visit
+    order: tuple[str, ...] = ("fingerprint",)
+    parameters: tuple[object, ...] = ()
+
+
+def unvisited_seeds(catalog: Catalog, state: CrawlState) -> list[str]:
+    """Those that no visit names, and so the catalogue knows nothing of."""
+    seeds = list(state.seeds)
+    query = (
+        "SELECT key FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM urls WHERE fingerprint = value) "
+        "AND NOT EXISTS (SELECT 1 FROM links WHERE fingerprint = value AND rule IS NULL)"
+    )
+    return [seeds[number] for (number,) in catalog.rows(query, json.dumps(list(map(fingerprint, seeds))))]
+
+
+def needs_links(name: str) -> bool:
+    return name == "queued" or name.startswith("cut:")
+
+
+def query_named(name: str, catalog: Catalog, state: CrawlState) -> ListQuery:
+    kind, _, value = name.rpartition(":")
+    now = f"urls WHERE tried = {state.generation:d}"
+    if name == "pages":
+        return ListQuery("Stored pages", f"urls WHERE {HAS_PAGE}")
+    if name == "queued":
+        return _queued(catalog, state)
+    if name == "errors":
+        return ListQuery("Failed URLs", f"{now} AND outcome IN {tuple(map(str, ERRORS))}")
+    if name == "shells":
+        return ListQuery("Empty shells: pages with no text until their scripts run", SHELLS)
+    if name == "held":
+        held = f"urls WHERE provisional AND (withdrawn OR doubt IS NOT NULL AND {HAS_PAGE})"
+        return ListQuery("What a refresh found, and is holding back", held)
+    if name == "changes" or (kind == "changes" and value in set(ChangeKind)):
+        return _changes(catalog, value if kind else "")
+    if kind == "outcome" and value in set(Outcome):
+        return ListQuery(f"{value}: {Outcome(value).meaning}", f"{now} AND outcome = '{value}'")
+    if kind == "cut" and value in set(RejectReason):
+        source = f"links WHERE rule = '{value}' AND {UNVISITED}"
+        return ListQuery(f"Not followed: {RejectReason(value).meaning}", source, "url, 'cut'")
+    if kind in LANES.values() and value in set(Outcome):
+        return _resources(kind, Outcome(value), state.generation)
+    raise BadInput(f"there is no list named {name!r}; docs/dashboard.md names them")
+
+
+def _queued(catalog: Catalog, state: CrawlState) -> ListQuery:
+    """Links that are yet to be followed, URLs that this generation has not come to, and new seeds."""
+    seeds = [(fingerprint(url), host_of(url), url) for url in unvisited_seeds(catalog, state)]
+    parts = [
+        f"SELECT fingerprint, host, url FROM links WHERE rule IS NULL AND {UNVISITED}",
+        "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]') "
+        "FROM json_each(?)",
+    ]
+    if state.generation > 1:
+        due = f"tried < {state.generation:d} AND outcome NOT IN {NOT_URLS}"
+        parts.append(f"SELECT fingerprint, host, NULL FROM urls WHERE {due}")
+    source = f"({' UNION ALL '.join(parts)}) WHERE 1"
+    return ListQuery("URLs left to fetch", source, "url, 'queued'", parameters=(json.dumps(seeds),))
+
+
+def _changes(catalog: Catalog, kind: str) -> ListQuery:
+    since, span = start_of(catalog, None)
+    source = "changes CROSS JOIN urls USING (fingerprint) WHERE time >= ?" + f" AND kind = '{kind}'" * bool(
+        kind
+    )
+    return ListQuery(
+        f"Pages {kind or 'added, changed, moved and removed'} {span}",
+        source,
+        "changes.segment, changes.offset, kind, time",
+        ("time", "fingerprint", "number"),
+        (since,),
+    )
+
+
+def last_requests(generation: int) -> str:
+    """Each asset's and link check's last visit in a generation. They belong to no site of the table."""
+    return (
+        "(SELECT fingerprint, kind, outcome, segment, offset, '' AS host, max(time) AS time FROM resources "
+        f"WHERE generation = {generation:d} GROUP BY fingerprint, kind)"
+    )
+
+
+def _resources(lane: str, outcome: Outcome, generation: int) -> ListQuery:
+    kind = next(kind for kind, name in LANES.items() if name == lane)
+    source = f"{last_requests(generation)} WHERE kind = {kind:d} AND outcome = '{outcome}'"
+    return ListQuery(f"{lane.capitalize()}s: {outcome.meaning}", source, "segment, offset, outcome, time")

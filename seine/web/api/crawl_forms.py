@@ -1,0 +1,49 @@
+"""The requests and responses of the endpoints for sites, their lists and the orders about them."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from seine.reports.overview import Overview
+from seine.web.api.requests import Form, Url
+
+_MAX_ROWS = 1000
+
+SiteName = Annotated[str, Field(max_length=300, examples=["example.org"])]
+
+
+class SiteForm(Form):
+    site: SiteName = Field(description="As the table of sites names it.")
+
+
+class SitesForm(Form):
+    q: SiteName = Field("", description="Only sites with this in their name.")
+    offset: int = Field(0, ge=0, le=1 << 31, description="Sites to skip.")
+    limit: int = Field(25, ge=1, le=_MAX_ROWS, description="Sites to return.")
+
+
+class WholeListForm(Form):
+    list: str = Field(max_length=100, description="Its name.", examples=["errors", "outcome:gone", "broken"])
+    site: SiteName = Field("", description="Only this site's.")
+
+
+class ListForm(WholeListForm):
+    after: str = Field("", max_length=100, description="The `next` of the batch before.")
+    limit: int = Field(100, ge=1, le=_MAX_ROWS, description="Rows to return.")
+
+
+class DashboardForm(SitesForm):
+    """With `list` the page shows that list, and else the overview."""
+
+    why: Url = ""
+    list: str = Field("", max_length=100)
+    site: SiteName = ""
+    after: str = Field("", max_length=100)
+
+
+class SitesAnswer(BaseModel):
+    overview: Overview | None = Field(description="Null while the log is being read for the first time.")
+
+
+class OrderTaken(BaseModel):
+    message: str = Field(description="What happens now, for people.")
