@@ -11,7 +11,7 @@ _LISTED = 5
 
 
 def status_of(
-    scheduler: HostScheduler, run: str, settled: str, at_limit: bool, next_requeue: float
+    scheduler: HostScheduler, run: str, settled: str, at_limit: bool, next_requeue: float | None = None
 ) -> WorkerStatus:
     budget, held = scheduler.state.rules.site_budget, scheduler.pool.held.values()
 

@@ -61,7 +61,7 @@ API = (
 PAGES = (
     Endpoint("GET", "/", Need.SEARCH, search_page.search_page, requests.SearchPageForm, is_search=True),
     Endpoint("GET", "/stored", Need.SEARCH, stored_page.stored_page, requests.StoredPageForm),
-    Endpoint("GET", "/dashboard", Need.OPERATE, dashboard.dashboard, crawl_forms.DashboardForm),
+    Endpoint("GET", "/dashboard", Need.OPERATE, dashboard.dashboard, crawl_forms.DashboardPageForm),
     Endpoint("POST", "/sign-in", Need.NOTHING, sign_in.sign_in),
     Endpoint("POST", "/sign-out", Need.NOTHING, sign_in.sign_out),
 )

@@ -9,22 +9,22 @@ from seine.web.api.requests import Form, Url
 
 _MAX_ROWS = 1000
 
-SiteName = Annotated[str, Field(max_length=300, examples=["example.org"])]
+_Site = Annotated[str, Field(max_length=300, examples=["example.org"])]
 
 
 class SiteForm(Form):
-    site: SiteName = Field(description="As the table of sites names it.")
+    site: _Site = Field(description="As the table of sites names it.")
 
 
 class SitesForm(Form):
-    q: SiteName = Field("", description="Only sites with this in their name.")
+    q: _Site = Field("", description="Only sites with this in their name.")
     offset: int = Field(0, ge=0, le=1 << 31, description="Sites to skip.")
     limit: int = Field(25, ge=1, le=_MAX_ROWS, description="Sites to return.")
 
 
 class WholeListForm(Form):
     list: str = Field(max_length=100, description="Its name.", examples=["errors", "outcome:gone", "broken"])
-    site: SiteName = Field("", description="Only this site's.")
+    site: _Site = Field("", description="Only this site's.")
 
 
 class ListForm(WholeListForm):
@@ -32,12 +32,12 @@ class ListForm(WholeListForm):
     limit: int = Field(100, ge=1, le=_MAX_ROWS, description="Rows to return.")
 
 
-class DashboardForm(SitesForm):
+class DashboardPageForm(SitesForm):
     """With `list` the page shows that list, and else the overview."""
 
     why: Url = ""
     list: str = Field("", max_length=100)
-    site: SiteName = ""
+    site: _Site = ""
     after: str = Field("", max_length=100)
 
 

@@ -18,7 +18,7 @@ from seine.reports.link_report import QUICK_PAGES
 from seine.reports.list_queries import ERRORS
 from seine.reports.overview import Overview
 from seine.web.api.crawl import explain, status_of
-from seine.web.api.crawl_forms import DashboardForm
+from seine.web.api.crawl_forms import DashboardPageForm
 from seine.web.api.errors import HttpError
 from seine.web.api.lists import SEARCH_LISTS, overview_for, request_for, url_list
 from seine.web.crawl_monitor import HISTORY_S
@@ -53,7 +53,7 @@ class Chart:
         return cls(line, f"{lefts[0]:.2f},100 {line} 100,100" if rates else "", top, peak, span_s)
 
 
-async def dashboard(request: web.Request, form: DashboardForm) -> web.Response:
+async def dashboard(request: web.Request, form: DashboardPageForm) -> web.Response:
     service = request.app[SERVICE]
     if form.list:
         batch = await url_list(service, request_for(form.list, form.site, form.after))
@@ -88,7 +88,7 @@ async def dashboard(request: web.Request, form: DashboardForm) -> web.Response:
     )
 
 
-async def _overview(service: Service, form: DashboardForm) -> Overview | None:
+async def _overview(service: Service, form: DashboardPageForm) -> Overview | None:
     overview = None
     with suppress(TimeoutError):
         overview = await asyncio.wait_for(overview_for(service, form), _PATIENCE_S)
