@@ -87,11 +87,17 @@ class SiteTable:
     def row(self, site: str) -> SiteRow:
         counts = self._survey.sites[site]
         found = self._diagnose(site, counts)
-        # Events name only the first thousand seeds' sites.
-        logged = self._refreshes.get(site)
-        last_good = logged.last_good_refresh if logged else self._ends.get(counts.confirmed)
         figures = counts.pages, counts.queued, counts.errors
-        return SiteRow(site, *found, *figures, last_good, self._actions(site, found.state, counts))
+        return SiteRow(
+            site, *found, *figures, self._last_good(site, counts), self._actions(site, found.state, counts)
+        )
+
+    def _last_good(self, site: str, counts: SiteCounts) -> float | None:
+        """Events name only the first thousand seeds' sites. The rest go by their least confirmed page."""
+        if logged := self._refreshes.get(site):
+            return logged.last_good_refresh
+        is_partial = counts.queued and counts.confirmed == self._survey.state.generation
+        return None if is_partial else self._ends.get(counts.confirmed)
 
     def _diagnose(self, site: str, counts: SiteCounts) -> _Diagnosis:
         state = self._survey.state
