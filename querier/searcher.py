@@ -49,11 +49,12 @@ class Searcher:
         missing_ok: bool = False,
         tuning: Tuning = UNTUNED,
         hides: Hides | None = None,
+        origin: str = "",
     ) -> None:
         """A folder without an index is refused, or with `missing_ok` taken as empty."""
         if not missing_ok and (missing := [str(folder) for folder in folders if not stamp_of(Path(folder))]):
             raise IndexInputError(f"no index in {', '.join(missing)}: run `seine index` first")
-        self.index = open_index(folders, hides)
+        self.index = open_index(folders, hides, origin)
         self.pages, self.version = self.index.pages, self.index.version
         self._engine = Engine(self.index, tuning)
         self._suggester = Suggester(self._engine)

@@ -17,6 +17,7 @@ from indexer.codec.manifest import Manifest, Stamp, stamp_of
 from indexer.errors import CorruptIndexError, IndexInputError
 from indexer.kernels.arrays import Flags, joined
 from indexer.read.index_reader import IndexReader
+from indexer.read.origin_reader import OriginReader, public_pages_of
 from indexer.sidecar.writer import DEAD, pack_sidecar
 from parser import Restrictions
 
@@ -83,8 +84,11 @@ def _hidden(chunks: Sequence[ChunkReader], hides: Hides) -> Flags:
     return joined(columns, np.bool_)
 
 
-def open_index(folders: Sequence[Path], hides: Hides | None = None) -> IndexReader:
-    """The index in some chunk folders, with the newest copy of each URL. An unbuilt folder adds nothing."""
+def open_index(folders: Sequence[Path], hides: Hides | None = None, origin: str = "") -> IndexReader:
+    """The index in some chunk folders, with the newest copy of each URL. An unbuilt folder adds nothing.
+
+    With an `origin`, it is as if only that origin's public pages had been indexed.
+    """
     opened = {
         folder: _open_part(folder) for folder in dict.fromkeys(Path(path).resolve() for path in folders)
     }
@@ -99,15 +103,17 @@ def open_index(folders: Sequence[Path], hides: Hides | None = None) -> IndexRead
     left_out = live & (expiries <= time.time())  # since the last update
     if hides:
         left_out |= live & _hidden(chunks, hides)
+    if origin:
+        left_out |= live & ~public_pages_of(origin, chunks)
     live, is_as_written = live & ~left_out, len(parts) == 1 and not left_out.any()
-    return IndexReader(
+    return (OriginReader if origin else IndexReader)(
         chunks,
         parts[0].sidecar if is_as_written else _joint_sidecar(parts, chunks, live, analyzer),
         analyzer,
         stamps={folder: stamp for folder, (stamp, _) in opened.items()},
         roots=_joint_roots(parts),
         version=xxhash.xxh3_64_hexdigest(
-            repr([int(left_out.sum()), *(part.manifest for part in parts)]).encode()
+            repr([int(left_out.sum()), *(part.manifest for part in parts)]).encode() + origin.encode()
         ),
         valid_until=float(expiries.min(where=live, initial=np.inf)),
     )

@@ -16,7 +16,7 @@ _TUNED = re.compile("synon|boost", re.IGNORECASE)  # a mistyped name too, so tha
 
 
 def open_searcher(
-    chunk_folders: Sequence[Path], missing_ok: bool = False, hides: Hides | None = None
+    chunk_folders: Sequence[Path], missing_ok: bool = False, hides: Hides | None = None, origin: str = ""
 ) -> Searcher:
     """Its `changed` also tells of an edit to those settings. Raises `BadInput` for one that is not valid."""
     homes = list(dict.fromkeys(map(_home_of, chunk_folders)))
@@ -34,7 +34,8 @@ def open_searcher(
             stamps = now
         return False
 
-    return with_vector_notice(Searcher(chunk_folders, missing_ok, tuning._replace(is_stale=is_stale), hides))
+    watched = tuning._replace(is_stale=is_stale)
+    return with_vector_notice(Searcher(chunk_folders, missing_ok, watched, hides, origin))
 
 
 def _home_of(chunks: Path) -> Folder:

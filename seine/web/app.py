@@ -25,6 +25,8 @@ _STATIC_TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".svg": "image/svg+xml",
 }
+_WITH_A_SLASH = {f"{page.path}/" for page in PAGES if page.path != "/"}
+_NOT_A_PAGE = "this address is for a form or a program, and not a page to open"
 
 
 def build_app(service: Service) -> web.Application:
@@ -98,8 +100,13 @@ async def _unrouted(request: web.Request, handler: Handler) -> web.StreamRespons
         allowed = {"Allow": ", ".join(sorted({*error.allowed_methods, "OPTIONS"}))}
         if request.method == "OPTIONS":
             return web.Response(status=204, headers=allowed)
-        return HttpError(405, f"this address takes {allowed['Allow']}", allowed).as_json()
+        refusal = HttpError(405, f"this address takes {allowed['Allow']}", allowed, _NOT_A_PAGE)
+        return _refused(request, refusal, shows_pages=True)
     except web.HTTPClientError:
+        if request.rel_url.raw_path in _WITH_A_SLASH:
+            page = request.rel_url.raw_path.split("/")[-2]  # relative, for a proxy that adds a path
+            onward = f"../{page}?{request.rel_url.raw_query_string}".removesuffix("?")
+            return web.Response(status=308, headers={"Location": onward})
         return _refused(request, HttpError(404, "there is nothing at this address"), shows_pages=True)
 
 
@@ -118,5 +125,6 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
         headers["Cache-Control"] = "no-store"
     for name, value in SAFE_HEADERS.items():
         headers.setdefault(name, value)
+    headers.update(request.app[SERVICE].origins.headers_for(request))
     headers.update(request.app[SERVICE].cors.headers_for(request))
     headers["Server"] = "seine"

@@ -2,9 +2,10 @@
 
 import re
 import time
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from querier import MAX_QUERY_CHARS, Rank
+from querier import MAX_QUERY_CHARS, Rank, SearchResults
 
 if TYPE_CHECKING:
     from querier import Searcher
@@ -55,3 +56,14 @@ def completions_of(searcher: "Searcher", text: str, limit: int) -> list[str]:
         }
         fitting += sorted(filter(pages.get, pages), key=lambda candidate: -pages[candidate])
     return (fitting or list(candidates))[:limit]
+
+
+def results_as_meant(
+    text: str, search: Callable[[str], SearchResults], complete: Callable[[], Sequence[str]]
+) -> SearchResults:
+    """If no page has all the words, the first completion or the correction takes over where one has."""
+    results = search(text)
+    if results.total and not results.relaxed:
+        return results
+    tried = map(search, filter(None, (*complete()[:1], results.suggestion)))
+    return next((other for other in tried if other.total and not other.relaxed), results)

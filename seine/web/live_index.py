@@ -27,7 +27,7 @@ def is_expected(error: Exception) -> bool:
     return hasattr(error, "exit_code") or isinstance(error, OSError | MemoryError)
 
 
-async def _unhurried(job: Callable[[], T]) -> T:
+async def unhurried(job: Callable[[], T]) -> T:
     """Like `asyncio.to_thread`, but the process may exit meanwhile: a job here can take half a minute."""
     outcome: Future[T] = Future()
 
@@ -82,7 +82,7 @@ class LiveIndex:
     async def _reopen(self) -> None:
         is_first, can_mend = self.searcher is None, self._config.follow or self._config.settings.store
         try:
-            self.searcher, self.problem = await _unhurried(self._open), ""
+            self.searcher, self.problem = await unhurried(self._open), ""
             gc.collect()  # a refused request's traceback would keep the old index, and its deleted files
             if is_first:
                 gc.freeze()  # later collections skip numba's many objects, and so pause no search
@@ -116,7 +116,7 @@ class LiveIndex:
         said = ""
         while True:
             try:
-                await _unhurried(lambda: pull_chunks(self._config.folder, self._config.settings))
+                await unhurried(lambda: pull_chunks(self._config.folder, self._config.settings))
                 said = ""
             except Exception as error:
                 if not is_expected(error):

@@ -13,12 +13,14 @@ from seine.web.auth.access import Authorizer
 from seine.web.auth.cors import Cors
 from seine.web.auth.credentials import Credentials
 from seine.web.auth.private_search import reason_for_privacy
+from seine.web.auth.seeded_origins import SeededOrigins
 from seine.web.cache import ResultCache, cache_url
 from seine.web.config import ServerConfig
 from seine.web.crawl_monitor import CrawlMonitor
 from seine.web.jobs.supervisor import JobSupervisor
 from seine.web.live_index import LiveIndex
 from seine.web.metrics import Metrics
+from seine.web.origin_indexes import OriginIndexes
 from seine.web.search_executor import QueryCost, SearchExecutor
 from seine.web.workers import Primary
 
@@ -46,6 +48,7 @@ class Service:
             credentials, is_loopback, port, settings.trust_local, bool(settings.private_search)
         )
         self.cors = Cors(settings.cors_origins, variables)
+        self.origins, self._origin_indexes = SeededOrigins(config, self.cors), OriginIndexes(config)
         self.cache = ResultCache(cache_url(settings, variables))
         self.index = LiveIndex(config, before_serving=self._mind_logins)
         self.jobs = JobSupervisor(config)
@@ -78,9 +81,16 @@ class Service:
 
         return PageReader(self.config.related_folders())
 
-    async def read(self, job: "Callable[[Searcher], T]", load: QueryCost = QueryCost.QUICK) -> T:
+    async def searcher(self, origin: str = "") -> "Searcher":
+        """On the current index, or on the part of it that a seeded origin may search."""
+        whole = await self.index.current()
+        return await self._origin_indexes.searcher_for(origin, whole) if origin else whole
+
+    async def read(
+        self, job: "Callable[[Searcher], T]", load: QueryCost = QueryCost.QUICK, origin: str = ""
+    ) -> T:
         """Run a job on the current index, in a thread. It may be broken off and run again."""
-        searcher = await self.index.current()
+        searcher = await self.searcher(origin)
         return await self._executor.run(partial(job, searcher), load, searcher.pages)
 
     def stop(self) -> None:

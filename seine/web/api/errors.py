@@ -28,9 +28,13 @@ def json_reply(value: object, status: int = 200, headers: Mapping[str, str] | No
 class HttpError(Exception):
     """A request that gets an error in place of its answer."""
 
-    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, status: int, message: str, headers: Mapping[str, str] | None = None, for_people: str = ""
+    ) -> None:
+        """A page shows `for_people`, where the message would mean nothing to its reader."""
         super().__init__(message.encode(errors="replace").decode())
         self.status, self.headers = status, dict(headers or {})
+        self.for_people = for_people or str(self)
 
     def as_json(self) -> web.Response:
         return json_reply({"error": str(self)}, self.status, self.headers)

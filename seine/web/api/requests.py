@@ -1,10 +1,11 @@
 """Request models, which validate requests and describe them in /openapi.json."""
 
 import asyncio
+import re
 from typing import Annotated, Any, TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from querier import MAX_QUERY_CHARS, Match, Rank, Syntax
 from seine.reading.pieces import DEFAULT_PIECE_CHARS, MAX_PIECE_CHARS, MIN_PIECE_CHARS
@@ -71,6 +72,12 @@ class SearchForm(Filters):
     counts: bool = Field(False, description="Count the results by site, type and language.")
 
 
+class InstantForm(Filters):
+    q: QueryText = Field(description="What has been typed so far.", examples=["polite cra"])
+    limit: int = Field(8, ge=1, le=50, description="Pages to return.")
+    offset: int = Field(0, ge=0, le=MAX_OFFSET, description="Pages to skip.")
+
+
 class SuggestForm(Form):
     q: QueryText = Field(description="What has been typed so far.", examples=["polite cra"])
     limit: int = Field(8, ge=1, le=50, description="Completions to return.")
@@ -106,11 +113,18 @@ class WhyForm(Form):
     url: Url
 
 
+def _nearest_page(given: object) -> int:
+    """A link may have been cut short or edited, and its query is still worth an answer."""
+    digits = re.match(r"[0-9]{0,9}", str(given))
+    return min(max(int((digits and digits[0]) or 1), 1), MAX_OFFSET // 10)
+
+
 class SearchPageForm(Filters):
     q: str = ""  # the page itself explains one that is too long
     match: Annotated[Match, AnyCase] = Match.AUTO
-    page: int = Field(1, ge=1, le=MAX_OFFSET // 10)
+    page: Annotated[int, BeforeValidator(_nearest_page)] = 1
     typing: bool = False  # the last word may be unfinished
+    again: bool = False  # the reader has made this search already, so it is not recorded
     as_typed: bool = False  # no completion or correction takes the query's place
 
     def choices(self) -> dict[str, str]:
@@ -165,6 +179,7 @@ async def read_form(request: web.Request, form: type[F]) -> F:
         return form.model_validate(dict(request.query))
     except ValidationError as error:
         problem = error.errors()[0]
-        raise HttpError(
-            400, f"{problem['loc'][0] if problem['loc'] else 'the body'}: {problem['msg']}"
-        ) from None
+        name = problem["loc"][0] if problem["loc"] else "the body"
+        fault = "is missing" if problem["type"] == "missing" else "is not one that this page can use"
+        plain = f"this link is broken: its value for “{name}” {fault}"
+        raise HttpError(400, f"{name}: {problem['msg']}", for_people=plain) from None

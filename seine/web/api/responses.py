@@ -58,6 +58,25 @@ class Suggestions(_Warned):
     correction: str | None
 
 
+class InstantSection(BaseModel):
+    heading: list[tuple[str, bool]] = Field(description="Pieces of plain text, and whether each is a match.")
+    link: str = Field(description="An http or https URL, or one that is relative to this server's root.")
+    snippet: list[tuple[str, bool]]
+
+
+class InstantPage(BaseModel):
+    title: str
+    sections: list[InstantSection] = Field(description="The best first, which alone has a snippet.")
+
+
+class InstantResults(BaseModel):
+    query: str = Field(description="What the text was taken for: itself, a completion or a correction.")
+    total: int
+    estimated: bool
+    relaxed: bool
+    pages: list[InstantPage]
+
+
 class ListedSection(BaseModel):
     heading: str
     anchor: str

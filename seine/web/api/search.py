@@ -20,18 +20,24 @@ if TYPE_CHECKING:
 
 
 async def _cached(
-    request: web.Request, form: requests.Form, job: "Callable[[Searcher], object]", load: QueryCost
+    request: web.Request,
+    form: requests.Form,
+    job: "Callable[[Searcher], object]",
+    load: QueryCost,
+    origin: str = "",
 ) -> bytes:
     """The JSON of what the job gives, from the shared cache if it is there."""
     service = request.app[SERVICE]
     cache, key = service.cache, ""
     if cache.is_usable:
-        key = type(form).__name__ + form.model_dump_json()
-        found = await cache.get((await service.index.current()).version + key)
+        key = origin + type(form).__name__ + form.model_dump_json()
+        found = await cache.get((await service.searcher(origin)).version + key)
         service.metrics.cache.labels("miss" if found is None else "hit").inc()
         if found is not None:
             return found
-    version, body = await service.read(lambda searcher: (searcher.version, to_json(job(searcher))), load)
+    version, body = await service.read(
+        lambda searcher: (searcher.version, to_json(job(searcher))), load, origin
+    )
     if key:
         cache.put(version + key, body)
     return body
@@ -54,9 +60,11 @@ async def search(request: web.Request, form: requests.SearchForm) -> web.Respons
         fields = as_served(results).as_json()
         return fields | {"counts": facet_counts(searcher, results, options)} if counts else fields
 
-    body = await _cached(request, form, job, load_of(form.q, form.offset + form.limit, form.partial))
-    if (recorder := request.app[SERVICE].recorder) and form.limit and not form.offset:
-        recorder.note(form.q, is_empty=b'"hits":[]' in body, is_typing=form.partial)
+    service = request.app[SERVICE]
+    origin = await service.origins.confinement_of(request)
+    body = await _cached(request, form, job, load_of(form.q, form.offset + form.limit, form.partial), origin)
+    if service.recorder and form.limit and not form.offset:
+        service.recorder.note(form.q, is_empty=b'"hits":[]' in body, is_typing=form.partial, origin=origin)
     return _warned(request, form, body)
 
 
@@ -68,7 +76,9 @@ async def suggest(request: web.Request, form: requests.SuggestForm) -> web.Respo
         correction = None if completions else searcher.correct(form.q)
         return {"query": form.q, "suggestions": completions, "correction": correction}
 
-    return _warned(request, form, to_json(await request.app[SERVICE].read(job, load_of(form.q))))
+    service = request.app[SERVICE]
+    origin = await service.origins.confinement_of(request)
+    return _warned(request, form, to_json(await service.read(job, load_of(form.q), origin)))
 
 
 async def any_word(request: web.Request, form: requests.WordsForm) -> web.Response:

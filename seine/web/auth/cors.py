@@ -17,6 +17,9 @@ class Cors:
         is_development = variables.get("ENV", "").strip().lower() == "development"
         self._origins = {*origins, *(_DEVELOPMENT if is_development else ())}
 
+    def allows(self, origin: str) -> bool:
+        return origin in self._origins or "*" in self._origins
+
     def headers_for(self, request: web.BaseRequest) -> dict[str, str]:
         if not self._origins:
             return {}

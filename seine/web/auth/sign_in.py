@@ -22,6 +22,10 @@ def _refuse_other_pages(request: web.Request) -> None:
         raise HttpError(403, "this form works only from the server's own page")
 
 
+async def sign_in_page(request: web.Request) -> web.Response:
+    return render(request, "sign_in.html", onward="./", is_wrong=False)
+
+
 async def sign_in(request: web.Request) -> web.Response:
     _refuse_other_pages(request)
     authorizer, fields = (

@@ -34,7 +34,7 @@ def crumbs(url: str) -> list[str]:
     return [printable(unquote(part)) for part in rest.split("/") if part] or [url]
 
 
-def _address(page: str, kept: Mapping[str, object] | None = None, /, **fields: object) -> str:
+def address(page: str, kept: Mapping[str, object] | None = None, /, **fields: object) -> str:
     """`fields` override those that are `kept`. Empty ones are left out."""
     fields = {"q": "", **(kept or {}), **fields}
     query = urlencode({name: value for name, value in fields.items() if value}, errors="replace")
@@ -67,7 +67,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(_FILTERS)
-_TEMPLATES.globals["address"] = _address
+_TEMPLATES.globals["address"] = address
 
 
 def frame_of(request: web.Request) -> dict[str, Any]:
@@ -80,11 +80,14 @@ def frame_of(request: web.Request) -> dict[str, Any]:
     }
 
 
+def text_of(template: str, values: dict[str, Any]) -> bytes:
+    return _TEMPLATES.get_template(template).render(values).encode(errors="replace")
+
+
 def page_of(template: str, values: dict[str, Any], status: int = 200, scripts: bool = True) -> web.Response:
     """Any thread may call this."""
-    html = _TEMPLATES.get_template(template).render(values, scripts=scripts)
     return web.Response(
-        body=html.encode(errors="replace"),
+        body=text_of(template, values | {"scripts": scripts}),
         status=status,
         content_type="text/html",
         charset="utf-8",

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from querier import MAX_QUERY_CHARS, QueryError, SearchHit, SearchResults
 from seine.web.api import requests
-from seine.web.completion import completions_of
+from seine.web.completion import completions_of, results_as_meant
 from seine.web.documents import as_served
 from seine.web.facets import MAX_VALUES, facet_counts
 from seine.web.pages.highlight import Pieces, pieces_of
@@ -49,12 +49,10 @@ def _answer(searcher: "Searcher", form: requests.SearchPageForm) -> dict[str, An
         return searcher.search(query, offset=(page - 1) * PER_PAGE, **options)
 
     completions = completions_of(searcher, form.q, _COMPLETIONS) if form.typing else []
-    results = search(form.q)
-    if (not results.total or results.relaxed) and not form.as_typed:
-        # Half a word or a slip: show what was probably meant, if that has pages with all its words.
-        guesses = completions[:1] if form.typing else completions_of(searcher, form.q, 1)
-        tried = map(search, filter(None, (*guesses, results.suggestion)))
-        results = next((other for other in tried if other.total and not other.relaxed), results)
+    if form.as_typed:
+        results = search(form.q)
+    else:
+        results = results_as_meant(form.q, search, lambda: completions or completions_of(searcher, form.q, 1))
     last_page = max(1, -(-min(results.total, requests.MAX_OFFSET) // PER_PAGE))
     if form.page > last_page:
         results = search(results.query, last_page)
@@ -121,8 +119,13 @@ async def search_page(request: web.Request, form: requests.SearchPageForm) -> we
     if service.index.state != "ok":
         return page_of("search.html", values, 503 if service.index.state == "failing" else 200)
 
-    def job(searcher: "Searcher") -> web.Response:
+    def job(searcher: "Searcher") -> tuple[SearchResults | None, web.Response]:
         found = _index_values(searcher, form)
-        return page_of("search.html", values | found, 400 if "problem" in found else 200)
+        return found.get("results"), page_of(
+            "search.html", values | found, 400 if "problem" in found else 200
+        )
 
-    return await service.read(job, load_of(form.q, form.page * PER_PAGE))
+    results, response = await service.read(job, load_of(form.q, form.page * PER_PAGE))
+    if service.recorder and results and form.page == 1 and not form.again:
+        service.recorder.note(form.q, is_empty=not results.total, is_typing=form.typing)
+    return response

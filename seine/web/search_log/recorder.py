@@ -17,6 +17,10 @@ _TRIM_EVERY_S = 60.0
 _EMAIL = re.compile(r"\w@[\w-]+(?:\.[\w-]+)*\.[^\W\d]")
 
 
+def _normal_form(query: str) -> str:
+    return " ".join(printable(query.encode(errors="replace").decode()).lower().split())
+
+
 class SearchRecorder:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -47,7 +51,7 @@ class SearchRecorder:
         kept = [
             search._replace(query=query)
             for search in searches
-            if (query := printable(" ".join(search.query.lower().split()))) and not _EMAIL.search(query)
+            if (query := _normal_form(search.query)) and not _EMAIL.search(query)
         ]
         if trim := time.monotonic() > self._trimmed_at + _TRIM_EVERY_S:
             self._trimmed_at = time.monotonic()

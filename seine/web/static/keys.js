@@ -1,5 +1,7 @@
 // The keyboard follows the layout: down leads from the box to the row of options, and on through the results.
 
+import { isComposing, isSearchShortcut } from "./typeahead.js";
+
 const targets = () => [...document.querySelectorAll("#answer .target")];
 
 function focusBox(input) {
@@ -39,9 +41,9 @@ function elsewhere(key, { input }) {
 export function listenToKeys(page) {
   document.addEventListener("keydown", (event) => {
     const isHelpOpen = document.getElementById("help").matches(":popover-open");
-    if (event.isComposing || event.altKey || (isHelpOpen && event.key === "Escape")) return;
+    if (isComposing(event) || event.altKey || (isHelpOpen && event.key === "Escape")) return;
     if (event.ctrlKey || event.metaKey) {
-      if (event.key !== "k") return;
+      if (!isSearchShortcut(event)) return;
       focusBox(page.input);
     } else if (!(event.target === page.input ? inBox : elsewhere)(event.key, page)) return;
     event.preventDefault();

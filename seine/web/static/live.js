@@ -7,6 +7,16 @@ export async function fetchPage(address, signal) {
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
+/** What tells a control from the others, and is the same when its page is rendered again. */
+export function identityOf(control) {
+  const purpose = control.getAttribute("href") ?? (control.name ? `${control.name}=${control.value}` : control.textContent);
+  return control.id || [control.parentElement.className, control.localName, control.className, control.rel, purpose].join();
+}
+
+export function controlIn(part, identity) {
+  return [...part.querySelectorAll("a, button, input, select, summary")].find((control) => identityOf(control) === identity);
+}
+
 /** Replace an element with its namesake from another page. Keyboard focus stays on the same control. */
 function swap(id, page) {
   const old = document.getElementById(id);
@@ -15,9 +25,7 @@ function swap(id, page) {
   if (old.isEqualNode(fresh)) return;
   const focused = old.contains(document.activeElement) ? document.activeElement : null;
   old.replaceWith(fresh);
-  if (!focused) return;
-  const isSame = (control) => (focused.id ? control.id === focused.id : control.href === focused.href);
-  [...fresh.querySelectorAll("a, button")].find(isSame)?.focus({ preventScroll: true });
+  if (focused) controlIn(fresh, identityOf(focused))?.focus({ preventScroll: true });
 }
 
 /** Swap every part that is marked as live, but for one in which the reader is selecting text. */

@@ -1,5 +1,7 @@
 // The row of options under the search box: the listbox of an ARIA combobox. Focus stays in the box.
 
+import { activate } from "./typeahead.js";
+
 const SVG = "http://www.w3.org/2000/svg";
 
 function clock() {
@@ -69,10 +71,8 @@ export class Options {
   highlight(index) {
     this.#active = index;
     const items = [...this.list.children];
-    items.forEach((item, number) => item.setAttribute("aria-selected", number === index));
+    activate(this.input, items, items[index]);
     items[index]?.scrollIntoView({ block: "nearest", inline: "nearest" });
-    if (items[index]) this.input.setAttribute("aria-activedescendant", items[index].id);
-    else this.input.removeAttribute("aria-activedescendant");
   }
 
   #show(texts, name, content) {

@@ -2,10 +2,10 @@
 
 import { forgetAll, pastSearches, remember } from "./history.js";
 import { listenToKeys } from "./keys.js";
-import { fetchPage, swapLive } from "./live.js";
+import { controlIn, fetchPage, identityOf, swapLive } from "./live.js";
 import { Options } from "./options.js";
+import { opensElsewhere, Refusal, Typeahead } from "./typeahead.js";
 
-const TYPING_PAUSE_MS = 40; // joins a burst of keys, and is too short to notice
 const LOOK_AGAIN_MS = 1500;
 
 const byId = (id) => document.getElementById(id);
@@ -13,36 +13,55 @@ const input = byId("q");
 const site = byId("site");
 const filters = [...byId("search").querySelectorAll("input[type=hidden]")];
 const options = new Options(input, byId("options"), choose);
+const typeahead = new Typeahead(report);
 
 let shown = new URLSearchParams(location.search);
 let isDraft = false; // whether the newest entry of the browser's history is still being typed
-let request = new AbortController();
-let timer;
 
 const ask = (params) => (params.size ? `./?${params}` : "./");
 
-/** Show the page for `shown`. Resolves to whether it did. */
-async function load({ quietly = false } = {}) {
-  clearTimeout(timer);
-  request.abort();
-  const { signal } = (request = new AbortController());
+function report(sentence) {
+  const words = byId("failure").lastElementChild;
+  byId("failure").hidden = !sentence;
+  if (words.textContent !== sentence) words.textContent = sentence;
+}
+
+async function fetchAnswer(params, signal) {
+  const page = await fetchPage(ask(params), signal);
+  if (page.getElementById("answer")) return page;
+  const refusal = page.getElementById("refusal");
+  throw refusal ? new Refusal(Number(refusal.dataset.status), refusal.textContent) : new Error("a proxy answered");
+}
+
+/** Show the page for `shown`, and call `then`. Only a search that `isNew` counts as one that the reader made. */
+function load({ quietly = false, isNew = false, then } = {}) {
+  const params = new URLSearchParams([...shown, ...(isNew ? [] : [["again", 1]])]);
   if (!quietly) byId("answer").setAttribute("aria-busy", true);
-  try {
-    const page = await fetchPage(ask(shown), signal);
+  const show = (page) => {
+    const hadFocus = byId("answer").contains(document.activeElement);
     if (quietly && isSame(page)) page.getElementById("took")?.replaceWith(byId("took").cloneNode(true));
     swapLive(page, { spareSelection: quietly });
+    if (hadFocus && document.activeElement === document.body) focusResults();
     document.title = page.title;
-  } catch {
-    if (signal.aborted) return false;
-    byId("offline").hidden = false;
-    timer = setTimeout(load, LOOK_AGAIN_MS);
-    return false;
-  }
-  byId("offline").hidden = true;
-  byId("announcer").textContent = document.querySelector("[data-announce]")?.textContent ?? "";
-  if (!quietly) offerOptions();
-  lookAgainIfUnsettled();
-  return true;
+    byId("announcer").textContent = document.querySelector("[data-announce]")?.textContent ?? "";
+    if (!quietly) offerOptions();
+    lookAgainIfUnsettled();
+    then?.();
+  };
+  typeahead.run((signal) => fetchAnswer(params, signal), show);
+}
+
+function focusResults() {
+  (document.querySelector(".target") ?? input).focus({ preventScroll: true });
+}
+
+/** Note in the browser's history by which control the reader leaves this entry, so that Back returns to it. */
+function noteFocus(control) {
+  history.replaceState({ focus: identityOf(control) }, "");
+}
+
+function restoreFocus() {
+  if (history.state?.focus) controlIn(byId("finder"), history.state.focus)?.focus();
 }
 
 function isSame(page) {
@@ -53,7 +72,7 @@ function isSame(page) {
 /** While the server starts or the crawl runs, results come in by themselves, but not under the reader's hand. */
 function lookAgainIfUnsettled() {
   if (!("unsettled" in byId("answer").dataset)) return;
-  timer = setTimeout(() => {
+  typeahead.soon(() => {
     if (document.hidden || document.querySelector(".hit:hover, .hit:focus-within, .dates:focus-within")) lookAgainIfUnsettled();
     else load({ quietly: true });
   }, LOOK_AGAIN_MS);
@@ -79,13 +98,13 @@ function fillForm() {
   byId("finder").classList.toggle("typing", shown.has("typing"));
 }
 
-function go(params, { draft = false } = {}) {
+function go(params, { draft = false, ...manner } = {}) {
   shown = new URLSearchParams([...params].filter(([, value]) => value));
   const address = new URL(ask(shown), location.href).href;
   if (address !== location.href) history[isDraft ? "replaceState" : "pushState"](null, "", address);
   isDraft = draft;
   fillForm();
-  return load();
+  load(manner);
 }
 
 /** An empty box shows only the site as chosen, so it keeps no other filter. */
@@ -94,14 +113,16 @@ function chosenFilters(hasQuery = true) {
 }
 
 function choose(query) {
+  noteFocus(input);
   options.close();
   remember(query);
-  go(new URLSearchParams({ q: query, ...chosenFilters() }));
+  go(new URLSearchParams({ q: query, ...chosenFilters() }), { isNew: query !== shown.get("q") });
 }
 
 function type() {
+  if (!isDraft) noteFocus(input);
   const typing = input.value.trim() ? "1" : "";
-  go(new URLSearchParams({ q: input.value, ...chosenFilters(typing), typing }), { draft: true });
+  go(new URLSearchParams({ q: input.value, ...chosenFilters(typing), typing }), { draft: true, isNew: true });
 }
 
 function clear() {
@@ -111,10 +132,8 @@ function clear() {
 }
 
 input.addEventListener("input", () => {
-  clearTimeout(timer);
-  request.abort();
   options.highlight(-1);
-  timer = setTimeout(type, TYPING_PAUSE_MS);
+  typeahead.soon(type);
 });
 
 byId("search").addEventListener("submit", (event) => {
@@ -131,29 +150,34 @@ byId("forget").addEventListener("click", () => {
   input.focus();
 });
 
-document.addEventListener("click", async (event) => {
-  if (event.target.closest(".hit a")) remember(byId("answer").dataset.query);
-  const link = event.target.closest("a[data-swap]");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("#answer a");
+  if (!link) return;
+  if (link.closest(".hit")) remember(byId("answer").dataset.query);
+  noteFocus(link);
+  if (!("swap" in link.dataset) || opensElsewhere(event)) return;
   event.preventDefault();
   const isPaging = link.closest(".paging");
+  const then = () => {
+    if (isPaging) focusResults();
+    if (!input.value) input.focus();
+    scrollTo(0, 0);
+  };
   isDraft = false;
-  if (!(await go(new URL(link.href).searchParams))) return;
-  if (isPaging) document.querySelector(".target")?.focus({ preventScroll: true });
-  if (!input.value) input.focus();
-  scrollTo(0, 0);
+  go(new URL(link.href).searchParams, { then });
 });
 
 addEventListener("popstate", () => {
   shown = new URLSearchParams(location.search);
   isDraft = false;
   fillForm();
-  load();
+  load({ then: restoreFocus });
 });
 
 listenToKeys({ input, options, choose, clear });
 if (input.value !== input.defaultValue) type(); // typed before this script came
 else {
+  restoreFocus();
   fillForm();
   offerOptions();
   lookAgainIfUnsettled();
