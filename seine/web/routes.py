@@ -7,10 +7,11 @@ from typing import Any
 from aiohttp import web
 
 from seine.reports.url_lists import UrlList
-from seine.web import documents, download
-from seine.web.api import crawl, crawl_forms, lists, orders, read, requests, responses, search
+from seine.web import documents, download, embedding
+from seine.web.api import crawl, crawl_forms, instant, lists, orders, read, requests, responses, search
 from seine.web.auth import sign_in
 from seine.web.auth.access import Need
+from seine.web.auth.seeded_origins import WIDGET_PATH
 from seine.web.pages import dashboard, search_page, stored_page
 
 
@@ -28,6 +29,9 @@ class Endpoint:
 API = (
     Endpoint("GET", "/api/search", Need.SEARCH, search.search, requests.SearchForm, responses.Results, True),
     Endpoint("GET", "/api/suggest", Need.SEARCH, search.suggest, requests.SuggestForm, responses.Suggestions),
+    Endpoint(
+        "GET", WIDGET_PATH, Need.SEARCH, instant.instant, requests.InstantForm, responses.InstantResults, True
+    ),
     Endpoint("GET", "/api/read", Need.SEARCH, read.read, requests.ReadForm, responses.PagePiece),
     Endpoint("GET", "/s", Need.SEARCH, search.any_word, requests.WordsForm, list[responses.WordHit], True),
     Endpoint("POST", "/search", Need.SEARCH, search.by_term, requests.TermForm, responses.TermResults, True),
@@ -62,6 +66,12 @@ PAGES = (
     Endpoint("GET", "/", Need.SEARCH, search_page.search_page, requests.SearchPageForm, is_search=True),
     Endpoint("GET", "/stored", Need.SEARCH, stored_page.stored_page, requests.StoredPageForm),
     Endpoint("GET", "/dashboard", Need.OPERATE, dashboard.dashboard, crawl_forms.DashboardPageForm),
+    Endpoint("GET", "/widget.js", Need.NOTHING, embedding.widget_script),
+    Endpoint("GET", "/opensearch.xml", Need.NOTHING, embedding.opensearch_description),
+    Endpoint(
+        "GET", "/opensearch/suggestions", Need.SEARCH, embedding.opensearch_suggestions, requests.SuggestForm
+    ),
+    Endpoint("GET", "/sign-in", Need.NOTHING, sign_in.sign_in_page),
     Endpoint("POST", "/sign-in", Need.NOTHING, sign_in.sign_in),
     Endpoint("POST", "/sign-out", Need.NOTHING, sign_in.sign_out),
 )
