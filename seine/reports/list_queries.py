@@ -88,16 +88,15 @@ def _queued(catalog: Catalog, state: CrawlState) -> ListQuery:
 
 
 def _changes(catalog: Catalog, kind: str) -> ListQuery:
+    """A count of all is quickest without the index on time, and without a look at each one's host."""
     since, span = start_of(catalog, None)
-    source = "changes CROSS JOIN urls USING (fingerprint) WHERE time >= ?" + f" AND kind = '{kind}'" * bool(
-        kind
-    )
+    host = "SELECT host FROM urls WHERE urls.fingerprint = changes.fingerprint"
+    conditions = ["1", *[f"time >= {since!r}"] * bool(since), *[f"kind = '{kind}'"] * bool(kind)]
     return ListQuery(
         f"Pages {kind or 'added, changed, moved and removed'} {span}",
-        source,
-        "changes.segment, changes.offset, kind, time",
+        f"(SELECT *, ({host}) AS host FROM changes) WHERE {' AND '.join(conditions)}",
+        "segment, offset, kind, time",
         ("time", "fingerprint", "number"),
-        (since,),
     )
 
 

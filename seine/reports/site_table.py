@@ -57,6 +57,7 @@ class SiteRow:
     pages: int
     queued: int
     errors: int
+    gone: int
     last_good_refresh: float | None
     actions: list[SiteAction]  # those that apply, the likeliest first
 
@@ -87,7 +88,7 @@ class SiteTable:
     def row(self, site: str) -> SiteRow:
         counts = self._survey.sites[site]
         found = self._diagnose(site, counts)
-        figures = counts.pages, counts.queued, counts.errors
+        figures = counts.pages, counts.queued, counts.errors, counts.gone
         return SiteRow(
             site, *found, *figures, self._last_good(site, counts), self._actions(site, found.state, counts)
         )
@@ -115,7 +116,7 @@ class SiteTable:
             step = (
                 "Search keeps the old pages. Accept if the change is meant; else mend the site and refresh."
             )
-            return _Diagnosis(SiteState.HELD, f"It {summary.loss_of(hold)}.", step)
+            return _Diagnosis(SiteState.HELD, f"By its refresh it {summary.loss_of(hold)}.", step)
         if why := self._lost_logins.get(site):
             return _Diagnosis(SiteState.FAILING, f"No login: {why}.", "Mend the login, then retry.")
         if host := self._failing.get(site) or self._given_up(site, counts):
@@ -128,7 +129,7 @@ class SiteTable:
             )
             return _Diagnosis(SiteState.WITHDRAWN, cause, "If that is a mistake, mend it and refresh.")
         if seed := counts.failed_seed:
-            cause = f"No page from {seed.url}: {seed.reason}."
+            cause = f"No page from {seed.url}: {seed.reason}"
             return _Diagnosis(SiteState.SEED_FAILED, cause, "Mend the cause and retry, or remove the seed.")
         return None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from checkpoint import Catalog, Hold, UrlKind
+from checkpoint import Catalog, Hold, Outcome, UrlKind
 from checkpoint.log.outcome import FAILURES
 from crawler.lanes import LANES
 from crawler.policy.crawl_state import CrawlState
@@ -24,6 +24,7 @@ class SiteCounts:
     pages: int = 0
     queued: int = 0
     errors: int = 0
+    gone: int = 0
     shells: int = 0
     retriable: int = 0  # URLs that a retry would ask for again, but for those that are queued
     confirmed: int = 0  # the last generation in which all of its pages were known to stand
@@ -75,6 +76,7 @@ def _count_visited(catalog: Catalog, survey: Survey) -> None:
             continue
         survey.counts[f"outcome:{outcome}"] += urls
         site.errors += urls * (outcome in ERRORS)
+        site.gone += urls * (outcome == Outcome.GONE)
         site.retriable += urls * (outcome in ERRORS or outcome in RETRIABLE)
     for host, shells in catalog.rows(f"SELECT host, count(*) FROM {SHELLS} GROUP BY 1"):
         survey.site(host).shells += shells

@@ -56,15 +56,14 @@ def read_list(pages: Path, request: ListRequest) -> UrlList:
                 f"{source} AND host IN (?, ?)",
                 [*parameters, request.site, f"www.{request.site}"],
             )
-        total = None
         if request.after:
             parameters += numbers_in(request.after, len(query.order))
             source += f" AND ({order}) > ({', '.join('?' * len(query.order))})"
-        else:
-            ((total,),) = catalog.rows(f"SELECT count(*) FROM {source}", *parameters)
         select = f"SELECT {order}, fingerprint, {query.columns} FROM {source} ORDER BY {order} LIMIT ?"
         found = catalog.rows(select, *parameters, request.limit + 1)
-        keys = len(query.order)
+        keys, total = len(query.order), None if request.after else len(found)
+        if total and total > request.limit:
+            ((total,),) = catalog.rows(f"SELECT count(*) FROM {source}", *parameters)
         rows = [row for each in found[: request.limit] if (row := _row(catalog, *each[keys:]))]
     cursor = ",".join(map(repr, found[-2][:keys])) if len(found) > request.limit else None
     return UrlList(query.title, _COLUMNS, sorted(rows, key=lambda row: row["url"]), total, cursor)
