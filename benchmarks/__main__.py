@@ -27,6 +27,7 @@ NAMES = (
     "extraction",
     "semantic",
     "serving",
+    "dashboard",
     "exports",
     "archives",
     "growth",

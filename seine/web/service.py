@@ -54,7 +54,6 @@ class Service:
         self.jobs = JobSupervisor(config)
         self.monitor = CrawlMonitor(config)
         self.metrics = Metrics()
-        self.log_scan = asyncio.Lock()  # one at a time
         self._executor = SearchExecutor()
         self._stopping = asyncio.Event()
         self._mind_logins()

@@ -41,8 +41,8 @@ class Owner:
 @pytest.fixture(scope="module")
 def owner(new_crawl):
     crawl = new_crawl()
-    crawl.configure('record_searches = true\nrender = "never"\n')
-    flags = "--allow-private", "127.0.0.1", "--delay", 0, "--workers", 1
+    crawl.configure('record_searches = true\nworkers = 1\nrender = "never"\n')
+    flags = "--allow-private", "127.0.0.1", "--delay", 0
     server = Server("--dir", crawl.root, *flags, children=True).ready()
     yield Owner(crawl, server)
     server.stop()

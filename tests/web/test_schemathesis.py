@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+from seine.web.routes import API
 from tests.support.logs import write_pages
 
 # A value that fits the schema may still be a malformed query or no URL, so 400 is a right answer to it.
@@ -24,4 +25,4 @@ def test_generated_requests_get_no_5xx_and_answers_that_fit_the_description(serv
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.origin}/openapi.json", *options]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 22" in done.stdout
+    assert f"Tested: {len(API)}" in done.stdout

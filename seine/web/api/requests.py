@@ -141,10 +141,6 @@ class StoredPageForm(SearchPageForm):
     part: int | None = Field(None, ge=1)  # without it, the one with the match
 
 
-class DashboardForm(Form):
-    why: Url = ""
-
-
 F = TypeVar("F", bound=Form)
 
 

@@ -131,6 +131,7 @@ class Status(BaseModel):
     model_config = ConfigDict(extra="allow")
 
     state: Literal["running", "paused", "stopped", "finished", "empty"]
+    incomplete: bool = Field(description="It is finished, but URLs are left on hosts that fail.")
     pages: int
     queued: int
     errors: int
@@ -150,4 +151,6 @@ class Explanation(BaseModel):
     outcome: str
     meaning: str
     rule: str
+    search: str = Field(description="For a stored page, whether search has it, or why not.")
+    linked_from: list[str] | None = Field(description="The pages that hold a dead URL; null if not yet read.")
     path: list[str] = Field(description="The links that led here from a seed.")
