@@ -106,8 +106,8 @@ class Tab:
 
     async def _open(self) -> None:
         self._channel = await self.browser.open_tab(self._on_event)
-        await self._channel.tell("Page.enable")
-        await self._channel.tell(
+        await self._channel.ask("Page.enable")
+        await self._channel.ask(
             "Page.addScriptToEvaluateOnNewDocument", source=f"({_SETTLING})({_SNAPSHOT}, ({_FRAMELESS})())"
         )
         await self._channel.ask("Fetch.enable")

@@ -1,6 +1,7 @@
-"""Remote robots.txt fetches. Only a site's owner can keep its delay, so other workers ask it to fetch.
+"""Remote fetches. Only a site's owner can keep its delay, so other workers ask it to fetch.
 
-A page's redirect reaches the owner through the frontier. That of a robots.txt needs an answer back.
+A page's redirect reaches the owner through the frontier. That of a robots.txt needs an answer back, and so
+does the request of a rendered page.
 """
 
 import asyncio
@@ -42,7 +43,7 @@ class RemoteRobotsFetches:
     def __init__(self, state: CrawlState, shards: Collection[int], buffer: WriteBuffer, clock: Clock) -> None:
         self._shard_of, self._shards = state.shard_of, frozenset(shards)  # both hold for a whole lease
         self._buffer, self._now = buffer, clock.now
-        self._asked: dict[RemoteFetch, tuple[asyncio.Future[RobotsResult], float]] = {}
+        self._asked: dict[RemoteFetch, tuple[asyncio.Future[bytes | None], float]] = {}
         self._running: set[RemoteFetch] = set()  # until the answer has gone, as the asker repeats them
         self._answers: dict[RemoteFetch, bytes] = {}
 
@@ -50,9 +51,13 @@ class RemoteRobotsFetches:
         return self._shard_of(host) in self._shards
 
     async def ask(self, url: str, redirects_left: int) -> RobotsResult:
-        shard = self._shard_of(host_of(url))
-        fetch = RemoteFetch(shard, f"{secrets.token_hex(8)} {redirects_left} {url}")
-        answer: asyncio.Future[RobotsResult] = asyncio.get_running_loop().create_future()
+        packed = await self.ask_owner(host_of(url), f"{redirects_left} {url}")
+        return None if packed is None else _unpacked(packed)
+
+    async def ask_owner(self, host: str, text: str) -> bytes | None:
+        """The text is that of `ask`, or a rendered page's request as JSON. None: the host has no owner."""
+        fetch = RemoteFetch(self._shard_of(host), f"{secrets.token_hex(8)} {text}")
+        answer: asyncio.Future[bytes | None] = asyncio.get_running_loop().create_future()
         self._asked[fetch] = answer, self._now()
         self._buffer.send_within(_SEND_WITHIN_S)
         try:
@@ -60,12 +65,19 @@ class RemoteRobotsFetches:
         finally:
             del self._asked[fetch]
 
-    async def run(self, fetch: RemoteFetch, follow: Callable[[str, int], Awaitable[RobotsResult]]) -> None:
+    async def run(
+        self,
+        fetch: RemoteFetch,
+        follow: Callable[[str, int], Awaitable[RobotsResult]],
+        serve: Callable[[str], Awaitable[bytes]],
+    ) -> None:
         if fetch not in self._running:
             self._running.add(fetch)
-            _, redirects_left, url = fetch.text.split(" ", 2)
-            answer = await follow(url, int(redirects_left))
-            self._answers[fetch] = _packed(answer)
+            if (text := fetch.text.partition(" ")[2]).startswith("{"):
+                self._answers[fetch] = await serve(text)
+            else:
+                redirects_left, url = text.split(" ", 1)
+                self._answers[fetch] = _packed(await follow(url, int(redirects_left)))
             self._buffer.send_within(_SEND_WITHIN_S)
 
     def add_to(self, request: CommitRequest) -> None:
@@ -76,7 +88,6 @@ class RemoteRobotsFetches:
     def deliver(self, reply: CommitReply) -> None:
         for fetch in reply.answers.keys() & self._asked:
             answer, asked_at = self._asked[fetch]
-            if (packed := reply.answers[fetch]) is not None:
-                answer.set_result(_unpacked(packed))
-            elif self._now() - asked_at > _PATIENCE_S:
-                answer.set_result(None)
+            packed = reply.answers[fetch]
+            if not answer.done() and (packed is not None or self._now() - asked_at > _PATIENCE_S):
+                answer.set_result(packed)

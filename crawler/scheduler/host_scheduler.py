@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Coroutine, Mapping
-from functools import partial
+from functools import cached_property, partial
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,8 @@ from crawler.processing.default_sitemap import is_guess, without_failure
 from crawler.processing.effects import Effects
 from crawler.processing.pipeline import VisitPipeline
 from crawler.processing.retries import after_error, without_robots
+from crawler.rendering.selection import RenderSelector
+from crawler.rendering.values import MAX_TABS
 from crawler.robots.remote import RemoteRobotsFetches
 from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.host_requests import HUNGRY_WAIT_S, HostRequests
@@ -35,6 +37,7 @@ from frontier import CommitReply, CommitRequest, Lease
 
 if TYPE_CHECKING:
     from crawler.scheduler.hook_stage import HookStage
+    from crawler.scheduler.render_queue import RenderQueue
 
 _MAX_PENDING = 96  # responses that wait to be processed
 _MAX_PENDING_BYTES = 4 << 20
@@ -55,7 +58,7 @@ class HostScheduler:
         clock: Clock,
     ) -> None:
         self.state, self.clock, self._heartbeat = state, clock, heartbeat
-        self._unattended = settings.unattended
+        self._settings, self._politeness_of = settings, politeness_of
         self.buffer = WriteBuffer(clock)
         self.limiter = RequestLimiter(state, lease, self.buffer, clock, resumed)
         self.fetcher = PoliteFetcher(fetcher, self.limiter, clock)
@@ -68,6 +71,7 @@ class HostScheduler:
         self._access = SiteAccess(self.pool, self._requests, settings, clock)
         parts_of_prober = self.pool, self._access, self.limiter, self._pipeline.soft_404s
         self._prober = Soft404Prober(*parts_of_prober, self._add_pending, self._start_consumers)
+        self._selector = RenderSelector(settings)
         self._coroutines: set[asyncio.Task[None]] = set()
         self._pending: list[tuple[Host, CrawlTask, Response]] = []
         self._pending_bytes = 0
@@ -79,6 +83,16 @@ class HostScheduler:
 
             self.hooks = hook_stage.HookStage(self, settings)
         self._order = self.hooks.order if self.hooks else None
+
+    @cached_property
+    def _renders(self) -> "RenderQueue":
+        from crawler.scheduler.render_queue import RenderQueue
+        from crawler.scheduler.subrequests import Subrequests
+
+        parts = self._settings, self.pool, self._requests, self._remote, self._politeness_of, self.clock
+        return RenderQueue(
+            self._settings, self._selector, self.pool, self.limiter, Subrequests(*parts), self._after_render
+        )
 
     def take_batch(self) -> LogBatch:
         self._process_pending()
@@ -101,14 +115,18 @@ class HostScheduler:
             self.pool.reconfigure()
             for key in state.retries.keys() - retries.keys():
                 self.pool.expire_robots(set(state.retries[key]))
-        self.fetcher.may_wait = self._unattended or reply.pages > 0 or state.generation > 1
+        self.fetcher.may_wait = self._settings.unattended or reply.pages > 0 or state.generation > 1
         self.limiter.page_quota += reply.page_quota
         self.limiter.parks_pages = state.rules.scans_pages and reply.pages >= (state.rules.max_pages or inf)
         self.limiter.reconsider()
         self.limiter.slots.deliver(reply)
         self._remote.deliver(reply)
         for fetch in () if self.limiter.closed else reply.remote_fetches:
-            self.spawn(self._remote.run(fetch, self._requests.follow))
+            self.spawn(
+                self._remote.run(
+                    fetch, self._requests.follow, lambda text: self._renders.subrequests.serve(text)
+                )
+            )
         for claim in reply.claims:
             self._start_consumers(host := self.pool.accept(claim, pages_by_site))
             if self._order:
@@ -124,13 +142,19 @@ class HostScheduler:
         for coroutine in self._coroutines:
             coroutine.cancel()
         await asyncio.gather(*self._coroutines, return_exceptions=True)
+        if "_renders" in self.__dict__:
+            await self._renders.close()
         if self.hooks:
             await self.hooks.close()
 
     async def _consume(self, host: Host) -> None:
         queue, limiter = host.queue, self.limiter
         try:
-            while queue.tasks and host.is_active and not (limiter.closed or queue.awaiting_probe):
+            while (
+                queue.tasks
+                and host.is_active
+                and not (limiter.closed or queue.awaiting_probe or queue.is_backed_up)
+            ):
                 await self._visit(host, queue.tasks.popleft())
                 queue.served += 1
         finally:
@@ -180,6 +204,8 @@ class HostScheduler:
             return self.apply(host, task, request)
         if host.lane:
             request = request._replace(content_filter=pipeline.resources.content_filter(self.state, task))
+        elif request.headers and self._selector.ignores_validators(host.name, task):
+            request = request._replace(headers=None)
         result = await self._access.fetch(host, origin, task, request)
         if isinstance(result, Response):
             self._add_pending(host, task, result)
@@ -214,6 +240,10 @@ class HostScheduler:
         pending, self._pending, self._pending_bytes = self._pending, [], 0
         for host, task, response in pending:
             self._heartbeat.beat(parsing=task.fingerprint)
+            if need := self._selector.need(host.name, task, response):
+                if not self.limiter.closed:
+                    self.spawn(self._renders.add(need, host, task, response))
+                continue
             effects = self._pipeline.process(self.state, task, response)
             if effects.probe:
                 self.spawn(self._prober.hold(effects.probe, host, task, response))
@@ -228,6 +258,16 @@ class HostScheduler:
         visit = effects.visit if self.state.rules.scans_pages and not host.lane else None
         if visit and (scan := self._pipeline.resources.scan_after(self.state, task, response, visit)):
             self.buffer.add(scan)
+
+    def _after_render(self, host: Host, task: CrawlTask, result: Response | Effects) -> None:
+        if isinstance(result, Response):
+            self._pending.append((host, task, result))
+            self._process_pending()
+        else:
+            self.apply(host, task, result)
+        self._start_consumers(host)
+        if host.queue.rendering < MAX_TABS:  # its links may be all that is left to do
+            self.buffer.send_within(HUNGRY_WAIT_S)
 
     def apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
         if task.is_guess:
