@@ -273,3 +273,35 @@ def test_no_mix_of_markup_leaves_a_script_in_a_copy():
 def test_an_svg_loses_every_script(svg):
     copy = static_svg(svg.encode(), str)
     assert copy.startswith(b"<svg") and b"alert" not in copy and b"&" not in copy
+
+
+def test_an_application_is_served_in_the_warc_and_rendered_in_the_mirror(crawl, new_site, tmp_path):
+    require_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    shell = "<div id=app></div><script src=/app.js></script>"
+    script = (
+        "fetch(`/${location.hash.slice(2) || 'home'}.txt`)"
+        ".then(answer => answer.text()).then(markup => app.innerHTML = markup)"
+    )
+    site = new_site(
+        {
+            "/": shell,
+            "/app.js": Reply(script, type="text/javascript"),
+            "/home.txt": text("<h1>Home</h1><a href='#/guide'>The guide</a>"),
+            "/guide.txt": text("<h1>Guide</h1><img src=/figure.png><a href='#/'>Back</a>"),
+            "/figure.png": Reply(PNG, type="image/png"),
+        }
+    )
+    crawl.run(site.url(), "--assets")
+    crawl.seine("export", "warc", tmp_path / "app.warc", "--workers", 1)
+    with (tmp_path / "app.warc").open("rb") as file:
+        records = [
+            (each.rec_headers["WARC-Target-URI"], each.content_stream().read())
+            for each in ArchiveIterator(file)
+        ]
+    assert sorted(url for url, _ in records[1:]) == sorted(map(site.url, site.routes))
+    assert dict(records)[site.url()] == shell.encode()
+
+    crawl.seine("export", "mirror", tmp_path / "out")
+    folder = tmp_path / "out" / site.host.replace(":", "_")
+    assert '<a href="guide.html">' in (folder / "index.html").read_text()
+    assert '<h1>Guide</h1><img src="figure.png"><a href="index.html">' in (folder / "guide.html").read_text()
