@@ -58,6 +58,7 @@ class Document(NamedTuple):
     language: str = ""  # a BCP 47 tag
     published: date | None = None
     marked_content: tuple[tuple[int, int], ...] = ()  # ranges of `text` that are never boilerplate
+    has_exclusions: bool = False  # its owner keeps parts of it out of search
 
 
 def parse_documents(
@@ -89,6 +90,7 @@ def parse_documents(
         language=content.language,
         published=content.published,
         marked_content=content.marked_content if kind == MediaKind.HTML.value else (),
+        has_exclusions=content.has_exclusions,
     )
     return [document]
 

@@ -94,6 +94,7 @@ class Content:
     boilerplate: tuple[TextRange, ...] = ()  # all that is not main content
     declared_main: TextRange | None = None  # where the markup has its `main`
     marked_content: tuple[TextRange, ...] = ()  # what is main content beyond doubt; only for search
+    has_exclusions: bool = False  # parts were left out for search, at the wish of the owner
     language: str = ""  # a BCP 47 tag
     published: date | None = None
     # On request: the main content as Markdown, cut before each of `headings`; and the structured data.

@@ -66,6 +66,7 @@ class DocumentBuffer:
         self.is_html, self.landmark_edges = list[bool](), Runs([], [])
         self.marked_content: list[Sequence[tuple[int, int]]] = []
         self.restrictions: list[Restrictions] = []
+        self.has_exclusions: list[bool] = []
         self._pending: list[Document] = []
         self._held = defaultdict[str, list[tuple[int, Document]]](list)  # by language, with their items
         self._other_language, self._host = cache(analyzer.other_language), lru_cache(_REMEMBERED_HOSTS)(_host)
@@ -109,7 +110,7 @@ class DocumentBuffer:
             return
         columns, self._pending = list(zip(*self._pending, strict=True)), []
         urls, titles, texts, descriptions, headings, links, canonicals, landmarks, times, paths = columns[:10]
-        restrictions, blocks, mains, kinds, languages, published, marked = columns[10:]
+        restrictions, blocks, mains, kinds, languages, published, marked, has_exclusions = columns[10:]
         self._add_text(titles, texts, descriptions, list(map(_url_words, urls, paths)))
         self._add_addresses(urls, paths)
         self._add_structure(headings, landmarks)
@@ -123,6 +124,7 @@ class DocumentBuffer:
         self.kinds += kinds
         self.languages += languages
         self.published += published
+        self.has_exclusions += has_exclusions
 
     def _add_text(self, titles: Sequence[str], texts: Sequence[str], *others: Sequence[str]) -> None:
         parts = [b""] * (PARTS * len(texts))

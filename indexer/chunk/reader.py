@@ -14,7 +14,7 @@ from indexer.chunk.writer import MARK_EVERY
 from indexer.codec.block_table import BlockTable
 from indexer.codec.compressed_strings import BlockStore, Strings, pack_strings
 from indexer.codec.container import SectionFile, pack_sections
-from indexer.codec.fact_table import read_categories, read_kinds, read_published
+from indexer.codec.fact_table import read_categories, read_exclusions, read_kinds, read_published
 from indexer.codec.front_coding import FrontCodedStrings
 from indexer.codec.link_table import LinkTable
 from indexer.codec.postings_reader import GAP
@@ -176,7 +176,7 @@ class ChunkReader:
         offsets, blocks = self.sections["heading_offsets"], BlockTable(self.sections)
         levels = self.heading_levels()
         kinds, languages = read_kinds(self.sections), read_categories(self.sections, "language")
-        published = read_published(self.sections)
+        published, has_exclusions = read_published(self.sections), read_exclusions(self.sections)
         heading_table, heading_starts = self._headings, self.sections["heading_starts"].data
         for doc in docs:
             first, end = heading_starts[doc], heading_starts[doc + 1]
@@ -203,4 +203,5 @@ class ChunkReader:
                 languages.of(doc),
                 date.fromordinal(day) if (day := published.item(doc)) else None,
                 blocks.marked_content(doc),
+                has_exclusions.item(doc),
             )

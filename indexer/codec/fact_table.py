@@ -1,4 +1,4 @@
-"""Dictionary-coded facts of a chunk's documents: kind of file, language and publication date.
+"""Dictionary-coded facts of a chunk's documents: kind of file, language, date, and excluded parts.
 
 A fact that no document has takes no sections, so the chunks of format 1 read as having none.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from indexer.codec.compressed_strings import Strings, pack_strings
 from indexer.codec.container import SectionFile
-from indexer.kernels.arrays import Array, Int32s, array_of, joined
+from indexer.kernels.arrays import Array, Flags, Int32s, array_of, joined
 from parser import MediaKind
 
 NO_DATE = 0  # below the ordinal of any day
@@ -46,11 +46,16 @@ def _pack_categories(name: str, column: Sequence[str]) -> dict[str, Array]:
 
 
 def pack_facts(
-    kinds: Sequence[str], languages: Sequence[str], published: Sequence[date | None]
+    kinds: Sequence[str],
+    languages: Sequence[str],
+    published: Sequence[date | None],
+    has_exclusions: Sequence[bool],
 ) -> dict[str, Array]:
     sections = _pack_categories("kind", kinds) | _pack_categories("language", languages)
     if any(published):
         sections["published"] = array_of([day.toordinal() if day else NO_DATE for day in published], np.int32)
+    if any(has_exclusions):
+        sections["has_exclusions"] = np.array(has_exclusions, np.bool_)
     return sections
 
 
@@ -71,3 +76,10 @@ def read_published(sections: SectionFile) -> Int32s:
     if "published" not in sections:
         return np.full(sections.notes["documents"], NO_DATE, np.int32)
     return sections["published"]
+
+
+def read_exclusions(sections: SectionFile) -> Flags:
+    """Of which documents the owner keeps parts out of search."""
+    if "has_exclusions" not in sections:
+        return np.zeros(sections.notes["documents"], np.bool_)
+    return sections["has_exclusions"]

@@ -8,6 +8,7 @@ import numpy as np
 from indexer.chunk.inverter import PARTS
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.container import VERSION
+from indexer.codec.fact_table import read_exclusions
 from indexer.kernels.arrays import Flags, Int64s, joined, offsets_of
 from indexer.kernels.hash_table import KeyIndex
 from indexer.sidecar.writer import DEAD
@@ -48,6 +49,11 @@ class ChunkAssignment(NamedTuple):
         return int(
             (is_empty & (np.diff(sections["heading_starts"]) > 0) & self.held[sections["item_of"]]).sum()
         )
+
+    def with_exclusions(self) -> int:
+        """How many held documents lack parts that their owner keeps out of search."""
+        sections = self.chunk.sections
+        return int(self.held[sections["item_of"][read_exclusions(sections)]].sum())
 
 
 class SourceDiff:

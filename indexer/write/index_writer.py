@@ -51,6 +51,7 @@ class Update:
     dropped: int = 0  # pages that had changed or gone
     sidecar_s: float = 0.0
     scanned_pdfs: int = 0  # in the index now, with images only
+    with_exclusions: int = 0  # pages in the index now, of which the owner keeps parts out of search
 
 
 class IndexWriter:
@@ -114,8 +115,14 @@ class IndexWriter:
         sidecar_s = time.perf_counter() - began
         folder.sweep(manifest)
         skipped = [reason for each in assignments for reason in each.skipped()]
-        scanned = sum(each.scanned_pdfs() for each in assignments)
-        unchanged = Update(False, manifest.pages, len(manifest.chunks), skipped, scanned_pdfs=scanned)
+        unchanged = Update(
+            False,
+            manifest.pages,
+            len(manifest.chunks),
+            skipped,
+            scanned_pdfs=sum(each.scanned_pdfs() for each in assignments),
+            with_exclusions=sum(each.with_exclusions() for each in assignments),
+        )
         self._last = (list(scans.items()), language, excluded, stamp_of(folder.path)), unchanged
         read = sum(len(chunk.items) for chunk in built)
         changed = manifest is not before or read > 0

@@ -33,8 +33,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
     to_routes = dom.followed_hrefs() if _ROUTE_HREF in body or "#" in url else []
-    if options.for_search:
-        dom.exclude(options.excluded)
+    has_exclusions = options.for_search and dom.exclude(options.excluded)
     page = dom.visible(navigation=options.navigation, hints=options.main_content)
     layout = page.layout
     if options.main_content and layout.blocks:
@@ -59,6 +58,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
         boilerplate=layout.ranges(runs_of(main, 0)),
         declared_main=layout.ranges([declared])[0] if declared else None,
         marked_content=layout.ranges(marked),
+        has_exclusions=has_exclusions,
         language=language_of(language, _paragraphs_of(layout, main)) if options.facts else "",
         published=published,
         markdown_parts=page.markdown_parts(main, base) if options.markdown else (),

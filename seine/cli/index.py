@@ -63,6 +63,8 @@ class _Display:
             line += f" Set aside as unreadable: {len(update.set_aside):,}."
         if update.scanned_pdfs:
             line += f" PDFs of images only, with no text to search: {update.scanned_pdfs:,}."
+        if update.with_exclusions:
+            line += f" Pages with parts left out, as their owner asks: {update.with_exclusions:,}."
         return line
 
     def finish_words(self, update: "Update", began: float) -> None:

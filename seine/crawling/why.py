@@ -13,12 +13,14 @@ from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from frontier import short_fingerprint
 from parser import host_of, without_www
+from seine.crawling.excluded_parts import excluded_parts
 from seine.crawling.searchability import EMPTY_SHELL
 from seine.crawling.stored_robots import forbidding_rule
 from seine.folder import Folder
 from seine.settings.seeds import Seed, parse_seed
 from seine.status.store import read_status
 from seine.status.summary import held_site
+from seine.terminal import count
 
 _MAX_PATH = 10_000
 
@@ -112,6 +114,7 @@ def _explain(catalog: Catalog, folder: Folder, seed: Seed) -> dict[str, Any]:
             "rule": "seine block",
             "stored": False,
         }
+    answer["excluded_parts"] = excluded_parts(catalog, folder, answer["url"]) if answer["stored"] else {}
     path = _path_to(catalog, referrer)
     return answer | {
         "seed": answer["url"] in state.seeds,
@@ -153,6 +156,8 @@ def describe(answer: dict[str, Any]) -> Iterator[str]:
         yield "  stored:   the page from an earlier visit is kept"
     if answer["search"]:
         yield f"  search:   {answer['search']}"
+    for rule, parts in answer["excluded_parts"].items():
+        yield f"  left out: {count(parts, 'part')} of it from search, by {rule}"
     if answer["held"]:
         yield f"  held:     {answer['held'].removeprefix('Held: ')}"
     if answer["referrer"] or answer["seed"]:

@@ -5,12 +5,14 @@ from turbohtml import Document, Element, Text
 from parser.html.dom.cleaning import HEADINGS
 
 _MKDOCS = "data-search-exclude"
-_MARKED = f"[data-pagefind-ignore], [{_MKDOCS}]"
+#: The selectors of the parts that a page itself keeps out of search.
+MARKS = ("[data-pagefind-ignore]", f"[{_MKDOCS}]")
+_MARKED = ", ".join(MARKS)
 _ONLY_EMPTIED = ("html", "body", "td", "th")  # a table keeps its columns
 
 
-def remove_excluded(document: Document, selector: str) -> None:
-    """As in Material for MkDocs, its attribute on a heading also takes all up to the next heading."""
+def remove_excluded(document: Document, selector: str) -> bool:
+    """Returns whether there was any. As in Material for MkDocs, its attribute takes a heading's text too."""
     found = document.select(f"{_MARKED}, {selector}" if selector else _MARKED)
     for heading in found:
         if heading.tag in HEADINGS and heading.attr(_MKDOCS) is not None:
@@ -22,6 +24,7 @@ def remove_excluded(document: Document, selector: str) -> None:
         elif element.parent is not None:
             element.insert_before(Text(" "))  # its neighbours stay two words
             element.extract()
+    return bool(found)
 
 
 def _has_heading(node: object) -> bool:

@@ -1,6 +1,7 @@
 """A parsed page: its metadata, links and text."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
@@ -11,7 +12,7 @@ from parser.html.directives import ROBOTS_TOKEN, Refresh, read_refresh
 from parser.html.dom.anchors import hrefs_of, links_of
 from parser.html.dom.cleaning import ALT, clean, fold_navigation
 from parser.html.dom.decoding import parse
-from parser.html.dom.exclusions import remove_excluded
+from parser.html.dom.exclusions import MARKS, remove_excluded
 from parser.html.dom.facts import declared_language, published_on, structured_data
 from parser.html.dom.rendering import FlatTree, mark_edges, mark_hints
 from parser.html.dom.visible import VisiblePage
@@ -121,9 +122,13 @@ class Dom:
     def links(self, known: HrefResolver) -> tuple[Link, ...]:
         return links_of(self._document, len(self._body), known)
 
-    def exclude(self, selector: str) -> None:
-        """Remove what the page keeps out of search, and what the selector matches, if there is one."""
-        remove_excluded(self._document, selector)
+    def exclude(self, selector: str) -> bool:
+        """Remove what the page keeps out of search, and what any selector matches. False if nothing."""
+        return remove_excluded(self._document, selector)
+
+    def exclusions(self, selectors: Sequence[str]) -> dict[str, int]:
+        """How many parts `exclude` would remove, by the attribute or the selector that asks for it."""
+        return {rule: size for rule in (*MARKS, *selectors) if (size := len(self._document.select(rule)))}
 
     def visible(self, *, navigation: bool, hints: bool) -> VisiblePage:
         if not navigation:

@@ -1,5 +1,7 @@
 """Synonyms, boosts and parts to leave out, from seine.toml."""
 
+import re
+
 import pytest
 
 import seine as api
@@ -9,6 +11,7 @@ from seine.folder import Folder
 from seine.settings import load_settings
 from tests.support import searches
 from tests.support.commands import seine
+from tests.support.logs import write_pages
 from tests.support.searches import found, marked, names
 
 
@@ -117,6 +120,21 @@ def test_marked_parts_leave_the_index_but_not_exports_and_their_links_count(tmp_
     assert searcher.index.anchors("beta").pages == 1
     exported = extract(PAGE.encode(), "text/html", "http://site.test/").text
     assert all(word in exported for word in ("alpha", "beta", "gamma", "delta", "epsilon"))
+
+
+def test_parts_that_are_left_out_are_counted_and_explained(tmp_path):
+    write_pages(tmp_path / "pages", {"http://site.test/guide": PAGE, "http://site.test/plain": "<p>whole"})
+    (tmp_path / "seine.toml").write_text("exclude_selectors = ['.ad', '#none']")
+    assert "left out, as their owner asks: 1." in seine("index", "--dir", tmp_path, "--workers", "1").stdout
+    assert [page.has_exclusions for page in api.open_index(tmp_path).index.chunks[0].documents([0, 1])].count(
+        True
+    ) == 1
+    said = seine("why", "http://site.test/guide", "--dir", tmp_path).stdout
+    assert re.findall("left out: (.*)", said) == [
+        "2 parts of it from search, by [data-pagefind-ignore]",
+        "2 parts of it from search, by [data-search-exclude]",
+        "1 part of it from search, by .ad",
+    ]
 
 
 def test_a_changed_selector_reads_the_pages_again(tmp_path):
