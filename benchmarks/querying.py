@@ -16,6 +16,7 @@ from functools import partial
 from itertools import accumulate, chain
 from pathlib import Path
 from statistics import geometric_mean, mean, quantiles
+from string import ascii_lowercase
 
 from benchmarks.corpus import QUICK
 from benchmarks.figures import Figure, arguments, report
@@ -83,6 +84,16 @@ def mixed_queries(texts: Sequence[Sequence[str]], count: int = 500) -> list[str]
     """`count` of each kind, and as many of words side by side."""
     plain = map(" ".join, word_runs(texts, range(2, 4), count))
     return [*chain(*queries_by_kind(texts, count).values(), plain)]
+
+
+def misspelled_queries(texts: Sequence[Sequence[str]], count: int = 1000) -> list[str]:
+    """Runs of one to four words, with another letter in one place of the longest."""
+    rng, runs = random.Random(2), word_runs(texts, range(1, 5), count)
+    for words in runs:
+        word = max(words, key=len)
+        at = rng.randrange(len(word))
+        words[words.index(word)] = word[:at] + rng.choice(ascii_lowercase) + word[at + 1 :]
+    return list(map(" ".join, runs))
 
 
 def cost_per_query(
@@ -160,6 +171,10 @@ def _measure(size: _Size, rounds: int) -> None:
             _report_speed(kind, *costs, ratios[-1], size)
         _report_speed("geometric mean", "", "tantivy-py", geometric_mean(ratios), size)
         _latency(searcher, mixed_queries(texts), name)
+        _latency(
+            searcher, list(map(" ".join, word_runs(texts, range(4, 11), 1000))), f"{name}, 4 to 10 words"
+        )
+        _latency(searcher, misspelled_queries(texts), f"{name}, misspelled")
         once = alternate({"search": partial(run, [*search, "write-ahead log"], on=cores()[0])}, rounds)[
             "search"
         ]

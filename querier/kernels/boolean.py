@@ -55,7 +55,8 @@ def _has_words(
     plan: QueryPlan, pages: DocColumns, window: Window, words: Int32s, doc: int, place: int
 ) -> bool:
     """Whether a phrase is worth looking for: the page is long enough, and has the words that were read."""
-    if len(words) > pages.lengths[TEXT, doc] + pages.lengths[DESCRIPTION, doc] + pages.lengths[URL, doc]:
+    beyond_text = len(words) - pages.lengths[TEXT, doc]
+    if beyond_text > 0 and beyond_text > pages.lengths[DESCRIPTION, doc] + pages.lengths[URL, doc]:
         return False
     missing = 0
     for word in words:
@@ -66,6 +67,8 @@ def _has_words(
 @inlined
 def _phrase(plan: QueryPlan, pages: DocColumns, cursors: Cursors, words: Int32s, doc: int) -> int:
     found = find_phrase(plan, cursors, words, doc)
+    if not found:
+        return 0
     low, high = field_range(pages, doc, plan.leaves[words[0]].field)
     own, anywhere = keep_own(pages, doc, low, high, cursors.positions[0], found)
     return own << COUNT_SHIFT | _FLAGS if own else PRESENT if anywhere else 0

@@ -122,6 +122,7 @@ class Cursors(NamedTuple):
     """For each leaf, the block in which positions were last looked up; and scratch for positions."""
 
     blocks: Int64s
+    postings: Int64s  # the last that was sought there
     docs: Int32s
     places: Int64s
     positions: Int32s  # five rows
@@ -130,6 +131,7 @@ class Cursors(NamedTuple):
     def new(cls, index: IndexReader) -> "Cursors":
         size = 2 * int(index.lengths[TEXT].max(initial=0)) + index.max_positions + 1
         return cls(
+            np.empty(_MAX_LEAVES, np.int64),
             np.empty(_MAX_LEAVES, np.int64),
             np.empty((_MAX_LEAVES, BLOCK), np.int32),
             np.empty((_MAX_LEAVES, BLOCK + 1), np.int64),

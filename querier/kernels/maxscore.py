@@ -168,10 +168,11 @@ def solve(
     scoring: int,
     counting: bool,
     least: float,
+    enough: int,
 ) -> tuple[int, int]:
     """Fill `best`, best first. Returns how many pages it got and, if `counting`, the number of all results.
 
-    Pages that score under `least` may be left out.
+    Pages that score under `least` may be left out. It stops once it has counted `enough`.
     """
     matching, read = _order_leaves(plan, window)
     decided_at, saturates = matching if counting else read, plan.curves[TEXT, 0] > 0
@@ -180,7 +181,7 @@ def solve(
     for group in range(len(window.counted) if counting else 0):
         window.counted[group] = False
     total, end, blocks = 0, 0, 1
-    while end < len(pages.live):
+    while end < len(pages.live) and total < enough:
         start, end = end, min(_advance(plan, window, end, blocks), len(pages.live))
         if end < start + WINDOW:
             blocks = min(2 * blocks, WINDOW)  # windows start small, so that a score to beat is known early

@@ -20,6 +20,7 @@ from querier.kernels.layout import DOC, SOURCE, Cursors, DocColumns, QueryPlan
 from querier.kernels.scorers import first_at_least
 
 _NOT_LOCATED = -1
+_NEARBY = 8  # postings; the next page of a common phrase is seldom further on
 NO_END = (1 << 31) - 1
 
 
@@ -47,8 +48,15 @@ def seek(plan: QueryPlan, cursors: Cursors, number: int, doc: int) -> int:
     if block != cursors.blocks[number]:
         cursors.blocks[number] = block
         read_docs(plan.blocks, block, docs)
-        cursors.places[number, 0] = _NOT_LOCATED
-    posting = first_at_least(docs, 0, plan.blocks[block, SIZE], doc)
+        cursors.places[number, 0], cursors.postings[number] = _NOT_LOCATED, 0
+    low, high = cursors.postings[number], plan.blocks[block, SIZE]
+    if docs[np.uint64(low)] > doc:
+        low = 0
+    if low + _NEARBY <= high and docs[np.uint64(low + _NEARBY - 1)] >= doc:
+        posting = first_at_least(docs, low, low + _NEARBY, doc)
+    else:
+        posting = first_at_least(docs, low, high, doc)
+    cursors.postings[number] = posting
     return posting if docs[posting] == doc else -1
 
 

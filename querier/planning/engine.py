@@ -44,7 +44,7 @@ from querier.planning.relatives import Relatives
 from querier.planning.rewriting import Rewriter
 from querier.planning.similarity import Ranker, rankers_of
 from querier.planning.site_names import SiteNames
-from querier.request import Match, Rank
+from querier.request import MAX_RESULTS, Match, Rank
 from querier.tuning import UNTUNED, Tuning
 
 # Where the blocks of recent terms lie. Queries share their common words, whose lists take longest to find.
@@ -61,14 +61,12 @@ class TopDocs(NamedTuple):
     total: int = 0
 
 
-_NONE = TopDocs(np.zeros(0, np.int32), np.zeros(0))
-
-
 class _Scratch(threading.local):
     """What the kernels write in. Each thread has its own."""
 
     def __init__(self, index: IndexReader, headings: Headings) -> None:
-        self.window, self.buffer, self.cursors = Window.new(index), BlockBuffer.new(), Cursors.new(index)
+        self.cursors = Cursors.new(index)
+        self.arrays = Window.new(index), BlockBuffer.new(), self.cursors  # the solver's
         self._headings = headings
 
     @cached_property
@@ -166,10 +164,17 @@ class Engine:
     def run(
         self, plan: QueryPlan, wanted: int, scoring: int = SUM, counting: bool = False, least: float = -inf
     ) -> TopDocs:
-        scratch, best = self.scratch, TopK.new(max(1, min(wanted, self.index.pages)))
-        arrays = self.pages, scratch.window, scratch.buffer, scratch.cursors
-        found, total = self._solve(plan, *arrays, best, scoring, counting, least)
+        best = TopK.new(max(1, min(wanted, self.index.pages)))
+        found, total = self._solve(
+            plan, self.pages, *self.scratch.arrays, best, scoring, counting, least, MAX_RESULTS
+        )
         return TopDocs(best.docs[:found], best.scores[:found], total)
+
+    def total(self, plan: QueryPlan, most: int = MAX_RESULTS) -> int:
+        """How many results a plan has, or `most` if it has more: those are not looked for."""
+        arrays = self.pages, *self.scratch.arrays, TopK.new(1)
+        total: int = self._solve(plan, *arrays, SUM, True, inf, most)[1]
+        return min(total, most)
 
     def best(
         self,
@@ -193,18 +198,14 @@ class Engine:
                 return found
         return self.run(plan, wanted, scoring, counting)
 
-    def count(self, text: str) -> int:
-        """How many results a query has with all its words, in no other spelling."""
-        return self._literal(text, counting=True).total
-
-    def finds(self, text: str) -> bool:
-        """Whether `count` would find any. A common phrase is not looked for on all its pages."""
-        return len(self._literal(text, counting=False).docs) > 0
-
-    def _literal(self, text: str, counting: bool) -> TopDocs:
+    def count(self, text: str, most: int) -> int:
+        """The `total` of a query with all its words, in no other spelling."""
         tree = parse(text)
         query = tree and compile_query(tree, self.index.analyzer, Match.ALL, partial=False)
-        return self.run(self.plan(query, self.rankers[Rank.BM25]), 1, counting=counting) if query else _NONE
+        return self.total(self.plan(query, self.rankers[Rank.BM25]), most) if query else 0
+
+    def finds(self, text: str) -> bool:
+        return self.count(text, 1) > 0
 
     def pages_with(self, term: str) -> int:
         return self.postings(term).pages

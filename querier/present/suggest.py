@@ -4,7 +4,7 @@ import heapq
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,7 +22,9 @@ _RARE_PAGES, _TIMES_AS_COMMON = 2, 10
 _MAX_WORD_CHARS = 64  # a longer one was pasted, and its guesses would take memory by the square
 _MAX_DOUBTS = 8  # more unknown words than this are another language, not typos
 _SHORT_QUERY = 4  # words; in such a query, one that shares no page with its neighbours is doubted too
-_MAX_CANDIDATES = 6  # for each number of edits; each costs up to four counts
+_MAX_CANDIDATES = 6  # for each number of edits
+_SHARED, _IN_A_ROW = '"{}" "{}"', '"{} {}"'  # queries for two words on one page, and next to each other
+_PLENTY = 1000  # pages; counting on would take long, and say little more
 _REMEMBERED_INITIALS, _REMEMBERED_PREFIXES = 64, 1024
 _LAST_WORD = re.compile(r"(?<!\w)\w+$")
 
@@ -30,6 +32,12 @@ _LAST_WORD = re.compile(r"(?<!\w)\w+$")
 class _Word(NamedTuple):
     start: int  # of its piece of the query
     token: Token
+    pages: int
+
+
+class _Near(NamedTuple):
+    word: str
+    edits: int
     pages: int
 
 
@@ -102,27 +110,45 @@ class Suggester:
             for side in (words[:place][::-1], words[place + 1 :])
         )
 
-        def fit(word: str) -> tuple[int, int]:
-            """The pages on which it stands next to one of them, and those that it shares with one."""
-            pairs = [pair for pair in [(before, word), (word, after)] if all(pair)]
-            shared = sum(self._engine.count('"{}" "{}"'.format(*pair)) for pair in pairs)
-            return shared and sum(self._engine.count('"{} {}"'.format(*pair)) for pair in pairs), shared
+        analyzer, counted = self._index.analyzer, dict[tuple[str, str, int], int]()
 
-        def merit(near: tuple[int, int, str]) -> tuple[int, ...]:
-            (edits, common, word), stop_words = near, self._index.analyzer.stop_words
-            in_a_row, shared = fit(word)
-            return shared > 0, -edits, in_a_row > 0, word not in stop_words, in_a_row, shared, common
+        def pages_as(pattern: str, word: str, most: int) -> int:
+            """With either of them. A stem's forms have the same pages, so it is counted once."""
+            if (key := (pattern, analyzer.term(word), most)) not in counted:
+                pairs = [pair for pair in [(before, word), (word, after)] if all(pair)]
+                counted[key] = sum(self._engine.count(pattern.format(*pair), most) for pair in pairs)
+            return counted[key]
 
         if not (candidates := self._near(token, pages)):
             return None
-        best = (max(candidates, key=merit) if len(candidates) > 1 else candidates[0])[2]
-        is_rare, is_at_home = pages <= _RARE_PAGES, pages and fit(token.word)[1]
+        merits: list[Callable[[_Near], int]] = [
+            lambda near: pages_as(_SHARED, near.word, 1) > 0,
+            lambda near: -near.edits,
+            lambda near: pages_as(_IN_A_ROW, near.word, 1) > 0,
+            lambda near: near.word not in analyzer.stop_words,
+            lambda near: pages_as(_IN_A_ROW, near.word, _PLENTY),
+            lambda near: pages_as(_SHARED, near.word, _PLENTY),
+        ]
+        for merit in merits:  # each only breaks the ties of those before it, so few are ever counted
+            if (
+                len(
+                    {
+                        (analyzer.term(near.word), near.edits, near.word in analyzer.stop_words)
+                        for near in candidates
+                    }
+                )
+                > 1
+            ):
+                best_merit = max(map(merit, candidates))
+                candidates = [near for near in candidates if merit(near) == best_merit]
+        best = max(candidates, key=lambda near: near.pages).word
+        is_rare, is_at_home = pages <= _RARE_PAGES, pages and pages_as(_SHARED, token.word, 1)
         if is_rare and not is_at_home:
             return best
-        return best if (is_rare or not is_at_home) and fit(best)[0] else None
+        return best if (is_rare or not is_at_home) and pages_as(_IN_A_ROW, best, 1) else None
 
-    def _near(self, token: Token, pages: int) -> list[tuple[int, int, str]]:
-        """Edits, pages and the word, for the commonest in reach. Two edits must spare the first letter."""
+    def _near(self, token: Token, pages: int) -> list[_Near]:
+        """The commonest words in reach. Two edits must spare the first letter."""
         from rapidfuzz import process  # few searches get here, and every one would wait for the import
         from rapidfuzz.distance import OSA
 
@@ -147,7 +173,7 @@ class Suggester:
                 other for other, term in stems if term != token.term and index.postings(term).pages >= least
             ]
             commonest = sorted((-index.word_pages(other), other) for other in likely)[:_MAX_CANDIDATES]
-            found += [(edits, -fewer, other) for fewer, other in commonest if -fewer >= least]
+            found += [_Near(other, edits, -fewer) for fewer, other in commonest if -fewer >= least]
         return found
 
 

@@ -21,7 +21,7 @@ from querier.ranking.folding import CopyChooser
 from querier.ranking.reordering import Reordering
 from querier.ranking.rescorer import rescore, rescore_window
 from querier.ranking.sections import Sections
-from querier.request import Match, SearchRequest
+from querier.request import MAX_RESULTS, Match, SearchRequest
 
 _AUTO = Match.AUTO  # looking it up in its class is slow
 #: If fewer pages than this have most of a long query's words, one word fewer will do.
@@ -108,18 +108,15 @@ def _ranked_by_most(
     """The pages with most of the words, if any page has them all. Filter options have no say in the rules."""
     ranker = engine.rankers[request.rank]
 
-    def count(query: Query | None) -> int:
-        return engine.run(engine.plan(query, ranker), 1, ranker.scoring, counting=True).total if query else 0
-
-    def fills(query: Query | None) -> bool:
-        found = engine.run(engine.plan(query, ranker), FEW_PAGES, ranker.scoring).docs if query else ()
-        return len(found) >= FEW_PAGES
+    def count(query: Query | None, most: int = MAX_RESULTS) -> int:
+        return engine.total(engine.plan(query, ranker), most) if query else 0
 
     with_all = count(every)
     unfiltered = _compiled(engine, request, rewritten.tree, _AUTO) if filters_of(request) else every
-    if not unfiltered or not (with_all or (unfiltered is not every and count(unfiltered))):
+    if not unfiltered or not (with_all or (unfiltered is not every and count(unfiltered, 1))):
         return None
-    most = with_most_words(every, spared=not (with_all >= FEW_PAGES or fills(with_most_words(unfiltered))))
+    is_few = with_all < FEW_PAGES and count(with_most_words(unfiltered), FEW_PAGES) < FEW_PAGES
+    most = with_most_words(every, spared=is_few)
     if ranking := _ranked(engine, request, most, rewritten, counting, feedback) if most else None:
         ranking.with_all, ranking.relaxed = with_all, not with_all
         ranking.total = max(ranking.total, with_all)  # an estimate may fall short
