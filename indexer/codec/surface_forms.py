@@ -1,13 +1,13 @@
 """Surface forms: a chunk's unstemmed words, for prefixes, completion and spelling."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable
 
 import numpy as np
 
 from indexer.codec.compressed_strings import encode
 from indexer.codec.container import SectionFile
-from indexer.kernels.arrays import Bytes, Int64s, offsets_of, rows_of
+from indexer.kernels.arrays import Array, Bytes, Int64s, offsets_of, rows_of
 from indexer.kernels.jit import no_alloc
 
 #: Parts a language's name from a term, which follows it, or from a surface form, which comes before it.
@@ -35,6 +35,23 @@ def _skip(data: Bytes, needle: bytes, start: int) -> int:
     return start
 
 
+@no_alloc
+def _first_line_from(data: bytes, breaks: Array, key: bytes) -> int:
+    """Where `key` belongs among sorted lines, each of which lies between two breaks."""
+    low, high = 0, len(breaks) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        start, same = np.int64(breaks[middle]) + 1, 0
+        size = np.int64(breaks[middle + 1]) - start
+        while same < min(size, len(key)) and data[start + same] == key[same]:
+            same += 1
+        if same < len(key) and (same == size or data[start + same] < key[same]):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 def _lines_holding(data: bytes, breaks: memoryview, needles: Iterable[str]) -> list[int]:
     found, text = set(), np.frombuffer(data, np.uint8)
     for needle in map(encode, needles):
@@ -53,7 +70,8 @@ class SurfaceForms:
 
     def __init__(self, sections: SectionFile) -> None:
         forms = sections["forms"]
-        self._data, self._breaks = forms.tobytes(), np.flatnonzero(forms == ord("\n")).astype(np.uint32).data
+        self._break_array = np.flatnonzero(forms == ord("\n")).astype(np.uint32)
+        self._data, self._breaks = forms.tobytes(), self._break_array.data
         self.bits, self.pages = sections["form_bits"], sections["form_pages"]
         self._by_languages: dict[tuple[str, ...], tuple[Int64s, bytes, memoryview]] = {}
 
@@ -61,7 +79,7 @@ class SurfaceForms:
         return self._data[self._breaks[number] + 1 : self._breaks[number + 1]]
 
     def _place(self, key: bytes) -> int:
-        return bisect_left(range(len(self.bits)), key, key=self._word)
+        return _first_line_from(self._data, self._break_array, key)
 
     def starting_with(self, prefix: str) -> slice:
         return slice(self._place(encode(prefix)), self._place(encode(prefix) + b"\xff"))
@@ -84,7 +102,7 @@ class SurfaceForms:
 
     def _only(self, languages: tuple[str, ...]) -> tuple[Int64s, bytes, memoryview]:
         """The words of these languages by themselves and without their tags, since they are often few."""
-        text, breaks = np.frombuffer(self._data, np.uint8), np.asarray(self._breaks).astype(np.int64)
+        text, breaks = np.frombuffer(self._data, np.uint8), self._break_array.astype(np.int64)
         tags, found = np.flatnonzero(text == ord(TAG)), []
         for language in languages:
             found.append(tags)

@@ -147,6 +147,12 @@ class IndexReader(MultiChunkReader):
             found[form.partition(TAG)[0]] += found.pop(form)
         return found
 
+    def word_set(self, prefix: str) -> set[str]:
+        """The keys of `words`, without the cost of adding up their pages."""
+        forms = (chunk.surface_forms for chunk in self.chunks)
+        found = set().union(*(each.words(each.starting_with(prefix)) for each in forms))
+        return {form.partition(TAG)[0] for form in found}
+
     def terms(self) -> list[str]:
         """The term of every word, sorted. Some may be on dead pages only."""
         return self._starting_with("").terms

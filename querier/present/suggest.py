@@ -167,19 +167,27 @@ class Suggester:
             near[1] += _first_letter_edits(word)
         least, found = max(1, pages * _TIMES_AS_COMMON), []
         for edits, others in near.items():
-            # A stem's pages are quick to look up, and no spelling of it has more.
-            stems = ((other, index.analyzer.term(other)) for other in dict.fromkeys(others))
-            likely = [
-                other for other, term in stems if term != token.term and index.postings(term).pages >= least
-            ]
-            commonest = sorted((-index.word_pages(other), other) for other in likely)[:_MAX_CANDIDATES]
-            found += [_Near(other, edits, -fewer) for fewer, other in commonest if -fewer >= least]
+            stems = {other: index.analyzer.term(other) for other in others}
+            bounds = {other: index.postings(term).pages for other, term in stems.items() if term != token.term}
+            found += [_Near(other, edits, count) for other, count in _commonest(index, bounds, least)]
         return found
+
+
+def _commonest(index: IndexReader, bounds: dict[str, int], least: int) -> list[tuple[str, int]]:
+    """Words with their pages. `bounds` has those of their stems, which are quicker to look up."""
+    best: list[tuple[str, int]] = []
+    for word in sorted(bounds, key=bounds.__getitem__, reverse=True):
+        if bounds[word] < least:
+            break
+        if (pages := index.word_pages(word)) >= least:
+            best = sorted([*best, (word, pages)], key=lambda each: (-each[1], each[0]))[:_MAX_CANDIDATES]
+            least = best[-1][1] if len(best) == _MAX_CANDIDATES else least
+    return best
 
 
 def _by_length(index: IndexReader, initial: str) -> dict[int, list[str]]:
     found = defaultdict(list)
-    for word in index.words(initial):
+    for word in index.word_set(initial):
         found[len(word)].append(word)
     return found
 
