@@ -1,4 +1,9 @@
-"""Boolean evaluation: a stack machine runs a query's AND, OR, NOT and PHRASE on one page."""
+"""Boolean evaluation: a stack machine runs a query's AND, OR, NOT and PHRASE on a batch of pages.
+
+Each step is taken for the whole batch, so that choosing the step costs a page next to nothing.
+"""
+
+import numpy as np
 
 from indexer.codec.postings_reader import DESCRIPTION, TEXT, URL
 from indexer.kernels.arrays import Int32s
@@ -76,35 +81,43 @@ def _phrase(plan: QueryPlan, pages: DocColumns, cursors: Cursors, words: Int32s,
 
 @inlined
 def evaluate(
-    plan: QueryPlan, pages: DocColumns, window: Window, cursors: Cursors, doc: int, place: int
-) -> int:
-    """The program's match for a page whose leaves' matches are at `place` in the window."""
-    program, stack = plan.program, window.stack
+    plan: QueryPlan, pages: DocColumns, window: Window, cursors: Cursors, start: int, places: Int32s
+) -> None:
+    """Leave in the first row of `window.stack` the program's match for up to BATCH of the candidates."""
+    program, stack, size = plan.program, window.stack, len(places)
     at = depth = 0
     while at < len(program):
         operation = program[at]
         at += 1
         if operation <= FILTER:  # or WORD
-            match = int(window.matches[program[at], place])
-            match = HOLDS if match and operation == FILTER else match
+            matches, top = window.matches[program[at]], stack[depth]
+            for page in range(size):
+                match = matches[np.uint64(places[page])]
+                top[page] = HOLDS if operation == FILTER and match else match
             at += 1
         elif operation == PHRASE:
             words = program[at + 1 : at + 1 + program[at]]
             at += 1 + len(words)
-            has_words = _has_words(plan, pages, window, words, doc, place)
-            match = _phrase(plan, pages, cursors, words, doc) if has_words else 0
+            for page in range(size):
+                has_words = _has_words(plan, pages, window, words, start + places[page], places[page])
+                stack[depth, page] = (
+                    _phrase(plan, pages, cursors, words, start + places[page]) if has_words else 0
+                )
         elif operation == AT_LEAST:
             depth -= program[at]
-            match = _at_least(stack[depth : depth + program[at]], program[at + 1])
+            for page in range(size):
+                stack[depth, page] = _at_least(stack[depth : depth + program[at], page], program[at + 1])
             at += 2
         elif operation == NOT:
             # A word in a site's footer excludes no page. HOLDS has every bit, OWN among them.
             depth -= 1
-            match = 0 if stack[depth] & OWN else HOLDS
+            for page in range(size):
+                stack[depth, page] = 0 if stack[depth, page] & OWN else HOLDS
         else:
             depth -= 2
             left, right = stack[depth], stack[depth + 1]
-            match = _both(left, right) if operation == AND else _either(left, right)
-        stack[depth] = match
+            for page in range(size if operation == AND else 0):
+                left[page] = _both(left[page], right[page])
+            for page in range(0 if operation == AND else size):
+                left[page] = _either(left[page], right[page])
         depth += 1
-    return int(stack[0])

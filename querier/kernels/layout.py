@@ -21,6 +21,7 @@ Leaf = Any  # one record of LEAF
 
 # The solver takes pages a window at a time. This many keep its working arrays in a core's nearest cache.
 WINDOW = 8192
+BATCH = 64  # candidates on which a program runs at once
 
 # A match is 0 for no match. Otherwise it has PRESENT, OWN unless the match lies only in boilerplate,
 # and above those the number of occurrences outside boilerplate.
@@ -160,7 +161,7 @@ class Window(NamedTuple):
             np.zeros(WINDOW + PADDING, np.uint8),
             np.zeros(WINDOW),
             np.empty((_MAX_LEAVES, WINDOW), np.int32),
-            np.empty(_MAX_LEAVES, np.int32),
+            np.empty((_MAX_LEAVES, BATCH), np.int32),
             np.empty(_MAX_LEAVES, np.int64),
             np.empty(_MAX_LEAVES, np.int64),
             np.empty(_MAX_LEAVES + 1),

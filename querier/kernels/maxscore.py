@@ -12,6 +12,7 @@ from indexer.codec.postings_reader import LAST, TEXT
 from indexer.kernels.jit import inlined, no_alloc
 from querier.kernels.boolean import evaluate
 from querier.kernels.layout import (
+    BATCH,
     COUNT_SHIFT,
     OCCURRENCES,
     OPTIONAL,
@@ -118,11 +119,14 @@ def _run_program(
     plan: QueryPlan, pages: DocColumns, window: Window, cursors: Cursors, start: int, count: int, score: bool
 ) -> None:
     """Leave OWN on the candidates that meet the program. With `score`, its occurrences become their sums."""
-    for place in window.candidates[:count]:
-        match = evaluate(plan, pages, window, cursors, start + place, place)
-        window.states[place] = ALIVE | match & OWN
-        if score:
-            window.sums[place] = max(match, 0) >> COUNT_SHIFT
+    for first in range(0, count, BATCH):
+        places = window.candidates[first : min(first + BATCH, count)]
+        evaluate(plan, pages, window, cursors, start, places)
+        for page in range(len(places)):
+            place, match = np.uint64(places[page]), window.stack[0, page]
+            window.states[place] = ALIVE | match & OWN
+            if score:
+                window.sums[place] = max(match, 0) >> COUNT_SHIFT
 
 
 @inlined

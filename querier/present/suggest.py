@@ -168,7 +168,9 @@ class Suggester:
         least, found = max(1, pages * _TIMES_AS_COMMON), []
         for edits, others in near.items():
             stems = {other: index.analyzer.term(other) for other in others}
-            bounds = {other: index.postings(term).pages for other, term in stems.items() if term != token.term}
+            bounds = {
+                other: index.postings(term).pages for other, term in stems.items() if term != token.term
+            }
             found += [_Near(other, edits, count) for other, count in _commonest(index, bounds, least)]
         return found
 
