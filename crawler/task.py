@@ -30,7 +30,12 @@ class PreviousVisit(NamedTuple):
     robots_tags: Sequence[str] = ()  # the values of X-Robots-Tag
     bookmark: Sequence[int] = ()  # where the stored page lies: see `processing/earlier_pages.py`
     hooks: str = ""  # the stamp of those that kept it
-    scripted: bool = False  # it was rendered, or a shell
+    rendered: bool = False
+    shell: bool = False
+
+    @property
+    def scripted(self) -> bool:
+        return self.rendered or self.shell
 
     @property
     def conditions(self) -> dict[str, str]:

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Install Seine into .venv at the locked versions, and see to a Redis server. It is quick when there is
-# nothing to do. run.sh, test.sh and startCron.sh call it.
+# Install Seine into .venv at the locked versions, and see to a Redis server and a browser. It is quick
+# when there is nothing to do. run.sh, test.sh and startCron.sh call it.
 #
 # Usage: scripts/setup.sh [EXTRA]...     such as `test` or `bench`; PYTHON names the interpreter to use
 set -euo pipefail
@@ -28,7 +28,7 @@ apt_install() {
     as_root true 2>/dev/null || return
     say "Installing the system package $1."
     as_root apt-get update -qq >&2 || true
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$1" >/dev/null
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@" >/dev/null
 }
 
 find_python() {
@@ -114,8 +114,20 @@ see_to_redis() {
     install embedded
 }
 
+# Only sites that need JavaScript need it, so this is tried once, and may fail.
+see_to_browser() {
+    [ ! -e "$venv/tried-browser" ] || return 0
+    "$venv/bin/python" -c 'import playwright' 2>/dev/null || install browser
+    if ! have chromium-headless-shell; then
+        apt_install chromium-headless-shell chromium-sandbox ||
+            say "chromium-headless-shell could not be installed. docs/rendering.md names other browsers that serve."
+    fi
+    touch "$venv/tried-browser"
+}
+
 "$venv/bin/python" -c 'import pip' 2>/dev/null || make_environment
 for extra in "${@:-}"; do
     install "$extra"
 done
 see_to_redis
+see_to_browser || true

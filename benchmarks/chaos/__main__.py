@@ -1,6 +1,6 @@
 """Three machines crawl the generated web through a seeded mix of faults. Any broken promise exits with 1.
 
-It needs root or user namespaces, and iproute2.
+It needs root or user namespaces, iproute2 and Chromium.
 """
 
 import os
@@ -53,8 +53,12 @@ def _inject(trial: Trial, server: RedisServer, faults: Sequence[Any], random: Ra
 
 
 def _unexplained_repeats(trial: Trial, strikes: Sequence[Strike], poisoned: Sequence[str]) -> list[str]:
-    """Fetches that went to waste although no fault came while they could still be unsynced."""
-    fetches = [request for request in trial.served.requests() if request.is_page]
+    """Fetches that went to waste although no fault came while they could still be unsynced.
+
+    A shell stays unsynced for as long as it waits for the browser, so those are not judged.
+    """
+    shells = tuple(trial.served.web.seeds[: trial.served.web.scripted_hosts])
+    fetches = [each for each in trial.served.requests() if each.is_page and not each.url.startswith(shells)]
     crashes = [
         Strike(each.answered, each.answered + 1, each.client) for each in fetches if each.url in poisoned
     ]
@@ -88,6 +92,7 @@ def main() -> None:
         first_address=FIRST_WEB_ADDRESS,
         port=8000,
         hosts_per_address=_HOSTS_PER_ADDRESS,
+        scripted_hosts=1 if options.quick else 4,
     )
     kinds: list[Any] = [*MACHINE_FAULTS, *REDIS_FAULTS]
     kinds = [kind for kind in kinds if kind.__name__ in (options.only or [kind.__name__])]

@@ -41,6 +41,19 @@ def kill_driver(machine: Machine, random: Random) -> None:
     kill(_one(machine, "seine.keepalive crawl", random))
 
 
+def kill_browser(machine: Machine, random: Random) -> None:
+    """On whichever machine has one. The sandbox shows only this benchmark's processes."""
+    found: list[psutil.Process] = []
+
+    def look() -> bool:
+        listed = psutil.process_iter(["cmdline"])
+        found[:] = [each for each in listed if "--remote-debugging-pipe" in (each.info["cmdline"] or ())]
+        return bool(found) or machine.is_done
+
+    wait_for(look, "a browser")
+    kill(found)
+
+
 def kill_supervisor(machine: Machine, random: Random) -> None:
     kill(victims := _one(machine, "supervisor.supervisord", random))
     psutil.wait_procs(victims)
@@ -128,6 +141,7 @@ def fill_redis(server: RedisServer, random: Random) -> None:
 MACHINE_FAULTS: list[Callable[[Machine, Random], None]] = [
     kill_worker,
     kill_driver,
+    kill_browser,
     kill_supervisor,
     crash_machine,
     pause_worker,

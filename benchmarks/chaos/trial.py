@@ -70,7 +70,9 @@ class Trial:
         read, wrong = Counter[str](), []
         for page in current_pages(folders, lambda found: damage.append(str(found))):
             read[page.url] += 1
-            if page.url not in bodies or page.body != web.body(*bodies[page.url]):
+            place = bodies.get(page.url)
+            is_right = place and page.as_served().body == web.body(*place)
+            if not (place and is_right and page.rendered == (place[0] < web.scripted_hosts)):
                 wrong.append(page.url)
         stored = [visit for visit in visits_in(folders) if visit.outcome is Outcome.PAGE]
         first_stored = {visit.url: visit.time for visit in sorted(stored, key=lambda visit: -visit.time)}

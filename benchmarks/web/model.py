@@ -1,5 +1,6 @@
 """The shape and the text of the generated web."""
 
+import json
 import struct
 import zlib
 from dataclasses import dataclass
@@ -68,6 +69,7 @@ class Web:
     first_address: str = "127.1.0.1"
     port: int = 0  # 0 lets the server choose
     hosts_per_address: int = 1  # they take consecutive ports
+    scripted_hosts: int = 0  # the first so many send shells, whose text and links only a browser sees
 
     @cached_property
     def addresses(self) -> list[str]:
@@ -117,8 +119,12 @@ class Web:
     def body(self, host: int, page: int, *, gzipped: bool = False) -> bytes:
         random = Random(f"{self.seed} {host} {page}")
         head = self._head(host, page, random)
+        if host < self.scripted_hosts:
+            content = json.dumps(head.decode()).replace("<", "\\u003c")
+            head = f'<div id="app"></div><script>app.innerHTML = {content}</script>'.encode()
         sections = 1 + self.page_bytes // 10_000  # large blocks deflate as well as a whole page would
         count = max(0, round((self.page_bytes - len(head)) / len(_block(0, sections)[0])))
+        count *= host >= self.scripted_hosts
         filler = [_block(number, sections) for number in random.choices(range(_BLOCKS), k=count)]
         plain = b"".join([head, *(block for block, _ in filler)])
         if not gzipped:

@@ -14,10 +14,11 @@ def amended(visit: Visit, task: CrawlTask, rendering: Rendering) -> Visit:
         return visit._replace(
             outcome=rendering.outcome, detail=rendering.detail, digest=b"", signature=b"", shell=False
         )
-    visit = visit._replace(rendered=rendering.served is not None)
+    if rendering.served:
+        visit = visit._replace(rendered=True)
     if visit.outcome not in HAS_PAGE:
         return visit
-    shell = visit.shell or rendering.is_blank
+    shell = rendering.is_blank if rendering.served else visit.shell
     return visit._replace(
         detail=rendering.detail, shell=shell, is_partial=rendering.is_partial, assets=rendering.fetched
     )

@@ -59,4 +59,5 @@ def unchanged_visit(task: CrawlTask, response: Response, previous: PreviousVisit
         lines.insert(0, f"Content-Type: {previous.content_type}")
     outcome = Outcome.NOINDEX if previous.noindex else Outcome.UNCHANGED
     response = response._replace(header_block="\n".join(lines))
+    more |= {"rendered": previous.rendered, "shell": previous.shell}
     return visit_of(task, response, outcome, digest=previous.digest, login_form=previous.login_form, **more)

@@ -143,7 +143,7 @@ def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, store
             # A header can change without the validators, and a page that comes back may have its old date.
             prior = PreviousVisit(record.header("ETag"), noindex=True)
         if prior and (record.rendered or record.shell):
-            prior = prior._replace(scripted=True)
+            prior = prior._replace(rendered=record.rendered, shell=record.shell)
         kind = UrlKind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
         depth, max_depth = record.depth, state.rules.max_depth
         if not depth and max_depth is not None and state.was_seed(record.fingerprint):

@@ -11,7 +11,7 @@ from crawler.policy.scope import Scope
 from crawler.processing.headlines import says_not_found
 from crawler.processing.redirects import comes_back
 from crawler.rendering.page_requests import PageRequests
-from crawler.rendering.values import RenderError, Snapshot
+from crawler.rendering.values import CannotRender, RenderError, Snapshot
 from crawler.task import CrawlTask
 from parser import Content, ExtractOptions, ParseError, document_of, extract, normalize, origin_of
 
@@ -40,9 +40,11 @@ def judge(
         return _after_leaving(task, served, address)
     failure = requests.failed or (requests.failed_elsewhere if snapshot.is_blank else "")
     failure = failure or ("it was still loading (--timeout)" if snapshot.is_late else "")
-    is_stored = bool(task.previous and task.previous.digest)
-    if snapshot.is_blank and (failure or requests.refused or is_stored):
-        raise RenderError(failure or requests.refused or "it came out empty")
+    is_stored = bool(task.previous and task.previous.digest and not task.previous.shell)
+    if snapshot.is_blank and requests.refused and not failure:
+        raise CannotRender(requests.refused)
+    if snapshot.is_blank and (failure or is_stored):
+        raise RenderError(failure or "it came out empty")
     if failure and (is_stored or not is_last_try):
         raise RenderError(failure)
     lack = (

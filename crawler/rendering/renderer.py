@@ -8,7 +8,7 @@ import psutil
 
 from crawler.rendering.browser import Browser, BrowserGone
 from crawler.rendering.tab import Tab
-from crawler.rendering.values import MAX_TABS, BrowserAnswer, NoBrowser, PageNetwork, RenderError, Snapshot
+from crawler.rendering.values import MAX_TABS, BrowserAnswer, CannotRender, PageNetwork, RenderError, Snapshot
 from parser import origin_of
 
 _PAGES_PER_TAB = 250
@@ -41,7 +41,7 @@ class Renderer:
         try:
             browser = await self._running()
             if not (trusted or browser.is_sandboxed):
-                raise NoBrowser("Chromium has no sandbox here, so only the seeds' hosts are rendered")
+                raise CannotRender("Chromium has no sandbox here, so only the seeds' hosts are rendered")
             tab = await self._tab_for(browser, origin_of(url))
             try:
                 snapshot = await tab.render(url, document, network)
@@ -68,7 +68,7 @@ class Renderer:
             while not (self._browser and self._browser.is_alive):
                 await self.close()
                 if self._failed_starts >= _STARTS:
-                    raise NoBrowser(self._failure)
+                    raise CannotRender(self._failure)
                 self._browser = Browser()
                 try:
                     await self._browser.start(self._executable, self._user_agent)

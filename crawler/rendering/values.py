@@ -67,5 +67,5 @@ class RenderTimeout(RenderError):
     """A script did not return."""
 
 
-class NoBrowser(Exception):
-    """No try can render this page until the operator has changed something, such as installing one."""
+class CannotRender(Exception):
+    """No try can render this page until the operator or the site has changed something."""

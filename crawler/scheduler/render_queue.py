@@ -17,7 +17,7 @@ from crawler.rendering.judgement import as_served, has_gained, judge
 from crawler.rendering.page_requests import PageRequests
 from crawler.rendering.request_rules import answer_of
 from crawler.rendering.selection import RenderNeed, RenderSelector
-from crawler.rendering.values import MAX_TABS, NoBrowser, RenderError, RenderTimeout
+from crawler.rendering.values import MAX_TABS, CannotRender, RenderError, RenderTimeout
 from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.hosts import Host, HostQueue, HostState
 from crawler.scheduler.subrequests import Subrequests
@@ -116,13 +116,13 @@ class RenderQueue:
         requests = PageRequests(task.url, access, partial(self.subrequests.send, origin), self._cache)
         try:
             if self._renderer is None:
-                raise NoBrowser("no browser is installed")
+                raise CannotRender("no browser is installed")
             document = answer_of(served, with_cookies=not access.has_login).as_document(served.content_type)
             snapshot = await self._renderer.render(task.url, document, requests, state.trusts(host.name))
             if len(snapshot.html or "") > self._settings.max_page_bytes:
-                raise NoBrowser("rendered, it is over --max-page-mb")
+                raise CannotRender("rendered, it is over --max-page-mb")
             rendered = judge(task, served, snapshot, requests, is_last_try)
-        except NoBrowser as error:
+        except CannotRender as error:
             return as_served(served, str(error) if need.is_required else "", waits=need.is_required)
         except RenderError as error:
             _log.warning(f"rendering {task.url}: {error}")
