@@ -1,4 +1,4 @@
-"""The dashboard's table and lists on a generated log of a million pages and 100,000 sites. All in CPU time."""
+"""The dashboard's table and lists on a generated log of a million pages and 100,000 sites. In CPU time."""
 
 import time
 from collections.abc import Callable, Iterator

@@ -10,6 +10,7 @@ SEED_FAILURES = (
     FAILURES
     | _OF_LINKS
     | {Outcome.SOFT_404, Outcome.UNREADABLE, Outcome.TOO_LARGE, Outcome.REDIRECT_LOOP, Outcome.UNSUPPORTED}
+    | {Outcome.EXCLUDED}
 )
 
 #: Every outcome that `is_retriable` can take.

@@ -102,7 +102,7 @@ class SiteTable:
 
     def _diagnose(self, site: str, counts: SiteCounts) -> _Diagnosis:
         state = self._survey.state
-        if state.blocked.covers_host(site):
+        if state.blocked.covers_host(site if counts.pages else f"www.{site}"):
             return _Diagnosis(SiteState.BLOCKED, "Nothing is fetched, and its pages are out of search.")
         if not (counts.is_seeded or state.scope.covers(f"http://{site}/", any_path=True)):
             step = "Its pages leave search with the next refresh." if counts.pages else ""

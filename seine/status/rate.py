@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from crawler.status import PaceCause, WaitReason
@@ -9,7 +10,7 @@ from seine.status.model import CrawlStatus
 
 _WINDOW_S = 10.0
 _MIN_WINDOW_S = 4.0  # for an estimate
-_STEADY = 0.7  # the slower half of the window has at least this share of the faster half's pace
+_PARTS, _STEADY = 4, 0.5  # of the window: the slowest must have this share of the fastest one's pace
 # Pages that a replay brings back were not fetched just now, and time at rest says nothing of the pace.
 _AT_WORK = (None, WaitReason.DELAY, WaitReason.PAGE_QUOTA)
 # The other pauses may shorten at any moment, so they give no lower bound.
@@ -48,10 +49,10 @@ class RateMeter:
         return round(max([0, *bounds])) or None
 
     def _steady_pace(self) -> float:
-        """URLs a second in the faster half of the window, or 0 if the halves disagree."""
-        first, middle, last = self._readings[0], self._readings[len(self._readings) // 2], self._readings[-1]
-        if last.time - first.time < _MIN_WINDOW_S or not first.time < middle.time < last.time:
+        """URLs a second in the fastest part of the window, or 0 if the parts disagree."""
+        readings = self._readings
+        if len(readings) <= _PARTS or readings[-1].time - readings[0].time < _MIN_WINDOW_S:
             return 0.0
-        halves = (first, middle), (middle, last)
-        slower, faster = sorted((end.done - start.done) / (end.time - start.time) for start, end in halves)
-        return faster if slower >= _STEADY * faster > 0 else 0.0
+        marks = [readings[part * (len(readings) - 1) // _PARTS] for part in range(_PARTS + 1)]
+        paces = [(end.done - start.done) / (end.time - start.time) for start, end in pairwise(marks)]
+        return max(paces) if min(paces) >= _STEADY * max(paces) > 0 else 0.0

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
@@ -11,8 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from checkpoint.remote.object_store import StoreError
 from parser.process_pool import ProcessPool
-from seine.errors import Failure
+from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.reports import link_report
 from seine.reports.link_report import LinkCounts, read_report, write_report
@@ -25,6 +27,7 @@ T = TypeVar("T")
 
 _LINKS_PATIENCE_S = 3.0  # for a newer report of broken links, before the older one answers
 _LINKS_REST_FACTOR = 10  # while the log grows, that report takes at most a tenth of a core
+_LINKS_RETRY_S = 30.0
 _NICENESS = 5  # as the indexer's: searches and the crawl come first
 
 
@@ -76,26 +79,29 @@ class CrawlReports:
     async def find_links(self, patience_s: float) -> bool:
         """Bring the report of broken links up to the log, if it is due. Returns whether it is behind."""
         stamp = await asyncio.to_thread(log_stamp, self._folder.pages)
-        is_idle = self._finding_links is None or self._finding_links.done()
-        if is_idle and stamp != self._links_stamp and time.monotonic() >= self._links_rest_until:
-            self._finding_links = asyncio.create_task(self._find_links(stamp))
-        if self._finding_links and patience_s:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.shield(self._finding_links), patience_s)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience_s):
+                if self._finding_links and not self._finding_links.done():  # it may have an older stamp
+                    await asyncio.shield(self._finding_links)
+                is_idle = self._finding_links is None or self._finding_links.done()
+                if is_idle and stamp != self._links_stamp and time.monotonic() >= self._links_rest_until:
+                    self._finding_links = asyncio.create_task(self._find_links(stamp))
+                    await asyncio.shield(self._finding_links)
         return stamp != self._links_stamp
 
     async def _find_links(self, stamp: object) -> None:
         began = time.monotonic()
         try:
-            if not self._links_rest_until:
-                await _run(self._parser, os.nice, _NICENESS)
-            self.link_counts = await _run(self._parser, write_report, self._folder, self._links_file)
+            self.link_counts = await _run(self._parser, _write_report_gently, self._folder, self._links_file)
             self._links_stamp, self.links_problem = stamp, ""
-        except Exception as error:
-            if not (hasattr(error, "exit_code") or isinstance(error, OSError)):
-                raise
+            rest_s = _LINKS_REST_FACTOR * (time.monotonic() - began - _LINKS_PATIENCE_S)
+        except (Failure, BadInput, StoreError, OSError, sqlite3.Error) as error:
             if self.links_problem != (problem := f"The broken links could not be found: {error}"):
                 log.error(problem)
-            self.links_problem = problem
-        # A short one is mostly the start of its process, and is not worth a rest.
-        self._links_rest_until = time.monotonic() + _LINKS_REST_FACTOR * max(0, time.monotonic() - began - 2)
+            self.links_problem, rest_s = problem, _LINKS_RETRY_S
+        self._links_rest_until = time.monotonic() + rest_s
+
+
+def _write_report_gently(folder: Folder, path: Path) -> LinkCounts:
+    os.nice(max(0, _NICENESS - os.nice(0)))
+    return write_report(folder, path)

@@ -110,11 +110,13 @@ def test_dead_links_show_every_page_and_failed_urls_outlast_the_crawl(owner, pag
 def test_a_seed_that_gives_no_page_says_why_and_is_crawled_once_it_is_mended(owner, page, new_site):
     shut = new_site({"/robots.txt": text("User-agent: *\nDisallow: /"), "/": links("/in"), "/in": "inside"})
     refusing, mistyped = new_site({"/": Reply(status=403)}), new_site({"/docs": "manual"})
-    for url in (shut.url(), refusing.url(), mistyped.url("/dcos")):
+    (absent := new_site()).down()
+    for url in (shut.url(), refusing.url(), mistyped.url("/dcos"), absent.url()):
         add_seed(page, url)
     owner.ends()
     said = owner.crawl.seine("status").stdout
-    for site, reason in ((shut, "Disallow: /"), (refusing, "HTTP 403"), (mistyped, "HTTP 404")):
+    reasons = {shut: "Disallow: /", refusing: "HTTP 403", mistyped: "HTTP 404", absent: "connection refused"}
+    for site, reason in reasons.items():
         expect(row_of(page, site)).to_contain_text(re.compile(f"seed failed.*{reason}", re.DOTALL))
         assert re.search(f"No page from {site.url()}.*{reason}", said)
 
@@ -123,7 +125,7 @@ def test_a_seed_that_gives_no_page_says_why_and_is_crawled_once_it_is_mended(own
     owner.ends()
     expect(row_of(page, shut).locator(".pill")).to_have_text("ok")
     assert (shut.asked, mistyped.asked) == (["/", "/in"], ["/dcos"])
-    for site in (refusing, mistyped):
+    for site in (refusing, mistyped, absent):
         order(page, site, "Remove", confirm="Remove")
         expect(row_of(page, site).locator(".pill")).to_have_text("removed")
 

@@ -121,7 +121,7 @@ async def explain(service: Service, text: str) -> dict[str, Any]:
     answer = await reports.read(why_url.explain, service.config.folders, text)
     if wanted := links_to(answer):
         links = await reports.url_list(wanted)
-        answer = with_links(answer, None if links.total is None else links)
+        answer = with_links(answer, None if links.pending and not links.rows else links)
     if searcher := service.index.searcher:
         answer = await asyncio.to_thread(with_index, answer, searcher.index)
     return answer

@@ -15,6 +15,11 @@ _Site = Annotated[str, Field(max_length=300, examples=["example.org"])]
 class SiteForm(Form):
     site: _Site = Field(description="As the table of sites names it.")
 
+    @property
+    def url(self) -> str:
+        """Without a scheme, a name that has no dot would not be taken for a host."""
+        return self.site if "://" in self.site else f"http://{self.site.strip()}"
+
 
 class SitesForm(Form):
     q: _Site = Field("", description="Only sites with this in their name.")

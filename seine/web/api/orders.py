@@ -55,7 +55,7 @@ async def retry(request: web.Request, form: SiteForm) -> web.Response:
     """Read a site's robots.txt again, and ask for its URLs that failed, were forbidden or were not found."""
 
     async def order(service: Service) -> str:
-        sites = await _steer(service, control.retry_sites, [form.site])
+        sites = await _steer(service, control.retry_sites, [form.url])
         await service.jobs.ask_for_crawl()
         return f"Trying {sites[0]} again.{await _when(service)}"
 
@@ -66,7 +66,7 @@ async def accept(request: web.Request, form: SiteForm) -> web.Response:
     """Apply a site's refresh that was held back."""
 
     async def order(service: Service) -> str:
-        (hold,) = await _steer(service, control.accept_holds, [form.site])
+        (hold,) = await _steer(service, control.accept_holds, [form.url])
         service.jobs.ask_for_index()
         return control.acceptance_of(hold)
 
@@ -77,7 +77,7 @@ async def remove(request: web.Request, form: SiteForm) -> web.Response:
     """Remove a site's seeds. Its pages leave the index with the next refresh."""
 
     async def order(service: Service) -> str:
-        seeds = await _steer(service, control.remove_site, form.site)
+        seeds = await _steer(service, control.remove_site, form.url)
         return f"Removed {count(seeds, 'seed')}. Pages now out of scope leave search with the next refresh."
 
     return await _taken(request, order)
@@ -87,7 +87,7 @@ async def block(request: web.Request, form: SiteForm) -> web.Response:
     """Stop fetching from a site and its subdomains, and take them out of the index."""
 
     async def order(service: Service) -> str:
-        sites = await _steer(service, control.set_blocked, [form.site], True)
+        sites = await _steer(service, control.set_blocked, [form.url], True)
         service.jobs.ask_for_index()
         return f"Blocked {sites[0]}. Its pages are leaving search."
 
@@ -98,9 +98,11 @@ async def unblock(request: web.Request, form: SiteForm) -> web.Response:
     """Lift a block, and go on with the crawl."""
 
     async def order(service: Service) -> str:
-        sites = await _steer(service, control.set_blocked, [form.site], False)
+        state, with_www = await _steer(service, state_of), f"www.{form.site}"
+        url = f"http://{with_www}" if with_www in state.blocked.sites else form.url
+        sites = await _steer(service, control.set_blocked, [url], False)
         service.jobs.ask_for_index()
-        if (await _steer(service, state_of)).seeds:
+        if state.seeds:
             await service.jobs.ask_for_crawl()
         return f"Unblocked {sites[0]}.{await _when(service)}"
 

@@ -1,9 +1,13 @@
 """The status as a value: its rate, and its file."""
 
 import json
+import random
+import time
+from dataclasses import replace
 
-from crawler.status import FailedVisit, Wait, WaitReason
+from crawler.status import FailedVisit, HostStatus, PaceCause, Wait, WaitReason
 from seine.folder import Folder
+from seine.locks import driver_lock
 from seine.status.model import CrawlStatus, RunState
 from seine.status.rate import RateMeter
 from seine.status.store import read_status, save_status, saved_status
@@ -18,6 +22,35 @@ def rate_while(wait):
 def test_the_rate_goes_by_the_reason_of_a_wait_and_not_by_its_words():
     assert rate_while(Wait(WaitReason.DELAY, "startpage.replay.test in 1 s (delay)")) == 2
     assert rate_while(Wait(WaitReason.REPLAY, "")) == 0
+
+
+def test_the_time_left_is_never_overstated_through_pauses_and_lost_sites():
+    estimates = 0
+    for seed in range(200):
+        chance, meter = random.Random(seed), RateMeter()
+        pace, left, done = chance.choice([1, 5, 200]), 20_000, 0
+        lost, rest_at, rest_s = chance.choice([0, 15_000]), chance.randrange(5, 20), chance.randrange(1, 30)
+        is_pause = chance.random() < 0.5  # or else answers just stop coming
+        slowed = [HostStatus("a.test", lost // 2, 0, 16.0, PaceCause.BACK_OFF, "refused")]
+        for now in range(60):
+            is_resting = rest_at <= now < rest_at + rest_s
+            done += 0 if is_resting else pace
+            status = CrawlStatus(pages=done, queued=left + lost - done, seen=left + lost, slowed=slowed)
+            status = replace(status, paused=is_resting and is_pause, parked_urls=lost // 2)
+            if eta_s := meter.measure(status, now).eta_s:
+                estimates += 1
+                assert not status.paused and eta_s <= (left - done) / pace + 1, (seed, now)
+    assert estimates > 4000
+
+
+def test_a_driver_that_has_stopped_reporting_gives_no_rate(tmp_path, monkeypatch):
+    (folder := Folder(tmp_path)).create()
+    with driver_lock(folder):
+        with monkeypatch.context() as earlier:
+            earlier.setattr(time, "time", lambda: 1e9)
+            save_status(folder, CrawlStatus(rate=5.0, eta_s=60, worker_pids=[1]))
+        status = read_status(folder)
+    assert (status.wait_reason, status.rate, status.eta_s) == (WaitReason.DRIVER, 0, None)
 
 
 def test_a_status_survives_its_file_with_text_that_is_not_unicode(tmp_path):
