@@ -87,5 +87,8 @@ def _with_answers(visit: Visit, answers: Sequence[LinkAnswer]) -> Visit:
 def _page_of(visit: Visit, response: Response) -> Page:
     """As a reader of the log will get it."""
     labels = PageLabels(bool(visit.private), robots_tags_in(visit.headers), visit.content_signals)
-    head = visit.url, visit.status, visit.headers, RENDERED_TYPE if visit.rendered else response.content_type
-    return Page(*head, visit.time, visit.depth, visit.digest, response.body, labels)
+    head = visit.url, visit.status, visit.headers, response.content_type
+    page = Page(*head, visit.time, visit.depth, visit.digest, response.body, labels)
+    if response.rendering and (served := response.rendering.served):
+        return page._replace(content_type=RENDERED_TYPE, served=(served.content_type, served.body))
+    return page

@@ -9,6 +9,7 @@ from checkpoint import Outcome
 from seine import api
 from seine.crawling.why import explain
 from seine.settings.hook_file import remember_hooks
+from tests.support.apps import require_browser, shell
 from tests.support.sites import Reply, links, redirect, text
 
 # Every hooks file here notes its calls beside itself.
@@ -99,6 +100,16 @@ def test_a_notice_that_keep_refuses_everywhere_is_held_but_a_new_glob_is_not(new
     assert api.crawl(folder=crawl.root, refresh=True).ok
     api.crawl(folder=crawl.root, refresh=True, hooks="none", no_keep=["/item/*"])
     assert crawl.paths(site) == {"/"} and not crawl.status["held"]
+
+
+def test_keep_sees_a_rendered_page_and_no_hook_sees_an_asset(new_site, crawl, hooks):
+    require_browser()
+    app = shell('show("<b>Twelve euros for a net of the finest twine.</b>")', '<img src="/net.png">')
+    site = new_site({"/": app, "/net.png": Reply(b"png", type="image/png")})
+    source = "def priority(url): note(url)\ndef keep(page): return page.page.rendered and page.css('p b')"
+    api.crawl(site.url(), crawl.root, hooks=hooks.write(source), delay=0, assets=True)
+    assert crawl.paths(site) == {"/"} and "/net.png" in site.asked
+    assert hooks.take_calls() == [site.url()]
 
 
 def test_no_keep_follows_a_listing_and_stores_it_once_the_glob_is_lifted(new_site, crawl):
