@@ -14,6 +14,7 @@ from indexer.analysis.memo import Memo
 from indexer.codec.postings_reader import HEADING, TEXT, URL
 from indexer.kernels.arrays import Array, Int32s
 from indexer.read.outline import Headings, without_content
+from querier.budget import check_budget
 from querier.kernels.features import extract_features
 from querier.kernels.layout import (
     ANCHOR,
@@ -35,11 +36,12 @@ from querier.kernels.sections import TALLY, select_sections
 from querier.kernels.top_k import TopK
 from querier.language.parser import parse
 from querier.planning.compiler import compile_query
+from querier.planning.cost import solving_time_s
 from querier.planning.filters import PrefixLists, PrefixRoom, filter_docs
 from querier.planning.labels import PageLabels, SectionLabels
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.planning.priors import Priors, boosts_of, priors_of
-from querier.planning.query import FILTER, STEM, Query, QueryTerm, Spelling
+from querier.planning.query import FILTER, PREFIX, STEM, Query, QueryTerm, Spelling
 from querier.planning.relatives import Relatives
 from querier.planning.rewriting import Rewriter
 from querier.planning.similarity import Ranker, rankers_of
@@ -140,9 +142,11 @@ class Engine:
 
     def plan(self, query: Query, ranker: Ranker) -> QueryPlan:
         """The query's terms become the first leaves, under the same numbers."""
-        planner, index, scored = Planner(), self.index, []
+        planner, index, scored, prefix_pages = Planner(), self.index, [], 0
         for number, term in enumerate(query.terms):
             source = self.postings(term.text) if term.kind == STEM else self._doc_list(term)
+            if term.kind == PREFIX:
+                check_budget(prefix_pages=(prefix_pages := prefix_pages + source.pages))
             weight = ranker.weight(term.weight, source.pages, index.pages)
             named = self._flags(query.site_names[number].sites) if number in query.site_names else None
             planner.add(
@@ -159,7 +163,9 @@ class Engine:
         elif not query.is_flat:
             planner.narrow(query.program)
         needs_program = not query.is_flat or ranker.scoring == OCCURRENCES
-        return planner.plan(np.array(query.program, np.int32) if needs_program else NO_PROGRAM, ranker.curves)
+        plan = planner.plan(np.array(query.program, np.int32) if needs_program else NO_PROGRAM, ranker.curves)
+        check_budget(solving_time_s(query.program, plan))
+        return plan
 
     def run(
         self, plan: QueryPlan, wanted: int, scoring: int = SUM, counting: bool = False, least: float = -inf

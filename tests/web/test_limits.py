@@ -70,3 +70,19 @@ def test_a_job_moves_to_the_queue_that_its_cost_needs():
     ):
         with pytest.raises(HttpError, match=problem):
             asyncio.run(tries(**cost))
+
+
+def test_searches_are_charged_for_their_prefixes_and_phrases(chunks, monkeypatch):
+    def total(query):
+        return within(Budget(1000.0, 30), lambda: searcher.search(query).total)
+
+    searcher = Searcher([chunks])
+    assert total("entry*") == 25
+    with pytest.raises(OverBudget, match="too many pages"):
+        total("entry* logb*")
+    monkeypatch.setattr("querier.planning.cost._POSITION_BYTE_S", 1000.0)
+    assert total("wave logbook") == 25
+    for query in ('"wave wave"', 'logbook -"port wave"'):
+        with pytest.raises(OverBudget, match="would take over"):
+            total(query)
+    assert searcher.search('"wave wave"').total == 24
