@@ -10,9 +10,9 @@
   window.requestIdleCallback = (callback) => later(() => callback({ didTimeout: false, timeRemaining: () => 10 }));
   window.cancelAnimationFrame = window.cancelIdleCallback = cancel;
 
-  const intersections = new Set();
+  const intersections = { observers: new Set(), hasNewTarget: false };
 
-  // It reports each target when that is first observed, and again on `report`.
+  // It reports a new target at once, unless it belongs to `all`, for which that would be a scroll.
   const observerOf = (entryFor, all) =>
     class {
       #callback;
@@ -26,8 +26,9 @@
       observe(target) {
         if (this.#targets.has(target)) return;
         this.#targets.add(target);
-        all?.add(this);
-        this.report([target]);
+        if (!all) return this.report([target]);
+        all.observers.add(this);
+        all.hasNewTarget = true;
       }
       unobserve(target) {
         this.#targets.delete(target);
@@ -55,7 +56,7 @@
     return entry;
   };
 
-  // Everything counts as in sight, so whatever loads on being seen loads at once.
+  // Everything counts as in sight, so whatever loads on being seen loads at the next scroll.
   window.IntersectionObserver = observerOf((target) => {
     const entry = { target, time: performance.now(), isIntersecting: true, intersectionRatio: 1 };
     return sized({ ...entry, rootBounds: new DOMRect(0, 0, innerWidth, innerHeight) }, "boundingClientRect", "intersectionRect");

@@ -1,6 +1,7 @@
 """What a snapshot means for its visit: a document, a redirect, a notice, or no gain."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from html import escape
 
@@ -18,6 +19,7 @@ from parser import Content, ExtractOptions, ParseError, document_of, extract, no
 _STUB_WORDS = 50  # a page with more stays, wherever its scripts send the reader
 _NOTICE_WORDS = 30
 _SMALL_BYTES = 300_000  # a larger document is no notice
+_INTACT_SHARE = 0.9  # of the stored page; a dead tracker takes nothing from it, but a dead library does
 _WORD = re.compile(r"[^\W\d_]+")
 _NOTICE = re.compile(r"\W*(?:(?:error )?404\b.*|(?:the |this )?(?:page )?not found\W*)", re.IGNORECASE)
 _HEAD = re.compile(r"<head[^>]*>")
@@ -32,7 +34,12 @@ def as_served(response: Response, reason: str = "", waits: bool = False) -> Resp
 
 
 def judge(
-    task: CrawlTask, served: Response, snapshot: Snapshot, requests: PageRequests, is_last_try: bool
+    task: CrawlTask,
+    served: Response,
+    snapshot: Snapshot,
+    requests: PageRequests,
+    is_last_try: bool,
+    stored_chars: Callable[[], int],
 ) -> Response:
     """The response to process in place of the served one. Raises RenderError if it is not good enough."""
     address = normalize(snapshot.address)
@@ -47,9 +54,10 @@ def judge(
         raise RenderError(failure or "it came out empty")
     if failure and (is_stored or not is_last_try):
         raise RenderError(failure)
-    lack = (
-        failure or requests.refused or requests.failed_elsewhere or snapshot.is_cut * "it scrolls on and on"
-    )
+    if requests.failed_elsewhere and is_stored and len(snapshot.html) < _INTACT_SHARE * stored_chars():
+        raise RenderError(requests.failed_elsewhere)
+    lack = failure or requests.refused or requests.failed_elsewhere
+    lack = lack or snapshot.is_blank * requests.dropped or snapshot.is_cut * "it scrolls on and on"
     rendering = Rendering(
         served,
         f"rendered in part: {lack}" if lack else "rendered",
@@ -59,7 +67,7 @@ def judge(
         is_docsify=snapshot.is_docsify,
     )
     html = snapshot.html
-    if address and origin_of(address) == origin_of(task.url) and not snapshot.has_scrolled:
+    if address and origin_of(address) == origin_of(task.url):
         address = rendering.page_of(address, task.url)
         if _is_other_route(task, address, rendering):
             return served._replace(rendering=Rendering(forwards_to=address))

@@ -29,6 +29,7 @@ class PageRequests:
         self.refused = ""  # the first request that a rule kept from it, and why
         self.failed = ""  # the first that another try may get, of those to its own site
         self.failed_elsewhere = ""
+        self.dropped = ""  # a POST to another site, which is nearly always a tracker's
         self.is_denied = False  # its own origin has turned its login down
 
     def fetched(self, loaded: Iterable[str]) -> list[str]:
@@ -42,6 +43,8 @@ class PageRequests:
         # Parsed again by our rules, so that the host that is checked is the one that is asked.
         url = resolve(self._url, request.url, clean=False)
         if url is None or is_needless(request := request._replace(url=url), self._url):
+            if url and request.method in ("POST", "OPTIONS"):
+                self.dropped = f"{origin_of(url)}: a page may POST only to its own site"
             return None
         key = request.method, url, hash(request.body)
         if len(self._asked) >= _MAX_ASKED or self._asked[key] >= _MAX_REPEATS:

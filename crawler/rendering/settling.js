@@ -117,22 +117,23 @@
   }
 
   let scrolls = 0;
-  let hasScrolled = false;
+  let addressAtTop = null; // some pages write into it how far they are scrolled
   let additionsWhenScrolled = -1;
 
   // Whether there was a reason to scroll: the page watches for it, and has grown since the last time.
   function scroll() {
     if (window.onscroll || document.onscroll) scrolled.add(window);
-    if (!(scrolled.size || intersections.size) || additions === additionsWhenScrolled) return false;
+    const isDue = intersections.hasNewTarget || additions !== additionsWhenScrolled;
+    if (!((scrolled.size || intersections.observers.size) && isDue)) return false;
     if (++scrolls > MAX_SCROLLS) return false;
     additionsWhenScrolled = additions;
-    hasScrolled ||= intersections.size > 0;
-    intersections.forEach((observer) => observer.report());
+    addressAtTop ??= location.href;
+    intersections.hasNewTarget = false;
+    intersections.observers.forEach((observer) => observer.report());
     for (const target of new Set([...scrolled].map((each) => (each instanceof Element ? each : document)))) {
       const box = target.scrollingElement ?? target;
       box.scrollTo?.({ top: box.scrollHeight, behavior: "instant" });
       if (target !== document && !box.scrollTop) continue;
-      hasScrolled ||= box.scrollTop > 0;
       target.dispatchEvent(new Event("scroll", { bubbles: target === document })); // no frame would do it
     }
     return true;
@@ -152,7 +153,10 @@
     while (!page) {
       while (isBusy() && hasTime()) await sleep(QUIET_MS);
       if (document.readyState !== "complete" && hasTime()) return null;
-      if (hasTime() && scroll()) continue;
+      if (hasTime() && scroll()) {
+        await sleep(QUIET_MS / 2);
+        continue;
+      }
       if (mayLoadScripts && hasTime() && (await barrier(), isBusy())) continue;
       page = snapshot(document);
       const mayGoOn = timers.size > 0 || now() - changedAt < UNFINISHED_MS;
@@ -160,7 +164,8 @@
     }
     pause(true);
     const loaded = performance.getEntriesByType("resource").filter(wasNeeded).map((entry) => entry.name);
-    return { ...page, address: location.href, hasScrolled, isWaiting: requests > 0, loaded, isCut: scrolls > MAX_SCROLLS, isDocsify: "$docsify" in window };
+    const facts = { isWaiting: requests > 0, isCut: scrolls > MAX_SCROLLS, isDocsify: "$docsify" in window };
+    return { ...page, ...facts, address: addressAtTop ?? location.href, loaded };
   }
 
   // Between readings its timers wait, since the page stays in its tab until the next one comes.

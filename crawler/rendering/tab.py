@@ -42,7 +42,6 @@ class _Reading(msgspec.Struct, rename="camel"):
     html: str
     address: str
     is_blank: bool
-    has_scrolled: bool
     is_waiting: bool  # for an answer
     is_cut: bool
     is_docsify: bool
@@ -69,7 +68,6 @@ class Tab:
     def __init__(self, browser: Browser, origin: str, timeout_s: float) -> None:
         self.browser, self.origin, self._timeout_s = browser, origin, timeout_s
         self.pages = 0
-        self._address = ""  # of the page that it holds
         self._load: _Load | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -88,13 +86,11 @@ class Tab:
             async with asyncio.timeout(self._timeout_s):
                 if self.pages == 1:
                     await self._open()
-                elif "#" in url and document_of(url) == document_of(self._address):
+                elif "#" in url:
                     await self._evaluate(f"{_SEINE}.leave()")
                 if failure := (await self._channel.ask("Page.navigate", url=url)).get("errorText"):
                     raise RenderError(f"the browser did not show it ({failure})")
-            snapshot = await self._settle(load)
-            self._address = snapshot.address
-            return snapshot
+            return await self._settle(load)
         except TimeoutError:
             raise RenderTimeout(f"a script ran for over {self._timeout_s:g} s (--timeout)") from None
         except (BrowserGone, CommandFailed, msgspec.ValidationError) as error:
@@ -136,8 +132,8 @@ class Tab:
             if found is not None:
                 html, unchanged = found.html, unchanged + 1 if found.html == html else 0
                 is_quiet = answered == load.answered and not (load.answering or found.is_waiting)
-                if is_quiet or is_late or unchanged >= _UNCHANGED_ROUNDS:
-                    facts = found.is_blank, found.has_scrolled, found.is_cut, bool(is_late and load.answering)
+                if is_quiet or is_late or (unchanged >= _UNCHANGED_ROUNDS and not found.is_waiting):
+                    facts = found.is_blank, found.is_cut, bool(is_late and load.answering)
                     html = await self._with_frames(found)
                     return Snapshot(found.address, html, *facts, found.is_docsify, found.loaded)
 

@@ -52,7 +52,6 @@ class Snapshot(NamedTuple):
     address: str  # where its scripts have taken it, or want to
     html: str | None = None  # None: it asked for another document
     is_blank: bool = False
-    has_scrolled: bool = False
     is_cut: bool = False  # it was still growing at the last scroll
     is_late: bool = False  # it was still loading when its time was up
     is_docsify: bool = False

@@ -10,6 +10,7 @@ from crawler.http.response import Response
 from crawler.politeness.health import Park
 from crawler.politeness.limiter import RequestLimiter
 from crawler.politeness.throttle import SiteThrottle
+from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
 from crawler.rendering.answer_cache import AnswerCache
 from crawler.rendering.installation import find_chromium, has_playwright
@@ -49,7 +50,7 @@ class RenderQueue:
     ) -> None:
         self._settings, self._selector, self._pool, self._limiter = settings, selector, pool, limiter
         self.subrequests, self._finish = subrequests, finish
-        self._cache = AnswerCache()
+        self._cache, self._earlier_pages = AnswerCache(), EarlierPages(settings.pages)
         self._tabs = asyncio.Semaphore(MAX_TABS)
         self._bytes = 0
 
@@ -95,6 +96,10 @@ class RenderQueue:
         if host.queue is queue and not self._limiter.closed:
             self._finish(host, task, result or Effects())
 
+    def _stored_chars(self, task: CrawlTask) -> int:
+        page = task.previous and self._earlier_pages.page_of(task.previous)
+        return len(page.body.decode(errors="replace")) if page else 0
+
     async def _regain_place(self, host: Host) -> bool:
         """Under a page limit. No request is made, so only a site's budget costs the page another turn."""
         entrant = host
@@ -121,7 +126,7 @@ class RenderQueue:
             snapshot = await self._renderer.render(task.url, document, requests, state.trusts(host.name))
             if len(snapshot.html or "") > self._settings.max_page_bytes:
                 raise CannotRender("rendered, it is over --max-page-mb")
-            rendered = judge(task, served, snapshot, requests, is_last_try)
+            rendered = judge(task, served, snapshot, requests, is_last_try, partial(self._stored_chars, task))
         except CannotRender as error:
             return as_served(served, str(error) if need.is_required else "", waits=need.is_required)
         except RenderError as error:

@@ -18,7 +18,7 @@ from crawler.http.fetcher import CookieUse, FetchRequest, FormPost
 from crawler.http.response import ErrorKind, FetchError
 from crawler.policy.robots_txt import RobotsRules
 from crawler.rendering.request_rules import answer_of, with_cookies
-from crawler.rendering.values import BrowserAnswer, BrowserRequest, Refusal
+from crawler.rendering.values import MAX_TABS, BrowserAnswer, BrowserRequest, Refusal
 from crawler.robots.remote import RemoteRobotsFetches
 from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.host_requests import HostRequests
@@ -63,8 +63,11 @@ class Subrequests:
         name = host_of(request.url)
         if self._remote.owns(name):
             site = self._target(name).paced.site
-            add_pace(site.address_gap_s + (site.gap_s if site.crawl_delay_s or site.slowdown_s else 0.0))
-            if origin_of(request.url) == page.route.origin:
+            gap_s = site.address_gap_s + (site.gap_s if site.crawl_delay_s or site.slowdown_s else 0.0)
+            add_pace(gap_s * (MAX_TABS + 1))  # it takes turns with the other tabs, and with pages
+            # A frame of another origin names itself in `Origin`, and a redirect through one leaves "null".
+            own = page.route.origin
+            if origin_of(request.url) == own == request.headers.get("Origin", own):
                 return await self._fetch(page, request, is_own=True)
             return await self._fetch_foreign(request)
         packed = await self._remote.ask_owner(name, msgspec.json.encode(request._asdict()).decode())

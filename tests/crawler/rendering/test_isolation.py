@@ -84,6 +84,7 @@ def test_a_login_stays_with_its_origin_and_the_cross_origin_rules_hold(new_site,
     }
     code = f"""
         show(await get("/api"));
+        show(await get("{other.url("/back")}"));
         show(await get("{other.url("/open")}") + " " + await get("/hop"));
         show(await get("{other.url("/closed")}"));
         show(await get("{other.url("/preflighted")}", {{headers: {{"X-Token": "t"}}}}));
@@ -92,6 +93,7 @@ def test_a_login_stays_with_its_origin_and_the_cross_origin_rules_hold(new_site,
     """
     markup = f'<script src="{other.url("/lib.js")}"></script><iframe src="{other.url("/frame")}"></iframe>'
     site = new_site({"/": shell(code, markup), "/hop": redirect(other.url("/open"))})
+    other.routes["/back"] = redirect(site.url("/api"), **shared)
     site.routes["/api"] = lambda request: text(
         request.headers["Authorization"][6:], headers={"X-Key": "k3y", "Set-Cookie": "session=s3"}
     )
@@ -101,9 +103,9 @@ def test_a_login_stays_with_its_origin_and_the_cross_origin_rules_hold(new_site,
     login = b64encode(b"ann:pw").decode()
     assert (
         texts(crawl, site)["/"]
-        == f"{login} shared shared refused refused refused refused library cookie= key=null"
+        == f"{login} refused shared shared refused refused refused refused library cookie= key=null"
     )
-    assert {"/open", "/closed", "/lib.js"} == set(other.asked)
+    assert {"/back", "/open", "/closed", "/lib.js"} == set(other.asked)
     for request in other.requests:
         assert not {"Authorization", "X-Key", "Cookie", "Referer", "X-Token"} & set(request.headers)
     assert all(request.body is None for request in site.requests)

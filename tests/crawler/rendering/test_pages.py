@@ -66,6 +66,13 @@ OTHERS = {
     "/router": shell(ROUTER),
     "/script-redirect": '<script>location.replace("/target")</script>',
     "/endless-scroll": shell(SCROLL.replace("LIMIT", "Infinity").replace("/api/item?", "/api/item?9")),
+    "/endless-sight": shell(
+        'const seen = new IntersectionObserver(() => (seen.disconnect(), show("row"), seen.observe(app.lastChild)));'
+        "seen.observe(app)"
+    ),
+    "/docsify": shell(
+        'window.$docsify = {}; new IntersectionObserver(() => {}).observe(app); show("<a href=#/doc?id=top>doc</a>")'
+    ),
     "/forbidden-api": shell('show("menu"); show(await get("/secret/api"))'),
     "/static": "<p>Static text. " + links("/static#/route", "/plain#/route"),
 }
@@ -114,7 +121,7 @@ def test_routes_are_pages_and_scripts_redirect(crawled):
     outcomes = {visit.url.removeprefix(site.url("")): visit.outcome for visit in visits}
     outcomes = {path: each for path, each in outcomes.items() if re.search("#|redirect|target", path)}
     assert outcomes == {
-        **dict.fromkeys(("/router#/guide", "/router#!bang", "/target"), "page"),
+        **dict.fromkeys(("/router#/guide", "/router#!bang", "/docsify#/doc", "/target"), "page"),
         **dict.fromkeys(("/router#/old", "/script-redirect", "/static#/route", "/plain#/route"), "moved"),
         "/router#/no": "soft-404",
     }
@@ -137,10 +144,11 @@ def test_the_served_body_is_stored_too(crawled):
 
 def test_what_a_page_lacks_is_counted_and_explained(crawled):
     site, crawl, said = crawled
-    assert "2  of the pages lack something that their scripts load" in said
+    assert "3  of the pages lack something that their scripts load" in said
     assert "robots.txt has Disallow: /secret/" in crawl.seine("why", site.url("/forbidden-api")).stdout
     assert "scrolls on and on" in crawl.json("why", site.url("/endless-scroll"))["rule"]
     assert 25 < texts(crawl, site)["/endless-scroll"].count("item") < 35
+    assert texts(crawl, site)["/endless-sight"].count("row") == 30
     assert "/secret/api" not in site.asked
 
 
