@@ -7,7 +7,8 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from querier.budget import check_budget
+from querier import Searcher
+from querier.budget import Budget, OverBudget, check_budget, within
 from seine.web.api.errors import HttpError
 from seine.web.api.requests import MAX_PART_BYTES
 from seine.web.connections import MAX_HELD_BYTES, ConnectionTable
