@@ -9,6 +9,7 @@ from checkpoint.catalog.resources import ResourceCatalog
 from crawler.http.address_guard import REFUSAL
 from crawler.politeness.offline import MAY_BE_OFFLINE
 from parser import host_of, origin_of
+from parser.urls.fragments import document_of, without_anchor
 
 _REDIRECTS = frozenset({Outcome.MOVED, Outcome.REDIRECT})
 _SILENT = frozenset({Outcome.NETWORK_ERROR, Outcome.TIMEOUT})
@@ -34,6 +35,8 @@ class LinkTarget(NamedTuple):
             return "not visited"
         if end.outcome in _UNASKED or end.outcome in (Outcome.LOGIN, Outcome.BOT_CHECK):
             return end.outcome.value
+        if end.outcome not in _SILENT | _ERRORS:  # the detail of a rendered page may name a failed request
+            return ""
         if end.detail == REFUSAL:
             return "private address"
         if end.detail.endswith(MAY_BE_OFFLINE):
@@ -73,13 +76,15 @@ class LinkTargets:
                 return LinkTarget(tuple(hops), url, loop)
             hops.append(visit)
             url = visit.location
+        if visit is None and "#" in url and "?id=" in url:  # a section of a route, as docsify writes it
+            visit = self._last_visit(without_anchor(url.rpartition("?id=")[0]))
         if visit is None and (silent := self._silence_of(origin_of(url))):
             visit = silent._replace(url=url, fingerprint=fingerprint(url))
         return LinkTarget(tuple(hops), url, visit)
 
     def _last_visit(self, url: str) -> Visit | None:
         """As a page, an asset or a check, and cut down to what a report needs."""
-        request = self._resources.last_request(url.partition("#")[0])
+        request = self._resources.last_request(document_of(url))
         visits = filter(None, (self._catalog.last_visit(fingerprint(url)), request and request.visit()))
         if (visit := max(visits, key=lambda each: each.time, default=None)) is None:
             return None

@@ -172,3 +172,10 @@ def test_being_turned_away_is_not_broken_and_then_fail_exits_0(tmp_path):
         "Exported 0 broken links" in seine("export", "links", "--broken", "--fail", "--dir", tmp_path).stderr
     )
     assert "--fail goes only" in seine("export", "links", "--fail", "--dir", tmp_path, expect=2).stderr
+
+
+def test_a_link_to_a_section_of_a_route_is_judged_by_that_route(tmp_path):
+    gone = visit("http://site.test/#/gone", Outcome.SOFT_404, status=200)
+    write_segment(tmp_path / "pages", [page("http://site.test/", links("#/gone?id=a", "#/?id=b")), gone])
+    rows = csv.DictReader(seine("export", "links", "--broken", "--dir", tmp_path).stdout.splitlines())
+    assert [row["target"] for row in rows] == ["http://site.test/#/gone?id=a"]
