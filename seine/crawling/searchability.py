@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from indexer import IndexReader
 
-EMPTY_SHELL = "it is an empty shell, with no text until its scripts run, so only its title can be found"
+EMPTY_SHELL = "it is an empty shell that leaves its text to scripts, so only its title can be found"
 
 
 def with_index(answer: dict[str, Any], index: "IndexReader") -> dict[str, Any]:

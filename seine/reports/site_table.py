@@ -182,7 +182,7 @@ def _result(counts: SiteCounts) -> _Diagnosis:
         return _Diagnosis(SiteState.ERRORS, cause, "See why in the list of errors, then retry.")
     if counts.shells and counts.shells >= counts.pages:
         cause = "Its pages have no text until their scripts run."
-        return _Diagnosis(SiteState.EMPTY, cause, "Look one up to see what it needs.")
+        return _Diagnosis(SiteState.EMPTY, cause, "Crawl it with --render, and refresh.")
     if counts.pages or counts.outcome in ("", Outcome.MOVED, Outcome.REDIRECT, Outcome.LISTING):
         return _Diagnosis(SiteState.OK, "" if counts.pages else "It only leads to other sites.")
     cause = f"No page is stored: {Outcome(counts.outcome).meaning}."

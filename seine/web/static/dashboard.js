@@ -5,7 +5,7 @@ import { morph } from "./morph.js";
 
 const EVERY_MS = 1000;
 const FROZEN_AFTER_MS = 5000;
-const ORDER_WITHIN_MS = 30_000;
+const ANSWER_WITHIN_MS = 30_000;
 const TOLD_FOR_MS = 10_000;
 
 const byId = (id) => document.getElementById(id);
@@ -30,16 +30,19 @@ function show(page) {
 
 async function update() {
   const number = ++asked;
+  const warn = () => number > shown && (byId("offline").hidden = false);
+  const warning = setTimeout(warn, FROZEN_AFTER_MS); // a late answer still counts
   try {
-    const page = await fetchPage(`dashboard?${view}`, AbortSignal.timeout(FROZEN_AFTER_MS));
+    const page = await fetchPage(`dashboard?${view}`, AbortSignal.timeout(ANSWER_WITHIN_MS));
     if (!page.getElementById("sites")) throw new Error("that is not the dashboard");
     if (number > shown && !isPressing) show(page);
     shown = Math.max(shown, number);
     byId("offline").hidden = true;
     if (isOrderLost) tell("The server is back. If the page does not show your last order, give it again.");
   } catch {
-    if (number > shown) byId("offline").hidden = false;
+    warn();
   }
+  clearTimeout(warning);
 }
 
 async function keepUpdating() {
@@ -62,7 +65,7 @@ async function order(address, body) {
   tell("");
   try {
     const headers = { "Content-Type": "application/json" };
-    const signal = AbortSignal.timeout(ORDER_WITHIN_MS);
+    const signal = AbortSignal.timeout(ANSWER_WITHIN_MS);
     const response = await fetch(address, { method: "POST", headers, body: JSON.stringify(body), signal });
     const { error, message } = await response.json();
     tell(error ?? message ?? "", !response.ok);
