@@ -91,7 +91,7 @@ class Searcher:
         suggestion = self._suggester.correct(query, request.syntax) if is_doubtful else None
         if suggestion and blend and total and self.hybrid and self.hybrid.confirms(query, suggestion):
             suggestion = None
-        took_ms = round((time.perf_counter() - began) * 1e3, 2)
+        took_ms = round((time.perf_counter() - began) * 1e5) / 100
         estimated, with_all = (ranking.estimated, ranking.with_all) if ranking else (False, None)
         return SearchResults(
             query, total, hits, request.offset, relaxed, suggestion, took_ms, estimated, with_all
@@ -176,13 +176,13 @@ class Searcher:
             TextQuery(word, 0, prefix=True), self.index.analyzer, Match.ALL, partial=False
         ):
             plan = engine.plan(query, engine.rankers[Rank.DEFAULT])
-            found = rescore(engine, word, query, plan, engine.run(plan, 1)).found
+            found, _, _, sections = rescore(engine, word, query, plan, engine.run(plan, 1))
             docs = found.docs.tolist()
-            hits_of(
-                engine, query, plan, docs, found.scores.tolist(), openings(engine, word, query, plan, docs)
-            )
+            opened = openings(engine, word, query, plan, docs, sections)
+            hits_of(engine, query, plan, docs, found.scores.tolist(), opened)
         self.search("a b, c d é", match=Match.ANY)
         self.search("b c")
+        self.correct("xseine")
         self.index.pattern_pages(f"{INSIDE}b_c")
 
     @cached_property

@@ -41,8 +41,8 @@ def _first_line_from(data: bytes, breaks: Array, key: bytes) -> int:
     low, high = 0, len(breaks) - 1
     while low < high:
         middle = (low + high) >> 1
-        start, same = np.int64(breaks[middle]) + 1, 0
-        size = np.int64(breaks[middle + 1]) - start
+        start, same = int(np.int64(breaks[middle])) + 1, 0
+        size = int(np.int64(breaks[middle + 1])) - start
         while same < min(size, len(key)) and data[start + same] == key[same]:
             same += 1
         if same < len(key) and (same == size or data[start + same] < key[same]):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from aiohttp import web
-from pydantic_core import to_json
+from msgspec.json import encode
 
 from querier import Match, Rank, Syntax
 from seine.web.api import requests
@@ -36,7 +36,7 @@ async def _cached(
         if found is not None:
             return found
     version, body = await service.read(
-        lambda searcher: (searcher.version, to_json(job(searcher))), load, origin
+        lambda searcher: (searcher.version, encode(job(searcher))), load, origin
     )
     if key:
         cache.put(version + key, body)
@@ -46,7 +46,7 @@ async def _cached(
 def _warned(request: web.Request, form: requests.Form, body: bytes) -> web.Response:
     """A JSON object, with `warnings` if there are any. They are this request's, so no cache has them."""
     if warnings := requests.warnings_about(request, form):
-        body = b'%s,"warnings":%s}' % (body[:-1], to_json(warnings))
+        body = b'%s,"warnings":%s}' % (body[:-1], encode(warnings))
     return json_reply(body)
 
 
@@ -78,7 +78,7 @@ async def suggest(request: web.Request, form: requests.SuggestForm) -> web.Respo
 
     service = request.app[SERVICE]
     origin = await service.origins.confinement_of(request)
-    return _warned(request, form, to_json(await service.read(job, load_of(form.q), origin)))
+    return _warned(request, form, encode(await service.read(job, load_of(form.q), origin)))
 
 
 async def any_word(request: web.Request, form: requests.WordsForm) -> web.Response:
