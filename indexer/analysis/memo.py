@@ -12,8 +12,10 @@ _MAX_CHARS = 80  # a longer text was pasted, and will not come again
 
 
 class Memo(dict[_Key, _Value]):
-    """The oldest entry makes room. Unlike `lru_cache` on a method it makes no cycle, so a replaced index is
-    unmapped at once, and a hit writes nothing."""
+    """The oldest entry makes room for a new one.
+
+    Unlike `lru_cache` on a method it makes no cycle, so a replaced index is unmapped at once.
+    """
 
     def __init__(self, max_entries: int = _MAX_ENTRIES, max_chars: int = _MAX_CHARS) -> None:
         self._max_entries, self._max_chars, self._keys = max_entries, max_chars, deque[_Key]()

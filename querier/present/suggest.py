@@ -129,16 +129,13 @@ class Suggester:
             lambda near: pages_as(_IN_A_ROW, near.word, _PLENTY),
             lambda near: pages_as(_SHARED, near.word, _PLENTY),
         ]
+
+        def kind(near: _Near) -> tuple[str, int, bool]:
+            """Words of one kind have the same merits."""
+            return analyzer.term(near.word), near.edits, near.word in analyzer.stop_words
+
         for merit in merits:  # each only breaks the ties of those before it, so few are ever counted
-            if (
-                len(
-                    {
-                        (analyzer.term(near.word), near.edits, near.word in analyzer.stop_words)
-                        for near in candidates
-                    }
-                )
-                > 1
-            ):
+            if len(set(map(kind, candidates))) > 1:
                 best_merit = max(map(merit, candidates))
                 candidates = [near for near in candidates if merit(near) == best_merit]
         best = max(candidates, key=lambda near: near.pages).word
