@@ -54,4 +54,8 @@ def _source_of(is_scanned: bool, page: ParsedPage) -> LinkSource:
         return LinkSource(page.url, [Reference(link.url, "", link.text, False) for link in page.links])
     dom = ReferenceDom(page.body, page.content_type)
     is_unfinished = not page.page.rendered and needs_scripts(page.body, page.content_type)
-    return LinkSource(page.url, dom.references(page.url), None if is_unfinished else dom.anchors())
+    references = dom.references(page.url)
+    if page.page.rendered:  # its frames have given way to their content
+        served = page.page.as_served()
+        references += ReferenceDom(served.body, served.content_type).frames(page.url)
+    return LinkSource(page.url, references, None if is_unfinished else dom.anchors())

@@ -38,6 +38,14 @@ class ReferenceDom(Dom):
         names = (element.attr("name") for element in self._document.select("a[name]"))
         return list(dict.fromkeys(filter(None, (*ids, *names))))
 
+    def frames(self, url: str) -> list[Reference]:
+        base, frames = (
+            base_url(url, self.base, self.encoding),
+            self._document.select("iframe[src], frame[src]"),
+        )
+        targets = (resolve(base, frame.attr("src") or "", self.encoding) for frame in frames)
+        return [Reference(target, "", "", False) for target in targets if target]
+
     def references(self, url: str, with_text: bool = True) -> list[Reference]:
         """Distinct: the links, and then the assets. It changes the tree."""
         base = base_url(url, self.base, self.encoding)

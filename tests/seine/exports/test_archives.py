@@ -94,7 +94,7 @@ def archive(new_site, new_crawl):
         }
     )
     crawl = new_crawl()
-    crawl.run(site.url(), "--assets", "--allow-private", cdn.host)
+    crawl.run(site.url(), "--assets", "--allow-private", cdn.host, "--render", "never")
     return crawl, site, cdn
 
 
@@ -277,7 +277,7 @@ def test_an_svg_loses_every_script(svg):
 
 def test_an_application_is_served_in_the_warc_and_rendered_in_the_mirror(crawl, new_site, tmp_path):
     require_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-    shell = "<div id=app></div><script src=/app.js></script>"
+    shell = "<div id=app></div><script src=/app.js></script><iframe src=/gone></iframe>"
     script = (
         "fetch(`/${location.hash.slice(2) || 'home'}.txt`)"
         ".then(answer => answer.text()).then(markup => app.innerHTML = markup)"
@@ -291,7 +291,8 @@ def test_an_application_is_served_in_the_warc_and_rendered_in_the_mirror(crawl, 
             "/figure.png": Reply(PNG, type="image/png"),
         }
     )
-    crawl.run(site.url(), "--assets")
+    crawl.run(site.url(), "--assets", "--render", "always")
+    assert f"{site.url('/gone')},,gone" in crawl.seine("export", "links", "--broken", "--workers", 1).stdout
     crawl.seine("export", "warc", tmp_path / "app.warc", "--workers", 1)
     with (tmp_path / "app.warc").open("rb") as file:
         records = [

@@ -94,6 +94,7 @@ def checked(new_site, new_crawl):
         }
     )
     crawl = new_crawl()
+    crawl.configure('render = "never"')
     crawl.run(
         site.url(),
         "--check-links",
