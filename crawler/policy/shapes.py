@@ -24,6 +24,7 @@ _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _PAGER = re.compile(
     r"[/?&;_-](?:(?:paged?|p|pg|start|offset|from|seite)[=/_-]?\d+|(?:cursor|after)=[^&;]*)", re.IGNORECASE
 )
+_PLAIN_PAGER = re.compile(r"[^?]*(?:\?(?:paged?|p|pg|start|offset|seite)=\d+|/page/\d+/?)", re.IGNORECASE)
 _DATED = re.compile(
     r"[?&][\w\[\]%-]*?(?:year|month|week|day|date|jahr|monat)[\w\]%]*=[^&]*\d|[?&](?:y|yr|ym|ymd|cal)=-?\d"
     r"|(?<!\d)(?:19|20)\d\d(?:[-/_.](?:[01]?\d(?!\d)|w\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -62,6 +63,11 @@ def turns_page(url: str, link: str) -> bool:
     unpaged, pagers = _PAGER.subn("/", link[link.index("/", 8) :])
     own = _PAGER.sub("/", url[url.index("/", 8) :])
     return pagers > 0 and {"", *_SEPARATOR.split(unpaged)} == {"", *_SEPARATOR.split(own)}
+
+
+def is_page_of_whole_list(url: str) -> bool:
+    """Whether a URL has a page number and no other parameter, such as a filter."""
+    return _PLAIN_PAGER.fullmatch(url) is not None
 
 
 def is_dated(url: str) -> bool:

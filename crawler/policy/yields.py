@@ -15,7 +15,15 @@ from crawler.policy.crawl_state import CrawlState
 from crawler.policy.novelty import Novelty, SiteMemory
 from crawler.policy.sampling import Samplers, SiteSampler
 from crawler.policy.scope import domain_of
-from crawler.policy.shapes import is_dated, is_past, parts_of, section_of, shape_of, turns_page
+from crawler.policy.shapes import (
+    is_dated,
+    is_page_of_whole_list,
+    is_past,
+    parts_of,
+    section_of,
+    shape_of,
+    turns_page,
+)
 from crawler.policy.suspensions import TRIAL_SAMPLES, Suspensions
 from frontier import FULL_WEIGHT
 from parser import Content, host_of, without_www
@@ -64,6 +72,8 @@ class YieldTracker:
     def suspended_as(self, state: CrawlState, url: str, is_new_host: bool, now: float) -> str:
         """The shape or group under which a URL is to be set aside, or "" to fetch it."""
         names = _names_of(url, now)
+        if is_page_of_whole_list(url):
+            names = names[:1]  # it may be the only way to its entries, so it does not end with the filters
         if is_new_host and (wildcard := _wildcard_of(state, host_of(url))) in self.suspensions.suspended:
             names = [wildcard]
         under = self.suspensions.covering(names)
