@@ -52,6 +52,7 @@ class Rendering(NamedTuple):
     is_partial: bool = False
     is_blank: bool = False
     is_docsify: bool = False
+    is_as_served: bool = False  # in what it says, so it can be compared with the site's notice of a soft 404
 
     def page_of(self, link: str, page_url: str) -> str:
         """docsify names a section by a parameter, `?id=`, which elsewhere names a page."""

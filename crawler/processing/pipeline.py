@@ -73,7 +73,9 @@ class VisitPipeline:
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Effects:
         if task.kind in RESOURCE_KINDS and response.status not in REDIRECTS:
             return self.resources.process(state, task, response)
-        if response.status not in CONTENT or response.media_kind not in TEXT_KINDS or "#" in task.url:
+        # An application answers unknown URLs as it does its pages.
+        is_scripted = "#" in task.url or (response.rendering and not response.rendering.is_as_served)
+        if response.status not in CONTENT or response.media_kind not in TEXT_KINDS or is_scripted:
             return Effects() if task.retracts else self._process(state, task, response)
         is_wrong_guess = task.is_guess and response.media_kind is MediaKind.HTML
         if is_wrong_guess:

@@ -127,7 +127,9 @@ class ResponseProcessor:
             )
             if rendering := response.rendering:
                 pages = (rendering.page_of(url, task.url) for url in (*found.urls, *rendering.links))
-                found = found._replace(urls=list(dict.fromkeys(pages)))
+                found = found._replace(
+                    urls=list(dict.fromkeys(pages)), shell=found.shell or rendering.is_blank
+                )
             if _may_be_login_form(task, found, len(body), in_refresh):
                 login_form = is_login_page(body, response.content_type, task.url)
             if login_form and _is_wall(task, in_refresh):

@@ -30,7 +30,9 @@ def as_served(response: Response, reason: str = "", waits: bool = False) -> Resp
     """`waits`: it is set aside, as what was served is no page."""
     detail = reason if waits or not reason else f"not rendered: {reason}"
     outcome = Outcome.UNRENDERED if waits else None
-    return response._replace(rendering=Rendering(detail=detail, outcome=outcome, is_partial=bool(reason)))
+    return response._replace(
+        rendering=Rendering(detail=detail, outcome=outcome, is_partial=bool(reason), is_as_served=not waits)
+    )
 
 
 def judge(

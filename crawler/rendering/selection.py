@@ -26,6 +26,7 @@ Likeness = tuple[str, int]
 class RenderNeed(NamedTuple):
     is_required: bool  # the served body is no page, and must not be stored in its place
     likeness: Likeness | None = None  # set if the need follows from samples
+    is_ordered: bool = False  # by the operator, whatever the page is
 
 
 class RenderMode(Enum):
@@ -68,7 +69,7 @@ class RenderSelector:
         if response.status not in CONTENT or task.kind != UrlKind.PAGE or task.retracts or response.rendering:
             return None
         if known.mode is RenderMode.ALWAYS:
-            return _REQUIRED
+            return RenderNeed(is_required=True, is_ordered=True)
         known.pages += 1
         shape, body = shape_of(task.url), response.body
         is_known = "#" in task.url or bool(task.previous and task.previous.scripted)

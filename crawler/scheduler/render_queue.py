@@ -24,6 +24,7 @@ from crawler.scheduler.hosts import Host, HostQueue, HostState
 from crawler.scheduler.subrequests import Subrequests
 from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
+from parser import needs_scripts
 
 if TYPE_CHECKING:
     from crawler.rendering.renderer import Renderer
@@ -119,6 +120,7 @@ class RenderQueue:
         state, origin = self._pool.state, self._pool.origin(host, task.target)
         access, is_last_try = origin.route.access, task.failures + 1 >= _TRIES
         requests = PageRequests(task.url, access, partial(self.subrequests.send, origin), self._cache)
+        waits = need.is_required and not (task.previous and task.previous.shell)  # one that is stored stays
         try:
             if self._renderer is None:
                 raise CannotRender("no browser is installed")
@@ -128,13 +130,16 @@ class RenderQueue:
                 raise CannotRender("rendered, it is over --max-page-mb")
             rendered = judge(task, served, snapshot, requests, is_last_try, partial(self._stored_chars, task))
         except CannotRender as error:
-            return as_served(served, str(error) if need.is_required else "", waits=need.is_required)
+            is_missed = need.is_required or needs_scripts(served.body, served.content_type)
+            return as_served(served, str(error) * is_missed, waits)
         except RenderError as error:
             _log.warning(f"rendering {task.url}: {error}")
             if task.failures + 1 < (_TRIES_OF_A_HANG if isinstance(error, RenderTimeout) else _TRIES):
                 return Effects(retry=task._replace(failures=task.failures + 1), retry_after_s=task.failures)
             self._selector.learn(host.name, need, has_gained=False)
-            return as_served(served, str(error), waits=need.is_required)
+            return as_served(served, str(error), waits)
+        if need.is_ordered and rendered.rendering and not has_gained(state.scope, task.url, served, rendered):
+            return rendered._replace(rendering=rendered.rendering._replace(is_as_served=True))
         if need.is_required:
             return rendered
         self._selector.learn(host.name, need, gained := has_gained(state.scope, task.url, served, rendered))

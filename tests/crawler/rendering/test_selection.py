@@ -65,6 +65,17 @@ def test_samples_tell_for_each_shape_whether_rendering_adds_anything(new_site, c
     assert site.asked.count("/reviews.js") == 1
 
 
+def test_the_pages_of_an_application_with_a_static_frame_are_no_soft_404s(new_site, crawl):
+    require_browser()
+    code = (
+        "<script>view.textContent = {'/a': 'kettles', '/b': 'teapots'}[location.pathname] ?? 'home'</script>"
+    )
+    site = new_site({"**": f"<title>Shop</title>{PROSE}{links('/a', '/b')}<div id=view></div>{code}"})
+    crawl.run(site.url())
+    last_words = {path: words.split()[-1] for path, words in texts(crawl, site).items()}
+    assert last_words == {"/": "home", "/a": "kettles", "/b": "teapots"}
+
+
 def test_pages_wait_for_a_browser_and_a_refresh_sees_behind_an_unchanged_shell(new_site, crawl, spy):
     require_browser()
 
