@@ -110,7 +110,7 @@ def _memory(app: str, pages: int) -> None:
         with psutil.Popen([*SEINE, "crawl", urls[0], "--dir", folder, *FLAT_OUT], cwd=ROOT) as driver:
             while driver.poll() is None:
                 samples.append(_browser_mb(driver))
-                time.sleep(1)
+                time.sleep(2)
         require_same("Seine", [page.url for page in current_pages([folder / "pages"])], urls)
     samples = list(filter(None, samples))
     fifths = [mean(samples[n * len(samples) // 5 : (n + 1) * len(samples) // 5]) for n in range(5)]
