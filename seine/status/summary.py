@@ -52,7 +52,12 @@ def closing(status: CrawlStatus) -> Iterator[str]:
     else:
         yield f"This crawl is already finished: {pages}. --refresh visits them again."
     yield from _accounts(status)
+    yield from _failed_seeds(status) if status.no_pages is None else ()
     yield from map(held_site, status.held[:_LISTED])
+
+
+def _failed_seeds(status: CrawlStatus) -> Iterator[str]:
+    return (f"No page from {seed.url}: {seed.reason}" for seed in status.failed_seeds[:_LISTED])
 
 
 def _but(status: CrawlStatus) -> str:
@@ -113,8 +118,6 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         remedy = f"{flags} stops it" if section.exclude else "--max-pages-per-host bounds it"
         yield f"{section.pages:>10,}  visits in {section.shape}, which keeps growing"
         yield f"{'':12}if it is endless, {remedy}"
-    if status.no_pages is None:
-        yield from (f"No page from {seed.url}: {seed.reason}" for seed in status.failed_seeds[:_LISTED])
     if not status.finished:
         yield from map(_failing, status.failing_hosts[:_LISTED])
         return
@@ -148,6 +151,7 @@ def describe(status: CrawlStatus) -> Iterator[str]:
     yield f"{status.folder}: {', '.join(facts)}"
     yield progress(status)
     yield from _accounts(status)
+    yield from _failed_seeds(status)
     yield from map(held_site, status.held[:_LISTED])
     if status.pid or len(status.instances) > 1:
         for instance in status.instances:
