@@ -38,7 +38,7 @@ from querier.language.parser import parse
 from querier.planning.compiler import compile_query
 from querier.planning.cost import solving_time_s
 from querier.planning.filters import PrefixLists, PrefixRoom, filter_docs
-from querier.planning.labels import PageLabels, SectionLabels
+from querier.planning.labels import PageMemo, SectionMemo
 from querier.planning.planner import NO_PROGRAM, DocList, Planner
 from querier.planning.priors import Priors, boosts_of, priors_of
 from querier.planning.query import FILTER, PREFIX, STEM, Query, QueryTerm, Spelling
@@ -110,7 +110,7 @@ class Engine:
         self.rewrite, self.relatives = Rewriter(index, tuning), Relatives(index)
         self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
         self.spellings = Memo[object, tuple[list[Spelling], list[Spelling]]]()  # for `Spellings`
-        self.page_labels, self.section_labels = PageLabels(index), SectionLabels(self.headings)
+        self.page_labels, self.section_labels = PageMemo(index), SectionMemo(self.headings)
         self._no_groups = np.full_like(index.groups, -1)
 
     def _with(self, **columns: Any) -> "Engine":

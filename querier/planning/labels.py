@@ -37,7 +37,7 @@ class SectionLabel:
     words: Any = None  # its `SectionWords`, once a query has been compared with it
 
 
-class PageLabels(Memo[int, PageLabel]):
+class PageMemo(Memo[int, PageLabel]):
     """By document."""
 
     def __init__(self, index: IndexReader) -> None:
@@ -50,7 +50,7 @@ class PageLabels(Memo[int, PageLabel]):
         return self.keep(doc, label, len(label.url) + len(label.title))
 
 
-class SectionLabels(Memo[tuple[int, int], SectionLabel]):
+class SectionMemo(Memo[tuple[int, int], SectionLabel]):
     """By document, and the section's number there."""
 
     def __init__(self, headings: Headings) -> None:
