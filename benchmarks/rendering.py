@@ -95,12 +95,13 @@ def _crawlee(urls: Sequence[str], texts: Mapping[str, str]) -> Run:
 
 
 def _browser_mb(driver: psutil.Process) -> float:
-    """Chromium and Playwright's driver, with shared memory counted once."""
+    """Chromium and Playwright's driver, without the files that they map, which other programs share."""
     total = 0
     with suppress(psutil.Error):
         for process in driver.children(recursive=True):
             with suppress(psutil.Error):
-                total += process.memory_full_info().pss * process.name().startswith(("chrom", "node", "Main"))
+                memory = process.memory_info()
+                total += (memory.rss - memory.shared) * process.name().startswith(("chrom", "node", "Main"))
     return total / 1e6
 
 

@@ -1,4 +1,4 @@
-"""The renderer: a worker's browser and its tabs, which are replaced before their memory can grow."""
+"""The renderer: a worker's browser and its tabs, all replaced before their memory can grow."""
 
 import asyncio
 import logging
@@ -11,10 +11,12 @@ from crawler.rendering.tab import Tab
 from crawler.rendering.values import MAX_TABS, BrowserAnswer, CannotRender, PageNetwork, RenderError, Snapshot
 from parser import origin_of
 
-_PAGES_PER_TAB = 250
+_PAGES_PER_TAB = 125
+_PAGES_PER_BROWSER = 1000  # its own processes and Playwright's grow too
 _MAX_PROCESS_BYTES = 1 << 30  # V8's own limit does not count buffers or the DOM
 _WATCH_EVERY_S = 1.0
 _IDLE_S = 60.0
+_DRAIN_S = 0.05
 _ANSWER_S = 10.0  # for the browser's own process, which runs no page's scripts
 _STARTS = 3  # that fail in a row
 
@@ -29,7 +31,7 @@ class Renderer:
         self._browser: Browser | None = None
         self._starting = asyncio.Lock()
         self._idle: list[Tab] = []  # the least recently used first
-        self._busy = self._failed_starts = 0
+        self._busy = self._in_tabs = self._pages = self._failed_starts = 0
         self._failure = ""
         self._watchdog: asyncio.Task[None] | None = None
 
@@ -42,12 +44,16 @@ class Renderer:
             browser = await self._running()
             if not (trusted or browser.is_sandboxed):
                 raise CannotRender("Chromium has no sandbox here, so only the seeds' hosts are rendered")
+            self._pages += 1
+            self._in_tabs += 1
             tab = await self._tab_for(browser, origin_of(url))
             try:
                 snapshot = await tab.render(url, document, network)
             except RenderError:
                 await self._close_tab(tab)
                 raise
+            finally:
+                self._in_tabs -= 1
             if tab.pages < _PAGES_PER_TAB and snapshot.html is not None:  # or it has not been paused
                 self._idle.append(tab)
             else:
@@ -60,11 +66,16 @@ class Renderer:
         if self._watchdog and self._watchdog is not asyncio.current_task():
             self._watchdog.cancel()
         browser, self._browser, self._idle = self._browser, None, []
+        self._pages = 0
         if browser:
             await browser.close()
 
     async def _running(self) -> Browser:
         async with self._starting:
+            if self._pages >= _PAGES_PER_BROWSER:
+                while self._in_tabs:
+                    await asyncio.sleep(_DRAIN_S)
+                await self.close()
             while not (self._browser and self._browser.is_alive):
                 await self.close()
                 if self._failed_starts >= _STARTS:

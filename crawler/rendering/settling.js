@@ -110,9 +110,11 @@
     }).filter(Boolean);
   }
 
+  const isWaiting = () => requests > 0 || document.readyState !== "complete";
+
   function isBusy() {
     const isDue = (timer) => timer.delay <= TIMER_MS && timer.generation < IDLE_GENERATIONS;
-    if (requests || now() - changedAt < QUIET_MS || [...timers.values()].some(isDue)) return true;
+    if (isWaiting() || now() - changedAt < QUIET_MS || [...timers.values()].some(isDue)) return true;
     return childFrames().some((child) => child.isBusy());
   }
 
@@ -143,7 +145,7 @@
 
   let ownNumber = null;
 
-  // Null while the document loads, and if it is that of the tab's page before.
+  // Null if the document is still that of the tab's page before.
   async function settle(number, patienceMs) {
     if ((ownNumber ??= number) !== number) return null;
     pause(false);
@@ -152,7 +154,6 @@
     let page = null;
     while (!page) {
       while (isBusy() && hasTime()) await sleep(QUIET_MS);
-      if (document.readyState !== "complete" && hasTime()) return null;
       if (hasTime() && scroll()) {
         await sleep(QUIET_MS / 2);
         continue;
@@ -164,7 +165,7 @@
     }
     pause(true);
     const loaded = performance.getEntriesByType("resource").filter(wasNeeded).map((entry) => entry.name);
-    const facts = { isWaiting: requests > 0, isCut: scrolls > MAX_SCROLLS, isDocsify: "$docsify" in window };
+    const facts = { isWaiting: isWaiting(), isCut: scrolls > MAX_SCROLLS, isDocsify: "$docsify" in window };
     return { ...page, ...facts, address: addressAtTop ?? location.href, loaded };
   }
 

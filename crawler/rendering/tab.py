@@ -138,7 +138,7 @@ class Tab:
                     return Snapshot(found.address, html, *facts, found.is_docsify, found.loaded)
 
     async def _read(self, patience_ms: float) -> _Reading | None:
-        """None while it loads. At first, the tab may even still hold the document before."""
+        """None while the tab still holds the document before."""
         try:
             value = await self._evaluate(f"{_SEINE}?.settle({self.pages}, {patience_ms})")
         except CommandFailed:
