@@ -132,6 +132,8 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         yield "The same command tries failed URLs again. `seine why URL` explains one."
     if refresh := status.refresh:
         yield f"Refresh: {refresh.added:,} added, {refresh.changed:,} changed, {refresh.removed:,} removed."
+        if refresh.pages > status.pages:
+            yield f"With those that are held or kept, the crawl has {count(refresh.pages, 'page')}."
         if refresh.failed:
             hosts = ", ".join(refresh.failed[:10])
             yield f"Could not refresh {hosts}: {count(refresh.kept, 'stored page')} kept as before."

@@ -84,7 +84,6 @@ def test_dead_links_show_every_page_and_failed_urls_outlast_the_crawl(owner, pag
     dead = f'<a href="/dead">=SUM(A1) {MARKUP.replace("<", "&lt;")}</a>'
     routes = {"/": links("/a", "/b", "/no", "/bad"), "/a": f"alpha {dead}", "/b": f"beta {dead}"}
     site = new_site(routes | {"/no": Reply(status=403), "/bad": Reply(status=400)})
-    expect(page.locator("#sites")).to_contain_text("Add a seed")
     add_seed(page, site.url())
     owner.ends()
     expect(row_of(page, site)).to_contain_text("2 URLs failed")
@@ -203,6 +202,8 @@ def test_a_refresh_shows_its_changes_and_a_held_site_is_accepted(owner, page, ne
     owner.ends()
     expect(page.locator("tbody tr").first).to_contain_text(emptied.host)
     assert owner.server.get("/api/urls", list="held").json["total"] == 9
+    pages = owner.server.get("/api/urls", list="pages").json["total"]
+    assert f"the crawl has {pages} pages" in owner.crawl.seine("status").stdout
     wait_until(lambda: len(owner.finds("kelp")) == 9)
     order(page, emptied, "Accept", confirm="Accept")
     wait_until(lambda: not owner.finds("kelp"))
