@@ -23,7 +23,8 @@ Ctrl-C and 1 otherwise. `go`, `serve` and `index --follow` run until they are st
 
 A crawl folder holds `seine.toml`, `pages/` (the log), `pages.catalog`, `chunks/` (the index), `redis/`,
 `readers/` (what named readers of a stream have finished), `logs/` and `run/`.
-It can be moved or copied while nothing runs in it. All but `pages/`, `readers/` and `seine.toml` can be rebuilt.
+It can be moved or copied while nothing runs in it. All but `pages/`, `readers/` and `seine.toml` can be
+rebuilt.
 
 ## Settings
 
