@@ -43,8 +43,8 @@ class LeaseSession:
             scheduler.traps.yields.restore(suspended)
             while not self._context.stop.is_set():
                 await scheduler.buffer.due()
-                if scheduler.crashed:
-                    raise scheduler.crashed
+                if scheduler.consumers.crashed:
+                    raise scheduler.consumers.crashed
                 busy = await self._commit()
                 # Other workers may send links at any moment, so an idle one looks again soon at first.
                 idle_s = 0.0 if busy else min(SYNC_EVERY_S, idle_s * 1.5 + 0.005)

@@ -6,7 +6,7 @@ narrow and order what the other rules allow: each request still passes all of th
 """
 
 from collections import deque
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from typing import Protocol
 
 from checkpoint import Outcome, UrlKind
@@ -20,6 +20,7 @@ from crawler.policy.scope import glob_matcher
 from crawler.politeness.limiter import RequestLimiter
 from crawler.processing.effects import Effects
 from crawler.processing.seen_cache import SeenCache
+from crawler.scheduler.consumers import Consumers
 from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.hosts import Host
 from crawler.scheduler.priorities import PriorityOrder
@@ -34,10 +35,9 @@ class _Scheduler(Protocol):
     clock: Clock
     pool: HostPool
     limiter: RequestLimiter
+    consumers: Consumers
 
-    def spawn(self, work: Coroutine[None, None, None]) -> None: ...
     def apply(self, host: Host, task: CrawlTask, effects: Effects) -> None: ...
-    def resume(self, host: Host) -> None: ...
 
 
 class HookStage:
@@ -81,7 +81,9 @@ class HookStage:
         host.queue.consumers += 1
         host.queue.awaiting_probe += 1
         self._scheduler.limiter.stay(host)
-        return self._scheduler.spawn(self._decide_visit(self._decisions, host, response, effects, then))
+        return self._scheduler.consumers.spawn(
+            self._decide_visit(self._decisions, host, response, effects, then)
+        )
 
     async def close(self) -> None:
         if self._decisions:
@@ -102,7 +104,7 @@ class HookStage:
             self.order.note(priorities.items())
         host.queue.consumers -= 1
         host.queue.awaiting_probe -= 1
-        self._scheduler.resume(host)
+        self._scheduler.consumers.resume(host)
 
     async def _decide_claimed(self, decisions: HookDecisions, host: Host, first: CrawlTask) -> None:
         """All of the host's undecided tasks at once. With priorities they go back, to be claimed in order."""
@@ -133,7 +135,7 @@ class HookStage:
                 passed.appendleft(task)
         queue.tasks.extendleft(passed)
         queue.is_draining = not passed
-        scheduler.resume(host)
+        scheduler.consumers.resume(host)
 
     def _noted(self, effects: Effects) -> Effects:
         visit = effects.visit

@@ -1,9 +1,9 @@
-"""The host scheduler: per-host consumers take tasks through the pipeline, and apply its effects."""
+"""The host scheduler: it takes each claimed task up to its response, and applies the effects of its visit."""
 
 import asyncio
 from collections import deque
-from collections.abc import Coroutine, Mapping
-from functools import cached_property, partial
+from collections.abc import Mapping
+from functools import partial
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -20,15 +20,14 @@ from crawler.processing.default_sitemap import is_guess, without_failure
 from crawler.processing.effects import Effects
 from crawler.processing.pipeline import VisitPipeline
 from crawler.processing.retries import after_error, without_robots
-from crawler.rendering.selection import RenderSelector
-from crawler.rendering.values import MAX_TABS
 from crawler.robots.remote import RemoteRobotsFetches
+from crawler.scheduler.consumers import Consumers
 from crawler.scheduler.host_pool import HostPool
-from crawler.scheduler.host_requests import HUNGRY_WAIT_S, HostRequests
+from crawler.scheduler.host_requests import HostRequests
 from crawler.scheduler.hosts import Host
 from crawler.scheduler.redirect_targets import PolitenessReader
+from crawler.scheduler.response_stage import ResponseStage
 from crawler.scheduler.site_access import SiteAccess
-from crawler.scheduler.soft_404_probes import Soft404Prober
 from crawler.scheduler.trap_guard import TrapGuard
 from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
@@ -37,10 +36,7 @@ from frontier import CommitReply, CommitRequest, Lease
 
 if TYPE_CHECKING:
     from crawler.scheduler.hook_stage import HookStage
-    from crawler.scheduler.render_queue import RenderQueue
-
-_MAX_PENDING = 96  # responses that wait to be processed
-_MAX_PENDING_BYTES = 4 << 20
+    from crawler.scheduler.subrequests import Subrequests
 
 
 class HostScheduler:
@@ -69,33 +65,27 @@ class HostScheduler:
         parts = self.pool, self.fetcher, self.limiter, self.buffer, self._pipeline, self._remote
         self._requests = HostRequests(*parts, politeness_of, settings.run, clock)
         self._access = SiteAccess(self.pool, self._requests, settings, clock)
-        parts_of_prober = self.pool, self._access, self.limiter, self._pipeline.soft_404s
-        self._prober = Soft404Prober(*parts_of_prober, self._add_pending, self._start_consumers)
-        self._selector = RenderSelector(settings)
-        self._coroutines: set[asyncio.Task[None]] = set()
-        self._pending: list[tuple[Host, CrawlTask, Response]] = []
-        self._pending_bytes = 0
         self.recent_failures: deque[Visit] = deque(maxlen=10)
-        self.crashed: BaseException | None = None
+        self.consumers = Consumers(self.limiter, self.buffer, self._visit)
         self.hooks: HookStage | None = None
         if state.rules.hooks or state.rules.no_keep:
             from crawler.scheduler import hook_stage
 
             self.hooks = hook_stage.HookStage(self, settings)
         self._order = self.hooks.order if self.hooks else None
+        self._responses = ResponseStage(
+            self, settings, self._pipeline, self._access, heartbeat, self._new_subrequests
+        )
 
-    @cached_property
-    def _renders(self) -> "RenderQueue":
-        from crawler.scheduler.render_queue import RenderQueue
+    def _new_subrequests(self) -> "Subrequests":
         from crawler.scheduler.subrequests import Subrequests
 
-        parts = self._settings, self.pool, self._requests, self._remote, self._politeness_of, self.clock
-        return RenderQueue(
-            self._settings, self._selector, self.pool, self.limiter, Subrequests(*parts), self._after_render
+        return Subrequests(
+            self._settings, self.pool, self._requests, self._remote, self._politeness_of, self.clock
         )
 
     def take_batch(self) -> LogBatch:
-        self._process_pending()
+        self._responses.process()
         return self.buffer.take()
 
     def commit_request(self, is_saturated: bool) -> CommitRequest:
@@ -122,13 +112,13 @@ class HostScheduler:
         self.limiter.slots.deliver(reply)
         self._remote.deliver(reply)
         for fetch in () if self.limiter.closed else reply.remote_fetches:
-            self.spawn(
+            self.consumers.spawn(
                 self._remote.run(
-                    fetch, self._requests.follow, lambda text: self._renders.subrequests.serve(text)
+                    fetch, self._requests.follow, lambda text: self._responses.renders.subrequests.serve(text)
                 )
             )
         for claim in reply.claims:
-            self._start_consumers(host := self.pool.accept(claim, pages_by_site))
+            self.consumers.start(host := self.pool.accept(claim, pages_by_site))
             if self._order:
                 self._order.sort(host)
 
@@ -136,41 +126,13 @@ class HostScheduler:
         """Let requests in flight finish for a moment, then end all coroutines."""
         self.limiter.closed = True
         deadline = self.clock.now() + grace_s
-        while (self.limiter.in_flight or self._pending) and self.clock.now() < deadline:
-            self._process_pending()  # now, as they may have hooks to wait for
+        while (self.limiter.in_flight or self._responses.pending) and self.clock.now() < deadline:
+            self._responses.process()  # now, as they may have hooks to wait for
             await asyncio.sleep(0.01)
-        for coroutine in self._coroutines:
-            coroutine.cancel()
-        await asyncio.gather(*self._coroutines, return_exceptions=True)
-        if "_renders" in self.__dict__:
-            await self._renders.close()
+        await self.consumers.cancel()
+        await self._responses.close()
         if self.hooks:
             await self.hooks.close()
-
-    async def _consume(self, host: Host) -> None:
-        queue, limiter = host.queue, self.limiter
-        try:
-            while (
-                queue.tasks
-                and host.is_active
-                and not (limiter.closed or queue.awaiting_probe or queue.is_backed_up)
-            ):
-                await self._visit(host, queue.tasks.popleft())
-                queue.served += 1
-        finally:
-            queue.consumers -= 1
-        self._ask_for_more(host)
-
-    def _ask_for_more(self, host: Host) -> None:
-        """The host may have links to follow as soon as they are committed."""
-        pause_s = 0.0 if host.queue.is_draining else host.site.gap_s / 4
-        self.buffer.send_within(max(pause_s, HUNGRY_WAIT_S if self.limiter.in_flight else 0))
-
-    def resume(self, host: Host) -> None:
-        """After a wait that stopped the host's tasks."""
-        self._start_consumers(host)
-        if not host.queue.tasks:
-            self._ask_for_more(host)
 
     async def _visit(self, host: Host, task: CrawlTask) -> None:
         pipeline, (now, unix_time) = self._pipeline, self.clock
@@ -204,11 +166,11 @@ class HostScheduler:
             return self.apply(host, task, request)
         if host.lane:
             request = request._replace(content_filter=pipeline.resources.content_filter(self.state, task))
-        elif request.headers and self._selector.ignores_validators(host.name, task):
+        elif request.headers and self._responses.selector.ignores_validators(host.name, task):
             request = request._replace(headers=None)
         result = await self._access.fetch(host, origin, task, request)
         if isinstance(result, Response):
-            self._add_pending(host, task, result)
+            self._responses.add(host, task, result)
         elif result:
             self.apply(host, task, after_error(task, result, host.health, unix_time()))
             await self._requests.probe(host, origin, robots, result)
@@ -223,51 +185,6 @@ class HostScheduler:
         elif task.kind == UrlKind.ASSET and self.state.generation > 1:
             await resources.earlier_assets.load()
         return resources.with_validators(task)
-
-    def _add_pending(self, host: Host, task: CrawlTask, response: Response) -> None:
-        """Without a delay or a page limit, responses wait for each other.
-
-        Fetching many pages and then parsing many is faster than taking turns, as the code of each stays in
-        the processor's caches.
-        """
-        self._pending.append((host, task, response))
-        self._pending_bytes += len(response.body)
-        is_full = len(self._pending) >= _MAX_PENDING or self._pending_bytes >= _MAX_PENDING_BYTES
-        if is_full or host.site.gap_s or self.limiter.counts_pages or self._order:
-            self._process_pending()
-
-    def _process_pending(self) -> None:
-        pending, self._pending, self._pending_bytes = self._pending, [], 0
-        for host, task, response in pending:
-            self._heartbeat.beat(parsing=task.fingerprint)
-            if need := self._selector.need(host.name, task, response):
-                if not self.limiter.closed:
-                    self.spawn(self._renders.add(need, host, task, response))
-                continue
-            effects = self._pipeline.process(self.state, task, response)
-            if effects.probe:
-                self.spawn(self._prober.hold(effects.probe, host, task, response))
-            elif self.hooks and not host.lane:
-                self.hooks.review(host, response, effects, partial(self._conclude, host, task, response))
-            else:
-                self._conclude(host, task, response, effects)
-        self._heartbeat.beat()
-
-    def _conclude(self, host: Host, task: CrawlTask, response: Response, effects: Effects) -> None:
-        self.apply(host, task, self.traps.observe(self.state, response, effects))
-        visit = effects.visit if self.state.rules.scans_pages and not host.lane else None
-        if visit and (scan := self._pipeline.resources.scan_after(self.state, task, response, visit)):
-            self.buffer.add(scan)
-
-    def _after_render(self, host: Host, task: CrawlTask, result: Response | Effects) -> None:
-        if isinstance(result, Response):
-            self._pending.append((host, task, result))
-            self._process_pending()
-        else:
-            self.apply(host, task, result)
-        self._start_consumers(host)
-        if host.queue.rendering < MAX_TABS:  # its links may be all that is left to do
-            self.buffer.send_within(HUNGRY_WAIT_S)
 
     def apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
         if task.is_guess:
@@ -284,36 +201,8 @@ class HostScheduler:
             elif not host.lane and (visit.outcome in FAILURES or visit.outcome is Outcome.CLIENT_ERROR):
                 self.recent_failures.append(visit)
         if effects.retry:
-            self._retry(host, effects.retry, effects.retry_after_s)
+            self.consumers.retry(host, effects.retry, effects.retry_after_s)
         if effects.clears_failures:
             host.health = host.health._replace(failures=0)
         if effects.park:
             host.park(effects.park)
-
-    def _retry(self, host: Host, task: CrawlTask, wait_s: float) -> None:
-        queue = host.queue
-
-        def requeue() -> None:
-            if host.queue is queue:  # or else the task went back to Redis with its host
-                queue.retrying -= 1
-                queue.tasks.append(task)
-                self._start_consumers(host)
-
-        queue.retrying += 1
-        asyncio.get_running_loop().call_later(wait_s, requeue)
-
-    def _start_consumers(self, host: Host) -> None:
-        if host.is_active and not self.limiter.closed:
-            for _ in range(min(len(host.queue.tasks), host.site.per_host - host.queue.consumers)):
-                host.queue.consumers += 1
-                self.spawn(self._consume(host))
-
-    def spawn(self, work: Coroutine[None, None, None]) -> None:
-        coroutine = asyncio.create_task(work)
-        self._coroutines.add(coroutine)
-        coroutine.add_done_callback(self._reap)
-
-    def _reap(self, coroutine: asyncio.Task[None]) -> None:
-        self._coroutines.discard(coroutine)
-        if not coroutine.cancelled():
-            self.crashed = self.crashed or coroutine.exception()

@@ -233,7 +233,7 @@ class SimulatedWorker:
         while self.clock.now() < until_s:
             await asyncio.sleep(commit_every_s)
             await scheduler.buffer.due()
-            assert scheduler.crashed is None
+            assert scheduler.consumers.crashed is None
             batch = scheduler.take_batch()
             self.records += [record for record, _ in batch.records]
             reply, pages = self.frontier.commit(

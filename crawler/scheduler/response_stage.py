@@ -1,0 +1,127 @@
+"""The response stage: responses are parsed in batches, after any wait for the browser, a probe or a hook."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Protocol
+
+from crawler.heartbeat import Heartbeat
+from crawler.http.response import Response
+from crawler.politeness.limiter import RequestLimiter
+from crawler.processing.effects import Effects
+from crawler.processing.pipeline import VisitPipeline
+from crawler.rendering.selection import RenderSelector
+from crawler.rendering.values import MAX_TABS
+from crawler.scheduler.consumers import Consumers
+from crawler.scheduler.host_pool import HostPool
+from crawler.scheduler.host_requests import HUNGRY_WAIT_S
+from crawler.scheduler.hosts import Host
+from crawler.scheduler.site_access import SiteAccess
+from crawler.scheduler.soft_404_probes import Soft404Prober
+from crawler.scheduler.trap_guard import TrapGuard
+from crawler.settings import CrawlSettings
+from crawler.task import CrawlTask
+from crawler.write_buffer import WriteBuffer
+
+if TYPE_CHECKING:
+    from crawler.scheduler.hook_stage import HookStage
+    from crawler.scheduler.render_queue import RenderQueue
+    from crawler.scheduler.subrequests import Subrequests
+
+_MAX_PENDING = 96  # responses that wait to be processed
+_MAX_PENDING_BYTES = 4 << 20
+
+
+class _Scheduler(Protocol):
+    pool: HostPool
+    limiter: RequestLimiter
+    buffer: WriteBuffer
+    traps: TrapGuard
+    consumers: Consumers
+    hooks: "HookStage | None"
+
+    def apply(self, host: Host, task: CrawlTask, effects: Effects) -> None: ...
+
+
+class ResponseStage:
+    def __init__(
+        self,
+        scheduler: _Scheduler,
+        settings: CrawlSettings,
+        pipeline: VisitPipeline,
+        access: SiteAccess,
+        heartbeat: Heartbeat,
+        new_subrequests: Callable[[], "Subrequests"],
+    ) -> None:
+        self._pool, self._limiter, self._buffer = scheduler.pool, scheduler.limiter, scheduler.buffer
+        self._traps, self._consumers, self._apply = scheduler.traps, scheduler.consumers, scheduler.apply
+        self._hooks, self._is_ordered = scheduler.hooks, bool(scheduler.hooks and scheduler.hooks.order)
+        self._settings, self._pipeline, self._heartbeat = settings, pipeline, heartbeat
+        self._new_subrequests = new_subrequests
+        self._prober = Soft404Prober(
+            self._pool, access, self._limiter, pipeline.soft_404s, self.add, self._consumers.start
+        )
+        self.selector = RenderSelector(settings)
+        self.pending: list[tuple[Host, CrawlTask, Response]] = []
+        self._bytes = 0
+
+    @cached_property
+    def renders(self) -> "RenderQueue":
+        from crawler.scheduler.render_queue import RenderQueue
+
+        return RenderQueue(
+            self._settings,
+            self.selector,
+            self._pool,
+            self._limiter,
+            self._new_subrequests(),
+            self._after_render,
+        )
+
+    async def close(self) -> None:
+        if "renders" in self.__dict__:
+            await self.renders.close()
+
+    def add(self, host: Host, task: CrawlTask, response: Response) -> None:
+        """Without a delay or a page limit, responses wait for each other.
+
+        Fetching many pages and then parsing many is faster than taking turns, as the code of each stays in
+        the processor's caches.
+        """
+        self.pending.append((host, task, response))
+        self._bytes += len(response.body)
+        is_full = len(self.pending) >= _MAX_PENDING or self._bytes >= _MAX_PENDING_BYTES
+        if is_full or host.site.gap_s or self._limiter.counts_pages or self._is_ordered:
+            self.process()
+
+    def process(self) -> None:
+        pending, self.pending, self._bytes = self.pending, [], 0
+        for host, task, response in pending:
+            self._heartbeat.beat(parsing=task.fingerprint)
+            if need := self.selector.need(host.name, task, response):
+                if not self._limiter.closed:
+                    self._consumers.spawn(self.renders.add(need, host, task, response))
+                continue
+            effects = self._pipeline.process(self._pool.state, task, response)
+            if effects.probe:
+                self._consumers.spawn(self._prober.hold(effects.probe, host, task, response))
+            elif self._hooks and not host.lane:
+                self._hooks.review(host, response, effects, partial(self._conclude, host, task, response))
+            else:
+                self._conclude(host, task, response, effects)
+        self._heartbeat.beat()
+
+    def _conclude(self, host: Host, task: CrawlTask, response: Response, effects: Effects) -> None:
+        self._apply(host, task, self._traps.observe(self._pool.state, response, effects))
+        visit = effects.visit if self._pool.state.rules.scans_pages and not host.lane else None
+        if visit and (scan := self._pipeline.resources.scan_after(self._pool.state, task, response, visit)):
+            self._buffer.add(scan)
+
+    def _after_render(self, host: Host, task: CrawlTask, result: Response | Effects) -> None:
+        if isinstance(result, Response):
+            self.pending.append((host, task, result))
+            self.process()
+        else:
+            self._apply(host, task, result)
+        self._consumers.start(host)
+        if host.queue.rendering < MAX_TABS:  # its links may be all that is left to do
+            self._buffer.send_within(HUNGRY_WAIT_S)
