@@ -2,10 +2,11 @@
 
 import ast
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Callable
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,6 +16,8 @@ HOOKS = {"follow": "url", "priority": "url", "keep": "page"}
 
 _MODULE = "seine_hooks"
 _MAX_ERROR_CHARS = 300
+_FILLER = re.compile(r"^(?:get|should|on|url|link|page)|(?:url|link|page|hook)s?$|_")  # around a hook's name
+_ROUGHLY_ALIKE, _ONE_LETTER_OFF = 0.75, 0.85  # ratios of `SequenceMatcher`
 
 
 class BadHooks(Exception):
@@ -58,17 +61,26 @@ def load_hooks(path: Path, source: bytes) -> dict[str, Callable[[Any], Any]]:
 
 
 def _refuse_misspelt(tree: ast.Module, path: Path, missing: list[str]) -> None:
-    """A function that is named nearly as a hook is, and that nothing in the file uses, would never run."""
+    """A function that looks like a missing hook, and that nothing in the file uses, would never run."""
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     for node in tree.body:
         if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or node.name in {*used, *HOOKS}:
             continue
-        words = [] if node.name.startswith("_") else node.name.lower().split("_")
-        for word in words:
-            near = get_close_matches(word, missing, cutoff=0.75)
-            if meant := near or [name for name in missing if name in word]:
-                where = place_in(path, node.lineno)
-                raise BadHooks(f"{where}: {node.name}() is no hook; did you mean {meant[0]}()?")
+        if meant := next((hook for hook in missing if _looks_like(node, hook)), None):
+            raise BadHooks(
+                f"{place_in(path, node.lineno)}: {node.name}() is no hook; did you mean {meant}()? "
+                f"If not, name it _{node.name}"
+            )
+
+
+def _looks_like(function: ast.FunctionDef | ast.AsyncFunctionDef, hook: str) -> bool:
+    """As `folow(link)`, `prioritize(url)` and `should_keep(page)` do, but not `keep_alive` or `flow(text)`."""
+    parameters = [each.arg for each in function.args.args]
+    if function.name.startswith("_") or function.decorator_list or len(parameters) != 1:
+        return False
+    stem = _FILLER.sub("", function.name.lower())
+    least = _ROUGHLY_ALIKE if parameters == [HOOKS[hook]] else _ONE_LETTER_OFF
+    return SequenceMatcher(None, stem, hook).ratio() >= least
 
 
 def _is_plain_function(function: Any) -> bool:

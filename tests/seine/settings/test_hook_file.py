@@ -41,6 +41,8 @@ def as_a_new_process(tmp_path, monkeypatch):
         ("raise SystemExit", "line 1: SystemExit"),
         ("def keep(page): pass\ndef folow(url): pass", r"line 2: folow\(\) is no hook; did you mean follow"),
         ("def keep(page): pass\ndef get_Priority(url): pass", "did you mean priority"),
+        ("def keep(page): pass\ndef prioritize(url): pass", "did you mean priority"),
+        ("def follow(url): pass\ndef should_keep_page(p): pass", "did you mean keep"),
         ("def helper(): pass", "defines none of"),
         ("def follow(url, depth): pass", r"as in `def follow\(url\):`"),
         ("async def keep(page): pass", "plain function"),
@@ -55,6 +57,14 @@ def test_a_file_that_cannot_work_is_refused_with_its_line(source, message):
 def test_a_helper_may_be_named_like_a_hook():
     source = b"def follow_rules(url): pass\ndef keep(page): return follow_rules(page.url)"
     assert list(load_hooks(Path("rules.py"), source)) == ["keep"]
+
+
+@pytest.mark.parametrize(
+    "unused", ["keep_alive(page)", "housekeeping()", "flow(text)", "follower_count(page)", "_folow(url)"]
+)
+def test_an_unused_helper_that_only_shares_letters_with_a_hook_is_let_be(unused):
+    source = f"def {unused}: pass\ndef priority(url): pass"
+    assert list(load_hooks(Path("rules.py"), source.encode())) == ["priority"]
 
 
 def test_a_bad_file_leaves_no_crawl_folder(tmp_path):
