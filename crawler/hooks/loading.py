@@ -74,7 +74,7 @@ def _refuse_misspelt(tree: ast.Module, path: Path, missing: list[str]) -> None:
 
 
 def _looks_like(function: ast.FunctionDef | ast.AsyncFunctionDef, hook: str) -> bool:
-    """As `folow(link)`, `prioritize(url)` and `should_keep(page)` do, but not `keep_alive` or `flow(text)`."""
+    """As `folow(link)`, `prioritize(url)` and `should_keep(page)` do, unlike `keep_alive` or `flow(text)`."""
     parameters = [each.arg for each in function.args.args]
     if function.name.startswith("_") or function.decorator_list or len(parameters) != 1:
         return False

@@ -8,6 +8,8 @@ from functools import lru_cache
 
 #: The queue of a host's sitemaps and feeds. `frontier/lua/turns.lua` gives it more turns.
 LISTINGS = "listings"
+# The queue of the further pages of a host's unfiltered lists. It has no path, so it is a section of its own.
+_WHOLE_LISTS = "?page"
 
 _NAMED_FOLDERS = 2  # deeper ones are told apart only by being numbers or not
 _MAX_FOLDERS = 4
@@ -43,6 +45,15 @@ def shape_of(url: str) -> str:
     names = sorted({_name_template(each) for each in _FIELD_NAME.findall(query)})
     fields = "&".join(names) if 0 < len(names) <= _MAX_PARAMETERS else "*"
     return f"{_folder_template(f'{folder}/{name}')}?{fields}"
+
+
+def queue_of(url: str) -> str:
+    """A page's queue: that of its shape, but the pages of a list never wait behind its filters.
+
+    If they did, the filters would be first to name the list's entries, and so would yield and never end.
+    """
+    may_be_paged = "?" in url or "/page/" in url
+    return _WHOLE_LISTS if may_be_paged and is_page_of_whole_list(url) else shape_of(url)
 
 
 def section_of(shape: str) -> str:

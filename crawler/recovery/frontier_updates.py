@@ -11,7 +11,7 @@ from checkpoint.log.records import RESOURCE_KINDS
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.retriable import SEED_FAILURES, is_retriable, is_seed
 from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
-from crawler.policy.shapes import LISTINGS, shape_of
+from crawler.policy.shapes import LISTINGS, queue_of
 from crawler.processing.earlier_pages import bookmark_of
 from crawler.recovery.hook_updates import is_overruled, logged_priorities, overruled_cuts
 from crawler.recovery.resource_updates import complete_resource, link_resources
@@ -225,4 +225,4 @@ def _link(
 
 
 def _queue_of(url: str, kind: int) -> str:
-    return LISTINGS if kind == UrlKind.LISTING else shape_of(url)
+    return LISTINGS if kind == UrlKind.LISTING else queue_of(url)

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from math import inf
 
-from crawler.policy.shapes import shape_of
+from crawler.policy.shapes import queue_of
 from crawler.scheduler.hosts import Host
 from crawler.task import CrawlTask, pack_extra
 from frontier import CommitRequest, FrontierUpdate
@@ -39,7 +39,7 @@ class PriorityOrder:
         assert task.priority is not None
         extra = pack_extra(task.kind, task.chain, task.previous or (), task.is_exempt)
         entry = task.url, task.depth, task.referrer, with_priority(task.priority, extra)
-        self._returned.link(task.fingerprint, *entry, shape_of(task.url))
+        self._returned.link(task.fingerprint, *entry, queue_of(task.url))
         self.note([(task.url, task.priority)])
         host.queue.backlog += 1
 

@@ -85,6 +85,15 @@ def test_filters_end_and_starve_no_article(run, spelling):
     assert crawl.growing == []
 
 
+def test_the_pages_of_a_list_do_not_wait_behind_its_filters(run):
+    filters, pages = shop("?&="), chain("/shop?page={}", 10, lambda number: links(f"/product/x{number}"))
+
+    def page(target):
+        return pages(target) or filters(target) + links("/shop?page=1") * (target == "/shop")
+
+    assert run(site_of(["/shop"], page), most=300).count("/product/x") >= 9
+
+
 def test_a_link_to_a_form_on_every_page_does_not_keep_filters_going(run):
     def page(target):
         form = links(f"/ask?about={quote(target, safe='')}") if target.startswith("/shop") else ""
