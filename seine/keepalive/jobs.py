@@ -31,10 +31,12 @@ def _crawl(folder: Folder) -> None:
 
 
 def _serve(folder: Folder) -> None:
-    if Job.SERVE in kept_jobs(folder):
+    desired = load_desired(folder, Purpose.KEEPALIVE)
+    if desired and Job.SERVE in desired.jobs:
         from seine.cli.main import app
 
-        app(["serve", "--follow", "--dir", str(folder.root)], prog_name="seine", standalone_mode=False)
+        flags = ["--follow", "--dir", str(folder.root), *["--public-search"] * desired.public_search]
+        app(["serve", *flags], prog_name="seine", standalone_mode=False)
         raise KeyboardInterrupt  # only a signal ends a server
 
 

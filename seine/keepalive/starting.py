@@ -19,7 +19,7 @@ from seine.keepalive.desired_jobs import Job, Purpose, failure_of, kept_jobs, lo
 from seine.keepalive.supervisor import launch, supervises, supervisor_pid
 from seine.keepalive.variables import save_variables, secret_variables, setting_variables, shell_plan
 from seine.locks import driver_lock_file, driver_pid, refuse_if_busy
-from seine.settings import Settings, load_settings
+from seine.settings import Settings, load_settings, remember
 from seine.settings.serve import server_origin
 from seine.shared_state import state_of
 from seine.status.store import read_status
@@ -44,7 +44,11 @@ def start(
     was_serving = Job.SERVE in kept_jobs(folder)
     if serve or was_serving:
         _check_address(folder, load_settings(folder, **flags))
-    settings = prepare(folder, seeds, flags, need_seeds=not (serve or was_serving))
+    is_public = flags.get("private_search") is False
+    remembered = {**flags, "private_search": None} if is_public else flags
+    settings = prepare(folder, seeds, remembered, need_seeds=not (serve or was_serving))
+    if is_public:
+        remember(folder, private_search=None)
     variables = setting_variables(folder, settings, flags) | secret_variables(folder, settings)
     if saved := save_variables(folder, variables):
         say(f"Saved {', '.join(saved)} in {folder.env_file}, which only you can read.")
@@ -58,7 +62,9 @@ def start(
         old = load_desired(folder, Purpose.KEEPALIVE)
         refresh_after = state.generation if refresh else old.refresh_after if old else None
         inputs = _inputs(folder, settings, len(state.seeds))
-        plan = replace(shell_plan(), jobs=jobs, refresh_after=refresh_after, inputs=inputs)
+        plan = replace(
+            shell_plan(), jobs=jobs, refresh_after=refresh_after, inputs=inputs, public_search=is_public
+        )
         is_new = not (supervisor_pid(folder) and old and replace(old, variables=plan.variables) == plan)
         cron.put(folder, Purpose.KEEPALIVE, entry)
         if is_new:

@@ -294,6 +294,17 @@ def test_start_takes_over_a_crawl_that_the_server_began(folder, web):
     assert status_at(port, "/api/search?q=a", Via="1.1 proxy") == 401
 
 
+def test_public_search_is_not_remembered_so_a_later_login_closes_it(folder):
+    port = free_port()
+    folder.create()
+    folder.settings_file.write_text(
+        'private_search = true\n[sites."staff.test"]\nusername = "ann"\npassword = "secret"\n'
+    )
+    start(folder, "--port", port, "--public-search")
+    assert status_at(port, "/", Via="1.1 proxy") == 200
+    assert "private_search" not in folder.settings_file.read_text()
+
+
 @pytest.mark.parametrize("flags", [("--port", "0"), ("--host", "192.0.2.1")])
 def test_an_address_that_cannot_be_served_leaves_the_running_server_alone(folder, flags):
     start(folder, "--serve", "--port", free_port())
