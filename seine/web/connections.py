@@ -11,11 +11,15 @@ from aiohttp.http_exceptions import LineTooLong
 
 from seine.web.api.errors import HttpError
 from seine.web.api.requests import MAX_PART_BYTES
+from seine.web.pages.rendering import failure_page
+from seine.web.routes import PAGES
 
 MAX_REQUEST_BYTES = 4 * MAX_PART_BYTES  # an address, a Referer, a body, and the other headers
 MAX_HELD_BYTES = 64 << 20  # by all connections together
 _ORDINARY_BYTES = 4096  # a browser's request; up to this much is paid for by the limit on connections
 _IDLE_S = 75.0  # longer than the 60 s of common proxies, so that they close a connection first
+# A long address is refused before `Accept` arrives, so only its start tells that a page was meant.
+_PAGE_STARTS = tuple(f"GET {page.path}?".encode() for page in PAGES)
 
 
 class ConnectionTable:
@@ -48,7 +52,7 @@ class ConnectionTable:
 
 
 class Connection(web.RequestHandler):
-    """Answers in JSON even when a request is too broken or too long to reach the application."""
+    """Answers in our own form even when a request is too broken or too long to reach the application."""
 
     def __init__(self, server: web.Server, table: ConnectionTable) -> None:
         super().__init__(
@@ -63,6 +67,7 @@ class Connection(web.RequestHandler):
         self._table = table
         self._socket: asyncio.Transport | None = None  # aiohttp forgets its own while that still flushes
         self._unanswered_bytes = self._unread_bytes = 0
+        self._is_for_page = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -82,6 +87,8 @@ class Connection(web.RequestHandler):
         if self._unanswered_bytes > MAX_REQUEST_BYTES:
             self.drop()
             return
+        if not self._unanswered_bytes:
+            self._is_for_page = data.startswith(_PAGE_STARTS)
         self._unanswered_bytes += len(data)
         self._table.note_activity(self)
         self._table.hold(self, self._unanswered_bytes + self._unread_bytes)
@@ -117,7 +124,11 @@ class Connection(web.RequestHandler):
             problem = f"the address or a header is over {MAX_PART_BYTES:,} bytes"
         else:
             problem = "this is not a valid HTTP request"
-        response = HttpError(status, problem).as_json()
+        refusal = HttpError(status, problem)
+        is_for_person = (
+            "text/html" in request.headers.get("Accept", "") if request.headers else self._is_for_page
+        )
+        response = failure_page(request, refusal) if is_for_person else refusal.as_json()
         response.force_close()
         return response
 

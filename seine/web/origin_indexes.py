@@ -7,7 +7,9 @@ pages. So the index is opened again without them, at the origin's first search a
 import asyncio
 import time
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from seine.errors import BadInput
@@ -24,13 +26,15 @@ _MAX_DOCUMENTS = 4_000_000  # each searcher has arrays for all documents, its ow
 _MAX_OPENING = 8
 _TYPING_S = 10.0  # one who searched so lately gets the index before, while the new one opens
 _IDLE_S = 600.0
+# Any client can ask for one origin after another. Past a burst, opening them takes this share of the time.
+_OPENING_SHARE, _BURST_S = 0.25, 5.0
 
 
 @dataclass
 class _Entry:
     searcher: "Searcher"
     version: str  # of the whole index, when it was opened
-    current_at: float = field(default_factory=time.monotonic)  # when it was last used and up to date
+    current_at: float  # when it was last used and up to date
 
 
 class OriginIndexes:
@@ -39,6 +43,7 @@ class OriginIndexes:
         self._entries: dict[str, _Entry] = {}
         self._opening: dict[str, asyncio.Task[Searcher]] = {}
         self._one_at_a_time = asyncio.Lock()
+        self._next_opening_at = 0.0
         self._sweeper: asyncio.TimerHandle | None = None
 
     async def searcher_for(self, origin: str, whole: "Searcher") -> "Searcher":
@@ -69,16 +74,28 @@ class OriginIndexes:
         from seine.searching.opening import open_searcher
 
         try:
-            async with self._one_at_a_time:
+            async with self._turn():
                 searcher = await unhurried(lambda: open_searcher(self._config.searched, True, origin=origin))
         except BadInput as error:  # its text may quote the settings
             log.error(f"The pages of {origin} cannot be opened: {error}")
             raise HttpError(503, "the index cannot be opened; the server's log says why") from None
         finally:
             del self._opening[origin]
-        self._entries[origin] = _Entry(searcher, version)
+        self._entries[origin] = _Entry(searcher, version, time.monotonic())
         self._sweep(room=max(2, min(MAX_ORIGINS, _MAX_DOCUMENTS // max(1, searcher.index.size))))
         return searcher
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """One opening at a time, at the pace of a token bucket."""
+        async with self._one_at_a_time:
+            await asyncio.sleep(max(0, self._next_opening_at - time.monotonic()))
+            began = time.monotonic()
+            try:
+                yield
+            finally:
+                since = max(self._next_opening_at, began - _BURST_S / _OPENING_SHARE)
+                self._next_opening_at = since + (time.monotonic() - began) / _OPENING_SHARE
 
     def _sweep(self, room: int = MAX_ORIGINS) -> None:
         """Keep those used last. An idle one would hold on to the deleted files of an old index."""

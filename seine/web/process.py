@@ -37,6 +37,7 @@ _DRAIN_S = 2.0
 # A search takes the interpreter's lock again after each kernel. At the default of 5 ms, a neighbour that is
 # busy in Python would cost it that much every time.
 _SWITCH_S = 0.0005
+_SAID_BY_PRIMARY = {"live_index", "service", "vector_notice"}  # these modules log the same in every process
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def serve(launch: Launch, listener: socket.socket, is_primary: bool = True) -> N
 
 
 def serve_as_worker() -> None:
-    log.setLevel(logging.CRITICAL)  # the primary says the same of the index
+    log.addFilter(lambda record: record.module not in _SAID_BY_PRIMARY)
     launch: Launch = pickle.load(sys.stdin.buffer)
     stop_with_parent()
     serve(launch, socket.socket(fileno=launch.listener_fd), is_primary=False)

@@ -3,15 +3,20 @@
 import asyncio
 import socket
 from contextlib import ExitStack, suppress
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import psutil
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import make_mocked_request
 
 from querier import Searcher
 from querier.budget import Budget, OverBudget, check_budget, within
+from seine.web import origin_indexes
 from seine.web.api.errors import HttpError
 from seine.web.api.requests import MAX_PART_BYTES
-from seine.web.connections import MAX_HELD_BYTES, ConnectionTable
+from seine.web.connections import MAX_HELD_BYTES, Connection, ConnectionTable
 from seine.web.search_executor import QueryCost, SearchExecutor
 
 HEADER = b"X-Filler: " + b"a" * 120_000 + b"\r\n"
@@ -40,6 +45,43 @@ def test_a_connection_may_go_on_sending_the_largest_requests(library):
         )
         with connection.getresponse() as response:
             assert "canoe" in response.read().decode()
+
+
+def test_a_person_gets_a_page_for_an_address_that_is_too_long_and_for_a_bug(library):
+    answer = library.get("/", q="a" * MAX_PART_BYTES)
+    assert (answer.status, answer.headers.get_content_type()) == (400, "text/html")
+    assert "The address or a header is over" in answer.text
+
+    async def failed(accept):
+        request = make_mocked_request("GET", "/documents/a", {"Accept": accept}, writer=Mock(output_size=0))
+        return Connection(web.Server(Mock()), ConnectionTable(1)).handle_error(request, 500, KeyError())
+
+    assert b'href="../">Back to search' in asyncio.run(failed("text/html")).body
+    assert asyncio.run(failed("*/*")).content_type == "application/json"
+
+
+def test_origins_in_turn_get_a_bounded_share_of_memory_and_time(chunks, monkeypatch):
+    async def ask_in_turn():
+        for origin in ["https://fish.test", "https://boats.test", "https://sea.test"] * 2:
+            await indexes.searcher_for(origin, whole)
+
+    def open_slowly(*_, origin):
+        opened.append(clock.now)
+        clock.now += 10
+        return whole
+
+    async def sleep(wait_s):
+        clock.now += wait_s
+
+    whole, opened = Searcher([chunks]), []
+    clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now)
+    indexes = origin_indexes.OriginIndexes(SimpleNamespace(searched=[chunks]))
+    monkeypatch.setattr("seine.searching.opening.open_searcher", open_slowly)
+    monkeypatch.setattr(asyncio, "sleep", sleep)
+    for name, value in {"time": clock, "MAX_ORIGINS": 2, "_pages_under": lambda *_: 1}.items():
+        monkeypatch.setattr(origin_indexes, name, value)
+    asyncio.run(ask_in_turn())
+    assert opened == [1000, 1020, 1060, 1100, 1140, 1180]
 
 
 def test_those_that_have_held_on_longest_make_room():

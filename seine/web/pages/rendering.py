@@ -70,11 +70,15 @@ _TEMPLATES.filters.update(_FILTERS)
 _TEMPLATES.globals["address"] = address
 
 
+def _root_of(request: web.BaseRequest) -> str:
+    return "../" * (request.rel_url.raw_path.count("/") - 1) or "./"
+
+
 def frame_of(request: web.Request) -> dict[str, Any]:
     """What every page needs to know of its reader."""
     authorizer, theme = request.app[SERVICE].authorizer, request.cookies.get("seine-theme")
     return {
-        "root": "../" * (request.rel_url.raw_path.count("/") - 1) or "./",
+        "root": _root_of(request),
         "theme": theme if theme in _THEMES else "",
         "role": role.value if (role := authorizer.signed_in_as(request)) else "",
     }
@@ -97,6 +101,12 @@ def page_of(template: str, values: dict[str, Any], status: int = 200, scripts: b
 
 def render(request: web.Request, template: str, *, status: int = 200, **values: Any) -> web.Response:
     return page_of(template, frame_of(request) | values, status)
+
+
+def failure_page(request: web.BaseRequest, refusal: HttpError) -> web.Response:
+    """For a request that never reached the application, or broke it. So it asks nothing about the reader."""
+    values = {"root": _root_of(request), "theme": "", "role": "", "refusal": refusal}
+    return page_of("refusal.html", values, refusal.status)
 
 
 def refusal_page(request: web.Request, refusal: HttpError) -> web.Response:
