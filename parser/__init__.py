@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from parser.html.dom.selectors import Elements, SelectedElement, SelectorTree
     from parser.html.links import LinkFinder, Outlinks, needs_scripts
     from parser.html.login import is_login_page, is_login_url
-    from parser.html.scripts import has_few_links, script_use
+    from parser.html.scripts import has_few_links, script_outline, script_use
     from parser.restrictions import UNRESTRICTED, Restrictions
     from parser.sections import Block, Section, sections_of
     from parser.signature import text_signature
@@ -88,6 +88,7 @@ __all__ = [
     "registered_domain",
     "resolve",
     "robots_directives",
+    "script_outline",
     "script_use",
     "section_link",
     "sections_of",

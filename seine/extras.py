@@ -60,17 +60,15 @@ def with_remedy(problem: Exception) -> str:
     )
 
 
-def browser_advice() -> str:
-    """What to do about pages that wait to be rendered."""
+def browser_install_command() -> str:
+    """Empty if nothing is missing."""
     from crawler.rendering.installation import BROWSER_VARIABLE, find_chromium, has_playwright
 
     steps = [] if has_playwright() else [install_command("browser")]
     if not find_chromium():
         steps.append(_INSTALL_CHROMIUM.get(sys.platform, "sudo apt install chromium-headless-shell"))
         steps += [f"unset {BROWSER_VARIABLE}"] if os.environ.get(BROWSER_VARIABLE) else []
-    if steps:
-        return f"to install one, run `{' && '.join(steps)}`; the same command then renders them"
-    return "`seine why URL` gives the cause; the same command tries them again"
+    return " && ".join(steps)
 
 
 def install_command(extra: str) -> str:

@@ -124,7 +124,7 @@ def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, store
         validators = record.header("ETag"), record.header("Last-Modified")
         prior: PreviousVisit | tuple[()] = ()
         if record.outcome in HAS_PAGE:
-            validators = ("", "") if record.misdeclared else validators
+            validators = ("", "") if record.misdeclared or record.is_partial else validators
             kept = "" if record.rendered else record.header("Content-Type"), robots_tags_in(record.headers)
             prior = (
                 PreviousVisit(

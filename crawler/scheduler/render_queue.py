@@ -130,13 +130,14 @@ class RenderQueue:
                 raise CannotRender("rendered, it is over --max-page-mb")
             rendered = judge(task, served, snapshot, requests, is_last_try, partial(self._stored_chars, task))
         except CannotRender as error:
-            is_missed = need.is_required or needs_scripts(served.body, served.content_type)
+            is_missed = need.is_required or need.is_likely or needs_scripts(served.body, served.content_type)
             return as_served(served, str(error) * is_missed, waits)
         except RenderError as error:
             _log.warning(f"rendering {task.url}: {error}")
             if task.failures + 1 < (_TRIES_OF_A_HANG if isinstance(error, RenderTimeout) else _TRIES):
                 return Effects(retry=task._replace(failures=task.failures + 1), retry_after_s=task.failures)
-            self._selector.learn(host.name, need, has_gained=False)
+            if not need.is_likely:  # or three failures would leave the rest of an application unread
+                self._selector.learn(host.name, need, has_gained=False)
             return as_served(served, str(error), waits)
         if need.is_ordered and rendered.rendering and not has_gained(state.scope, task.url, served, rendered):
             return rendered._replace(rendering=rendered.rendering._replace(is_as_served=True))

@@ -14,7 +14,8 @@ from parser.urls.session_tokens import without_session
 
 MAX_SHELL_LINKS = 10  # a skip link and a footer; any page with more is spared the test
 _MAX_SHELL_WORDS = 40
-_MOUNT_POINTS = ":is(#root, #app, #__next, #__nuxt, #___gatsby, #svelte, app-root, [ng-view]):empty"
+MOUNT_IDS = ("root", "app", "__next", "__nuxt", "___gatsby", "svelte")
+_MOUNT_POINTS = f":is(#{', #'.join(MOUNT_IDS)}, app-root, [ng-view]):empty"
 _PLACEHOLDER = re.compile(
     r"\W*(?:(?:loading|please wait)\W*)*$|.*(?:enable|requires?) javascript", re.I | re.S
 )

@@ -8,7 +8,7 @@ from checkpoint import Outcome
 from checkpoint.log.hold import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import HostStatus, PaceCause
-from seine.extras import browser_advice
+from seine.extras import browser_install_command
 from seine.status.model import CrawlStatus, FailingHost, InstanceStatus
 from seine.terminal import count, duration
 
@@ -96,11 +96,14 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         if name == Outcome.HOOK_ERROR:
             yield from (f"{'':12}{error}" for error in status.hook_errors)
         elif name == Outcome.UNRENDERED:
-            yield f"{'':12}{browser_advice()}"
+            retry = "`seine why URL` gives the cause; the same command tries them again"
+            yield f"{'':12}{_browser_advice('the same command') or retry}"
     if status.rendered:
         yield f"{status.rendered:>10,}  of the pages were rendered in a browser"
     if status.partly_rendered:
         yield f"{status.partly_rendered:>10,}  of the pages lack something that their scripts load"
+        if advice := _browser_advice("--refresh"):
+            yield f"{'':12}{advice}"
     if status.shells:
         yield f"{status.shells:>10,}  of the pages are only JavaScript shells, with no text to index"
     for item, counts in (("asset", status.assets), ("link check", status.checks)):
@@ -137,6 +140,11 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         if refresh.failed:
             hosts = ", ".join(refresh.failed[:10])
             yield f"Could not refresh {hosts}: {count(refresh.kept, 'stored page')} kept as before."
+
+
+def _browser_advice(next_step: str) -> str:
+    command = browser_install_command()
+    return command and f"to install a browser, run `{command}`; {next_step} then renders them"
 
 
 def _failing(host: FailingHost) -> str:

@@ -5,8 +5,12 @@ import shutil
 import pytest
 
 from checkpoint import current_pages
+from crawler.http.response import Response
 from crawler.rendering.installation import BROWSER_VARIABLE
-from parser import script_use
+from crawler.rendering.selection import RenderSelector
+from crawler.settings import CrawlSettings
+from crawler.task import CrawlTask
+from parser import MediaKind, script_use
 from tests.support.apps import NO_BROWSER, require_browser, script, shell, texts
 from tests.support.sites import Reply, links, text
 
@@ -33,6 +37,12 @@ def spy(tmp_path):
         ('<script src="https://comments.example/s.js"></script><div id="comments">Loading…</div>', True),
         ('<script src="https://static.a.test/s.js"></script>', True),
         ("<script>fetch('/more')</script>", True),
+        ('<script src="../js/base.js"></script><script src="../search/main.js"></script>', False),  # MkDocs
+        pytest.param(PROSE * 99 + '<script src="_static/doctools.js"></script>', False, id="Furo"),
+        ('<script src="_static/doctools.js"></script><div id="app"></div><script src="a.js"></script>', True),
+        ('<script src="https://www.googletagmanager.com/gtag/js"></script><div id="top"></div>', False),
+        ('<script src="/js/matomo.js"></script>', False),
+        ('<meta http-equiv="refresh" content="0; url=/b"><script>location.href = "/b"</script>', False),
     ],
 )
 def test_a_page_is_sampled_only_if_its_scripts_may_add_to_it(markup, is_scripted):
@@ -41,13 +51,14 @@ def test_a_page_is_sampled_only_if_its_scripts_may_add_to_it(markup, is_scripted
 
 def test_a_static_site_starts_no_browser_and_never_overrides_a_shell(new_site, crawl, spy):
     static = new_site(
-        {"/": PROSE + links("/a"), "/a": PROSE + '<script src="/_static/doctools.js"></script>'}
+        {"/": PROSE + links("/a", "/b"), "/a": PROSE + '<script src="/_static/doctools.js"></script>'}
     )
+    static.routes["/b"] = '<svg></svg><script src="https://plausible.io/js/script.js"></script>'
     app = new_site({"/": shell('show("words")')})
     crawl.configure(f'[sites."{app.url()}"]\nrender = "never"')
     said = crawl.run(static.url(), app.url(), env=spy[0])
-    assert (len(crawl.pages), static.asked, spy[1].exists()) == (3, ["/", "/a"], False)
-    assert "1  of the pages are only JavaScript shells" in said
+    assert (len(crawl.pages), sorted(static.asked), spy[1].exists()) == (4, ["/", "/a", "/b"], False)
+    assert "2  of the pages are only JavaScript shells" in said
 
 
 def test_samples_tell_for_each_shape_whether_rendering_adds_anything(new_site, crawl):
@@ -56,13 +67,31 @@ def test_samples_tell_for_each_shape_whether_rendering_adds_anything(new_site, c
     routes = dict.fromkeys(shop, PROSE + '<script src="/reviews.js"></script>')
     routes |= dict.fromkeys(blog, PROSE + '<script src="/menu.js"></script>')
     routes["/reviews.js"] = script("document.body.insertAdjacentHTML('beforeend', '<p>Splendid kettle.')")
+    routes |= {"/deck": PROSE + '<script src="/slides.js"></script>', "/slides.js": script("")}
     routes["/menu.js"] = script("fetch('/ran' + location.pathname)")
-    site = new_site({"/": links(*shop, *blog), **routes})
+    site = new_site({"/": links(*shop, *blog, "/deck#/1", "/deck#/2"), **routes})
     crawl.run(site.url())
     rendered = {page.url for page in current_pages([crawl.folder.pages]) if page.rendered}
-    assert (rendered, len(crawl.pages)) == (set(map(site.url, shop)), 25)
+    assert (rendered, len(crawl.pages)) == (set(map(site.url, shop)), 26)
     assert 3 <= sum(target.startswith("/ran") for target in site.asked) <= 6
     assert site.asked.count("/reviews.js") == 1
+
+
+@pytest.mark.parametrize("of_all", ["", '<script src="/site.js"></script>'])
+def test_one_application_among_many_pages_with_the_same_frame_is_noticed(tmp_path, of_all):
+    selector = RenderSelector(CrawlSettings(tmp_path, tmp_path, "", "", "", 0, 1, 1, 1, render="auto"))
+    frame = links(*(f"/{n}" for n in range(20))) + PROSE + of_all
+
+    def need(path, markup):
+        response = Response(0, 200, None, "", "text/html", (frame + markup).encode(), MediaKind.HTML)
+        return selector.need("a.test", CrawlTask(f"https://a.test{path}", 0, 1, 0), response)
+
+    for number in range(300):
+        if sample := need(f"/{'abcdefghijklmno'[number % 15]}/page", PROSE):
+            selector.learn("a.test", sample, has_gained=False)
+    assert not need("/a/other", PROSE)
+    assert need("/a/prices", '<div id="prices"></div><script src="/prices.js"></script>')
+    assert need("/a/app", '<div id="root"></div>' + ("" if of_all else '<script src="/app.js"></script>'))
 
 
 def test_the_pages_of_an_application_with_a_static_frame_are_no_soft_404s(new_site, crawl):
@@ -80,31 +109,35 @@ def test_pages_wait_for_a_browser_and_a_refresh_sees_behind_an_unchanged_shell(n
     require_browser()
 
     def unchanging(request):
-        is_known = request.headers["If-None-Match"]
+        is_known, frame = request.headers["If-None-Match"], PROSE * (request.target == "/framed")
         return (
             Reply(status=304)
             if is_known
-            else Reply(shell("show(await get(location + '.txt'))"), headers={"ETag": '"1"'})
+            else Reply(frame + shell("show(await get(location + '.txt'))"), headers={"ETag": '"1"'})
         )
 
     pages = ("/edited", "/same", "/broken")
-    site = new_site({"/": links(*pages), **dict.fromkeys(pages, unchanging)})
+    site = new_site({"/": links(*pages, "/framed", "/text#/part"), **dict.fromkeys(pages, unchanging)})
+    site.routes |= {"/framed": unchanging, "/framed.txt": text("late")}
+    site.routes["/text"] = PROSE + '<script src="/menu.js"></script>'
     site.routes |= {f"{path}.txt": text("first") for path in pages}
     said = crawl.run(site.url(), env=NO_BROWSER)
     assert "3  unrendered" in said
     assert "install chromium" in said or "install --cask" in said
-    assert crawl.paths(site) == {"/"}
+    assert "--refresh then renders them" in said
+    assert crawl.paths(site) == {"/", "/framed", "/text"}
 
     assert "3  of the pages were rendered" in crawl.run()
     assert [texts(crawl, site)[path] for path in pages] == ["first"] * 3
 
     shutil.rmtree(crawl.folder.redis)
-    assert "4 pages" in crawl.run(env=spy[0])
+    assert "6 pages" in crawl.run(env=spy[0])
     assert not spy[1].exists()  # a replay renders nothing
 
     site.routes |= {"/edited.txt": text("second"), "/broken.txt": text("oops", status=500)}
-    assert "0 added, 1 changed, 0 removed" in crawl.run("--refresh", expect=None)
+    assert "0 added, 2 changed, 0 removed" in crawl.run("--refresh", expect=None)
     assert [texts(crawl, site)[path] for path in pages] == ["second", "first", "first"]
+    assert texts(crawl, site)["/framed"].endswith("late")
     assert [crawl.outcomes(site)[path] for path in pages] == ["page", "unchanged", "unrendered"]
 
 
