@@ -1,7 +1,8 @@
 """Scrape a generated shop to CSV with the recipe of docs/python-api.md, on one core, beside tuned Scrapy.
 
 Every run must give each product's row exactly once. So must the recipe when it is killed half way and run
-again, and when it does not exclude the filters, which then have to end as traps.
+again, and when it does not exclude the filters, which then have to end as traps. Scrapy runs no
+scripts, so Seine is compared without a browser. By default it renders a few samples, and that is timed too.
 """
 
 import csv
@@ -31,6 +32,7 @@ from seine.folder import Folder
 from seine.status.store import saved_status
 
 _FLAT_OUT = {"SEINE_DELAY": "0", "SEINE_PER_HOST": "8"}
+_NO_BROWSER = _FLAT_OUT | {"SEINE_RENDER": "never"}
 _PEERS = {"Tuned Scrapy": [], "The same with `response.css`": ["--parsel"]}
 _TARGET = 5
 
@@ -47,14 +49,14 @@ class _Job:
         if found != [list(map(cell, row)) for row in self._rows]:
             raise SystemExit(f"{name} gave {len(found):,} rows, which are not the shop's {len(self._rows):,}")
 
-    def _run(self, script: str, folder: Path) -> Run:
-        timing = run([sys.executable, "-c", script], on=self._on, env=_FLAT_OUT, cwd=folder)
+    def _run(self, script: str, folder: Path, env: dict[str, str] = _FLAT_OUT) -> Run:
+        timing = run([sys.executable, "-c", script], on=self._on, env=env, cwd=folder)
         self._require_rows("Seine", folder)
         return timing
 
-    def seine(self) -> Run:
+    def seine(self, env: dict[str, str]) -> Run:
         with scratch_folder() as folder:
-            return self._run(self.script, folder)
+            return self._run(self.script, folder, env)
 
     def scrapy(self, flags: list[str]) -> Run:
         with scratch_folder() as folder:
@@ -97,13 +99,16 @@ def main() -> None:
         assert server.stdout
         job = _Job(shop, server.stdout.readline().strip(), measured)
         peers = {name: partial(job.scrapy, flags) for name, flags in _PEERS.items()}
-        runs = alternate({"Seine": job.seine, **peers}, options.rounds)
+        runs = alternate({"Seine": partial(job.seine, _NO_BROWSER), **peers}, options.rounds)
         work = f"{shop.size:,} products to CSV by {len(job.script.splitlines())} lines, one core"
         own, *theirs = (f"{each.wall_s:.1f} s ({each.cpu_s:.1f} of CPU)" for each in runs.values())
         for (name, flags), figure in zip(_PEERS.items(), theirs, strict=True):
             ratio = runs[name].wall_s / runs["Seine"].wall_s
             target = ("", None) if flags else (f"{_TARGET} times", ratio >= _TARGET)
             report(Figure(work, own, f"{name}: {figure}", ratio, *target))
+        timing = job.seine(_FLAT_OUT)
+        figure = f"{timing.wall_s:.1f} s ({timing.cpu_s:.1f} of CPU)"
+        report(Figure("The same, with samples rendered in a browser", figure))
         whole = {"target": "every row once", "met": True}
         before = job.killed_and_run_again()
         report(Figure(f"The same, killed after {before:,} rows and run again", "no row missed", **whole))

@@ -7,9 +7,9 @@ from pathlib import Path
 import zstandard
 
 from checkpoint.catalog.place import page_of
-from checkpoint.catalog.rows import Finding, labels_from, row_of
 from checkpoint.log.control import ControlLog, EventKind
 from checkpoint.log.frames import Damage
+from checkpoint.log.outcome import Outcome
 from checkpoint.log.records import Page, Visit
 from checkpoint.log.segment import Segment, segments_in, stored_body
 
@@ -51,12 +51,10 @@ class LogTail:
             retracted = {visit.fingerprint for visit in visits if visit.retracts}
             with segment.open_bodies() as bodies:
                 for visit in visits:
-                    if not visit.body_at or visit.fingerprint in retracted:
-                        continue
-                    if (row := row_of(visit, 1, 0, 0, False)).finding == Finding.STORED:
+                    if visit.outcome is Outcome.PAGE and visit.body_at and visit.fingerprint not in retracted:
                         if (packed := stored_body(bodies, visit)) is None:
                             raise TailLost
-                        yield page_of(visit, packed, self._decompressor, labels_from(row.labels))
+                        yield page_of(visit, packed, self._decompressor, visit.labels)
             self._read_until[segment.name] = batch[-1][1]
         if is_sealed:
             self._finished.add(segment.name)

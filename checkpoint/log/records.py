@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from checkpoint.log.labels import UNLABELLED, PageLabels
+from checkpoint.log.labels import UNLABELLED, PageLabels, robots_tags_in
 from checkpoint.log.outcome import Outcome
 
 
@@ -72,13 +72,21 @@ class Visit(NamedTuple):
     is_partial: bool = False  # its scripts lacked something, or did not finish; `detail` says what
 
     def header(self, name: str) -> str:
-        found = _header_pattern(name).search(self.headers)
+        found = _header_pattern(name).search("\n" + self.headers)
         return found[1].strip(" \t") if found else ""
+
+    @property
+    def labels(self) -> PageLabels:
+        """As this visit alone gives them. One of format 1 does not say whether it is private."""
+        tags = robots_tags_in(self.headers)
+        has_any = self.private or tags or self.content_signals
+        return PageLabels(bool(self.private), tags, self.content_signals) if has_any else UNLABELLED
 
 
 @lru_cache(maxsize=64)
 def _header_pattern(name: str) -> re.Pattern[str]:
-    return re.compile(rf"^{re.escape(name)}:(.*)$", re.IGNORECASE | re.MULTILINE)
+    """A search skips quickly to a literal line break, but would try `^` at every character."""
+    return re.compile(rf"\n{re.escape(name)}:(.*)", re.IGNORECASE)
 
 
 class HostPoliteness(NamedTuple):

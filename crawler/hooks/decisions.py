@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Container, Sequence
 
 from checkpoint import Outcome, Page, UrlKind, Visit
-from checkpoint.log.labels import PageLabels, robots_tags_in
 from checkpoint.log.records import RENDERED_TYPE
 from crawler.hooks.process import HookFailure, HookProcess
 from crawler.http.response import Response
@@ -86,9 +85,8 @@ def _with_answers(visit: Visit, answers: Sequence[LinkAnswer]) -> Visit:
 
 def _page_of(visit: Visit, response: Response) -> Page:
     """As a reader of the log will get it."""
-    labels = PageLabels(bool(visit.private), robots_tags_in(visit.headers), visit.content_signals)
     head = visit.url, visit.status, visit.headers, response.content_type
-    page = Page(*head, visit.time, visit.depth, visit.digest, response.body, labels)
+    page = Page(*head, visit.time, visit.depth, visit.digest, response.body, visit.labels)
     if response.rendering and (served := response.rendering.served):
         return page._replace(content_type=RENDERED_TYPE, served=(served.content_type, served.body))
     return page
