@@ -10,7 +10,7 @@ _PIECE = (  # compiled on first use, as every command imports this
     r"""`[^`]*`|: seine .*|(?<!\S)'[^']*'|(?<!\S)"[^"]*\""""  # a command, or a value that the user gave
     r"|(?<![^\s(])(?:(?P<globs>--exclude (?:'[^']*'|[^\s']*[*/]\S*)(?: --exclude (?:'[^']*'|\S+))*)"
     r"|(?P<passed>(?:with|needs|another|new) )?--(?P<name>[a-z][a-z0-9-]*)"
-    r"(?: (?P<value>\d+(?![\w.])|(?<=scope )(?:path|host|domain|web)\b))?)"
+    r"(?: (?P<value>\d+(?![\w.])|none\b|(?<=scope )(?:path|host|domain|web)\b))?)"
 )
 
 

@@ -13,6 +13,7 @@ from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
+from types import ModuleType
 
 from crawler.hooks.process import IN_HOOKS, HookLoadError, HookProcess
 from crawler.settings import HookFile
@@ -27,6 +28,8 @@ _named: set[tuple[Path, Path]] = set()  # folders and files, by the flags that t
 
 def name_hooks(folder: Folder, given: object) -> object:
     """Take a flag or keyword as the permission to run its file, which lies where the shell would find it."""
+    if callable(given) or isinstance(given, ModuleType):
+        raise BadInput("--hooks takes the path of a Python file, as hooks run in the workers' processes")
     if not isinstance(given, str | os.PathLike) or str(given).strip().lower() in ("", "none"):
         return given
     path = Path(os.path.realpath(os.path.expanduser(given)))
@@ -62,7 +65,7 @@ def read_hooks(folder: Folder, path: Path) -> HookFile:
     if not (is_named or _is_permitted(folder, file)):
         raise BadInput(
             f"this crawl uses the hooks in {path}, which you have not named for it on this machine"
-            f"{'' if file.imports_beside else ' as they are now'}: read the file, and pass it to --hooks. "
+            f"{'' if file.imports_beside else ' as they are now'}: read the file, and name it with --hooks. "
             "Or go on without it, with --hooks none"
         )
     return _checked(file)

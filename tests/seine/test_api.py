@@ -105,6 +105,7 @@ def test_the_typed_keywords_are_the_settings():
         ("matched by --exclude", "matched by exclude"),
         ("run `seine index --semantic`", "run `seine index --semantic`"),
         ("--site: not '--x', as in http://a.test/--b", "site: not '--x', as in http://a.test/--b"),
+        ("go on with --hooks none", "go on with hooks='none'"),
     ],
 )
 def test_messages_name_keywords_but_commands_and_values_stay(message, reworded):

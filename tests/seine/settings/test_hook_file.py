@@ -71,6 +71,8 @@ def test_a_bad_file_leaves_no_crawl_folder(tmp_path):
     (path := tmp_path / "rules.py").write_text(f"import seine\nseine.crawl({SEED!r}, 'x', hooks=__file__)")
     with pytest.raises(BadInput, match=r"line 2: .*__main__"):
         prepare(Folder(tmp_path / "data"), [SEED], {"hooks": path})
+    with pytest.raises(BadInput, match="takes the path of a Python file"):
+        prepare(Folder(tmp_path / "data"), [SEED], {"hooks": len})
     with pytest.raises(BadInput, match="no Python file"):
         prepare(Folder(tmp_path / "data"), [SEED], {"hooks": tmp_path})
     assert not (tmp_path / "data").exists()
