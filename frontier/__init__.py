@@ -4,20 +4,12 @@ All of it can be rebuilt from the crawl's logs. It knows URLs only as hosts, pat
 nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `client.py`.
 """
 
-from frontier.client import (
-    Claim,
-    CommitReply,
-    CommitRequest,
-    Frontier,
-    Lease,
-    LeaseLost,
-    RemoteFetch,
-    SlotRequest,
-)
+from frontier.client import Frontier, Lease, LeaseLost
 from frontier.connection import REDIS_ERRORS, FrontierError, RedisConnection
 from frontier.embedded_redis import EmbeddedRedis
 from frontier.entries import FULL_WEIGHT, FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
 from frontier.membership import Membership, Registration
+from frontier.messages import Claim, CommitReply, CommitRequest, RemoteFetch, SlotRequest
 from frontier.shards import SHARDS, deal, shard_of
 from frontier.stats import FrontierStats, parked_hosts
 

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from frontier.connection import RedisConnection
-from frontier.entries import FrontierUpdate, Part, QueueEntry, Span
+from frontier.entries import FrontierUpdate, Part, Span
+from frontier.messages import Claim, CommitReply, CommitRequest, RemoteFetch, unpack_politeness
 
 LEASE_S = 15.0
 _CLOCK_MARGIN = 0.9  # the holder stops before Redis's clock lets anyone else start
@@ -37,75 +38,6 @@ class Lease:
     token: str = field(default_factory=lambda: secrets.token_hex(8))
     valid_until: float = 0.0  # on this process's monotonic clock
     commits: dict[int, int] = field(default_factory=dict)  # acknowledged, by partition
-
-
-class RemoteFetch(NamedTuple):
-    """What one worker asks of the owner of another shard."""
-
-    shard: int
-    text: str  # unlike that of any other
-
-
-class SlotRequest(NamedTuple):
-    """For the next free run of time slots at some IP addresses."""
-
-    addresses: Sequence[str]
-    slots: int
-    gap_s: float
-
-
-@dataclass
-class CommitRequest:
-    """What a worker gives back and asks for with a commit."""
-
-    hand_back: list[tuple[str, float, str]] = field(default_factory=list)  # host, wait_s, why parked or ""
-    refill: dict[str, int] = field(default_factory=dict)  # entries wanted, by held host
-    new_hosts: int = 0
-    entries_per_new_host: int = 8
-    page_quota: tuple[str, int, int, int, int] | None = None  # worker, kept, wanted, page limit, instances
-    report: tuple[str, str] | None = None  # worker, JSON
-    asks: list[RemoteFetch] = field(default_factory=list)  # all that the worker still waits for
-    answers: dict[RemoteFetch, bytes] = field(default_factory=dict)
-    slots: list[SlotRequest] = field(default_factory=list)
-    address_waits: dict[str, int] = field(default_factory=dict)  # requests that each address held up
-    put_back: FrontierUpdate | None = None  # its links are claimed entries, to be queued again
-
-
-def _unpack_politeness(note: bytes) -> tuple[float, float, tuple[str, ...]]:
-    not_before, crawl_delay_s, *entry_urls = note.decode().split()
-    return float(not_before), float(crawl_delay_s), tuple(entry_urls)
-
-
-class Claim(NamedTuple):
-    host: str
-    entries: list[QueueEntry]
-    left: int  # still queued
-    not_before: float  # Unix time
-    crawl_delay_s: float
-    entry_urls: tuple[str, ...] = ()
-
-    @classmethod
-    def unpacked(cls, name: bytes, entries: list[bytes], left: int, note: bytes) -> "Claim":
-        host = name.decode()
-        return cls(
-            host, [QueueEntry.unpacked(host, entry) for entry in entries], left, *_unpack_politeness(note)
-        )
-
-
-class CommitReply(NamedTuple):
-    """Redis's answer to a commit."""
-
-    claims: list[Claim]
-    remote_fetches: list[RemoteFetch]  # one that is not answered yet may come again
-    answers: dict[RemoteFetch, bytes | None]  # None: its shard has no owner
-    page_quota: int
-    events: int  # how many events of the control log Redis holds
-    open_hosts: int  # of the whole crawl, as are the rest
-    pages: int
-    lowered: int
-    visits: int
-    slot_waits_s: Sequence[float] = ()  # until the first slot of each `SlotRequest`
-    suspended: int = 0
 
 
 @dataclass(frozen=True)
@@ -236,7 +168,7 @@ class Frontier:
     def politeness_of(self, host: str) -> tuple[float, float]:
         """What a claim of the host would bring: when it may next be asked, and its Crawl-delay."""
         note = self.connection.client.hget(self.key(self._partition(self.shard_of(host)), "notes"), host)
-        return _unpack_politeness(note or b"0 0")[:2]
+        return unpack_politeness(note or b"0 0")[:2]
 
     def suspended_shapes(self, shards: Iterable[int]) -> list[str]:
         """Those in the partitions of some shards, up to a limit."""
