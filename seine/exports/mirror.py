@@ -29,37 +29,9 @@ _MAX_STARTS = 1000
 _CHARSET_RULE = re.compile(r'^@charset "[^"]*";')
 # A browser goes by a file's suffix. An asset of any other type, such as a script, is left out.
 _ASSET_SUFFIXES = frozenset(
-    [
-        "css",
-        "svg",
-        "png",
-        "apng",
-        "gif",
-        "jpg",
-        "jpeg",
-        "webp",
-        "avif",
-        "jxl",
-        "bmp",
-        "ico",
-        "cur",
-        "woff",
-        "woff2",
-        "ttf",
-        "otf",
-        "eot",
-        "mp4",
-        "webm",
-        "ogg",
-        "ogv",
-        "oga",
-        "mp3",
-        "m4a",
-        "wav",
-        "flac",
-        "mov",
-        "vtt",
-    ]
+    {"css", "svg", "png", "apng", "gif", "jpg", "jpeg", "webp", "avif", "jxl", "bmp", "ico", "cur"}
+    | {"woff", "woff2", "ttf", "otf", "eot"}
+    | {"mp4", "webm", "ogg", "ogv", "oga", "mp3", "m4a", "wav", "flac", "mov", "vtt"}
 )
 _SUFFIX_BY_SUBTYPE = {"svg+xml": "svg", "jpeg": "jpg", "x-icon": "ico", "vnd.microsoft.icon": "ico"}
 _ALL_SUFFIXES = tuple(

@@ -19,7 +19,10 @@ _MAX_SPRITE_BYTES = 5_000_000
 _CACHED = 50_000
 # After a route, it follows a second # or ?id=.
 _ANCHOR = re.compile(r"#(?:[/!][^#]*?(?:#|\?id=))?([^/!].*)")
-_KEPT_SCHEMES = ("data:", "mailto:", "tel:", "sms:", "ftp:", "irc:", "news:", "about:blank")
+_HAS_KEPT_SCHEME = re.compile(
+    r"(?:data|mailto|tel|sms|s?ftps?|ircs?|news|magnet|git|ssh|rsync|xmpp|matrix|geo|webcal):|about:blank",
+    re.IGNORECASE,
+).match
 
 
 class MirrorFiles:
@@ -70,7 +73,7 @@ class LinksFrom(NamedTuple):
     def href(self, base: str, href: str, encoding: str = "utf-8", inlined: bool = False) -> str:
         """With `inlined` a small image is given whole, as a browser takes no mask from a file on disk."""
         href = href.strip()
-        if (href[:1] == "#" and href[1:2] not in ("/", "!")) or href.lower().startswith(_KEPT_SCHEMES):
+        if (href[:1] == "#" and href[1:2] not in ("/", "!")) or _HAS_KEPT_SCHEME(href):
             return href
         if (url := resolve(base, href, encoding)) is None:
             return "#"
