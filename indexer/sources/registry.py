@@ -10,7 +10,7 @@ from indexer.sources import files, lines
 from indexer.sources.crawl import CrawlSource
 from indexer.sources.source import Source
 
-_WARC_SUFFIXES = (".warc", ".warc.gz", ".wet", ".wet.gz")
+_WARC_SUFFIXES = (".warc", ".warc.gz", ".wacz", ".wet", ".wet.gz")
 _DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 

@@ -1,10 +1,10 @@
-"""WARC source: files such as wget's and Common Crawl's, and WET files of extracted text."""
+"""WARC source: files such as wget's and Common Crawl's, WACZ packages, and WET files of extracted text."""
 
-import gzip
 import tempfile
 import zlib
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
 from functools import partial
@@ -25,6 +25,7 @@ from indexer.sidecar.url_resolver import redirect_keys
 from indexer.sources.scan_cache import CachedScan, stamp_of_file
 from indexer.sources.source import OnProblem, SourceItem, SourceScan
 from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, payload_of, record_at, whole_records
+from indexer.sources.warc_unpacking import is_wacz, unpack
 from parser import Directives, Restrictions, media_kind_of, normalize, resolve, robots_directives
 from parser.extractors.registry import EXTRACTOR_VERSION
 from parser.restrictions import refuses_ai_input
@@ -48,7 +49,7 @@ def _content_type(record: Any) -> str:
 
 
 def _directives(record: Any) -> Directives:
-    headers = record.http_headers.headers if record.http_headers else ()
+    headers = (record.http_headers or record.rec_headers).headers
     return robots_directives(value for name, value in headers if name.lower() == "x-robots-tag")
 
 
@@ -189,33 +190,22 @@ class WarcSource:
 
     def _tabulate(self, stamp: list[int]) -> SectionFile:
         problems: list[str] = []
-        try:
-            table, as_a_whole = self._read(self._path, problems), False
-        except CompressedAsAWhole:
-            table, as_a_whole = self._read(self._unpack(problems), problems), True
+        table = None
+        if not is_wacz(self._path):
+            with suppress(CompressedAsAWhole):
+                table = self._read(self._path, problems)
+        as_a_whole = table is None
+        table = table or self._read(self._unpack(problems), problems)
         arrays = {"rows": table.rows(), "redirects": redirect_keys(table.redirects)}
         return self._cache.save(stamp, arrays, problems=problems, as_a_whole=as_a_whole)
 
     def _unpack(self, problems: list[str]) -> Path:
         """A plain copy, made once."""
-        if self._unpacked:
-            return Path(self._unpacked.name, _COPY)
-        folder = tempfile.TemporaryDirectory(prefix="seine-warc-")
-        try:
-            with gzip.open(self._path) as packed, Path(folder.name, _COPY).open("wb") as copy:
-                while block := packed.read1(1 << 16):
-                    copy.write(block)
-        except EOFError:
-            problems.append(f"{self._path} is cut short; the rest is left out")
-        except (zlib.error, gzip.BadGzipFile) as error:
-            # One checksum covers the whole stream, so no page of a damaged one can be trusted.
-            raise IndexInputError(f"{self._path} is damaged: {error}.") from None
-        except OSError as error:
-            raise IndexInputError(
-                f"Cannot unpack {self._path} in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR."
-            ) from None
-        self._unpacked = folder
-        return Path(folder.name, _COPY)
+        if not self._unpacked:
+            folder = tempfile.TemporaryDirectory(prefix="seine-warc-")
+            unpack(self._path, Path(folder.name, _COPY), problems)
+            self._unpacked = folder
+        return Path(self._unpacked.name, _COPY)
 
     def _read(self, path: Path, problems: list[str]) -> _RecordTable:
         table, damage, is_warc = _RecordTable(), list[int](), False

@@ -58,7 +58,7 @@ class WarcWriter:
         self._lines.close()
 
     def write(self, selection: Selection, archived: Archived, write: Callable[[bytes], int]) -> int:
-        """Returns the number of pages. A URI gets one record, even as several routes or an asset too."""
+        """Returns the number of pages. A URI gets one response, even as several routes or an asset too."""
         offset, pages = write(_warcinfo(self._name, self._compressed)), 0
 
         def add(record: bytes, key: str, fields: dict[str, str]) -> int:
@@ -67,8 +67,8 @@ class WarcWriter:
             is_new = self._lines.execute("INSERT OR IGNORE INTO lines VALUES (?, ?)", row).rowcount
             return write(record) if is_new else 0
 
-        for entry in selection.map_pages(partial(_record, self._compressed, ""), archived.pages):
-            offset, pages = offset + add(*entry), pages + 1
+        for entry, rendered in selection.map_pages(partial(_page_records, self._compressed), archived.pages):
+            offset, pages = offset + add(*entry) + write(rendered), pages + 1
         for entry in selection.map_pages(
             partial(_record, self._compressed, "asset"), archived.assets, "assets"
         ):
@@ -136,17 +136,38 @@ def _redirect(compressed: bool, visit: Visit) -> _Entry:
     )
 
 
+def _page_records(compressed: bool, page: Page) -> tuple[_Entry, bytes]:
+    """The response, and of a rendered page a `conversion` record, which replay tools pass over."""
+    response = _record(compressed, "", page)
+    if not page.rendered:
+        return response, b""
+    document, mark, route = page.url.partition("#")
+    uri = _target_uri(document) + mark + _escaped(route)
+    writer, fields = _writer(), _warc_fields(page)
+    record = writer.create_warc_record(
+        uri, "conversion", BytesIO(page.body), len(page.body), page.content_type, warc_headers_dict=fields
+    )
+    for value in page.labels.robots_tags:  # it has no HTTP headers to carry them
+        record.rec_headers.add_header("X-Robots-Tag", value)
+    return response, _record_bytes(writer, record, compressed)
+
+
+def _warc_fields(page: Page, role: str = "") -> dict[str, str]:
+    fields = {
+        "WARC-Date": f"{datetime.fromtimestamp(page.time, UTC):%Y-%m-%dT%H:%M:%S.%fZ}",
+        WARC_PRIVATE: "true" * page.labels.private,
+        WARC_SIGNALS: page.labels.content_signals,
+        WARC_ROLE: role,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
 def _record(compressed: bool, role: str, page: Page) -> _Entry:
     """What no server sent is no `response`, but a `resource`."""
     page, url = page.as_served(), page.url.partition("#")[0]
     time = datetime.fromtimestamp(page.time, UTC)
     status = f"{page.status} {responses.get(page.status, 'Unknown')}"
     writer, uri, is_stub = _writer(), _target_uri(url), role == "redirect"
-    labels = {
-        WARC_PRIVATE: "true" * page.labels.private,
-        WARC_SIGNALS: page.labels.content_signals,
-        WARC_ROLE: role,
-    }
     record = writer.create_warc_record(
         uri,
         "resource" if is_stub else "response",
@@ -154,8 +175,7 @@ def _record(compressed: bool, role: str, page: Page) -> _Entry:
         length=len(page.body),
         warc_content_type=page.content_type if is_stub else "",
         http_headers=None if is_stub else _ServedHeaders(status, _headers_of(page), protocol="HTTP/1.1"),
-        warc_headers_dict={"WARC-Date": f"{time:%Y-%m-%dT%H:%M:%S.%fZ}"}
-        | {name: value for name, value in labels.items() if value},
+        warc_headers_dict=_warc_fields(page, role),
     )
     fields = {
         "url": uri,
@@ -168,7 +188,11 @@ def _record(compressed: bool, role: str, page: Page) -> _Entry:
 
 def _target_uri(url: str) -> str:
     origin = origin_of(url)  # the brackets of an IPv6 host stay
-    return origin + _NOT_IN_URIS.sub(lambda found: quote(found[0]), url.removeprefix(origin))
+    return origin + _escaped(url.removeprefix(origin))
+
+
+def _escaped(text: str) -> str:
+    return _NOT_IN_URIS.sub(lambda found: quote(found[0]), text)
 
 
 def _headers_of(page: Page) -> list[tuple[str, str]]:

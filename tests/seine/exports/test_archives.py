@@ -10,12 +10,15 @@ import stat
 from io import BytesIO
 from zipfile import ZIP_STORED, ZipFile
 
+import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 from warcio import ArchiveIterator
 
 from benchmarks.page_loads import load
+from indexer.errors import IndexInputError
 from indexer.sources.warc import WarcSource
+from parser import UNRESTRICTED
 from parser.assets.svg import static_svg
 from parser.html.dom.decoding import parse
 from parser.html.dom.static_copy import static_html
@@ -37,7 +40,8 @@ HOME = """<!doctype html><title>Home</title><base href=/static/><link rel=manife
     <img src=FAR><img src=drawing.svg><img data-src=lazy.png>
     <img src=Case.png><img src=case.png><img src=/notes>
     <svg><use href="drawing.svg#dot"/></svg><template><img src="{{name}}.png"></template>
-    <a href="/old#part">old</a> <a href="javascript:alert(1)">run</a> <a href="http://elsewhere.invalid/#x">out</a>"""
+    <a href="/old#part">old</a> <a href="javascript:alert(1)">run</a> <a href="git://site.test/a">clone</a>
+    <a href="http://elsewhere.invalid/#x">out</a>"""
 PAGES = [
     "/a.html",
     "/a.html/b",
@@ -108,6 +112,12 @@ def mirror(archive, tmp_path_factory):
     return out, {url.removeprefix(site.url("")): out / file for file, url in rows}
 
 
+def documents_in(path):
+    source = WarcSource(path)
+    scan = source.scan(pytest.fail)
+    return {each.url: each for item in scan.batch(np.arange(len(scan.keys))) for each in item.parse()}
+
+
 def test_every_way_to_name_an_asset_is_asked_for_and_nothing_else(archive):
     _, site, cdn = archive
     assert (set(site.asked), cdn.asked) == (set(site.routes), ["/far.png"])
@@ -141,8 +151,10 @@ def test_a_wacz_holds_the_warc_with_assets_and_redirects_and_only_pages_are_inde
     assert found[site.url("/old")][0].http_headers.get_header("Location") == "/a.html"
     assert site.url("/con").encode() in found[site.url("/stub")][1]
 
-    (tmp_path / "site.warc.gz").write_bytes(warc)
-    assert len(WarcSource(tmp_path / "site.warc.gz").scan(pytest.fail).keys) == len(crawl.pages)
+    assert set(documents_in(tmp_path / "site.wacz")) == set(crawl.pages)
+    (tmp_path / "cut.wacz").write_bytes((tmp_path / "site.wacz").read_bytes()[:-100])
+    with pytest.raises(IndexInputError, match="is damaged"):
+        documents_in(tmp_path / "cut.wacz")
 
 
 def test_a_mirror_opens_from_disk_with_all_that_the_original_showed(archive, mirror):
@@ -163,6 +175,7 @@ def test_a_mirror_opens_from_disk_with_all_that_the_original_showed(archive, mir
             and page.evaluate("document.querySelector('use').getBBox().width") == 9
         )
         assert page.get_by_role("link", name="out").get_attribute("href") == "http://elsewhere.invalid/#x"
+        assert page.get_by_role("link", name="clone").get_attribute("href") == "git://site.test/a"
         page.get_by_role("link", name="old").click()
         page.wait_for_url(files["/a.html"].as_uri() + "#part")
 
@@ -284,7 +297,7 @@ def test_an_application_is_served_in_the_warc_and_rendered_in_the_mirror(crawl, 
     )
     site = new_site(
         {
-            "/": shell,
+            "/": Reply(shell, headers={"X-Robots-Tag": "noarchive"}),
             "/app.js": Reply(script, type="text/javascript"),
             "/home.txt": text("<h1>Home</h1><a href='#/guide'>The guide</a>"),
             "/guide.txt": text("<h1>Guide</h1><img src=/figure.png><a href='#/'>Back</a>"),
@@ -298,9 +311,16 @@ def test_an_application_is_served_in_the_warc_and_rendered_in_the_mirror(crawl, 
         records = [
             (each.rec_headers["WARC-Target-URI"], each.content_stream().read())
             for each in ArchiveIterator(file)
+            if each.rec_type == "response"
         ]
-    assert sorted(url for url, _ in records[1:]) == sorted(map(site.url, site.routes))
+    assert sorted(url for url, _ in records) == sorted(map(site.url, site.routes))
     assert dict(records)[site.url()] == shell.encode()
+    indexed = documents_in(tmp_path / "app.warc")
+    assert {url: document.text.split()[0] for url, document in indexed.items()} == {
+        site.url(): "Home",
+        site.url("/#/guide"): "Guide",
+    }
+    assert all(document.restrictions != UNRESTRICTED for document in indexed.values())
 
     crawl.seine("export", "mirror", tmp_path / "out")
     folder = tmp_path / "out" / site.host.replace(":", "_")
