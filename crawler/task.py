@@ -80,6 +80,7 @@ class CrawlTask(NamedTuple):
     content_signals: str = ""
     is_guess: bool = False  # a sitemap that nothing names
     retracts: str = ""  # it was done with this outcome, and is looked at again as a possible soft 404
+    document_links: tuple[str, ...] = ()  # of a Markdown or office file, for its link checks
 
     @property
     def target(self) -> str:

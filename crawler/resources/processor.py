@@ -13,6 +13,7 @@ from crawler.politeness.health import Park, ParkReason
 from crawler.processing.earlier_pages import EarlierPages
 from crawler.processing.effects import Effects
 from crawler.processing.visits import failed_visit, stored_effects, unchanged_visit, visit_of
+from crawler.resources.document_links import DocumentLinks
 from crawler.resources.earlier_assets import EarlierAssets
 from crawler.resources.scans import bounded, scan_of
 from crawler.settings import CrawlRules
@@ -33,6 +34,7 @@ class ResourceProcessor:
     def __init__(self, pages: Path) -> None:
         self.earlier_assets = EarlierAssets(pages)
         self._earlier_pages = EarlierPages(pages)
+        self._documents = DocumentLinks()
 
     def screen(self, state: CrawlState, task: CrawlTask, time: float) -> Effects | None:
         """The end of a task that needs no request. Of the scope's rules only `--exclude` applies."""
@@ -50,8 +52,8 @@ class ResourceProcessor:
             return Effects(
                 task.visit(Outcome.TOO_LARGE, time, detail=f"over {MAX_IMPORT_DEPTH} imports deep")
             )
-        if task.kind == UrlKind.SCAN and task.previous:
-            scan = self._scan_stored(state, task.previous, task.visit(Outcome.PAGE, time))
+        if task.kind == UrlKind.SCAN:
+            scan = self._scan_stored(state, task, task.visit(Outcome.PAGE, time))
             return scan and Effects(scan)
         return None
 
@@ -62,6 +64,15 @@ class ResourceProcessor:
         validators = earlier.header("ETag"), earlier.header("Last-Modified")
         known = PreviousVisit(*validators, earlier.digest, content_type=earlier.header("Content-Type"))
         return task._replace(previous=known)
+
+    async def with_document_links(self, task: CrawlTask, response: Response | None) -> CrawlTask:
+        """From the response, or from the stored page if there is no response or it is a 304."""
+        if task.kind not in (UrlKind.PAGE, UrlKind.SCAN):
+            return task
+        if response and response.status != 304:
+            return await self._documents.add_to(task, response) if response.status in CONTENT else task
+        stored = task.previous and self._earlier_pages.page_of(task.previous)
+        return await self._documents.add_to(task, stored) if stored else task
 
     def content_filter(self, state: CrawlState, task: CrawlTask) -> ContentFilter:
         """A check is a GET that ends after the headers, as many servers answer HEAD wrongly.
@@ -87,7 +98,7 @@ class ResourceProcessor:
             return Effects(end(Outcome.REACHABLE) if response.status < 300 else failed_visit(task, response))
         if task.kind == UrlKind.SCAN:  # its page is not on this disk, or is not stored at all
             page = end(Outcome.PAGE, digest=previous.digest) if previous else end(Outcome.NOINDEX)
-            return Effects(scan_of(state.scope, page, response.content_type, response.body, ()))
+            return Effects(scan_of(state.scope, page, response, (), task.document_links))
         digest = digest_of(response.body)
         if previous and previous.digest == digest:
             return self._unchanged(task, response, previous)
@@ -104,18 +115,18 @@ class ResourceProcessor:
         self, state: CrawlState, task: CrawlTask, response: Response, visit: Visit
     ) -> Visit | None:
         """The scan of a page that was just visited. One that gets none here has it queued later."""
-        if visit.outcome is Outcome.UNCHANGED and task.previous:
-            return self._scan_stored(state, task.previous, visit)
+        if visit.outcome is Outcome.UNCHANGED:
+            return self._scan_stored(state, task, visit)
         if response.body and visit.outcome in (Outcome.PAGE, *UNSTORED):
-            return scan_of(state.scope, visit, response.content_type, response.body, visit.assets)
+            return scan_of(state.scope, visit, response, visit.assets, task.document_links)
         return None
 
-    def _scan_stored(self, state: CrawlState, previous: PreviousVisit, now: Visit) -> Visit | None:
-        if not (found := self._earlier_pages.visit_and_page_of(previous)):
+    def _scan_stored(self, state: CrawlState, task: CrawlTask, now: Visit) -> Visit | None:
+        if not (found := task.previous and self._earlier_pages.visit_and_page_of(task.previous)):
             return None
         stored, page = found
         visit = stored._replace(time=now.time, depth=now.depth)
-        return scan_of(state.scope, visit, page.content_type, page.body, [*stored.assets, *now.assets])
+        return scan_of(state.scope, visit, page, [*stored.assets, *now.assets], task.document_links)
 
     def _unchanged(self, task: CrawlTask, response: Response, previous: PreviousVisit) -> Effects:
         earlier = self.earlier_assets.visit_of(task.fingerprint)

@@ -1,14 +1,15 @@
 """The scan of a page: all of its assets, and all of its links that the crawl does not follow.
 
-Both lists are made whichever flag is on, so that the other needs no second scan. They are whole, and not only
-what is new, as exports and compaction learn from them which assets are needed.
+Both lists of an HTML page are made whichever flag is on, so that the other needs no second scan. They are
+whole, and not only what is new, as exports and compaction learn from them which assets are needed.
 """
 
 from collections.abc import Iterable, Sequence
 
-from checkpoint import Outcome, UrlKind, Visit
+from checkpoint import Outcome, Page, UrlKind, Visit
 from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import UNSTORED
+from crawler.http.response import Response
 from crawler.policy.scope import MAX_URL_CHARS, RejectReason, Scope
 from parser import MediaKind, media_kind_of, needs_scripts, robots_directives
 from parser.html.dom.references import Reference, ReferenceDom
@@ -25,14 +26,18 @@ def bounded(urls: Iterable[str]) -> list[str]:
     return [url for url in distinct if len(url) <= MAX_URL_CHARS][:MAX_REFERENCES]
 
 
-def scan_of(scope: Scope, page: Visit, content_type: str, body: bytes, fetched: Sequence[str]) -> Visit:
+def scan_of(
+    scope: Scope, page: Visit, file: Page | Response, fetched: Sequence[str], document_links: Sequence[str]
+) -> Visit:
     """`fetched` is what a browser asked for. The assets of a page that is not stored are only checked."""
+    content_type, body = file.content_type, file.body
     scan = Visit(
         page.url, page.fingerprint, Outcome.SCANNED, page.time, page.depth, page.referrer, UrlKind.SCAN
     )
     scan = scan._replace(digest=page.digest, private=page.private)
     if media_kind_of(content_type, page.url, body) is not MediaKind.HTML:
-        return scan
+        wanted = (url for url in document_links if scope.reject_reason(url, 0) is not RejectReason.EXCLUDE)
+        return scan._replace(checks=bounded(wanted))
     dom, is_stored = ReferenceDom(body, content_type), page.outcome not in UNSTORED
     references = dom.references(page.url, with_text=not is_stored)
     follows = not robots_directives(robots_tags_in(page.headers)).nofollow

@@ -33,6 +33,7 @@ from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
 from crawler.write_buffer import LogBatch, WriteBuffer
 from frontier import CommitReply, CommitRequest, Lease
+from parser import MediaKind
 
 if TYPE_CHECKING:
     from crawler.scheduler.hook_stage import HookStage
@@ -170,6 +171,8 @@ class HostScheduler:
             request = request._replace(headers=None)
         result = await self._access.fetch(host, origin, task, request)
         if isinstance(result, Response):
+            if self.state.rules.check_links and result.media_kind is not MediaKind.HTML:
+                task = await self._with_document_links(host, task, result)
             self._responses.add(host, task, result)
         elif result:
             self.apply(host, task, after_error(task, result, host.health, unix_time()))
@@ -181,10 +184,19 @@ class HostScheduler:
         if task.kind == UrlKind.SCAN:  # it parses a stored page, and waits for no request
             host.queue.is_draining = True
             await asyncio.sleep(0)
+            if self.state.rules.check_links:
+                task = await resources.with_document_links(task, None)
             self._heartbeat.beat(parsing=task.fingerprint)
         elif task.kind == UrlKind.ASSET and self.state.generation > 1:
             await resources.earlier_assets.load()
         return resources.with_validators(task)
+
+    async def _with_document_links(self, host: Host, task: CrawlTask, response: Response) -> CrawlTask:
+        self.limiter.stay(host)
+        try:
+            return await self._pipeline.resources.with_document_links(task, response)
+        finally:
+            self.limiter.end_stay(host)
 
     def apply(self, host: Host, task: CrawlTask, effects: Effects) -> None:
         if task.is_guess:

@@ -71,6 +71,7 @@ def checked(new_site, new_crawl):
         <link rel=preconnect href={other.url("/preconnect")}><form action=/post-only></form><p id=here></p>
         <a rel=nofollow href=/gone-nofollow>no</a>"""
     home += links("/gone", "/parts#lost", "#lost", "/renamed#lost", "/hidden#lost", "/away", "/unkept", *FINE)
+    home += links("/readme.md")
     home += links(*map(other.url, outside), dead.url("/a"), dead.url("/b"), private.url())
     site = new_site(
         {
@@ -84,6 +85,7 @@ def checked(new_site, new_crawl):
             + links("/hidden-gone"),
             "/unkept": links("/unkept-gone"),
             "/shell": "<div id=root></div><script>later()</script>",
+            "/readme.md": Reply(f"[a]({other.url('/gone-md')}) [b](gone-md)", type="text/markdown"),
             "/notes.txt": text("Notes"),
             "/no-content": Reply(status=204),
             "/members": Reply(status=401),
@@ -140,6 +142,8 @@ def test_every_planted_fault_is_found_and_nothing_else(checked):
             ("/hidden", "/hidden-gone", "gone"),
             ("/hidden", "/hidden.png", "gone"),
             ("/unkept", "/unkept-gone", "gone"),
+            ("/readme.md", "/gone-md", "gone"),
+            ("/readme.md", "other/gone-md", "gone"),
             ("/deep.css", "/gone.woff2", "gone"),
         ]
     )
