@@ -12,6 +12,8 @@ from parser.restrictions import refuses_ai_input
 WARC_PRIVATE, WARC_SIGNALS = "Seine-Private", "Seine-Content-Signal"
 #: That of a record which is there for replay, and holds no page: "asset" or "redirect".
 WARC_ROLE = "Seine-Role"
+#: Before the URL of a rendered document. Under the bare URL, pywb would replay it in place of the response.
+WARC_RENDERED = "urn:rendered:"
 #: A file that marks the pages beside it as private.
 PRIVATE_MARKER = ".seine-private"
 

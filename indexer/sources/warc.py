@@ -15,7 +15,7 @@ import numpy as np
 from warcio.timeutils import iso_date_to_datetime
 
 from checkpoint.content_encoding import DecodingError, decode
-from checkpoint.log.labels import WARC_PRIVATE, WARC_ROLE, WARC_SIGNALS
+from checkpoint.log.labels import WARC_PRIVATE, WARC_RENDERED, WARC_ROLE, WARC_SIGNALS
 from indexer.codec.container import SectionFile
 from indexer.document import Document, parse_documents
 from indexer.errors import IndexInputError
@@ -41,7 +41,7 @@ _MARKUP_PER_TEXT = 3  # bytes of a page for each byte of its text, on documentat
 
 
 def _url(record: Any) -> str | None:
-    return normalize(record.rec_headers.get_header("WARC-Target-URI", ""))
+    return normalize(record.rec_headers.get_header("WARC-Target-URI", "").removeprefix(WARC_RENDERED))
 
 
 def _content_type(record: Any) -> str:

@@ -18,7 +18,7 @@ from urllib.parse import quote
 from warcio import StatusAndHeaders, WARCWriter
 
 from checkpoint import Page, PageLabels, Visit
-from checkpoint.log.labels import WARC_PRIVATE, WARC_ROLE, WARC_SIGNALS, robots_tags_in
+from checkpoint.log.labels import WARC_PRIVATE, WARC_RENDERED, WARC_ROLE, WARC_SIGNALS, robots_tags_in
 from parser import origin_of
 from seine.errors import BadInput
 from seine.exports.archived import Archived
@@ -137,12 +137,12 @@ def _redirect(compressed: bool, visit: Visit) -> _Entry:
 
 
 def _page_records(compressed: bool, page: Page) -> tuple[_Entry, bytes]:
-    """The response, and of a rendered page a `conversion` record, which replay tools pass over."""
+    """The response, and of a rendered page a `conversion` record of its document."""
     response = _record(compressed, "", page)
     if not page.rendered:
         return response, b""
     document, mark, route = page.url.partition("#")
-    uri = _target_uri(document) + mark + _escaped(route)
+    uri = WARC_RENDERED + _target_uri(document) + mark + _escaped(route)
     writer, fields = _writer(), _warc_fields(page)
     record = writer.create_warc_record(
         uri, "conversion", BytesIO(page.body), len(page.body), page.content_type, warc_headers_dict=fields

@@ -311,7 +311,7 @@ def test_an_application_is_served_in_the_warc_and_rendered_in_the_mirror(crawl, 
         records = [
             (each.rec_headers["WARC-Target-URI"], each.content_stream().read())
             for each in ArchiveIterator(file)
-            if each.rec_type == "response"
+            if each.rec_headers.get_header("WARC-Target-URI", "").startswith("http")
         ]
     assert sorted(url for url, _ in records) == sorted(map(site.url, site.routes))
     assert dict(records)[site.url()] == shell.encode()
