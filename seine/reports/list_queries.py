@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from checkpoint import Catalog, Outcome, fingerprint
+from checkpoint import Catalog, EventKind, Outcome, fingerprint
 from checkpoint.catalog.rows import SHELL, ChangeKind
 from checkpoint.log.outcome import FAILURES
 from crawler.lanes import LANES
@@ -40,6 +40,18 @@ def unvisited_seeds(catalog: Catalog, state: CrawlState) -> list[str]:
         "AND NOT EXISTS (SELECT 1 FROM links WHERE fingerprint = value AND rule IS NULL)"
     )
     return [seeds[number] for (number,) in catalog.rows(query, json.dumps(list(map(fingerprint, seeds))))]
+
+
+def dropped_hosts(catalog: Catalog, state: CrawlState) -> list[str]:
+    """Those that were blocked or removed. The catalogue still has their links, but none is left to fetch."""
+    if not (state.blocked.sites or any(event.kind is EventKind.UNSEED for event in catalog.view.events)):
+        return []
+    hosts = {*(host for (host,) in catalog.rows("SELECT DISTINCT host FROM urls")), *state.blocked.sites}
+    return [
+        host
+        for host in hosts
+        if state.blocked.covers_host(host) or not state.scope.covers(f"http://{host}/", any_path=True)
+    ]
 
 
 def needs_links(name: str) -> bool:
@@ -83,8 +95,9 @@ def _queued(catalog: Catalog, state: CrawlState) -> ListQuery:
     if state.generation > 1:
         due = f"tried < {state.generation:d} AND outcome NOT IN {NOT_URLS}"
         parts.append(f"SELECT fingerprint, host, NULL FROM urls WHERE {due}")
-    source = f"({' UNION ALL '.join(parts)}) WHERE 1"
-    return ListQuery("URLs left to fetch", source, "url, 'queued'", parameters=(json.dumps(seeds),))
+    source = f"({' UNION ALL '.join(parts)}) WHERE host NOT IN (SELECT value FROM json_each(?))"
+    parameters = json.dumps(seeds), json.dumps(dropped_hosts(catalog, state))
+    return ListQuery("URLs left to fetch", source, "url, 'queued'", parameters=parameters)
 
 
 def _changes(catalog: Catalog, kind: str) -> ListQuery:

@@ -51,8 +51,9 @@ def survey_of(pages: Path, earlier: CrawlState | None = None) -> Survey:
     with Catalog([pages], with_links=True) as catalog:
         state = (earlier or CrawlState()).after(catalog.view.events)
         survey = Survey(state, catalog.view.holds.active)
-        _count_visited(catalog, survey)
-        _count_unvisited(catalog, survey)
+        dropped = set(list_queries.dropped_hosts(catalog, state))
+        _count_visited(catalog, survey, dropped)
+        _count_unvisited(catalog, survey, dropped)
         _count_the_rest(catalog, survey)
         _find_causes(catalog, survey)
     for name in ("pages", "queued", "errors", "shells"):
@@ -60,7 +61,7 @@ def survey_of(pages: Path, earlier: CrawlState | None = None) -> Survey:
     return survey
 
 
-def _count_visited(catalog: Catalog, survey: Survey) -> None:
+def _count_visited(catalog: Catalog, survey: Survey, dropped: set[str]) -> None:
     for host, outcome, is_current, urls, pages, confirmed in catalog.rows(
         "SELECT host, outcome, tried = ?, count(*), count(segment), "
         f"min(confirmed) FILTER (WHERE {HAS_PAGE}) "
@@ -72,7 +73,7 @@ def _count_visited(catalog: Catalog, survey: Survey) -> None:
         if confirmed:
             site.confirmed = min(confirmed, site.confirmed or confirmed)
         if not is_current:
-            site.queued += urls
+            site.queued += urls * (host not in dropped)
             continue
         survey.counts[f"outcome:{outcome}"] += urls
         site.errors += urls * (outcome in ERRORS)
@@ -82,16 +83,16 @@ def _count_visited(catalog: Catalog, survey: Survey) -> None:
         survey.site(host).shells += shells
 
 
-def _count_unvisited(catalog: Catalog, survey: Survey) -> None:
+def _count_unvisited(catalog: Catalog, survey: Survey, dropped: set[str]) -> None:
     state = survey.state
     links = f"SELECT rule, CASE WHEN rule IS NULL THEN host END, count(*) FROM links WHERE {UNVISITED}"
     for rule, host, urls in catalog.rows(f"{links} GROUP BY 1, 2"):
         if rule:
             survey.counts[f"cut:{rule}"] += urls
         else:
-            survey.site(host).queued += urls
+            survey.site(host).queued += urls * (host not in dropped)
     for url in list_queries.unvisited_seeds(catalog, state):
-        survey.site(host_of(url)).queued += 1
+        survey.site(host_of(url)).queued += host_of(url) not in dropped
     for url in (*state.seeds, *(url for seed, url in state.scope_extensions if state.seed_with(seed))):
         survey.site(host_of(url)).is_seeded = True
     for host in state.blocked.sites:

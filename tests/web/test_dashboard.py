@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import signal
 import time
@@ -237,6 +238,30 @@ def test_a_block_asks_first_and_no_update_disturbs_the_reader(owner, page, new_s
     owner.ends()
     page.get_by_label("Find a site").fill(site.host)
     expect(page.locator("tbody th")).to_have_text([site.host])
+
+
+def test_orders_work_on_a_stopped_crawl_and_a_dropped_site_has_nothing_left(owner, page, new_site):
+    brake = Brake(free=6)
+    routes = {"/": Reply(links(*map(str, range(20))))} | {f"/{n}": Reply(f"p{n}") for n in range(20)}
+    kept, blocked, removed = sites = [new_site(brake.on(routes)) for _ in range(3)]
+    owner.adds(*sites)
+    wait_until(lambda: all(len(site.asked) > 1 for site in sites))
+    os.kill(owner.server.status["pid"], signal.SIGTERM)
+    expect(row_of(page, kept)).to_contain_text("The crawl is stopped")
+    owner.ends()
+    order(page, blocked, "Block", confirm="Block")
+    expect(row_of(page, blocked).locator(".pill")).to_have_text("blocked")
+    order(page, removed, "Remove", confirm="Remove")
+    expect(row_of(page, removed).locator(".pill")).to_have_text("removed")
+    assert owner.server.status["state"] == "stopped"
+    asked = [len(site.requests) for site in (blocked, removed)]
+    brake.release()
+    page.get_by_role("button", name="Resume").click()
+    expect(row_of(page, kept).get_by_role("link", name="21 pages")).to_be_visible()
+    owner.ends()
+    assert [len(site.requests) for site in (blocked, removed)] == asked
+    expect(page.get_by_role("link", name=re.compile(r"\d left"))).to_have_count(0)
+    assert owner.server.get("/api/urls", list="queued").json["total"] == 0
 
 
 def test_a_frozen_server_gets_a_warning_which_goes_when_it_is_back(owner, page):

@@ -11,7 +11,6 @@ from aiohttp import web
 
 from seine.crawling import control
 from seine.shared_state import state_of
-from seine.status.model import RunState
 from seine.terminal import count
 from seine.web.api.crawl import require_crawl
 from seine.web.api.crawl_forms import SiteForm
@@ -39,13 +38,15 @@ async def refresh(request: web.Request) -> web.Response:
     """Visit the pages of all sites again, as `seine crawl --refresh`. A crawl under way ends first."""
 
     async def order(service: Service) -> str:
-        is_over = (await service.monitor.status()).state is RunState.FINISHED
+        is_running = (await service.monitor.status()).pid is not None
         if not (state := await _steer(service, state_of)).seeds:
             raise HttpError(
                 409, "there is no seed to refresh from: add one, or block a site to drop its pages"
             )
         await service.jobs.ask_for_crawl(refresh_after=state.generation)
-        begins = "has begun" if is_over else "begins when the present crawl has ended"
+        begins = (
+            "has begun" if state.finished and not is_running else "begins when the present crawl has ended"
+        )
         return f"The refresh {begins}.{await _when(service)}"
 
     return await _taken(request, order)
