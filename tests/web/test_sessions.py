@@ -62,6 +62,14 @@ def test_the_readers_token_searches_and_does_nothing_else(private):
     assert private.get("/s?word=river", REMOTE).status == 401
 
 
+def test_a_link_from_another_site_opens_a_search_over_plain_http_too(private):
+    elsewhere = session_of(private, private.token) | {"Referer": "http://wiki.example.org/"}
+    link = elsewhere | {"Upgrade-Insecure-Requests": "1"}
+    assert [private.get(path, link).status for path in ("/?q=river", "/dashboard")] == [200, 401]
+    for headers in (elsewhere, link | {"Origin": "http://wiki.example.org"}):
+        assert private.get("/?q=river", headers).status == 401
+
+
 def test_signing_out_ends_that_session_alone(private):
     leaving, staying = session_of(private, private.token), session_of(private, private.token)
     assert private.get("/?q=river", leaving).headers["Cache-Control"] == "no-store"

@@ -65,6 +65,13 @@ def is_from_another_page(headers: Mapping[str, str]) -> bool:
     return _names_another_page(headers)
 
 
+def _is_navigation(headers: Mapping[str, str]) -> bool:
+    """Over plain HTTP only `Upgrade-Insecure-Requests` tells. A script that adds it has to send `Origin`."""
+    if destination := headers.get("Sec-Fetch-Dest"):
+        return destination == "document"
+    return "Upgrade-Insecure-Requests" in headers and "Origin" not in headers
+
+
 class Authorizer:
     def __init__(
         self, credentials: Credentials, is_loopback: bool, port: int, trust_local: bool, is_private: bool
@@ -100,8 +107,7 @@ class Authorizer:
         if scheme.lower() == "bearer":
             return self.credentials.role_of_token(given)
         # A link on another page may open a search, which that page cannot read.
-        is_document = request.method == "GET" and request.headers.get("Sec-Fetch-Dest") == "document"
-        is_link = need is Need.SEARCH and is_document
+        is_link = need is Need.SEARCH and request.method == "GET" and _is_navigation(request.headers)
         if not is_link and is_from_another_page(request.headers):
             return None
         role = self.signed_in_as(request)
