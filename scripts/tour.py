@@ -28,7 +28,7 @@ from seine.keepalive.desired_jobs import Job, Purpose, failure_of
 from seine.settings import load_settings
 from seine.settings.serve import server_origin
 from seine.terminal import say
-from seine.web.auth.access import kept_token
+from seine.web.auth.credentials import kept_token
 
 _SEINE = [sys.executable, "-P", "-m", "seine"]
 _SAMPLE_SITE = Path(__file__).parent.parent / "data" / "sample-site"
@@ -74,7 +74,7 @@ def _wait_for_crawl(folder: Folder, is_alive: Callable[[], bool]) -> int:
 
 
 def _served_pages(folder: Folder, address: str) -> int:
-    token = load_settings(folder).token or kept_token(folder, create=False)
+    token = load_settings(folder).token or kept_token(folder, "token", create=False)
     request = Request(f"{address}api/status", headers={"Authorization": f"Bearer {token}"})
     try:
         with build_opener(ProxyHandler({})).open(request, timeout=_PATIENCE_S) as answer:

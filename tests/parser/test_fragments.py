@@ -60,6 +60,6 @@ def test_a_route_does_not_get_round_robots_txt():
 
 def test_a_route_is_exported_under_a_name_like_a_path():
     urls = [APP, f"{APP}#/guide/setup", f"{APP}#!faq", f"{APP}#/../../up"]
-    paths = list(map(FileNames(urls).path_of, urls))
+    paths = list(map(FileNames((url, ".md") for url in urls).path_of, urls))
     assert paths[:3] == ["a.test/app/index.md", "a.test/app/guide/setup.md", "a.test/app/faq.md"]
     assert ".." not in paths[3]

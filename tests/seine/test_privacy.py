@@ -162,9 +162,9 @@ def test_only_its_owner_can_read_an_export_with_a_private_page(folder, tmp_path,
 
 def test_so_it_is_from_the_first_byte(folder, tmp_path):
     class Watched(Selection):
-        def pages(self, parts):
+        def pages(self, *given):
             modes.extend(map(mode, tmp_path.glob(".seine-export-*")))
-            return super().pages(parts)
+            return super().pages(*given)
 
     modes = []
     (tmp_path / "out.warc").write_text("")

@@ -78,7 +78,8 @@ def test_cancelling_a_task_ends_the_crawl(new_site, tmp_path):
 
 
 SCRIPT = """
-import sys, time, seine
+import signal, sys, time, seine
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 def slowly(page):
     print(page.url, flush=True)
     time.sleep(0.1)

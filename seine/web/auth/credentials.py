@@ -22,7 +22,7 @@ class Role(Enum):
     READER = "reader"
 
 
-def _kept_token(folder: Folder, name: str, create: bool) -> str:
+def kept_token(folder: Folder, name: str, create: bool) -> str:
     """The same after a restart. With no folder to write to, it lasts for this run."""
     path = folder.run / name
     with suppress(OSError, UnicodeDecodeError):
@@ -48,8 +48,8 @@ class Credentials:
     @classmethod
     def of(cls, folder: Folder, settings: Settings, create: bool, scratch: Path) -> "Credentials":
         """Sessions are kept in `scratch` where the folder cannot have them."""
-        operator = settings.token or _kept_token(folder, "token", create)
-        reader = settings.reader_token or _kept_token(folder, "reader-token", create)
+        operator = settings.token or kept_token(folder, "token", create)
+        reader = settings.reader_token or kept_token(folder, "reader-token", create)
         if reader == operator:
             raise BadInput("reader_token is the same as token, so readers could steer the crawl: change one")
         home = folder.run if os.access(folder.run, os.W_OK) else scratch
