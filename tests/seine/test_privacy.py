@@ -169,7 +169,7 @@ def test_so_it_is_from_the_first_byte(folder, tmp_path):
     modes = []
     (tmp_path / "out.warc").write_text("")
     FORMATS["warc"].load()(Watched([folder]), str(tmp_path / "out.warc"))
-    assert modes == [0o600, 0o600]
+    assert modes == [0o600] * 4  # the WARC and its index, before the pages and before the assets
 
 
 def test_and_when_the_shell_opened_the_file(folder, tmp_path, monkeypatch):
