@@ -7,8 +7,8 @@ Playwright's own pages are not used. They follow every request and script contex
 import asyncio
 import json
 import os
-from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from itertools import count
 from typing import Any
 
@@ -44,6 +44,7 @@ class Browser:
 
     async def start(self, executable: str, user_agent: str) -> None:
         """With the sandbox, unless Chromium cannot start with it."""
+        self._stack.enter_context(_batch_scheduling())
         try:
             playwright = await self._stack.enter_async_context(async_playwright())
             for sandbox in (True, False) if os.geteuid() else (False,):
@@ -157,6 +158,21 @@ class TabChannel:
         for waiting in self._replies.values():
             if not waiting.done():
                 waiting.set_result({})
+
+
+@contextmanager
+def _batch_scheduling() -> Iterator[None]:
+    """Under Linux, this thread and the processes that it starts interrupt nobody when they wake.
+
+    A page takes hundreds of messages between five processes. They are then handled several at a time, which
+    saves a tenth of the CPU. The priority stays the same, and so does a policy that the operator has set.
+    """
+    with ExitStack() as stack:
+        with suppress(AttributeError, OSError):  # another system, or a container that forbids it
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+                stack.callback(os.sched_setscheduler, 0, os.SCHED_OTHER, os.sched_param(0))
+        yield
 
 
 def _first_line(error: Exception) -> str:

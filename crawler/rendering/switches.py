@@ -19,7 +19,8 @@ _LESS_WORK = (
     "--disable-gpu",
     "--enable-begin-frame-control",  # and no frame is ever asked for: see frameless.js
     "--disable-site-isolation-trials",  # a tab has processes of its own, and shows one site only
-    "--js-flags=--max-old-space-size=512",
+    # Optimised code is thrown away with its page, so only what is hot enough for V8's last tier gets it.
+    "--js-flags=--max-old-space-size=512 --no-maglev --single-threaded-gc",
 )
 # Chromium reads only the last of these switches, so the first two lines repeat Playwright's.
 _DISABLED_FEATURES = (
@@ -27,6 +28,7 @@ _DISABLED_FEATURES = (
     *("MediaRouter", "PaintHolding", "OptimizationHints", "NetworkTimeServiceQuerying", "Translate"),
     *("WebRtcHideLocalIpsWithMdns", "Prerender2", "DnsOverHttps"),  # more ways to the network
     *("RenderDocument", "BackForwardCache", "IsolateSandboxedIframes", "SpareRendererForSitePerProcess"),
+    *("KeepAliveInBrowserMigration", "FetchLaterAPI", "BackgroundResourceFetch"),  # set up for every document
 )
 
 SWITCHES = (*_NO_NETWORK, *_LESS_WORK, f"--disable-features={','.join(_DISABLED_FEATURES)}")
