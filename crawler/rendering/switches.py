@@ -19,6 +19,7 @@ _LESS_WORK = (
     "--disable-gpu",
     "--enable-begin-frame-control",  # and no frame is ever asked for: see frameless.js
     "--disable-site-isolation-trials",  # a tab has processes of its own, and shows one site only
+    "--enable-features=NetworkServiceInProcess2",  # its own process has no sandbox either
     # Optimised code is thrown away with its page, so only what is hot enough for V8's last tier gets it.
     "--js-flags=--max-old-space-size=512 --no-maglev --single-threaded-gc",
 )
