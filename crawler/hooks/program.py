@@ -4,7 +4,6 @@ It reads pickles: the file, and then pairs of a hook's name and the arguments to
 a line of JSON for the file, with the hooks that it has, and one for each call. A string is an error.
 """
 
-import ctypes
 import faulthandler
 import json
 import math
@@ -19,11 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from crawler.hooks.loading import BadHooks, described, load_hooks, place_in
+from crawler.parent_death import dying_with_parent
 
 #: It makes the program write its stack and die. No Python code runs for that, so it works in any hang.
 REPORT_AND_DIE = signal.SIGUSR1
-
-_PR_SET_PDEATHSIG = 1  # from <linux/prctl.h>
 
 
 def _answer(name: str, hook: Callable[[Any], Any], argument: Any, path: Path) -> bool | float | str:
@@ -40,8 +38,7 @@ def _answer(name: str, hook: Callable[[Any], Any], argument: Any, path: Path) ->
 
 
 def main() -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    dying_with_parent(signal.SIGKILL)()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.enable(stack := int(sys.argv.pop()), all_threads=False)
     faulthandler.register(REPORT_AND_DIE, stack, all_threads=False, chain=True)

@@ -4,7 +4,6 @@ A child writes to a log, dies with its parent, and has a session of its own, so 
 driver, which stops things in order.
 """
 
-import ctypes
 import gc
 import os
 import signal
@@ -17,8 +16,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NoReturn, TypeAlias
 
+from crawler.parent_death import dying_with_parent
+
 _MAX_LOG_BYTES = 10 << 20
-_PR_SET_PDEATHSIG = 1  # from <linux/prctl.h>
 _POLL_S = 0.002
 
 
@@ -65,7 +65,7 @@ def can_fork() -> bool:
 
 def spawn(command: Sequence[str], log: Path, last_signal: int, **options: Any) -> "subprocess.Popen[bytes]":
     with _opened(log) as output:
-        preexec = _dying_with_parent(last_signal)
+        preexec = dying_with_parent(last_signal)
         return subprocess.Popen(
             command, stdout=output, stderr=output, start_new_session=True, preexec_fn=preexec, **options
         )
@@ -95,18 +95,11 @@ def _opened(log: Path) -> IO[bytes]:
     return log.open("ab")
 
 
-def _dying_with_parent(signal_number: int) -> Callable[[], Any]:
-    if sys.platform != "linux":
-        return lambda: None
-    prctl = ctypes.CDLL(None).prctl
-    return lambda: prctl(_PR_SET_PDEATHSIG, signal_number)
-
-
 def _cut_loose(output: IO[bytes]) -> None:
     """Give a fork what `exec` gives a new program: none of the parent's locks, sockets or handlers."""
     gc.freeze()  # or collecting one of the parent's files would close a descriptor that has been reused
     os.setsid()
-    _dying_with_parent(signal.SIGKILL)()
+    dying_with_parent(signal.SIGKILL)()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.set_wakeup_fd(-1)
     log = os.dup(output.fileno())
