@@ -34,6 +34,10 @@ def within(budget: Budget, job: Callable[[], T]) -> T:
         _spending.budget = None
 
 
+def has_budget() -> bool:
+    return _spending.budget is not None
+
+
 def check_budget(ahead_s: float = 0.0, prefix_pages: int = 0) -> None:
     """Call it before a step that cannot be broken off, with an estimate of its time."""
     if not (budget := _spending.budget):

@@ -14,7 +14,7 @@ from indexer.analysis.memo import Memo
 from indexer.codec.postings_reader import HEADING, TEXT, URL
 from indexer.kernels.arrays import Array, Int32s
 from indexer.read.outline import Headings, without_content
-from querier.budget import check_budget
+from querier.budget import check_budget, has_budget
 from querier.kernels.features import extract_features
 from querier.kernels.layout import (
     ANCHOR,
@@ -164,7 +164,8 @@ class Engine:
             planner.narrow(query.program)
         needs_program = not query.is_flat or ranker.scoring == OCCURRENCES
         plan = planner.plan(np.array(query.program, np.int32) if needs_program else NO_PROGRAM, ranker.curves)
-        check_budget(solving_time_s(query.program, plan))
+        if has_budget():
+            check_budget(solving_time_s(query.program, plan))
         return plan
 
     def run(
