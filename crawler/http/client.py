@@ -24,7 +24,7 @@ from crawler.http.response import ErrorKind, FetchError, FetchResult, Response, 
 from crawler.http.routes import PoolKey, Route
 from crawler.http.transfer import Transfer
 from crawler.settings import CrawlSettings
-from parser import origin_of
+from parser import document_of, origin_of
 
 _WRONG_VERSION = (426, 505)
 
@@ -46,7 +46,7 @@ class CurlFetcher:
         needs_address = route.pool_key.guarded or not route.pool_key.proxy
         if needs_address and monotonic() >= route.look_up_at and (failure := await self.locate(route)):
             return failure
-        target = (url := url.partition("#")[0])[len(route.origin) :]  # a route is never sent
+        target = (url := document_of(url))[len(route.origin) :]  # a route is never sent
         if route.jar or route.access.headers:
             headers = {**(headers or {}), **route.credentials(request.cookie_header(time()))}
         if post:  # guards against cross-site requests look for these

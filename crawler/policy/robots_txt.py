@@ -15,7 +15,7 @@ from urllib.parse import quote_from_bytes
 
 from protego import Protego
 
-from parser import ROBOTS_TOKEN
+from parser import ROBOTS_TOKEN, document_of
 
 # RFC 9309 2.2.4 lets a crawler be lenient; these are the misspellings that Google's parser accepts.
 _LINE = re.compile(
@@ -152,7 +152,7 @@ class RobotsRules:
 
     def allows(self, url: str) -> bool:
         """A route is allowed if its document is, since that is what is requested."""
-        url = url.partition("#")[0]
+        url = document_of(url)
         for run in self._runs:
             if run.matches(url):
                 return run.rules[0].allows and not self._forbids_search(url)
@@ -170,7 +170,7 @@ class RobotsRules:
 
     def rule_for(self, url: str) -> str:
         """The line that decides about a URL, such as "Disallow: /staff/"; "" if none matches."""
-        url = url.partition("#")[0]
+        url = document_of(url)
         if self._forbids_search(url):
             return f"Content-Signal: {_NO_SEARCH}"
         return next((str(run.first_match(url)) for run in self._runs if run.matches(url)), "")

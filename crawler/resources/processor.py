@@ -18,7 +18,7 @@ from crawler.resources.earlier_assets import EarlierAssets
 from crawler.resources.scans import bounded, scan_of
 from crawler.settings import CrawlRules
 from crawler.task import CrawlTask, PreviousVisit
-from parser import MediaKind, media_kind_of
+from parser import MediaKind, document_of, media_kind_of
 from parser.assets.imports import imports_of, is_css
 
 #: A page's own assets are at depth 1, and what those import at 2.
@@ -109,7 +109,7 @@ class ResourceProcessor:
 
     def hop(self, task: CrawlTask, response: Response, target: str, permanent: bool) -> Effects:
         outcome = Outcome.MOVED if permanent else Outcome.REDIRECT
-        return Effects(visit_of(task, response, outcome, f"to {target}", location=target.partition("#")[0]))
+        return Effects(visit_of(task, response, outcome, f"to {target}", location=document_of(target)))
 
     def scan_after(
         self, state: CrawlState, task: CrawlTask, response: Response, visit: Visit

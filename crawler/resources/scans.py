@@ -11,7 +11,7 @@ from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import UNSTORED
 from crawler.http.response import Response
 from crawler.policy.scope import MAX_URL_CHARS, RejectReason, Scope
-from parser import MediaKind, media_kind_of, needs_scripts, robots_directives
+from parser import MediaKind, document_of, media_kind_of, needs_scripts, robots_directives
 from parser.html.dom.references import Reference, ReferenceDom
 
 #: Of the assets of one page or file, and of a page's links to check.
@@ -22,7 +22,7 @@ _NOT_CHECKED = (None, RejectReason.EXCLUDE, RejectReason.TOO_LONG)
 
 def bounded(urls: Iterable[str]) -> list[str]:
     """As they are requested, so without a route."""
-    distinct = dict.fromkeys(url.partition("#")[0] for url in urls)
+    distinct = dict.fromkeys(document_of(url) for url in urls)
     return [url for url in distinct if len(url) <= MAX_URL_CHARS][:MAX_REFERENCES]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from checkpoint import MAX_REDIRECTS, Page
-from parser import resolve
+from parser import document_of, resolve
 from parser.assets.svg import static_svg, svg_symbol
 from seine.exports.archived import Archived
 from seine.exports.file_names import FileNames
@@ -79,7 +79,7 @@ class LinksFrom(NamedTuple):
             return "#"
         url, path = self.files.find(url)
         if not path and "#" in url:  # a route that is no page of its own, or a section of one
-            path = self.files.find(url.partition("?id=")[0])[1] or self.files.find(url.partition("#")[0])[1]
+            path = self.files.find(url.partition("?id=")[0])[1] or self.files.find(document_of(url))[1]
         fragment = f"#{anchor[1]}" if (anchor := _ANCHOR.search(href)) else ""
         if not path:
             return url if "#" in url else url + fragment

@@ -19,7 +19,7 @@ from warcio import StatusAndHeaders, WARCWriter
 
 from checkpoint import Page, PageLabels, Visit
 from checkpoint.log.labels import WARC_PRIVATE, WARC_RENDERED, WARC_ROLE, WARC_SIGNALS, robots_tags_in
-from parser import origin_of
+from parser import document_of, origin_of
 from seine.errors import BadInput
 from seine.exports.archived import Archived
 from seine.exports.output import GZIP_LEVEL, binary_output, file_path, replacing
@@ -164,7 +164,7 @@ def _warc_fields(page: Page, role: str = "") -> dict[str, str]:
 
 def _record(compressed: bool, role: str, page: Page) -> _Entry:
     """What no server sent is no `response`, but a `resource`."""
-    page, url = page.as_served(), page.url.partition("#")[0]
+    page, url = page.as_served(), document_of(page.url)
     time = datetime.fromtimestamp(page.time, UTC)
     status = f"{page.status} {responses.get(page.status, 'Unknown')}"
     writer, uri, is_stub = _writer(), _target_uri(url), role == "redirect"
