@@ -5,6 +5,7 @@ import gc
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from seine.storage.publishing import pull_chunks
@@ -69,6 +70,8 @@ class LiveIndex:
     async def run(self, pulls: bool) -> None:
         """Raises if there is no index to open at the start, and no indexer or store to mend that."""
         config = self._config
+        # Python can deadlock when two threads begin to import one package, so this one goes ahead of both.
+        await unhurried(lambda: import_module("seine.searching.opening"))
         await asyncio.gather(
             self._watch(), *[self._pull()] if pulls and config.settings.store and config.has_crawl else []
         )
