@@ -1,21 +1,17 @@
 """From log records to frontier updates. Live commits and replays both use these, so they agree."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from checkpoint import HostPoliteness, Outcome, Record, ShapeVerdict, UrlKind, Visit, fingerprint
-from checkpoint.catalog.place import Place
-from checkpoint.log.identity import short_digest
-from checkpoint.log.labels import robots_tags_in
-from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
+from checkpoint.log.outcome import FAILURES, HAS_PAGE
 from checkpoint.log.records import RESOURCE_KINDS
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.retriable import SEED_FAILURES, is_retriable, is_seed
 from crawler.policy.scope import REVOCABLE, RejectReason, link_depth
 from crawler.policy.shapes import LISTINGS, queue_of
-from crawler.processing.earlier_pages import bookmark_of
 from crawler.recovery.hook_updates import is_overruled, logged_priorities, overruled_cuts
 from crawler.recovery.resource_updates import complete_resource, link_resources
-from crawler.task import PreviousVisit, pack_extra
+from crawler.task import pack_extra
 from crawler.write_buffer import LogBatch
 from frontier import FrontierUpdate, short_fingerprint
 from frontier.entries import with_priority
@@ -23,9 +19,6 @@ from parser import host_of
 
 #: These URLs are set aside, not done: the next run, a change of rules or a verdict queues them again.
 SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED, Outcome.HOOK_ERROR, Outcome.UNRENDERED}
-
-#: From a URL's fingerprint to the `short_digest` and the place of its current page, if it has one.
-PageLookup = Callable[[int], tuple[int, Place] | None]
 
 _ONLY_FOR_LINKS = (Outcome.LISTING, Outcome.NOT_KEPT)
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
@@ -113,47 +106,6 @@ def _may_wait(visit: Visit) -> bool:
     return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome in _ONLY_FOR_LINKS
 
 
-def add_revisit(update: FrontierUpdate, record: Record, state: CrawlState, stored_page: PageLookup) -> None:
-    """A record of an earlier generation: its URL is due for a revisit."""
-    if not isinstance(record, Visit):
-        add_links(update, record, state)
-    elif record.kind not in RESOURCE_KINDS and (record.outcome in CONCLUSIVE or record.prior):
-        digest, place = stored_page(record.fingerprint) or (None, None)
-        if place and (record.outcome not in HAS_PAGE or digest != short_digest(record.digest)):
-            return  # it has not taken effect, and another record knows the page
-        validators = record.header("ETag"), record.header("Last-Modified")
-        prior: PreviousVisit | tuple[()] = ()
-        if record.outcome in HAS_PAGE:
-            validators = ("", "") if record.misdeclared or record.is_partial else validators
-            kept = "" if record.rendered else record.header("Content-Type"), robots_tags_in(record.headers)
-            prior = (
-                PreviousVisit(
-                    *validators,
-                    record.digest,
-                    record.login_form,
-                    False,
-                    *kept,
-                    bookmark_of(place),
-                    record.hooks,
-                )
-                if place
-                else PreviousVisit(login_form=record.login_form)
-            )
-        elif record.outcome is Outcome.NOINDEX and not record.header("X-Robots-Tag"):
-            # A header can change without the validators, and a page that comes back may have its old date.
-            prior = PreviousVisit(record.header("ETag"), noindex=True)
-        if prior and (record.rendered or record.shell):
-            prior = prior._replace(rendered=record.rendered, shell=record.shell)
-        kind = UrlKind.LISTING if record.outcome is Outcome.LISTING and record.depth else record.kind
-        depth, max_depth = record.depth, state.rules.max_depth
-        if not depth and max_depth is not None and state.was_seed(record.fingerprint):
-            depth = max_depth + 1  # until a link from another page brings it within the limit
-        extra = pack_extra(kind, (), prior, is_exempt=True)
-        update.link(
-            record.fingerprint, record.url, depth, record.referrer, extra, _queue_of(record.url, kind)
-        )
-
-
 def add_rescoped(
     update: FrontierUpdate, visit: Visit, state: CrawlState, lowered: dict[int, int], current: bool
 ) -> None:
@@ -221,8 +173,8 @@ def _link(
         extra = exempt if url in vouched else usual
         if priorities and url in priorities:
             extra = with_priority(priorities[url], extra)
-        update.link(fingerprint(url), url, depth, referrer, extra, _queue_of(url, kind))
+        update.link(fingerprint(url), url, depth, referrer, extra, queue_for(url, kind))
 
 
-def _queue_of(url: str, kind: int) -> str:
+def queue_for(url: str, kind: int) -> str:
     return LISTINGS if kind == UrlKind.LISTING else queue_of(url)

@@ -10,7 +10,9 @@ from checkpoint import EventKind
 from crawler.heartbeat import Heartbeat
 from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.control_sync import ControlLogSync, rescope_stamp
-from crawler.recovery.replay import Replay
+from crawler.recovery.log_share import LogShare
+from crawler.recovery.replay import replay_completions, replay_links
+from crawler.recovery.revisits import queue_revisits
 from crawler.settings import CrawlSettings
 from crawler.status import Wait, WaitReason, WorkerStatus
 from frontier import REDIS_ERRORS, Lease, LeaseLost, Registration, deal
@@ -48,10 +50,10 @@ class WorkerContext:
         if self.stop.is_set():
             raise Stopped
 
-    def replay(self, state: CrawlState) -> Replay:
+    def log_share(self, state: CrawlState) -> LogShare:
         share = self.worker, self.registration.workers
         instance, frontier = self.registration.instance, self.sync.frontier(state)
-        return Replay(self.settings, frontier, state, instance, share, self.check_in)
+        return LogShare(self.settings, frontier, state, instance, share, self.check_in)
 
     def release(self) -> None:
         if self.lease and not self.sync.frontier(self.sync.state).release(self.lease):
@@ -69,15 +71,16 @@ class WorkerContext:
             self.pause(Wait(WaitReason.PEER_REPLAY, text))
             raise LeaseLost(data_lost=False)
         barrier = _ReplayBarrier(self, layout_of(state))
-        replay = self.replay(state)
-        if lost := replay.unbacked():
+        share = self.log_share(state)
+        if lost := share.unbacked():
             self.sync.control.record(EventKind.REBUILD, reason=f"{lost} is missing or shorter than it was")
             raise LeaseLost(data_lost=False)
-        replay.completions()
+        replay_completions(share)
+        queue_revisits(share)
         barrier.reach(1)
-        replay.links()
+        replay_links(share)
         barrier.reach(2)
-        if not replay.segments:
+        if not share.segments:
             self.sync.membership.note_rescoped(
                 frontier.edition, self.rescope_name, rescope_stamp(state, 0, 0, 0)
             )

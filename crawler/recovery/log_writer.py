@@ -8,7 +8,7 @@ from tempfile import TemporaryFile
 from checkpoint import EventKind, SegmentWriter
 from checkpoint.log.frames import write_synced
 from crawler.recovery.join import WorkerContext
-from crawler.recovery.replay import span_name
+from crawler.recovery.log_share import span_name
 from crawler.write_buffer import LogBatch
 from frontier import Span
 

@@ -14,6 +14,7 @@ from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import rescope_stamp
 from crawler.recovery.frontier_updates import SET_ASIDE
 from crawler.recovery.join import Stopped, WorkerContext
+from crawler.recovery.rescoping import queue_scans, rescope
 from crawler.recovery.resource_updates import RESOURCES_SET_ASIDE
 from frontier import REDIS_ERRORS, CommitReply, FrontierUpdate, Lease, LeaseLost, Part, deal
 from parser import host_of
@@ -105,8 +106,8 @@ class Maintenance:
     def _rescope(self, state: CrawlState, stamp: str) -> None:
         context, edition = self._context, state.edition
         if context.sync.membership.rescoped(edition, context.rescope_name) != stamp:
-            (replay := context.replay(state)).rescope()
+            rescope(share := context.log_share(state))
             if state.rules.scans_pages:
-                replay.queue_scans()
+                queue_scans(share)
             context.sync.membership.note_rescoped(edition, context.rescope_name, stamp)
         self._rescoped = stamp

@@ -8,7 +8,10 @@ from checkpoint import Outcome, SegmentWriter, Visit
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from crawler.recovery.frontier_updates import SET_ASIDE
-from crawler.recovery.replay import Replay, span_name
+from crawler.recovery.log_share import LogShare, span_name
+from crawler.recovery.replay import replay_completions, replay_links
+from crawler.recovery.rescoping import rescope
+from crawler.recovery.revisits import queue_revisits
 from crawler.settings import CrawlSettings
 from frontier import CommitRequest, Frontier, FrontierStats, FrontierUpdate, Part, Span
 from frontier import RedisConnection as Connection
@@ -117,10 +120,11 @@ def test_replay_gives_the_state_that_live_commits_gave(new_redis, tmp_path, seed
             connection.client.flushall()
             for key, value in copy.items():
                 connection.client.restore(key, 0, value)
-            replay = Replay(settings, frontier, state, 0, (0, 1), lambda: None)
-            assert replay.unbacked() is None
-            replay.completions()
-            replay.links()
+            share = LogShare(settings, frontier, state, 0, (0, 1), lambda: None)
+            assert share.unbacked() is None
+            replay_completions(share)
+            queue_revisits(share)
+            replay_links(share)
             frontier.apply(seed_update(state), None, Part.LINKS)
             assert drained(frontier, state) == expected
 
@@ -137,10 +141,11 @@ def test_a_released_frontier_is_rebuilt_from_a_log_with_its_trap_cuts(new_redis,
     settings = CrawlSettings(pages, tmp_path, "", "test", "seinebot", 0, 1, 30, 10**6)
     with Connection(new_redis().url, "test") as connection:
         frontier = Frontier(connection, state.edition, state.shard_of, list(RejectReason), 1)
-        replay = Replay(settings, frontier, state, 0, (0, 1), lambda: None)
-        replay.completions()
-        replay.links()
-        replay.rescope()
+        share = LogShare(settings, frontier, state, 0, (0, 1), lambda: None)
+        replay_completions(share)
+        queue_revisits(share)
+        replay_links(share)
+        rescope(share)
         found = drained(frontier, state)
     assert [entry.url for entry in found["queued"]] == ["http://a.test/next"]
     assert found["cuts"] == dict.fromkeys(rules, 1)
