@@ -1,13 +1,16 @@
 """Date parsing: the usual spellings of a day, in records and queries."""
 
 import re
-from datetime import UTC, date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     name[:size]: number for number, name in enumerate(_MONTHS.split(), 1) for size in (3, 4, len(name))
 }
 _MAX_CHARS = 100
+_DAY_S = 86_400
+_WESTMOST_ZONE_S = 12 * 3600
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")  # seconds or milliseconds, from 1973 on
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _YEAR, _NAME, _DAY = r"(?P<year>\d{4})", r"(?P<month>[a-z]+)\.?", r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
@@ -37,6 +40,18 @@ def read_date(text: str) -> date | None:
         return _spelled(" ".join(text.lower().split()))
     except ValueError:
         return None
+
+
+def latest_time(text: str) -> int | None:
+    """The last Unix time that it may mean: a day lasts until its end, and no zone is the westmost."""
+    if ":" in text:
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(text)
+            if moment.tzinfo:
+                return int(moment.timestamp())
+            return int(moment.replace(tzinfo=UTC).timestamp()) + _WESTMOST_ZONE_S
+    day = read_date(text)
+    return day and int(datetime.combine(day, time(), UTC).timestamp()) + _DAY_S + _WESTMOST_ZONE_S
 
 
 def _spelled(text: str) -> date | None:

@@ -6,9 +6,10 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
 
+from parser.dates import latest_time
 from parser.errors import ParseError
 from parser.html.dom import decode_text
 from parser.sniffing import GZIP_MAGIC, UTF16_BOMS
@@ -46,6 +47,13 @@ _SNIFFED_BYTES = 65_536
 class Sitemap:
     pages: list[str]
     listings: list[str]  # the sitemaps of an index, or the next page of a feed
+    lastmods: dict[str, int] = field(default_factory=dict)  # by when each page last changed, as Unix time
+
+
+class _Entry(NamedTuple):
+    url: str | None
+    is_listing: bool = False
+    lastmod: int | None = None
 
 
 def read_sitemap(body: bytes, url: str) -> Sitemap | None:
@@ -67,7 +75,7 @@ def read_sitemap(body: bytes, url: str) -> Sitemap | None:
         return _collect(_xml_entries(_mend(markup, root[1]), _ENTRY_TAGS[root[1]], url))
     if not _url_lines(body[:_SNIFFED_BYTES]):
         return None
-    return _collect((normalize(line), False) for line in _url_lines(body))
+    return _collect(_Entry(normalize(line)) for line in _url_lines(body))
 
 
 def _unpack(body: bytes, max_bytes: int) -> bytes:
@@ -98,15 +106,18 @@ def _url_lines(body: bytes) -> list[str]:
     return urls if others <= max(min(_MAX_TITLE_LINES, len(urls) - 1), len(urls) // 10) else []
 
 
-def _collect(entries: Iterable[tuple[str | None, bool]]) -> Sitemap:
+def _collect(entries: Iterable[_Entry]) -> Sitemap:
     pages: dict[str, None] = {}
     sitemaps: dict[str, None] = {}
-    for url, is_sitemap in entries:
+    lastmods: dict[str, int] = {}
+    for url, is_listing, lastmod in entries:
         if url:
-            (sitemaps if is_sitemap else pages)[url] = None
+            (sitemaps if is_listing else pages)[url] = None
+            if lastmod and not is_listing:
+                lastmods[url] = max(lastmod, lastmods.get(url, 0))
             if len(pages) + len(sitemaps) > MAX_SITEMAP_URLS:
                 raise ParseError(f"the sitemap or feed has more than {MAX_SITEMAP_URLS:,} URLs")
-    return Sitemap(list(pages), list(sitemaps))
+    return Sitemap(list(pages), list(sitemaps), lastmods)
 
 
 def _mend(markup: bytes, root: bytes) -> bytes:
@@ -122,8 +133,8 @@ def _mend(markup: bytes, root: bytes) -> bytes:
     return _FRAGILE.sub(lambda found: _NUMERIC.get(found[0], found[0]), markup)
 
 
-def _xml_entries(markup: bytes, entry_tag: str, url: str) -> Iterator[tuple[str | None, bool]]:
-    """Each URL, and whether it is another sitemap. Entries are dropped as they are read."""
+def _xml_entries(markup: bytes, entry_tag: str, url: str) -> Iterator[_Entry]:
+    """Their elements are dropped as they are read."""
     from lxml import etree
 
     tags = [f"{{*}}{entry_tag}", "{*}link"]
@@ -135,14 +146,15 @@ def _xml_entries(markup: bytes, entry_tag: str, url: str) -> Iterator[tuple[str 
         for _, element in events:
             parent = element.getparent()
             if _name(element) == entry_tag:
-                yield _resolve_at(url, _address_of(element)), entry_tag == "sitemap"
+                address = _resolve_at(url, _address_of(element))
+                yield _Entry(address, entry_tag == "sitemap", _lastmod_of(element))
                 element.clear()
                 unread -= 1
                 previous = element.getprevious()
                 if parent is not None and previous is not None and previous.tag == element.tag:
                     parent.remove(previous)
             elif element.get("rel") == "next" and parent is not None and _name(parent) != entry_tag:
-                yield _resolve_at(url, element), True  # a paged feed, RFC 5005
+                yield _Entry(_resolve_at(url, element), is_listing=True)  # a paged feed, RFC 5005
     except etree.XMLSyntaxError as error:
         raise ParseError(f"the sitemap or feed is not readable XML (line {error.lineno})") from error
     if unread > 0 and events.error_log:  # recovery gave up part of the way through
@@ -163,6 +175,12 @@ def _address_of(entry: "_Element") -> "_Element | None":
     if guid is not None and guid.get("isPermaLink", "").lower() != "false" and _URL_LINE.match(_href(guid)):
         return guid
     return None
+
+
+def _lastmod_of(entry: "_Element") -> int | None:
+    """A sitemap's `lastmod`, or Atom's `updated`, which RSS feeds borrow."""
+    dated = next(entry.iterchildren("{*}lastmod", "{*}updated"), None)
+    return None if dated is None else latest_time((dated.text or "").strip())
 
 
 def _href(element: "_Element") -> str:

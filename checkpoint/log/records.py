@@ -70,6 +70,7 @@ class Visit(NamedTuple):
     hooks: str = ""  # the stamp of the hooks and `--no-keep` globs that decided it and its links
     priorities: Sequence[float | None] = ()  # of `links`, with hooks; None where they failed
     is_partial: bool = False  # its scripts lacked something, or did not finish; `detail` says what
+    lastmods: Sequence[tuple[int, int]] = ()  # of a listing's pages: (fingerprint, time of the last change)
 
     def header(self, name: str) -> str:
         found = _header_pattern(name).search("\n" + self.headers)

@@ -1,6 +1,6 @@
 """The response processor: a response's outcome, and the links to follow."""
 
-from checkpoint import Outcome, UrlKind, Visit
+from checkpoint import Outcome, UrlKind, Visit, fingerprint
 from crawler.http.response import CONTENT, Rendering, Response
 from crawler.policy.crawl_state import CrawlState, ScopeExtension
 from crawler.policy.scope import Scope
@@ -96,7 +96,9 @@ class ResponseProcessor:
         if sitemap is not None:
             self.links.forget(sitemap.pages)  # a link does not exempt them from suspension
             links = self.links.sort(state.scope, task.depth, sitemap.pages, sitemap.listings)
-            return visit_of(task, response, Outcome.LISTING, **links)
+            dated = (url for url in links.get("links", ()) if url in sitemap.lastmods)
+            lastmods = [(fingerprint(url), sitemap.lastmods[url]) for url in dated]
+            return visit_of(task, response, Outcome.LISTING, lastmods=lastmods, **links)
         return (
             visit_of(task, response, Outcome.UNSUPPORTED, "not a sitemap or feed") if surely_no_page else None
         )

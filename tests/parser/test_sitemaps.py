@@ -157,3 +157,33 @@ def test_a_listing_is_read_at_a_limit_and_refused_past_it(monkeypatch, limit, si
     monkeypatch.setattr(sitemaps, limit, size - 1)
     with pytest.raises(ParseError, match=message):
         pages(gzip.compress(XML.encode()))
+
+
+NOON = 1_767_268_800  # of 1 January 2026, in UTC
+HOUR = 3600
+
+
+@pytest.mark.parametrize(
+    ("written", "latest"),
+    [
+        ("2026-01-01T12:00:00Z", NOON),
+        ("\n 2026-01-01T14:00+02:00 ", NOON),
+        ("2026-01-01T12:00:00.250+0000", NOON),
+        ("2026-01-01 12:00:00", NOON + 12 * HOUR),
+        ("2026-01-01", NOON + 24 * HOUR),
+        ("Thu, 01 Jan 2026 12:00:00 GMT", NOON + 24 * HOUR),
+        ("0000-00-00T00:00:00Z", None),
+        ("yesterday", None),
+        ("", None),
+    ],
+)
+def test_a_lastmod_is_the_latest_time_that_it_may_mean(written, latest):
+    body = urlset(f"<lastmod>{written}</lastmod><loc>{SITE}/a</loc>", f"<loc>{SITE}/b</loc>")
+    found = read_sitemap(body.encode(), URL)
+    assert (len(found.pages), found.lastmods) == (2, {f"{SITE}/a": latest} if latest else {})
+
+
+def test_a_feed_dates_its_entries():
+    entry = f'<entry><link href="{SITE}/a"/><updated>2026-01-01T12:00:00Z</updated></entry>'
+    body = f'<feed xmlns="http://www.w3.org/2005/Atom"><updated>2026-03-03</updated>{entry}</feed>'
+    assert read_sitemap(body.encode(), URL).lastmods == {f"{SITE}/a": NOON}
