@@ -9,7 +9,7 @@ from pathlib import Path
 from seine.errors import BadInput
 from seine.settings import Settings
 from seine.web.auth.credentials import Credentials
-from seine.web.auth.private_search import remember_private_search
+from seine.web.auth.private_search import public_only_if_all_agree, remember_private_search
 from seine.web.config import ServerConfig
 
 BACKLOG = 1024
@@ -31,7 +31,9 @@ def run(config: ServerConfig, listener: socket.socket, private_flag: bool | None
     """Serve until SIGINT or SIGTERM. `private_flag` is --private-search, or --public-search, if given."""
     with tempfile.TemporaryDirectory(prefix="seine-") as scratch:
         credentials = Credentials.of(config.folder, config.settings, config.has_crawl, Path(scratch))
-        if private_flag is not None:
+        if private_flag is None:
+            config = public_only_if_all_agree(config)
+        else:
             remember_private_search(config, private_flag)
         if config.settings.serve_workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch  # the client reads it when it is imported

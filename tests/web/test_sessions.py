@@ -117,6 +117,15 @@ def test_private_search_is_remembered_however_the_index_is_named(serve, chunks, 
     assert [status(later, "--public-search"), status(first)] == [200, 200]
 
 
+@pytest.mark.parametrize("flag", ["--dir", "--chunks"])
+def test_one_folders_public_search_does_not_open_another(serve, chunks, tmp_path, flag):
+    for name, value in (("open", "false"), ("closed", "true")):
+        shutil.copytree(chunks, tmp_path / name / "chunks")
+        (tmp_path / name / "seine.toml").write_text(f"private_search = {value}\n")
+    closed = tmp_path / "closed" / ("chunks" if flag == "--chunks" else "")
+    assert serve("--dir", tmp_path / "open", flag, closed).get("/", REMOTE).status == 401
+
+
 def test_a_reader_signs_in_and_out_behind_a_tls_proxy(private, browser, tmp_path):
     from playwright.sync_api import expect
 

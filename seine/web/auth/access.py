@@ -18,11 +18,13 @@ from aiohttp import HttpVersion11, web
 from seine.web.api.errors import HttpError
 from seine.web.auth.credentials import Credentials, Role
 from seine.web.auth.peers import is_own_tool
+from seine.web.auth.token_limit import TokenLimit, client_of
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "x-client-ip", "true-client-ip", "cf-")
 _CHALLENGE = 'Bearer realm="seine"'
 _NEEDS_TOKEN = "this needs the token that the server printed at its start: send `Authorization: Bearer TOKEN`"
 _NEEDS_OPERATOR = "this needs the operator's token; the readers' token only searches"
+_UNGUESSABLE_CHARS = 32  # the server's own tokens have 40
 
 
 class Need(Enum):
@@ -82,6 +84,7 @@ class Authorizer:
         self._own_port = "" if port == 80 else f":{port}"
         self._peers: WeakKeyDictionary[object, bool] = WeakKeyDictionary()  # by connection: is it our own?
         self._peer_finder = ThreadPoolExecutor(1, "peers")
+        self._token_limit = TokenLimit()
 
     async def check(self, request: web.BaseRequest, need: Need) -> None:
         """Raises `HttpError`."""
@@ -102,10 +105,25 @@ class Authorizer:
     def signed_in_as(self, request: web.BaseRequest) -> Role | None:
         return self.credentials.role_of_session(cookie) if (cookie := self.cookie_of(request)) else None
 
+    async def role_of_token(self, request: web.BaseRequest, given: str) -> Role | None:
+        """Raises `HttpError` past the limit on wrong ones, and then even for a right one that is short."""
+        role = self.credentials.role_of_token(given)
+        is_from_worker = request.remote == ""  # over the Unix socket, and that process has checked it
+        if role and (len(self.credentials.tokens[role]) >= _UNGUESSABLE_CHARS or is_from_worker):
+            return role
+        if not is_from_another_page(request.headers) and await self._is_direct(request):
+            return role  # it needs no token, so it has nothing to gain by guessing
+        if wait_s := self._token_limit.wait_s(client := client_of(request)):
+            problem = f"too many wrong tokens: try again in {wait_s} s"
+            raise HttpError(429, problem, {"Retry-After": str(wait_s)})
+        if not role:
+            self._token_limit.note_wrong(client, given)
+        return role
+
     async def _role_of(self, request: web.BaseRequest, need: Need) -> Role | None:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return self.credentials.role_of_token(given)
+            return await self.role_of_token(request, given)
         # A link on another page may open a search, which that page cannot read.
         is_link = need is Need.SEARCH and request.method == "GET" and _is_navigation(request.headers)
         if not is_link and is_from_another_page(request.headers):

@@ -44,6 +44,9 @@ class Credentials:
 
     tokens: dict[Role, str]
     sessions: Path
+    # A host's cookies go to all its ports, so two servers on one host need two names. Anyone can learn it,
+    # so it is not made from a token, which could then be guessed offline.
+    cookie_name: str
 
     @classmethod
     def of(cls, folder: Folder, settings: Settings, create: bool, scratch: Path) -> "Credentials":
@@ -53,12 +56,8 @@ class Credentials:
         if reader == operator:
             raise BadInput("reader_token is the same as token, so readers could steer the crawl: change one")
         home = folder.run if os.access(folder.run, os.W_OK) else scratch
-        return cls({Role.OPERATOR: operator, Role.READER: reader}, home / "sessions")
-
-    @property
-    def cookie_name(self) -> str:
-        """A host's cookies go to all its ports, so two servers on one host need two names."""
-        return "seine-" + self._hash(Role.OPERATOR, "name")[:8]
+        cookie_name = "seine-" + kept_token(folder, "cookie-name", create)[:8]
+        return cls({Role.OPERATOR: operator, Role.READER: reader}, home / "sessions", cookie_name)
 
     def role_of_token(self, given: str) -> Role | None:
         typed = given.strip().encode(errors="replace")

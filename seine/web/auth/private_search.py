@@ -1,6 +1,8 @@
 """Whether search needs a token: by the pages that an index has, or because the operator once said so."""
 
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seine.errors import Failure
@@ -14,13 +16,29 @@ if TYPE_CHECKING:
     from querier import Searcher
 
 
-def remember_private_search(config: ServerConfig, is_private: bool) -> None:
-    """Note it with each searched index. Public is never noted, or it would open a later login's pages too."""
-    own = {folder.chunks: folder for folder in config.folders}
+def _homes(config: ServerConfig) -> dict[Path, Folder]:
+    """For each searched index, the folder with its settings."""
+    own, homes = {folder.chunks: folder for folder in config.folders}, {}
     for chunks in config.searched:
         parent = Folder(chunks.parent)
         is_in_crawl_folder = parent.chunks == chunks and parent.settings_file.exists()
-        home = own.get(chunks) or (parent if is_in_crawl_folder else Folder(chunks))
+        homes[chunks] = own.get(chunks) or (parent if is_in_crawl_folder else Folder(chunks))
+    return homes
+
+
+def public_only_if_all_agree(config: ServerConfig) -> ServerConfig:
+    """The server's settings are the first folder's, whose `private_search = false` speaks for no other."""
+    if config.settings.private_search is not False or (
+        all(load_settings(home).private_search is False for home in _homes(config).values())
+        and not any(map(_was_made_private, config.related_folders()))
+    ):
+        return config
+    return replace(config, settings=config.settings.model_copy(update={"private_search": None}))
+
+
+def remember_private_search(config: ServerConfig, is_private: bool) -> None:
+    """Note it with each searched index. Public is never noted, or it would open a later login's pages too."""
+    for chunks, home in _homes(config).items():
         try:
             if is_private:
                 remember(home, private_search=True)

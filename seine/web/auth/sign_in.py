@@ -33,7 +33,7 @@ async def sign_in(request: web.Request) -> web.Response:
         dict(parse_qsl((await read_body(request)).decode("latin-1"))),
     )
     onward = given if _OWN_PAGE.fullmatch(given := fields.get("onward", "")) else "./"
-    if not (role := authorizer.credentials.role_of_token(fields.get("token", ""))):
+    if not (role := await authorizer.role_of_token(request, fields.get("token", ""))):
         return render(request, "sign_in.html", status=403, onward=onward, is_wrong=True)
     authorizer.credentials.end_session(authorizer.cookie_of(request))
     cookie = await asyncio.to_thread(authorizer.credentials.begin_session, role)
