@@ -11,7 +11,6 @@ from random import Random
 
 FAULTS = ("503", "429", "dropped", "truncated")
 
-_CHILDREN = 4
 _BLOCKS = 1024  # so many that a page hardly ever repeats one, and shrinks only as a real page does
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
 _LAST_DEFLATE_BLOCK = b"\x03\0"
@@ -52,13 +51,14 @@ def _block(number: int, sections: int) -> tuple[bytes, bytes]:
 class Web:
     """Hosts are consecutive addresses, and every home page is a seed.
 
-    Page n of a host is the child of some page (n - 1) // 4, one time in four on another host. All other links
-    lead back up the tree, so a link that a crawler loses shows as a page that it lacks.
+    Page n of a host is the child of some page (n - 1) // fanout, whose last child is on another host. All
+    other links lead back up the tree, so a link that a crawler loses shows as a page that it lacks.
     """
 
     hosts: int = 4
     pages_per_host: int = 25
     page_bytes: int = 2000  # filler is added up to this size
+    fanout: int = 4  # the children of a page
     links: int = 10  # on each page, besides those to its children
     latency_s: float = 0.0
     tls: bool = False
@@ -103,10 +103,9 @@ class Web:
         return page if page < self.pages_per_host and self.path(page) == path else None
 
     def children(self, host: int, page: int) -> list[tuple[int, int]]:
-        numbers = range(page * _CHILDREN + 1, min((page + 1) * _CHILDREN + 1, self.pages_per_host))
-        return [
-            ((host + child * (child % _CHILDREN == 0) // _CHILDREN) % self.hosts, child) for child in numbers
-        ]
+        fanout = self.fanout
+        numbers = range(page * fanout + 1, min((page + 1) * fanout + 1, self.pages_per_host))
+        return [((host + child * (child % fanout == 0) // fanout) % self.hosts, child) for child in numbers]
 
     def fault(self, host: int, page: int) -> str | None:
         draw = zlib.crc32(f"{self.seed} {host} {page}".encode())
@@ -138,7 +137,7 @@ class Web:
         targets = self.children(host, page)
         for number in range(self.links):
             elsewhere = number % 5 == 4
-            above = int(random.random() * (page // _CHILDREN))
+            above = int(random.random() * (page // self.fanout))
             targets.append((int(random.random() * self.hosts) if elsewhere else host, above))
         anchors = "".join(
             f'<li><a href="{self.path(to) if at == host else self.url(at, to)}">{WORDS[to % 999]}</a></li>'

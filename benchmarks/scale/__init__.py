@@ -1,0 +1,1 @@
+"""One large crawl on two instances, through kills: its memory, and the costs that should not grow with it."""

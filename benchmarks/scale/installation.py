@@ -1,0 +1,116 @@
+"""Two instances and their Redis."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.crawlers import FLAT_OUT
+from benchmarks.redis_servers import RedisServer
+from benchmarks.timing import ROOT, SEINE, Command, Run, plain_environment, run
+from benchmarks.web import ServedWeb
+
+_INSTANCES = 2
+
+
+class Installation:
+    def __init__(self, root: Path, served: ServedWeb, redis: RedisServer) -> None:
+        self.root, self.served, self.redis = root, served, redis
+        self.folders = [root / f"instance{number}" for number in range(_INSTANCES)]
+        self._drivers: dict[int, psutil.Popen] = {}
+
+    def seine(self, *command: str | int | Path) -> Run:
+        """A command on the first instance."""
+        return run([*SEINE, *command, "--dir", self.folders[0]], env=self._variables)
+
+    def index(self) -> Run:
+        both = (part for folder in self.folders for part in ("--dir", folder))
+        return run([*SEINE, "index", *both, "--chunks", self.folders[0] / "chunks"])
+
+    def status(self) -> dict[str, Any]:
+        return dict(json.loads(self.seine("status", "--json").stdout))
+
+    def start(self, number: int, flags: Command) -> None:
+        instance_file = self.root / f"instanceInfo{number}.txt"
+        instance_file.write_text(f"numInstances={_INSTANCES}\ninstanceId={number}\n")
+        own: Command = ["--dir", self.folders[number], "--instance-file", instance_file]
+        command = map(str, [*SEINE, "crawl", *own, "--seeds", self.served.seeds_file, *FLAT_OUT, *flags])
+        with (self.root / f"instance{number}.log").open("a") as log:
+            self._drivers[number] = psutil.Popen(
+                list(command), cwd=ROOT, env=plain_environment(self._variables), stdout=log, stderr=log
+            )
+
+    def kill(self, number: int) -> None:
+        driver = self._drivers.pop(number)
+        with suppress(psutil.NoSuchProcess):
+            for process in [driver, *driver.children(recursive=True)]:
+                process.kill()
+        driver.wait()
+
+    @contextmanager
+    def crawling(self, flags: Command) -> Iterator[Iterator[int]]:
+        """Gives the running count of requests for inner pages, which ends with the crawl."""
+        self.served.clear_log()
+        for number in range(_INSTANCES):
+            self.start(number, flags)
+        try:
+            yield self._requests()
+        finally:
+            for number in list(self._drivers):
+                self.kill(number)
+
+    def crawl(self, flags: Command) -> int:
+        """To its end. Gives the number of requests for inner pages."""
+        with self.crawling(flags) as requests:
+            return max(requests)
+
+    def first_request_s(self, flags: Command) -> float:
+        began = time.perf_counter()
+        with self.crawling(flags) as requests:
+            next(filter(None, requests))
+            return time.perf_counter() - began
+
+    @contextmanager
+    def copy(self) -> Iterator["Installation"]:
+        """One to spoil, with the same frontier and no index."""
+        root = self.root / "copy"
+        root.mkdir()
+        try:
+            with shared_redis(root) as redis:
+                twin = Installation(root, self.served, redis)
+                redis.kill()
+                self.redis.client.save()
+                shutil.copy(self.redis.snapshot, redis.snapshot)
+                redis.start()
+                for source, target in zip(self.folders, twin.folders, strict=True):
+                    shutil.copytree(source, target, ignore=shutil.ignore_patterns("chunks", "*.catalog*"))
+                    run([*SEINE, "changes", "--since", "1s", "--dir", target])  # builds its catalogue
+                yield twin
+        finally:
+            shutil.rmtree(root)
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        return {"SEINE_REDIS": self.redis.url}
+
+    def _requests(self) -> Iterator[int]:
+        total = 0
+        for fresh in self.served.new_pages():
+            total += fresh
+            yield total
+            codes = [driver.poll() for driver in self._drivers.values()]
+            if any(codes):
+                logs = (log.read_text()[-2000:] for log in self.root.glob("instance*.log"))
+                raise SystemExit(f"the instances ended with {codes}:\n" + "\n".join(logs))
+            if None not in codes:
+                return
+            time.sleep(0.2 if total else 0.01)
+
+
+def shared_redis(root: Path) -> RedisServer:
+    return RedisServer(root, "127.0.0.1", "maxmemory 1gb", "list-max-listpack-size -1")
