@@ -34,7 +34,8 @@ def _measure(days: int, seed: int, has_sitemap: bool) -> Figure:
     share, cost = found / site.changes, site.requests / plain
     return Figure(
         f"`--due` for {days} days, {'with' if has_sitemap else 'without'} `lastmod`",
-        f"{share:.1%} of {site.changes:,} changes, {mean(site.delays):.1f} days late, by {cost:.1%} of the requests",
+        f"{share:.1%} of {site.changes:,} changes, {mean(site.delays):.1f} days late, "
+        f"by {cost:.1%} of the requests",
         target="90% by a fifth",
         met=share >= 0.9 and cost <= 0.2,
     )
