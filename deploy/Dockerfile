@@ -13,6 +13,8 @@ RUN pip install --no-cache-dir --constraint /tmp/seine/requirements.lock "/tmp/s
     && install -d -o seine -g seine /data
 
 USER seine
+# The kernels serve only processors like the one that builds the image. On others, each new container compiles.
+RUN python -m seine.precompile
 WORKDIR /data
 VOLUME /data
 ENV SEINE_DIR=/data/crawl

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Install Seine into .venv at the locked versions, and see to a Redis server and a browser. It is quick
-# when there is nothing to do. run.sh, test.sh and startCron.sh call it.
+# Install Seine into .venv at the locked versions, see to a Redis server and a browser, and compile. It is
+# quick when there is nothing to do. run.sh, test.sh and startCron.sh call it.
 #
 # Usage: scripts/setup.sh [EXTRA]...     such as `test` or `bench`; PYTHON names the interpreter to use
 set -euo pipefail
@@ -125,9 +125,18 @@ see_to_browser() {
     touch "$venv/tried-browser"
 }
 
+precompile() {
+    local stamp=$venv/precompiled wanted
+    wanted=$({ cat "$venv/installed-base"; find "$root"/{indexer,querier} -name '*.py' -exec cat {} +; } | cksum)
+    [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || return 0
+    say "Compiling the search kernels. This takes up to half a minute, once."
+    "$venv/bin/python" -P -m seine.precompile && echo "$wanted" >"$stamp"
+}
+
 "$venv/bin/python" -c 'import pip' 2>/dev/null || make_environment
 for extra in "${@:-}"; do
     install "$extra"
 done
 see_to_redis
 see_to_browser || true
+precompile || true # a crawl needs no kernels, and a search compiles those that it lacks

@@ -85,7 +85,7 @@ def _served_pages(folder: Folder, address: str) -> int:
 
 def _wait_for_server(folder: Folder, address: str, pages: int, is_alive: Callable[[], bool]) -> None:
     """Until the search page has the pages, which is later than they are on disk."""
-    say("Indexing. A first run also compiles, for up to half a minute.")
+    say("Indexing.")
     # Once there is an index, a page that cannot be indexed must not hold us up for long.
     for wanted, limit_s in ((1, _COMPILING_S), (pages, _PATIENCE_S)):
         deadline = time.monotonic() + limit_s
