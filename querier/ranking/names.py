@@ -26,7 +26,7 @@ _REMEMBERED = 16_384
 
 
 @lru_cache(_REMEMBERED)
-def _name_in(text: str) -> tuple[tuple[str, ...], int, str]:
+def name_in(text: str) -> tuple[tuple[str, ...], int, str]:
     """Its different words in lower case, how many it has with repeats, and the last as written."""
     words = _WORD.findall(_AFTER_NAME.split(_NUMBERING.sub("", text), 1)[0])
     return tuple(set(map(str.lower, words))), len(words), words[-1] if words else ""
@@ -38,8 +38,8 @@ class SectionWords:
     __slots__ = ("anchor", "last", "name", "page", "pieces", "size")
 
     def __init__(self, title: str, heading: str, anchor: str) -> None:
-        self.name, self.size, self.last = _name_in(heading[:_MAX_CHARS])
-        self.page = _name_in(title[:_MAX_CHARS])[0]
+        self.name, self.size, self.last = name_in(heading[:_MAX_CHARS])
+        self.page = name_in(title[:_MAX_CHARS])[0]
         anchor = anchor[:_MAX_CHARS].partition("(")[0].lower()  # without any parameters
         self.anchor = tuple(_WORD.findall(anchor))
         self.pieces = tuple(_PIECE.findall(anchor)) if "_" in anchor else self.anchor
