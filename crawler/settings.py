@@ -1,7 +1,7 @@
 """Worker settings: the crawl's shared rules, and one instance's own configuration."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from parser import without_www
@@ -31,6 +31,11 @@ class CrawlRules:
     @property
     def scans_pages(self) -> bool:
         return self.assets or self.check_links
+
+    @property
+    def on_links(self) -> "CrawlRules":
+        """Without those that have no say in which of a page's links and assets are queued."""
+        return replace(self, max_pages=None, max_pages_per_host=None, keep_json=False)
 
     def ends_at(self, pages: int) -> bool:
         """Whether the page limit ends the crawl. Assets and checks go on past it."""

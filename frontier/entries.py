@@ -104,6 +104,11 @@ class FrontierUpdate:
         shapes.append(shape)
         self.size += 1
 
+    def revoke_cut(self, rule: str, url: str) -> None:
+        """Take a URL out of a rule's count. A HyperLogLog cannot forget, so a second one is subtracted."""
+        self.cuts[rule].append(url)
+        self.cuts[f"{rule}:revoked"].append(url)
+
     def complete(
         self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"", aside: str = ""
     ) -> None:

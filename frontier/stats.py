@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from operator import sub
 from typing import NamedTuple
 
 from frontier.client import Frontier
@@ -37,6 +38,7 @@ class FrontierStats:
             pipeline.zrevrange(frontier.key(partition, "suspended"), 0, _LISTED - 1, withscores=True)
         for rule in frontier.cut_rules:
             pipeline.execute_command("PFCOUNT", frontier.key(0, f"cuts:{rule}"))
+            pipeline.execute_command("PFCOUNT", frontier.key(0, f"cuts:{rule}:revoked"))
         pipeline.zrevrange(frontier.key(0, "address-waits"), 0, _LISTED - 1, withscores=True)
         *replies, waits = pipeline.execute()
         by_partition, cuts = replies[: 3 * len(partitions)], replies[3 * len(partitions) :]
@@ -44,7 +46,8 @@ class FrontierStats:
         counts: Counter[str] = Counter()
         for partition_counts in by_partition[::3]:
             counts.update({name.decode(): int(value) for name, value in partition_counts.items()})
-        by_rule = {rule: urls for rule, urls in zip(frontier.cut_rules, cuts, strict=True) if urls}
+        standing = map(sub, cuts[::2], cuts[1::2])
+        by_rule = {rule: urls for rule, urls in zip(frontier.cut_rules, standing, strict=True) if urls > 0}
         by_address = {address.decode(): int(requests) for address, requests in waits}
         shapes = Counter({shape.decode(): int(urls) for each in by_partition[2::3] for shape, urls in each})
         parked = sum(by_partition[1::3])

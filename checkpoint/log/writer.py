@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 import zstandard
@@ -39,6 +40,7 @@ class SegmentWriter:
     def __init__(self, segment: Segment, log_path: Path) -> None:
         self.segment = segment
         self.end = FIRST_OFFSET
+        self.offsets: list[int] = []  # of the records of the last batch
         self._bodies_end = 0
         self._log_path = log_path
         self._log = self._bodies = -1
@@ -74,7 +76,7 @@ class SegmentWriter:
             write_synced(self._bodies, b"".join([body for _, body in batch]), self._bodies_end)
         data = b"".join(frames)
         write_synced(self._log, data, self.end)
-        self.end += len(data)
+        *self.offsets, self.end = accumulate(map(len, frames), initial=self.end)
         self._bodies_end = bodies_end
         return self.end
 

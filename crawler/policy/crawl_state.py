@@ -40,6 +40,7 @@ class CrawlState:
     retries: Mapping[str, Sequence[str]] = field(default_factory=dict)  # open ones: their sites, by event id
     operator_version: int = 0  # these grow with each change, to tell whether there was one
     rules_version: int = 0
+    cuts_version: int = 0  # only with a change of the rules on links, after which cuts are counted afresh
     hooks_stamp: str = (
         ""  # names the last change of the hooks or of `no_keep`, in the visits that they decide
     )
@@ -154,7 +155,9 @@ class CrawlState:
                     stamp = event.id[:8]  # their answers are in the queues, so those are built afresh
                     rebuilds = (*self._rebuilds, stamp)
                 declared = {**self.declared, data["instance"]: data["declared"]}
-                return replace(self, rules=rules, declared=declared, hooks_stamp=stamp, _rebuilds=rebuilds)
+                state = replace(self, rules=rules, declared=declared, hooks_stamp=stamp, _rebuilds=rebuilds)
+                has_changed = rules.on_links != self.rules.on_links
+                return replace(state, cuts_version=self.cuts_version + has_changed)
             case EventKind.JOINED:
                 one = {data["instance"]}
                 return replace(

@@ -152,6 +152,11 @@ class Scope:
                 return reason
         return None
 
+    def roots(self) -> Iterator[tuple[str, str]]:
+        """Each host or domain, with each of its path prefixes."""
+        for root, prefixes in {**self._roots, **self._recent_roots}.items():
+            yield from ((root, prefix) for prefix in prefixes)
+
     def _paths(self, root: str) -> frozenset[str] | None:
         return self._recent_roots.get(root) or self._roots.get(root)
 

@@ -43,7 +43,7 @@ class ControlLogSync:
             state.edition,
             state.shard_of,
             reasons,
-            state.rules_version,
+            state.cuts_version,
             track_depths,
             bool(state.rules.hooks),
         )

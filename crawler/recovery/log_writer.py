@@ -9,6 +9,7 @@ from checkpoint import EventKind, SegmentWriter
 from checkpoint.log.frames import write_synced
 from crawler.recovery.join import WorkerContext
 from crawler.recovery.log_share import span_name
+from crawler.recovery.segment_summary import SummaryBuilder, SummaryStore, rules_stamp
 from crawler.write_buffer import LogBatch
 from frontier import Span
 
@@ -19,7 +20,9 @@ class RollingLogWriter:
     """Appends batches to one segment after another."""
 
     def __init__(self, context: WorkerContext, generation: int) -> None:
+        """Make it before the first of its visits is judged."""
         self._context, self._generation = context, generation
+        self._rules, self._summary = rules_stamp(context.sync.state), SummaryBuilder()
         self._writer: SegmentWriter | None = None
         self._applied = 0
 
@@ -36,14 +39,19 @@ class RollingLogWriter:
             self._writer = SegmentWriter.create(
                 context.settings.pages, self._generation, instance, context.worker
             )
-            self._applied = 0
+            self._applied, self._summary = 0, SummaryBuilder()
         start, self._applied = self._applied, self._writer.append(records)
+        for offset, (record, _) in zip(self._writer.offsets, records, strict=True):
+            self._summary.add(offset, record)
         return Span(span_name(instance, self._writer.segment), start, self._applied)
 
     def close(self) -> None:
         if self._writer:
             with suppress(OSError):  # the disk is full; the next replay seals it
                 self._writer.seal()
+            judged_under = self._rules if self._rules == rules_stamp(self._context.sync.state) else ""
+            summary = self._summary.summary(self._writer.end, judged_under)
+            SummaryStore(self._context.settings.run).save(self._writer.segment, summary)
 
 
 def require_room(pages: Path) -> None:

@@ -14,7 +14,7 @@ from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import rescope_stamp
 from crawler.recovery.frontier_updates import SET_ASIDE
 from crawler.recovery.join import Stopped, WorkerContext
-from crawler.recovery.rescoping import queue_scans, rescope
+from crawler.recovery.rescoping import rescope
 from crawler.recovery.resource_updates import RESOURCES_SET_ASIDE
 from frontier import REDIS_ERRORS, CommitReply, FrontierUpdate, Lease, LeaseLost, Part, deal
 from parser import host_of
@@ -71,7 +71,7 @@ class Maintenance:
             self._requeue_after_s *= 2
             job = partial(frontier.requeue, self._lease, [ParkReason.FAILING, *FAILURES - {Outcome.LOGIN}])
         elif not (reply.open_hosts or at_limit or self._rescoped == stamp):
-            job = partial(self._rescope, state, stamp)
+            job = partial(self._rescope, state, stamp, reply.suspended > 0)
         elif at_limit or not reply.open_hosts:
             self.settled = f"{self._lease.epoch} {stamp}"
         if job:
@@ -103,11 +103,9 @@ class Maintenance:
             frontier.requeue(self._lease, RETRIABLE, [*sites, *(f"www.{site}" for site in sites)])
             self._retried.update(state.retries)
 
-    def _rescope(self, state: CrawlState, stamp: str) -> None:
+    def _rescope(self, state: CrawlState, stamp: str, has_suspended: bool) -> None:
         context, edition = self._context, state.edition
         if context.sync.membership.rescoped(edition, context.rescope_name) != stamp:
-            rescope(share := context.log_share(state))
-            if state.rules.scans_pages:
-                queue_scans(share)
+            rescope(context.log_share(state), has_suspended)
             context.sync.membership.note_rescoped(edition, context.rescope_name, stamp)
         self._rescoped = stamp

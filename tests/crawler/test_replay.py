@@ -145,7 +145,7 @@ def test_a_released_frontier_is_rebuilt_from_a_log_with_its_trap_cuts(new_redis,
         replay_completions(share)
         queue_revisits(share)
         replay_links(share)
-        rescope(share)
+        rescope(share, False)
         found = drained(frontier, state)
     assert [entry.url for entry in found["queued"]] == ["http://a.test/next"]
     assert found["cuts"] == dict.fromkeys(rules, 1)
