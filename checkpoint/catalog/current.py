@@ -4,17 +4,20 @@ import errno
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 from checkpoint.catalog import database
+from checkpoint.catalog.ingest import Outdated
+from checkpoint.catalog.links import BLOCKS, BUCKET_SHIFT, mentions_in
 from checkpoint.catalog.place import Place
-from checkpoint.catalog.rows import ChangeKind, ChangeRow, UrlState
-from checkpoint.catalog.update import CatalogUpdate, Outdated
+from checkpoint.catalog.rows import HOSTS, ChangeKind, ChangeRow, UrlState
+from checkpoint.catalog.update import CatalogUpdate
 from checkpoint.catalog.view import LogView
 from checkpoint.log.frames import OnDamage, check_version, ignore_damage
 from checkpoint.log.outcome import Outcome
-from checkpoint.log.records import Visit
+from checkpoint.log.records import Record, Visit, unpack
 
 T = TypeVar("T")
 
@@ -40,15 +43,12 @@ class Catalog:
     view: LogView
     update: CatalogUpdate
 
-    def __init__(
-        self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage, with_links: bool = False
-    ) -> None:
-        """The table `links` is brought up to date only `with_links`, or from the first `link_to` on."""
+    def __init__(self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> None:
         self._folders = list(dict.fromkeys(folders))
         self._on_damage = on_damage
         self._db: sqlite3.Connection | None = None
         self._path: Path | None = None
-        self._is_temporary, self._with_links = False, with_links
+        self._is_temporary = False
 
     def __enter__(self) -> Self:
         try:
@@ -81,13 +81,16 @@ class Catalog:
                 return
             except (Outdated, sqlite3.DatabaseError, OSError, ValueError) as error:
                 self._close()
+                is_full = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
                 if not tries_left and isinstance(error, sqlite3.DatabaseError | Outdated):
-                    is_full = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
                     raise OSError(errno.ENOSPC if is_full else errno.EIO, f"the catalogue: {error}") from None
                 if not tries_left:
                     raise
-                cannot_write = isinstance(error, OSError | sqlite3.OperationalError)
-                self._is_temporary |= cannot_write and (afresh or not isinstance(error, sqlite3.Error))
+                if isinstance(error, FileNotFoundError) and self._folders[0].is_dir():
+                    continue  # a rewrite took a segment away, and the file is none the worse
+                if is_full or isinstance(error, OSError):
+                    self._is_temporary = True
+                self._is_temporary |= afresh and isinstance(error, sqlite3.OperationalError)
                 afresh = True
 
     def _catch_up(self, afresh: bool) -> None:
@@ -103,8 +106,6 @@ class Catalog:
             self._db = self._db or (database.connect(path) if path else database.temporary())
             self.update = CatalogUpdate(self._db, self.view)
             self.update.run()
-            if self._with_links:
-                self.update.read_links()
             self._db.execute("BEGIN")
             self._db.execute("SELECT * FROM basis").fetchall()  # which starts the snapshot
 
@@ -127,6 +128,28 @@ class Catalog:
         while rows := self.rows(f"{query} ORDER BY 1 LIMIT {_ROWS_AT_ONCE}", after, *parameters):
             yield from rows
             after = rows[-1][0]
+
+    def batches(self, query: str, *parameters: object, size: int = _ROWS_AT_ONCE) -> Iterator[list[Any]]:
+        """Any number of rows, in lists. The query starts at the call, and SQLite sorts on disk if it must.
+
+        Damage that shows after the first row raises OSError, and has the next reader build the file again.
+        """
+        rows = self.read(iter, query, *parameters)
+
+        def fetch() -> list[Any]:
+            try:
+                return list(islice(rows, size))
+            except sqlite3.ProgrammingError:
+                raise OSError(
+                    errno.EIO, "the catalogue was built again while it was read: try again"
+                ) from None
+            except sqlite3.DatabaseError as error:
+                if self._path and not isinstance(error, sqlite3.OperationalError):
+                    with database.locked(self._path):
+                        database.delete(self._path)
+                raise OSError(errno.EIO, f"the catalogue: {error}: try again") from None
+
+        return iter(fetch, [])
 
     def place(self, segment: int, offset: int) -> Place:
         return Place(self.update.segments[segment], offset)
@@ -165,12 +188,28 @@ class Catalog:
             yield from (place.visit() for place in self.visits_of(key))
 
     def link_to(self, fingerprint: int) -> tuple[Place, str | None] | None:
-        """A visit that links to a URL, and the rule that cut the link if none was followed."""
-        if not self._with_links:
-            self._with_links = True
-            self._open()
-        rows = self.rows("SELECT segment, offset, rule FROM links WHERE fingerprint = ?", fingerprint)
-        return (self.place(*rows[0][:2]), rows[0][2]) if rows else None
+        """The first visit whose link to a URL was followed, or else the last, with the rule that cut it."""
+        link = None
+        found = self.read(lambda rows: [*mentions_in(rows, fingerprint)], BLOCKS, fingerprint >> BUCKET_SHIFT)
+        for segment, offset, group in found:
+            ((rule,),) = self.rows("SELECT rule FROM link_groups WHERE id = ?", group)
+            link = self.place(segment, offset), rule or None
+            if not rule:
+                break
+        return link
+
+    def hosts(self) -> Iterator[str]:
+        """Each that was ever visited, in order."""
+        return (host for rows in self.batches(HOSTS) for (host,) in rows)
+
+    def host_records(self) -> Iterator[tuple[Place, Record]]:
+        """The newest `HostPoliteness` of each host and `ShapeVerdict` of each shape, by host."""
+        query = (
+            "SELECT segment, offset, record, max(name) FROM host_records CROSS JOIN segments ON id = segment "
+            "GROUP BY host, shape"
+        )
+        for rows in self.batches(query):
+            yield from ((self.place(*row[:2]), record) for row in rows if (record := unpack(row[2])))
 
     def history_of(self, fingerprint: int) -> list[Change]:
         return self._changes(self.rows("SELECT * FROM changes WHERE fingerprint = ? ORDER BY 2", fingerprint))

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_hexdigest, xxh32_intdigest
 from checkpoint.atomic import file_mode
 
 #: Count it up with any change to the schema or to the fold. A file of another version is built again.
-_VERSION = 4
+_VERSION = 5
 _CACHE_KB = 32_768
 _WAIT_S = 60.0  # for SQLite's own short locks; writers wait for each other on the lock file
 
@@ -107,7 +107,10 @@ def _connection(path: Path | str) -> sqlite3.Connection:
     connection = sqlite3.connect(path, _WAIT_S, isolation_level=None, check_same_thread=False)
     try:
         # A power cut may cost the last transactions, which the log still has.
-        connection.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_CACHE_KB}")
+        connection.executescript(
+            f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_CACHE_KB}; "
+            f"PRAGMA journal_size_limit = {_CACHE_KB << 10}"
+        )
     except sqlite3.Error:
         connection.close()
         raise

@@ -12,6 +12,7 @@ from checkpoint.catalog.rows import (
     CUT,
     FORMAT_1,
     HAD_PAGE,
+    NO_BODY,
     NOT_MODIFIED,
     REDIRECTING,
     TOUCH,
@@ -65,6 +66,8 @@ class UrlFold:
                 self._found_none(row)
             elif row.flags & TOUCH:
                 self._touch(row.time)
+        if self._page and self._page.flags & NO_BODY:  # the visit that replaced it is lost to damage
+            self._apply(rows[-1], None, ChangeKind.REMOVED, 0.0)
         self._follow_blocks(rows[-1])
 
     def _follow_blocks(self, last: VisitRow) -> None:
@@ -167,7 +170,9 @@ class UrlFold:
     def _note(self, row: VisitRow, kind: ChangeKind, time: float, earlier: VisitRow | None) -> None:
         self._touch(time)
         what = row.fingerprint, len(self.changes), time, row.generation, str(kind), row.segment, row.offset
-        before = (earlier.segment, earlier.offset) if earlier else (None, None)
+        before = (
+            (earlier.segment, earlier.offset) if earlier and not earlier.flags & NO_BODY else (None, None)
+        )
         self.changes.append(ChangeRow(*what, *before))
 
     def state(self) -> UrlState:

@@ -1,5 +1,6 @@
-"""The current pages, gone URLs and redirects of a catalogue, as arrays for readers that take them all."""
+"""The current pages, gone URLs and redirects of a catalogue, as arrays."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from math import inf
@@ -7,26 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from checkpoint.catalog.current import Catalog
 from checkpoint.catalog.rows import labels_from
 from checkpoint.catalog.selection import SegmentSelection, labels_among, read_pages
 from checkpoint.log.frames import OnDamage, ignore_damage
-from checkpoint.log.labels import UNLABELLED
+from checkpoint.log.labels import UNLABELLED, PageLabels
 from checkpoint.log.records import Page
 
-_COLUMNS = ("segment", "offset", "fingerprint", "digest", "labels")
-_PAGE = np.dtype([(name, "i8") for name in _COLUMNS])
+BATCH = 50_000  # pages, which take some 15 MB as rows
+PAGE_COLUMNS = "segment, offset, fingerprint, digest, labels"
+
+_PAGE = np.dtype([(name, "i8") for name in PAGE_COLUMNS.split(", ")])
+_PAGES = "FROM urls WHERE segment IS NOT NULL"
+_WANTED = "touched >= ?1 AND (NOT ?2 OR (confirmed >= ?2 AND doubt IS NULL))"
 
 
-def selections_in(
-    catalog: Catalog, covers: Callable[[str], bool] | None = None, since: float = -inf, confirmed_in: int = 0
-) -> list[SegmentSelection]:
-    """The current pages in the order of the log: of the hosts that `covers` takes, and new `since` a time.
-
-    With `confirmed_in`, only those that this generation has revisited and has no doubt of.
-    """
+def _arrays_of(rows: Iterable[Any]) -> tuple[NDArray[np.void], dict[int, PageLabels]]:
     labels = {0: UNLABELLED}
 
     @lru_cache(maxsize=1000)
@@ -34,13 +33,12 @@ def selections_in(
         labels[key := labels_from(text).key] = labels_from(text)
         return key
 
-    def collect(rows: Iterable[Any]) -> NDArray[np.void]:
-        wanted = (row for row in rows if covers(row[5])) if covers else rows
-        return np.fromiter(((*row[:4], key_of(row[4])) for row in wanted), _PAGE)
+    return np.fromiter(((*row[:4], key_of(row[4])) for row in rows), _PAGE), labels
 
-    query = f"SELECT {', '.join(_COLUMNS)}, host FROM urls WHERE segment IS NOT NULL AND touched >= ?1"
-    query += " AND (NOT ?2 OR (confirmed >= ?2 AND doubt IS NULL))"
-    pages = catalog.read(collect, query, since, confirmed_in)
+
+def selections_from(catalog: Catalog, rows: Iterable[Any]) -> list[SegmentSelection]:
+    """In the order of the log, from rows that start with `PAGE_COLUMNS`."""
+    pages, labels = _arrays_of(rows)
     pages = pages[np.lexsort((pages["offset"], pages["segment"]))]
     selections = [
         SegmentSelection(
@@ -55,6 +53,47 @@ def selections_in(
         if len(group)
     ]
     return sorted(selections, key=lambda selection: selection.segment)
+
+
+def stream_selections(
+    catalog: Catalog, covers: Callable[[str], bool] | None = None, since: float = -inf, confirmed_in: int = 0
+) -> Iterator[SegmentSelection]:
+    """The current pages in the order of the log: of the hosts that `covers` takes, and new `since` a time.
+
+    With `confirmed_in`, only those that this generation has revisited and has no doubt of. Memory is bounded,
+    so a segment's pages may come in several selections.
+    """
+    ranks = "(SELECT id, row_number() OVER (ORDER BY name) AS rank FROM segments)"
+    query = f"SELECT {PAGE_COLUMNS}, host FROM urls CROSS JOIN {ranks} ON id = segment WHERE {_WANTED}"
+    for rows in catalog.batches(f"{query} ORDER BY rank, offset", since, confirmed_in, size=BATCH):
+        yield from selections_from(catalog, (row for row in rows if not covers or covers(row[5])))
+
+
+def selections_in(
+    catalog: Catalog, covers: Callable[[str], bool] | None = None, since: float = -inf, confirmed_in: int = 0
+) -> list[SegmentSelection]:
+    """What `stream_selections` gives, all at once: one for each segment, at 32 bytes a page."""
+
+    def collect(rows: Iterable[Any]) -> list[SegmentSelection]:
+        return selections_from(catalog, (row for row in rows if not covers or covers(row[5])))
+
+    return catalog.read(collect, f"SELECT {PAGE_COLUMNS}, host {_PAGES} AND {_WANTED}", since, confirmed_in)
+
+
+def selections_of(catalog: Catalog, fingerprints: ArrayLike) -> list[SegmentSelection]:
+    """The current pages among some URLs."""
+    query = f"SELECT {PAGE_COLUMNS} {_PAGES} AND fingerprint IN (SELECT value FROM json_each(?))"
+    keys = json.dumps(np.asarray(fingerprints, np.int64).tolist())
+    return catalog.read(partial(selections_from, catalog), query, keys)
+
+
+def stream_versions(catalog: Catalog) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+    """The fingerprints of the current pages in ascending order, with their `SegmentSelection.versions`."""
+    query = f"SELECT {PAGE_COLUMNS} {_PAGES} AND fingerprint > ? ORDER BY fingerprint LIMIT {BATCH}"
+    after = -inf
+    while len(pages := catalog.read(_arrays_of, query, after)[0]):
+        yield pages["fingerprint"].copy(), pages["fingerprint"] ^ pages["digest"] ^ pages["labels"]
+        after = int(pages["fingerprint"][-1])
 
 
 def gone_in(catalog: Catalog) -> NDArray[np.int64]:
@@ -79,5 +118,6 @@ def locate_pages(
 
 def current_pages(folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
     """Each current page once."""
-    for selection in locate_pages(folders, on_damage):
-        yield from read_pages(selection, on_damage)
+    with Catalog(folders, on_damage) as catalog:
+        for selection in stream_selections(catalog):
+            yield from read_pages(selection, on_damage)

@@ -45,10 +45,19 @@ WITH_PAGE = frozenset({Finding.STORED, Finding.UNCHANGED})
 REDIRECTING = frozenset({Finding.MOVED, Finding.TEMPORARY_REDIRECT})
 
 # The bits of `VisitRow.flags`. HAD_PAGE: the worker knew of a stored body. CUT: a rule kept its target out.
-LOGIN_FORM, NOT_MODIFIED, HAD_PAGE, CUT, FORMAT_1, TOUCH, SHELL = 1, 2, 4, 8, 16, 32, 64
+LOGIN_FORM, NOT_MODIFIED, HAD_PAGE, CUT, FORMAT_1, TOUCH, SHELL, NO_BODY = 1, 2, 4, 8, 16, 32, 64, 128
 #: The `detail` of a superseded visit, flagged TOUCH, in whose time compaction has kept `UrlState.touched`.
 TOUCH_DETAIL = "last change"
+#: The `detail` of a superseded visit, flagged NO_BODY, that stored a page and stays for the history's sake.
+NO_BODY_DETAIL = "earlier version"
 _PRIOR_DIGEST = 2  # its place in `Visit.prior`
+
+#: Each `host` of `urls` once, in order, by a step through the index for each.
+HOSTS = (
+    "WITH RECURSIVE hosts(host) AS (SELECT min(host) FROM urls UNION ALL "
+    "SELECT (SELECT min(host) FROM urls WHERE urls.host > hosts.host) FROM hosts WHERE host NOT NULL) "
+    "SELECT host FROM hosts WHERE host NOT NULL"
+)
 
 
 class VisitRow(NamedTuple):
@@ -68,6 +77,7 @@ class VisitRow(NamedTuple):
     flags: int
     target: int | None
     target_host: str | None
+    size: int  # of its record and its body, in bytes
 
     @property
     def way_out(self) -> "VisitRow | None":
@@ -130,27 +140,25 @@ def labels_from(text: str) -> PageLabels:
     return PageLabels(private, tuple(robots_tags), content_signals)
 
 
-def row_of(visit: Visit, generation: int, segment: int, offset: int, private_if_unsaid: bool) -> VisitRow:
-    finding = _FINDINGS.get(visit.outcome, Finding.NOTHING)
-    if visit.outcome is Outcome.LOGIN and visit.status in (401, 403):
-        finding = Finding.REFUSED
-    had_page = bool(visit.prior and visit.prior[_PRIOR_DIGEST])
-    if (
-        had_page and visit.outcome is Outcome.NOT_KEPT
-    ):  # the same hook kept it before, so the site has changed
-        finding = Finding.OTHER_TYPE
-    private = private_if_unsaid if visit.private is None else visit.private
-    labels = private, robots_tags_in(visit.headers), visit.content_signals
-    redirects = finding in REDIRECTING
+def row_of(
+    visit: Visit, generation: int, segment: int, offset: int, record_bytes: int, private_if_unsaid: bool
+) -> VisitRow:
+    finding = _FINDINGS.get(outcome := visit.outcome, Finding.NOTHING)
     flags = (
         LOGIN_FORM * visit.login_form
         | SHELL * visit.shell
         | NOT_MODIFIED * (visit.status == 304)
-        | HAD_PAGE * had_page
-        | CUT * bool(redirects and visit.cuts)
+        | HAD_PAGE * bool(visit.prior and visit.prior[_PRIOR_DIGEST])
         | FORMAT_1 * (visit.private is None)
-        | TOUCH * (visit.outcome is Outcome.SUPERSEDED and visit.detail == TOUCH_DETAIL)
     )
+    target = target_host = None
+    if finding in REDIRECTING:
+        target, target_host = fingerprint(visit.location), host_of(visit.location)
+        flags |= CUT * bool(visit.cuts)
+    elif finding not in WITH_PAGE:
+        finding, flags = _without_page(visit, finding, flags)
+    private = private_if_unsaid if visit.private is None else visit.private
+    labels = private, robots_tags_in(visit.headers), visit.content_signals
     # Plain values, which sqlite3 binds without looking for an adapter.
     return VisitRow(
         visit.fingerprint,
@@ -159,12 +167,26 @@ def row_of(visit: Visit, generation: int, segment: int, offset: int, private_if_
         segment,
         offset,
         host_of(visit.url),
-        str(visit.outcome),
+        str(outcome),
         int(finding),
         short_digest(visit.digest),
         short_digest(visit.signature),
         labels_text(PageLabels(*labels)) if any(labels) else "",
         flags,
-        fingerprint(visit.location) if redirects else None,
-        host_of(visit.location) if redirects else None,
+        target,
+        target_host,
+        record_bytes + (visit.body_at[1] if visit.body_at else 0),
     )
+
+
+def _without_page(visit: Visit, finding: Finding, flags: int) -> tuple[Finding, int]:
+    """The finding and the flags, where they depend on more than the outcome."""
+    if visit.outcome is Outcome.LOGIN and visit.status in (401, 403):
+        return Finding.REFUSED, flags
+    if (
+        visit.outcome is Outcome.NOT_KEPT and flags & HAD_PAGE
+    ):  # the same hook kept it, so the site has changed
+        return Finding.OTHER_TYPE, flags
+    if visit.outcome is Outcome.SUPERSEDED and visit.detail == NO_BODY_DETAIL:
+        return Finding.STORED, flags | NO_BODY
+    return finding, flags | TOUCH * (visit.outcome is Outcome.SUPERSEDED and visit.detail == TOUCH_DETAIL)

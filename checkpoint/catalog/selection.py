@@ -1,8 +1,9 @@
 """A selection of one segment's pages, and the reader of their bodies."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import zstandard
@@ -13,6 +14,8 @@ from checkpoint.log.frames import Damage, OnDamage, ignore_damage, payload_at
 from checkpoint.log.labels import PageLabels
 from checkpoint.log.records import Page, Visit, unpack
 from checkpoint.log.segment import Segment, stored_body
+
+_FIRST_READ_BYTES = 8192
 
 
 @dataclass(frozen=True)
@@ -49,14 +52,23 @@ def labels_among(labels: Mapping[int, PageLabels], keys: NDArray[np.int64]) -> d
     return {key: labels[key] for key in set(keys.tolist())}
 
 
+def _payload_at(log: BinaryIO, offset: int) -> bytes | None:
+    """That of a sound frame. Most fit the first read, and none is read past the end of the file."""
+    size = _FIRST_READ_BYTES
+    while True:
+        data = os.pread(log.fileno(), size, offset)
+        if (payload := payload_at(data, 0)) or len(data) < size:
+            return payload
+        size *= 8
+
+
 def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
     """A damaged page is reported and left out, and the next crawl fetches it again."""
     segment = selection.segment
-    log = segment.log_path.read_bytes()
     decompressor = zstandard.ZstdDecompressor()
-    with segment.open_bodies() as bodies:
+    with segment.log_path.open("rb") as log, segment.open_bodies() as bodies:
         for offset, key in zip(selection.offsets.tolist(), selection.label_keys.tolist(), strict=True):
-            payload = payload_at(log, offset)
+            payload = _payload_at(log, offset)
             visit = unpack(payload) if payload else None
             if not isinstance(visit, Visit):
                 damage = Damage(segment.log_path, offset)

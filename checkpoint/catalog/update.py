@@ -1,53 +1,46 @@
-"""Incremental update of the catalogue: read the log's tail, then fold the URLs that it touched.
+"""Incremental update of the catalogue: ingest the log's tail, then fold the URLs that it touched.
 
 Each step is a transaction that notes how far it got, so the next reader goes on after a kill.
 """
 
 import json
 import sqlite3
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
-from operator import itemgetter
 
-from zlib_ng.zlib_ng import crc32
-
-from checkpoint.catalog.rows import (
-    HAD_PAGE,
-    ChangeRow,
-    Finding,
-    UrlState,
-    VisitRow,
-    row_of,
-)
+from checkpoint.catalog.ingest import Outdated, forget_segments, ingest, mark_dirty, stamp_of
+from checkpoint.catalog.rows import HAD_PAGE, HOSTS, ChangeRow, Finding, UrlState
 from checkpoint.catalog.view import Folding, LogView
 from checkpoint.log.control import Blocklist
-from checkpoint.log.frames import Damage, check_version
-from checkpoint.log.identity import fingerprint, short_digest
-from checkpoint.log.outcome import MAX_REDIRECTS
-from checkpoint.log.records import RESOURCE_KINDS, Visit
+from checkpoint.log.frames import Damage
 from checkpoint.log.segment import Segment
-from parser import host_of
 
-_FOLD_BATCH = 20_000  # URLs
-_SETTLED_S = 2.0  # a file that changed this recently may change again without its times showing it
+_FOLD_BATCH = 400_000  # URLs in a transaction, which rewrites much of each index
 
 # What `UrlFold` makes of a page that only a first crawl has visited, as most are, at a fifth of the cost.
-_NEW_PAGES = (
-    f"FROM dirty CROSS JOIN visits USING (fingerprint) WHERE fingerprint <= ? GROUP BY dirty.fingerprint "
-    f"HAVING count(*) = 1 AND generation = 1 AND finding = {Finding.STORED} AND NOT flags & {HAD_PAGE}"
-)
 _FOLD_NEW_PAGES = (
-    "INSERT OR REPLACE INTO urls SELECT fingerprint, host, 1, outcome, 1, 1, segment, offset, digest, "
-    f"labels, time, 1, NULL, 0, 0, time, NULL, NULL, NULL, NULL, NULL {_NEW_PAGES}",
-    f"INSERT INTO changes SELECT fingerprint, 0, time, 1, 'added', segment, offset, NULL, NULL {_NEW_PAGES}",
-    "DELETE FROM dirty WHERE fingerprint <= ? "
-    "AND EXISTS (SELECT 1 FROM changes WHERE changes.fingerprint = dirty.fingerprint)",
+    "CREATE TEMP TABLE new_pages AS SELECT fingerprint, host, outcome, segment, offset, digest, labels, time "
+    "FROM dirty CROSS JOIN visits USING (fingerprint) WHERE fingerprint <= :last GROUP BY dirty.fingerprint "
+    f"HAVING count(*) = 1 AND generation = 1 AND outcome = 'page' AND finding = {Finding.STORED} "
+    f"AND NOT flags & {HAD_PAGE} AND NOT (:has_blocks AND was_blocked(host)) "
+    "AND NOT EXISTS (SELECT 1 FROM urls WHERE urls.fingerprint = dirty.fingerprint)",
+    "INSERT OR FAIL INTO urls SELECT fingerprint, host, 1, outcome, 1, 1, segment, offset, digest, "
+    "labels, time, 1, NULL, 0, 0, time, NULL, NULL, NULL, NULL, NULL FROM new_pages",
+    "INSERT OR FAIL INTO changes "
+    "SELECT fingerprint, 0, time, 1, 'added', segment, offset, NULL, NULL FROM new_pages",
+    "DELETE FROM dirty WHERE fingerprint IN (SELECT fingerprint FROM new_pages)",
+    "DROP TABLE new_pages",
 )
-
-
-class Outdated(Exception):
-    """The log no longer holds all that the catalogue was derived from."""
+_UNVISITED = (
+    "SELECT fingerprint FROM dirty WHERE fingerprint <= :last "
+    "AND NOT EXISTS (SELECT 1 FROM visits WHERE visits.fingerprint = dirty.fingerprint)"
+)
+_END_BATCH = (
+    f"DELETE FROM changes WHERE fingerprint IN ({_UNVISITED})",
+    f"DELETE FROM urls WHERE fingerprint IN ({_UNVISITED})",
+    "DELETE FROM dirty WHERE fingerprint <= :last",
+    "INSERT OR IGNORE INTO feed_commits (until) SELECT coalesce(max(sequence), 0) FROM feed",
+)
 
 
 class CatalogUpdate:
@@ -60,22 +53,26 @@ class CatalogUpdate:
         self.folding = Folding(db, view, self.segments)
 
     def run(self) -> None:
-        db = self._db
-        known = {row[0]: row[1:] for row in db.execute("SELECT name, id, stamp, damage FROM segments")}
-        if not known.keys() <= {segment.name for segment in self._view.on_disk}:
-            raise Outdated
+        db, view = self._db, self._view
+        on_disk = {segment.name: segment for segment in view.on_disk}
         self._follow_events()
-        for segment in self._view.on_disk:
-            number, stamp, damage = known.get(segment.name, (0, "", "[]"))
-            if stamp != _stamp(segment):
-                number, damage = self._read_tail(segment)
-            self.segments[number] = segment
+        known = db.execute("SELECT name, id, stamp FROM segments").fetchall()
+        if missing := [number for name, number, _ in known if name not in on_disk]:
+            view.require_unchanged()
+            forget_segments(db, missing)
+        stamps = {name: stamp for name, _, stamp in known}
+        behind = (segment for name, segment in on_disk.items() if stamps.get(name) != stamp_of(segment))
+        ingest(db, [(segment, segment.folder in view.private) for segment in behind])
+        for name, number, damage in db.execute("SELECT name, id, damage FROM segments ORDER BY 1").fetchall():
+            segment = self.segments[number] = on_disk[name]
             self.damage += [Damage(segment.log_path, offset) for offset in json.loads(damage)]
-        while dirty := db.execute("SELECT * FROM dirty ORDER BY 1 LIMIT ?", (_FOLD_BATCH,)).fetchall():
-            self._fold_until(dirty[-1][0])
+        next_batch = "SELECT max(fingerprint) FROM (SELECT * FROM dirty ORDER BY 1 LIMIT ?)"
+        while (last := db.execute(next_batch, (_FOLD_BATCH,)).fetchone()[0]) is not None:
+            self._fold_until(last)
 
     def _follow_events(self) -> None:
         db, basis = self._db, self._view.basis
+        db.create_function("was_blocked", 1, Blocklist(frozenset(basis["blocks"].values())).covers_host)
         (text,) = db.execute("SELECT value FROM basis").fetchone() or (None,)
         if (before := json.loads(text) if text else None) == basis:
             return
@@ -89,109 +86,41 @@ class CatalogUpdate:
             if before and before["blocks"] != basis["blocks"]:
                 changed = frozenset(site for _, site in before["blocks"].items() ^ basis["blocks"].items())
                 db.create_function("is_affected", 1, Blocklist(changed).covers_host)
-                db.execute(
-                    "INSERT OR IGNORE INTO dirty SELECT fingerprint FROM urls "
-                    "WHERE host IN (SELECT host FROM urls GROUP BY host HAVING is_affected(host)) "
-                    "UNION SELECT fingerprint FROM visits WHERE target IS NOT NULL"
-                )
+                hosts = f"SELECT host FROM ({HOSTS}) WHERE is_affected(host)"
+                mark_dirty(db, f"SELECT fingerprint FROM urls WHERE host IN ({hosts})")
+                redirects = "visits INDEXED BY visits_by_target WHERE target IS NOT NULL"
+                mark_dirty(db, f"SELECT fingerprint FROM {redirects} AND is_affected(target_host)")
             db.execute("DELETE FROM basis")
             db.execute("INSERT INTO basis VALUES (?)", (json.dumps(basis),))
 
-    def _read_tail(self, segment: Segment) -> tuple[int, str]:
-        db, stamp = self._db, _stamp(segment)
-        is_settled = time.time() - segment.log_path.stat().st_ctime > _SETTLED_S
-        is_private = segment.folder in self._view.private
-        check_version(segment.log_path)
-        with db:
-            db.execute("BEGIN")
-            db.execute("INSERT OR IGNORE INTO segments (name) VALUES (?)", (segment.name,))
-            number, start, checksum, damage = db.execute(
-                "SELECT id, read_until, checksum, damage FROM segments WHERE name = ?", (segment.name,)
-            ).fetchone()
-            if _checksum(segment, 0, start, 0) != checksum:
-                raise Outdated
-            rows, end = [], start
-            damaged = {offset for offset in json.loads(damage) if offset < start}
-            for offset, record_end, visit in segment.records(start, lambda found: damaged.add(found.offset)):
-                end = record_end
-                if isinstance(visit, Visit) and visit.kind in RESOURCE_KINDS:
-                    where = visit.fingerprint, number, offset, segment.generation, visit.time
-                    what = visit.kind, str(visit.outcome), short_digest(visit.digest), bool(visit.body_at)
-                    db.execute(
-                        "INSERT OR REPLACE INTO resources VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", where + what
-                    )
-                elif isinstance(visit, Visit):
-                    rows.append(row_of(visit, segment.generation, number, offset, is_private))
-            rows.sort(key=itemgetter(0))
-            db.executemany(_insert("visits", VisitRow._fields), rows)
-            self._mark_dirty({row.fingerprint for row in rows})
-            damage = json.dumps(sorted(damaged))
-            db.execute(
-                "UPDATE segments SET read_until = ?, checksum = ?, stamp = ?, damage = ? WHERE id = ?",
-                (end, _checksum(segment, start, end, checksum), stamp if is_settled else "", damage, number),
-            )
-        return number, damage
-
-    def _mark_dirty(self, keys: set[int]) -> None:
-        """These URLs, and those that redirect to them."""
-        self._db.execute(
-            "INSERT OR IGNORE INTO dirty WITH RECURSIVE reached(key, hops) AS ("
-            "SELECT value, 0 FROM json_each(?) UNION SELECT fingerprint, hops + 1 FROM reached "
-            "JOIN visits ON target = key WHERE hops <= ?) SELECT key FROM reached",
-            (json.dumps(sorted(keys)), MAX_REDIRECTS),
-        )
-
     def _fold_until(self, last: int) -> None:
-        db = self._db
+        db, batch = self._db, {"last": last, "has_blocks": bool(self._view.basis["blocks"])}
         with db:
             db.execute("BEGIN")
-            batch = "fingerprint IN (SELECT fingerprint FROM dirty WHERE fingerprint <= ?)"
-            db.execute(f"DELETE FROM changes WHERE {batch}", (last,))
-            if not self._view.basis["blocks"]:
-                for statement in _FOLD_NEW_PAGES:
-                    db.execute(statement, (last,))
-            folds = self.folding.folds(
-                db.execute(f"SELECT * FROM visits WHERE {batch} ORDER BY 1, 2, 3, 4, 5", (last,))
-            )
+            for statement in _FOLD_NEW_PAGES:
+                db.execute(statement, batch)
+            dirty = "SELECT fingerprint FROM dirty WHERE fingerprint <= :last"
+            visits = f"SELECT * FROM visits WHERE fingerprint IN ({dirty}) ORDER BY 1, 2, 3, 4, 5"
+            folds = self.folding.folds(db.execute(visits, batch))
             while some := list(islice(folds, 100)):
-                db.executemany(_insert("urls", UrlState._fields), [fold.state() for fold in some])
-                changes = [change for fold in some for change in fold.changes]
-                db.executemany(_insert("changes", ChangeRow._fields), changes)
-            db.execute("DELETE FROM dirty WHERE fingerprint <= ?", (last,))
-
-    def read_links(self) -> None:
-        """They outnumber visits, so they are read only for a reader that asks for one."""
-        db = self._db
-        behind = "SELECT id, links_until, read_until FROM segments WHERE links_until < read_until"
-        for number, start, end in db.execute(behind).fetchall():
-            with db:
-                db.execute("BEGIN")
+                db.executemany(_UPSERT_URL, [fold.state() for fold in some])
+                db.executemany(_UPSERT_CHANGE, [change for fold in some for change in fold.changes])
                 db.executemany(
-                    "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (fingerprint) DO UPDATE SET "
-                    "segment = excluded.segment, offset = excluded.offset, rule = excluded.rule "
-                    "WHERE rule IS NOT NULL",
-                    _links_in(self.segments[number], number, start),
+                    "DELETE FROM changes WHERE fingerprint = ? AND number >= ?",
+                    [(fold.rows[0].fingerprint, len(fold.changes)) for fold in some],
                 )
-                db.execute("UPDATE segments SET links_until = ? WHERE id = ?", (end, number))
+            for statement in _END_BATCH:
+                db.execute(statement, batch)
 
 
-def _links_in(segment: Segment, number: int, start: int) -> Iterator[tuple[object, ...]]:
-    for offset, _, visit in segment.records(start):
-        if isinstance(visit, Visit):
-            for url, rule in (*((url, None) for url in (*visit.links, *visit.listings)), *visit.cuts):
-                yield fingerprint(url), number, offset, rule, url, host_of(url)
+def _upsert(table: str, columns: Sequence[str], key: str, fixed: int) -> str:
+    """It leaves a row that is the same unwritten, and the first `fixed` columns of any row."""
+    old, new = (", ".join(prefix + name for name in columns[fixed:]) for prefix in ("", "excluded."))
+    return (
+        f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))}) "
+        f"ON CONFLICT ({key}) DO UPDATE SET ({old}) = ({new}) WHERE ({old}) IS NOT ({new})"
+    )
 
 
-def _insert(table: str, columns: Sequence[str]) -> str:
-    return f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(columns))})"
-
-
-def _stamp(segment: Segment) -> str:
-    stat = segment.log_path.stat()
-    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-
-
-def _checksum(segment: Segment, start: int, end: int, so_far: int) -> int:
-    with segment.log_path.open("rb") as file:
-        file.seek(start)
-        return crc32(file.read(end - start), so_far)
+_UPSERT_URL = _upsert("urls", UrlState._fields, "fingerprint", 2)
+_UPSERT_CHANGE = _upsert("changes", ChangeRow._fields, "fingerprint, number", 2)

@@ -1,5 +1,6 @@
 """A view of the log: its segments and events, and the context that they give to the fold of a URL."""
 
+import errno
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -20,6 +21,7 @@ class LogView:
     """Some `pages` folders at one moment, as a catalogue sees them."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
+        self._folders = folders
         controls = {folder: ControlLog(folder) for folder in folders}
         self.events = list({each.id: each for log in controls.values() for each in log.events}.values())
         self.holds = Holds(self.events)
@@ -36,6 +38,13 @@ class LogView:
             "verdicts": self.holds.event_ids,
             "blocks": {each.id: each.data["site"] for each in blocks},
         }
+
+    def require_unchanged(self) -> None:
+        """A listing of a folder during a rewrite may lack both revisions of a segment."""
+        if not {segment.stem for segment in self.on_disk}.issuperset(
+            segment.stem for segment in segments_in(self._folders) if segment.revision
+        ):
+            raise FileNotFoundError(errno.ENOENT, "a segment is being rewritten")
 
 
 class Folding:

@@ -94,8 +94,7 @@ class Selection:
 
     def knows_site(self, catalog: Catalog) -> bool:
         """Whether any of its sites was ever visited. One that has lost all its pages is no typing error."""
-        hosts = "SELECT DISTINCT host FROM urls"
-        return not self.sites or any(self.covers(host) for (host,) in catalog.rows(hosts))
+        return not self.sites or any(map(self.covers, catalog.hosts()))
 
     def overlaps(self, site: str) -> bool:
         return self.covers(site) or any(map(Blocklist(frozenset([site])).covers_host, self.sites))

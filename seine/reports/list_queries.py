@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from checkpoint import Catalog, EventKind, Outcome, fingerprint
 from checkpoint.catalog.rows import SHELL, ChangeKind
+from checkpoint.catalog.unvisited import UnvisitedLinks
 from checkpoint.log.outcome import FAILURES
 from crawler.lanes import LANES
 from crawler.policy.crawl_state import CrawlState
@@ -18,7 +19,7 @@ ERRORS = FAILURES | {Outcome.CLIENT_ERROR}
 NOT_URLS = tuple(map(str, (Outcome.ROBOTS_FILE, Outcome.NO_SITEMAP, Outcome.SUPERSEDED)))
 
 HAS_PAGE = "urls.segment IS NOT NULL"
-UNVISITED = "NOT EXISTS (SELECT 1 FROM urls WHERE urls.fingerprint = links.fingerprint)"
+_IS_RARE = "outcome NOT IN ('page', 'unchanged')"  # as in the index `urls_by_outcome`, so that it is used
 SHELLS = f"visits CROSS JOIN urls USING (fingerprint, segment, offset, host) WHERE flags & {SHELL}"
 
 
@@ -30,32 +31,28 @@ class ListQuery(NamedTuple):
     columns: str = "NULL"  # what describes a row; NULL leaves that to the URL's last visit
     order: tuple[str, ...] = ("fingerprint",)
     parameters: tuple[object, ...] = ()
+    links: tuple[str, tuple[object, ...]] | None = None  # unvisited links too: a condition on their groups
 
 
 def unvisited_seeds(catalog: Catalog, state: CrawlState) -> list[str]:
     """Those that no visit names, and so the catalogue knows nothing of."""
-    seeds = list(state.seeds)
-    query = (
-        "SELECT key FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM urls WHERE fingerprint = value) "
-        "AND NOT EXISTS (SELECT 1 FROM links WHERE fingerprint = value AND rule IS NULL)"
-    )
-    return [seeds[number] for (number,) in catalog.rows(query, json.dumps(list(map(fingerprint, seeds))))]
+    seeds = {fingerprint(url): url for url in state.seeds}
+    query = "SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM urls WHERE fingerprint = value)"
+    keys = [key for (key,) in catalog.rows(query, json.dumps(list(seeds)))]
+    linked = UnvisitedLinks(catalog).followed_among(keys) if keys else set()
+    return [seeds[key] for key in keys if key not in linked]
 
 
 def dropped_hosts(catalog: Catalog, state: CrawlState) -> list[str]:
     """Those that were blocked or removed. The catalogue still has their links, but none is left to fetch."""
     if not (state.blocked.sites or any(event.kind is EventKind.UNSEED for event in catalog.view.events)):
         return []
-    hosts = {*(host for (host,) in catalog.rows("SELECT DISTINCT host FROM urls")), *state.blocked.sites}
+    hosts = {*catalog.hosts(), *state.blocked.sites}
     return [
         host
         for host in hosts
         if state.blocked.covers_host(host) or not state.scope.covers(f"http://{host}/", any_path=True)
     ]
-
-
-def needs_links(name: str) -> bool:
-    return name == "queued" or name.startswith("cut:")
 
 
 def query_named(name: str, catalog: Catalog, state: CrawlState) -> ListQuery:
@@ -66,7 +63,7 @@ def query_named(name: str, catalog: Catalog, state: CrawlState) -> ListQuery:
     if name == "queued":
         return _queued(catalog, state)
     if name == "errors":
-        return ListQuery("Failed URLs", f"{now} AND outcome IN {tuple(map(str, ERRORS))}")
+        return ListQuery("Failed URLs", f"{now} AND {_IS_RARE} AND outcome IN {tuple(map(str, ERRORS))}")
     if name == "shells":
         return ListQuery("Empty shells: pages with no text until their scripts run", SHELLS)
     if name == "held":
@@ -75,10 +72,11 @@ def query_named(name: str, catalog: Catalog, state: CrawlState) -> ListQuery:
     if name == "changes" or (kind == "changes" and value in set(ChangeKind)):
         return _changes(catalog, value if kind else "")
     if kind == "outcome" and value in set(Outcome):
-        return ListQuery(f"{value}: {Outcome(value).meaning}", f"{now} AND outcome = '{value}'")
+        rare = "" if value in (Outcome.PAGE, Outcome.UNCHANGED) else f" AND {_IS_RARE}"
+        return ListQuery(f"{value}: {Outcome(value).meaning}", f"{now}{rare} AND outcome = '{value}'")
     if kind == "cut" and value in set(RejectReason):
-        source = f"links WHERE rule = '{value}' AND {UNVISITED}"
-        return ListQuery(f"Not followed: {RejectReason(value).meaning}", source, "url, 'cut'")
+        title = f"Not followed: {RejectReason(value).meaning}"
+        return ListQuery(title, "urls WHERE 0", links=("rule = ?", (value,)))
     if kind in LANES.values() and value in set(Outcome):
         return _resources(kind, Outcome(value), state.generation)
     raise BadInput(f"there is no list named {name!r}; docs/dashboard.md names them")
@@ -88,16 +86,23 @@ def _queued(catalog: Catalog, state: CrawlState) -> ListQuery:
     """Links that are yet to be followed, URLs that this generation has not come to, and new seeds."""
     seeds = [(fingerprint(url), host_of(url), url) for url in unvisited_seeds(catalog, state)]
     parts = [
-        f"SELECT fingerprint, host, url FROM links WHERE rule IS NULL AND {UNVISITED}",
-        "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]') "
-        "FROM json_each(?)",
+        "SELECT json_extract(value, '$[0]') AS fingerprint, json_extract(value, '$[1]') AS host, "
+        "json_extract(value, '$[2]') AS url FROM json_each(?)"
     ]
     if state.generation > 1:
         due = f"tried < {state.generation:d} AND outcome NOT IN {NOT_URLS}"
         parts.append(f"SELECT fingerprint, host, NULL FROM urls WHERE {due}")
-    source = f"({' UNION ALL '.join(parts)}) WHERE host NOT IN (SELECT value FROM json_each(?))"
-    parameters = json.dumps(seeds), json.dumps(dropped_hosts(catalog, state))
-    return ListQuery("URLs left to fetch", source, "url, 'queued'", parameters=parameters)
+    is_wanted, dropped = (
+        "host NOT IN (SELECT value FROM json_each(?))",
+        json.dumps(dropped_hosts(catalog, state)),
+    )
+    return ListQuery(
+        "URLs left to fetch",
+        f"({' UNION ALL '.join(parts)}) WHERE {is_wanted}",
+        "url, 'queued'",
+        parameters=(json.dumps(seeds), dropped),
+        links=(f"rule = '' AND {is_wanted}", (dropped,)),
+    )
 
 
 def _changes(catalog: Catalog, kind: str) -> ListQuery:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from checkpoint import Catalog, Hold, Outcome, UrlKind
+from checkpoint.catalog.unvisited import UnvisitedLinks
 from checkpoint.log.outcome import FAILURES
 from crawler.lanes import LANES
 from crawler.policy.crawl_state import CrawlState
@@ -14,7 +15,7 @@ from crawler.policy.retriable import RETRIABLE
 from parser import host_of, without_www
 from seine.changes.period import start_of
 from seine.reports import list_queries
-from seine.reports.list_queries import ERRORS, HAS_PAGE, NOT_URLS, SHELLS, UNVISITED
+from seine.reports.list_queries import ERRORS, HAS_PAGE, NOT_URLS, SHELLS
 from seine.status.failed_seeds import failed_seeds, reason_of
 from seine.status.model import FailedSeed
 
@@ -48,7 +49,7 @@ class Survey:
 
 def survey_of(pages: Path, earlier: CrawlState | None = None) -> Survey:
     """`earlier` spares it the events that an earlier survey of the same log has folded."""
-    with Catalog([pages], with_links=True) as catalog:
+    with Catalog([pages]) as catalog:
         state = (earlier or CrawlState()).after(catalog.view.events)
         survey = Survey(state, catalog.view.holds.active)
         dropped = set(list_queries.dropped_hosts(catalog, state))
@@ -85,8 +86,7 @@ def _count_visited(catalog: Catalog, survey: Survey, dropped: set[str]) -> None:
 
 def _count_unvisited(catalog: Catalog, survey: Survey, dropped: set[str]) -> None:
     state = survey.state
-    links = f"SELECT rule, CASE WHEN rule IS NULL THEN host END, count(*) FROM links WHERE {UNVISITED}"
-    for rule, host, urls in catalog.rows(f"{links} GROUP BY 1, 2"):
+    for host, rule, urls in UnvisitedLinks(catalog).counts():
         if rule:
             survey.counts[f"cut:{rule}"] += urls
         else:

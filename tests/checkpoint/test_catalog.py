@@ -200,15 +200,17 @@ def test_readers_beside_a_writer_and_each_other_see_a_growing_log(pages):
 
 KILLED = f"""
 import os, sys, pathlib, checkpoint, {update.__name__} as update
-update._FOLD_NEW_PAGES = ()
-update._FOLD_BATCH, left, real = 50, iter(range(int(sys.argv[3]))), getattr(update, sys.argv[2])
+from checkpoint.catalog import ingest
+update._FOLD_NEW_PAGES, update._FOLD_BATCH, ingest._BATCH = (), 50, 50
+module = ingest if hasattr(ingest, sys.argv[2]) else update
+left, real = iter(range(int(sys.argv[3]))), getattr(module, sys.argv[2])
 step = lambda *given: os.kill(os.getpid(), 9) if next(left, None) is None else real(*given)
-setattr(update, sys.argv[2], step)
+setattr(module, sys.argv[2], step)
 checkpoint.Catalog([pathlib.Path(sys.argv[1])]).__enter__()
 """
 
 
-@pytest.mark.parametrize(("step", "calls"), [("row_of", "150"), ("_insert", "8")])
+@pytest.mark.parametrize(("step", "calls"), [("row_of", "150"), ("islice", "5")])
 def test_the_next_reader_goes_on_after_a_kill(pages, step, calls):
     for first in range(0, len(PAGES), 100):
         write_pages(pages, dict(list(PAGES.items())[first : first + 100]))
