@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from frontier.backlog import QUEUE_BYTES
 from parser import without_www
 
 #: With `--scope web` no site gets more pages than this unless the operator says so.
@@ -107,6 +108,7 @@ class CrawlSettings:
     unattended: bool = False  # nobody would start it again, so even a first crawl waits for the network
     render: str = "never"  # or "auto" or "always"
     hooks: HookFile | None = None
+    queue_bytes: int = QUEUE_BYTES  # of Redis, for the whole crawl's queued URLs
 
     def address_gap_s(self, site_delay_s: float) -> float:
         """How much of its address's time a request takes. By default a shorter delay shortens that too."""

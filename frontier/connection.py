@@ -25,11 +25,16 @@ CLUSTER_PARTITIONS = 16
 MIN_REDIS = 7  # for `#!lua`
 
 _TIMEOUT_S = 5.0
+_QUEUES = ("seen", "blocks", "lists", "priorities", "turns", "queues")
 _LIBRARIES = {
-    "commit": ("seen", "priorities", "turns", "queues", "remote_fetches"),
-    "acquire": ("priorities", "turns", "queues"),
-    "requeue": ("priorities", "turns", "queues"),
+    "commit": (*_QUEUES, "aside", "remote_fetches"),
+    "acquire": _QUEUES,
+    "load": _QUEUES,
+    "requeue": (*_QUEUES, "aside"),
+    "lowered": ("seen",),
+    "spill": ("blocks",),
 }
+_MAKE_ROOM = {"spill"}  # these run on a full Redis too
 _FORMS = (
     "redis://, rediss://, unix://, redis+sentinel://HOST:PORT,.../MASTER or redis+cluster://HOST:PORT,..."
 )
@@ -45,8 +50,9 @@ class FrontierError(Exception):
 def _script(name: str) -> tuple[str, str]:
     """(source, SHA-1). With `#!lua`, a full Redis refuses a script before it starts and not half way."""
     parts = ("keys", *_LIBRARIES.get(name, ()), name)
+    shebang = "#!lua flags=allow-oom" if name in _MAKE_ROOM else "#!lua"
     source = "\n".join(
-        ["#!lua", *(files("frontier").joinpath(f"lua/{part}.lua").read_text() for part in parts)]
+        [shebang, *(files("frontier").joinpath(f"lua/{part}.lua").read_text() for part in parts)]
     )
     return source, sha1(source.encode()).hexdigest()
 

@@ -61,6 +61,7 @@ def find_server() -> str:
 @dataclass(frozen=True)
 class EmbeddedRedis:
     folder: Path
+    max_bytes: int = 0  # no limit
 
     @property
     def socket(self) -> Path:
@@ -82,7 +83,7 @@ class EmbeddedRedis:
 
     def command(self) -> list[str]:
         """To be run in `folder`."""
-        options = _OPTIONS | {"unixsocket": str(self.socket)}
+        options = _OPTIONS | {"unixsocket": str(self.socket), "maxmemory": str(self.max_bytes)}
         return [
             find_server(),
             *(word for name, value in options.items() for word in (f"--{name}", *value.split())),

@@ -82,6 +82,8 @@ def parked_hosts(frontier: Frontier, limit: int | None = None) -> Iterator[Parke
         for host in parked if frontier.is_ranked else ():
             pipeline.zcard(frontier.key(partition, f"ranked:{host.decode()}"))
         ranked = iter(pipeline.execute())
-        for (host, value), own in zip(parked.items(), queues, strict=True):
+        packed = client.hmget(frontier.key(partition, "lengths"), list(parked)) if parked else []
+        for (host, value), own, length in zip(parked.items(), queues, packed, strict=True):
             reason, _, detail = value.decode().partition(" ")[2].partition(" ")
-            yield ParkedHost(host.decode(), reason, detail, sum(islice(lengths, len(own)), next(ranked, 0)))
+            loose = sum(islice(lengths, len(own)), next(ranked, 0))
+            yield ParkedHost(host.decode(), reason, detail, int(length or loose))

@@ -22,7 +22,7 @@ Results go to stdout, and progress to stderr. The exit code is 0 on success, 2 f
 Ctrl-C and 1 otherwise. `go`, `serve` and `index --follow` run until they are stopped, and then exit 0.
 
 A crawl folder holds `seine.toml`, `pages/` (the log), `pages.catalog`, `chunks/` (the index), `redis/`,
-`readers/` (what named readers of a stream have finished), `logs/` and `run/`.
+`queues/`, `readers/` (what named readers of a stream have finished), `logs/` and `run/`.
 It can be moved or copied while nothing runs in it. All but `pages/`, `readers/` and `seine.toml` can be
 rebuilt.
 

@@ -53,6 +53,10 @@ class Folder:
         return self.root / "redis"
 
     @property
+    def queues(self) -> Path:
+        return self.root / "queues"
+
+    @property
     def logs(self) -> Path:
         return self.root / "logs"
 

@@ -23,5 +23,5 @@ def is_seed(visit: Visit) -> bool:
 
 
 def is_retriable(visit: Visit, scope: str) -> bool:
-    """Each such URL takes about 200 bytes of Redis, so a crawl of the web keeps only its seeds."""
+    """Each host with such URLs takes more of Redis, so a crawl of the web keeps only its seeds."""
     return visit.outcome in RETRIABLE and (is_seed(visit) or (scope != "web" and visit.outcome in _OF_LINKS))

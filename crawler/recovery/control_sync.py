@@ -1,21 +1,24 @@
 """Control log replication: the same events on this disk and in Redis, and the state that they give."""
 
+import logging
 from pathlib import Path
 
-from checkpoint import ControlLog, Event
+from checkpoint import ControlLog, Event, EventKind
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import RejectReason
-from frontier import Frontier, Membership, RedisConnection
+from frontier import Backlog, Frontier, Membership, QueueFileLost, RedisConnection
+from frontier.backlog import QUEUE_BYTES
 
 
 class ControlLogSync:
     """One thread at a time may exchange events. Any may read `state`, which is replaced and never changed."""
 
-    def __init__(self, pages: Path, connection: RedisConnection) -> None:
+    def __init__(self, pages: Path, connection: RedisConnection, queue_bytes: int = QUEUE_BYTES) -> None:
         self.connection = connection
         self.membership = Membership(connection)
         self.control = ControlLog(pages)
         self.state = CrawlState.of(self.control.events)
+        self._backlog = Backlog(pages.with_name("queues"), queue_bytes)
         self._exchanged = -1
 
     def exchange(self, events_in_redis: int | None = None) -> None:
@@ -46,7 +49,16 @@ class ControlLogSync:
             state.cuts_version,
             track_depths,
             bool(state.rules.hooks),
+            self._backlog,
         )
+
+
+def rebuild_without(lost: QueueFileLost, pages: Path) -> None:
+    """Start a new edition in place of the one that lost a file, unless another process has."""
+    control = ControlLog(pages)
+    if CrawlState.of(control.events).edition == lost.edition:
+        control.record(EventKind.REBUILD, reason=lost.reason)
+        logging.getLogger("seine").warning(f"{lost.reason}; rebuilding the frontier from the log")
 
 
 def rescope_stamp(state: CrawlState, lowered: int, visits: int, suspended: int) -> str:

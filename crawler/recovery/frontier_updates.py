@@ -123,7 +123,8 @@ def add_rescoped(
     overruled = overruled_cuts(visit, state) if state.hooks_stamp else ()
     found += [(url, UrlKind.PAGE) for url in overruled]
     if current and visit.outcome is Outcome.EXCLUDED and depth < visit.depth:
-        update.link(visit.fingerprint, visit.url, depth, visit.referrer)
+        extra = pack_extra(visit.kind, visit.chain, visit.prior, visit.is_exempt)
+        update.link(visit.fingerprint, visit.url, depth, visit.referrer, extra)
         update.requeues = True
     if not current or depth < visit.depth or (state.generation > 1 and _may_wait(visit)):
         found += [(url, UrlKind.PAGE) for url in visit.links]

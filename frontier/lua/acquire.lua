@@ -19,4 +19,5 @@ for _, shard in ipairs(args.shards) do
   call('HSET', owners, shard, args.token)
   for _, host in ipairs(call('SMEMBERS', edition .. 'held:' .. shard)) do hand_back(shard, host, 0, '') end
 end
+save_spools()
 return 1

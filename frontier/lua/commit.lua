@@ -1,63 +1,49 @@
 -- Applies a batch of the log, and with a lease also trades hosts for more work. A replay is the same call
 -- without a lease. Every check comes before the first write, as a script is not rolled back.
 
--- Returns the entry, and the outcome with which it was set aside.
-local function aside_entry(field)
-  local reason, entry = string.match(call('HGET', edition .. 'aside', field) or '', '^%d+ (%S+) (.*)$')
-  return entry, reason and split_reason(reason)
-end
-
-local function take_back(field)
-  count_aside(string.match(call('HGET', edition .. 'aside', field), '^%d+ (%S+)'), -1)
-  call('HDEL', edition .. 'aside', field)
-end
-
 local function admit(shard, host, fingerprints, entries, shapes)
-  local set, new, new_shapes = seen_set(shard), {}, {}
+  local new, new_shapes, slots = {}, {}, args.requeues and slots_of(host) or {}
   for i, fingerprint in ipairs(fingerprints) do
-    if see(set, fingerprint) then
+    local is_wanted = see(shard, fingerprint, entries[i])
+    local state = not is_wanted and #slots > 0 and state_of(shard, fingerprint)
+    if state and state.slot and is_recalled(slots, state, entries[i]) then
+      take_back(shard, slots, fingerprint, state)
+      is_wanted = true
+    end
+    if is_wanted then
       new[#new + 1] = entries[i]
       new_shapes[#new] = shapes[i]
-    elseif args.requeues then
-      local field = host .. ' ' .. path_of(entries[i])
-      local aside, outcome = aside_entry(field)
-      -- Only a plain link is ever suspended.
-      local is_exempt = outcome == 'suspended' and string.find(entries[i], '\0', 9, true)
-      if is_exempt or (aside and depth_of(entries[i]) < depth_of(aside)) then
-        take_back(field)
-        new[#new + 1] = is_exempt and entries[i] or string.sub(entries[i], 1, 2) .. string.sub(aside, 3)
-        new_shapes[#new] = shapes[i]
-      end
     end
-    if args.depths then note_depth(shard, fingerprint, entries[i]) end
   end
   enqueue(shard, host, new, new_shapes)
 end
 
 -- A live completion finds its URL leased. A replayed one may find it unknown, set aside, or still queued.
 local function complete(shard, host, fingerprints, entries, asides)
-  local leased, finished = edition .. 'leased:' .. host, 0
+  local leased, finished, slots = edition .. 'leased:' .. host, 0, nil
   for i, entry in ipairs(entries) do
-    local path = path_of(entry)
+    local path, fingerprint = path_of(entry), fingerprints[i]
     local was_leased = call('HDEL', leased, path) == 1
-    local settles = was_leased or see(seen_set(shard), fingerprints[i])
+    local settles = (args.depths or not was_leased) and see(shard, fingerprint, entry) or was_leased
     if was_leased then finished = finished + 1 end
-    if args.depths then note_depth(shard, fingerprints[i], entry) end
     -- A reason that ends in a colon is an answer: it is set aside only for the operator's retry, and is as good as done.
     local is_done = asides[i] == '' or string.sub(asides[i], -1) == ':'
     if is_done and not settles then
-      if aside_entry(host .. ' ' .. path) then
-        take_back(host .. ' ' .. path)
+      local state = state_of(shard, fingerprint)
+      if state and state.slot then
+        slots = slots or slots_of(host)
+        take_back(shard, slots, fingerprint, state)
       else
-        call('SADD', edition .. 'skip:' .. host, path)
+        skip(shard, host, path)
       end
     end
     if asides[i] ~= '' and (settles or is_done) then
-      call('HSET', edition .. 'aside', host .. ' ' .. path, shard .. ' ' .. asides[i] .. ' ' .. entry)
-      count_aside(asides[i], 1)
+      slots = slots or slots_of(host)
+      set_aside(shard, slots, fingerprint, entry, asides[i])
     end
   end
-  count('queued', -finished)
+  if slots then save_aside(shard, host, slots) end
+  count_queued(-finished)
 end
 
 -- Cuts are counted afresh whenever the rules change.
@@ -111,7 +97,7 @@ end
 local function take_hosts(wanted, entries_each, claims)
   local shards = {}
   for _, shard in ipairs(call('SMEMBERS', edition .. 'waking')) do
-    if owns(shard) then shards[#shards + 1] = shard end
+    if owns(shard) then shards[#shards + 1] = tonumber(shard) end
   end
   -- Start at another shard each time, so that none waits on the others.
   for i = 1, #shards do
@@ -122,7 +108,7 @@ local function take_hosts(wanted, entries_each, claims)
     for _, host in ipairs(call('ZRANGE', due, '-inf', now, 'BYSCORE', 'LIMIT', 0, share)) do
       call('ZREM', due, host)
       call('SADD', edition .. 'held:' .. shard, host)
-      claims[#claims + 1] = claim(host, entries_each)
+      claims[#claims + 1] = claim(shard, host, entries_each)
       wanted = wanted - 1
     end
     if call('EXISTS', due) == 0 then call('SREM', edition .. 'waking', shard) end
@@ -156,7 +142,6 @@ if applies.links then
   for _, verdict in ipairs(args.verdicts or {}) do keep_latest('verdicts', verdict[2], verdict[3]) end
   if args.cuts then count_cuts(unpack(args.cuts)) end
 end
-save_seen_sets()
 
 local claims, quota, fetches, answers, slot_waits = {}, 0, {}, {}, {}
 if lease then
@@ -164,7 +149,7 @@ if lease then
   call('HSET', partition .. 'leases', args.token, cmsgpack.pack(lease))
   for _, group in ipairs(args.put_back or {}) do put_back(unpack(group)) end
   for _, host in ipairs(args.hand_back or {}) do hand_back(unpack(host)) end
-  for host, wanted in pairs(args.refill or {}) do claims[#claims + 1] = claim(host, wanted) end
+  for _, wanted in ipairs(args.refill or {}) do claims[#claims + 1] = claim(unpack(wanted)) end
   if args.take then take_hosts(args.take[1], args.take[2], claims) end
   if args.page_quota then quota = grant_quota(unpack(args.page_quota)) end
   if args.slots then slot_waits = grant_slots(args.slots) end
@@ -174,5 +159,7 @@ if lease then
   for _, wanted in ipairs(args.asks or {}) do ask(wanted[1], wanted[2], answers) end
   fetches = take_fetches()
 end
-local totals = call('HMGET', counts, 'open', 'pages', 'lowered', 'visits', 'aside:suspended')
-return {'ok', claims, quota, call('HLEN', partition .. 'events'), totals, fetches, answers, slot_waits}
+save_tables()
+save_spools()
+local totals = call('HMGET', counts, 'open', 'pages', 'lowered', 'visits', 'aside:suspended', 'spooled')
+return {'ok', claims, missing, quota, call('HLEN', partition .. 'events'), totals, fetches, answers, slot_waits}

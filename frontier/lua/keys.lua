@@ -9,27 +9,35 @@
 --   reports            hash  "instance:worker" -> JSON of what that worker is doing (partition 0)
 --   addresses          zset  IP address -> ms until which its slots are given out (partition 0)
 -- Under the prefix and "EDITION:", all of it derived from the logs:
---   counts             hash  seen, queued, open (hosts due or held), lowered, aside:OUTCOME;
+--   counts             hash  seen, queued, open (hosts due or held), lowered, aside:OUTCOME, spooled (bytes);
 --                            in partition 0 also the batches' tallies, epoch and cuts-version
 --   offsets            hash  "links:SEGMENT", "marks:SEGMENT" -> end of the applied links, completions
---   sizes              hash  shard -> size of its seen set
+--   sizes              hash  "TABLE:SHARD" -> msgpack size, buckets, whether it has URLs that `seen` lacks
 --   seen:SHARD:N       set   fingerprints, few enough for Redis to pack them
---   depths:SHARD:N     hash  fingerprint -> least depth; only with a depth limit
---   lowered            hash  fingerprint -> depth, where a shorter path turned up later
---   queue:HOST         list  entries of the common queue, oldest first
+--   states:SHARD:N     hash  fingerprint -> least depth, and why it is set aside
+--   skip:SHARD:N       set   hashes of URLs still in a queue that a replayed log shows to be done
+--   skips              hash  host -> how many of those it has
+--   lengths            hash  host that may have stubs -> entries in its queues
+--   queue:HOST         list  entries and stubs of the common queue, oldest first
 --   queue:HOST SHAPE   list  the same for one shape
 --   turns:HOST         zset  shape with a queue -> virtual time until its turn; absent if there is only the common
---   ranked:HOST        zset  entry -> its priority, negated; only with hooks
+--   ranked:HOST        zset  entry or stub -> its priority, negated; only with hooks
+--   ranked-blocks:HOST zset  the same for stubs of full blocks
 --   verdicts           hash  "HOST/SHAPE" -> "UNIX-TIME WEIGHT", once it was barren; weight 0 suspends it
 --   suspended          zset  "HOST/SHAPE" -> URLs that are set aside for it
 --   leased:HOST        hash  path -> entry that the owner is working on
---   skip:HOST          set   paths still in the queue that a replayed log shows to be done
 --   due:SHARD          zset  host with a queue -> ms from which it may be claimed
 --   held:SHARD         set   hosts that the owner has claimed
 --   waking             set   shards that have due hosts
 --   parked             hash  host -> "SHARD reason": its queue waits for another try
 --   notes              hash  host -> "UNIX-TIME DELAY URL...": when and how often it may be asked, and for what first
---   aside              hash  "HOST path" -> "SHARD REASON entry": a URL that waits for another try
+--   aside              hash  host -> msgpack shard, {{reason, stub}, ...}: URLs that wait for another try
+--   spool:SPOOL:PAGE   text  blocks. Spool SHARD is for queues, and 256 + SHARD for what is set aside
+--   open-pages         hash  spool -> the page that is being written
+--   spooled            hash  spool -> bytes in its pages
+--   unread:SPOOL       hash  page -> blocks in it that are still needed
+--   files:SPOOL        zset  queue file -> its first page
+--   files              hash  queue file -> blocks in it that are still needed
 --   pages              hash  site -> pages stored
 --   tickets            hash  "instance:worker" -> its page quota (partition 0)
 --   members, stages    hash  how far each worker and each instance has replayed (partition 0)

@@ -13,8 +13,8 @@ end
 local function enqueue(shard, host, entries, shapes)
   if #entries == 0 then return end
   local was_empty = not has_queue(host)
-  push(host, entries, shapes)
-  count('queued', #entries)
+  count_queued(#entries)
+  push(shard, host, entries, shapes)
   if was_empty and call('SISMEMBER', edition .. 'held:' .. shard, host) == 0 then
     make_due(shard, host, now)
     count('open', 1)
@@ -26,9 +26,15 @@ local function hand_back(shard, host, wait_ms, parked_for)
   if call('SREM', edition .. 'held:' .. shard, host) == 0 then return end
   local leased = edition .. 'leased:' .. host
   local unfinished = call('HVALS', leased)
+  local length = grow(host, #unfinished)
+  length = length and length + #unfinished
   if args.ranked then unfinished = push_ranked(host, unfinished, {}) end
-  table.sort(unfinished, function(a, b) return depth_of(a) > depth_of(b) end)
-  call_in_parts('LPUSH', queue_key(host, ''), unfinished)
+  table.sort(unfinished, function(a, b) return depth_of(a) < depth_of(b) end)
+  if is_packing() then
+    pack_host(shard, host, length)
+    unfinished = pack(shard, unfinished)
+  end
+  replace_front(queue_key(host, ''), 0, unfinished)
   call('DEL', leased)
   if not has_queue(host) then
     count('open', -1)
@@ -41,7 +47,7 @@ local function hand_back(shard, host, wait_ms, parked_for)
 end
 
 -- Queues some leased entries of a held host again, as the owner now has them.
-local function put_back(_, host, entries, shapes)
+local function put_back(shard, host, entries, shapes)
   local leased, leased_shapes = {}, {}
   for i, entry in ipairs(entries) do
     if call('HDEL', edition .. 'leased:' .. host, path_of(entry)) == 1 then
@@ -49,20 +55,24 @@ local function put_back(_, host, entries, shapes)
       leased_shapes[#leased] = shapes[i]
     end
   end
-  push(host, leased, leased_shapes)
+  push(shard, host, leased, leased_shapes)
 end
 
--- Leases up to `wanted` entries of a held host. Returns {host, entries, how many are left, its note}.
-local function claim(host, wanted)
-  local skip = edition .. 'skip:' .. host
-  local some_done = call('EXISTS', skip) == 1
-  local claimed, fields, skipped, left = {}, {}, 0, 0
+-- A replayed log shows that an entry which is still queued is done.
+local function skip(shard, host, path)
+  if add(table_of('skip', shard), skip_key(host, path)) then call('HINCRBY', edition .. 'skips', host, 1) end
+end
+
+-- Leases up to `wanted` entries of a held host.
+-- Returns {host, entries, how many are left, its note, how many more it would have taken but for a missing block}.
+local function claim(shard, host, wanted)
+  local skips = tonumber(call('HGET', edition .. 'skips', host)) or 0
+  local claimed, fields, skipped, entries, left = {}, {}, 0
   repeat
-    local entries
-    entries, left = pop(host, wanted - #claimed)
-    for _, entry in ipairs(entries) do
+    entries, left = pop(shard, host, wanted - #claimed)
+    for _, entry in ipairs(entries or {}) do
       local path = path_of(entry)
-      if some_done and call('SREM', skip, path) == 1 then
+      if skipped < skips and remove(table_of('skip', shard), skip_key(host, path)) then
         skipped = skipped + 1
       else
         claimed[#claimed + 1] = entry
@@ -70,10 +80,14 @@ local function claim(host, wanted)
         fields[#fields + 1] = entry
       end
     end
-  until left == 0 or #claimed == wanted or skipped > 20000
+  until not entries or #entries == 0 or left == 0 or #claimed == wanted or skipped > 20000
   call_in_parts('HSET', edition .. 'leased:' .. host, fields)
-  count('queued', -skipped)
-  return {host, claimed, left, call('HGET', edition .. 'notes', string.match(host, '[^@]*$')) or '0 0'}
+  count_queued(-skipped)
+  if skipped > 0 and call('HINCRBY', edition .. 'skips', host, -skipped) == 0 then
+    call('HDEL', edition .. 'skips', host)
+  end
+  local note = call('HGET', edition .. 'notes', string.match(host, '[^@]*$')) or '0 0'
+  return {host, claimed, left, note, entries and 0 or wanted - #claimed}
 end
 
 -- Notes and verdicts start with a time, and the latest stands, whatever order the logs are replayed in.
@@ -81,18 +95,5 @@ local function keep_latest(key, field, value)
   local old = call('HGET', edition .. key, field)
   if not old or tonumber(string.match(old, '^%S+')) <= tonumber(string.match(value, '^%S+')) then
     call('HSET', edition .. key, field, value)
-  end
-end
-
--- The reason for setting a URL aside is an outcome, and for a suspended one also ":" and its shape.
-local function split_reason(reason)
-  return string.match(reason, '^([^:]+):?(.*)$')
-end
-
-local function count_aside(reason, amount)
-  local outcome, shape = split_reason(reason)
-  count('aside:' .. outcome, amount)
-  if shape ~= '' and tonumber(call('ZINCRBY', edition .. 'suspended', amount, shape)) <= 0 then
-    call('ZREM', edition .. 'suspended', shape)
   end
 end

@@ -61,6 +61,8 @@ CRAWL_FLAGS = {
     "timeout": ("SECONDS", "The time allowed for one response (30)."),
     "max_page_mb": ("MB", "The largest page or document (64)."),
     "redis": ("URL", "A shared Redis, in place of a private one."),
+    "redis_memory_mb": ("MB", "The private Redis's memory limit (2000); a known URL takes up to 15 bytes."),
+    "queue_memory_mb": ("MB", "How much of Redis queued URLs may take before they move to disk (32)."),
     "name": ("NAME", "The crawl's name on a shared Redis (default)."),
     "store": ("URL", "Move finished segments to s3://BUCKET/PREFIX."),
     "instance_file": ("FILE", "A file with numInstances=N and instanceId=I."),

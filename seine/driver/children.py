@@ -29,6 +29,7 @@ _PACE_EVERY_S = 5.0
 _SNAPSHOT_S = 120.0
 _RESTART_EVERY_S = 0.5
 _MAX_ERRORS_A_MINUTE = 5
+_MAX_FULL_LOOKS = 3  # time enough to spill, and to drop earlier editions
 
 
 class SupervisedWorker:
@@ -98,17 +99,18 @@ def stop_workers(workers: Sequence[SupervisedWorker]) -> None:
 class SupervisedRedis:
     """The folder's private server."""
 
-    def __init__(self, folder: Folder, store: RedisConnection) -> None:
-        self._server, self._store = EmbeddedRedis(folder.redis), store
+    def __init__(self, folder: Folder, store: RedisConnection, max_bytes: int = 0) -> None:
+        self._server, self._store = EmbeddedRedis(folder.redis, max_bytes), store
         self._log = folder.logs / "redis.log"
         self._pace_at = 0.0
+        self._refusals = self._used_bytes = self._full_looks = 0
         self._activity: object = None
         self._active_at = 0.0
         self.process: subprocess.Popen[bytes] | None = None
 
     def supervise(self) -> None:
         if self.process and self.process.poll() is None:
-            self._pace_snapshots()
+            self._look()
             self._end_if_hung(self.process)
             return
         if self.process:
@@ -125,13 +127,26 @@ class SupervisedRedis:
             self.process.send_signal(signal.SIGCONT)  # a stopped process would not see the SIGTERM
             end([self.process], _SNAPSHOT_S)
 
-    def _pace_snapshots(self) -> None:
+    def _look(self) -> None:
+        """Pace the snapshots, and give up on a server that stays full."""
         if time.monotonic() >= self._pace_at:
             self._pace_at = time.monotonic() + _PACE_EVERY_S
             with suppress(*REDIS_ERRORS):
-                took_s = self._store.client.info("persistence")["rdb_last_bgsave_time_sec"]
-                self._store.client.config_set("save", snapshot_rule(took_s))
+                info = self._store.client.info()
+                self._store.client.config_set("save", snapshot_rule(info["rdb_last_bgsave_time_sec"]))
                 self._active_at = time.monotonic()
+                self._end_if_full(info.get("errorstat_OOM", {"count": 0})["count"], info["used_memory"])
+
+    def _end_if_full(self, refusals: int, used_bytes: int) -> None:
+        is_stuck = refusals > self._refusals and used_bytes > 0.95 * self._used_bytes
+        self._refusals, self._used_bytes = refusals, used_bytes
+        self._full_looks = self._full_looks + 1 if is_stuck else 0
+        if self._full_looks >= _MAX_FULL_LOOKS:
+            limit_mb = self._server.max_bytes // 10**6
+            raise Failure(
+                f"the private Redis has reached its limit of {limit_mb:,} MB. Nothing is lost: "
+                f"go on with a higher one, such as --redis-memory-mb {2 * max(limit_mb, used_bytes // 10**6)}"
+            )
 
     def _end_if_hung(self, process: subprocess.Popen[bytes]) -> None:
         """A server that is loading or saving may not answer either, but it computes or waits for the disk."""

@@ -80,6 +80,7 @@ def crawl_config(
         unattended=unattended,
         render=settings.render or ("never" if settings.scope == "web" else "auto"),
         hooks=hooks,
+        queue_bytes=_queue_bytes(settings),
     )
     rules = CrawlRules(
         settings.scope,
@@ -95,6 +96,12 @@ def crawl_config(
         hooks=hooks.digest if hooks else "",
     )
     return CrawlConfig(folder, settings, instance, rules, crawl)
+
+
+def _queue_bytes(settings: Settings) -> int:
+    """Queues leave most of the private Redis to the seen set, which has nowhere else to go."""
+    most_mb = settings.queue_memory_mb if settings.redis else settings.redis_memory_mb / 8
+    return int(min(settings.queue_memory_mb, most_mb) * 1e6)
 
 
 def _user_agent(contact: str | None) -> str:

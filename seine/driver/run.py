@@ -7,6 +7,8 @@ from dataclasses import replace
 from threading import Thread
 from typing import TypeVar
 
+from redis.exceptions import OutOfMemoryError
+
 from checkpoint import Damage, EventKind
 from checkpoint.maintenance.repair import repair
 from crawler.access.lost_logins import LostLogins
@@ -22,6 +24,7 @@ from seine.driver.finish import conclude
 from seine.driver.offloading import offloading
 from seine.driver.registration import new_registration, refusal, register_instance
 from seine.driver.seed_watch import SeedWatch
+from seine.driver.spilling import Spilling
 from seine.errors import BadInput
 from seine.settings.load import without_password
 from seine.shared_state import connect_redis
@@ -45,16 +48,20 @@ class Driver:
 
     def __init__(self, config: CrawlConfig) -> None:
         self._config = config
-        self._sync = ControlLogSync(config.folder.pages, connect_redis(config.folder, config.settings))
+        self._sync = ControlLogSync(
+            config.folder.pages, connect_redis(config.folder, config.settings), config.crawl.queue_bytes
+        )
+        self._spilling = Spilling(config, self._sync)
         self._me = new_registration(config)
-        self._redis = None if config.settings.redis else SupervisedRedis(config.folder, self._sync.connection)
+        private = config.folder, self._sync.connection, config.settings.redis_memory_mb * 10**6
+        self._redis = None if config.settings.redis else SupervisedRedis(*private)
         self._workers: list[SupervisedWorker] = []
         self._progress = Progress()
         self._rate = RateMeter()
         self._seeds = SeedWatch(config.folder.pages, self._sync)
         saved = saved_status(config.folder)  # its counts show until Redis has newer ones
         self._status = CrawlStatus(pages=saved.pages, queued=saved.queued, errors=saved.errors)
-        self._swept = CrawlState().edition
+        self._swept = ""
         self._noticed: set[str] = set()
 
     def run(self, refresh: bool, patient: bool) -> CrawlStatus:
@@ -77,6 +84,7 @@ class Driver:
                 with (
                     offloading(self._config),
                     self._running_workers(),
+                    self._spilling.running(),
                     clearing(self._config, self._sync),
                     self._seeds.watching(),
                 ):
@@ -154,6 +162,9 @@ class Driver:
                 return action()
             except (*REDIS_ERRORS, OSError) as error:
                 self._sync.connection.disconnect()
+                if isinstance(error, OutOfMemoryError):
+                    self._sweep()
+                    self._spilling.step()
                 if not (patient or isinstance(error, OSError)):
                     raise unreachable(self._config.crawl.redis_url, error) from None
                 self._show(self._status.stalled(wait_for_outage(error)))
@@ -180,9 +191,9 @@ class Driver:
 
     def _sweep(self) -> None:
         """Free the Redis memory of earlier editions. A slow worker may write to one again, hence twice."""
-        if (state := self._sync.state).edition != CrawlState().edition:
-            with suppress(*REDIS_ERRORS), connect_redis(self._config.folder, self._config.settings) as redis:
-                redis.drop_editions(state.supersedes)
+        state = self._sync.state.after(self._sync.control.events)  # a full Redis may not have taken the last
+        with suppress(*REDIS_ERRORS), connect_redis(self._config.folder, self._config.settings) as redis:
+            redis.drop_editions(state.supersedes)
 
     def _log_size(self) -> int:
         return sum(path.stat().st_size for path in self._config.folder.pages.glob("*.log"))

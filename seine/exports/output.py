@@ -45,7 +45,15 @@ def refuse_crawl_files(out: str | None, folders: Sequence[Folder]) -> None:
     """An export may lie in a crawl folder, but not in place of anything that the crawl keeps there."""
     path = file_path(out)
     for folder in folders:
-        kept = (folder.pages, folder.chunks, folder.redis, folder.run, folder.settings_file, folder.env_file)
+        kept = (
+            folder.pages,
+            folder.chunks,
+            folder.redis,
+            folder.queues,
+            folder.run,
+            folder.settings_file,
+            folder.env_file,
+        )
         if path and any(path.is_relative_to(each.resolve()) for each in kept):
             raise BadInput(f"{path} belongs to the crawl itself: export to another place")
 

@@ -75,6 +75,8 @@ class CrawlFields(Fields):
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0
     max_page_mb: Annotated[float, Field(gt=0, le=1000)] = 64.0
     redis: OptionalText = None
+    redis_memory_mb: Annotated[int, Field(ge=4, le=10**7)] = 2000
+    queue_memory_mb: Annotated[float, Field(ge=0, le=10**7)] = 32.0
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")] = "default"
     instance_file: Annotated[FileSetting | None, OrNone] = None
     sites: dict[str, SiteFields] = Field(default_factory=dict)

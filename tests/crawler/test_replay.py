@@ -88,11 +88,14 @@ def drained(frontier, state):
     return {
         "queued": sorted(entries),
         "seen": set().union(*map(client.smembers, client.keys(frontier.key(0, "seen:*")))),
-        "counts": {name: value for name, value in stats.counts.items() if value and name != "open"},
+        "counts": {
+            name: value for name, value in stats.counts.items() if value and name not in ("open", "spooled")
+        },
         "cuts": stats.cuts,
         "pages": frontier.pages_of(map(state.site_of, HOSTS)),
         "politeness": list(map(frontier.politeness_of, HOSTS)),
-        "depths": {key: client.hgetall(key) for key in client.keys(frontier.key(0, "depths:*"))},
+        "with a state": set().union(*map(client.hkeys, client.keys(frontier.key(0, "states:*")))),
+        "lowered": frontier.lowered_depths(),
         "offsets": frontier.offsets(),
     }
 

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from checkpoint import fingerprint
 from crawler.processing.seen_cache import SeenCache
 from frontier import (
     SHARDS,
@@ -52,7 +53,7 @@ def lease_all(frontier, machine="m", run="r", worker=0):
 
 
 def key_of(url):
-    return random.Random(url).getrandbits(64) - (1 << 63)
+    return fingerprint(url)
 
 
 def batch_of(links=(), done=(), aside=()):
