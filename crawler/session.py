@@ -99,6 +99,8 @@ class LeaseSession:
             sync.exchange()
         frontier = sync.frontier(state)
         reply = frontier.commit(self._lease, live_update(batch, state), span, request)
+        if self._context.refresh:
+            reply = reply._replace(claims=self._context.refresh.screen(reply.claims))
         sites = {state.site_of(claim.host) for claim in reply.claims if claim.host not in request.refill}
         return sync.catch_up(reply.events), reply, frontier.pages_of(sites)
 

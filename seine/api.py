@@ -20,6 +20,7 @@ from seine.keywords import CrawlKeywords, PathName
 from seine.terminal import python_messages
 
 if TYPE_CHECKING:
+    from checkpoint.log.refresh_selection import RefreshSelection
     from checkpoint.parsed.page import ParsedPage
     from indexer import Update
     from querier import Searcher
@@ -65,13 +66,14 @@ def crawl(
     urls: str | Iterable[str] = (),
     folder: PathName | None = None,
     *,
-    refresh: bool = False,
+    refresh: bool | str | Iterable[str] = False,
     progress: bool = True,
     **settings: Unpack[CrawlKeywords],
 ) -> Crawl:
     """Crawl to the end, as `seine crawl` does. The same call resumes.
 
-    `settings` are its flags, such as `max_pages=100`, and are remembered in the folder.
+    `settings` are its flags, such as `max_pages=100`, and are remembered in the folder. `refresh` is true for
+    all sites, or names some.
     """
     from seine.crawling.starting import prepare, run_crawl
     from seine.locks import refuse_if_busy
@@ -81,7 +83,17 @@ def crawl(
         home = Folder.find(folder)
         wait_for_closing()
         refuse_if_busy(home)
-        return Crawl.of(home, run_crawl(home, refresh, settings=prepare(home, _listed(urls), settings)) == 0)
+        prepared = prepare(home, _listed(urls), settings)
+        return Crawl.of(home, run_crawl(home, _selection(home, refresh), settings=prepared) == 0)
+
+
+def _selection(folder: Folder, refresh: bool | str | Iterable[str]) -> "RefreshSelection | None":
+    """An empty list of sites is no refresh."""
+    from seine.crawling.refreshing import selection_of
+
+    if isinstance(refresh, int) or not refresh:
+        return selection_of(folder) if refresh else None
+    return selection_of(folder, sites) if (sites := _listed(refresh)) else None
 
 
 def stream(
@@ -89,7 +101,7 @@ def stream(
     folder: PathName | None = None,
     *,
     reader: str | None = None,
-    refresh: bool = False,
+    refresh: bool | str | Iterable[str] = False,
     progress: bool = True,
     **settings: Unpack[CrawlKeywords],
 ) -> "Stream":
@@ -112,7 +124,8 @@ def stream(
         if seeds or settings or refresh or not driver_pid(home):  # or else it follows that process's crawl
             refuse_if_busy(home)
             prepared = prepare(home, seeds, settings)
-    return Stream(Reading(home, state, prepared, refresh, progress))
+        selection = _selection(home, refresh) if refresh else None
+    return Stream(Reading(home, state, prepared, selection, progress))
 
 
 @python_messages()

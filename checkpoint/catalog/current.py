@@ -43,7 +43,11 @@ class Catalog:
     view: LogView
     update: CatalogUpdate
 
-    def __init__(self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage) -> None:
+    def __init__(
+        self, folders: Sequence[Path], on_damage: OnDamage = ignore_damage, snapshot: bool = True
+    ) -> None:
+        """One that stays open for long reads no `snapshot`, which would let SQLite's write-ahead log grow."""
+        self._snapshot = snapshot
         self._folders = list(dict.fromkeys(folders))
         self._on_damage = on_damage
         self._db: sqlite3.Connection | None = None
@@ -106,8 +110,9 @@ class Catalog:
             self._db = self._db or (database.connect(path) if path else database.temporary())
             self.update = CatalogUpdate(self._db, self.view)
             self.update.run()
-            self._db.execute("BEGIN")
-            self._db.execute("SELECT * FROM basis").fetchall()  # which starts the snapshot
+            if self._snapshot:
+                self._db.execute("BEGIN")
+                self._db.execute("SELECT * FROM basis").fetchall()  # which starts the snapshot
 
     def read(self, collect: Callable[[Iterable[Any]], T], query: str, *parameters: object) -> T:
         """What `collect` makes of a query's rows. It is called again if the file turns out to be damaged."""

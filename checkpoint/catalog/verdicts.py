@@ -50,10 +50,10 @@ class _SiteRefresh:
         at_worst = lost + unheard + bool(unheard)  # a notice's first copy looks like an edit
         return self.standing > 0 and 2 * at_worst <= self.standing
 
-    def losses_to_hold(self, is_down: bool) -> _Losses | None:
-        """A page that failed says nothing, nor does one that was not asked for because its host is down."""
+    def losses_to_hold(self, is_sample: bool) -> _Losses | None:
+        """A page that failed says nothing. Nor does one that was not asked for, if only a sample was."""
         heard = self.standing - self._count(
-            f"confirmed < ?2 AND doubt IS NULL AND (tried = ?2 OR {is_down:d})"
+            f"confirmed < ?2 AND doubt IS NULL AND (tried = ?2 OR {is_sample:d})"
         )
         losses = self._losses(lambda _: True)
         if 2 * losses.causes.total() > heard and losses.notices:  # only then is it worth reading pages
@@ -62,11 +62,25 @@ class _SiteRefresh:
         lost = losses.causes.total()
         return losses if 2 * lost > heard and not self._is_ordinary(lost, losses.notices) else None
 
-    def withdrawn(self) -> int:
+    def controls_wanted(self) -> int:
+        """How many more pages must be asked for, so that their answers outweigh the losses of the others."""
+        heard, lost = self._count("(confirmed = ?2 OR doubt IS NOT NULL)"), self._count_withdrawn()
+        lost, heard = (
+            lost + self._with_near_copies(self._losses(lambda _: True), heard).causes.total(),
+            heard + lost,
+        )
+        if heard == 1:  # a notice's only copy looks like an edit
+            lost = lost or self._count("doubt IS NOT NULL")
+        return lost + 1 if 2 * lost > heard else 0
+
+    def withdrawn(self, is_sample: bool) -> int:
         """How many its owner has withdrawn and not brought back, if they are most of them."""
+        pages, others = self._count_withdrawn(), self._count("tried = ?2") if is_sample else self.standing
+        return pages if pages > others and not self._is_ordinary(pages, []) else 0
+
+    def _count_withdrawn(self) -> int:
         query = f"SELECT count(*) {_OF_SITE} AND withdrawn AND doubt IS NULL"
-        pages: int = self._catalog.rows(query, self._site)[0][0]
-        return pages if pages > self.standing and not self._is_ordinary(pages, []) else 0
+        return int(self._catalog.rows(query, self._site)[0][0])
 
     def _losses(self, is_notice: Callable[[int], bool]) -> _Losses:
         """A page that has changed or moved is lost only if others have given way to the same text."""
@@ -122,14 +136,27 @@ class _SiteRefresh:
 
 
 def verdict_on(
-    catalog: Catalog, generation: int, owns: Callable[[str], bool], down: Container[str], now: float
+    catalog: Catalog,
+    generation: int,
+    owns: Callable[[str], bool],
+    down: Container[str],
+    now: float,
+    was_asked: Callable[[str], bool] = lambda _: True,
+    by_page: bool = False,
 ) -> dict[str, Any]:
-    """The holds that begin, go on and end on the sites that an instance `owns`, as an event's data."""
+    """The holds that begin, go on and end on the sites that an instance `owns`, as an event's data.
+
+    A site that was not asked is not judged, and keeps its hold. In a refresh `by_page`, and on a site that is
+    `down`, the pages that were asked for stand for the rest.
+    """
     active = catalog.view.holds.active
     verdict: dict[str, list[Any]] = {"holds": [], "lapsed": [], "confirmed": []}
     for site in sorted(filter(owns, {*active, *_sites_in_doubt(catalog)})):
+        if not was_asked(site):
+            verdict["holds"] += [asdict(active[site])] if site in active else []
+            continue
         refresh, earlier = _SiteRefresh(catalog, site, generation), active.get(site)
-        losses, withdrawn = refresh.losses_to_hold(site in down), refresh.withdrawn()
+        losses, withdrawn = refresh.losses_to_hold(by_page or site in down), refresh.withdrawn(by_page)
         if not (earlier and earlier.lost):
             losses = losses if losses and losses.fresh else None
             earlier = None if losses else earlier  # a loss after a withdrawal gets a week of its own
@@ -155,6 +182,13 @@ def sites_to_clear(catalog: Catalog, generation: int, owns: Callable[[str], bool
     return sorted(
         site for site in waiting if owns(site) and _SiteRefresh(catalog, site, generation).is_out_of_danger()
     )
+
+
+def controls_wanted(catalog: Catalog, generation: int, owns: Callable[[str], bool]) -> dict[str, int]:
+    """For the sites that a refresh by page would hold as things stand, how many other pages to ask for."""
+    sites = filter(owns, _sites_in_doubt(catalog))
+    wanted = {site: _SiteRefresh(catalog, site, generation).controls_wanted() for site in sites}
+    return {site: pages for site, pages in wanted.items() if pages}
 
 
 def _sites_in_doubt(catalog: Catalog) -> set[str]:

@@ -11,9 +11,10 @@ from typing import Any
 
 from checkpoint.catalog.fold import UrlFold
 from checkpoint.catalog.holds import Holds, Ruling
-from checkpoint.catalog.rows import LOGIN_FORM, REDIRECTING, Finding, VisitRow
+from checkpoint.catalog.rows import LOGIN_FORM, REDIRECTING, WITH_PAGE, Finding, VisitRow
 from checkpoint.log.control import Blocklist, ControlLog, EventKind, blocked_since
 from checkpoint.log.outcome import MAX_REDIRECTS
+from checkpoint.log.refresh_selection import RefreshSelection
 from checkpoint.log.segment import Segment, segments_in
 
 
@@ -30,6 +31,10 @@ class LogView:
         blocks = sorted(each for each in self.events if each.kind in (EventKind.BLOCK, EventKind.UNBLOCK))
         self.unblocked_at = {
             each.data["site"]: each.time for each in blocks if each.kind is EventKind.UNBLOCK
+        }
+        starts = (each for each in self.events if each.kind is EventKind.GENERATION)
+        self.partial_generations = {
+            each.data["number"] for each in starts if RefreshSelection.of(each).is_partial
         }
         self.private = [folder for folder, control in controls.items() if control.has(EventKind.PRIVATE)]
         self.on_disk = segments_in(folders)
@@ -72,11 +77,19 @@ class Folding:
         return self._end_from(redirect.target, redirect.generation, hops)
 
     def _find_end(self, key: int, generation: int, hops: int) -> VisitRow | None:
-        """A URL's first answer from a generation on that is no loop, refusal or login form."""
+        """A URL's first answer from a generation on that is no loop, refusal or login form.
+
+        A partial refresh may leave a stored page out, and then that page is the answer.
+        """
         query = (
             "SELECT * FROM visits WHERE fingerprint = ? AND generation >= ? AND finding ORDER BY 2, 3 DESC"
         )
-        for row in map(VisitRow._make, self._db.execute(query, (key, generation)).fetchall()):
+        rows = list(map(VisitRow._make, self._db.execute(query, (key, generation))))
+        if generation in self._view.partial_generations and not (rows and rows[0].generation == generation):
+            before = "SELECT * FROM visits WHERE fingerprint = ? AND generation < ? AND finding"
+            last = self._db.execute(f"{before} ORDER BY 2 DESC, 3 DESC LIMIT 1", (key, generation))
+            rows[:0] = (row for row in map(VisitRow._make, last) if row.finding in WITH_PAGE)
+        for row in rows:
             if row.finding not in REDIRECTING:
                 if row.finding != Finding.REFUSED and not row.flags & LOGIN_FORM:
                     return row

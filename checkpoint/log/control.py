@@ -33,8 +33,9 @@ class EventKind(StrEnum):
     RETRY = "retry"  # sites: their robots.txt is read again, and the URLs that gave no page are asked for
     PAUSE = "pause"
     RESUME = "resume"
-    GENERATION = "generation"  # number
-    FINISHED = "finished"  # number, good and failed (the seeds' sites), retries (ids of those now done)
+    GENERATION = "generation"  # number, and for a partial refresh its `RefreshSelection`
+    CONTINUE = "continue"  # generation: after its named sites, it takes up what the others have left undone
+    FINISHED = "finished"  # number, instance, good and failed (sites), retries (now done), left, drained
     VERDICT = "verdict"  # segments (their stems), holds, lapsed and confirmed (sites): see `catalog/holds.py`
     CLEAR = "clear"  # generation, sites: these need not wait for its verdict
     ACCEPT = "accept"  # site, since (of its hold)

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 
 from checkpoint import Blocklist, Event, EventKind, fingerprint
+from checkpoint.log.refresh_selection import RefreshSelection
 from crawler.lanes import host_of_queue
+from crawler.policy.coverage import Coverage
 from crawler.policy.scope import Scope, domain_of
 from crawler.settings import CrawlRules
 from frontier import shard_of
@@ -36,6 +38,9 @@ class CrawlState:
     count: int = 1
     paused: bool = False
     generation: int = 1
+    coverage: Coverage = field(default_factory=Coverage)
+    was_redealt: bool = False  # so a site's earlier visits may lie with another instance than its owner
+    losses: int = 0  # times that records were lost, to damage or with an instance
     finishes: tuple[Event, ...] = ()
     retries: Mapping[str, Sequence[str]] = field(default_factory=dict)  # open ones: their sites, by event id
     operator_version: int = 0  # these grow with each change, to tell whether there was one
@@ -108,8 +113,14 @@ class CrawlState:
 
     @property
     def known_pages_first(self) -> bool:
-        """In a refresh under a page limit, new links wait, or they would take the places of stored pages."""
-        return self.generation > 1 and self.rules.max_pages is not None
+        """Whether new links wait until the revisits are done.
+
+        Under a page limit they would take the places of stored pages. A partial refresh must first know which
+        pages it leaves out.
+        """
+        return self.coverage.selection.is_partial or (
+            self.generation > 1 and self.rules.max_pages is not None
+        )
 
     def supersedes(self, edition: str) -> bool:
         """Whether a frontier is of no more use. One that this state has not heard of may be newer."""
@@ -150,6 +161,7 @@ class CrawlState:
                 # Sites, and so shards, are drawn alike only under these two scopes.
                 if rules.scope == self.rules.scope or {rules.scope, self.rules.scope} == {"path", "host"}:
                     rebuilds = self._rebuilds
+                is_redealt = self.was_redealt or (rebuilds != self._rebuilds and len(self.roster) > 1)
                 stamp = self.hooks_stamp
                 if (rules.hooks, rules.no_keep) != (self.rules.hooks, self.rules.no_keep):
                     stamp = event.id[:8]  # their answers are in the queues, so those are built afresh
@@ -157,28 +169,40 @@ class CrawlState:
                 declared = {**self.declared, data["instance"]: data["declared"]}
                 state = replace(self, rules=rules, declared=declared, hooks_stamp=stamp, _rebuilds=rebuilds)
                 has_changed = rules.on_links != self.rules.on_links
-                return replace(state, cuts_version=self.cuts_version + has_changed)
+                return replace(state, cuts_version=self.cuts_version + has_changed, was_redealt=is_redealt)
             case EventKind.JOINED:
                 one = {data["instance"]}
-                return replace(
+                deals_anew = bool(self.roster) and (data["count"] != self.count or one <= self.retired)
+                state = replace(
                     self, roster=self.roster | one, retired=self.retired - one, count=data["count"]
                 )
+                return replace(state, was_redealt=self.was_redealt or deals_anew)
             case EventKind.RETIRED:
                 one = {data["instance"]}
-                return replace(self, roster=self.roster - one, retired=self.retired | one, _rebuilds=rebuilds)
+                state = replace(self, roster=self.roster - one, retired=self.retired | one, was_redealt=True)
+                return replace(state, losses=self.losses + 1, _rebuilds=rebuilds)
             case EventKind.REBUILD:
-                return replace(self, _rebuilds=rebuilds)
+                return replace(self, losses=self.losses + 1, _rebuilds=rebuilds)
             case EventKind.PAUSE | EventKind.RESUME:
                 return replace(self, paused=event.kind is EventKind.PAUSE)
-            case EventKind.GENERATION:
-                return replace(self, generation=max(self.generation, data["number"]))
+            case EventKind.GENERATION if data["number"] > self.generation:  # of two, the first counts
+                coverage = self.coverage.after_refresh(data["number"], RefreshSelection.of(event))
+                return replace(self._covering(coverage, rebuilds), generation=data["number"])
+            case EventKind.CONTINUE if data["generation"] == self.generation:
+                return self._covering(replace(self.coverage, is_continued=True), rebuilds)
             case EventKind.FINISHED:
                 done = data.get("retries", ())
                 retries = {key: sites for key, sites in self.retries.items() if key not in done}
                 return replace(self, finishes=(*self.finishes, event), retries=retries)
             case EventKind.RETRY:
-                return replace(self, retries={**self.retries, event.id: data["sites"]})
+                state = self._covering(self.coverage.after_retry(data["sites"]), rebuilds)
+                return replace(state, retries={**self.retries, event.id: data["sites"]})
         return self
+
+    def _covering(self, coverage: Coverage, rebuilds: tuple[str, ...]) -> "CrawlState":
+        """A partial refresh marks what it leaves out as seen, so another part needs a new edition."""
+        is_new_part = coverage != self.coverage and coverage.selection.is_partial
+        return replace(self, coverage=coverage, _rebuilds=rebuilds if is_new_part else self._rebuilds)
 
     def _with_seeds(self, events: Iterable[Event]) -> "CrawlState":
         seeds, known, guessed = dict(self.seeds), dict(self._seeds_by_fingerprint), set(self.guessed)

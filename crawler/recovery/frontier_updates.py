@@ -91,7 +91,7 @@ def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None
     for url, rule in record.cuts:
         if not (overruled and rule == RejectReason.FOLLOW):
             update.cuts[rule].append(url)
-    if state.known_pages_first and _may_wait(record):
+    if state.known_pages_first and _may_wait(record, state):
         return
     if record.links:
         _link(update, record, record.links, record.depth, UrlKind.PAGE, logged_priorities(record, state))
@@ -101,8 +101,10 @@ def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None
         _link(update, record, record.listings, record.depth, UrlKind.LISTING)
 
 
-def _may_wait(visit: Visit) -> bool:
+def _may_wait(visit: Visit, state: CrawlState) -> bool:
     """Whether a visit is of those that a refresh starts with. Their links can be left to rescoping."""
+    if state.coverage.selection.is_partial and (visit.is_exempt or not visit.depth):
+        return True
     return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome in _ONLY_FOR_LINKS
 
 
@@ -126,7 +128,7 @@ def add_rescoped(
         extra = pack_extra(visit.kind, visit.chain, visit.prior, visit.is_exempt)
         update.link(visit.fingerprint, visit.url, depth, visit.referrer, extra)
         update.requeues = True
-    if not current or depth < visit.depth or (state.generation > 1 and _may_wait(visit)):
+    if not current or depth < visit.depth or (state.generation > 1 and _may_wait(visit, state)):
         found += [(url, UrlKind.PAGE) for url in visit.links]
         found += [(url, UrlKind.LISTING) for url in visit.listings]
     elif visit.outcome is Outcome.LISTING:

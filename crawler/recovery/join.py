@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from threading import Event
+from typing import TYPE_CHECKING
 
 from checkpoint import EventKind
 from crawler.heartbeat import Heartbeat
@@ -12,10 +13,12 @@ from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.control_sync import ControlLogSync, rescope_stamp
 from crawler.recovery.log_share import LogShare
 from crawler.recovery.replay import replay_completions, replay_links
-from crawler.recovery.revisits import queue_revisits
 from crawler.settings import CrawlSettings
 from crawler.status import Wait, WaitReason, WorkerStatus
 from frontier import REDIS_ERRORS, Lease, LeaseLost, Registration, deal
+
+if TYPE_CHECKING:
+    from crawler.refresh.refresh import WorkerRefresh
 
 _POLL_S = 0.2
 
@@ -40,6 +43,7 @@ class WorkerContext:
     sync: ControlLogSync
     stop: Event
     lease: Lease | None = None
+    refresh: "WorkerRefresh | None" = None
     lost_epoch: str | None = None  # an epoch in which Redis is known to have lost something
 
     @property
@@ -56,6 +60,9 @@ class WorkerContext:
         return LogShare(self.settings, frontier, state, instance, share, self.check_in)
 
     def release(self) -> None:
+        if self.refresh:
+            self.refresh.close()
+            self.refresh = None
         if self.lease and not self.sync.frontier(self.sync.state).release(self.lease):
             self.lost_epoch = self.lease.epoch
         self.lease = None
@@ -76,11 +83,15 @@ class WorkerContext:
             self.sync.control.record(EventKind.REBUILD, reason=f"{lost} is missing or shorter than it was")
             raise LeaseLost(data_lost=False)
         replay_completions(share)
-        queue_revisits(share)
+        if state.generation > 1:
+            from crawler.refresh.refresh import WorkerRefresh
+
+            self.refresh = WorkerRefresh(share, self.sync.membership, barrier.epoch)
+            self.refresh.prepare()
         barrier.reach(1)
         replay_links(share)
         barrier.reach(2)
-        if not share.segments:
+        if not (share.segments or self.refresh):
             self.sync.membership.note_rescoped(
                 frontier.edition, self.rescope_name, rescope_stamp(state, 0, 0, 0)
             )
@@ -89,9 +100,8 @@ class WorkerContext:
         while not frontier.acquire(lease, shards, me.machine, me.run, self.worker):
             barrier.check_layout()
             self.pause(Wait(WaitReason.LEASE, "another worker's lease on its sites to end"))
-        return lease, self.heartbeat.used_before or len(self.sync.state.roster) > 1 or bool(
-            frontier.offsets()
-        )
+        is_first_run = state.generation == 1 and not (self.heartbeat.used_before or frontier.offsets())
+        return lease, not is_first_run or len(self.sync.state.roster) > 1
 
     @property
     def rescope_name(self) -> str:

@@ -35,13 +35,13 @@ class LogShare:
         self.worker, self.workers = share
         self.check_in = check_in
         self._offsets = frontier.offsets()  # before the listing, or a new segment could seem to be missing
-        self._on_disk = segments_in([settings.pages])
-        self.segments = [each for each in self._on_disk if each.worker % self.workers == self.worker]
+        self.on_disk = segments_in([settings.pages])
+        self.segments = [each for each in self.on_disk if each.worker % self.workers == self.worker]
         self.current = [each for each in self.segments if each.generation == state.generation]
 
     def unbacked(self) -> str | None:
         """A segment of which Redis has applied more than the disk holds now, if there is one."""
-        names = {span_name(self.instance, segment) for segment in self._on_disk}
+        names = {span_name(self.instance, segment) for segment in self.on_disk}
         for _, name in self._offsets:
             if name.startswith(f"{self.instance}/") and name not in names:
                 return name.partition("/")[2]

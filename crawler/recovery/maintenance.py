@@ -1,4 +1,4 @@
-"""Background jobs of a lease: admitting seeds, requeueing failures and rescoping cut links."""
+"""Background jobs of a lease: admitting seeds and revisits, requeueing failures and rescoping cut links."""
 
 import asyncio
 from collections.abc import Callable
@@ -59,7 +59,7 @@ class Maintenance:
             return True  # this reply may be older than the job's work
         frontier, before = self._context.sync.frontier(state), self.settled
         stamp = rescope_stamp(state, reply.lowered, reply.visits, reply.suspended)
-        self.settled = ""
+        self.settled, refresh, is_dry = "", self._context.refresh, at_limit or not reply.open_hosts
         job: Callable[[], None] | None = None
         if state.operator_version != self._operator_version:
             self._operator_version = state.operator_version
@@ -70,9 +70,11 @@ class Maintenance:
         elif reply.open_hosts and monotonic() - self._began > self._requeue_after_s:
             self._requeue_after_s *= 2
             job = partial(frontier.requeue, self._lease, [ParkReason.FAILING, *FAILURES - {Outcome.LOGIN}])
+        elif refresh and refresh.has_step(is_dry):
+            job = partial(refresh.step, is_dry)
         elif not (reply.open_hosts or at_limit or self._rescoped == stamp):
             job = partial(self._rescope, state, stamp, reply.suspended > 0)
-        elif at_limit or not reply.open_hosts:
+        elif is_dry:
             self.settled = f"{self._lease.epoch} {stamp}"
         if job:
             self._running = asyncio.get_running_loop().run_in_executor(None, job)
@@ -94,7 +96,8 @@ class Maintenance:
         for first in range(0, len(own), _SEEDS_PER_CALL):
             context.check_in()
             update = FrontierUpdate(requeues=True)
-            for seed in own[first : first + _SEEDS_PER_CALL]:
+            batch = own[first : first + _SEEDS_PER_CALL]
+            for seed in context.refresh.wanted_among(batch) if context.refresh else batch:
                 update.link(fingerprint(seed), seed, 0, 0)
             frontier.apply(update, None, Part.LINKS)
         self._admitted.update(seeds)
@@ -106,6 +109,6 @@ class Maintenance:
     def _rescope(self, state: CrawlState, stamp: str, has_suspended: bool) -> None:
         context, edition = self._context, state.edition
         if context.sync.membership.rescoped(edition, context.rescope_name) != stamp:
-            rescope(context.log_share(state), has_suspended)
+            (context.refresh.rescope if context.refresh else rescope)(context.log_share(state), has_suspended)
             context.sync.membership.note_rescoped(edition, context.rescope_name, stamp)
         self._rescoped = stamp

@@ -5,12 +5,10 @@ it is not done twice.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
-import checkpoint
 from checkpoint import Outcome, Segment, Visit, fingerprint
 from checkpoint.catalog.place import Place
 from checkpoint.log.outcome import UNSTORED
@@ -24,12 +22,21 @@ from frontier import FrontierUpdate, Membership
 _LOWERED_AT_ONCE = 500_000  # 50 MB
 
 
-def rescope(share: LogShare, has_suspended: bool) -> None:
-    """`has_suspended` says whether any URL is set aside for its shape."""
+def rescope(
+    share: LogShare,
+    has_suspended: bool,
+    earlier: Sequence[Segment] = (),
+    narrowed: Callable[[Visit], Visit] = lambda visit: visit,
+) -> None:
+    """This generation's segments, and some `earlier` ones. `narrowed` may take links from a visit.
+
+    `has_suspended` says whether any URL is set aside for its shape.
+    """
+    segments = [*earlier, *share.current]
     summaries, depths = SummaryStore(share.settings.run), iter(share.frontier.lowered_depths().items())
     summaries.drop_stale(share.settings.pages)
-    review = _Review(share, dict(islice(depths, _LOWERED_AT_ONCE)))
-    for segment in share.segments:
+    review = _Review(share, dict(islice(depths, _LOWERED_AT_ONCE)), narrowed)
+    for segment in segments:
         share.check_in()
         summary = summaries.summary_of(segment)
         review.under_new_rules(segment, summary)
@@ -38,21 +45,21 @@ def rescope(share: LogShare, has_suspended: bool) -> None:
         if has_suspended:  # a sitemap's entry is exempt, though a link queued it first
             review.visits_at(segment, summary.listings)
     while lowered := dict(islice(depths, _LOWERED_AT_ONCE)):
-        review = _Review(share, lowered)
-        for segment in share.segments:
+        review = _Review(share, lowered, narrowed)
+        for segment in segments:
             review.for_shorter_paths(segment, summaries.summary_of(segment))
 
 
 class _Review:
-    def __init__(self, share: LogShare, lowered: dict[int, int]) -> None:
-        self._share, self._state, self._lowered = share, share.state, lowered
+    def __init__(self, share: LogShare, lowered: dict[int, int], narrowed: Callable[[Visit], Visit]) -> None:
+        self._share, self._state, self._lowered, self._narrowed = share, share.state, lowered, narrowed
         self._membership, self._rules = Membership(share.frontier.connection), rules_stamp(share.state)
         self._read_whole: set[Segment] = set()
 
     def under_new_rules(self, segment: Segment, summary: SegmentSummary) -> None:
         """All visits that other rules judged, or whose links and scans a refresh has put off."""
         is_stale, is_refresh = summary.judged_under != self._rules, self._state.generation > 1
-        lacks_scans = self._state.rules.scans_pages and (is_stale or not self._is_current(segment))
+        lacks_scans = self._state.rules.scans_pages and is_stale and self._is_current(segment)
         has_due_links = (is_stale and summary.has_cuts) or (
             is_refresh and (summary.has_links or summary.has_cuts)
         )
@@ -123,7 +130,7 @@ class _Review:
         state, update, unlisted = self._state, FrontierUpdate(), 0
         for visit in visits:
             unlisted -= len(outside := update.cuts[RejectReason.SCOPE])
-            add_rescoped(update, visit, state, self._lowered, self._is_current(segment))
+            add_rescoped(update, self._narrowed(visit), state, self._lowered, self._is_current(segment))
             unlisted += len(outside)
             for url in (url for url, rule in visit.cuts if rule == RejectReason.SCOPE):
                 if not state.scope.covers(url):
@@ -136,17 +143,15 @@ class _Review:
         return unlisted > 0
 
     def _queue_scans(self, segment: Segment, start: int) -> None:
-        """For the pages that have had none in this generation: those from before a flag, or not visited."""
-        update, is_current = FrontierUpdate(), self._is_current(segment)
-        with nullcontext() if is_current else checkpoint.Catalog([segment.folder]) as catalog:
-            for place, visit in _visits(segment, start):
-                if visit.outcome is Outcome.PAGE:
-                    if not catalog or ((page := catalog.page_of(visit.fingerprint)) and page[1] == place):
-                        link_scan(update, visit, place)
-                elif visit.outcome in UNSTORED and is_current and self._state.rules.check_links:
-                    link_scan(update, visit, None)
-                if update.size >= BATCH_SIZE:
-                    update = self._share.send(update)
+        """For the pages from before a flag."""
+        update = FrontierUpdate()
+        for place, visit in _visits(segment, start):
+            if visit.outcome is Outcome.PAGE:
+                link_scan(update, visit, place)
+            elif visit.outcome in UNSTORED and self._state.rules.check_links:
+                link_scan(update, visit, None)
+            if update.size >= BATCH_SIZE:
+                update = self._share.send(update)
         self._share.send(update)
 
     def _is_current(self, segment: Segment) -> bool:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from seine.cli.options import CrawlFlags, Dir, Seeds, folder_of, with_crawl_flags
+from seine.errors import BadInput
 from seine.locks import driver_lock, refuse_if_busy
 from seine.terminal import count, say
 
@@ -22,14 +23,24 @@ def crawl(
     urls: Seeds = None,
     directory: Dir = None,
     refresh: Annotated[bool, typer.Option("--refresh", help="Visit a finished crawl's pages again.")] = False,
+    site: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST", help="With --refresh, only this site. Repeat it for more."),
+    ] = None,
 ) -> None:
     """Crawl in the foreground to the end. The same command resumes."""
     gc.set_threshold(_YOUNG_OBJECTS)
+    from seine.crawling.refreshing import selection_of
     from seine.crawling.starting import prepare, run_crawl
 
+    if site and not refresh:
+        raise BadInput("--site chooses what --refresh visits; to crawl a new site, give its URL")
     folder = folder_of(directory)
     refuse_if_busy(folder)
-    raise typer.Exit(run_crawl(folder, refresh, settings=prepare(folder, urls or [], flags)))
+    settings = prepare(folder, urls or [], flags)
+    raise typer.Exit(
+        run_crawl(folder, selection_of(folder, site or ()) if refresh else None, settings=settings)
+    )
 
 
 @app.command()

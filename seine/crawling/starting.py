@@ -10,6 +10,7 @@ from typing import Any
 
 from checkpoint import ControlLog, EventKind, segments_in
 from checkpoint.log.frames import check_version
+from checkpoint.log.refresh_selection import RefreshSelection
 from crawler.policy.crawl_state import CrawlState
 from frontier import REDIS_ERRORS
 from frontier.embedded_redis import find_server
@@ -80,7 +81,10 @@ def prepare(
 
 
 def run_crawl(
-    folder: Folder, refresh: bool = False, patient: bool = False, settings: Settings | None = None
+    folder: Folder,
+    refresh: RefreshSelection | None = None,
+    patient: bool = False,
+    settings: Settings | None = None,
 ) -> int:
     """Run the folder's crawl to its end, print its summary, and return the exit code.
 

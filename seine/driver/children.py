@@ -122,6 +122,9 @@ class SupervisedRedis:
         if self.process is None or self.process.poll() not in (None, -signal.SIGKILL):
             raise Failure(f"Redis does not start: {last_words(self._log)}")
 
+    def discard_snapshot(self) -> None:
+        self._server.snapshot.unlink(missing_ok=True)
+
     def stop(self) -> None:
         if self.process:
             self.process.send_signal(signal.SIGCONT)  # a stopped process would not see the SIGTERM

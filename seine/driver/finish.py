@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, islice
 
-from checkpoint import EventKind, UrlKind, visits_in
+from checkpoint import EventKind, UrlKind, segments_in, visits_in
 from crawler.access.lost_logins import LostLogins
+from crawler.policy.leftovers import drain_mark, was_drained
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import ControlLogSync
@@ -37,7 +38,8 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
 
         refresh = end_refresh(config, sync, down)
     if status.did_work or state.retries or not state.finished:
-        _record_finish(config, sync, down, [*refresh.failed, *refresh.held] if refresh else ())
+        unrefreshed = [*refresh.failed, *refresh.held] if refresh else ()
+        _record_finish(config, sync, status, down, unrefreshed)
     return replace(
         status,
         finished=True,
@@ -51,18 +53,33 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
 
 
 def _record_finish(
-    config: CrawlConfig, sync: ControlLogSync, down: Iterable[str], unrefreshed: Iterable[str]
+    config: CrawlConfig,
+    sync: ControlLogSync,
+    status: CrawlStatus,
+    down: Iterable[str],
+    unrefreshed: Iterable[str],
 ) -> None:
     """A seed's site has fared well if it gave a page in this generation and failed to confirm none."""
     state, frontier = sync.state, sync.frontier(sync.state)
     shards = set(deal(state.instances, config.instance.id, 1, 0))
-    starts = islice(chain(state.seeds, (url for _, url in state.scope_extensions)), _MAX_TRACKED_SITES)
-    own = {state.site_of(host) for host in map(host_of, starts) if state.shard_of(host) in shards}
+    starts = map(host_of, chain(state.seeds, (url for _, url in state.scope_extensions)))
+    covered = islice(filter(state.coverage.selection.covers, starts), _MAX_TRACKED_SITES)
+    own = {state.site_of(host) for host in covered if state.shard_of(host) in shards}
     with_pages = {site for site, pages in frontier.pages_of(own).items() if pages}
     failed = set(map(state.site_of, unrefreshed)) | own.intersection(map(state.site_of, down))
     good, bad = sorted(with_pages - failed), sorted(failed)[:_MAX_TRACKED_SITES]
+    me, segments = config.instance.id, segments_in([config.folder.pages])
+    is_empty = not (status.queued or state.rules.ends_at(status.pages))  # at the limit, links may still wait
+    is_drained = is_empty and (state.coverage.takes_backlog or was_drained(state, me, segments))
     sync.control.record(
-        EventKind.FINISHED, number=state.generation, good=good, failed=bad, retries=[*state.retries]
+        EventKind.FINISHED,
+        number=state.generation,
+        instance=me,
+        good=good,
+        failed=bad,
+        retries=[*state.retries],
+        left=status.queued + status.backlog,
+        drained=drain_mark(state, state.generation, segments) if is_drained else None,
     )
 
 

@@ -22,8 +22,11 @@ def _owned_by(instance: int, state: CrawlState) -> Callable[[str], bool]:
 
 def clear_sites(config: CrawlConfig, state: CrawlState) -> None:
     """While the refresh goes on, let the changes of the sites that are out of danger take effect."""
+    owns = _owned_by(config.instance.id, state)
     with Catalog([config.folder.pages]) as catalog:
-        sites = sites_to_clear(catalog, state.generation, _owned_by(config.instance.id, state))
+        sites = sites_to_clear(
+            catalog, state.generation, lambda site: owns(site) and state.coverage.asks(site)
+        )
     if sites:
         ControlLog(config.folder.pages).record(EventKind.CLEAR, generation=state.generation, sites=sites)
 
@@ -31,17 +34,20 @@ def clear_sites(config: CrawlConfig, state: CrawlState) -> None:
 def end_refresh(config: CrawlConfig, sync: ControlLogSync, failing: Collection[str]) -> RefreshReport:
     """No worker may be running. After a kill at any point, another call does what is left."""
     state, me, catalog = sync.state, config.instance.id, Catalog([config.folder.pages])
-    owns = _owned_by(me, state)
+    owns, asks, selection = _owned_by(me, state), state.coverage.asks, state.coverage.selection
+    # What an earlier generation left without a verdict waits for one that has asked for all of it again.
+    oldest = state.generation if selection.is_partial else 2
     with catalog:
         stems = [
             segment.stem
             for segment in catalog.view.on_disk
-            if segment.generation > 1
+            if segment.generation >= oldest
             and (segment.instance == me or segment.instance not in state.instances)
             and not catalog.view.holds.has_verdict(segment.stem)
         ]
         if stems:
-            verdict = verdict_on(catalog, state.generation, owns, set(map(without_www, failing)), time.time())
+            down = set(map(without_www, failing))
+            verdict = verdict_on(catalog, state.generation, owns, down, time.time(), asks, selection.by_page)
             sync.control.record(EventKind.VERDICT, segments=stems, **verdict)
     with catalog:
         if ended := ended_extensions(catalog, state):
@@ -51,6 +57,7 @@ def end_refresh(config: CrawlConfig, sync: ControlLogSync, failing: Collection[s
     with catalog:
         diff, held = diff_generation(catalog, state.generation), catalog.view.holds.active
     sync.exchange()
-    failed = diff.failed | {host for host in diff.unconfirmed if host in failing}
-    counts = diff.pages, diff.added, diff.changed, diff.removed, diff.unconfirmed.total()
-    return RefreshReport(*counts, sorted(failed), sorted(filter(owns, held)))
+    failed = diff.failed | {host for host in diff.unconfirmed if host in failing and asks(host)}
+    kept = sum(diff.unconfirmed[host] for host in (failed if selection.is_partial else diff.unconfirmed))
+    counts = diff.pages, diff.added, diff.changed, diff.removed, kept
+    return RefreshReport(*counts, sorted(failed), sorted(site for site in held if owns(site) and asks(site)))

@@ -7,8 +7,10 @@ import time
 from dataclasses import asdict
 from hashlib import sha256
 
-from checkpoint import Event, EventKind, segments_in
+from checkpoint import ControlLog, Event, EventKind, segments_in
+from checkpoint.log.refresh_selection import RefreshSelection
 from crawler.policy.crawl_state import CrawlState
+from crawler.policy.leftovers import finish_of
 from crawler.recovery.control_sync import ControlLogSync
 from crawler.settings import CrawlRules
 from frontier import Membership, Registration
@@ -41,7 +43,9 @@ def refusal(me: Registration, other: Registration) -> BadInput:
     )
 
 
-def register_instance(config: CrawlConfig, sync: ControlLogSync, me: Registration, refresh: bool) -> None:
+def register_instance(
+    config: CrawlConfig, sync: ControlLogSync, me: Registration, refresh: RefreshSelection | None
+) -> None:
     sync.connection.check_server()
     _register(sync.membership, me, is_alone=not config.settings.redis)
     try:
@@ -54,11 +58,25 @@ def register_instance(config: CrawlConfig, sync: ControlLogSync, me: Registratio
         control.record(EventKind.SETTINGS, instance=me.instance, declared=declared, changed=changed)
     if me.instance not in state.roster or me.count != state.count:
         control.record(EventKind.JOINED, instance=me.instance, count=me.count)
-    if refresh and state.finished:
-        control.record(EventKind.GENERATION, number=state.generation + 1)
+    _choose_generation(control, state, me.instance, refresh)
     for name, value in asdict(sync.catch_up().rules).items():
         if value != getattr(config.rules, name):
             log.warning(f"{flag_of(name)} is {value}, as another instance set it for the whole crawl")
+
+
+def _choose_generation(
+    control: ControlLog, state: CrawlState, instance: int, refresh: RefreshSelection | None
+) -> None:
+    """Begin the next, or go on with the present one. A run that is owed to a retry does no more than that."""
+    if refresh is None:
+        if not (state.coverage.takes_backlog or state.retries) and finish_of(
+            state, state.generation, instance
+        ):
+            control.record(EventKind.CONTINUE, generation=state.generation)
+    elif state.finished:
+        control.record(EventKind.GENERATION, number=state.generation + 1, **refresh.as_data())
+    elif refresh.sites != state.coverage.selection.sites:
+        log.warning("What is under way must end first, so this run goes on with it. Then refresh again.")
 
 
 def _register(roster: Membership, me: Registration, is_alone: bool) -> None:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from redis.exceptions import OutOfMemoryError
 
 from checkpoint import Damage, EventKind
+from checkpoint.log.refresh_selection import RefreshSelection
 from checkpoint.maintenance.repair import repair
 from crawler.access.lost_logins import LostLogins
 from crawler.policy.crawl_state import CrawlState
@@ -64,10 +65,12 @@ class Driver:
         self._swept = ""
         self._noticed: set[str] = set()
 
-    def run(self, refresh: bool, patient: bool) -> CrawlStatus:
+    def run(self, refresh: RefreshSelection | None, patient: bool) -> CrawlStatus:
         """Returns the final status. Raises KeyboardInterrupt when it is stopped before the end."""
         with ExitStack() as stack:
             if self._redis:
+                if refresh is not None and self._sync.state.finished:
+                    self._redis.discard_snapshot()  # the next generation would only wait for it to load
                 stack.callback(self._redis.stop)
             stack.enter_context(self._sync.connection)
             stack.enter_context(self._progress)
@@ -215,6 +218,8 @@ class Driver:
 
 def _opening(config: CrawlConfig, state: CrawlState) -> str:
     seeds = next(iter(state.seeds)) if len(state.seeds) == 1 else count(len(state.seeds), "seed")
+    if sites := sorted(state.coverage.selection.sites) * (not state.coverage.is_continued):
+        seeds = sites[0] if len(sites) == 1 else count(len(sites), "site")
     verb = f"Refreshing (generation {state.generation})" if state.generation > 1 else "Crawling"
     place = f" as instance {config.instance.id} of {config.instance.of}" if config.instance.of > 1 else ""
     return (

@@ -7,6 +7,7 @@ import time
 import traceback
 from contextlib import suppress
 
+from checkpoint.log.refresh_selection import RefreshSelection
 from seine.folder import Folder, replace_file
 from seine.keepalive import cron
 from seine.keepalive.control import finish_crawl
@@ -26,7 +27,7 @@ def _crawl(folder: Folder) -> None:
         from seine.shared_state import state_of
 
         generation = state_of(folder).generation
-        run_crawl(folder, refresh=desired.refresh_after == generation, patient=True)
+        run_crawl(folder, RefreshSelection() if desired.refresh_after == generation else None, patient=True)
     finish_crawl(folder)
 
 

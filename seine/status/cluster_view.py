@@ -11,6 +11,7 @@ from checkpoint import Event, Hold, Holds, Outcome
 from checkpoint.log.outcome import FAILURES
 from crawler.lanes import host_of_queue
 from crawler.policy.crawl_state import CrawlState
+from crawler.policy.leftovers import urls_left
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import ControlLogSync, rescope_stamp
@@ -90,7 +91,9 @@ class ClusterView:
             blocked=sorted(state.blocked.sites)[:100],
             max_pages=state.rules.max_pages,
             pages=stats.counts["pages"],
+            kept=stats.counts["kept"],
             queued=stats.counts["queued"],
+            backlog=self._backlog(),
             seen=stats.counts["seen"],
             errors=sum(outcomes.get(name, 0) for name in (*FAILURES, Outcome.CLIENT_ERROR)),
             outcomes=outcomes,
@@ -121,6 +124,12 @@ class ClusterView:
             sites=sorted(site_refreshes(state).values(), key=lambda x: (not x.failing, x.site))[:100],
             held=self.held,
         )
+
+    def _backlog(self) -> int:
+        """A refresh queues it only for all sites, and only if the page limit leaves room."""
+        state, counts = self.state, self.stats.counts
+        is_put_off = not state.coverage.takes_backlog or state.rules.ends_at(counts["pages"])
+        return max(0, urls_left(state) - counts["queued"]) if is_put_off and not counts["backlog-read"] else 0
 
     def _next_requeue(self, live: list[WorkerStatus]) -> float | None:
         return max((each.next_requeue for each in live if each.next_requeue), default=None)

@@ -91,7 +91,9 @@ class CrawlStatus:
     blocked: Sequence[str] = ()
     max_pages: int | None = None
     pages: int = 0
+    kept: int = 0  # of those, the ones that a partial refresh has left out; counted near its end
     queued: int = 0
+    backlog: int = 0  # URLs that earlier generations left, and that this one has not queued
     seen: int = 0
     errors: int = 0
     set_aside: int = 0

@@ -98,6 +98,8 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         elif name == Outcome.UNRENDERED:
             retry = "`seine why URL` gives the cause; the same command tries them again"
             yield f"{'':12}{_browser_advice('the same command') or retry}"
+    if status.kept:
+        yield f"{status.kept:>10,}  of the pages are no part of this refresh, and stay as they were"
     if status.rendered:
         yield f"{status.rendered:>10,}  of the pages were rendered in a browser"
     if status.partly_rendered:
@@ -128,6 +130,10 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         yield f"{urls:>10,}  left {_LEFT[reason]}"
     if (over_limit := status.queued - sum(status.left.values())) > 0:
         yield f"{over_limit:>10,}  left at --max-pages {status.max_pages}; raise it to go on"
+    if status.backlog:
+        is_full = status.max_pages is not None and status.pages >= status.max_pages
+        step = f"raise --max-pages {status.max_pages}" if is_full else "run it without --refresh"
+        yield f"{status.backlog:>10,}  left from before this refresh; {step} to go on"
     yield from map(_failing, status.parked[:_LISTED])
     for site, why in status.lost_logins.items():
         yield f"No login at {site}: {why}. With a good login, the same command gets the missing pages."

@@ -18,6 +18,7 @@ from typing import NoReturn
 
 from setproctitle import setproctitle
 
+from checkpoint.log.refresh_selection import RefreshSelection
 from seine.crawling.starting import run_crawl
 from seine.driver.processes import Fork, Process, can_fork, last_words, spawn
 from seine.errors import BadInput, Failure
@@ -37,7 +38,7 @@ _YOUNG_OBJECTS = 100_000  # as in `seine crawl`
 class DriverProcess:
     """It dies with this process."""
 
-    def __init__(self, folder: Folder, refresh: bool, settings: Settings) -> None:
+    def __init__(self, folder: Folder, refresh: RefreshSelection | None, settings: Settings) -> None:
         self._path, self._relayed = folder.logs / "driver-stream.log", 0
         self._path.write_bytes(b"")
         self._error = ""
@@ -109,7 +110,7 @@ class DriverProcess:
         raise Failure(f"the crawl failed: {last_words(self._path)}")
 
 
-def _drive(folder: Folder, refresh: bool, settings: Settings) -> NoReturn:
+def _drive(folder: Folder, refresh: RefreshSelection | None, settings: Settings) -> NoReturn:
     log_to_stderr("%(levelname)s %(message)s")
     setproctitle("seine.driver")
     gc.set_threshold(_YOUNG_OBJECTS)

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 
 from checkpoint import Page, fingerprint
 from checkpoint.log.identity import short_digest
+from checkpoint.log.refresh_selection import RefreshSelection
 from checkpoint.parsed.page import ParsedPage
 from seine.flag_names import keyword_errors
 from seine.folder import Folder
@@ -26,7 +27,12 @@ class Reading:
     """Without `settings` it starts no crawl, and follows the one that another process runs."""
 
     def __init__(
-        self, folder: Folder, state: ReaderState, settings: Settings | None, refresh: bool, progress: bool
+        self,
+        folder: Folder,
+        state: ReaderState,
+        settings: Settings | None,
+        refresh: RefreshSelection | None,
+        progress: bool,
     ) -> None:
         self.folder, self._state, self._settings = folder, state, settings
         self._refresh, self._progress = refresh, progress
@@ -55,7 +61,7 @@ class Reading:
 
     def _run(self) -> Steps:
         """One run of the driver, to its end or to an interruption."""
-        source, driver = NewPages(self.folder, self._state, self._refresh), None
+        source, driver = NewPages(self.folder, self._state, self._refresh is not None), None
         if self._settings:
             refuse_if_busy(self.folder)
             driver = self._driver = DriverProcess(self.folder, self._refresh, self._settings)
@@ -70,7 +76,7 @@ class Reading:
             if is_last:
                 with python_messages(self._progress):
                     self.ok = driver.verdict() if driver else self._has_finished_well()
-                self._refresh = False
+                self._refresh = None
                 return
 
     def _unfinished(self, pages: Iterator[Page]) -> Steps:

@@ -45,7 +45,9 @@ API = (
     Endpoint("GET", "/api/sites", Need.OPERATE, lists.sites, crawl_forms.SitesForm, crawl_forms.SitesAnswer),
     Endpoint("GET", "/api/urls", Need.OPERATE, lists.urls, crawl_forms.ListForm, UrlList),
     Endpoint("GET", "/api/urls.csv", Need.OPERATE, lists.urls_as_csv, crawl_forms.WholeListForm, "text/csv"),
-    Endpoint("POST", "/api/refresh", Need.OPERATE, orders.refresh, gives=crawl_forms.OrderTaken),
+    Endpoint(
+        "POST", "/api/refresh", Need.OPERATE, orders.refresh, crawl_forms.RefreshForm, crawl_forms.OrderTaken
+    ),
     *(
         Endpoint(
             "POST",

@@ -11,7 +11,6 @@ from crawler.recovery.frontier_updates import SET_ASIDE
 from crawler.recovery.log_share import LogShare, span_name
 from crawler.recovery.replay import replay_completions, replay_links
 from crawler.recovery.rescoping import rescope
-from crawler.recovery.revisits import queue_revisits
 from crawler.settings import CrawlSettings
 from frontier import CommitRequest, Frontier, FrontierStats, FrontierUpdate, Part, Span
 from frontier import RedisConnection as Connection
@@ -126,7 +125,6 @@ def test_replay_gives_the_state_that_live_commits_gave(new_redis, tmp_path, seed
             share = LogShare(settings, frontier, state, 0, (0, 1), lambda: None)
             assert share.unbacked() is None
             replay_completions(share)
-            queue_revisits(share)
             replay_links(share)
             frontier.apply(seed_update(state), None, Part.LINKS)
             assert drained(frontier, state) == expected
@@ -146,7 +144,6 @@ def test_a_released_frontier_is_rebuilt_from_a_log_with_its_trap_cuts(new_redis,
         frontier = Frontier(connection, state.edition, state.shard_of, list(RejectReason), 1)
         share = LogShare(settings, frontier, state, 0, (0, 1), lambda: None)
         replay_completions(share)
-        queue_revisits(share)
         replay_links(share)
         rescope(share, False)
         found = drained(frontier, state)

@@ -198,7 +198,18 @@ def test_a_refresh_shows_its_changes_and_a_held_site_is_accepted(owner, page, ne
     owner.adds(emptied, edited)
     owner.ends()
     emptied.routes, edited.routes["/"] = {"/": links(*paths)}, "after"
-    order(page, edited, "Refresh all sites", confirm="Refresh all sites")
+    asked = len(emptied.asked)
+    order(page, edited, "Refresh", confirm="Refresh")
+    expect(page.locator("#told")).to_contain_text(f"The refresh of {edited.host} has begun")
+    owner.ends()
+    wait_until(lambda: owner.finds("after"))
+    expect(page.locator("#changes").get_by_role("link", name="1 changed")).to_be_visible()
+    expect(row_of(page, emptied).locator(".pill")).to_have_text("ok")
+    expect(row_of(page, emptied).locator('[data-name="Left"]')).to_have_text("0")
+    assert len(emptied.asked) == asked
+    edited.routes["/"] = "later"
+    page.get_by_role("button", name="Refresh all sites").click()
+    page.get_by_role("dialog").get_by_role("button", name="Refresh all sites").click()
     expect(row_of(page, emptied)).to_contain_text(re.compile("held.*would lose 9 of its 10 pages", re.DOTALL))
     owner.ends()
     expect(page.locator("tbody tr").first).to_contain_text(emptied.host)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from seine.reports.overview import Overview
 from seine.web.api.requests import Form, Url
@@ -12,13 +12,27 @@ _MAX_ROWS = 1000
 _Site = Annotated[str, Field(max_length=300, examples=["example.org"])]
 
 
+def _url_of(site: str) -> str:
+    """Without a scheme, a name that has no dot would not be taken for a host."""
+    return site if "://" in site else f"http://{site.strip()}"
+
+
 class SiteForm(Form):
     site: _Site = Field(description="As the table of sites names it.")
 
     @property
     def url(self) -> str:
-        """Without a scheme, a name that has no dot would not be taken for a host."""
-        return self.site if "://" in self.site else f"http://{self.site.strip()}"
+        return _url_of(self.site)
+
+
+class RefreshForm(Form):
+    model_config = ConfigDict(extra="forbid")  # a mistyped field would refresh everything
+
+    site: _Site | None = Field(None, description="As the table of sites names it. Without it, all sites.")
+
+    @property
+    def urls(self) -> list[str]:
+        return [] if self.site is None else [_url_of(self.site)]
 
 
 class SitesForm(Form):

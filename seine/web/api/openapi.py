@@ -57,7 +57,10 @@ def _operation(route: Endpoint, authorizer: Authorizer, schemas: _Schemas) -> di
     if "{" in route.path:
         operation["parameters"] = [_PATH]
     elif route.form and route.method == "POST":
-        operation["requestBody"] = {"required": True, "content": schemas.content(route.form)}
+        operation["requestBody"] = {
+            "required": route.form.needs_body(),
+            "content": schemas.content(route.form),
+        }
     elif route.form:
         form = schemas.of(route.form)
         operation["parameters"] = [

@@ -10,11 +10,13 @@ from typing import TypeVar
 from aiohttp import web
 
 from seine.crawling import control
+from seine.crawling.refreshing import selection_of
 from seine.shared_state import state_of
 from seine.terminal import count
 from seine.web.api.crawl import require_crawl
-from seine.web.api.crawl_forms import SiteForm
+from seine.web.api.crawl_forms import RefreshForm, SiteForm
 from seine.web.api.errors import HttpError, json_reply
+from seine.web.jobs.refresh_orders import RefreshOrders
 from seine.web.service import SERVICE, Service
 
 T = TypeVar("T")
@@ -34,8 +36,8 @@ async def _when(service: Service) -> str:
     return " The crawl is paused: this begins when you resume." * (await service.monitor.status()).paused
 
 
-async def refresh(request: web.Request) -> web.Response:
-    """Visit the pages of all sites again, as `seine crawl --refresh`. A crawl under way ends first."""
+async def refresh(request: web.Request, form: RefreshForm) -> web.Response:
+    """Visit the pages of a site or of all again, as `seine crawl --refresh`. A crawl under way ends first."""
 
     async def order(service: Service) -> str:
         is_running = (await service.monitor.status()).pid is not None
@@ -43,11 +45,12 @@ async def refresh(request: web.Request) -> web.Response:
             raise HttpError(
                 409, "there is no seed to refresh from: add one, or block a site to drop its pages"
             )
-        await service.jobs.ask_for_crawl(refresh_after=state.generation)
+        sites = (await _steer(service, selection_of, form.urls)).sites
+        await service.jobs.ask_for_crawl(RefreshOrders.of(sites, state.generation))
         begins = (
             "has begun" if state.finished and not is_running else "begins when the present crawl has ended"
         )
-        return f"The refresh {begins}.{await _when(service)}"
+        return f"The refresh {''.join(f'of {site} ' for site in sites)}{begins}.{await _when(service)}"
 
     return await _taken(request, order)
 

@@ -30,6 +30,10 @@ class Form(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    @classmethod
+    def needs_body(cls) -> bool:
+        return any(field.is_required() for field in cls.model_fields.values())
+
 
 class _Body(Form):
     @model_validator(mode="before")
@@ -171,7 +175,8 @@ async def read_form(request: web.Request, form: type[F]) -> F:
     """From the JSON body of a POST, whatever type it claims, or else from the query string."""
     try:
         if request.method == "POST":
-            return form.model_validate_json((await read_body(request)).removeprefix(b"\xef\xbb\xbf"))
+            body = (await read_body(request)).removeprefix(b"\xef\xbb\xbf")
+            return form.model_validate_json(body or (b"" if form.needs_body() else b"{}"))
         return form.model_validate(dict(request.query))
     except ValidationError as error:
         problem = error.errors()[0]

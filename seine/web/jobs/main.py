@@ -24,13 +24,20 @@ _MAX_WARNINGS = 100
 _MAX_REASON_CHARS = 2000
 
 
-def _crawl(root: str, flags: dict[str, Any], refresh: bool) -> None:
+def _crawl(root: str, flags: dict[str, Any], refresh: list[str] | None) -> None:
+    """`refresh` has its sites, or none for all."""
+    from checkpoint.log.refresh_selection import RefreshSelection
     from seine.crawling.starting import prepare, run_crawl
 
     folder = Folder(Path(root))
     settings = prepare(folder, [], flags)
     print(flush=True)
-    run_crawl(folder, refresh, patient=True, settings=settings)
+    run_crawl(
+        folder,
+        None if refresh is None else RefreshSelection(frozenset(refresh)),
+        patient=True,
+        settings=settings,
+    )
 
 
 def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl: bool) -> None:

@@ -4,7 +4,7 @@ A crawl that was asked for over HTTP leaves a mark in the folder, so a restarted
 mark goes when a driver that started after the last request has reached the end, or when the operator stops
 the crawl. While another driver has the folder, that one does the work. Ours runs once after it, which closes
 the race with a driver that was already finishing when the seed arrived.
-For a refresh the mark holds the generation to be succeeded, so that a restart does not begin a second one.
+For a refresh the mark holds its sites and the generation to be succeeded, so a restart begins no second one.
 """
 
 import asyncio
@@ -19,6 +19,7 @@ from seine.shared_state import state_of
 from seine.status.store import read_status
 from seine.web.config import ServerConfig
 from seine.web.jobs.process import JobExit, JobProcess
+from seine.web.jobs.refresh_orders import RefreshOrders
 
 _LOOK_EVERY_S = 0.25
 
@@ -32,19 +33,19 @@ class JobSupervisor:
         self._marking = asyncio.Lock()
         self._indexes_crawl = asyncio.Event()
         self.wants_crawl = False
-        self.refresh_after = 0  # a generation; 0 if no refresh is wanted
+        self.refreshes = RefreshOrders()
         self.is_following = False
 
     @property
     def problems(self) -> list[str]:
         return [self._driver.problem if self.wants_crawl else "", self._indexer.problem]
 
-    async def ask_for_crawl(self, refresh_after: int = 0) -> None:
+    async def ask_for_crawl(self, refresh: RefreshOrders | None = None) -> None:
         """Call it after the seeds are in the log. Once it returns, the request survives a restart."""
         async with self._marking:
-            refresh_after = max(refresh_after, self.refresh_after)
-            await asyncio.to_thread(replace_file, self._mark, str(refresh_after or ""))
-            self.refresh_after = refresh_after
+            refreshes = self.refreshes.plus(refresh) if refresh else self.refreshes
+            await asyncio.to_thread(replace_file, self._mark, refreshes.text())
+            self.refreshes = refreshes
             self._want_crawl()
 
     def ask_for_index(self) -> None:
@@ -60,7 +61,7 @@ class JobSupervisor:
         if self._config.has_crawl:
             if self._config.crawl_now or self._mark.exists():
                 with suppress(OSError, ValueError):
-                    self.refresh_after = int(self._mark.read_text())
+                    self.refreshes = RefreshOrders.parsed(self._mark.read_text())
                 self._want_crawl()
             elif not all((await asyncio.to_thread(state_of, self._folder)).seeds.values()):
                 self._indexes_crawl.set()  # the last pages of a seed that came over HTTP may be missing
@@ -75,12 +76,12 @@ class JobSupervisor:
                 self._asked.set()
                 await self._driver.rest()
                 continue
-            if await self._owes_refresh():  # the driver has only ended the generation before it
+            if await self._owed_refresh() is not None:  # the driver has only ended the generation before it
                 self._asked.set()
             async with self._marking:
                 if ending is JobExit.STOPPED or not self._asked.is_set():
                     self._asked.clear()
-                    self.wants_crawl, self.refresh_after = False, 0
+                    self.wants_crawl, self.refreshes = False, RefreshOrders()
                     self._mark.unlink(missing_ok=True)
 
     async def _crawl(self) -> JobExit:
@@ -93,11 +94,12 @@ class JobSupervisor:
             return JobExit.STOPPED
         self._asked.clear()
         arguments = {"root": str(self._folder.root), "flags": dict(self._config.flags)}
-        return await self._driver.run(arguments | {"refresh": await self._owes_refresh()})
+        return await self._driver.run(arguments | {"refresh": await self._owed_refresh()})
 
-    async def _owes_refresh(self) -> bool:
-        state = await asyncio.to_thread(state_of, self._folder) if self.refresh_after else None
-        return state is not None and state.generation == self.refresh_after
+    async def _owed_refresh(self) -> list[str] | None:
+        if not self.refreshes.generations:
+            return None
+        return self.refreshes.owed((await asyncio.to_thread(state_of, self._folder)).coverage)
 
     def _has_other_driver(self) -> bool:
         folder = self._folder

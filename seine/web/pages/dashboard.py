@@ -77,7 +77,7 @@ async def dashboard(request: web.Request, form: DashboardPageForm) -> web.Respon
         links=service.monitor.reports.link_counts if overview else None,
         searches=searches,
         is_starting=service.jobs.wants_crawl,
-        refresh_after=service.jobs.refresh_after,
+        refreshes=service.jobs.refreshes,
         has_crawl=service.config.has_crawl,
         chart=Chart.of(service.monitor.rates),
         tones=_TONES,
