@@ -17,7 +17,7 @@ from checkpoint.catalog.update import CatalogUpdate
 from checkpoint.catalog.view import LogView
 from checkpoint.log.frames import OnDamage, check_version, ignore_damage
 from checkpoint.log.outcome import Outcome
-from checkpoint.log.records import Record, Visit, unpack
+from checkpoint.log.records import HostPoliteness, ShapeVerdict, Visit, unpack
 
 T = TypeVar("T")
 
@@ -207,14 +207,18 @@ class Catalog:
         """Each that was ever visited, in order."""
         return (host for rows in self.batches(HOSTS) for (host,) in rows)
 
-    def host_records(self) -> Iterator[tuple[Place, Record]]:
+    def host_records(self) -> Iterator[tuple[Place, HostPoliteness | ShapeVerdict]]:
         """The newest `HostPoliteness` of each host and `ShapeVerdict` of each shape, by host."""
         query = (
             "SELECT segment, offset, record, max(name) FROM host_records CROSS JOIN segments ON id = segment "
             "GROUP BY host, shape"
         )
         for rows in self.batches(query):
-            yield from ((self.place(*row[:2]), record) for row in rows if (record := unpack(row[2])))
+            yield from (
+                (self.place(*row[:2]), record)
+                for row in rows
+                if isinstance(record := unpack(row[2]), HostPoliteness | ShapeVerdict)
+            )
 
     def history_of(self, fingerprint: int) -> list[Change]:
         return self._changes(self.rows("SELECT * FROM changes WHERE fingerprint = ? ORDER BY 2", fingerprint))

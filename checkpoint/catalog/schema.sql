@@ -44,6 +44,8 @@ CREATE TABLE urls (
 );
 CREATE INDEX urls_by_host ON urls (host);
 CREATE INDEX urls_by_outcome ON urls (outcome) WHERE outcome NOT IN ('page', 'unchanged');
+CREATE INDEX urls_by_touch ON urls (touched) WHERE touched;
+CREATE INDEX urls_labelled ON urls (labels, host) WHERE labels != '';
 CREATE INDEX urls_provisional ON urls (host) WHERE provisional;
 
 -- A `ChangeRow` for each change.

@@ -3,6 +3,7 @@
 import errno
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
@@ -60,6 +61,12 @@ class Folding:
         self._end_from = lru_cache(maxsize=10_000)(self._find_end)
         self.blocked_at = lru_cache(maxsize=10_000)(self._find_block)
         self.unblocked_at = lru_cache(maxsize=10_000)(self._find_unblock)
+
+    def without_blocks(self) -> "Folding":
+        """As it would be if every block had ended."""
+        view = copy(self._view)
+        view.blocked = Blocklist()
+        return Folding(self._db, view, self._segments)
 
     def folds(self, visits: Iterable[tuple[object, ...]]) -> Iterator[UrlFold]:
         """One for each URL among rows of `visits`, which are in the table's order."""

@@ -97,6 +97,15 @@ class SegmentWriter:
             os.close(self._bodies)
             self._log = self._bodies = -1
 
+    def discard(self) -> None:
+        """Give up a revision that is not sealed, and free its room."""
+        if self._log >= 0:
+            os.close(self._log)
+            os.close(self._bodies)
+            self._log = self._bodies = -1
+        self.segment.bodies_path.unlink(missing_ok=True)
+        self._log_path.unlink(missing_ok=True)
+
     def _open(self) -> None:
         self.segment.folder.mkdir(parents=True, exist_ok=True)
         log = os.open(self._log_path, os.O_WRONLY | os.O_CREAT, 0o666)

@@ -1,7 +1,8 @@
 """Segment repair by rewriting, which needs the folder to itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from checkpoint.log.frames import OnDamage, ignore_damage
@@ -11,25 +12,55 @@ from checkpoint.log.writer import SegmentWriter, seal_abandoned
 from checkpoint.maintenance.offload import NameTaken, move_to_store
 from checkpoint.remote.pointer import RemotePointer
 
+_BATCH_BYTES = 16 << 20
 
-def rewrite(segment: Segment, revise: Callable[[int, Record], Record | None]) -> None:
+
+def rewrite(
+    segment: Segment, revise: Callable[[int, Record], Record | None], on_damage: OnDamage = ignore_damage
+) -> None:
     """Replace a segment by its sound records as `revise` returns them. A kill leaves the old or the new.
 
     Types and fields from a later release stay as they are.
     """
-    batch = []
-    for offset, payload, record, body in segment.sound_records(ignore_damage):
+    writer = SegmentWriter.revise(segment)
+    try:
+        for batch in _revised(segment, revise, on_damage):
+            writer.append(batch)
+    except BaseException:
+        writer.discard()
+        raise
+    writer.seal()
+    if writer.segment.log_path.exists() and (pointer := RemotePointer.read(segment.pointer_path)):
+        move_to_store(writer.segment, pointer.store())
+    segment.delete()
+
+
+def _revised(
+    segment: Segment, revise: Callable[[int, Record], Record | None], on_damage: OnDamage
+) -> Iterator[list[tuple[bytes, bytes]]]:
+    batch, size = [], 0
+    for offset, payload, record, body in segment.sound_records(on_damage):
         if record is None or (revised := revise(offset, record)) is record:
             batch.append((payload, body))
+            size += len(payload) + len(body)
         elif revised:
             batch.append((repack(payload, revised), b""))
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
     if batch:
-        writer = SegmentWriter.revise(segment)
-        writer.append(batch)
-        writer.seal()
-        if pointer := RemotePointer.read(segment.pointer_path):
-            move_to_store(writer.segment, pointer.store())
-    segment.delete()
+        yield batch
+
+
+def _clear_leftovers(folder: Path, live: Iterable[Segment]) -> None:
+    """A kill may leave a revision unfinished, or the bodies of one whose log is deleted."""
+    for partial in folder.glob("*.partial"):
+        if Segment.named(partial.stem, folder) and not partial.with_suffix(".log").exists():
+            partial.with_suffix(".bodies").unlink(missing_ok=True)
+            partial.unlink()
+    for segment in live:
+        if segment.revision:
+            replace(segment, revision=segment.revision - 1).bodies_path.unlink(missing_ok=True)
 
 
 def _finish_rewrite(old: Segment, new: Segment) -> None:
@@ -50,6 +81,7 @@ def repair(folder: Path, on_damage: OnDamage) -> None:
     successors = {segment.stem: segment for segment in live}
     for superseded in set(all_revisions(folder)).difference(live):
         _finish_rewrite(superseded, successors[superseded.stem])
+    _clear_leftovers(folder, live)
     for segment in live:
         if segment.looks_untouched():
             continue

@@ -44,9 +44,16 @@ def crawl(
 
 
 @app.command()
-def compact(directory: Dir = None) -> None:
+def compact(
+    directory: Dir = None,
+    auto: Annotated[
+        bool, typer.Option("--auto", help="Only where it pays, and keep blocked sites and the history.")
+    ] = False,
+) -> None:
     """Drop superseded visits and blocked sites from the log."""
-    from checkpoint.maintenance import compaction
+    from checkpoint import ControlLog
+    from checkpoint.maintenance import compaction, thinning
+    from crawler.policy.crawl_state import CrawlState
     from seine.privacy import migrate_privacy
 
     folder = folder_of(directory)
@@ -56,9 +63,12 @@ def compact(directory: Dir = None) -> None:
         return sum(path.stat().st_size for path in folder.pages.iterdir())
 
     with driver_lock(folder):
+        if auto and not CrawlState.of(ControlLog(folder.pages).events).finished:
+            print("Dropped nothing: the crawl or its refresh has not finished.")
+            return
         migrate_privacy(folder)
         before = size()
-        dropped = compaction.compact(
+        dropped = (thinning.thin if auto else compaction.compact)(
             folder.pages, lambda damage: say(f"{damage}; `seine crawl` fetches it again")
         )
         sizes = f"from {before / 1e6:,.1f} to {size() / 1e6:,.1f} MB"

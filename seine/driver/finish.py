@@ -18,6 +18,7 @@ from seine.status.cluster_view import failing_among, largest_holds
 from seine.status.model import CrawlStatus
 
 _LISTED = 10
+_MAX_VISITS_READ = 100_000  # to explain a crawl without a page
 _MAX_TRACKED_SITES = 1000
 
 
@@ -86,7 +87,7 @@ def _record_finish(
 def _why_no_pages(config: CrawlConfig) -> list[str]:
     """The last word on each of the first few URLs."""
     reasons: dict[str, str] = {}
-    for visit in visits_in([config.folder.pages]):
+    for visit in islice(visits_in([config.folder.pages]), _MAX_VISITS_READ):
         if visit.kind in (UrlKind.PAGE, UrlKind.LISTING) and (visit.url in reasons or len(reasons) < _LISTED):
             cuts = [RejectReason(rule).meaning for url, rule in visit.cuts if url == visit.location]
             reasons[visit.url] = "; ".join(filter(None, [visit.outcome.meaning, visit.detail, *cuts]))

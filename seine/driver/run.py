@@ -18,6 +18,7 @@ from crawler.recovery.control_sync import ControlLogSync
 from crawler.recovery.outages import wait_for_outage
 from crawler.status import NOT_WAITING, WaitReason
 from frontier import REDIS_ERRORS
+from seine.driver.cataloguing import cataloguing, catch_up
 from seine.driver.children import SupervisedRedis, SupervisedWorker, stop_workers
 from seine.driver.clearing import clearing
 from seine.driver.config import CrawlConfig
@@ -89,6 +90,7 @@ class Driver:
                     self._running_workers(),
                     self._spilling.running(),
                     clearing(self._config, self._sync),
+                    cataloguing(self._config.folder.pages, lambda: self._status),
                     self._seeds.watching(),
                 ):
                     self._watch()
@@ -100,6 +102,7 @@ class Driver:
             status = self._insist(lambda: conclude(self._config, self._sync, status))
             self._status = replace(status, took_s=time.monotonic() - began)
             self._sweep()
+        catch_up(self._config.folder.pages, self._status)
         return self._status
 
     @contextmanager

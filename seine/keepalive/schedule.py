@@ -1,4 +1,4 @@
-"""A daily refresh and index update, run by cron."""
+"""A daily refresh, index update and compaction, run by cron."""
 
 import os
 import re
@@ -66,7 +66,7 @@ def refresh_and_index(folder: Folder) -> None:
             log.replace(log.with_suffix(".log.1"))
         with log.open("a", encoding="utf-8") as output:
             # When one site is down the refresh fails, but the others' changes belong in the index.
-            for command in ("crawl --refresh", "index"):
+            for command in ("crawl --refresh", "index", "compact --auto"):
                 print(time.strftime("%F %T"), "seine", command, file=output, flush=True)
                 done = subprocess.run(
                     [sys.executable, "-P", "-m", "seine", *command.split(), "--dir", folder.root],
