@@ -16,6 +16,7 @@ _MAX_FOLDERS = 4
 _MAX_PARAMETERS = 3
 _MAX_NAME_CHARS = 32
 
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _DIGITS = re.compile(r"\d+")
 _NUMBERED = re.compile(r"([a-z_-]{0,12})\d{1,9}(?:\.\w+)?").fullmatch
 _FIELD_NAME = re.compile(r"(?:^|[&;])([^&;=]*)=")
@@ -52,8 +53,7 @@ def queue_of(url: str) -> str:
 
     If they did, the filters would be first to name the list's entries, and so would yield and never end.
     """
-    may_be_paged = "?" in url or "/page/" in url
-    return _WHOLE_LISTS if may_be_paged and is_page_of_whole_list(url) else shape_of(url)
+    return _queue_of_target(url[url.index("/", 8) :].encode().translate(_DIGITS_AS_ZERO))
 
 
 def section_of(shape: str) -> str:
@@ -88,6 +88,14 @@ def is_dated(url: str) -> bool:
 def is_past(url: str, this_year: int) -> bool:
     """Whether a dated URL names a year from 1990 to this one."""
     return any(int(year) <= this_year for year in _YEAR.findall(url, url.index("/", 8)))
+
+
+@lru_cache(maxsize=1024)
+def _queue_of_target(target: bytes) -> str:
+    """No pattern tells one digit from another, so the URLs of a series are all one to this cache."""
+    url = f"http://_{target.decode()}"
+    may_be_paged = "?" in url or "/page/" in url
+    return _WHOLE_LISTS if may_be_paged and is_page_of_whole_list(url) else shape_of(url)
 
 
 @lru_cache(maxsize=4096)

@@ -1,6 +1,7 @@
 """From log records to frontier updates. Live commits and replays both use these, so they agree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from checkpoint import HostPoliteness, Outcome, Record, ShapeVerdict, UrlKind, Visit, fingerprint
 from checkpoint.log.outcome import FAILURES, HAS_PAGE
@@ -19,6 +20,9 @@ from parser import host_of
 
 #: These URLs are set aside, not done: the next run, a change of rules or a verdict queues them again.
 SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED, Outcome.HOOK_ERROR, Outcome.UNRENDERED}
+
+#: Takes URLs, and the depth, referrer, `extra` and kind that they share.
+LinkSink = Callable[[Sequence[str], int, int, bytes, int], None]
 
 _ONLY_FOR_LINKS = (Outcome.LISTING, Outcome.NOT_KEPT)
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
@@ -77,8 +81,10 @@ def _reason_to_set_aside(visit: Visit, state: CrawlState) -> str:
     return f"{visit.outcome}:" if is_retriable(visit, state.rules.scope) else ""
 
 
-def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None:
-    """What the record found."""
+def add_links(
+    update: FrontierUpdate, record: Record, state: CrawlState, sink: LinkSink | None = None
+) -> None:
+    """What the record found. The links to pages and listings go to `sink`, if there is one."""
     if isinstance(record, HostPoliteness):
         update.politeness[record.host] = record.not_before, record.crawl_delay_s, record.entry_urls
         return
@@ -93,12 +99,13 @@ def add_links(update: FrontierUpdate, record: Record, state: CrawlState) -> None
             update.cuts[rule].append(url)
     if state.known_pages_first and _may_wait(record, state):
         return
+    sink = sink or partial(_add_to, update)
     if record.links:
-        _link(update, record, record.links, record.depth, UrlKind.PAGE, logged_priorities(record, state))
+        _link(sink, record, record.links, record.depth, UrlKind.PAGE, logged_priorities(record, state))
     if overruled:
-        _link(update, record, overruled, record.depth, UrlKind.PAGE)
+        _link(sink, record, overruled, record.depth, UrlKind.PAGE)
     if record.listings:
-        _link(update, record, record.listings, record.depth, UrlKind.LISTING)
+        _link(sink, record, record.listings, record.depth, UrlKind.LISTING)
 
 
 def _may_wait(visit: Visit, state: CrawlState) -> bool:
@@ -132,7 +139,7 @@ def add_rescoped(
         found += [(url, UrlKind.PAGE) for url in visit.links]
         found += [(url, UrlKind.LISTING) for url in visit.listings]
     elif visit.outcome is Outcome.LISTING:
-        _link(update, visit, visit.links, depth, UrlKind.PAGE)
+        _link(partial(_add_to, update), visit, visit.links, depth, UrlKind.PAGE)
     update.requeues |= visit.outcome is Outcome.LISTING
     if current and visit.location and visit.depth:
         _repeat_seeds_hop(update, visit, state)
@@ -145,7 +152,7 @@ def add_rescoped(
             admitted[kind].append(url)
     for kind, urls in admitted.items():
         if urls:
-            _link(update, visit, urls, depth, kind)
+            _link(partial(_add_to, update), visit, urls, depth, kind)
     for url, rule in visit.cuts:
         stands = not overruled if rule == RejectReason.FOLLOW else current and rule not in REVOCABLE
         if stands:
@@ -160,7 +167,7 @@ def _repeat_seeds_hop(update: FrontierUpdate, hop: Visit, state: CrawlState) -> 
 
 
 def _link(
-    update: FrontierUpdate,
+    sink: LinkSink,
     source: Visit,
     urls: Sequence[str],
     depth: int,
@@ -170,12 +177,22 @@ def _link(
     chain = (*source.chain, source.fingerprint) if source.location else ()
     depth, referrer = link_depth(depth, bool(chain), kind), short_fingerprint(source.fingerprint)
     all_are_exempt = source.is_exempt if chain else source.outcome is Outcome.LISTING
-    usual, exempt = pack_extra(kind, chain, (), all_are_exempt), pack_extra(kind, chain, (), True)
-    vouched = {source.links[place] for place in source.vouched}
+    usual = pack_extra(kind, chain, (), all_are_exempt)
+    if not (source.vouched or priorities):
+        sink(urls, depth, referrer, usual, kind)
+        return
+    vouched, exempt = {source.links[place] for place in source.vouched}, pack_extra(kind, chain, (), True)
     for url in urls:
         extra = exempt if url in vouched else usual
         if priorities and url in priorities:
             extra = with_priority(priorities[url], extra)
+        sink((url,), depth, referrer, extra, kind)
+
+
+def _add_to(
+    update: FrontierUpdate, urls: Sequence[str], depth: int, referrer: int, extra: bytes, kind: int
+) -> None:
+    for url in urls:
         update.link(fingerprint(url), url, depth, referrer, extra, queue_for(url, kind))
 
 

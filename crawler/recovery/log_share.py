@@ -1,6 +1,6 @@
 """A worker's share of the log, and the one way by which its updates reach the frontier without a lease."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from checkpoint import Record, Segment, seal_abandoned, segments_in
 from crawler.policy.crawl_state import CrawlState
@@ -8,6 +8,7 @@ from crawler.settings import CrawlSettings
 from frontier import Frontier, FrontierUpdate, Part, Span
 
 BATCH_SIZE = 10_000  # links and completions; Redis serves nobody else while it applies them
+_BATCH_BYTES = 1 << 19  # of the log, which hold about as many
 
 
 def span_name(instance: int, segment: Segment) -> str:
@@ -55,23 +56,37 @@ class LogShare:
         """The distinct offsets that the partitions were at when this share was made, lowest first."""
         return self._offsets.get((part, span_name(self.instance, segment)), [0])
 
-    def apply(self, segment: Segment, part: Part, add: Callable[[FrontierUpdate, Record], None]) -> None:
-        """Apply, exactly once, what `add` makes of each record that Redis does not have yet.
+    def unapplied_bytes(self, part: Part) -> int:
+        """Of this generation's segments."""
+        return sum((each.sealed_end() or 0) - self.applied(part, each)[0] for each in self.current)
 
-        An update ends wherever a partition stands, so each either takes it whole or has it already.
+    def batches(self, segment: Segment, part: Part) -> Iterator[tuple[Span, list[Record]]]:
+        """The records that Redis lacks.
+
+        A batch ends wherever a partition stands, so each either takes it whole or has it already.
         """
         name, stops = span_name(self.instance, segment), self.applied(part, segment)
-        start, last, update = stops[0], segment.sealed_end() or 0, FrontierUpdate()
+        start, last = stops[0], segment.sealed_end() or 0
         if start >= last:
             return
-        stops = [*stops[1:], last]
+        stops, batch = [*stops[1:], last], []
         for offset, _, record in segment.records(start, lambda _: segment.mark_suspect()):
-            while offset >= stops[0] or update.size >= BATCH_SIZE:
+            while offset >= stops[0] or offset - start >= _BATCH_BYTES:
                 stop = stops.pop(0) if offset >= stops[0] else offset
-                update, start = self.send(update, Span(name, start, stop), part), stop
-            add(update, record)
+                yield Span(name, start, stop), batch
+                start, batch = stop, []
+            batch.append(record)
         for stop in stops:
-            update, start = self.send(update, Span(name, start, stop), part), stop
+            yield Span(name, start, stop), batch
+            start, batch = stop, []
+
+    def apply(self, segment: Segment, part: Part, add: Callable[[FrontierUpdate, Record], None]) -> None:
+        """Apply, exactly once, what `add` makes of each record that Redis lacks."""
+        for span, records in self.batches(segment, part):
+            update = FrontierUpdate()
+            for record in records:
+                add(update, record)
+            self.send(update, span, part)
 
     def send(
         self, update: FrontierUpdate, span: Span | None = None, part: Part = Part.LINKS

@@ -1,33 +1,83 @@
 """Log replay: bringing Redis up to this generation's records in a worker's share of the log."""
 
-from contextlib import ExitStack
-from functools import cache, partial
+from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import cache
 
 import checkpoint
-from checkpoint import Outcome, Record, Visit
+from checkpoint import Outcome, Visit
+from checkpoint.log.records import RESOURCE_KINDS
 from crawler.recovery.frontier_updates import add_completion, add_links
 from crawler.recovery.log_share import LogShare
-from frontier import FrontierUpdate, Part
+from frontier import FrontierUpdate, Part, Span
+
+_SIEVE_FROM_BYTES = 1 << 20  # of the log; for less, the sieve saves less than numpy takes to load
+
+_Updates = Generator[tuple[FrontierUpdate, Span], None, None]
 
 
-def replay_completions(share: LogShare) -> None:
-    with ExitStack() as stack:
-        # A first generation never opens it.
-        catalog = cache(lambda: stack.enter_context(checkpoint.Catalog([share.settings.pages])))
+class Replay:
+    """First `completions`, then `links`, so that what is done is not queued at all."""
 
-        def add_if_stored(update: FrontierUpdate, record: Record) -> None:
-            """An unchanged page is not done if the body that it stands on was lost."""
-            if isinstance(record, Visit) and (
-                record.outcome is not Outcome.UNCHANGED or catalog().page_of(record.fingerprint)
-            ):
-                add_completion(update, record, share.state)
+    def __init__(self, share: LogShare) -> None:
+        self._share, self._state, self._sieve = share, share.state, None
+        if (log_bytes := share.unapplied_bytes(Part.LINKS)) >= _SIEVE_FROM_BYTES:
+            from crawler.recovery.link_sieve import LinkSieve
 
-        for segment in share.current:
-            is_whole = share.applied(Part.COMPLETIONS, segment) == [0]
-            add = add_if_stored if is_whole else partial(add_completion, state=share.state)
-            share.apply(segment, Part.COMPLETIONS, add)
+            self._sieve = LinkSieve(log_bytes, share.frontier.track_depths)
 
+    def completions(self) -> None:
+        self._send_all(self._completions(), Part.COMPLETIONS)
 
-def replay_links(share: LogShare) -> None:
-    for segment in share.current:
-        share.apply(segment, Part.LINKS, partial(add_links, state=share.state))
+    def links(self) -> None:
+        self._send_all(self._links(), Part.LINKS)
+        self._sieve = None
+
+    def _completions(self) -> _Updates:
+        """An unchanged page is not done if the body that it stands on was lost."""
+        share, state = self._share, self._state
+        with ExitStack() as stack:
+            # A first generation never opens it.
+            catalog = cache(lambda: stack.enter_context(checkpoint.Catalog([share.settings.pages])))
+            for segment in share.current:
+                is_whole = share.applied(Part.COMPLETIONS, segment) == [0]
+                for span, records in share.batches(segment, Part.COMPLETIONS):
+                    update, keys, depths = FrontierUpdate(), [], []
+                    for visit in records:
+                        if not isinstance(visit, Visit) or (
+                            is_whole
+                            and visit.outcome is Outcome.UNCHANGED
+                            and not catalog().page_of(visit.fingerprint)
+                        ):
+                            continue
+                        size = update.size
+                        add_completion(update, visit, state)
+                        if update.size > size and visit.kind not in RESOURCE_KINDS:
+                            keys.append(visit.fingerprint)
+                            depths.append(visit.depth)
+                    if self._sieve:
+                        self._sieve.note_completions(keys, depths)
+                    yield update, span
+
+    def _links(self) -> _Updates:
+        sink = self._sieve.collect if self._sieve else None
+        for segment in self._share.current:
+            for span, records in self._share.batches(segment, Part.LINKS):
+                update = FrontierUpdate()
+                for record in records:
+                    add_links(update, record, self._state, sink)
+                if self._sieve:
+                    self._sieve.drain_into(update)
+                yield update, span
+
+    def _send_all(self, updates: _Updates, part: Part) -> None:
+        """In order. The next is made while Redis applies one."""
+        sent: Future[FrontierUpdate] | None = None
+        with ThreadPoolExecutor(1) as sender, closing(updates):
+            for update, span in updates:
+                if sent:
+                    sent.result()
+                sent = sender.submit(self._share.send, update, span, part)
+            if sent:
+                sent.result()
