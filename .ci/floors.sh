@@ -11,7 +11,7 @@ trap 'rm -rf "$scratch"' EXIT
 export VIRTUAL_ENV=$scratch/venv PATH=$scratch/venv/bin:$PATH
 export NUMBA_CACHE_DIR=$scratch/kernels # or the two versions of numba would overwrite each other's
 
-extras=browser,office,parquet,sql,mysql,postgresql,mssql,s3,cluster,semantic
+extras=browser,office,parquet,sql,mysql,postgresql,mssql,s3,cluster,semantic,opensearch
 python - "$extras" >"$scratch/floors.in" <<'PYTHON'
 import re, sys, tomllib
 with open("pyproject.toml", "rb") as file:

@@ -15,6 +15,7 @@ __all__ = [
     "Failure",
     "build_index",
     "crawl",
+    "export_opensearch",
     "open_index",
     "pages",
     "safe_cell",
@@ -22,7 +23,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from seine.api import Crawl, build_index, crawl, open_index, pages, safe_cell, stream
+    from seine.api import Crawl, build_index, crawl, export_opensearch, open_index, pages, safe_cell, stream
     from seine.errors import BadInput, Failure
 else:
 

@@ -32,6 +32,7 @@ __all__ = [
     "Failure",
     "build_index",
     "crawl",
+    "export_opensearch",
     "open_index",
     "pages",
     "safe_cell",
@@ -194,6 +195,29 @@ def build_index(
         )
         observer = Observer(problem=lambda problem: warnings.warn(with_keywords(problem), stacklevel=1))
         return building.build_index(request, observer, rebuild=rebuild)
+
+
+def export_opensearch(
+    url: str | None = None,
+    folder: Folders = None,
+    *,
+    site: str | Iterable[str] | None = None,
+    private: bool = False,
+    workers: int = 1,
+    progress: bool = True,
+) -> int:
+    """Bring an OpenSearch index up to date, as `seine export opensearch` does. Returns the pages written."""
+    from seine.exports.selection import Selection, site_named
+
+    with python_messages(progress), explaining_extras():
+        from seine.exports.opensearch.mirror import export
+
+        if workers < 1:
+            raise BadInput("--workers should be at least 1")
+        selection = Selection(_folders(folder), list(map(site_named, _listed(site or ()))), workers=workers)
+        written = export(selection, url, private)
+        selection.require_whole()
+        return written
 
 
 @python_messages()

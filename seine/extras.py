@@ -20,6 +20,7 @@ _EXTRA_OF_MODULE = {
     "s3fs": "s3",
     "distributed": "cluster",
     "mcp": "mcp",
+    "opensearchpy": "opensearch",
 }
 _INSTALL_CHROMIUM = {"darwin": "brew install --cask chromium"}
 

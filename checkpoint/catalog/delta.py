@@ -47,10 +47,10 @@ def erased_since(catalog: Catalog, since: float) -> list[str]:
 
     A reader that starts from 0 has no page to remove.
     """
-    return sorted({site for site, time in _erasures(catalog) if time >= since > 0})
+    return sorted({site for site, time in erasures_in(catalog) if time >= since > 0})
 
 
-def _erasures(catalog: Catalog) -> Iterator[tuple[str, float]]:
+def erasures_in(catalog: Catalog) -> Iterator[tuple[str, float]]:
     for event in catalog.view.events:
         if event.kind is EventKind.ERASED:
             yield from event.data["sites"].items()
@@ -63,5 +63,5 @@ def watermark(catalog: Catalog, logged_until: float) -> float:
     dated before it is written, so the clock alone would not do.
     """
     newest: float = catalog.rows("SELECT coalesce(max(touched), 0) FROM urls")[0][0]
-    newest = max([newest, *(time for _, time in _erasures(catalog))])
+    newest = max([newest, *(time for _, time in erasures_in(catalog))])
     return min(ceil(newest * 1000 + 0.01), floor(logged_until * 1000)) / 1000

@@ -17,7 +17,7 @@ app = typer.Typer()
 
 # One process reads the log and writes the file; it cannot keep more than these busy.
 _MAX_USEFUL_WORKERS = 8
-_FORMAT_HELP = "\b\nFormats:\n" + "\n".join(f"  {name:10}{each.summary}" for name, each in FORMATS.items())
+_FORMAT_HELP = "\b\nFormats:\n" + "\n".join(f"  {name:12}{each.summary}" for name, each in FORMATS.items())
 
 
 @app.command(epilog=_FORMAT_HELP)
@@ -25,7 +25,9 @@ def export(
     format_name: Annotated[str, typer.Argument(metavar="FORMAT", help=", ".join(FORMATS) + ".")],
     out: Annotated[
         str | None,
-        typer.Argument(metavar="[OUT]", help="A file (stdout) or a folder; .gz compresses. For sql, a URL."),
+        typer.Argument(
+            metavar="[OUT]", help="A file (stdout) or a folder; .gz compresses. Or the URL of a server."
+        ),
     ] = None,
     dirs: Dirs = None,
     chunks: Chunks = None,
@@ -51,6 +53,9 @@ def export(
         str | None,
         typer.Option(metavar="TIME", help="With those four: only what has changed since, and removals."),
     ] = None,
+    private: Annotated[
+        bool, typer.Option("--private", help="With opensearch: pages from behind a login too.")
+    ] = False,
     workers: Annotated[
         int | None, typer.Option(min=1, max=64, metavar="N", help="Processes (one for each core).")
     ] = None,
@@ -66,7 +71,8 @@ def export(
     if chosen is None:
         raise BadInput(f"{format_name!r} is not a format: choose one of {', '.join(FORMATS)}")
     given = {"--broken": broken, "--columns": columns, "--select": select, "--max-chars": max_chars}
-    for flag, value in (given | {"--since": since is not None, "--redirects": redirects}).items():
+    given |= {"--since": since is not None, "--redirects": redirects, "--private": private}
+    for flag, value in given.items():
         if value and flag not in chosen.flags:
             takers = " or ".join(name for name, each in FORMATS.items() if flag in each.flags)
             raise BadInput(f"{flag} goes only with the format {takers}")
@@ -75,6 +81,8 @@ def export(
     if fail and not broken:
         raise BadInput("--fail goes only with links --broken")
     options: dict[str, object] = {"max_chars": max_chars} if max_chars else {}
+    if private:
+        options["private"] = True
     if columns or select:
         named = Columns.named(columns or (), select or ())
         options["columns"] = named if since is None else named.with_url()
@@ -82,7 +90,7 @@ def export(
         raise BadInput(f"{format_name} is written from the crawl's pages: give --dir, not --chunks")
     chosen = BROKEN_LINKS if broken else REDIRECTS if redirects else chosen
     folders = folders_of(dirs)
-    if chosen is not FORMATS["sql"]:
+    if not chosen.to_url:
         refuse_crawl_files(out, folders)
     selection = Selection(
         folders,
@@ -90,8 +98,8 @@ def export(
         chunks=chunks or [folder.chunks for folder in folders],
         workers=workers or min(os.cpu_count() or 1, _MAX_USEFUL_WORKERS),
         # What goes to a pipe may well reach the same terminal, where a progress line would wipe it.
-        shows_progress=out not in (None, "-") or chosen is FORMATS["sql"] or Path("/dev/stdout").is_file(),
-        replaces=None if chosen is FORMATS["sql"] else earlier_output(out),
+        shows_progress=out not in (None, "-") or chosen.to_url or Path("/dev/stdout").is_file(),
+        replaces=None if chosen.to_url else earlier_output(out),
         since=None if since is None else read_moment(since),
     )
     # Unwind, so that the unfinished file is removed.
@@ -104,11 +112,7 @@ def export(
         say(f"Next time: --since {moment_text(selection.next_since)}")
     if not chunks and (notice := absent_instances(folders)):
         say(notice)
-    if selection.damaged:
-        raise Failure(
-            f"the export lacks {count(len(selection.damaged), 'damaged record')}: "
-            "`seine verify` and then `seine crawl` fetch them again"
-        )
+    selection.require_whole()
     if selection.erased:
         raise Failure(
             f"the export lacks the removals of {', '.join(selection.erased)}, whose URLs `seine compact` "

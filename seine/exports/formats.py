@@ -13,6 +13,7 @@ class ExportFormat(NamedTuple):
     item: str  # what its function counts
     summary: str
     flags: tuple[str, ...] = ()  # those that only some formats take
+    to_url: bool = False  # OUT is an address, and no file that is replaced
 
     def load(self) -> Callable[Concatenate["Selection", str | None, ...], int]:
         function: Callable[..., int] = resolve_name(f"seine.exports.{self.function}")
@@ -54,7 +55,14 @@ FORMATS = {
     ),
     "index": ExportFormat("words:export_index", "word", "JSON of word -> URL -> positions, from the chunks"),
     "counts": ExportFormat("words:export_counts", "page", "JSON of URL -> number of words, from the chunks"),
-    "sql": ExportFormat("sql:export", "page", "pages, words and links, in the database OUT"),
+    "sql": ExportFormat("sql:export", "page", "pages, words and links, in the database OUT", to_url=True),
+    "opensearch": ExportFormat(
+        "opensearch.mirror:export",
+        "page",
+        "pages and their sections, in the OpenSearch index OUT",
+        ("--private",),
+        to_url=True,
+    ),
 }
 
 BROKEN_LINKS = ExportFormat(

@@ -19,7 +19,7 @@ from seine.exports.selection import Selection
 
 _INDENT = re.compile("[ >]*  ")  # of a block in a list, with the quotations around that list
 _RULE = "---"
-_SAFE_IN_FRAGMENT = "/?:@!$&'()*+,;=%"
+SAFE_IN_FRAGMENT = "/?:@!$&'()*+,;=%"
 _MAX_REPEATED_CHARS = 1000  # of a title or an anchor, which every passage repeats
 
 
@@ -40,7 +40,7 @@ def _lines(max_chars: int, page: ParsedPage) -> tuple[str, bytes]:
     lines, seen, labels = [], Counter[str](), page.label_fields()
     for section, text in cut_passages(page.sections, max_chars):
         seen[text] += 1
-        anchor = quote(section.anchor[:_MAX_REPEATED_CHARS], _SAFE_IN_FRAGMENT)
+        anchor = quote(section.anchor[:_MAX_REPEATED_CHARS], SAFE_IN_FRAGMENT)
         fields = {
             "id": xxh3_128_hexdigest(f"{page.url} {seen[text]} {text}".encode(errors="replace")),
             "url": page.url,

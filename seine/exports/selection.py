@@ -20,12 +20,12 @@ from seine.extras import with_install_line
 from seine.folder import Folder
 from seine.moments import logged_until
 from seine.privacy import migrate_privacy
-from seine.terminal import Progress, log
+from seine.terminal import Progress, count, log
 
 T = TypeVar("T")
 
 _PROGRESS_EVERY = 100  # pages
-_PROBLEMS_SHOWN = 10
+PROBLEMS_SHOWN = 10
 
 
 def site_named(text: str) -> str:
@@ -109,9 +109,16 @@ class Selection:
                 f"{damage}, so {self.replaces} was not replaced: "
                 "run `seine verify` and `seine crawl` to mend it, or export the rest under a new name"
             )
-        if damage not in self.damaged and len(self.damaged) < _PROBLEMS_SHOWN:
+        if damage not in self.damaged and len(self.damaged) < PROBLEMS_SHOWN:
             log.warning(str(damage))
         self.damaged.add(damage)
+
+    def require_whole(self) -> None:
+        if self.damaged:
+            raise Failure(
+                f"the export lacks {count(len(self.damaged), 'damaged record')}: "
+                "`seine verify` and then `seine crawl` fetch them again"
+            )
 
     def pages(self, parts: list[SegmentSelection], items: str = "pages") -> Iterator[Page]:
         """The pages of some parts, in the order of the log."""
@@ -151,11 +158,14 @@ class Selection:
             else map(parse, pages)
         )
         for result, problem in results:
-            if problem:
-                self.unparsed += 1
-                if self.unparsed <= _PROBLEMS_SHOWN:
-                    log.warning(with_install_line(problem))
+            self.note_unparsed(problem)
             yield result
+
+    def note_unparsed(self, problem: str) -> None:
+        if problem:
+            self.unparsed += 1
+            if self.unparsed <= PROBLEMS_SHOWN:
+                log.warning(with_install_line(problem))
 
 
 def _render_parsed(render: Callable[[ParsedPage], T], page: ParsedPage) -> tuple[T, str]:
