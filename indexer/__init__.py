@@ -11,7 +11,8 @@ from indexer.errors import CorruptIndexError, IndexFailure, IndexInputError
 from indexer.read.index_reader import IndexReader
 from indexer.read.opening import open_index
 from indexer.read.verify import verify
-from indexer.write.index_writer import IndexWriter, Observer, Update
+from indexer.write.chunk_builder import Observer
+from indexer.write.index_writer import IndexWriter, Update, UpdateMode
 from parser import Heading, Link, Restrictions, origin_of, section_link
 from parser.content import WORD_BREAK
 from parser.dates import read_date
@@ -33,6 +34,7 @@ __all__ = [
     "Restrictions",
     "Token",
     "Update",
+    "UpdateMode",
     "open_index",
     "origin_of",
     "read_date",

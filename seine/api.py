@@ -173,6 +173,7 @@ def build_index(
     language: str | None = None,
     workers: int | None = None,
     rebuild: bool = False,
+    catch_up: bool = False,
     semantic: bool | None = None,
     model: PathName | None = None,
     progress: bool = True,
@@ -194,7 +195,7 @@ def build_index(
             model=None if model is None else os.fspath(model),
         )
         observer = Observer(problem=lambda problem: warnings.warn(with_keywords(problem), stacklevel=1))
-        return building.build_index(request, observer, rebuild=rebuild)
+        return building.build_index(request, observer, rebuild=rebuild, catch_up=catch_up)
 
 
 def export_opensearch(

@@ -62,12 +62,12 @@ class CommitPoint(ABC):
 @dataclass(frozen=True)
 class Manifest(CommitPoint):
     NAME = NAME
-    FILE_NAME = re.compile(r"[0-9a-f]{16}\.(chunk|sidecar)")
+    FILE_NAME = re.compile(r"[0-9a-f]{16}\.(chunk|sidecar|deletions)")
 
     language: str
     chunks: list[str]  # file names, in the order that numbers the documents
     sidecar: str
-    covers: str = ""  # a digest of the items and redirects that were indexed
+    covers: str = ""  # a digest of the documents and redirects that the sidecar was made from
     pages: int = 0
     sources: list[str] = dataclasses.field(default_factory=list)
     roots: dict[str, str] = dataclasses.field(default_factory=dict)  # local folders, by the name they go by
@@ -75,10 +75,20 @@ class Manifest(CommitPoint):
     private: bool = dataclasses.field(default=False, repr=False)
     # In a store: whether vectors are there too, so that a server need not ask for what is not.
     with_vectors: bool = dataclasses.field(default=False, repr=False)
+    # While the sidecar lags: the file that says what is live, and how many chunks at the end it has not seen.
+    deletions: str = dataclasses.field(default="", repr=False)
+    fresh: int = dataclasses.field(default=0, repr=False)
+    # Whether the files still have the text of a removed page. Such an index must not leave its folder.
+    unerased: bool = dataclasses.field(default=False, repr=False)
+
+    @property
+    def analysed(self) -> list[str]:
+        """The chunks that the sidecar covers."""
+        return self.chunks[: len(self.chunks) - self.fresh]
 
     @property
     def files(self) -> list[str]:
-        return [*self.chunks, self.sidecar]
+        return [*self.chunks, self.sidecar, *filter(None, [self.deletions])]
 
 
 @dataclass(frozen=True)

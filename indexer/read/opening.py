@@ -14,11 +14,15 @@ from indexer.chunk.multi_reader import MultiChunkReader, expiries_of
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.container import SectionFile
 from indexer.codec.manifest import Manifest, Stamp, stamp_of
+from indexer.codec.verified import open_verified
 from indexer.errors import CorruptIndexError, IndexInputError
-from indexer.kernels.arrays import Flags, joined
+from indexer.kernels.arrays import Flags, Int64s, joined
 from indexer.read.index_reader import IndexReader
+from indexer.read.joint_sidecars import remembered_sidecar, stored_sidecar
+from indexer.read.lag import LaggingSidecar
 from indexer.read.origin_reader import OriginReader, public_pages_of
-from indexer.sidecar.writer import DEAD, pack_sidecar
+from indexer.sidecar import deletions
+from indexer.sidecar.writer import DEAD, survivors, temporary_sidecar, write_sidecar
 from parser import Restrictions
 
 #: Whether to open an index without the pages that have these restrictions.
@@ -27,9 +31,11 @@ Hides = Callable[[Restrictions], bool]
 
 @dataclass(frozen=True)
 class _Part:
+    folder: Path
     manifest: Manifest
     chunks: list[ChunkReader]
     sidecar: SectionFile
+    live: Flags
 
 
 def _open_part(folder: Path) -> tuple[Stamp, _Part | None]:
@@ -39,24 +45,49 @@ def _open_part(folder: Path) -> tuple[Stamp, _Part | None]:
             manifest = Manifest.read(folder)
             if manifest is None:
                 return None, None
-            chunks = [ChunkReader(folder / name) for name in manifest.chunks]
-            return stamp or stamp_of(folder), _Part(
-                manifest, chunks, SectionFile.open(folder / manifest.sidecar)
-            )
+            # The newest files first, since a follower soon replaces them.
+            live = deletions.read_live(folder, manifest)
+            chunks = [ChunkReader(folder / name) for name in reversed(manifest.chunks)][::-1]
+            sidecar = open_verified(folder / manifest.sidecar, writable=True)
+            return stamp or stamp_of(folder), _Part(folder, manifest, chunks, sidecar, live)
         except CorruptIndexError as damage:
             # A file that went missing under a new manifest was only swept away.
             if stamp_of(folder) == stamp:
                 raise CorruptIndexError(f"{damage}. Run `seine index` to rebuild it.") from None
 
 
+def _in_order(parts: Sequence[_Part]) -> tuple[list[ChunkReader], list[ChunkReader], Flags]:
+    """The chunks that the folders' sidecars cover, the others, and which documents of both are live."""
+    analysed = [chunk for part in parts for chunk in part.chunks[: len(part.manifest.analysed)]]
+    fresh = [chunk for part in parts for chunk in part.chunks[len(part.manifest.analysed) :]]
+    halves = [np.split(part.live, [len(part.sidecar["live"])]) for part in parts]
+    return analysed, fresh, joined((each[half] for half in (0, 1) for each in halves), np.bool_)
+
+
 def _joint_sidecar(
-    parts: Sequence[_Part], chunks: Sequence[ChunkReader], live: Flags, analyzer: Analyzer
+    parts: Sequence[_Part],
+    chunks: Sequence[ChunkReader],
+    live: Flags,
+    analyzer: Analyzer,
+    name: str,
+    origin: str,
 ) -> SectionFile:
     """Links, copies and boilerplate cross pages, so other pages than one folder's need their own sidecar."""
-    pages = MultiChunkReader(chunks)
-    redirects = joined((part.sidecar["redirects"] for part in parts), np.int64).reshape(-1, 2)
-    precedence = np.where(live, np.maximum(pages.column("times", np.float64), 0), DEAD)
-    return SectionFile(pack_sidecar(pages, precedence, redirects, analyzer))
+
+    def inputs() -> tuple[MultiChunkReader, Flags, Int64s, Analyzer]:
+        pages = MultiChunkReader(chunks)
+        redirects = joined((part.sidecar["redirects"] for part in parts), np.int64).reshape(-1, 2)
+        precedence = pages.column("times", np.float64)
+        precedence.clip(0, out=precedence)[~live] = DEAD
+        keys = joined((chunk.url_keys() for chunk, _ in pages.spans()), np.int64)
+        return pages, survivors(keys, precedence), redirects, analyzer
+
+    if len(live) <= deletions.MAX_EXACT_PAGES:
+        return temporary_sidecar(*inputs())
+    sidecars = {part.folder: part.manifest.sidecar for part in parts}
+    # Any client can name an origin, so those do not go to the disk.
+    stored = None if origin else stored_sidecar(sidecars, name, lambda home: write_sidecar(home, *inputs()))
+    return stored or remembered_sidecar((*sidecars, origin), name, lambda: temporary_sidecar(*inputs()))
 
 
 def _joint_roots(parts: Sequence[_Part]) -> dict[str, Path]:
@@ -98,22 +129,33 @@ def open_index(folders: Sequence[Path], hides: Hides | None = None, origin: str 
         raise IndexInputError(
             f"These indexes cannot be searched together: they are in {' and '.join(languages)}."
         )
-    analyzer, chunks = Analyzer(*languages), [chunk for part in parts for chunk in part.chunks]
-    live, expiries = joined((part.sidecar["live"] for part in parts), np.bool_), expiries_of(chunks)
-    left_out = live & (expiries <= time.time())  # since the last update
+    analyzer, (analysed, fresh, live) = Analyzer(*languages), _in_order(parts)
+    chunks = [*analysed, *fresh]
+    expiries, was_live = expiries_of(chunks), joined((part.sidecar["live"] for part in parts), np.bool_)
+    expired = live & (expiries <= time.time())  # since the last update
+    # What is `unseen` leaves no trace in the sidecar. An expiry is not worth a new one if it is large.
+    unseen = expired & (len(was_live) <= deletions.MAX_EXACT_PAGES)
     if hides:
-        left_out |= live & _hidden(chunks, hides)
+        unseen |= _hidden(chunks, hides)
     if origin:
-        left_out |= live & ~public_pages_of(origin, chunks)
-    live, is_as_written = live & ~left_out, len(parts) == 1 and not left_out.any()
+        unseen |= ~public_pages_of(origin, chunks)
+    left_out, seen = live & (expired | unseen), was_live & ~unseen[: len(was_live)]
+    live &= ~left_out
+    sources = [(part.manifest.analysed, part.manifest.sidecar) for part in parts]
+    name = xxhash.xxh3_64_hexdigest(repr(sources).encode() + np.packbits(seen).tobytes())
+    if len(parts) == 1 and np.array_equal(seen, was_live):
+        sidecar = parts[0].sidecar
+    else:
+        sidecar = _joint_sidecar(parts, analysed, seen, analyzer, name, origin)
+    lag = None if np.array_equal(live, seen) else LaggingSidecar(sidecar, name, chunks, live, analyzer)
+    manifests = [(part.manifest, part.manifest.deletions) for part in parts]
     return (OriginReader if origin else IndexReader)(
         chunks,
-        parts[0].sidecar if is_as_written else _joint_sidecar(parts, chunks, live, analyzer),
+        lag.sections() if lag else sidecar,
         analyzer,
         stamps={folder: stamp for folder, (stamp, _) in opened.items()},
         roots=_joint_roots(parts),
-        version=xxhash.xxh3_64_hexdigest(
-            repr([int(left_out.sum()), *(part.manifest for part in parts)]).encode() + origin.encode()
-        ),
+        version=xxhash.xxh3_64_hexdigest(repr([int(left_out.sum()), *manifests]).encode() + origin.encode()),
         valid_until=float(expiries.min(where=live, initial=np.inf)),
+        muted=lag.muted if lag else None,
     )

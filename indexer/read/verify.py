@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from indexer.codec.container import SectionFile
 from indexer.codec.manifest import CommitPoint, Manifest, VectorManifest, stamp_of
+from indexer.codec.verified import open_verified
 from indexer.errors import CorruptIndexError
 
 _Kind = TypeVar("_Kind", bound=CommitPoint)
@@ -36,7 +36,7 @@ def _verified(folder: Path, kind: type[_Kind]) -> tuple[_Kind | None, list[str]]
         damaged = []
         for name in manifest.files if manifest else ():
             try:
-                SectionFile.open(folder / name)
+                open_verified(folder / name, recheck=True)
             except CorruptIndexError as damage:
                 damaged.append(str(damage))
         if not damaged or stamp_of(folder, kind.NAME) == stamp:

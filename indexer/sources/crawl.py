@@ -1,23 +1,28 @@
 """Crawl source: the current pages of one or more crawl logs."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 import checkpoint
 from checkpoint import Damage, SegmentSelection
-from checkpoint.catalog.pages import redirects_in, selections_in
+from checkpoint.catalog.feed import CursorExpired, cursor_of, feed_since
+from checkpoint.catalog.pages import redirects_in, stream_selections
 from indexer.document import parse_documents
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s, joined, offsets_of
-from indexer.sources.source import ItemBatch, OnProblem, SourceItem, SourceScan
+from indexer.kernels.scratch import Spool
+from indexer.sources.source import ItemBatch, OnProblem, SourceChanges, SourceItem, SourceScan
 
-_TEXT_BYTES = 10_000  # the catalogue has no sizes; a documentation page has about 8 KB of text
+# The catalogue has no sizes. A documentation page has about 8 KB of text, and no page has more than its body.
+_TEXT_BYTES, _MIN_TEXT_BYTES = 10_000, 1_000
+_SAMPLED_FROM, _SAMPLE = 500, 8  # pages of one segment
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,68 @@ def _batch(selections: Sequence[SegmentSelection], rows: Int64s) -> ItemBatch:
     )
 
 
+def _text_bytes(selection: SegmentSelection) -> int:
+    """A guess for each of its pages. One that is far too high makes small chunks, which must be merged."""
+    if len(selection) < _SAMPLED_FROM or selection.segment.moved_to():
+        return _TEXT_BYTES
+    sample, sizes = selection.take(slice(None, None, len(selection) // _SAMPLE)), []
+    with suppress(OSError):  # reading the pages reports it
+        sizes = [min(len(page.body), _TEXT_BYTES) for page in checkpoint.read_pages(sample)]
+    return max(sum(sizes) // len(sizes), _MIN_TEXT_BYTES) if sizes else _TEXT_BYTES
+
+
+def _spooled(selections: Iterable[SegmentSelection]) -> list[SegmentSelection]:
+    """The same, with their columns in one scratch array."""
+    spool, heads = Spool(np.int64), []
+    for each in selections:
+        spool.append(np.stack([each.offsets, each.fingerprints, each.digests, each.label_keys]))
+        heads.append((each.segment, each.labels, spool.size))
+    blocks = np.split(spool.array(), [end for *_, end in heads])
+    return [
+        SegmentSelection(segment, offsets, fingerprints, digests, label_keys, labels)
+        for (segment, labels, _), block in zip(heads, blocks, strict=False)
+        for offsets, fingerprints, digests, label_keys in [block.reshape(4, -1)]
+    ]
+
+
+def _scan_of(selections: Sequence[SegmentSelection], catalog: checkpoint.Catalog) -> SourceScan:
+    keys = joined((each.versions for each in selections), np.int64)
+    sizes = np.repeat(
+        np.array(list(map(_text_bytes, selections)), np.int64), np.array(list(map(len, selections)), np.int64)
+    )
+    blocks = xxhash.xxh3_64_hexdigest(ascii(sorted(catalog.view.blocked.sites)).encode())
+    return SourceScan(keys, sizes, partial(_batch, selections), cursor=cursor_of(catalog), blocks=blocks)
+
+
+@dataclass(frozen=True, eq=False)
+class CrawlFeed:
+    """The `ChangeFeed` of a catalogue."""
+
+    catalog: checkpoint.Catalog
+
+    def listing(self) -> SourceScan:
+        with self.catalog as catalog:
+            return replace(
+                _scan_of(_spooled(stream_selections(catalog)), catalog), redirects=redirects_in(catalog)
+            )
+
+    def changes(self, cursor: str, limit: int) -> SourceChanges | None:
+        selections, gone = list[SegmentSelection](), list[Int64s]()
+        with self.catalog as catalog, suppress(CursorExpired):
+            for batch in feed_since(catalog, cursor):
+                selections += batch.pages
+                gone.append(batch.gone)
+                if sum(map(len, selections)) + sum(map(len, gone)) > limit:
+                    return None
+            urls = joined((each.fingerprints for each in selections), np.int64)
+            return SourceChanges(_scan_of(selections, catalog), urls, joined(gone, np.int64))
+        return None
+
+    def redirects(self) -> Int64s:
+        with self.catalog as catalog:
+            return redirects_in(catalog)
+
+
 class CrawlSource:
     """Several folders are read as one log, in which the newest visit of a URL decides."""
 
@@ -56,9 +123,9 @@ class CrawlSource:
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self._folders = folders
-        self._damages: list[Damage] = []
-        self._catalog = checkpoint.Catalog(folders, self._damages.append)
-        self._last: tuple[object, SourceScan] | None = None
+        self._report: OnProblem = lambda _: None
+        self._catalog = checkpoint.Catalog(folders, lambda damage: self._report(str(damage)))
+        self._last: tuple[object, CrawlFeed] | None = None
 
     def _stamp(self) -> object:
         files = set()
@@ -70,16 +137,8 @@ class CrawlSource:
                     files.add((entry.path, entry.stat().st_size, entry.stat().st_mtime_ns))
         return files
 
-    def scan(self, report: OnProblem) -> SourceScan:
-        stamp = self._stamp()
+    def scan(self, report: OnProblem) -> CrawlFeed:
+        self._report, stamp = report, self._stamp()
         if not self._last or self._last[0] != stamp:
-            with self._catalog as catalog:
-                selections, redirects = selections_in(catalog), redirects_in(catalog)
-            keys = joined((each.versions for each in selections), np.int64)
-            self._last = (
-                stamp,
-                SourceScan(keys, np.full(len(keys), _TEXT_BYTES), partial(_batch, selections), redirects),
-            )
-        while self._damages:
-            report(str(self._damages.pop()))
+            self._last = stamp, CrawlFeed(self._catalog)
         return self._last[1]

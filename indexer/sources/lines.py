@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from indexer.codec.verified import stamp_of_file
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s, offsets_of, run_starts
 from indexer.kernels.hash_table import keys_of
 from indexer.sources.line_records import parse_lines
-from indexer.sources.scan_cache import stamp_of_file
 from indexer.sources.source import ItemGroup, OnProblem, SourceItem, SourceScan
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")

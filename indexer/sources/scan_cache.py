@@ -19,10 +19,6 @@ def file_name(source: str) -> str:
     return xxhash.xxh3_64_hexdigest(os.fsencode(source)) + SUFFIX
 
 
-def stamp_of_file(status: os.stat_result) -> list[int]:
-    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-
-
 class CachedScan:
     """Without a folder nothing is kept."""
 

@@ -45,12 +45,35 @@ class SourceScan:
     # Other addresses that links may use, as `redirect_keys` gives them.
     redirects: Int64s = field(default_factory=lambda: redirect_keys({}))
     roots: Mapping[str, Path] = field(default_factory=dict)  # local folders, by the name they go by
+    cursor: str = ""  # where a `ChangeFeed` stood
+    blocks: str = ""  # a digest of the sites that the operator had blocked by then
+
+
+class SourceChanges(NamedTuple):
+    """The URLs that have changed, each once, by their fingerprints."""
+
+    scan: SourceScan  # the items that they have now
+    urls: Int64s  # of those items
+    gone: Int64s  # the others
+
+
+class ChangeFeed(Protocol):
+    """A source that can say what has changed. Each URL has one item, and an item at most one document."""
+
+    def listing(self) -> SourceScan:
+        """All of its items."""
+
+    def changes(self, cursor: str, limit: int) -> SourceChanges | None:
+        """None if the cursor is no longer valid, or more than `limit` URLs have changed."""
+
+    def redirects(self) -> Int64s:
+        """Those of `listing`."""
 
 
 class Source(Protocol):
     name: str  # for messages and the manifest, so never with a password
 
-    def scan(self, report: OnProblem) -> SourceScan:
+    def scan(self, report: OnProblem) -> SourceScan | ChangeFeed:
         """List the items as they are now. Raises `IndexInputError` if the source as a whole cannot be read.
 
         Returning the same object as the last time says that nothing changed.

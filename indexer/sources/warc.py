@@ -17,12 +17,13 @@ from warcio.timeutils import iso_date_to_datetime
 from checkpoint.content_encoding import DecodingError, decode
 from checkpoint.log.labels import WARC_PRIVATE, WARC_RENDERED, WARC_ROLE, WARC_SIGNALS
 from indexer.codec.container import SectionFile
+from indexer.codec.verified import stamp_of_file
 from indexer.document import Document, parse_documents
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s
 from indexer.kernels.hash_table import key_of
 from indexer.sidecar.url_resolver import redirect_keys
-from indexer.sources.scan_cache import CachedScan, stamp_of_file
+from indexer.sources.scan_cache import CachedScan
 from indexer.sources.source import OnProblem, SourceItem, SourceScan
 from indexer.sources.warc_records import DAMAGE, CompressedAsAWhole, payload_of, record_at, whole_records
 from indexer.sources.warc_unpacking import is_wacz, unpack

@@ -9,8 +9,9 @@ import numpy as np
 import xxhash
 
 from checkpoint.atomic import file_mode
-from indexer.codec.container import SectionFile, pack_sections
+from indexer.codec.container import pack_sections
 from indexer.codec.manifest import store
+from indexer.codec.verified import open_verified
 from indexer.kernels.arrays import Array, Int64s, joined
 
 SUFFIX = ".vectors"
@@ -35,7 +36,7 @@ class VectorFile(NamedTuple):
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        file = SectionFile.open(path)
+        file = open_verified(path)
         keys = file["keys"]
         rows = file["rows"].reshape(len(keys), -1)
         return cls(path.name, keys, rows, file["scales"], file.notes["model"], file.is_private)

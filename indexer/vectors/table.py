@@ -8,8 +8,9 @@ import numpy as np
 from indexer.analysis.tokenizer import find_words
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.compressed_strings import encode
-from indexer.codec.container import SectionFile, pack_sections
+from indexer.codec.container import pack_sections
 from indexer.codec.manifest import store
+from indexer.codec.verified import open_verified
 from indexer.kernels.arrays import Int32s, Int64s
 from indexer.vectors.passages import passages_of
 
@@ -30,7 +31,7 @@ class PassageTable(NamedTuple):
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        file = SectionFile.open(path)
+        file = open_verified(path)
         keys, docs, firsts, ends, priorities, headings = (file[name] for name in _COLUMNS)
         return cls(keys, docs, firsts, ends, priorities, headings, file.notes["documents"])
 

@@ -20,6 +20,7 @@ from indexer.codec.container import PARTIAL, SectionFile
 from indexer.codec.manifest import VECTORS_NAME, Manifest, VectorManifest, stamp_of, store
 from indexer.errors import CorruptIndexError
 from indexer.kernels.arrays import Array, Int64s, joined, offsets_of, owners_of
+from indexer.sidecar.deletions import read_live
 from indexer.vectors import model
 from indexer.vectors.passages import passages_of
 from indexer.vectors.store import JOURNAL, SUFFIX, VectorFile, append_to_journal, compacted, seal_journal
@@ -141,7 +142,7 @@ class VectorWriter:
         docs = joined((table.docs for table in tables), np.int64)
         priorities = joined((table.priorities for table in tables), np.int64)
         bases = offsets_of([table.documents for table in tables])
-        live = SectionFile.open(self._folder / index.sidecar)["live"] if chunks else np.zeros(0, np.bool_)
+        live = read_live(self._folder, index) if chunks else np.zeros(0, np.bool_)
         rows = np.flatnonzero(live[bases[owners] + docs])
         rows = rows[np.argsort(priorities[rows], kind="stable")]
         rows = rows[np.sort(np.unique(keys[rows], return_index=True)[1])]

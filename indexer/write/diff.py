@@ -1,59 +1,53 @@
-"""Diff of the items that the sources list against those that the chunks hold."""
+"""Full comparison of the items that the sources list with those that the chunks hold."""
 
+import time
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from indexer.chunk.inverter import PARTS
+from indexer.chunk.multi_reader import expiries_of
 from indexer.chunk.reader import ChunkReader
 from indexer.codec.container import VERSION
-from indexer.codec.fact_table import read_exclusions
 from indexer.kernels.arrays import Flags, Int64s, joined, offsets_of
 from indexer.kernels.hash_table import KeyIndex
-from indexer.sidecar.writer import DEAD
+from indexer.sidecar.writer import DEAD, survivors
 from indexer.sources import SourceScan
-from indexer.write.chunk_task import ITEM_BYTES, LINK_BYTES
+from indexer.write.chunk_state import ChunkState, split
 from parser.extractors.office import NEEDS_OFFICE_EXTRA, has_office_extra
 from parser.extractors.registry import EXTRACTOR_VERSION
 
 
-def is_current(chunk: ChunkReader, excluded: str) -> bool:
+def is_current(chunk: ChunkReader, language: str, excluded: str) -> bool:
     """Whether it holds what would be read now. Any other is searched until an update replaces it."""
     notes = chunk.sections.notes
-    read_with = chunk.sections.version, notes.get("extractors"), notes.get("excluded")
-    return read_with == (VERSION, EXTRACTOR_VERSION, excluded)
+    read_with = chunk.language, chunk.sections.version, notes.get("extractors"), notes.get("excluded")
+    return read_with == (language, VERSION, EXTRACTOR_VERSION, excluded)
 
 
-class ChunkAssignment(NamedTuple):
-    """A chunk, and which of its items it answers for."""
+def can_be_read_now(reason: str) -> bool:
+    """Whether an item was set aside for want of an extra that has been installed since."""
+    return reason.endswith(NEEDS_OFFICE_EXTRA) and has_office_extra()
 
-    chunk: ChunkReader
-    held: Flags
 
-    def item_bytes(self) -> Int64s:
-        """Each item's size as a task counts it, so that a chunk that was full is never taken for small."""
-        sections = self.chunk.sections
-        sizes = self.chunk.text_bytes() + LINK_BYTES * sections["link_counts"]
-        return np.bincount(sections["item_of"], sizes, len(self.held)).astype(np.int64) + ITEM_BYTES
+def largest_first(chunk: ChunkReader) -> tuple[int, str]:
+    return -len(chunk.items), chunk.path.name
 
-    def skipped(self) -> list[str]:
-        """Why each held item that could not be read was skipped."""
-        reasons, items = self.chunk.skipped, self.chunk.items
-        return [reasons[key] for key in items[self.held & np.isin(items, list(reasons))].tolist()]
 
-    def scanned_pdfs(self) -> int:
-        """How many held documents are PDFs of images only. Nothing else has a section but no text."""
-        sections = self.chunk.sections
-        is_empty = np.diff(sections["bounds"])[1::PARTS] == len("\n")
-        return int(
-            (is_empty & (np.diff(sections["heading_starts"]) > 0) & self.held[sections["item_of"]]).sum()
-        )
-
-    def with_exclusions(self) -> int:
-        """How many held documents lack parts that their owner keeps out of search."""
-        sections = self.chunk.sections
-        return int(self.held[sections["item_of"][read_exclusions(sections)]].sum())
+def states_of(chunks: Sequence[ChunkReader], held: Sequence[Flags], precedence: Int64s) -> list[ChunkState]:
+    """`precedence` is by document: DEAD for those that do not count, and highest for one that has its URL."""
+    urls = joined((chunk.url_keys() for chunk in chunks), np.int64)
+    is_held = joined(
+        (flags[chunk.sections["item_of"]] for chunk, flags in zip(chunks, held, strict=True)), np.bool_
+    )
+    removed = ~is_held
+    if removed.any():
+        removed[removed] = KeyIndex(urls[is_held]).of(urls[removed]) < 0
+    sizes = [chunk.size for chunk in chunks]
+    columns = chunks, held, split(survivors(urls, precedence), sizes), split(removed, sizes)
+    return [
+        ChunkState.of(chunk, flags, live, bool(gone.any()))
+        for chunk, flags, live, gone in zip(*columns, strict=True)
+    ]
 
 
 class SourceDiff:
@@ -69,27 +63,16 @@ class SourceDiff:
         return np.where(backwards < 0, DEAD, self._starts[-1] - 1 - backwards)
 
     def _places_in(self, chunk: ChunkReader) -> Int64s:
-        """A chunk does not answer for the files that it set aside for an extra which is now installed."""
         places = self.places(chunk.items)
-        waiting = [key for key, reason in chunk.skipped.items() if reason.endswith(NEEDS_OFFICE_EXTRA)]
-        if waiting and has_office_extra():
+        if waiting := [key for key, reason in chunk.skipped.items() if can_be_read_now(reason)]:
             places[np.isin(chunk.items, waiting)] = DEAD
+        chunk.sections.release()
         return places
 
     def _unheld(self) -> Flags:
         unheld = np.zeros(self._starts[-1] + 1, np.bool_)  # the spare flag is the one at DEAD
         unheld[self._starts[-1] - 1 - self._keys.firsts] = True
         return unheld
-
-    def assign(self, chunks: Iterable[ChunkReader]) -> list[ChunkAssignment]:
-        """Give each item to the largest chunk that has it. Chunks that get none are left out."""
-        unheld, assignments = self._unheld(), []
-        for chunk in sorted(chunks, key=lambda chunk: (-len(chunk.items), chunk.path)):
-            places = self._places_in(chunk)
-            if (held := unheld[places]).any():
-                assignments.append(ChunkAssignment(chunk, held))
-                unheld[places] = False
-        return assignments
 
     def missing(self, chunks: Iterable[ChunkReader]) -> list[tuple[SourceScan, Int64s]]:
         """The rows of each source that none of the chunks has."""
@@ -99,12 +82,21 @@ class SourceDiff:
         parts = np.split(unheld, self._starts[1:])
         return [(scan, np.flatnonzero(part)) for scan, part in zip(self._scans, parts, strict=False)]
 
-    def precedence(self, assignments: Iterable[ChunkAssignment]) -> Int64s:
-        """For each document of the chunks, its item's place, or DEAD."""
-        return joined(
-            (
-                np.where(held, self.places(chunk.items), DEAD)[chunk.sections["item_of"]]
-                for chunk, held in assignments
-            ),
-            np.int64,
-        )
+    def assign(self, analysed: Sequence[ChunkReader], others: Iterable[ChunkReader]) -> list[ChunkState]:
+        """Give each item to the first chunk that has it: those that the sidecar covers, then the largest.
+
+        Of the others, those that get none are left out.
+        """
+        unheld, chunks, held = self._unheld(), [], []
+        for number, chunk in enumerate([*analysed, *sorted(others, key=largest_first)]):
+            places = self._places_in(chunk)
+            if (flags := unheld[places]).any() or number < len(analysed):
+                chunks.append(chunk)
+                held.append(flags)
+                unheld[places] = False
+        precedence = np.empty(sum(chunk.size for chunk in chunks), np.int64)
+        runs = split(precedence, [chunk.size for chunk in chunks])
+        for chunk, flags, run in zip(chunks, held, runs, strict=True):
+            run[:] = np.where(flags, self.places(chunk.items), DEAD)[chunk.sections["item_of"]]
+            run[expiries_of([chunk]) <= time.time()] = DEAD
+        return states_of(chunks, held, precedence)

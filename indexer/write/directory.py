@@ -1,28 +1,30 @@
 """Index directory: the write lock, chunk files, and garbage collection."""
 
 import fcntl
+import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
-
 from indexer.chunk.reader import SUFFIX, ChunkReader
-from indexer.codec.container import PARTIAL, SectionFile
+from indexer.codec.container import PARTIAL
 from indexer.codec.manifest import NAME, Manifest, store
+from indexer.codec.verified import require_sound, sweep_marks
 from indexer.errors import CorruptIndexError, IndexInputError
-from indexer.kernels.arrays import Int64s, joined
+from indexer.read.joint_sidecars import sweep_joint_sidecars
 from indexer.sources import OnProblem, scan_cache
+from indexer.write import bookmark, url_table
 
-_LOCK = "builder.lock"
-_OURS = re.compile(rf"{Manifest.FILE_NAME.pattern}|[0-9a-f]{{16}}{re.escape(scan_cache.SUFFIX)}")
+_LOCK, _CATCH_UP_LOCK = "builder.lock", "analysis.lock"
+_OURS = re.compile(
+    rf"({Manifest.FILE_NAME.pattern}|[0-9a-f]{{16}}({scan_cache.SUFFIX}|{url_table.SUFFIX}))(\S*{PARTIAL})?"
+)
 
 
 class IndexDirectory:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.chunks: dict[str, ChunkReader] = {}  # sound ones, in the manifest or not; each is checked once
 
     @contextmanager
     def locked(self, on_wait: Callable[[], None]) -> Iterator[None]:
@@ -47,43 +49,64 @@ class IndexDirectory:
                     f"{self.path / NAME} is not part of an index. Move it away, or choose another folder."
                 ) from None
 
-    def open_chunks(self, report: OnProblem) -> Manifest | None:
-        """Open every sound chunk. Returns the manifest, unless it or its sidecar is damaged."""
-        manifest = None
+    @contextmanager
+    def catching_up(self) -> Iterator[Callable[[], bool]]:
+        """Ask followers not to sweep, since a process is at work on the chunks. Gives a test for a sweep."""
+        with (self.path / _CATCH_UP_LOCK).open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield lambda: not os.fstat(lock.fileno()).st_nlink
+
+    def is_catching_up(self) -> bool:
+        if (self.path / _CATCH_UP_LOCK).exists():
+            with suppress(BlockingIOError), self.catching_up():
+                return False
+            return True
+        return False
+
+    def read_manifest(self, report: OnProblem) -> Manifest | None:
+        """None if it, its sidecar or its deletions are damaged."""
+        try:
+            manifest = Manifest.read(self.path)
+            for name in manifest.files[len(manifest.chunks) :] if manifest else ():
+                require_sound(self.path / name)
+        except CorruptIndexError as damage:
+            report(f"{damage}; rebuilding it")
+            return None
+        return manifest
+
+    def has_sound_chunks(self, manifest: Manifest) -> bool:
+        with suppress(CorruptIndexError):
+            for name in manifest.chunks:
+                require_sound(self.path / name)
+            return True
+        return False
+
+    def open_chunks(self, manifest: Manifest | None, report: OnProblem) -> dict[str, ChunkReader]:
+        """The sound ones by name, in the manifest or not."""
         names = {
             path.name for path in self.path.glob(f"*{SUFFIX}") if Manifest.FILE_NAME.fullmatch(path.name)
         }
-        self.chunks = {name: chunk for name, chunk in self.chunks.items() if name in names}
-        try:
-            if found := Manifest.read(self.path):
-                names.update(found.chunks)
-                SectionFile.open(self.path / found.sidecar)
-                manifest = found
-        except CorruptIndexError as damage:
-            report(f"{damage}; rebuilding it")
-        for name in sorted(names - self.chunks.keys()):
+        chunks = {}
+        for name in sorted(names.union(manifest.chunks if manifest else ())):
             try:
-                self.chunks[name] = ChunkReader(self.path / name)
+                chunks[name] = ChunkReader(self.path / name)
             except CorruptIndexError as damage:
                 report(f"{damage}; rebuilding it")
-        return manifest
-
-    def live_items(self, manifest: Manifest | None) -> Int64s:
-        """The items of an index's live documents; none if it is not whole."""
-        if not manifest or not self.chunks.keys() >= set(manifest.chunks):
-            return np.zeros(0, np.int64)
-        items = joined((self.chunks[name].doc_items() for name in manifest.chunks), np.int64)
-        return items.compress(SectionFile.open(self.path / manifest.sidecar)["live"])
+        return chunks
 
     def add(self, data: bytes) -> ChunkReader:
-        path = store(self.path, data, SUFFIX)
-        self.chunks[path.name] = ChunkReader(path)
-        return self.chunks[path.name]
+        return ChunkReader(store(self.path, data, SUFFIX))
+
+    def drop_bookmark(self) -> None:
+        (self.path / bookmark.NAME).unlink(missing_ok=True)
 
     def sweep(self, manifest: Manifest) -> None:
         """Delete what the manifest does not name. An open index keeps its files for as long as it needs."""
-        needed = {*manifest.files, *map(scan_cache.file_name, manifest.sources)}
-        for path in self.path.iterdir():
-            if _OURS.fullmatch(path.name.removesuffix(PARTIAL)) and path.name not in needed:
-                self.chunks.pop(path.name, None)
-                path.unlink()
+        (self.path / _CATCH_UP_LOCK).unlink(missing_ok=True)
+        caches = url_table.file_name(manifest.sidecar), *map(scan_cache.file_name, manifest.sources)
+        names = {path.name for path in self.path.iterdir()}
+        for name in filter(_OURS.fullmatch, names.difference(manifest.files, caches)):
+            (self.path / name).unlink(missing_ok=True)
+            names.remove(name)
+        sweep_marks(self.path, names)
+        sweep_joint_sidecars(self.path, manifest.sidecar)

@@ -1,4 +1,4 @@
-"""Tiered merge policy, which also rewrites chunks that are largely dead or hold a removed page.
+"""Tiered merge policy, which also rewrites chunks that are largely dead.
 
 A chunk stores its documents whole, so a merge is a build whose source is other chunks.
 """
@@ -8,17 +8,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress, groupby
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from indexer.chunk.reader import ChunkReader
+from indexer.codec.verified import open_verified
 from indexer.document import Document
 from indexer.kernels.arrays import Int64s, joined, offsets_of
 from indexer.sources import SourceItem, SourceScan
+from indexer.write.chunk_state import ChunkState
 from indexer.write.chunk_task import CHUNK_BYTES
-from indexer.write.diff import ChunkAssignment
 
 # Chunks merge in fours with others of their size, so a page is rewritten once for each fourfold growth.
 _FACTOR = 4
@@ -26,34 +27,16 @@ _SMALLEST_TIER_BYTES = 200_000
 _MAX_DEAD_SHARE = 0.3
 
 
-def with_removed_pages(assignments: Sequence[ChunkAssignment]) -> list[ChunkAssignment]:
-    """The chunks that have the text of an address that is no longer indexed.
-
-    An index is downloaded and published, so a page that was deleted or blocked must not linger in its files.
-    """
-    dead = [set() if each.held.all() else set(_urls(each, held=False)) for each in assignments]
-    removed = set[str]().union(*dead)
-    for each in assignments:
-        if removed:
-            removed.difference_update(_urls(each, held=True))
-    return [each for each, urls in zip(assignments, dead, strict=True) if not removed.isdisjoint(urls)]
-
-
-def _urls(part: ChunkAssignment, *, held: bool) -> Iterator[str]:
-    chosen = part.held[part.chunk.sections["item_of"]] == held
-    return compress(part.chunk.urls.all(), chosen.tolist())
-
-
-def choose_merge(assignments: Sequence[ChunkAssignment]) -> list[ChunkAssignment]:
+def choose_merge(states: Sequence[ChunkState]) -> list[ChunkState]:
     """Chunks that should be rebuilt together; none if all is well."""
-    tiers = defaultdict[int, list[ChunkAssignment]](list)
-    for each in assignments:
-        sizes = each.item_bytes()
-        live_bytes = int(sizes[each.held].sum())
-        if live_bytes < (1 - _MAX_DEAD_SHARE) * sizes.sum():
-            return [each]
-        if live_bytes < CHUNK_BYTES // _FACTOR:
-            tiers[int(math.log(max(live_bytes / _SMALLEST_TIER_BYTES, 1), _FACTOR))].append(each)
+    if wasteful := [
+        each for each in states if each.tally.held_bytes < (1 - _MAX_DEAD_SHARE) * each.tally.all_bytes
+    ]:
+        return wasteful
+    tiers = defaultdict[int, list[ChunkState]](list)
+    for each in states:
+        if (held_bytes := each.tally.held_bytes) < CHUNK_BYTES // _FACTOR:
+            tiers[int(math.log(max(held_bytes / _SMALLEST_TIER_BYTES, 1), _FACTOR))].append(each)
     return next((tiers[tier] for tier in sorted(tiers) if len(tiers[tier]) >= _FACTOR), [])
 
 
@@ -69,6 +52,7 @@ class _StoredItems:
 
     def __iter__(self) -> Iterator[SourceItem]:
         for path, places in self.parts:
+            open_verified(path, recheck=True)  # or decay would get a new checksum
             chunk = ChunkReader(path)
             owners = chunk.sections["item_of"]
             counts = np.bincount(owners, minlength=len(chunk.items))[places].tolist()
@@ -81,16 +65,14 @@ class _StoredItems:
                 )
 
 
-def scan_of(assignments: Sequence[ChunkAssignment]) -> SourceScan:
+def scan_of(states: Sequence[ChunkState]) -> SourceScan:
     """The held items, as a source would list them."""
-    places = [np.flatnonzero(each.held) for each in assignments]
+    places = [np.flatnonzero(each.held) for each in states]
     starts = offsets_of(list(map(len, places)))
 
     def batch(rows: Int64s) -> _StoredItems:
         parts = groupby(rows.tolist(), key=lambda row: int(np.searchsorted(starts, row, "right")) - 1)
-        return _StoredItems(
-            [(assignments[n].chunk.path, places[n][list(some) - starts[n]]) for n, some in parts]
-        )
+        return _StoredItems([(states[n].path, places[n][list(some) - starts[n]]) for n, some in parts])
 
-    keys = joined((each.chunk.items[each.held] for each in assignments), np.int64)
-    return SourceScan(keys, joined((each.item_bytes()[each.held] for each in assignments), np.int64), batch)
+    keys = joined((each.chunk.items[each.held] for each in states), np.int64)
+    return SourceScan(keys, joined((each.item_bytes()[each.held] for each in states), np.int64), batch)

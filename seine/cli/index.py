@@ -59,6 +59,8 @@ class _Display:
             line = f"The index has {size}: {update.read:,} read, {update.dropped:,} replaced or removed."
             if seconds is not None:
                 line += f" It took {duration(seconds)}, {update.sidecar_s:.2f} s of it for the sidecar."
+        if update.lag:
+            line += f" Changes that link analysis has yet to see: {update.lag:,}."
         if update.set_aside:
             line += f" Set aside as unreadable: {len(update.set_aside):,}."
         if update.scanned_pdfs:
@@ -109,6 +111,9 @@ def index(
     workers: Annotated[int | None, typer.Option(metavar="N", help="Worker processes (one a core).")] = None,
     follow: Annotated[bool, typer.Option("--follow", help="Keep indexing changes until stopped.")] = False,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Read every page again.")] = False,
+    catch_up: Annotated[
+        bool, typer.Option("--catch-up", help="Analyse links, copies and boilerplate now, if they lag.")
+    ] = False,
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Build the chunks on this Dask scheduler's workers.")
     ] = None,
@@ -128,8 +133,9 @@ def index(
 ) -> None:
     """Build or update the index, from the crawl and from other sources."""
     began = time.monotonic()
-    if follow and rebuild:
-        raise BadInput("--rebuild and --follow do not go together: rebuild first, then follow")
+    if follow and (rebuild or catch_up):
+        flag = "--rebuild" if rebuild else "--catch-up"
+        raise BadInput(f"{flag} and --follow do not go together: run it first, then follow")
     from indexer import Observer
     from seine.indexing.building import Indexing, IndexRequest, build_index
 
@@ -157,6 +163,7 @@ def index(
             observer,
             executor,
             rebuild=rebuild,
+            catch_up=catch_up,
             on_words=lambda words: display.finish_words(words, began),
             on_vectors=lambda vectors: display.conclude(_vector_summary(vectors)),
         )

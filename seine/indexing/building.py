@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Self
 
 import psutil
 
-from indexer import IndexWriter, Observer, Update
+from indexer import IndexWriter, Observer, Update, UpdateMode
 from indexer.analysis.analyzer import language_named
 from indexer.codec.manifest import VECTORS_NAME, stamp_of
 from seine.errors import BadInput
@@ -35,6 +35,7 @@ _WORKER_BYTES = 1 << 30  # the most that a worker needs
 _FOLLOW_PAUSE_S = 0.5
 _FOLLOW_EMBED_S = 2.0
 _FOLLOW_REST = 3  # times as long as the last update took, which leaves most of the machine to the crawl
+_MAX_REST_S = 30.0  # after a first build or an erasure, which say nothing of the next update
 _EAGER_PAGES = 10_000  # a smaller index rests less: its first hits are worth hurrying for
 
 
@@ -83,16 +84,22 @@ class Indexing:
                 f"{files} cannot be read without an extra: run {install_command('office')}"
             )
 
-    def update(self, *, rebuild: bool = False, patient: bool = False) -> Update:
-        """With `patient`, a store or a SQL mirror that fails is only reported, and tried again later."""
+    def update(
+        self, *, rebuild: bool = False, catch_up: bool = False, following: bool = False, patient: bool = False
+    ) -> Update:
+        """With `patient`, a store or a SQL mirror that fails is only reported, and tried again later.
+
+        One who is `following` leaves analysis, and erasing unless the index is published, to the background.
+        """
         with self._builder.locked():
             settings, listed = self._inputs.read()
             scans = {
                 source.name: source.scan(self._observer.problem) for source in self._inputs.sources(listed)
             }
             self._inputs.remember(settings, listed)  # only now, so that a source that is refused is not kept
+            mode = UpdateMode(rebuild, catch_up, following, erase=settings.publish or not following)
             update = self._builder.update(
-                scans, settings.language, excluded=", ".join(settings.exclude_selectors), rebuild=rebuild
+                scans, settings.language, excluded=", ".join(settings.exclude_selectors), mode=mode
             )
             self._report_missing_extra(update)
             self._last_read = settings, self._inputs.crawls(listed)
@@ -141,8 +148,9 @@ class Indexing:
         """
         while True:
             last, began = stop.is_set(), time.monotonic()
-            update = self.update(patient=not last)
+            update = self.update(following=not last, patient=not last)
             rest_s = _FOLLOW_REST * (time.monotonic() - began) * min(update.pages / _EAGER_PAGES, 1)
+            rest_s = min(rest_s, _MAX_REST_S)
             if update.changed:
                 yield update
             if last:
@@ -160,6 +168,7 @@ def build_index(
     executor: Executor | None = None,
     *,
     rebuild: bool = False,
+    catch_up: bool = False,
     on_words: Callable[[Update], None] = lambda _: None,
     on_vectors: Callable[["VectorUpdate"], None] = lambda _: None,
 ) -> Update:
@@ -170,7 +179,7 @@ def build_index(
                 f"nothing to index in {request.folders[0].root}: run `seine crawl URL` first, "
                 "or name files or folders, as in `seine index ./docs`"
             )
-        on_words(update := indexing.update(rebuild=rebuild))
+        on_words(update := indexing.update(rebuild=rebuild, catch_up=catch_up))
         if vectors := indexing.embed():
             on_vectors(vectors)
         return update

@@ -15,11 +15,13 @@ from xxhash import xxh3_64_hexdigest
 from checkpoint.atomic import atomic_write, file_mode
 from checkpoint.remote.object_store import MissingObject, ObjectStore, StoreError
 from indexer import CorruptIndexError
-from indexer.codec.container import PARTIAL, SectionFile
+from indexer.codec.container import PARTIAL
 from indexer.codec.manifest import CommitPoint, Manifest, VectorManifest
+from indexer.codec.verified import open_verified
 from indexer.vectors.writer import sweep_vectors
 from indexer.write.directory import IndexDirectory
 from seine.folder import replace_file
+from seine.storage.erasure import erase_first
 
 _CHUNKS = "chunks"
 _PULLED = "pulled"  # in a chunk folder: the hashes of manifests that came from a store
@@ -36,6 +38,7 @@ def _published(store: ObjectStore, kind: type[_Kind]) -> _Kind | None:
 
 def publish(chunks: Path, store: ObjectStore) -> bool:
     """Make the store's index the same as a folder's, which the caller has locked. False if it was."""
+    erase_first(chunks)
     if (manifest := Manifest.read(chunks)) is None:
         return False
     there = store.names(_CHUNKS)
@@ -99,7 +102,9 @@ def _pull_vectors(store: ObjectStore, chunks: Path, manifest: VectorManifest | N
     with IndexDirectory(chunks).locked(lambda: None):
         if is_built_here(chunks):
             return False
-        lacking = [name for name in (manifest.files if manifest else ()) if not _is_sound(chunks / name)]
+        lacking = [
+            name for name in (manifest.files if manifest else ()) if not _is_sound(chunks / name, check)
+        ]
         if manifest:
             for name in lacking:
                 _fetch(store, chunks / name, manifest.private)
@@ -118,7 +123,7 @@ def _pull_words(store: ObjectStore, chunks: Path, manifest: Manifest, check: boo
     with folder.locked(lambda: None):
         if is_built_here(chunks):
             return False
-        lacking = [name for name in manifest.files if not _is_sound(chunks / name)]
+        lacking = [name for name in manifest.files if not _is_sound(chunks / name, check)]
         for name in lacking:
             _fetch(store, chunks / name, manifest.private)
         if manifest == (held := _held(chunks, Manifest)) and not lacking:
@@ -129,9 +134,9 @@ def _pull_words(store: ObjectStore, chunks: Path, manifest: Manifest, check: boo
     return True
 
 
-def _is_sound(path: Path) -> bool:
+def _is_sound(path: Path, recheck: bool = False) -> bool:
     try:
-        SectionFile.open(path)
+        open_verified(path, recheck=recheck)
     except CorruptIndexError:
         return False
     return True

@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from aiohttp import web
 
+from parser.process_pool import ProcessPool, WorkerDied
+from seine.terminal import log
 from seine.web.api.errors import HttpError
 from seine.web.service import SERVICE
 
@@ -38,8 +40,30 @@ def _open_files(folder: Path, stack: ExitStack) -> dict[str, BinaryIO]:
     return words and words | opened(VectorManifest)
 
 
+def _open_erased(folder: Path, stack: ExitStack) -> dict[str, BinaryIO]:
+    """The same, without the text of any removed page."""
+    from indexer import IndexFailure
+    from indexer.codec.manifest import NAME, Manifest
+    from indexer.write.directory import IndexDirectory
+    from seine.storage.erasure import erase_first
+
+    with ExitStack() as attempt:
+        if files := _open_files(folder, attempt):
+            files[NAME].seek(0)
+        if not (files and Manifest.parse(files[NAME].read(), NAME).unerased):
+            stack.push(attempt.pop_all())
+            return files
+    try:
+        with IndexDirectory(folder).locked(lambda: None), ProcessPool(1) as worker:
+            worker.submit(erase_first, folder).result()
+            return _open_files(folder, stack)
+    except (IndexFailure, WorkerDied, OSError) as error:
+        log.error(f"Removed pages cannot be erased from {folder}: {error}")
+        raise HttpError(503, "removed pages could not be erased first; the server's log says why") from None
+
+
 def _open_all(folders: Sequence[Path], stack: ExitStack) -> dict[str, BinaryIO]:
-    indexes = [files for folder in folders if (files := _open_files(folder, stack))]
+    indexes = [files for folder in folders if (files := _open_erased(folder, stack))]
     return {
         f"{_NAME}/{f'{number}/' * (len(indexes) > 1)}{name}": file
         for number, files in enumerate(indexes, 1)

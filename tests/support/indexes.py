@@ -1,9 +1,9 @@
 """Building indexes without worker processes, and looking inside them."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
-from indexer import IndexWriter, Observer
+from indexer import IndexWriter, Observer, UpdateMode
 from indexer.read.outline import Outline
 
 
@@ -12,8 +12,10 @@ def updating(folder, *sources, report=print):
     """Gives a function that brings the folder up to date with the sources."""
     with ThreadPoolExecutor(1) as threads:
         writer = IndexWriter(folder, executor=threads, observer=Observer(report))
-        with writer.locked():
-            yield lambda: writer.update({source.name: source.scan(report) for source in sources})
+        with closing(writer), writer.locked():
+            yield lambda **mode: writer.update(
+                {source.name: source.scan(report) for source in sources}, mode=UpdateMode(**mode)
+            )
 
 
 def holders(index, word):

@@ -61,7 +61,7 @@ def _index(roots: list[str], sources: list[str], chunks: str | None, with_crawl:
     folders, into = [Folder(Path(root)) for root in roots], Path(chunks) if chunks else None
     request = IndexRequest(folders, sources, chunks=into, with_crawl=with_crawl)
     with Progress() as progress, Indexing(request, Observer(warn, show)) as indexing:
-        update, is_first = indexing.update(), False
+        update, is_first = indexing.update(following=True), False
         if update.read:
             log.info(f"The index has {count(update.pages, 'page')}.")
         elif sources and not (update.pages or said):

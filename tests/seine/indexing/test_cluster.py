@@ -90,7 +90,7 @@ def test_a_task_needs_none_of_this_machines_files(server, tmp_path, stored):
     if stored:
         Uploader(pages, ObjectStore.at(server.new_store(), tmp_path)).push()
     server.requests.clear()
-    sent = pickle.dumps(portable(CrawlSource([pages]).scan(pytest.fail).batch(np.arange(2))))
+    sent = pickle.dumps(portable(CrawlSource([pages]).scan(pytest.fail).listing().batch(np.arange(2))))
     assert server.requests == []
     shutil.rmtree(pages)
     assert [entry.parse()[0].text for entry in pickle.loads(sent)] == ["otter", "heron"]
