@@ -12,9 +12,9 @@ from typing import TypeVar
 
 import uvloop
 
+from checkpoint.open_files import allow_open_files
 from crawler.heartbeat import Heartbeat
 from crawler.http.client import CurlFetcher
-from crawler.open_files import allow_open_files
 from crawler.recovery.control_sync import ControlLogSync
 from crawler.recovery.join import Stopped, WorkerContext
 from crawler.recovery.log_writer import require_room

@@ -10,7 +10,7 @@ import numpy as np
 
 from indexer.analysis.tokenizer import find_words
 from indexer.chunk.inverter import PARTS
-from indexer.chunk.writer import MARK_EVERY
+from indexer.chunk.writer import MARK_EVERY, fingerprints_of
 from indexer.codec.block_table import BlockTable
 from indexer.codec.compressed_strings import BlockStore, Strings, pack_strings
 from indexer.codec.container import SectionFile, pack_sections
@@ -103,6 +103,12 @@ class ChunkReader:
         pieces = (path.partition("/") for path in self.paths.all())
         paths = [names.get(name, name) + slash + rest for name, slash, rest in pieces]
         self.paths = Strings(SectionFile(pack_sections(pack_strings("paths", paths))), "paths")
+
+    def url_keys(self) -> Int64s:
+        """The fingerprint of each document's URL."""
+        if "url_keys" in self.sections:
+            return self.sections["url_keys"]
+        return fingerprints_of(self.urls.all())  # format 1
 
     def doc_items(self) -> Int64s:
         """The key of the item that each document came from."""

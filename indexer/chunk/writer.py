@@ -1,7 +1,10 @@
 """Chunk writer: serialises a `DocumentBuffer` into sections."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from checkpoint import fingerprint
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.vocabulary import Vocabulary
 from indexer.chunk.buffer import DocumentBuffer
@@ -23,17 +26,22 @@ from indexer.codec.fact_table import pack_facts
 from indexer.codec.front_coding import pack_front_coded
 from indexer.codec.link_table import pack_links
 from indexer.codec.restriction_table import pack_restrictions
-from indexer.kernels.arrays import Array, Flags, Int32s, array_of
+from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, array_of
 from parser.extractors.registry import EXTRACTOR_VERSION
 
 MARK_EVERY = 64  # words between two stored byte offsets; a snippet scans at most twice this many spare words
 _SMALL_FRAME = 1024  # for strings that a query fetches one at a time
-_MAPPED = (*LIST_SECTIONS, "items", "body_keys", ".packed")
+_MAPPED = (*LIST_SECTIONS, "items", "body_keys", "url_keys", ".packed")
+
+
+def fingerprints_of(urls: Iterable[str]) -> Int64s:
+    return np.fromiter(map(fingerprint, urls), np.int64)
 
 
 def _address_sections(buffer: DocumentBuffer) -> dict[str, Array]:
     return {
         **pack_front_coded("urls", buffer.urls),
+        "url_keys": fingerprints_of(map(bytes.decode, buffer.urls)),
         **pack_strings("paths", buffer.paths, _SMALL_FRAME),
         **pack_strings("canonicals", buffer.canonicals),
         **pack_strings("site_names", list(buffer.site_numbers)),

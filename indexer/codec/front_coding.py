@@ -13,6 +13,7 @@ from indexer.codec.container import SectionFile
 from indexer.kernels.arrays import Array, Bytes, Int64s, offsets_of
 from indexer.kernels.bits import PADDING, copy_bytes, load, lowest_bit
 from indexer.kernels.jit import inlined, no_alloc
+from indexer.kernels.scratch import kept
 
 _MAX_SHARED = 255  # what one byte counts
 
@@ -70,15 +71,24 @@ class FrontCodedStrings:
         self._file, offset = sections.in_place(f"{name}.packed")
         starts, shared = sections[f"{name}.starts"] + np.uint32(offset), sections[f"{name}.shared"]
         bases = np.maximum.accumulate(starts[:-1] * (shared == 0))
-        self._starts, self._bases, self._shared = starts.data, bases.data, shared.data
+        self._starts, self._bases, self._shared = (kept(array).data for array in (starts, bases, shared))
 
     def __getitem__(self, number: int) -> str:
         file, base, starts = self._file, self._bases[number], self._starts
         return (file[base : base + self._shared[number]] + file[starts[number] : starts[number + 1]]).decode()
 
-    def all(self) -> list[str]:
+    def _decoded(self) -> tuple[Bytes, Int64s]:
         starts, shared = np.array(self._starts, np.int64), np.asarray(self._shared)
         edges = offsets_of(np.diff(starts) + shared)
         out = np.empty(edges[-1] + PADDING, np.uint8)
         _decode(np.frombuffer(self._file, np.uint8), starts, shared, out)
-        return split_text(out[: edges[-1]].tobytes(), edges)
+        return out[: edges[-1]], edges
+
+    def all(self) -> list[str]:
+        data, edges = self._decoded()
+        return split_text(data.tobytes(), edges)
+
+    def lengths(self) -> Int64s:
+        """Of each, in characters."""
+        data, edges = self._decoded()
+        return np.diff(edges - np.searchsorted(np.flatnonzero(data & 0xC0 == 0x80), edges))

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
+
+from indexer.kernels import scratch
 
 Array = NDArray[Any]
 Bytes = NDArray[np.uint8]
@@ -46,9 +48,17 @@ def run_starts(*columns: Array) -> Flags:
     return starts
 
 
-def joined(arrays: Iterable[Array], dtype: type[np.generic]) -> Array:
-    """The arrays end to end; there may be none."""
-    return np.concatenate([np.zeros(0, dtype), *arrays], dtype=dtype, casting="unsafe")
+def joined(arrays: Iterable[Array], dtype: DTypeLike) -> Array:
+    """The arrays flat and end to end, as a scratch array; there may be none."""
+    spool = scratch.Spool(dtype)
+    for array in arrays:
+        spool.append(np.asarray(array))
+    return spool.array()
+
+
+def places_of(flags: Flags) -> Int32s:
+    """`np.flatnonzero`, as a scratch array."""
+    return joined((np.flatnonzero(flags[part]) + part.start for part in scratch.slices(len(flags))), np.int32)
 
 
 def cuts_of(sizes: Array, limit: int) -> Iterator[slice]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import xxhash
 
+from indexer.kernels import scratch
 from indexer.kernels.arrays import Array, Int32s, Int64s
 from indexer.kernels.bits import bit_width, prefetch
 from indexer.kernels.jit import inlined, no_alloc
@@ -44,14 +45,14 @@ class KeyIndex:
     """A hash table of where keys stand in an array."""
 
     def __init__(self, keys: Array) -> None:
-        self._keys, self._seed = np.array(keys, np.int64), secrets.randbits(63) | 1
-        self._slots = np.full(4 << len(keys).bit_length(), -1, np.int32)
+        self._keys, self._seed = scratch.full(len(keys), keys, np.int64), secrets.randbits(63) | 1
+        self._slots = scratch.full(4 << len(keys).bit_length(), -1, np.int32)
         #: For each key, where the first that is equal to it stands.
-        self.firsts = np.empty(len(keys), np.int32)
+        self.firsts = scratch.zeros(len(keys), np.int32)
         _look_up(self._keys, self._slots, self._seed, self._keys, True, self.firsts)
 
     def of(self, wanted: Array) -> Int32s:
         """Where each wanted key first stands, or -1."""
         places = np.empty(len(wanted), np.int32)
-        _look_up(self._keys, self._slots, self._seed, np.array(wanted, np.int64), False, places)
+        _look_up(self._keys, self._slots, self._seed, np.require(wanted, np.int64, "CW"), False, places)
         return places

@@ -32,8 +32,8 @@ from indexer.codec.term_dictionary import EITHER, TermDictionary
 from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, owners_of
 from indexer.read.form_sets import FormSet, forms_in, forms_inside
 from indexer.read.postings_cursor import PostingsCursor
+from indexer.sidecar.text_lists import open_lists
 from indexer.sidecar.versions import Versions
-from indexer.sidecar.writer import open_lists
 
 _REMEMBER_FROM_BLOCKS = 8  # a shorter list is counted again faster than it is worth keeping the count
 _REMEMBERED_PATTERNS = 1024

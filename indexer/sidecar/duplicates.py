@@ -4,15 +4,31 @@ Nothing is hidden here. A search shows one of a group's matching pages, so every
 by the words that only it has.
 """
 
+from collections.abc import Iterable, Iterator
+from itertools import starmap
+
 import numpy as np
 
 from indexer.chunk.minhash import BANDS, hash_words, resemblance
 from indexer.chunk.multi_reader import MultiChunkReader
+from indexer.chunk.reader import ChunkReader
 from indexer.codec.compressed_strings import Strings
 from indexer.codec.postings_reader import GAP, TEXT, TITLE
-from indexer.kernels.arrays import Flags, Int32s, Int64s, owners_of, run_starts
+from indexer.kernels import scratch
+from indexer.kernels.arrays import (
+    Array,
+    Flags,
+    Int32s,
+    Int64s,
+    joined,
+    offsets_of,
+    owners_of,
+    places_of,
+    run_starts,
+)
 from indexer.kernels.hash_table import KeyIndex, keys_of
 from indexer.sidecar.boilerplate import Boilerplate
+from indexer.sidecar.components import Pairs, components
 from indexer.sidecar.url_resolver import UrlResolver
 from indexer.sidecar.versions import Versions
 
@@ -25,35 +41,51 @@ _MAX_FRONT_TEXTS = 3  # that mistake mostly names the front page, and may come w
 _CANONICAL = 1 << 56  # outweighs any age and rank
 _MIX = 0x2545F4914F6CDD1D
 
-Pairs = Int64s  # rows of two documents
+
+def _pieces(rows: Array) -> Iterator[Array]:
+    return (rows[part] for part in scratch.slices(len(rows)))
 
 
-def _sharing(docs: Int64s, keys: Int64s) -> Pairs:
-    """Pair each of `docs` with the first one that has its key."""
-    firsts = docs[KeyIndex(keys[docs]).firsts]
-    later = firsts != docs
-    return np.stack([firsts[later], docs[later]], axis=1)
+def _table(pieces: Iterable[Pairs]) -> Pairs:
+    return joined(pieces, np.int64).reshape(-1, 2)
 
 
-def _variety(pairs: Pairs, keys: Int64s) -> Int64s:
-    """For each pair, how many different keys the pages have that name its canonical."""
-    claims = np.unique(np.stack([pairs[:, 0], keys[pairs[:, 1]]], axis=1), axis=0)[:, 0]
-    return np.bincount(claims)[pairs[:, 0]]
+def _paired(size: int, pairs: Array) -> Flags:
+    """Which documents occur."""
+    flags = np.zeros(size, np.bool_)
+    flags[pairs] = True
+    return flags
+
+
+def _sharing(docs: Int32s, keys: Iterable[Int64s]) -> Iterator[Pairs]:
+    """Pair each of `docs` with the first one that has its key. `keys` has those of their `_pieces`."""
+    places = KeyIndex(joined(keys, np.int64)).firsts
+    for part in scratch.slices(len(docs)):
+        later = (firsts := docs[places[part]]) != docs[part]
+        yield np.stack([firsts[later], docs[part][later]], axis=1, dtype=np.int64)
+
+
+def _variety(pairs: Pairs, keys: Int64s) -> Array:
+    """For each document, how many different keys the pages have that name it as their canonical."""
+    claims = joined((some[:, 0] * _MIX + keys[some[:, 1]] for some in _pieces(pairs)), np.int64)
+    return np.bincount(pairs[:, 0][KeyIndex(claims).firsts == np.arange(len(pairs))], minlength=len(keys))
 
 
 def _canonical_pairs(
     pages: MultiChunkReader, live: Flags, resolver: UrlResolver, titles: Int64s, bodies: Int64s
 ) -> Pairs:
     """Rows of (canonical page, page that names it). A canonical that is not indexed folds nothing."""
-    named = [
-        (span.start + doc, url) for chunk, span in pages.spans() for doc, url in chunk.canonicals().items()
-    ]
-    docs, targets = np.array([doc for doc, _ in named], np.int64), resolver.find(url for _, url in named)
-    pairs = np.stack([targets, docs], axis=1)[live[docs] & (targets >= 0) & (targets != docs)]
+
+    def named_in(chunk: ChunkReader, span: slice) -> Pairs:
+        named = chunk.canonicals()
+        docs, targets = np.array(list(named), np.int64) + span.start, resolver.find(named.values())
+        return np.stack([targets, docs], axis=1).compress(live[docs] & (targets >= 0) & (targets != docs), 0)
+
+    if not len(pairs := _table(starmap(named_in, pages.spans()))):
+        return pairs
     mistaken = _variety(pairs, titles) > _MAX_CANONICAL_TITLES
-    mistaken |= (pages.url_depths[pairs[:, 0]] == 0) & (_variety(pairs, bodies) > _MAX_FRONT_TEXTS)
-    sound: Pairs = pairs[~mistaken]
-    return sound
+    mistaken |= (pages.url_depths == 0) & (_variety(pairs, bodies) > _MAX_FRONT_TEXTS)
+    return _table(some[~mistaken[some[:, 0]]] for some in _pieces(pairs))
 
 
 def _word_pairs(pages: MultiChunkReader, boilerplate: Boilerplate, doc: int) -> Int64s:
@@ -71,88 +103,82 @@ def _own_text_agrees(pages: MultiChunkReader, boilerplate: Boilerplate, pair: li
     return shared >= _RESEMBLANCE * (len(first) + len(second) - shared)
 
 
-def _similar_pairs(
-    pages: MultiChunkReader, docs: Int64s, titles: Int64s, boilerplate: Boilerplate, among: Int64s | int = 0
-) -> Pairs:
-    """Of pages with the same key in `among`.
+class _Sketches:
+    """They cover the boilerplate too, so where there is much of it the stored text decides."""
 
-    Sketches cover the boilerplate too, so where there is much of it the stored text decides.
-    """
-    words = pages.lengths[TEXT] - pages.lengths[TITLE]
-    own = words - np.bincount(owners_of(boilerplate.starts), np.diff(boilerplate.ranges)[:, 0], pages.size)
-    docs = docs[own[docs] >= _MIN_WORDS]
-    sketches = pages.column("sketches", np.int32).reshape(-1, BANDS)
-    salt = np.where(own < _MIN_WORDS_UNTITLED, titles, 0)
-    salt += among
-    bands = []
-    for band in range(BANDS):
-        pairs = _sharing(docs[sketches[docs, band] != 0], salt + sketches[:, band])
-        pairs = pairs[own[pairs].min(axis=1) >= _RESEMBLANCE * own[pairs].max(axis=1)]
-        bands.append(pairs[resemblance(sketches[pairs[:, 0]], sketches[pairs[:, 1]]) >= _RESEMBLANCE])
-    found = np.concatenate(bands)
-    similar: Pairs = found[np.unique(found[:, 0] << 32 | found[:, 1], return_index=True)[1]]
-    sure = (own >= _MIN_OWN_SHARE * words)[similar].all(axis=1)
-    sure[~sure] = [_own_text_agrees(pages, boilerplate, pair) for pair in similar[~sure].tolist()]
-    return similar.compress(sure, axis=0)
+    def __init__(self, pages: MultiChunkReader, boilerplate: Boilerplate) -> None:
+        self._pages, self._boilerplate = pages, boilerplate
+        self._sketches = pages.column("sketches", np.int32).reshape(-1, BANDS)
+        self._own = joined(map(self._own_words, scratch.slices(pages.size)), np.int32)
+
+    def _words(self, docs: slice | Array) -> Int32s:
+        words: Int32s = self._pages.lengths[TEXT, docs] - self._pages.lengths[TITLE, docs]
+        return words
+
+    def _own_words(self, docs: slice) -> Array:
+        starts = self._boilerplate.starts[docs.start : docs.stop + 1]
+        before = offsets_of(np.diff(self._boilerplate.ranges[starts[0] : starts[-1]])[:, 0])
+        own: Array = self._words(docs) - np.diff(before[starts - starts[0]])
+        return own
+
+    def _alike(self, docs: Int32s, salts: Int64s, band: int) -> Iterator[Int64s]:
+        """The pairs that agree on a band and resemble each other, each as one integer."""
+        sketches, own = self._sketches, self._own
+        docs = docs[sketches[docs, band] != 0]
+        for pairs in _sharing(docs, (salts[some] + sketches[some, band] for some in _pieces(docs))):
+            first, second = pairs[own[pairs].min(axis=1) >= _RESEMBLANCE * own[pairs].max(axis=1)].T
+            yield (first << 32 | second)[resemblance(sketches[first], sketches[second]) >= _RESEMBLANCE]
+
+    def _confirmed(self, pairs: Pairs) -> Pairs:
+        sure = (self._own[pairs] >= _MIN_OWN_SHARE * self._words(pairs)).all(axis=1)
+        sure[~sure] = [_own_text_agrees(self._pages, self._boilerplate, row.tolist()) for row in pairs[~sure]]
+        return pairs.compress(sure, axis=0)
+
+    def similar_pairs(self, docs: Int32s, titles: Int64s | None, among: Int64s | None = None) -> Pairs:
+        """Of pages with the same key in `among`. Short ones need the same key in `titles` too."""
+        if not len(docs := docs[self._own[docs] >= _MIN_WORDS]):
+            return _table([])
+        salts = scratch.full(self._pages.size, 0 if among is None else among, np.int64)
+        if titles is not None:
+            np.add(salts, titles, out=salts, where=self._own < _MIN_WORDS_UNTITLED)
+        found = joined((each for band in range(BANDS) for each in self._alike(docs, salts, band)), np.int64)
+        found.sort()  # a pair that lies across two pieces comes twice, which does no harm
+        distinct = (some[run_starts(some)] for some in _pieces(found))
+        return _table(self._confirmed(np.stack(np.divmod(some, 1 << 32), axis=1)) for some in distinct)
 
 
-def _names(pages: MultiChunkReader, docs: Int64s, titles: Int64s) -> Int64s:
-    """The keys of the titles, mixed for `docs` with those of their top-level headings."""
-    names = titles.copy()
+def _names(pages: MultiChunkReader, wanted: Flags, titles: Int64s) -> Int64s:
+    """The keys of the titles, mixed for the wanted documents with those of their top-level headings."""
+    names = scratch.full(pages.size, titles, np.int64)
     for chunk, span in pages.spans():
-        own, sections = docs[(docs >= span.start) & (docs < span.stop)], chunk.sections
-        if len(own) and "heading_levels" in sections:
+        if wanted[span].any() and "heading_levels" in (sections := chunk.sections):
             owners = owners_of(sections["heading_starts"]) + span.start
-            rows = np.flatnonzero((sections["heading_levels"] == 1) & np.isin(owners, own))
+            rows = np.flatnonzero((sections["heading_levels"] == 1) & wanted[owners])
             texts = (heading.partition(b"\0")[2] for heading in Strings(sections, "headings").encoded(rows))
             np.add.at(names, owners[rows], keys_of(texts))
     return names
 
 
 def _near_copies(
-    pages: MultiChunkReader, docs: Int64s, titles: Int64s, boilerplate: Boilerplate, families: Int32s
-) -> Pairs:
+    pages: MultiChunkReader, docs: Int32s, titles: Int64s, boilerplate: Boilerplate, families: Int32s
+) -> list[Pairs]:
     """A site's pages that it names differently, as it does products of one description, are no copies."""
-    pairs = _similar_pairs(pages, docs, titles, boilerplate)
-    docs, is_html = (
-        docs[np.isin(docs, pairs) | (families[docs] >= 0)],
-        pages.column("chrome_counts", np.int32) >= 0,
-    )
-    if not len(docs):
-        return pairs
-    names, (first, second) = _names(pages, docs, titles), pairs.T
-    differ = (
-        is_html[first]
-        & is_html[second]
-        & (pages.sites[first] == pages.sites[second])
-        & (names[first] != names[second])
-    )
+    sketches = _Sketches(pages, boilerplate)
+    pairs = sketches.similar_pairs(docs, titles)
+    if not (wanted := _paired(pages.size, pairs) | (families >= 0)).any():
+        return []
+    names, is_html = _names(pages, wanted, titles), pages.column("chrome_counts", np.int32) >= 0
+    agreeing, doubted = scratch.Spool(np.int64), np.zeros(pages.size, np.bool_)
+    for some in _pieces(pairs):
+        first, second = some.T
+        differ = is_html[first] & is_html[second] & (pages.sites[first] == pages.sites[second])
+        differ &= names[first] != names[second]
+        agreeing.append(some[~differ])
+        doubted[some[differ]] = True
     # A page is paired only with the first that resembles it, which may not be its copy.
-    namesakes = _similar_pairs(pages, docs[np.isin(docs, pairs[differ])], titles, boilerplate, names)
-    versions = _similar_pairs(
-        pages, docs[families[docs] >= 0], np.zeros_like(titles), boilerplate, families * np.int64(_MIX)
-    )
-    return np.concatenate([pairs[~differ], namesakes, versions])
-
-
-def _components(pairs: Pairs, ranks: Int64s) -> Int32s:
-    """For each document in a pair, the lowest-ranked one that pairs join it to; -1 for the others."""
-    docs = np.argsort(ranks)
-    parents: dict[int, int] = {}
-
-    def root(rank: int) -> int:
-        while (parent := parents.setdefault(rank, rank)) != rank:
-            parents[rank] = parents[parent]
-            rank = parent
-        return rank
-
-    places = np.argsort(docs)
-    for pair in places[pairs].tolist():
-        low, high = sorted(map(root, pair))
-        parents[high] = low
-    groups = np.full(len(ranks), -1, np.int32)
-    groups[docs[list(parents)]] = docs[[root(rank) for rank in parents]]
-    return groups
+    namesakes = sketches.similar_pairs(docs[doubted[docs]], titles, names)
+    versions = sketches.similar_pairs(docs[families[docs] >= 0], None, families * np.int64(_MIX))
+    return [agreeing.array().reshape(-1, 2), namesakes, versions]
 
 
 def find_groups(
@@ -165,14 +191,15 @@ def find_groups(
 ) -> Int32s:
     """The leader of each document's group, or -1: a canonical page, the newest, or the lowest in rank."""
     titles, bodies = pages.column("title_keys", np.int64), pages.column("body_keys", np.int64)
-    docs = np.flatnonzero(live & (bodies != 0))
+    docs = places_of(live & (bodies != 0))
     docs = docs[np.argsort(url_rank[docs])]
-    identical = _sharing(docs, titles * _MIX + bodies)
-    similar = _near_copies(
-        pages, docs[~np.isin(docs, identical[:, 1])], titles, boilerplate, versions.families
-    )
+    identical = _table(_sharing(docs, (titles[some] * _MIX + bodies[some] for some in _pieces(docs))))
+    docs = docs[~_paired(pages.size, identical[:, 1])[docs]]
+    similar = _near_copies(pages, docs, titles, boilerplate, versions.families)
     canonical = _canonical_pairs(pages, live, resolver, titles, bodies)
-    ranks = np.where(versions.superseded(), versions.ages, 0).astype(np.int64) << 32 | url_rank
+    ranks = scratch.full(pages.size, versions.ages * versions.superseded(), np.int64)
+    ranks <<= 32
+    ranks |= url_rank
     ranks[canonical[:, 0]] -= _CANONICAL
     ranks[canonical[:, 1]] += 2 * _CANONICAL
-    return _components(np.concatenate([identical, similar, canonical]), ranks)
+    return components([identical, *similar, canonical], ranks)

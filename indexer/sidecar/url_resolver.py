@@ -4,14 +4,11 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from checkpoint import fingerprint
 from checkpoint.catalog.redirects import VisitKeys, follow_redirects
-from indexer.kernels.arrays import Flags, Int32s, Int64s
+from indexer.chunk.writer import fingerprints_of
+from indexer.kernels import scratch
+from indexer.kernels.arrays import Flags, Int32s, Int64s, joined, places_of
 from indexer.kernels.hash_table import KeyIndex
-
-
-def fingerprints_of(urls: Iterable[str]) -> Int64s:
-    return np.fromiter(map(fingerprint, urls), np.int64)
 
 
 def redirect_keys(redirects: Mapping[str, str]) -> Int64s:
@@ -21,16 +18,22 @@ def redirect_keys(redirects: Mapping[str, str]) -> Int64s:
 
 class UrlResolver:
     def __init__(self, keys: Int64s, live: Flags, redirects: Int64s) -> None:
-        docs = np.flatnonzero(live)
+        docs = places_of(live)
+        keys = joined((keys[docs[part]] for part in scratch.slices(len(docs))), np.int64)
         sources, targets = redirects[np.lexsort(redirects.T[::-1])].T
         sources, firsts = np.unique(sources, return_index=True)
-        starts = VisitKeys.of(sources)
-        ends = follow_redirects(starts, starts, targets[firsts], VisitKeys.of(keys[docs]))
-        self._keys = KeyIndex(np.concatenate([keys[docs], sources[ends >= 0]]))
         # Of documents that share a URL, the first counts.
-        moved_to = docs[self._keys.firsts[ends[ends >= 0]]]
-        self._docs = np.concatenate([docs, moved_to, [-1]]).astype(np.int32)
+        self._own = KeyIndex(keys)
+        named = self._own.of(redirects.ravel())
+        named, starts = np.unique(named[named >= 0]), VisitKeys.of(sources)
+        ends = follow_redirects(starts, starts, targets[firsts], VisitKeys.of(keys[named]))
+        self._moved = KeyIndex(sources[ends >= 0])
+        self._docs = joined([docs, np.array([-1])], np.int32)
+        self._moved_to = np.append(docs[named[ends[ends >= 0]]], -1)
 
     def find(self, urls: Iterable[str]) -> Int32s:
         """The live document at each URL, or -1."""
-        return self._docs[self._keys.of(fingerprints_of(urls))]
+        keys = fingerprints_of(urls)
+        docs: Int32s = self._docs[self._own.of(keys)]
+        docs[docs < 0] = self._moved_to[self._moved.of(keys[docs < 0])]
+        return docs

@@ -19,7 +19,7 @@ from pathlib import Path
 import uvloop
 from aiohttp import web
 
-from crawler.open_files import allow_open_files
+from checkpoint.open_files import allow_open_files
 from seine.parent_watch import stop_with_parent
 from seine.settings.serve import server_origin
 from seine.terminal import log, say

@@ -1,4 +1,4 @@
-"""Raising the limit on open files, which most systems start far too low for many connections."""
+"""Raising the limit on open files, which most systems start far too low for many sockets or maps."""
 
 import resource
 from contextlib import suppress
