@@ -50,8 +50,9 @@ def latest_time(text: str) -> int | None:
             if moment.tzinfo:
                 return int(moment.timestamp())
             return int(moment.replace(tzinfo=UTC).timestamp()) + _WESTMOST_ZONE_S
-    day = read_date(text)
-    return day and int(datetime.combine(day, time(), UTC).timestamp()) + _DAY_S + _WESTMOST_ZONE_S
+    if not (day := read_date(text)):
+        return None
+    return int(datetime.combine(day, time(), UTC).timestamp()) + _DAY_S + _WESTMOST_ZONE_S
 
 
 def _spelled(text: str) -> date | None:

@@ -184,6 +184,7 @@ class Searcher:
         self.search("b c")
         self.correct("xseine")
         self.index.pattern_pages(f"{INSIDE}b_c")
+        self.index.count_live(self.index.postings(word).blocks)
 
     @cached_property
     def _sites(self) -> list[tuple[str, int]]:

@@ -68,13 +68,14 @@ def crawl(
     folder: PathName | None = None,
     *,
     refresh: bool | str | Iterable[str] = False,
+    due: bool = False,
     progress: bool = True,
     **settings: Unpack[CrawlKeywords],
 ) -> Crawl:
     """Crawl to the end, as `seine crawl` does. The same call resumes.
 
     `settings` are its flags, such as `max_pages=100`, and are remembered in the folder. `refresh` is true for
-    all sites, or names some.
+    all sites, or names some. With `due` it asks only for the pages that have probably changed.
     """
     from seine.crawling.starting import prepare, run_crawl
     from seine.locks import refuse_if_busy
@@ -85,16 +86,18 @@ def crawl(
         wait_for_closing()
         refuse_if_busy(home)
         prepared = prepare(home, _listed(urls), settings)
-        return Crawl.of(home, run_crawl(home, _selection(home, refresh), settings=prepared) == 0)
+        return Crawl.of(home, run_crawl(home, _selection(home, refresh, due), settings=prepared) == 0)
 
 
-def _selection(folder: Folder, refresh: bool | str | Iterable[str]) -> "RefreshSelection | None":
+def _selection(folder: Folder, refresh: bool | str | Iterable[str], due: bool) -> "RefreshSelection | None":
     """An empty list of sites is no refresh."""
     from seine.crawling.refreshing import selection_of
 
+    if due and refresh is False:
+        raise BadInput("due=True chooses what refresh=True visits: give both")
     if isinstance(refresh, int) or not refresh:
-        return selection_of(folder) if refresh else None
-    return selection_of(folder, sites) if (sites := _listed(refresh)) else None
+        return selection_of(folder, due=due) if refresh else None
+    return selection_of(folder, sites, due) if (sites := _listed(refresh)) else None
 
 
 def stream(
@@ -103,6 +106,7 @@ def stream(
     *,
     reader: str | None = None,
     refresh: bool | str | Iterable[str] = False,
+    due: bool = False,
     progress: bool = True,
     **settings: Unpack[CrawlKeywords],
 ) -> "Stream":
@@ -125,7 +129,7 @@ def stream(
         if seeds or settings or refresh or not driver_pid(home):  # or else it follows that process's crawl
             refuse_if_busy(home)
             prepared = prepare(home, seeds, settings)
-        selection = _selection(home, refresh) if refresh else None
+        selection = _selection(home, refresh, due)
     return Stream(Reading(home, state, prepared, selection, progress))
 
 

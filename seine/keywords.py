@@ -58,6 +58,7 @@ class CrawlKeywords(TypedDict, total=False):
     proxy: str | None
     timeout: float | None
     max_page_mb: float | None
+    max_interval: float | None
     redis_memory_mb: int | None
     queue_memory_mb: float | None
     redis: str | None

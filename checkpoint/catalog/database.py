@@ -12,7 +12,7 @@ from xxhash import xxh3_64_hexdigest, xxh32_intdigest
 from checkpoint.atomic import file_mode
 
 #: Count it up with any change to the schema or to the fold. A file of another version is built again.
-_VERSION = 6
+_VERSION = 7
 _CACHE_KB = 32_768
 _WAIT_S = 60.0  # for SQLite's own short locks; writers wait for each other on the lock file
 

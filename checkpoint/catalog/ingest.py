@@ -21,6 +21,18 @@ from checkpoint.log.segment import Segment
 
 _BATCH = 400_000  # visits in a transaction, give or take a segment; some 50 MB of temporary file
 _SETTLED_S = 2.0  # a file that changed this recently may change again without its times showing it
+_MAX_AHEAD_S = 3 * 86_400  # a later `lastmod` is a mistake, and would keep its page due
+
+# Segments may be read in any order.
+_NOTE_LASTMOD = """
+    INSERT INTO lastmods VALUES (?, ?, ?, 0) ON CONFLICT DO UPDATE SET
+        has_moved = has_moved OR lastmod != excluded.lastmod,
+        generation = CASE
+            WHEN lastmod = excluded.lastmod THEN min(generation, excluded.generation)
+            WHEN lastmod < excluded.lastmod THEN excluded.generation ELSE generation END,
+        lastmod = max(lastmod, excluded.lastmod)
+    WHERE lastmod != excluded.lastmod OR generation > excluded.generation
+"""
 
 
 class Outdated(Exception):
@@ -94,6 +106,9 @@ def _read_tail(db: sqlite3.Connection, segment: Segment, is_private: bool) -> in
                 db.execute("INSERT OR REPLACE INTO host_records VALUES (?, ?, ?, ?, ?)", row)
                 continue
             links.add(visit, offset)
+            if visit.lastmods:
+                dates = (each for each in visit.lastmods if each[1] <= visit.time + _MAX_AHEAD_S)
+                db.executemany(_NOTE_LASTMOD, ((*each, segment.generation) for each in dates))
             if visit.kind in RESOURCE_KINDS:
                 where = visit.fingerprint, number, offset, segment.generation, visit.time
                 what = visit.kind, str(visit.outcome), short_digest(visit.digest), bool(visit.body_at)

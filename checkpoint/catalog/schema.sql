@@ -32,6 +32,9 @@ CREATE TABLE host_records (
     host TEXT, shape TEXT, segment INTEGER, offset INTEGER, record BLOB, PRIMARY KEY (host, shape, segment)
 ) WITHOUT ROWID;
 
+-- The latest date that any listing has given a URL, the first generation that saw it, and whether any gave another.
+CREATE TABLE lastmods (fingerprint INTEGER PRIMARY KEY, lastmod INTEGER, generation INTEGER, has_moved INTEGER);
+
 -- URLs whose visits are yet to be folded into `urls` and `changes`.
 CREATE TABLE dirty (fingerprint INTEGER PRIMARY KEY);
 

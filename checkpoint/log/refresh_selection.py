@@ -6,22 +6,32 @@ from checkpoint.log.control import Event
 from parser import without_www
 
 
+class DueAt(NamedTuple):
+    """For a refresh of only the pages that are due."""
+
+    time: float
+    max_interval_s: float
+
+
 class RefreshSelection(NamedTuple):
     """It travels in the `generation` event. The default is everything."""
 
     sites: frozenset[str] = frozenset()  # without www; none means all
+    due: DueAt | None = None
 
     @classmethod
     def of(cls, event: Event) -> "RefreshSelection":
-        return cls(frozenset(event.data.get("sites", ())))
+        due = event.data.get("due")
+        return cls(frozenset(event.data.get("sites", ())), due and DueAt(*due))
 
     def as_data(self) -> dict[str, Any]:
-        return {"sites": sorted(self.sites)} if self.sites else {}
+        data = {"sites": sorted(self.sites), "due": list(self.due or ())}
+        return {name: value for name, value in data.items() if value}
 
     @property
     def by_page(self) -> bool:
         """Whether it may leave out pages of a site that it covers: see `crawler/refresh/known_urls.py`."""
-        return False
+        return self.due is not None
 
     @property
     def is_partial(self) -> bool:

@@ -12,7 +12,7 @@ from crawler.heartbeat import Heartbeat
 from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.control_sync import ControlLogSync, rescope_stamp
 from crawler.recovery.log_share import LogShare
-from crawler.recovery.replay import replay_completions, replay_links
+from crawler.recovery.replay import Replay
 from crawler.settings import CrawlSettings
 from crawler.status import Wait, WaitReason, WorkerStatus
 from frontier import REDIS_ERRORS, Lease, LeaseLost, Registration, deal
@@ -82,14 +82,15 @@ class WorkerContext:
         if lost := share.unbacked():
             self.sync.control.record(EventKind.REBUILD, reason=f"{lost} is missing or shorter than it was")
             raise LeaseLost(data_lost=False)
-        replay_completions(share)
+        replay = Replay(share)
+        replay.completions()
         if state.generation > 1:
             from crawler.refresh.refresh import WorkerRefresh
 
             self.refresh = WorkerRefresh(share, self.sync.membership, barrier.epoch)
             self.refresh.prepare()
         barrier.reach(1)
-        replay_links(share)
+        replay.links()
         barrier.reach(2)
         if not (share.segments or self.refresh):
             self.sync.membership.note_rescoped(

@@ -69,7 +69,7 @@ class LogShare:
         start, last = stops[0], segment.sealed_end() or 0
         if start >= last:
             return
-        stops, batch = [*stops[1:], last], []
+        stops, batch = [*stops[1:], last], list[Record]()
         for offset, _, record in segment.records(start, lambda _: segment.mark_suspect()):
             while offset >= stops[0] or offset - start >= _BATCH_BYTES:
                 stop = stops.pop(0) if offset >= stops[0] else offset

@@ -9,6 +9,7 @@ from checkpoint.catalog.rows import HAD_PAGE, UrlState, VisitRow
 from checkpoint.log.outcome import CONCLUSIVE, FAILURES, HAS_PAGE
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.retriable import RETRIABLE
+from crawler.refresh.due import is_due
 from parser import without_www
 
 #: Below every fingerprint.
@@ -90,16 +91,13 @@ class KnownUrls:
             return True
         if not coverage.selection.covers(url.host):
             return False
-        return not coverage.selection.by_page or self._is_always_due(url) or self._is_due(url)
+        due = coverage.selection.due  # once the listings are read it may turn true, but never false
+        return not due or self._is_always_due(url) or is_due(self.catalog, url, due)
 
     def _is_always_due(self, url: UrlState) -> bool:
         """Listings and seeds lead to what is new, and a hold ends only when its pages are heard of."""
         is_open = url.doubt or url.withdrawn or not url.decided
         return bool(is_open or url.outcome == Outcome.LISTING or self.state.seed_with(url.fingerprint))
-
-    def _is_due(self, url: UrlState) -> bool:
-        """It is asked again after the listings are read, so it may turn true, but never false."""
-        return True
 
     def deciding_visit(self, url: UrlState) -> tuple[Visit, Place | None] | None:
         """The last earlier visit that said what a URL is, and its current page. A doubt does not count."""

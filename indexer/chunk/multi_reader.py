@@ -10,6 +10,7 @@ from indexer.chunk.reader import ChunkReader, Passage
 from indexer.codec.fact_table import Categories, read_categories, read_kinds, read_published
 from indexer.codec.postings_reader import FIELDS
 from indexer.document import Document
+from indexer.kernels import scratch
 from indexer.kernels.arrays import Array, Int32s, joined, offsets_of
 
 
@@ -27,9 +28,9 @@ class MultiChunkReader:
         self.chunks = chunks
         self.bases: list[int] = offsets_of([chunk.size for chunk in chunks]).tolist()
         self.size = self.bases[-1]
-        self.lengths: Int32s = np.ascontiguousarray(
-            np.concatenate([np.zeros((FIELDS, 0), np.int32), *(chunk.lengths() for chunk in chunks)], axis=1)
-        )
+        self.lengths: Int32s = scratch.zeros((FIELDS, self.size), np.int32)
+        for chunk, span in self.spans():
+            self.lengths[:, span] = chunk.lengths()
         self.url_depths = self.column("url_depths", np.uint8)
         sites = [read_categories(chunk.sections, "site") for chunk in chunks]
         self.site_names, self.sites = Categories.united(sites)

@@ -20,8 +20,10 @@ from indexer.codec.link_table import LinkTable
 from indexer.codec.postings_reader import GAP
 from indexer.codec.restriction_table import RestrictionTable
 from indexer.codec.surface_forms import SurfaceForms
+from indexer.codec.verified import open_verified
 from indexer.document import Document
 from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, offsets_of, owners_of
+from indexer.kernels.scratch import kept
 from parser import Heading
 
 SUFFIX = ".chunk"
@@ -38,7 +40,7 @@ class Passage(NamedTuple):
 class ChunkReader:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.sections = sections = SectionFile.open(path)
+        self.sections = sections = open_verified(path)
         self.language: str = sections.notes["language"]
         self.skipped: dict[int, str] = dict(sections.notes["set_aside"])
         self.items: Int64s = sections["items"]
@@ -65,13 +67,8 @@ class ChunkReader:
 
     @cached_property
     def _stored(self) -> tuple[BlockStore, memoryview, memoryview, memoryview]:
-        sections = self.sections
-        return (
-            BlockStore(sections, "text"),
-            sections["bounds"].data,
-            sections["firsts"].data,
-            sections["marks"].data,
-        )
+        bounds, firsts, marks = (kept(self.sections[name]).data for name in ("bounds", "firsts", "marks"))
+        return BlockStore(self.sections, "text"), bounds, firsts, marks
 
     @cached_property
     def _headings(self) -> Strings:

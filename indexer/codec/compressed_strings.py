@@ -11,6 +11,7 @@ import zstandard
 
 from indexer.codec.container import SectionFile
 from indexer.kernels.arrays import Array, offsets_of
+from indexer.kernels.scratch import kept
 
 # With a dictionary, such frames compress as well as 16 KB ones without, and unpack in a third of the time.
 FRAME = 4096
@@ -129,7 +130,7 @@ def pack_strings(name: str, strings: Sequence[str], frame: int = LARGE_FRAME) ->
 
 class Strings:
     def __init__(self, sections: SectionFile, name: str) -> None:
-        self._data, self._starts = BlockStore(sections, name), sections[f"{name}.starts"].data
+        self._data, self._starts = BlockStore(sections, name), kept(sections[f"{name}.starts"]).data
 
     def __getitem__(self, number: int) -> str:
         return self._data[self._starts[number] : self._starts[number + 1]].decode()

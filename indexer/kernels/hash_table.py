@@ -54,5 +54,5 @@ class KeyIndex:
     def of(self, wanted: Array) -> Int32s:
         """Where each wanted key first stands, or -1."""
         places = np.empty(len(wanted), np.int32)
-        _look_up(self._keys, self._slots, self._seed, np.require(wanted, np.int64, "CW"), False, places)
+        _look_up(self._keys, self._slots, self._seed, np.require(wanted, np.int64, ("C", "W")), False, places)
         return places

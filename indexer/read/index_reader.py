@@ -21,6 +21,7 @@ from indexer.codec.postings_reader import (
     BLOCK,
     DESCRIPTION,
     EVERY_FORM,
+    NO_BLOCKS,
     TEXT,
     URL,
     Postings,
@@ -29,7 +30,9 @@ from indexer.codec.postings_reader import (
 )
 from indexer.codec.surface_forms import TAG
 from indexer.codec.term_dictionary import EITHER, TermDictionary
-from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, owners_of
+from indexer.kernels import scratch
+from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, joined, owners_of
+from indexer.kernels.scratch import kept
 from indexer.read.form_sets import FormSet, forms_in, forms_inside
 from indexer.read.postings_cursor import PostingsCursor
 from indexer.sidecar.text_lists import open_lists
@@ -54,32 +57,37 @@ class IndexReader(MultiChunkReader):
         roots: Mapping[str, Path],
         version: str,
         valid_until: float,
+        muted: TermDictionary | None = None,
     ) -> None:
+        """`muted` has terms whose anchor text does not count, since a removed page may have written it."""
         super().__init__(chunks)
         self.roots, self.version = roots, version
         self.built = any(stamps.values())
-        self._stamps, self._valid_until = stamps, valid_until
-        # Copies, because numba would compile every kernel again for read-only arrays.
-        self.live: Flags = sidecar["live"].copy()
-        self.groups: Int32s = sidecar["groups"].copy()
+        self._stamps, self._valid_until, self._muted = stamps, valid_until, muted
+        self.live: Flags = kept(sidecar["live"])
+        self.groups: Int32s = kept(sidecar["groups"])
         #: None if no page has other versions.
         self.versions = (
-            Versions(sidecar["families"], sidecar["ages"], sidecar.notes["versions"])
+            Versions(kept(sidecar["families"]), kept(sidecar["ages"]), sidecar.notes["versions"])
             if "families" in sidecar
             else None
         )
-        self.pagerank = sidecar["pagerank"].copy()
-        self.anchor_lengths: Int32s = sidecar["anchor_lengths"].copy()
-        self.templates: Int32s = sidecar["templates"].copy()
+        self.pagerank = kept(sidecar["pagerank"])
+        self.anchor_lengths: Int32s = kept(sidecar["anchor_lengths"])
+        self.templates: Int32s = kept(sidecar["templates"])
         self.template_count: int = sidecar.notes["templates"]
-        self.boilerplate: Int32s = sidecar["boilerplate"].reshape(-1, 2).copy()
-        self.boilerplate_starts: Int32s = sidecar["boilerplate_starts"].copy()
-        self.by_url: Int32s = sidecar["by_url"].copy()  # the live documents
+        self.boilerplate: Int32s = kept(sidecar["boilerplate"].reshape(-1, 2))
+        self.boilerplate_starts: Int32s = kept(sidecar["boilerplate_starts"])
+        self.by_url: Int32s = kept(sidecar["by_url"])  # the live documents
         self.pages = len(self.by_url)
-        self.order = np.full(self.size, self.pages, np.int32)
-        self.order[self.by_url] = np.arange(self.pages)
+        self.order = scratch.full(self.size, self.pages, np.int32)
+        for part in scratch.slices(self.pages):
+            self.order[self.by_url[part]] = np.arange(part.start, part.stop)
         self.average_lengths = self.lengths.sum(axis=1, where=self.live) / max(self.pages, 1)
-        self.max_positions = int(self.lengths[[TEXT, DESCRIPTION, URL]].sum(axis=0).max(initial=1))
+        sums = (
+            self.lengths[[TEXT, DESCRIPTION, URL], part].sum(axis=0) for part in scratch.slices(self.size)
+        )
+        self.max_positions = max((int(each.max(initial=1)) for each in sums), default=1)
 
         others = self._other_languages(analyzer)
         self.analyzer = IndexAnalyzer(analyzer.language, list(others))
@@ -113,7 +121,7 @@ class IndexReader(MultiChunkReader):
         """`term` may be several languages' terms for one word, as the analyzer gives them."""
         blocks, pages = self._terms.find(term)
         if self.pages < self.size and pages:
-            pages = self._live_counts.get(term) or self._count(blocks)
+            pages = self._live_counts.get(term) or self.count_live(blocks)
             if len(blocks) >= _REMEMBER_FROM_BLOCKS:
                 self._live_counts[term] = pages
         return Postings(term, pages, blocks, self._repeats_of(term) if len(blocks) else self._no_repeats)
@@ -127,13 +135,15 @@ class IndexReader(MultiChunkReader):
 
     def anchors(self, term: str) -> Postings:
         """The pages that other pages link to with this term. Links are all read in the index's language."""
-        blocks, pages = self._anchors.find(term.partition(EITHER)[0])
+        own = term.partition(EITHER)[0]
+        is_muted = self._muted and len(self._muted.find(own)[0])
+        blocks, pages = (NO_BLOCKS, 0) if is_muted else self._anchors.find(own)
         return Postings(term, pages, blocks, self._no_repeats)
 
     def cursor(self, term: str) -> PostingsCursor:
         return PostingsCursor(self.postings(term).blocks, self.live, self.max_positions, self)
 
-    def _count(self, blocks: Int64s) -> int:
+    def count_live(self, blocks: Int64s) -> int:
         return count_pages(blocks, self.live, np.empty(BLOCK, np.int32))
 
     def words(self, prefix: str = "") -> dict[str, int]:
@@ -189,7 +199,7 @@ class IndexReader(MultiChunkReader):
         return forms_in(self.chunks, self.analyzer, spans)
 
     def _pages_with(self, forms: FormSet) -> int:
-        return self._count(self._terms.find_forms(forms.terms, forms.bits)[0]) if forms.words else 0
+        return self.count_live(self._terms.find_forms(forms.terms, forms.bits)[0]) if forms.words else 0
 
     def find(self, url: str) -> int | None:
         """The live document with exactly this URL."""
@@ -211,8 +221,8 @@ class IndexReader(MultiChunkReader):
     @cached_property
     def _by_title(self) -> tuple[Int32s, memoryview]:
         """The live documents in order of their titles' keys, and those keys."""
-        docs = self._sidecar["by_title"]
-        return docs, self.column("title_keys", np.int64)[docs].data
+        docs, keys = kept(self._sidecar["by_title"]), self.column("title_keys", np.int64)
+        return docs, joined((keys[docs[part]] for part in scratch.slices(len(docs))), np.int64).data
 
     @cached_property
     def _local_paths(self) -> frozenset[str]:

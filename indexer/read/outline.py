@@ -9,7 +9,8 @@ from indexer.chunk.inverter import PARTS
 from indexer.chunk.reader import ChunkReader
 from indexer.chunk.structure import merged_ranges
 from indexer.codec.postings_reader import GAP
-from indexer.kernels.arrays import Array, Int32s, Int64s, joined, offsets_of, owners_of
+from indexer.kernels import scratch
+from indexer.kernels.arrays import Array, Int32s, Int64s, owners_of
 from indexer.read.index_reader import IndexReader
 
 HEADING_ROW = np.dtype(
@@ -33,9 +34,11 @@ class Outline(NamedTuple):
 
     @classmethod
     def of(cls, index: IndexReader) -> Self:
-        tables = [_headings(chunk) for chunk, _ in index.spans()]
-        rows = np.concatenate([np.zeros(0, HEADING_ROW), *(rows for _, rows in tables)], dtype=HEADING_ROW)
-        return cls(offsets_of(joined((counts for counts, _ in tables), np.int64)), rows)
+        starts, rows = scratch.zeros(index.size + 1, np.int64), scratch.Spool(HEADING_ROW)
+        for chunk, span in index.spans():
+            starts[1:][span], own = _headings(chunk)
+            rows.append(own)
+        return cls(np.cumsum(starts, out=starts), rows.array())
 
 
 class Headings:
@@ -49,8 +52,13 @@ class Headings:
         return Outline.of(self._index)
 
     @cached_property
+    def most_on_a_page(self) -> int:
+        return int(np.diff(self.outline.starts).max(initial=0))
+
+    @cached_property
     def _numbers(self) -> tuple[memoryview, memoryview]:
-        return self.outline.starts.data, self.outline.headings["number"].copy().data
+        starts, rows = self.outline
+        return starts.data, scratch.full(len(rows), rows["number"], np.int32).data
 
     def name(self, doc: int, section: int) -> tuple[str, str]:
         """The text and anchor of a page's nth heading. Section 0, the top of the page, has neither."""
@@ -83,16 +91,17 @@ def _positions(chunk: ChunkReader, docs: Array, words: Array) -> Int64s:
 
 def without_content(index: IndexReader) -> tuple[Int32s, Int32s]:
     """As `boilerplate_starts` and `boilerplate`, with each page's menus and contents lists added."""
-    menus = []
+    if not any("menu_words" in chunk.sections for chunk in index.chunks):
+        return index.boilerplate_starts, index.boilerplate
+    starts, spool = scratch.zeros(index.size + 1, np.int32), scratch.Spool(np.int32)
     for chunk, span in index.spans():
+        own = index.boilerplate_starts[span.start : span.stop + 1]
+        ranges = owners_of(own - own[0]).astype(np.int64)[:, None] << 32 | index.boilerplate[own[0] : own[-1]]
         if "menu_words" in chunk.sections:
             words = chunk.sections["menu_words"].reshape(-1, 2)
             docs = chunk.sections["firsts"][::PARTS].searchsorted(words[:, :1], "right") - 1
-            menus.append(docs + span.start << 32 | _positions(chunk, docs, words))
-    if not menus:
-        return index.boilerplate_starts, index.boilerplate
-    owners = owners_of(index.boilerplate_starts).astype(np.int64)
-    ranges = np.concatenate([owners[:, None] << 32 | index.boilerplate, *menus])
-    ranges = merged_ranges(ranges[ranges[:, 0].argsort(kind="stable")])
-    starts = offsets_of(np.bincount(ranges[:, 0] >> 32, minlength=index.size))
-    return starts.astype(np.int32), (ranges & 0xFFFFFFFF).astype(np.int32)
+            ranges = np.concatenate([ranges, docs << 32 | _positions(chunk, docs, words)])
+            ranges = merged_ranges(ranges[ranges[:, 0].argsort(kind="stable")])
+        starts[1:][span] = np.bincount(ranges[:, 0] >> 32, minlength=chunk.size)
+        spool.append(ranges & 0xFFFFFFFF)
+    return np.cumsum(starts, out=starts), spool.array().reshape(-1, 2)

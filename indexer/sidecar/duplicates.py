@@ -130,7 +130,7 @@ class _Sketches:
             yield (first << 32 | second)[resemblance(sketches[first], sketches[second]) >= _RESEMBLANCE]
 
     def _confirmed(self, pairs: Pairs) -> Pairs:
-        sure = (self._own[pairs] >= _MIN_OWN_SHARE * self._words(pairs)).all(axis=1)
+        sure = np.asarray((self._own[pairs] >= _MIN_OWN_SHARE * self._words(pairs)).all(axis=1))
         sure[~sure] = [_own_text_agrees(self._pages, self._boilerplate, row.tolist()) for row in pairs[~sure]]
         return pairs.compress(sure, axis=0)
 

@@ -22,7 +22,8 @@ def _sorted_runs(pages: MultiChunkReader, live: Flags) -> Iterator[Int32s]:
         urls += own
         size_bytes += sum(map(len, own)) + _STRING_BYTES * len(own)
         if size_bytes >= RUN_BYTES or span.stop == pages.size:
-            order = array_of(sorted(range(len(urls)), key=urls.__getitem__), np.int32)
+            places = sorted(range(len(urls)), key=urls.__getitem__)
+            order = array_of(places, np.int32)
             yield (np.flatnonzero(live[first : span.stop])[order] + first).astype(np.int32)
             urls, first, size_bytes = [], span.stop, 0
 
@@ -44,7 +45,9 @@ def url_ranks(pages: MultiChunkReader, by_url: Int32s) -> Int32s:
     def keys_in(part: slice) -> Int64s:
         docs = by_url[part]
         keys: Int64s = pages.url_depths[docs].astype(np.int64) << 23 | np.minimum(sizes[docs], _MAX_SIZE)
-        return keys << 32 | np.arange(part.start, part.stop)
+        keys <<= 32
+        keys |= np.arange(part.start, part.stop)
+        return keys
 
     keys = joined(map(keys_in, scratch.slices(len(by_url))), np.int64)
     keys.sort()

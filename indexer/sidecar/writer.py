@@ -13,7 +13,7 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.chunk.multi_reader import MultiChunkReader
 from indexer.codec.container import PARTIAL, SectionFile, SectionWriter
 from indexer.kernels import scratch
-from indexer.kernels.arrays import Array, Flags, Int64s, joined, places_of
+from indexer.kernels.arrays import Array, Flags, Int64s, places_of
 from indexer.kernels.hash_table import KeyIndex
 from indexer.sidecar.signals import analyse
 
@@ -73,10 +73,3 @@ def temporary_sidecar(
     with scratch.needing_room(), scratch.temporary_file() as file:
         _write(file, pages, live, redirects, analyzer)
         return SectionFile(mmap.mmap(file.fileno(), 0))
-
-
-def pack_sidecar(pages: MultiChunkReader, precedence: Array, redirects: Int64s, analyzer: Analyzer) -> bytes:
-    """`precedence` is DEAD for removed documents, and decides between those that share a URL."""
-    live = survivors(joined((chunk.url_keys() for chunk, _ in pages.spans()), np.int64), precedence)
-    _write(file := io.BytesIO(), pages, live, redirects, analyzer)
-    return file.getvalue()

@@ -47,8 +47,8 @@ def read_bookmark(folder: Path, manifest: Manifest) -> Bookmark | None:
     items, docs, removed, tallies = zip(*file.notes["chunks"], strict=True)
     held, live = split(unpacked(file["held"], sum(items)), items), split(read_live(folder, manifest), docs)
     states = [
-        ChunkState(folder / name, *flags).knowing(ChunkTally(*tally))
-        for name, tally, *flags in zip(manifest.chunks, tallies, held, live, removed, strict=True)
+        ChunkState(folder / name, held[n], live[n], removed[n]).knowing(ChunkTally(*tallies[n]))
+        for n, name in enumerate(manifest.chunks)
     ]
     cursor, basis, blocks = file.notes["place"]
     return Bookmark(cursor, basis, blocks, states)

@@ -12,6 +12,7 @@ import numpy as np
 from indexer import IndexReader
 from indexer.analysis.memo import Memo
 from indexer.codec.postings_reader import HEADING, TEXT, URL
+from indexer.kernels import scratch
 from indexer.kernels.arrays import Array, Int32s
 from indexer.read.outline import Headings, without_content
 from querier.budget import check_budget, has_budget
@@ -73,7 +74,7 @@ class _Scratch(threading.local):
 
     @cached_property
     def tallies(self) -> Array:
-        return np.zeros(np.diff(self._headings.outline.starts).max(initial=0) + 1, TALLY)
+        return np.zeros(self._headings.most_on_a_page + 1, TALLY)
 
 
 def _unchecked(kernel: Any) -> Callable[..., Any]:
@@ -111,7 +112,6 @@ class Engine:
         self.priors = lru_cache(_REMEMBERED_PRIORS)(partial(priors_of, index, boosts_of(index, tuning)))
         self.spellings = Memo[object, tuple[list[Spelling], list[Spelling]]]()  # for `Spellings`
         self.page_labels, self.section_labels = PageMemo(index), SectionMemo(self.headings)
-        self._no_groups = np.full_like(index.groups, -1)
 
     def _with(self, **columns: Any) -> "Engine":
         engine = copy(self)
@@ -122,7 +122,7 @@ class Engine:
     @cached_property
     def unfolded(self) -> "Engine":
         """The same index, read as if no page were a copy."""
-        return self._with(groups=self._no_groups)
+        return self._with(groups=scratch.full(self.index.size, -1, np.int32))
 
     @cached_property
     def content(self) -> DocColumns:
@@ -134,8 +134,8 @@ class Engine:
     def verbatim(self) -> "Engine":
         """The same index, read as if no line were boilerplate."""
         engine = self._with(
-            templates=np.zeros_like(self.pages.templates),
-            boilerplate_starts=np.zeros_like(self.pages.boilerplate_starts),
+            templates=scratch.zeros(self.index.size, np.int32),
+            boilerplate_starts=scratch.zeros(self.index.size + 1, np.int32),
         )
         engine.content, engine._prefix_docs = engine.pages, PrefixLists(self.index, engine.pages, self._room)
         return engine

@@ -25,7 +25,9 @@ class _Members:
 class Relatives:
     def __init__(self, index: IndexReader) -> None:
         self._index = index
-        self.families = index.versions.families if index.versions else np.full(index.size, -1, np.int32)
+        self.families = (
+            index.versions.families if index.versions else np.broadcast_to(np.int32(-1), index.size)
+        )
         self.exist = bool(index.versions or (index.groups >= 0).any())
 
     @cached_property

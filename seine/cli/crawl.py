@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from seine.cli.options import CrawlFlags, Dir, Seeds, folder_of, with_crawl_flags
+from seine.cli.options import CrawlFlags, Dir, Due, Seeds, folder_of, with_crawl_flags
 from seine.errors import BadInput
 from seine.locks import driver_lock, refuse_if_busy
 from seine.terminal import count, say
@@ -23,6 +23,7 @@ def crawl(
     urls: Seeds = None,
     directory: Dir = None,
     refresh: Annotated[bool, typer.Option("--refresh", help="Visit a finished crawl's pages again.")] = False,
+    due: Due = False,
     site: Annotated[
         list[str] | None,
         typer.Option(metavar="HOST", help="With --refresh, only this site. Repeat it for more."),
@@ -35,11 +36,13 @@ def crawl(
 
     if site and not refresh:
         raise BadInput("--site chooses what --refresh visits; to crawl a new site, give its URL")
+    if due and not refresh:
+        raise BadInput("--due chooses what --refresh visits: give both")
     folder = folder_of(directory)
     refuse_if_busy(folder)
     settings = prepare(folder, urls or [], flags)
     raise typer.Exit(
-        run_crawl(folder, selection_of(folder, site or ()) if refresh else None, settings=settings)
+        run_crawl(folder, selection_of(folder, site or (), due) if refresh else None, settings=settings)
     )
 
 

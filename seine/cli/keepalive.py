@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from seine import locks
-from seine.cli.options import CrawlFlags, Dir, Seeds, folder_of, with_crawl_flags
+from seine.cli.options import CrawlFlags, Dir, Due, Seeds, folder_of, with_crawl_flags
 from seine.cli.serve import ListenHost, Port, Private
-from seine.errors import Failure
+from seine.errors import BadInput, Failure
 from seine.terminal import say
 
 app = typer.Typer()
@@ -33,6 +33,7 @@ def start(
     port: Port = None,
     private_search: Private = None,
     refresh: Annotated[bool, typer.Option("--refresh", help="Visit the known pages again.")] = False,
+    due: Due = False,
     use_cron: Annotated[
         bool | None,
         typer.Option("--cron/--no-cron", help="Have cron restart it after a reboot (if cron is installed)."),
@@ -41,10 +42,14 @@ def start(
     """Crawl in the background, and come back after any crash or reboot."""
     from seine.keepalive import cron, starting
 
+    if due and not refresh:
+        raise BadInput("--due chooses what --refresh visits: give both")
     with_cron = cron.is_installed() if use_cron is None else use_cron
     flags |= {"host": host, "port": port, "private_search": private_search}
     serve = bool(serve or host or port or private_search)
-    starting.start(folder_of(directory), urls or [], flags, serve=serve, refresh=refresh, use_cron=with_cron)
+    starting.start(
+        folder_of(directory), urls or [], flags, serve=serve, refresh=refresh, due=due, use_cron=with_cron
+    )
     if with_cron:
         _warn_unless_cron_runs("nothing restarts supervisor after a reboot")
     elif use_cron is None:
@@ -67,6 +72,7 @@ def schedule(
         str | None, typer.Argument(metavar="[HH:MM|off]", help="Local time. Without it, show the schedule.")
     ] = None,
     directory: Dir = None,
+    due: Due = False,
 ) -> None:
     """Refresh the crawl and update the index every day, by cron."""
     from seine.keepalive import schedule as daily
@@ -76,9 +82,12 @@ def schedule(
         say("Removed the daily refresh." if daily.unschedule(folder) else "No refresh was scheduled.")
         return
     if time is not None:
-        daily.schedule(folder, time)
+        daily.schedule(folder, time, due)
+    elif due:
+        raise BadInput("--due needs a time, as in `seine schedule 03:00 --due`")
     if set_for := daily.scheduled_time(folder):
-        print(f"Refresh and index every day at {set_for}; the log is {folder.logs / 'refresh.log'}.")
+        what = "Refresh the pages that are due," if daily.is_for_due_pages(folder) else "Refresh"
+        print(f"{what} and index every day at {set_for}; the log is {folder.logs / 'refresh.log'}.")
         _warn_unless_cron_runs("no refresh happens")
     else:
         print("No refresh is scheduled.")

@@ -19,6 +19,7 @@ def _folder_path(text: str) -> Path:
 
 
 Dir = Annotated[Path | None, typer.Option("--dir", metavar="DIR", parser=_folder_path, help=_DIR_HELP)]
+Due = Annotated[bool, typer.Option("--due", help="Refresh only the pages that have probably changed.")]
 Dirs = Annotated[
     list[Path] | None,
     typer.Option("--dir", metavar="DIR", parser=_folder_path, help=f"{_DIR_HELP} Repeat for several."),
@@ -60,6 +61,7 @@ CRAWL_FLAGS = {
     "proxy": ("URL", "An HTTP proxy for all requests."),
     "timeout": ("SECONDS", "The time allowed for one response (30)."),
     "max_page_mb": ("MB", "The largest page or document (64)."),
+    "max_interval": ("DAYS", "With --due, the longest that a page goes unasked (30)."),
     "redis": ("URL", "A shared Redis, in place of a private one."),
     "redis_memory_mb": ("MB", "The private Redis's memory limit (2000); a known URL takes up to 15 bytes."),
     "queue_memory_mb": ("MB", "How much of Redis queued URLs may take before they move to disk (32)."),

@@ -32,6 +32,7 @@ class DesiredJobs:
     umask: int
     jobs: list[str] = field(default_factory=list)
     refresh_after: int | None = None  # refresh while this is the newest generation, so only once
+    due: bool = False  # a refresh asks only for the pages that are due
     inputs: str = ""  # a digest of the settings that the jobs were started with
     public_search: bool = False  # for this start alone: as a setting it would open a later login's pages too
 

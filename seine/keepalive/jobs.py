@@ -7,7 +7,6 @@ import time
 import traceback
 from contextlib import suppress
 
-from checkpoint.log.refresh_selection import RefreshSelection
 from seine.folder import Folder, replace_file
 from seine.keepalive import cron
 from seine.keepalive.control import finish_crawl
@@ -23,11 +22,12 @@ _LOOK_EVERY_S = 0.25  # sooner than another `seine start` can get going
 def _crawl(folder: Folder) -> None:
     desired = load_desired(folder, Purpose.KEEPALIVE)
     if desired and Job.CRAWL in desired.jobs:
+        from seine.crawling.refreshing import selection_of
         from seine.crawling.starting import run_crawl
         from seine.shared_state import state_of
 
-        generation = state_of(folder).generation
-        run_crawl(folder, RefreshSelection() if desired.refresh_after == generation else None, patient=True)
+        is_owed = desired.refresh_after == state_of(folder).generation
+        run_crawl(folder, selection_of(folder, due=desired.due) if is_owed else None, patient=True)
     finish_crawl(folder)
 
 

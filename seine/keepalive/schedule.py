@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import chdir
+from dataclasses import replace
 
 from seine.errors import BadInput, Failure
 from seine.folder import Folder, read_env_file
@@ -19,7 +20,7 @@ from seine.settings.sites import site_access
 _TIME = re.compile(r"([01]?[0-9]|2[0-3])[:.]([0-5][0-9])")
 
 
-def schedule(folder: Folder, time_of_day: str) -> None:
+def schedule(folder: Folder, time_of_day: str, due: bool = False) -> None:
     found = _TIME.fullmatch(time_of_day.strip())
     if not found:
         raise BadInput(f"{time_of_day!r} is not a time of day: write HH:MM from 00:00 to 23:59, or `off`")
@@ -34,7 +35,7 @@ def schedule(folder: Folder, time_of_day: str) -> None:
         raise BadInput(f"under cron, {error}. It runs in {folder.root}, with only the .env there") from None
     folder.create()
     save_variables(folder, carried)
-    save_desired(folder, Purpose.SCHEDULE, desired)
+    save_desired(folder, Purpose.SCHEDULE, replace(desired, due=due))
     cron.put(folder, Purpose.SCHEDULE, entry)
 
 
@@ -48,6 +49,11 @@ def scheduled_time(folder: Folder) -> str | None:
         minute, hour, *_ = entry.split()
         return f"{hour:0>2}:{minute:0>2}"
     return None
+
+
+def is_for_due_pages(folder: Folder) -> bool:
+    desired = load_desired(folder, Purpose.SCHEDULE)
+    return bool(desired and desired.due)
 
 
 def refresh_and_index(folder: Folder) -> None:
@@ -66,7 +72,7 @@ def refresh_and_index(folder: Folder) -> None:
             log.replace(log.with_suffix(".log.1"))
         with log.open("a", encoding="utf-8") as output:
             # When one site is down the refresh fails, but the others' changes belong in the index.
-            for command in ("crawl --refresh", "index", "compact --auto"):
+            for command in ("crawl --refresh" + " --due" * desired.due, "index", "compact --auto"):
                 print(time.strftime("%F %T"), "seine", command, file=output, flush=True)
                 done = subprocess.run(
                     [sys.executable, "-P", "-m", "seine", *command.split(), "--dir", folder.root],

@@ -35,6 +35,7 @@ def start(
     *,
     serve: bool,
     refresh: bool,
+    due: bool = False,
     use_cron: bool,
 ) -> None:
     """Check everything, then run the jobs under supervisor. Jobs that already run as asked are left alone."""
@@ -63,7 +64,12 @@ def start(
         refresh_after = state.generation if refresh else old.refresh_after if old else None
         inputs = _inputs(folder, settings, len(state.seeds))
         plan = replace(
-            shell_plan(), jobs=jobs, refresh_after=refresh_after, inputs=inputs, public_search=is_public
+            shell_plan(),
+            jobs=jobs,
+            refresh_after=refresh_after,
+            due=due if refresh else bool(old and old.due),
+            inputs=inputs,
+            public_search=is_public,
         )
         is_new = not (supervisor_pid(folder) and old and replace(old, variables=plan.variables) == plan)
         cron.put(folder, Purpose.KEEPALIVE, entry)

@@ -74,6 +74,7 @@ class CrawlFields(Fields):
     proxy: OptionalText = None
     timeout: Annotated[float, Field(gt=0, le=3600)] = 30.0
     max_page_mb: Annotated[float, Field(gt=0, le=1000)] = 64.0
+    max_interval: Annotated[float, Field(gt=0, le=3650)] = 30.0
     redis: OptionalText = None
     redis_memory_mb: Annotated[int, Field(ge=4, le=10**7)] = 2000
     queue_memory_mb: Annotated[float, Field(ge=0, le=10**7)] = 32.0

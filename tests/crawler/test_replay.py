@@ -7,9 +7,9 @@ import pytest
 from checkpoint import Outcome, SegmentWriter, Visit
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
+from crawler.recovery import replay
 from crawler.recovery.frontier_updates import SET_ASIDE
 from crawler.recovery.log_share import LogShare, span_name
-from crawler.recovery.replay import replay_completions, replay_links
 from crawler.recovery.rescoping import rescope
 from crawler.settings import CrawlSettings
 from frontier import CommitRequest, Frontier, FrontierStats, FrontierUpdate, Part, Span
@@ -72,6 +72,12 @@ class Live(RedisFrontier):
         return super().commit(state, batch, request, span)
 
 
+def replay_all(share):
+    run = replay.Replay(share)
+    run.completions()
+    run.links()
+
+
 def drained(frontier, state):
     """All that the frontier knows and would hand out under a new lease, which tries failures again.
 
@@ -100,7 +106,10 @@ def drained(frontier, state):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_replay_gives_the_state_that_live_commits_gave(new_redis, tmp_path, seed):
+def test_replay_gives_the_state_that_live_commits_gave(new_redis, tmp_path, monkeypatch, seed):
+    if seed % 2:  # through the sieve, with a table that is too small for some
+        monkeypatch.setattr(replay, "_SIEVE_FROM_BYTES", 0)
+        monkeypatch.setattr("crawler.recovery.link_sieve._MAX_SLOTS", 1 << 2 * seed)
     rng, pages = random.Random(seed), tmp_path / "pages"
     max_depth = rng.choice([None, 3])
     state = state_with([f"http://{host}/" for host in HOSTS], exclude=["/skip/*"], max_depth=max_depth)
@@ -124,8 +133,7 @@ def test_replay_gives_the_state_that_live_commits_gave(new_redis, tmp_path, seed
                 connection.client.restore(key, 0, value)
             share = LogShare(settings, frontier, state, 0, (0, 1), lambda: None)
             assert share.unbacked() is None
-            replay_completions(share)
-            replay_links(share)
+            replay_all(share)
             frontier.apply(seed_update(state), None, Part.LINKS)
             assert drained(frontier, state) == expected
 
@@ -143,8 +151,7 @@ def test_a_released_frontier_is_rebuilt_from_a_log_with_its_trap_cuts(new_redis,
     with Connection(new_redis().url, "test") as connection:
         frontier = Frontier(connection, state.edition, state.shard_of, list(RejectReason), 1)
         share = LogShare(settings, frontier, state, 0, (0, 1), lambda: None)
-        replay_completions(share)
-        replay_links(share)
+        replay_all(share)
         rescope(share, False)
         found = drained(frontier, state)
     assert [entry.url for entry in found["queued"]] == ["http://a.test/next"]

@@ -9,9 +9,9 @@ from indexer.analysis.analyzer import Analyzer
 from indexer.chunk import multi_reader, reader
 from indexer.chunk.buffer import DocumentBuffer
 from indexer.chunk.writer import pack_chunk
-from indexer.codec.container import SectionFile
 from indexer.codec.manifest import Manifest, store
 from indexer.document import Document
+from indexer.kernels.arrays import joined
 from indexer.sidecar import writer
 from indexer.sidecar.url_resolver import redirect_keys
 
@@ -32,8 +32,7 @@ def write_index(
         chunks.append(reader.ChunkReader(store(folder, pack_chunk(buffer, analyzer), reader.SUFFIX)))
         removed += (document.url in deleted for document in batch)
     precedence = np.where(np.array(removed, np.bool_), writer.DEAD, 0)
-    data = writer.pack_sidecar(
-        multi_reader.MultiChunkReader(chunks), precedence, redirect_keys(redirects or {}), analyzer
-    )
-    name, pages = store(folder, data, writer.SUFFIX).name, len(SectionFile(data)["by_url"])
+    live = writer.survivors(joined((chunk.url_keys() for chunk in chunks), np.int64), precedence)
+    reading = multi_reader.MultiChunkReader(chunks), live, redirect_keys(redirects or {}), analyzer
+    name, pages = writer.write_sidecar(folder, *reading).name, int(live.sum())
     Manifest(analyzer.language, [each.path.name for each in chunks], name, pages=pages).write(folder)
