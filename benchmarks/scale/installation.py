@@ -16,6 +16,7 @@ from benchmarks.timing import ROOT, SEINE, Command, Run, plain_environment, run
 from benchmarks.web import ServedWeb
 
 _INSTANCES = 2
+_QUIET_S = 0.5
 
 
 class Installation:
@@ -55,7 +56,9 @@ class Installation:
     @contextmanager
     def crawling(self, flags: Command) -> Iterator[Iterator[int]]:
         """Gives the running count of requests for inner pages, which ends with the crawl."""
-        self.served.clear_log()
+        while self.served.log.stat().st_size:  # the server may still be answering a crawl that was killed
+            self.served.clear_log()
+            time.sleep(_QUIET_S)
         for number in range(_INSTANCES):
             self.start(number, flags)
         try:
@@ -70,8 +73,8 @@ class Installation:
             return max(requests)
 
     def first_request_s(self, flags: Command) -> float:
-        began = time.perf_counter()
         with self.crawling(flags) as requests:
+            began = time.perf_counter()
             next(filter(None, requests))
             return time.perf_counter() - began
 
