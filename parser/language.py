@@ -42,6 +42,9 @@ def _detect(sample: str, says_english: bool) -> str:
         return ""
     if sum(map(sample.count, _ENGLISH)) >= (1 if says_english else _MIN_ENGLISH_WORDS):
         return "en"
+    is_prose = _PROSE.search(sample)
+    if says_english and not is_prose:
+        return ""
     match = detect_language(sample)
     tag: str = _TAG_OF_CODE.get(match.language or "", "") if match.confidence >= 1 else ""
-    return tag if tag == "en" or _PROSE.search(sample) else ""
+    return tag if tag == "en" or is_prose else ""
