@@ -33,6 +33,8 @@ NAMES = (
     "exports",
     "archives",
     "growth",
+    "scale",
+    "due",
     "startup",
     "chaos",
     "chaos.scenarios",

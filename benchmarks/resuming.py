@@ -60,7 +60,7 @@ def main() -> None:
         rebuild_s = _crawl_and_kill(command, new_pages, 1)
     work = f"Resume after a kill, {stored:,} pages stored"
     report(Figure(work, f"{resume_s:.1f} s", target="within 5 s", met=resume_s <= 5))
-    report(Figure(f"{work}, and Redis's data lost", f"{rebuild_s:.1f} s"))
+    report(Figure(f"{work}, and Redis's data lost", f"{rebuild_s:.1f} s", target="20 s", met=rebuild_s <= 20))
 
 
 if __name__ == "__main__":

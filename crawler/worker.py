@@ -15,14 +15,14 @@ import uvloop
 from checkpoint.open_files import allow_open_files
 from crawler.heartbeat import Heartbeat
 from crawler.http.client import CurlFetcher
-from crawler.recovery.control_sync import ControlLogSync
+from crawler.recovery.control_sync import ControlLogSync, rebuild_without
 from crawler.recovery.join import Stopped, WorkerContext
 from crawler.recovery.log_writer import require_room
 from crawler.recovery.outages import wait_for_outage
 from crawler.session import LeaseSession
 from crawler.settings import CrawlSettings
 from crawler.status import NOT_WAITING, Wait, WaitReason
-from frontier import REDIS_ERRORS, LeaseLost, RedisConnection, Registration
+from frontier import REDIS_ERRORS, LeaseLost, QueueFileLost, RedisConnection, Registration
 
 _RETRY_S = 0.5
 _OPEN_FILES = 65_536
@@ -40,7 +40,8 @@ def run_worker(settings: CrawlSettings, registration: Registration, worker: int)
     async def start(connection: RedisConnection) -> None:
         stop = Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-        sync = await _with_heartbeat(heartbeat, partial(ControlLogSync, settings.pages, connection))
+        read_log = partial(ControlLogSync, settings.pages, connection, settings.queue_bytes)
+        sync = await _with_heartbeat(heartbeat, read_log)
         # Nearly all of a page's objects die by reference counting, and those made so far never die.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
@@ -62,6 +63,11 @@ async def _work(context: WorkerContext) -> None:
             await LeaseSession(context, fetcher, lease, resumed).run()
         except Stopped:
             break
+        except QueueFileLost as lost:
+            with suppress(OSError):  # such as a full disk; the next claim finds the file lost again
+                await _with_heartbeat(
+                    context.heartbeat, partial(rebuild_without, lost, context.settings.pages)
+                )
         except LeaseLost as lost:
             if lost.data_lost:
                 _log.warning(f"{lost}; replaying the log")

@@ -1,8 +1,10 @@
 """The faults. Each one breaks something, leaves it so for a while, and mends what an operator would."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from random import Random
 
 import psutil
@@ -10,7 +12,8 @@ import psutil
 from benchmarks.chaos.sandbox import Machine, kill
 from benchmarks.redis_servers import RedisServer
 from benchmarks.timing import wait_for
-from checkpoint import segments_in
+from checkpoint import Catalog, Outcome, segments_in, visits_in
+from checkpoint.catalog.database import path_for
 from checkpoint.log.frames import HEADER, frame
 
 _PAST_THE_LEASE_S = 13  # a lease lasts 10 s
@@ -115,6 +118,45 @@ def damage_segment(machine: Machine, random: Random) -> None:
     machine.revive()
 
 
+def _spoil(path: Path, random: Random) -> None:
+    """Delete a file, cut it short, or change some of its bytes."""
+    with suppress(FileNotFoundError), path.open("r+b") as file:
+        place = random.randrange(max(1, os.fstat(file.fileno()).st_size))
+        match random.randrange(3):
+            case 0:
+                path.unlink()
+            case 1:
+                file.truncate(place)
+            case _:
+                os.pwrite(file.fileno(), random.randbytes(16), place)
+
+
+def spoil_queue_files(machine: Machine, random: Random) -> None:
+    """The newest, while the crawl runs."""
+    files: dict[Path, float] = {}
+
+    def look() -> bool:
+        with suppress(FileNotFoundError):
+            files.update({path: path.stat().st_mtime for path in machine.folder.queues.glob("*/*.queue")})
+        return bool(files) or machine.is_done
+
+    wait_for(look, f"a queue file on {machine.name}")
+    for path in sorted(files, key=files.__getitem__)[-20:]:
+        _spoil(path, random)
+
+
+def spoil_catalog(machine: Machine, random: Random) -> None:
+    """It must answer for a stored page before and after."""
+    if stored := next(
+        (each for each in visits_in([machine.folder.pages]) if each.outcome is Outcome.PAGE), None
+    ):
+        for _ in range(2):
+            with Catalog([machine.folder.pages]) as catalog:
+                if not catalog.page_of(stored.fingerprint):
+                    raise SystemExit(f"the catalogue of {machine.name} lacks {stored.url}")
+            _spoil(path_for([machine.folder.pages]), random)
+
+
 def restart_redis(server: RedisServer, random: Random) -> None:
     """It loses the moment between the snapshot and the kill, as with an append-only file."""
     server.client.save()
@@ -150,6 +192,8 @@ MACHINE_FAULTS: list[Callable[[Machine, Random], None]] = [
     fill_disk,
     tear_segment,
     damage_segment,
+    spoil_queue_files,
+    spoil_catalog,
 ]
 REDIS_FAULTS: list[Callable[[RedisServer, Random], None]] = [
     restart_redis,

@@ -51,6 +51,7 @@ def _fail_over(trial: Trial, servers: Servers) -> None:
 def _wipe_while_down(trial: Trial, servers: Servers) -> None:
     trial.wait_until(0.4)
     trial.machines[1].crash()
+    shutil.rmtree(trial.machines[1].folder.queues)
     servers[0].client.flushall()
     time.sleep(20)
     trial.machines[1].revive()
@@ -68,7 +69,7 @@ def _delete_disk(trial: Trial, servers: Servers) -> None:
 SCENARIOS: dict[str, tuple[str, Topology, Callable[[Trial, Servers], None]]] = {
     "cluster": ("A three-node Redis Cluster, one node wiped and one rewound", cluster, _lose_a_node),
     "sentinel": ("A Sentinel failover", sentinels, _fail_over),
-    "wipe": ("Redis wiped while an instance is down", _single, _wipe_while_down),
+    "wipe": ("Redis and an instance's queue files wiped while it is down", _single, _wipe_while_down),
     "disk": ("An instance's disk deleted", _single, _delete_disk),
 }
 

@@ -20,6 +20,7 @@ WORKERS = 2
 DELAY_S = 0.5
 PER_ADDRESS = 20  # the default, at that delay
 
+_ALL_ON_DISK = ("--queue-memory-mb", "0")  # or these crawls would be too small for queue files
 _STALL_S = 150  # longer than any lease, back-off or outage here
 _BURST_S = 1.0  # half for which a slot stays valid, and half for commits and requests to get through
 _CLOCK_SLACK_S = 0.005  # event loops keep time in whole milliseconds
@@ -138,7 +139,7 @@ def trial_of(
         trial = Trial(served, [stack.enter_context(machine.built()) for machine in machines])
         for machine in reversed(machines):
             flags = ["--redis", redis_url, "--workers", str(WORKERS), "--delay", str(DELAY_S)]
-            machine.start(["--seeds", served.seeds_file, *flags])
+            machine.start(["--seeds", served.seeds_file, *flags, *_ALL_ON_DISK])
         try:
             yield trial
         except BaseException:

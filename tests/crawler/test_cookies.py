@@ -184,4 +184,4 @@ def test_a_resume_and_a_refresh_get_the_cookie_again_and_none_is_written_down(ne
     crawl.seine("compact")
     assert "0 added, 0 changed, 0 removed" in crawl.run("--refresh")
     assert all(crawl.pages[site.url(path)] == path.encode() for path in PATHS)
-    assert not any(b"jar-secret" in path.read_bytes() for path in crawl.root.glob("*/*"))
+    assert not any(b"jar-secret" in path.read_bytes() for path in crawl.root.rglob("*") if path.is_file())
