@@ -5,10 +5,11 @@ import random
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from html import unescape
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -120,3 +121,15 @@ def judge(lookup: Lookup, link: str) -> tuple[bool, bool]:
     places = _anchors(html_root(package) / page)
     landed = places.get(unquote(anchor), 0)
     return True, any(abs(places.get(unquote(each), 0) - landed) <= _NEAR_CHARS for each in wanted)
+
+
+def mean_shares(rows: Iterable[Sequence[float]]) -> list[float]:
+    return [mean(column) for column in zip(*rows, strict=True)]
+
+
+def shares_by_kind(package: str, count: int, first_link: Callable[[str], str]) -> dict[str, list[float]]:
+    """For each kind of a site's look-ups, how often the page is right, and how often the section."""
+    verdicts = defaultdict(list)
+    for lookup in lookups(package, count):
+        verdicts[lookup.kind].append(judge(lookup, first_link(lookup.query)))
+    return {kind: mean_shares(rows) for kind, rows in verdicts.items()}

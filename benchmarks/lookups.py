@@ -3,14 +3,13 @@
 The peer is a plain tantivy index of sections. Seine's weights were chosen on PostgreSQL and Python.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from statistics import mean
 
 from benchmarks.corpus import QUICK
 from benchmarks.figures import Figure, arguments, report
-from benchmarks.lookup_queries import INDEX_PAGES, SITES, Lookup, judge, lookups
+from benchmarks.lookup_queries import INDEX_PAGES, SITES, mean_shares, shares_by_kind
 from benchmarks.peers.tantivy_sections import SectionIndex
 from benchmarks.texts import corpus_pages, write_log
 from benchmarks.timing import SEINE, run, scratch_folder
@@ -19,26 +18,18 @@ from querier import Searcher
 _TARGETS = {"right page first": 0.92, "right section": 0.87}
 
 
-def _shares(asked: Sequence[Lookup], first_link: Callable[[str], str]) -> list[float]:
-    verdicts = [judge(lookup, first_link(lookup.query)) for lookup in asked]
-    return [mean(column) for column in zip(*verdicts, strict=True)]
-
-
 def compare(searcher: Searcher, peer: SectionIndex, packages: Sequence[str], count: int) -> None:
     def first_link(query: str) -> str:
         return next((hit.link for hit in searcher.search(query, limit=1).hits), "")
 
     by_site = []
     for package in packages:
-        asked, rows = lookups(package, count), []
-        for kind in dict.fromkeys(lookup.kind for lookup in asked):
-            some = [lookup for lookup in asked if lookup.kind == kind]
-            ours, theirs = _shares(some, first_link), _shares(some, peer.first_link)
-            shown = ["{:.1%}; {:.1%}".format(*shares) for shares in (ours, theirs)]
+        ours, theirs = (shares_by_kind(package, count, each) for each in (first_link, peer.first_link))
+        for kind in ours:
+            shown = ["{:.1%}; {:.1%}".format(*shares[kind]) for shares in (ours, theirs)]
             report(Figure(f"Right page; section: {package}, {kind}", shown[0], f"tantivy {shown[1]}"))
-            rows.append(ours + theirs)
-        by_site.append([mean(column) for column in zip(*rows, strict=True)])
-    means = [mean(column) for column in zip(*by_site, strict=True)]
+        by_site.append(mean_shares(ours[kind] + theirs[kind] for kind in ours))
+    means = mean_shares(by_site)
     for (name, target), share, peers in zip(_TARGETS.items(), means[:2], means[2:], strict=True):
         figures = f"{share:.1%}", f"tantivy {peers:.1%}", share / peers, f"{target:.0%}", share >= target
         report(Figure(f"Look-ups, {name}", *figures))
