@@ -45,7 +45,7 @@ def _count(chunks: Sequence[ChunkReader]) -> int:
     return sum(len(chunk.items) for chunk in chunks)
 
 
-class Comparison:
+class ChangeFinder:
     def __init__(self, scans: Scans, builder: ChunkBuilder) -> None:
         self._scans, self._builder, self._folder = scans, builder, builder.folder
         self.listed = [scan for scan in scans.values() if isinstance(scan, SourceScan)]

@@ -25,7 +25,7 @@ from indexer.write.bookmark import Bookmark, read_bookmark, write_bookmark
 from indexer.write.catch_up import BackgroundCatchUp, catch_up
 from indexer.write.chunk_builder import ChunkBuilder, Observer
 from indexer.write.chunk_state import ChunkState, live_of
-from indexer.write.comparison import Compared, Comparison, Scans
+from indexer.write.comparison import ChangeFinder, Compared, Scans
 from indexer.write.directory import IndexDirectory
 from parser.process_pool import ProcessPool
 
@@ -116,7 +116,7 @@ class IndexWriter:
         return update
 
     def _update(self, scans: Scans, builder: ChunkBuilder, mode: UpdateMode) -> tuple[Update, Manifest]:
-        folder, comparison = self._folder, Comparison(scans, builder)
+        folder, comparison = self._folder, ChangeFinder(scans, builder)
         before = folder.read_manifest(self._observer.problem)
         base = self._background.take(before) or before
         bookmark = before and read_bookmark(folder.path, before)

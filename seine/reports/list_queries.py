@@ -1,6 +1,7 @@
 """Each list of URLs as a query on the catalogue. Counts use the same conditions, so the two agree."""
 
 import json
+from collections import defaultdict
 from typing import NamedTuple
 
 from checkpoint import Catalog, EventKind, Outcome, fingerprint
@@ -34,6 +35,17 @@ class ListQuery(NamedTuple):
     links: tuple[str, tuple[object, ...]] | None = None  # unvisited links too: a condition on their groups
 
 
+def asked_in(state: CrawlState) -> str:
+    """The last generation that asked for all of `host`. A URL that was tried before it is left to fetch."""
+    coverage, hosts = state.coverage, defaultdict(list)
+    for site, generation in coverage.site_generations.items():
+        hosts[generation] += ("'{}'".format(host.replace("'", "''")) for host in (site, f"www.{site}"))
+    cases = "".join(f"WHEN host IN ({', '.join(some)}) THEN {number:d} " for number, some in hosts.items())
+    return (
+        f"(CASE {cases}ELSE {coverage.whole_generation:d} END)" if cases else f"{coverage.whole_generation:d}"
+    )
+
+
 def unvisited_seeds(catalog: Catalog, state: CrawlState) -> list[str]:
     """Those that no visit names, and so the catalogue knows nothing of."""
     seeds = {fingerprint(url): url for url in state.seeds}
@@ -57,7 +69,7 @@ def dropped_hosts(catalog: Catalog, state: CrawlState) -> list[str]:
 
 def query_named(name: str, catalog: Catalog, state: CrawlState) -> ListQuery:
     kind, _, value = name.rpartition(":")
-    now = f"urls WHERE tried = {state.generation:d}"
+    now = f"urls WHERE tried >= {asked_in(state)}"
     if name == "pages":
         return ListQuery("Stored pages", f"urls WHERE {HAS_PAGE}")
     if name == "queued":
@@ -78,7 +90,7 @@ def query_named(name: str, catalog: Catalog, state: CrawlState) -> ListQuery:
         title = f"Not followed: {RejectReason(value).meaning}"
         return ListQuery(title, "urls WHERE 0", links=("rule = ?", (value,)))
     if kind in LANES.values() and value in set(Outcome):
-        return _resources(kind, Outcome(value), state.generation)
+        return _resources(kind, Outcome(value), state.coverage.whole_generation)
     raise BadInput(f"there is no list named {name!r}; docs/dashboard.md names them")
 
 
@@ -90,7 +102,7 @@ def _queued(catalog: Catalog, state: CrawlState) -> ListQuery:
         "json_extract(value, '$[2]') AS url FROM json_each(?)"
     ]
     if state.generation > 1:
-        due = f"tried < {state.generation:d} AND outcome NOT IN {NOT_URLS}"
+        due = f"tried < {asked_in(state)} AND outcome NOT IN {NOT_URLS}"
         parts.append(f"SELECT fingerprint, host, NULL FROM urls WHERE {due}")
     is_wanted, dropped = (
         "host NOT IN (SELECT value FROM json_each(?))",
@@ -119,10 +131,10 @@ def _changes(catalog: Catalog, kind: str) -> ListQuery:
 
 
 def last_requests(generation: int) -> str:
-    """Each asset's and link check's last visit in a generation. They belong to no site of the table."""
+    """Each asset's and link check's last visit from a generation on. They belong to no site."""
     return (
         "(SELECT fingerprint, kind, outcome, segment, offset, '' AS host, max(time) AS time FROM resources "
-        f"WHERE generation = {generation:d} GROUP BY fingerprint, kind)"
+        f"WHERE generation >= {generation:d} GROUP BY fingerprint, kind)"
     )
 
 

@@ -64,10 +64,9 @@ def survey_of(pages: Path, earlier: CrawlState | None = None) -> Survey:
 
 def _count_visited(catalog: Catalog, survey: Survey, dropped: set[str]) -> None:
     for host, outcome, is_current, urls, pages, confirmed in catalog.rows(
-        "SELECT host, outcome, tried = ?, count(*), count(segment), "
+        f"SELECT host, outcome, tried >= {list_queries.asked_in(survey.state)}, count(*), count(segment), "
         f"min(confirmed) FILTER (WHERE {HAS_PAGE}) "
-        f"FROM urls NOT INDEXED WHERE outcome NOT IN {NOT_URLS} OR {HAS_PAGE} GROUP BY 1, 2, 3",
-        survey.state.generation,
+        f"FROM urls NOT INDEXED WHERE outcome NOT IN {NOT_URLS} OR {HAS_PAGE} GROUP BY 1, 2, 3"
     ):
         site = survey.site(host)
         site.pages, site.outcome = site.pages + pages, outcome
@@ -103,7 +102,7 @@ def _count_the_rest(catalog: Catalog, survey: Survey) -> None:
     since, survey.changes_span = start_of(catalog, None)
     for kind, pages in catalog.rows("SELECT kind, count(*) FROM changes WHERE +time >= ? GROUP BY 1", since):
         survey.counts[f"changes:{kind}"] = pages
-    requests = list_queries.last_requests(survey.state.generation)
+    requests = list_queries.last_requests(survey.state.coverage.whole_generation)
     for kind, outcome, urls in catalog.rows(
         f"SELECT kind, outcome, count(*) FROM {requests} WHERE kind != {UrlKind.SCAN:d} GROUP BY 1, 2"
     ):
@@ -116,8 +115,8 @@ def _find_causes(catalog: Catalog, survey: Survey) -> None:
         site.failed_seed = site.failed_seed or seed
     for host, segment, offset, _ in catalog.rows(
         "SELECT host, segment, offset, max(time) FROM visits "
-        f"WHERE outcome IN {tuple(map(str, FAILURES))} AND generation = ? GROUP BY 1",
-        survey.state.generation,
+        f"WHERE outcome IN {tuple(map(str, FAILURES))} "
+        f"AND generation >= {list_queries.asked_in(survey.state)} GROUP BY 1"
     ):
         if (site := survey.site(host)).queued and site.errors:
             site.failure = reason_of(catalog.place(segment, offset).visit())

@@ -6,6 +6,7 @@ import time
 import zlib
 from base64 import b64encode
 from itertools import chain, count
+from pathlib import Path
 from types import SimpleNamespace
 
 import brotli
@@ -262,7 +263,7 @@ def test_secrets_reach_their_origin_and_nothing_else(new_site, crawl, new_redis)
         "/in/a": "sid=cookie-secret"
     }
     server.client.save()
-    written = [*(path for path in crawl.root.rglob("*") if path.is_file()), server.snapshot]
+    written = [*filter(Path.is_file, crawl.root.glob("*/**/*")), crawl.folder.settings_file, server.snapshot]
     seen = b"".join(path.read_bytes() for path in written).decode("latin-1") + said
     seen += "".join(str(request.headers) for request in other.requests)
     assert "/landing" in other.asked

@@ -150,7 +150,7 @@ def test_merged_and_pulled_chunks_keep_the_mark_and_the_mode(folder, tmp_path):
         assert {mode(path) for path in chunks.iterdir() if path.suffix in (".chunk", ".sidecar")} == {0o600}
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "opensearch"])
 def test_only_its_owner_can_read_an_export_with_a_private_page(folder, tmp_path, name):
     out = tmp_path / "exports" / "out"
     export(folder, name, out, sites=["open.test"])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from seine.exports.opensearch.cluster import Backoff, Refusal, Refused
+from seine.exports.opensearch.cluster import Backoff, ErrorReply, Refused
 from seine.exports.opensearch.index import SectionIndex
 
 BATCH_DOCUMENTS = 1000
@@ -44,7 +44,7 @@ def held_in(index: SectionIndex, fingerprints: Sequence[int]) -> dict[int, Held]
         ids = []
         for each in answer["docs"]:
             if "error" in each:  # with no status
-                refusal = Refusal.of(503, each["error"])
+                refusal = ErrorReply.of(503, each["error"])
                 if refusal.kind in (
                     "index_not_found_exception",
                     "index_closed_exception",
@@ -60,7 +60,7 @@ def held_in(index: SectionIndex, fingerprints: Sequence[int]) -> dict[int, Held]
     return held
 
 
-def write_all(index: SectionIndex, writes: Iterable[Write]) -> Iterator[tuple[Write, Refusal | None]]:
+def write_all(index: SectionIndex, writes: Iterable[Write]) -> Iterator[tuple[Write, ErrorReply | None]]:
     """Each write that took effect, and each that the cluster will never take, with the reason."""
     batch, size = list[Write](), 0
     for write in writes:
@@ -72,7 +72,7 @@ def write_all(index: SectionIndex, writes: Iterable[Write]) -> Iterator[tuple[Wr
     yield from _send(index, batch)
 
 
-def _send(index: SectionIndex, batch: list[Write]) -> Iterator[tuple[Write, Refusal | None]]:
+def _send(index: SectionIndex, batch: list[Write]) -> Iterator[tuple[Write, ErrorReply | None]]:
     cluster = index.cluster
     backoff = Backoff(cluster.address)
     while batch:
@@ -90,7 +90,7 @@ def _send(index: SectionIndex, batch: list[Write]) -> Iterator[tuple[Write, Refu
             return
         again = []
         for write, item in zip(batch, items, strict=True):
-            refusal = Refusal.of(item["index"]["status"], item["index"].get("error"))
+            refusal = ErrorReply.of(item["index"]["status"], item["index"].get("error"))
             if refusal.status < 300:
                 yield write, None
             elif refusal.passes:

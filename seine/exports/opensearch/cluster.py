@@ -26,7 +26,7 @@ for _name in ("opensearch", "opensearchpy.trace"):
     logging.getLogger(_name).setLevel(logging.ERROR)
 
 
-class Refusal(NamedTuple):
+class ErrorReply(NamedTuple):
     """The failure of a request, or of one item in it."""
 
     status: int
@@ -34,7 +34,7 @@ class Refusal(NamedTuple):
     reason: str
 
     @classmethod
-    def of(cls, status: int, error: object) -> "Refusal":
+    def of(cls, status: int, error: object) -> "ErrorReply":
         """A body that is no error of OpenSearch's is left out: a proxy may repeat the request's headers."""
         if not isinstance(error, dict):
             return cls(status, "", "")
@@ -52,7 +52,7 @@ class Refusal(NamedTuple):
 
 
 class Refused(Failure):
-    def __init__(self, message: str, refusal: Refusal) -> None:
+    def __init__(self, message: str, refusal: ErrorReply) -> None:
         super().__init__(message)
         self.refusal = refusal
 
@@ -78,7 +78,7 @@ class Backoff:
         self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S)
 
 
-class Cluster:
+class ClusterClient:
     """Every request must be safe to repeat. Only the named nodes are asked, and no redirect is followed."""
 
     def __init__(self, address: IndexAddress) -> None:
@@ -113,7 +113,7 @@ class Cluster:
                 backoff.wait(self._unreached(error))
             except exceptions.TransportError as error:
                 details = error.info.get("error") if isinstance(error.info, dict) else None
-                refusal = Refusal.of(int(error.status_code), details)
+                refusal = ErrorReply.of(int(error.status_code), details)
                 if refusal.status in allow:
                     return None
                 if not refusal.passes:
@@ -127,7 +127,7 @@ class Cluster:
                 self._has_answered = True
                 return answer
 
-    def refused(self, refusal: Refusal, what: str) -> Refused:
+    def refused(self, refusal: ErrorReply, what: str) -> Refused:
         if refusal.status == 401:
             problem = "refused the user and password" if self.address.login else "wants a user and a password"
         elif refusal.kind == "index_not_found_exception":

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seine.errors import BadInput, Failure
-from seine.exports.opensearch.cluster import Cluster, Refused
+from seine.exports.opensearch.cluster import ClusterClient, Refused
 from seine.terminal import log
 
 _DEFINITION = json.loads(Path(__file__).with_name("index.json").read_text())
@@ -25,7 +25,7 @@ class Position(NamedTuple):
 class SectionIndex:
     """Writes go through an alias, so that they fail once the index is deleted, and do not make a bare one."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: ClusterClient) -> None:
         self.cluster, self.name = cluster, cluster.address.index
         self.alias = f"{self.name}-pages"
         found = self._describe() or self._create()

@@ -23,7 +23,7 @@ from seine.errors import BadInput, Failure
 from seine.exports.opensearch.address import IndexAddress
 from seine.exports.opensearch.blocks import blocked_pages
 from seine.exports.opensearch.bulk import BATCH_DOCUMENTS, Write, held_in, tombstone, write_all
-from seine.exports.opensearch.cluster import Cluster
+from seine.exports.opensearch.cluster import ClusterClient
 from seine.exports.opensearch.documents import MAX_TEXT_CHARS, Rendered, render, unparsed
 from seine.exports.opensearch.index import FORMAT, Position, SectionIndex
 from seine.exports.opensearch.knowledge import knowledge_of, urls_without_page
@@ -44,7 +44,7 @@ def export(selection: Selection, out: str | None, private: bool = False) -> int:
             f"give the address of OpenSearch, such as http://localhost:9200, or set {ADDRESS_VARIABLE}"
         )
     address = IndexAddress.parse(url)
-    with closing(Cluster(address)) as cluster, Catalog(selection.logs, selection.on_damage) as catalog:
+    with closing(ClusterClient(address)) as cluster, Catalog(selection.logs, selection.on_damage) as catalog:
         selection.require_match(selection.knows_site(catalog))
         with Progress() as progress:
             mirror = _Mirror(selection, catalog, SectionIndex(cluster), private, progress)
