@@ -36,7 +36,7 @@ def _megabytes(folder: Path) -> float:
 
 
 def _sidecar_s(result: Run) -> float:
-    return float(re.findall(r"([\d.]+) s of it for the sidecar", result.stdout)[0])
+    return float(re.findall(r"([\d.]+) s of it for link analysis", result.stdout)[0])
 
 
 def _race(source: Path, one_page: Path, scratch: Path, rounds: int) -> tuple[Run, Run, Run]:

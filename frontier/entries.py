@@ -2,7 +2,7 @@
 
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -16,6 +16,10 @@ _HEAD = struct.Struct(">Q")
 _MAX_DEPTH = 0xFFFF
 _REFERRER_BITS = 48
 _REFERRER_MASK = (1 << _REFERRER_BITS) - 1
+
+#: A fingerprint, a URL, its `entry_ends`, and its shape or the reason for setting it aside.
+EntryRow = tuple[int, str, tuple[bytes, bytes], str]
+_Groups = dict[str, tuple[list[str], list[bytes], list[str]]]  # by host: fingerprints, entries and those last
 
 
 def short_fingerprint(fingerprint: int) -> int:
@@ -51,11 +55,20 @@ class QueueEntry(NamedTuple):
         )
 
 
-def _pack(url: str, depth: int, referrer: int, extra: bytes) -> tuple[str, bytes]:
-    """(host, entry). The scheme's last letter takes the place of the path's first slash."""
-    scheme, _, host, path = url.split("/", 3)
-    packed = _HEAD.pack(min(depth, _MAX_DEPTH) << _REFERRER_BITS | referrer) + (scheme[-2] + path).encode()
-    return host, packed + b"\0" + extra if extra else packed
+def entry_ends(depth: int, referrer: int, extra: bytes = b"") -> tuple[bytes, bytes]:
+    """What comes before and after the path of a packed entry. A page's links share them."""
+    head = _HEAD.pack((depth if depth < _MAX_DEPTH else _MAX_DEPTH) << _REFERRER_BITS | referrer)
+    return head, extra and b"\0" + extra
+
+
+def _add_rows(groups: _Groups, rows: Iterable[EntryRow]) -> None:
+    """The scheme's last letter takes the place of the path's first slash."""
+    for fingerprint, url, (head, tail), label in rows:
+        scheme, _, host, path = url.split("/", 3)
+        fingerprints, entries, labels = groups[host]
+        fingerprints.append(f"{fingerprint}")
+        entries.append(head + (scheme[-2] + path).encode() + tail)
+        labels.append(label)
 
 
 class Part(StrEnum):
@@ -77,13 +90,9 @@ class Span(NamedTuple):
 class FrontierUpdate:
     """Changes to the frontier, grouped by host as the commit script takes them."""
 
-    links: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
-        default_factory=lambda: defaultdict(lambda: ([], [], []))
-    )
+    links: _Groups = field(default_factory=lambda: defaultdict(lambda: ([], [], [])))
     cuts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # URLs by rule
-    completions: dict[str, tuple[list[str], list[bytes], list[str]]] = field(
-        default_factory=lambda: defaultdict(lambda: ([], [], []))
-    )
+    completions: _Groups = field(default_factory=lambda: defaultdict(lambda: ([], [], [])))
     # By host: not before, delay in s, entry URLs.
     politeness: dict[str, tuple[float, float, Sequence[str]]] = field(default_factory=dict)
     verdicts: list[tuple[str, str, float, int]] = field(default_factory=list)  # host, shape, time, weight
@@ -97,12 +106,11 @@ class FrontierUpdate:
         self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"", shape: str = ""
     ) -> None:
         """Queue a URL with others of its shape, unless it was seen."""
-        host, packed = _pack(url, depth, referrer, extra)
-        fingerprints, entries, shapes = self.links[host]
-        fingerprints.append(str(fingerprint))
-        entries.append(packed)
-        shapes.append(shape)
-        self.size += 1
+        self.link_all([(fingerprint, url, entry_ends(depth, referrer, extra), shape)], 1)
+
+    def link_all(self, rows: Iterable[EntryRow], count: int) -> None:
+        _add_rows(self.links, rows)
+        self.size += count
 
     def revoke_cut(self, rule: str, url: str) -> None:
         """Take a URL out of a rule's count. A HyperLogLog cannot forget, so a second one is subtracted."""
@@ -113,9 +121,5 @@ class FrontierUpdate:
         self, fingerprint: int, url: str, depth: int, referrer: int, extra: bytes = b"", aside: str = ""
     ) -> None:
         """Mark a URL as done or, with a one-word reason in `aside`, keep it for another try."""
-        host, packed = _pack(url, depth, referrer, extra)
-        fingerprints, entries, asides = self.completions[host]
-        fingerprints.append(str(fingerprint))
-        entries.append(packed)
-        asides.append(aside)
+        _add_rows(self.completions, [(fingerprint, url, entry_ends(depth, referrer, extra), aside)])
         self.size += 1

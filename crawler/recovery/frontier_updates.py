@@ -15,15 +15,16 @@ from crawler.recovery.resource_updates import complete_resource, link_resources
 from crawler.task import pack_extra
 from crawler.write_buffer import LogBatch
 from frontier import FrontierUpdate, short_fingerprint
-from frontier.entries import with_priority
+from frontier.entries import entry_ends, with_priority
 from parser import host_of
 
 #: These URLs are set aside, not done: the next run, a change of rules or a verdict queues them again.
 SET_ASIDE = FAILURES | {Outcome.EXCLUDED, Outcome.SUSPENDED, Outcome.HOOK_ERROR, Outcome.UNRENDERED}
 
-#: Takes URLs, and the depth, referrer, `extra` and kind that they share.
-LinkSink = Callable[[Sequence[str], int, int, bytes, int], None]
+#: Takes URLs, and the depth and `entry_ends` that they share.
+LinkSink = Callable[[Sequence[str], int, tuple[bytes, bytes]], None]
 
+_PAGE, _ROBOTS, _LISTING = UrlKind.PAGE, UrlKind.ROBOTS, Outcome.LISTING  # a look-up in their class is slow
 _ONLY_FOR_LINKS = (Outcome.LISTING, Outcome.NOT_KEPT)
 _COUNTERS = {outcome: f"outcome:{outcome}" for outcome in Outcome}
 
@@ -40,7 +41,7 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
     """The record's own URL is dealt with."""
     if not isinstance(record, Visit):
         return
-    if record.kind == UrlKind.ROBOTS:
+    if record.kind == _ROBOTS:
         if record.outcome is Outcome.NO_SITEMAP:
             update.complete(record.fingerprint, record.url, record.depth, record.referrer)
         return
@@ -65,8 +66,8 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
     tally[_COUNTERS[record.outcome]] += 1
     if record.outcome in HAS_PAGE:
         tally["pages"] += 1
-        tally["shells"] += record.shell
-        if record.rendered or record.is_partial:
+        if record.shell or record.rendered or record.is_partial:
+            tally["shells"] += record.shell
             tally["rendered"] += record.rendered
             tally["partly_rendered"] += record.is_partial
         update.pages[state.site_of(host_of(record.url))] += 1
@@ -84,7 +85,7 @@ def _reason_to_set_aside(visit: Visit, state: CrawlState) -> str:
 def add_links(
     update: FrontierUpdate, record: Record, state: CrawlState, sink: LinkSink | None = None
 ) -> None:
-    """What the record found. The links to pages and listings go to `sink`, if there is one."""
+    """What the record found. The links to pages go to `sink`, if there is one."""
     if isinstance(record, HostPoliteness):
         update.politeness[record.host] = record.not_before, record.crawl_delay_s, record.entry_urls
         return
@@ -99,13 +100,15 @@ def add_links(
             update.cuts[rule].append(url)
     if state.known_pages_first and _may_wait(record, state):
         return
-    sink = sink or partial(_add_to, update)
+    sink = sink or partial(_add_to, update, _PAGE)
     if record.links:
-        _link(sink, record, record.links, record.depth, UrlKind.PAGE, logged_priorities(record, state))
+        _link(sink, record, record.links, record.depth, _PAGE, logged_priorities(record, state))
     if overruled:
         _link(sink, record, overruled, record.depth, UrlKind.PAGE)
     if record.listings:
-        _link(sink, record, record.listings, record.depth, UrlKind.LISTING)
+        _link(
+            partial(_add_to, update, UrlKind.LISTING), record, record.listings, record.depth, UrlKind.LISTING
+        )
 
 
 def _may_wait(visit: Visit, state: CrawlState) -> bool:
@@ -139,7 +142,7 @@ def add_rescoped(
         found += [(url, UrlKind.PAGE) for url in visit.links]
         found += [(url, UrlKind.LISTING) for url in visit.listings]
     elif visit.outcome is Outcome.LISTING:
-        _link(partial(_add_to, update), visit, visit.links, depth, UrlKind.PAGE)
+        _link(partial(_add_to, update, _PAGE), visit, visit.links, depth, UrlKind.PAGE)
     update.requeues |= visit.outcome is Outcome.LISTING
     if current and visit.location and visit.depth:
         _repeat_seeds_hop(update, visit, state)
@@ -152,7 +155,7 @@ def add_rescoped(
             admitted[kind].append(url)
     for kind, urls in admitted.items():
         if urls:
-            _link(partial(_add_to, update), visit, urls, depth, kind)
+            _link(partial(_add_to, update, kind), visit, urls, depth, kind)
     for url, rule in visit.cuts:
         stands = not overruled if rule == RejectReason.FOLLOW else current and rule not in REVOCABLE
         if stands:
@@ -176,24 +179,23 @@ def _link(
 ) -> None:
     chain = (*source.chain, source.fingerprint) if source.location else ()
     depth, referrer = link_depth(depth, bool(chain), kind), short_fingerprint(source.fingerprint)
-    all_are_exempt = source.is_exempt if chain else source.outcome is Outcome.LISTING
+    all_are_exempt = source.is_exempt if chain else source.outcome is _LISTING
     usual = pack_extra(kind, chain, (), all_are_exempt)
     if not (source.vouched or priorities):
-        sink(urls, depth, referrer, usual, kind)
+        sink(urls, depth, entry_ends(depth, referrer, usual))
         return
     vouched, exempt = {source.links[place] for place in source.vouched}, pack_extra(kind, chain, (), True)
     for url in urls:
         extra = exempt if url in vouched else usual
         if priorities and url in priorities:
             extra = with_priority(priorities[url], extra)
-        sink((url,), depth, referrer, extra, kind)
+        sink((url,), depth, entry_ends(depth, referrer, extra))
 
 
 def _add_to(
-    update: FrontierUpdate, urls: Sequence[str], depth: int, referrer: int, extra: bytes, kind: int
+    update: FrontierUpdate, kind: int, urls: Sequence[str], _depth: int, ends: tuple[bytes, bytes]
 ) -> None:
-    for url in urls:
-        update.link(fingerprint(url), url, depth, referrer, extra, queue_for(url, kind))
+    update.link_all([(fingerprint(url), url, ends, queue_for(url, kind)) for url in urls], len(urls))
 
 
 def queue_for(url: str, kind: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checkpoint.log.identity import unsigned_fingerprints
-from crawler.recovery.frontier_updates import queue_for
+from crawler.policy.shapes import queues_of
 from frontier import FrontierUpdate
 
 _MAX_SLOTS = 1 << 24  # 128 MB
@@ -25,31 +25,29 @@ class LinkSieve:
         self._slots = min(_MAX_SLOTS, 1 << (log_bytes // _LOG_BYTES_PER_SLOT).bit_length())
         self._table = np.zeros(self._slots + _PROBES, np.int64)
         self._by_depth = by_depth
-        self._runs: list[tuple[Sequence[str], int, int, bytes, int]] = []
+        self._runs: list[tuple[Sequence[str], int, tuple[bytes, bytes]]] = []
 
     def note_completions(self, keys: Sequence[int], depths: Sequence[int]) -> None:
         self._insert(self._keys(np.array(keys, np.int64), np.array(depths, np.int64)))
 
-    def collect(self, urls: Sequence[str], depth: int, referrer: int, extra: bytes, kind: int) -> None:
-        """A `LinkSink`."""
-        self._runs.append((urls, depth, referrer, extra, kind))
+    def collect(self, urls: Sequence[str], depth: int, ends: tuple[bytes, bytes]) -> None:
+        self._runs.append((urls, depth, ends))
 
     def drain_into(self, update: FrontierUpdate) -> None:
-        """Of the collected links, add the first to each URL that is not known, in their order."""
+        """Of the collected links to pages, add the first to each URL that is not known, in their order."""
         if not self._runs:
             return
         runs, self._runs = self._runs, []
-        url_lists, depths, *_ = zip(*runs, strict=True)
+        url_lists, depths, ends = zip(*runs, strict=True)
         urls = list(chain.from_iterable(url_lists))
         run_of = np.repeat(np.arange(len(runs)), list(map(len, url_lists)))
         found = (np.fromiter(unsigned_fingerprints(urls), np.uint64, len(urls)) ^ np.uint64(1 << 63)).view(
             np.int64
         )
         new = self._insert(self._keys(found, np.array(depths, np.int64)[run_of]))
-        link = update.link
-        for key, place, run in zip(found[new].tolist(), new.tolist(), run_of[new].tolist(), strict=True):
-            url, (_, depth, referrer, extra, kind) = urls[place], runs[run]
-            link(key, url, depth, referrer, extra, queue_for(url, kind))
+        urls = list(map(urls.__getitem__, new.tolist()))
+        columns = found[new].tolist(), urls, map(ends.__getitem__, run_of[new].tolist()), queues_of(urls)
+        update.link_all(zip(*columns, strict=True), len(urls))
 
     def _keys(self, found: NDArray[np.int64], depths: NDArray[np.int64]) -> NDArray[np.int64]:
         return found ^ (depths * _DEPTH_MIXER) if self._by_depth else found

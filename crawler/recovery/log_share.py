@@ -8,7 +8,7 @@ from crawler.settings import CrawlSettings
 from frontier import Frontier, FrontierUpdate, Part, Span
 
 BATCH_SIZE = 10_000  # links and completions; Redis serves nobody else while it applies them
-_BATCH_BYTES = 1 << 19  # of the log, which hold about as many
+_BATCH_BYTES = 1 << 21  # of the log: some 40,000 links, so that each host has several
 
 
 def span_name(instance: int, segment: Segment) -> str:

@@ -12,12 +12,15 @@ local PAGE_BYTES = 16384
 local spools = {}
 local missing = {}  -- {spool, stub, file}
 
+local byte, STAR = string.byte, 42
+
 local function is_stub(element)
-  return string.byte(element, 9) == 42
+  return byte(element, 9) == STAR
 end
 
 local function entries_in(element)
-  return is_stub(element) and string.byte(element, 10) or 1
+  local mark, entries = byte(element, 9, 10)
+  return mark == STAR and entries or 1
 end
 
 local function page_key(spool, page)
@@ -97,16 +100,18 @@ end
 
 -- Stubs for entries and stubs, in their order, each for as many entries as fit.
 local function pack(shard, elements)
-  local stubs, group, entries = {}, {}, 0
+  local stubs, group, size, entries = {}, {}, 0, 0
   local function close()
-    local is_packed = #group == 1 and is_stub(group[1])
+    local is_packed = size == 1 and is_stub(group[1])
     stubs[#stubs + 1] = is_packed and group[1] or write_block(shard, group, depth_of(group[1]), entries)
-    group, entries = {}, 0
+    group, size, entries = {}, 0, 0
   end
-  for _, element in ipairs(elements) do
+  for i = 1, #elements do
+    local element = elements[i]
     local more = entries_in(element)
     if entries + more > BLOCK_ENTRIES then close() end
-    group[#group + 1], entries = element, entries + more
+    size, entries = size + 1, entries + more
+    group[size] = element
   end
   if entries > 0 then close() end
   return stubs

@@ -3,7 +3,9 @@
 
 local function admit(shard, host, fingerprints, entries, shapes)
   local new, new_shapes, slots = {}, {}, args.requeues and slots_of(host) or {}
-  for i, fingerprint in ipairs(fingerprints) do
+  local found = 0
+  for i = 1, #fingerprints do
+    local fingerprint = fingerprints[i]
     local is_wanted = see(shard, fingerprint, entries[i])
     local state = not is_wanted and #slots > 0 and state_of(shard, fingerprint)
     if state and state.slot and is_recalled(slots, state, entries[i]) then
@@ -11,8 +13,8 @@ local function admit(shard, host, fingerprints, entries, shapes)
       is_wanted = true
     end
     if is_wanted then
-      new[#new + 1] = entries[i]
-      new_shapes[#new] = shapes[i]
+      found = found + 1
+      new[found], new_shapes[found] = entries[i], shapes[i]
     end
   end
   enqueue(shard, host, new, new_shapes)
@@ -21,9 +23,10 @@ end
 -- A live completion finds its URL leased. A replayed one may find it unknown, set aside, or still queued.
 local function complete(shard, host, fingerprints, entries, asides)
   local leased, finished, slots = edition .. 'leased:' .. host, 0, nil
+  local may_be_leased = args.token or call('EXISTS', leased) == 1
   for i, entry in ipairs(entries) do
-    local path, fingerprint = path_of(entry), fingerprints[i]
-    local was_leased = call('HDEL', leased, path) == 1
+    local fingerprint = fingerprints[i]
+    local was_leased = may_be_leased and call('HDEL', leased, path_of(entry)) == 1
     local settles = (args.depths or not was_leased) and see(shard, fingerprint, entry) or was_leased
     if was_leased then finished = finished + 1 end
     -- A reason that ends in a colon is an answer: it is set aside only for the operator's retry, and is as good as done.
@@ -34,7 +37,7 @@ local function complete(shard, host, fingerprints, entries, asides)
         slots = slots or slots_of(host)
         take_back(shard, slots, fingerprint, state)
       else
-        skip(shard, host, path)
+        skip(shard, host, path_of(entry))
       end
     end
     if asides[i] ~= '' and (settles or is_done) then

@@ -24,8 +24,10 @@ local function table_of(kind, shard)
 end
 
 -- Lua's numbers are doubles, so a fingerprint stays a string and its last digits choose the bucket.
+local sub, tonumber = string.sub, tonumber
+
 local function hash_of(fingerprint)
-  return tonumber(string.sub(fingerprint, -12))
+  return tonumber(sub(fingerprint, -9))
 end
 
 local function bucket_of(set, fingerprint)
@@ -40,12 +42,15 @@ local function bucket_of(set, fingerprint)
 end
 
 local function split(set)
-  local old, moved, kept = set.buckets - set.round, {}, {}
-  local found = call(set.is_hash and 'HGETALL' or 'SMEMBERS', set.prefix .. old)
-  for i = 1, #found, set.is_hash and 2 or 1 do
-    local half = hash_of(found[i]) % (set.round * 2) == old and kept or moved
-    half[#half + 1] = found[i]
-    if set.is_hash then half[#half + 1] = found[i + 1] end
+  local old, modulus, moved, kept = set.buckets - set.round, set.round * 2, {}, {}
+  local found, width = call(set.is_hash and 'HGETALL' or 'SMEMBERS', set.prefix .. old), set.is_hash and 2 or 1
+  local moves, stays = 0, 0
+  for i = 1, #found, width do
+    if hash_of(found[i]) % modulus == old then
+      kept[stays + width], kept[stays + 1], stays = found[i + width - 1], found[i], stays + width
+    else
+      moved[moves + width], moved[moves + 1], moves = found[i + width - 1], found[i], moves + width
+    end
   end
   call('DEL', set.prefix .. old)
   call_in_parts(set.is_hash and 'HSET' or 'SADD', set.prefix .. old, kept)
@@ -129,8 +134,8 @@ local function see(shard, fingerprint, entry)
   if args.depths then
     is_new = see_at_depth(shard, fingerprint, depth_of(entry))
   else
-    local has_state = table_of('states', shard).stands_alone and state_of(shard, fingerprint)
-    is_new = not has_state and add(table_of('seen', shard), fingerprint)
+    local states, seen = tables.states[shard] or table_of('states', shard), tables.seen[shard] or table_of('seen', shard)
+    is_new = not (states.stands_alone and state_of(shard, fingerprint)) and add(seen, fingerprint)
   end
   if is_new then newly_seen = newly_seen + 1 end
   return is_new

@@ -58,7 +58,7 @@ class _Display:
         else:
             line = f"The index has {size}: {update.read:,} read, {update.dropped:,} replaced or removed."
             if seconds is not None:
-                line += f" It took {duration(seconds)}, {update.sidecar_s:.2f} s of it for the sidecar."
+                line += f" It took {duration(seconds)}, {update.sidecar_s:.2f} s of it for link analysis."
         if update.lag:
             line += f" Changes that link analysis has yet to see: {update.lag:,}."
         if update.set_aside:
