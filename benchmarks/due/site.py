@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -67,6 +67,10 @@ class ChangingSite:
 def served(site: ChangingSite) -> Iterator[str]:
     class Handler(BaseHTTPRequestHandler):
         protocol_version, wbufsize = "HTTP/1.1", -1
+
+        def handle(self) -> None:
+            with suppress(ConnectionResetError):  # as when a crawl ends
+                super().handle()
 
         def do_GET(self) -> None:
             status, headers, body = site.answer(origin, self.path, self.headers["If-None-Match"])
