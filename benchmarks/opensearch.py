@@ -66,7 +66,7 @@ def _export_through_kills(nodes: list[Node], folders: list[Path], pages: int) ->
     )
     nodes[1].start()
     nodes[1].wait_for_cluster(len(nodes))
-    nodes[0].client.cluster.health(wait_for_status="green", params={"timeout": "100s"})
+    wait_for(lambda: nodes[0].client.cluster.health()["status"] == "green", "the second copy", _PATIENCE_S)
     again = run([*SEINE, "export", "opensearch", address, "--dir", folders[0]])
     report(Figure("Export again, with nothing new", f"{again.cpu_s:.1f} s of CPU"))
 
