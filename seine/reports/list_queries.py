@@ -37,7 +37,8 @@ class ListQuery(NamedTuple):
 
 def asked_in(state: CrawlState) -> str:
     """The last generation that asked for all of `host`. A URL that was tried before it is left to fetch."""
-    coverage, hosts = state.coverage, defaultdict(list)
+    coverage = state.coverage
+    hosts: defaultdict[int, list[str]] = defaultdict(list)
     for site, generation in coverage.site_generations.items():
         hosts[generation] += ("'{}'".format(host.replace("'", "''")) for host in (site, f"www.{site}"))
     cases = "".join(f"WHEN host IN ({', '.join(some)}) THEN {number:d} " for number, some in hosts.items())

@@ -10,7 +10,7 @@ import pytest
 
 from checkpoint import ShapeVerdict
 from crawler.policy.scope import Scope
-from crawler.policy.shapes import shape_of
+from crawler.policy.shapes import queue_of, queues_of, shape_of
 from crawler.processing.soft_404 import PROBE_PREFIX
 from crawler.settings import CrawlRules
 from frontier import Frontier, FrontierStats, RedisConnection
@@ -305,3 +305,27 @@ def test_sitemap_entries_are_never_suspended(run):
     home = '<link rel="alternate" type="application/rss+xml" href="/map.txt">'
     crawl = run(lambda at: {"/": home, "/map.txt": sitemap}.get(at) or TRAPS["one page with ids"][0](at))
     assert crawl.has_ended and crawl.suspended and set(listed) <= set(crawl.asked)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_urls_get_the_same_queues_in_bulk_as_one_by_one(seed):
+    rng = random.Random(seed)
+    parts = [
+        "/",
+        "//",
+        "?",
+        "&",
+        "=",
+        "page",
+        "/page/",
+        "p",
+        "7",
+        "2024",
+        "item",
+        ".html",
+        "%C3%A9",
+        "http://b/",
+    ]
+    hosts = [HOME, "https://a1.test:8443/", "http://[::1]/"]
+    urls = [rng.choice(hosts) + "".join(rng.choices(parts, k=rng.randrange(7))) for _ in range(500)]
+    assert list(queues_of(urls)) == list(map(queue_of, urls))

@@ -140,6 +140,14 @@ def test_a_refresh_that_is_interrupted_visits_the_site_once(folder, web, process
     assert len(unchanged) <= web.web.size + web.web.hosts
 
 
+def test_a_refresh_in_the_background_can_keep_to_what_is_due(folder, web, processes):
+    seine("crawl", "--dir", folder.root, *web.web.seeds, "--delay", "0")
+    web.clear_log()
+    start(folder, "--refresh", "--due")
+    wait_until(lambda: web.requests() and not processes())
+    assert {request.url for request in web.requests() if request.result == "304"} == set(web.web.seeds)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

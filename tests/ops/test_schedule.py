@@ -59,3 +59,15 @@ def test_the_index_is_updated_even_when_a_site_is_down(folder, web, crontab, tmp
     assert "`seine crawl --refresh` failed: see" in night.stderr
     assert {request.url for request in web.requests() if request.result == "304"} == web.web.urls()
     assert json.loads((folder.chunks / "manifest.json").read_text())["pages"] == web.web.size + 1
+
+
+def test_a_schedule_for_due_pages_asks_only_for_the_seeds_of_a_fresh_crawl(folder, web, crontab):
+    seine("crawl", "--dir", folder.root, *web.web.seeds, "--delay", "0")
+    assert "needs a time" in schedule(folder, "--due", expect=2).stderr
+    schedule(folder, "02:00", "--due")
+    assert "pages that are due" in schedule(folder).stdout
+    web.clear_log()
+
+    (night,) = run_cron_entries(crontab)
+    assert night.returncode == 0
+    assert {request.url for request in web.requests() if request.result == "304"} == set(web.web.seeds)
