@@ -60,7 +60,10 @@ def main() -> None:
         rebuild_s = _crawl_and_kill(command, new_pages, 1)
     work = f"Resume after a kill, {stored:,} pages stored"
     report(Figure(work, f"{resume_s:.1f} s", target="within 5 s", met=resume_s <= 5))
-    report(Figure(f"{work}, and Redis's data lost", f"{rebuild_s:.1f} s", target="20 s", met=rebuild_s <= 20))
+    pages = stored + step * options.rounds
+    each_s = rebuild_s * 1_000_000 / pages
+    took = f"{rebuild_s:.1f} s, or {each_s:.1f} s a million"
+    report(Figure(f"Rebuild a lost frontier of {pages:,} pages", took, target="20 s", met=each_s <= 20))
 
 
 if __name__ == "__main__":

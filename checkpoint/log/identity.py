@@ -31,7 +31,9 @@ def unsigned_fingerprints(urls: Sequence[str]) -> Iterator[int]:
     if not urls:
         return iter(())
     lines = "\n".join(urls)  # no normalised URL has a line break
-    return map(xxh3_64_intdigest, _ESCAPE.sub(_plain_escape, lines).encode().split(b"\n"))
+    if "%" in lines:
+        lines = _ESCAPE.sub(_plain_escape, lines)
+    return map(xxh3_64_intdigest, lines.encode().split(b"\n"))
 
 
 def digest_of(body: bytes) -> bytes:

@@ -197,10 +197,9 @@ def repack(payload: bytes, record: Record) -> bytes:
 
 def unpack(payload: bytes) -> Record | None:
     """None for a type from a later release. Fields from one are skipped, and missing ones get defaults."""
-    tag, stored = _split(payload)
-    if (kind := _TYPES.get(tag)) is None:
+    if (kind := _TYPES.get(_FORMAT_1_TAGS.get(payload[0], payload[0]))) is None:
         return None
-    fields = list(stored)
+    fields = [*_split(payload)[1]]
     if kind is Visit:
         fields[2] = _OUTCOMES[fields[2]]
     known = len(kind._fields)

@@ -105,9 +105,13 @@ class Segment:
         self, start: int = 0, on_damage: OnDamage = ignore_damage
     ) -> Iterator[tuple[int, int, Record]]:
         """Yield (offset, end, record) for those of known types, also while a worker appends."""
-        for offset, end, payload in read_frames(self.log_path, start, self.sealed_end(), on_damage):
-            if not payload.startswith(_SEAL_TAG) and (record := unpack(payload)):
+        for offset, end, payload in self.frames(start, on_damage):
+            if record := unpack(payload):
                 yield offset, end, record
+
+    def frames(self, start: int, on_damage: OnDamage) -> Iterator[tuple[int, int, bytes]]:
+        """`records`, still packed and of any type."""
+        return read_frames(self.log_path, start, self.sealed_end(), on_damage)
 
     def visits(self, on_damage: OnDamage = ignore_damage) -> Iterator[Visit]:
         return (record for _, _, record in self.records(0, on_damage) if isinstance(record, Visit))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from types import MappingProxyType
 
 from checkpoint import Blocklist, Event, EventKind, fingerprint
@@ -111,7 +112,7 @@ class CrawlState:
         """Whether this generation has come to its end at least once."""
         return any(event.data["number"] == self.generation for event in self.finishes)
 
-    @property
+    @cached_property
     def known_pages_first(self) -> bool:
         """Whether new links wait until the revisits are done.
 

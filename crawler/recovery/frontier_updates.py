@@ -57,14 +57,15 @@ def add_completion(update: FrontierUpdate, record: Record, state: CrawlState) ->
         update.pages[state.site_of(host_of(record.url))] -= 1
         return
     tally["visits"] += 1
-    if record.outcome not in HAS_PAGE and (reason := _reason_to_set_aside(record, state)):
+    has_page = record.outcome in HAS_PAGE
+    if not has_page and (reason := _reason_to_set_aside(record, state)):
         tally["seed-failures"] += is_seed(record) and record.outcome in SEED_FAILURES
         extra = pack_extra(record.kind, record.chain, record.prior, record.is_exempt)
         update.complete(record.fingerprint, record.url, record.depth, record.referrer, extra, reason)
         return
     update.complete(record.fingerprint, record.url, record.depth, record.referrer)
     tally[_COUNTERS[record.outcome]] += 1
-    if record.outcome in HAS_PAGE:
+    if has_page:
         tally["pages"] += 1
         if record.shell or record.rendered or record.is_partial:
             tally["shells"] += record.shell

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 
 from checkpoint import Record, Segment, seal_abandoned, segments_in
+from checkpoint.log.records import unpack
 from crawler.policy.crawl_state import CrawlState
 from crawler.settings import CrawlSettings
 from frontier import Frontier, FrontierUpdate, Part, Span
 
 BATCH_SIZE = 10_000  # links and completions; Redis serves nobody else while it applies them
-_BATCH_BYTES = 1 << 21  # of the log: some 40,000 links, so that each host has several
+_BATCH_BYTES = 1 << 22  # of the log: some 80,000 links, so that each host has several
 
 
 def span_name(instance: int, segment: Segment) -> str:
@@ -60,24 +61,25 @@ class LogShare:
         """Of this generation's segments."""
         return sum((each.sealed_end() or 0) - self.applied(part, each)[0] for each in self.current)
 
-    def batches(self, segment: Segment, part: Part) -> Iterator[tuple[Span, list[Record]]]:
+    def batches(self, segment: Segment, part: Part) -> Iterator[tuple[Span, Iterator[Record]]]:
         """The records that Redis lacks.
 
-        A batch ends wherever a partition stands, so each either takes it whole or has it already.
+        A batch ends wherever a partition stands, so each either takes it whole or has it already. Its
+        records are unpacked one at a time, so that each is used and freed while the processor's cache has it.
         """
         name, stops = span_name(self.instance, segment), self.applied(part, segment)
         start, last = stops[0], segment.sealed_end() or 0
         if start >= last:
             return
-        stops, batch = [*stops[1:], last], list[Record]()
-        for offset, _, record in segment.records(start, lambda _: segment.mark_suspect()):
+        stops, batch = [*stops[1:], last], list[bytes]()
+        for offset, _, payload in segment.frames(start, lambda _: segment.mark_suspect()):
             while offset >= stops[0] or offset - start >= _BATCH_BYTES:
                 stop = stops.pop(0) if offset >= stops[0] else offset
-                yield Span(name, start, stop), batch
+                yield Span(name, start, stop), filter(None, map(unpack, batch))
                 start, batch = stop, []
-            batch.append(record)
+            batch.append(payload)
         for stop in stops:
-            yield Span(name, start, stop), batch
+            yield Span(name, start, stop), filter(None, map(unpack, batch))
             start, batch = stop, []
 
     def apply(self, segment: Segment, part: Part, add: Callable[[FrontierUpdate, Record], None]) -> None:

@@ -1,8 +1,11 @@
 """Log replay: bringing Redis up to this generation's records in a worker's share of the log."""
 
-from collections.abc import Generator
+import gc
+import sys
+from collections import deque
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 
 import checkpoint
@@ -13,8 +16,23 @@ from crawler.recovery.log_share import LogShare
 from frontier import FrontierUpdate, Part, Span
 
 _SIEVE_FROM_BYTES = 1 << 20  # of the log; for less, the sieve saves less than numpy takes to load
+_SWITCH_S = 0.0002  # the sender needs the GIL for each socket buffer that it fills, and Redis waits meanwhile
+_MOST_AHEAD = 8  # batches; Redis is slow in bursts, when its buckets split
+_YOUNG_OBJECTS = 1_000_000  # batches have no cycles, so the collector would search them in vain
 
 _Updates = Generator[tuple[FrontierUpdate, Span], None, None]
+
+
+@contextmanager
+def _tuned_for_bulk() -> Iterator[None]:
+    switch_s, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    sys.setswitchinterval(_SWITCH_S)
+    gc.set_threshold(_YOUNG_OBJECTS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(switch_s)
+        gc.set_threshold(*thresholds)
 
 
 class Replay:
@@ -72,12 +90,15 @@ class Replay:
                 yield update, span
 
     def _send_all(self, updates: _Updates, part: Part) -> None:
-        """In order. The next is made while Redis applies one."""
-        sent: Future[FrontierUpdate] | None = None
-        with ThreadPoolExecutor(1) as sender, closing(updates):
-            for update, span in updates:
-                if sent:
-                    sent.result()
-                sent = sender.submit(self._share.send, update, span, part)
-            if sent:
-                sent.result()
+        """In order. The next are made while Redis applies one. It refuses any that would leave a gap."""
+        sent: deque[Future[FrontierUpdate]] = deque()
+        with _tuned_for_bulk(), ThreadPoolExecutor(1) as sender, closing(updates):
+            try:
+                for update, span in updates:
+                    sent.append(sender.submit(self._share.send, update, span, part))
+                    while sent and (sent[0].done() or len(sent) > _MOST_AHEAD):
+                        sent.popleft().result()
+                while sent:
+                    sent.popleft().result()
+            finally:
+                sender.shutdown(cancel_futures=True)
