@@ -9,11 +9,11 @@ from pathlib import Path
 
 from crawler.status import Wait, WaitReason
 
-_BEAT = struct.Struct("<dq")  # monotonic time; fingerprint of the page being parsed, or 0
 _CRASHES = struct.Struct("<64q")  # the pages that were being parsed when a worker died, newest first
 _WAITING = struct.Struct("1023sB")  # a `Wait`: its text, and its reason's place in _REASONS
 _REASONS = [None, *WaitReason]
-_CRASHES_AT = _BEAT.size
+_PARSING_AT = 8  # after the monotonic time of the last beat: the fingerprint of the page being parsed, or 0
+_CRASHES_AT = 16
 _WAITING_AT = _CRASHES_AT + _CRASHES.size
 _SIZE = _WAITING_AT + _WAITING.size
 
@@ -29,27 +29,29 @@ class Heartbeat:
         if os.fstat(self._descriptor).st_size < _SIZE:
             os.pwrite(self._descriptor, bytes(_SIZE), 0)
         self._map = mmap.mmap(self._descriptor, _SIZE)
+        # A view stores a number in one step. `pack_into` zeroes it first, which the driver would see.
+        self._time = memoryview(self._map)[:_PARSING_AT].cast("d")
+        self._parsing = memoryview(self._map)[_PARSING_AT:_CRASHES_AT].cast("q")
         self.used_before = False
         self.poisoned: frozenset[int] = frozenset()
 
     def occupy(self) -> None:
         """Wait until the last worker of this number is dead, and learn what it died of."""
         fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-        last_beat, parsing = _BEAT.unpack_from(self._map)
         crashes = _CRASHES.unpack_from(self._map, _CRASHES_AT)
-        if parsing:
+        if parsing := self._parsing[0]:
             crashes = (parsing, *crashes[:-1])
             _CRASHES.pack_into(self._map, _CRASHES_AT, *crashes)
         self.poisoned = frozenset(page for page in crashes if page and crashes.count(page) >= _MAX_CRASHES)
-        self.used_before = last_beat != 0
+        self.used_before = self.last_beat != 0
         self.beat()
 
     def beat(self, parsing: int = 0) -> None:
-        _BEAT.pack_into(self._map, 0, time.monotonic(), parsing)
+        self._time[0], self._parsing[0] = time.monotonic(), parsing
 
     @property
     def last_beat(self) -> float:
-        return float(_BEAT.unpack_from(self._map)[0])
+        return self._time[0]
 
     @property
     def wait(self) -> Wait:
