@@ -1,7 +1,7 @@
 """Run the benchmarks in turn and print one Markdown table. With --plot, also draw the ratios to the peers.
 
 The full set takes hours. It needs `scripts/setup.sh test bench`,
-Debian's nginx, npm, wget2, wrk and iproute2, and OpenSearch.
+Debian's nginx, npm, rsync, wget2, wrk and iproute2, and OpenSearch.
 """
 
 import json

@@ -1,16 +1,18 @@
-"""Crawl 5 million generated pages on two instances, with kills; index them, refresh a part, and search.
+"""Crawl over 5 million generated pages on two instances, with kills; index them, refresh a part, and search.
 
-Each page names ten new ones, so 50 million URLs are known at the end. The crawl stops on the way, at 200,000
-and 2 million pages, to time what should not grow with it. It takes over an hour, and 20 GB of disk.
+Nearly every page names ten new ones, so 50 million URLs are known at the end. The crawl stops on the way, at
+200,000 and 2 million pages, to time what should not grow with it. It takes an hour, and 20 GB of disk.
 """
 
 import json
 import sys
 import time
 from array import array
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -24,7 +26,7 @@ from benchmarks.web.model import WORDS
 from checkpoint import Outcome, visits_in
 
 _WEB = Web(hosts=1000, pages_per_host=10**12, page_bytes=0, fanout=10, links=0, port=8950)
-_STOPS = (200_000, 2_000_000, 5_000_000)
+_STOPS = (200_000, 2_000_000, 5_250_000)
 _MOST_GROWTH = 1.25
 _MOST_MB = 1000
 _REFRESHED_SITES = 10
@@ -62,6 +64,13 @@ def _index(site: Installation, what: str) -> None:
     report(Figure(f"Index {what}", f"{timing.wall_s:,.0f} s, {timing.cpu_s:,.0f} s of CPU"))
 
 
+def _refresh_starts_s(site: Installation, rounds: int) -> Iterator[float]:
+    with site.savepoint() as roll_back:
+        for _ in range(rounds):
+            yield site.first_request_s(["--refresh"])
+            roll_back()
+
+
 def _small_jobs(site: Installation, pages: int, rounds: int) -> dict[str, float]:
     """In seconds: of CPU for a command, and by the clock for a first request."""
 
@@ -72,15 +81,11 @@ def _small_jobs(site: Installation, pages: int, rounds: int) -> dict[str, float]
     def why(page: int) -> float:
         return median(site.seine("why", site.served.web.url(0, page)).cpu_s for _ in range(rounds))
 
-    def start_refresh() -> float:
-        with site.copy() as twin:
-            return twin.first_request_s(["--refresh"])
-
     return {
         "`index` of one more page": median(map(index_another, range(rounds))),
         "`why`, of a stored page": why(1),
         "`why`, of a URL that nothing names": why(_WEB.pages_per_host - 1),
-        "From `crawl --refresh` to its first request": start_refresh(),
+        "From `crawl --refresh` to its first request": median(_refresh_starts_s(site, rounds)),
     }
 
 
@@ -92,16 +97,17 @@ def _rebuild_frontier(site: Installation, pages: int) -> None:
 
 def _count(site: Installation, pages: int) -> None:
     """The web is a tree, so each stored page must have made exactly its children known."""
-    stored, names = array("q"), set()
+    stored, names, children = array("q"), set(), 0
     for visit in visits_in([folder / "pages" for folder in site.folders]):
         if visit.outcome is Outcome.PAGE:
             stored.append(visit.fingerprint)
-        else:
+            children += len(_WEB.children(0, _WEB.page_at(urlsplit(visit.url).path) or 0))
+        elif visit.outcome is not Outcome.UNCHANGED:
             names.add(visit.url)
     # Each robots.txt brings a guess at its host's sitemap, which may still be queued.
     guesses = sum(url.endswith("/robots.txt") - url.endswith("/sitemap.xml") for url in names)
     distinct, known = len(np.unique(stored)), len(stored) + site.status()["queued"] - guesses
-    is_exact = len(stored) == distinct == pages and known == _WEB.hosts + pages * _WEB.fanout
+    is_exact = len(stored) == distinct == pages and known == _WEB.hosts + children
     found = f"{len(stored):,}, of them {distinct:,} distinct; {known:,}"
     report(Figure("Pages stored; URLs known", found, target="none lost or doubled", met=is_exact))
     used = site.redis.client.info("memory")["used_memory"]

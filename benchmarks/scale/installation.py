@@ -1,9 +1,10 @@
 """Two instances and their Redis."""
 
 import json
+import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -79,23 +80,23 @@ class Installation:
             return time.perf_counter() - began
 
     @contextmanager
-    def copy(self) -> Iterator["Installation"]:
-        """One to spoil, with the same frontier and no index."""
-        root = self.root / "copy"
-        root.mkdir()
+    def savepoint(self) -> Iterator[Callable[[], None]]:
+        """Gives a function that puts the folders and the frontier back as they are now."""
+        saved = self.root / "savepoint"
+        saved.mkdir()
+        self.redis.client.save()
+        _mirror([*self.folders, self.redis.snapshot], saved)
+
+        def roll_back() -> None:
+            self.redis.kill()
+            for path in [*self.folders, self.redis.snapshot]:
+                _mirror([saved / path.name], path.parent)
+            self.redis.start()
+
         try:
-            with shared_redis(root) as redis:
-                twin = Installation(root, self.served, redis)
-                redis.kill()
-                self.redis.client.save()
-                shutil.copy(self.redis.snapshot, redis.snapshot)
-                redis.start()
-                for source, target in zip(self.folders, twin.folders, strict=True):
-                    shutil.copytree(source, target, ignore=shutil.ignore_patterns("chunks", "*.catalog*"))
-                    run([*SEINE, "changes", "--since", "1s", "--dir", target])  # builds its catalogue
-                yield twin
+            yield roll_back
         finally:
-            shutil.rmtree(root)
+            shutil.rmtree(saved)
 
     @property
     def _variables(self) -> dict[str, str]:
@@ -113,6 +114,12 @@ class Installation:
             if None not in codes:
                 return
             time.sleep(0.2 if total else 0.01)
+
+
+def _mirror(sources: list[Path], folder: Path) -> None:
+    """In place, as a catalogue that changes its inode is built again."""
+    run(["rsync", "-a", "--inplace", "--delete", "--modify-window=-1", "--exclude=chunks", *sources, folder])
+    os.sync()  # or the next crawl's first sync would wait for these writes
 
 
 def shared_redis(root: Path) -> RedisServer:
