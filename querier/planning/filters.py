@@ -13,6 +13,7 @@ import numpy as np
 from indexer import TYPES, IndexReader, origin_of
 from indexer.codec.compressed_strings import encode
 from indexer.codec.fact_table import NO_DATE
+from indexer.kernels import scratch
 from indexer.kernels.arrays import Array, Flags
 from querier.kernels.layout import DOC, OPTIONAL, SOURCE, BlockBuffer, DocColumns
 from querier.kernels.scorers import union_leaves
@@ -71,14 +72,15 @@ def prefix_docs(index: IndexReader, pages: DocColumns, room: PrefixRoom, prefix:
     finally:  # the prompt goes on after Ctrl-C
         room.rows[found.nonzero()[0]] = 0
     rows[:, DOC] = docs
-    return DocList.of_rows(rows, plan.blocks)
+    return DocList.of_rows(scratch.kept(rows), plan.blocks)
 
 
 def filter_docs(index: IndexReader, wanted: str | None) -> DocList:
     """The live pages that pass a filter, given as its `QueryTerm` has it. Without one, all of them."""
-    return DocList.of(
+    docs = DocList.of(
         np.flatnonzero(index.live & _passing(index, *wanted.split(":", 1)) if wanted else index.live)
     )
+    return docs._replace(rows=scratch.kept(docs.rows))
 
 
 def _passing(index: IndexReader, field: str, value: str) -> Flags:

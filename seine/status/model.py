@@ -93,7 +93,7 @@ class CrawlStatus:
     pages: int = 0
     kept: int = 0  # of those, the ones that a partial refresh has left out; counted near its end
     queued: int = 0
-    backlog: int = 0  # URLs that earlier generations left, and that this one has not queued
+    backlog: int = 0  # URLs that earlier generations left, less those queued now, some of which may be new
     seen: int = 0
     errors: int = 0
     set_aside: int = 0

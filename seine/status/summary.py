@@ -133,7 +133,7 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
     if status.backlog:
         is_full = status.max_pages is not None and status.pages >= status.max_pages
         step = f"raise --max-pages {status.max_pages}" if is_full else "run it without --refresh"
-        yield f"{status.backlog:>10,}  left from before this refresh; {step} to go on"
+        yield f"{status.backlog:>10,}  or so left from before this refresh; {step} to go on"
     yield from map(_failing, status.parked[:_LISTED])
     for site, why in status.lost_logins.items():
         yield f"No login at {site}: {why}. With a good login, the same command gets the missing pages."

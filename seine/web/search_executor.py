@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from enum import IntEnum, auto
 from functools import partial
+from traceback import clear_frames
 from typing import Any, TypeVar
 
 from querier.budget import Budget, OverBudget, within
@@ -91,6 +92,7 @@ class SearchQueue:
                 try:
                     self._ended.append((outcome, job(), None))
                 except Exception as error:  # the caller raises it
+                    clear_frames(error.__traceback__)  # or a cycle keeps the job's arrays until a collection
                     self._ended.append((outcome, None, error))
         with suppress(RuntimeError):  # the server has stopped
             loop.call_soon_threadsafe(self._retire, turn)

@@ -65,7 +65,7 @@ def test_the_page_limit_is_for_the_whole_crawl_and_its_backlog_is_not_forgotten(
     crawl.run(small.url())
     crawl.run(large.url(), "--max-pages", 6)
     left, since = crawl.status["queued"], len(large.asked)
-    assert f"{left}  left from before this refresh" in crawl.run("--refresh", "--site", small.host)
+    assert f"{left}  or so left from before this refresh" in crawl.run("--refresh", "--site", small.host)
     small.routes["/"] = links("/1", "/2", "/3")
     assert "2 added, 1 changed" in crawl.run("--refresh", "--site", small.host, "--max-pages", 8)
     assert len(crawl.pages) == 8 and not large.asked[since:]

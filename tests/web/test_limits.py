@@ -1,11 +1,14 @@
 """What a client can make the server hold or do."""
 
 import asyncio
+import gc
 import socket
+import weakref
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+import numpy as np
 import psutil
 import pytest
 from aiohttp import web
@@ -113,6 +116,25 @@ def test_a_job_moves_to_the_queue_that_its_cost_needs():
     ):
         with pytest.raises(HttpError, match=problem):
             asyncio.run(tries(**cost))
+
+
+def test_what_a_broken_off_job_held_is_freed_without_a_collection():
+    held = []
+
+    def job():
+        plan = np.zeros(10)
+        held.append(weakref.ref(plan))
+        check_budget(ahead_s=2)
+
+    async def still_held():
+        await SearchExecutor().run(job, QueryCost.QUICK, 0)
+        return [each() is not None for each in held]
+
+    gc.disable()
+    try:
+        assert asyncio.run(still_held()) == [False] * 3
+    finally:
+        gc.enable()
 
 
 def test_searches_are_charged_for_their_prefixes_and_phrases(chunks, monkeypatch):
