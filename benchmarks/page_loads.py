@@ -33,6 +33,6 @@ def load(browser: Any, url: str) -> PageLoad:
         page = context.new_page()
         page.on("response", lambda each: (seen.worked if each.status < 400 else seen.failed).add(each.url))
         page.on("requestfailed", lambda request: seen.failed.add(request.url))
-        page.goto(url, wait_until="load" if url.startswith("file:") else "networkidle")
+        page.goto(url, wait_until="networkidle")  # "load" may come before a style's images
         seen.images = page.evaluate(_SHOWN_IMAGES)
         return PageLoad(set(seen.worked), set(seen.failed), seen.images)  # closing fails what is under way

@@ -42,8 +42,11 @@ class Run:
             )
             await worker.run(until_s)
             await worker.scheduler.stop(0)
-            worker.scheduler._heartbeat._map.close()
-            os.close(worker.scheduler._heartbeat._descriptor)  # other tests count descriptors
+            heartbeat = worker.scheduler._heartbeat  # other tests count descriptors
+            heartbeat._time.release()
+            heartbeat._parsing.release()
+            heartbeat._map.close()
+            os.close(heartbeat._descriptor)
             self.frontier.take_back_leases()
             self.records += worker.records
             self.exchanges += worker.web.exchanges
