@@ -9,7 +9,6 @@ from pathlib import Path
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.timing import scratch_folder
 from checkpoint import ControlLog, EventKind, Outcome, SegmentWriter, Visit, digest_of, fingerprint
-from checkpoint.log.writer import compress
 from seine.reports.overview import overview_of
 from seine.reports.survey import survey_of
 from seine.reports.url_lists import ListRequest, read_list
@@ -20,17 +19,17 @@ _LARGE = "site0.test"
 _SEGMENT_VISITS = 50_000
 
 
-def _visits(host: str, pages: int, fails: bool) -> Iterator[tuple[Visit, bytes]]:
+def _visits(host: str, pages: int, fails: bool) -> Iterator[tuple[Visit, bytes | None]]:
     """A chain of pages, each with a link out of the scope. A site that fails leaves a URL for each."""
-    packed, digest = compress(_BODY), digest_of(_BODY)
+    digest = digest_of(_BODY)
     urls = [f"https://{host}/", *(f"https://{host}/manual/page-{number}" for number in range(1, pages + 1))]
     for number, url in enumerate(urls[:-1]):
         links = [urls[number + 1], *[f"{url}/left"] * fails]
         cuts = [(f"https://elsewhere.test/{number % 1000}", "scope")]
         visit = Visit(url, fingerprint(url), Outcome.PAGE, time.time(), number, status=200, digest=digest)
-        yield visit._replace(links=links, cuts=cuts), packed
+        yield visit._replace(links=links, cuts=cuts), _BODY
     outcome = Outcome.TIMEOUT if fails else Outcome.GONE
-    yield Visit(urls[-1], fingerprint(urls[-1]), outcome, time.time(), pages), b""
+    yield Visit(urls[-1], fingerprint(urls[-1]), outcome, time.time(), pages), None
 
 
 def _write_log(folder: Path, pages: int, sites: int) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from benchmarks.corpus import ROOTS, html_root
 from benchmarks.timing import cache_folder
 from checkpoint import Outcome, SegmentWriter, Visit, digest_of, fingerprint
-from checkpoint.log.writer import compress
 from parser import extract
 
 HTML = "text/html; charset=utf-8"
@@ -34,7 +33,7 @@ def write_log(pages_dir: Path, pages: Iterable[tuple[str, Path]]) -> None:
         visit = Visit(
             url, fingerprint(url), Outcome.PAGE, 0.0, status=200, headers=headers, digest=digest_of(body)
         )
-        batch.append((visit, compress(body)))
+        batch.append((visit, body))
     writer.append(batch)
     writer.seal()
 

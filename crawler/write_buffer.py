@@ -4,7 +4,6 @@ import asyncio
 from typing import NamedTuple
 
 from checkpoint import Record, ShapeVerdict, Visit
-from checkpoint.log.writer import compress
 from crawler.clock import Clock
 from crawler.policy.crawl_state import ScopeExtension
 
@@ -17,7 +16,7 @@ _BATCH_LINKS = 20_000
 
 
 class LogBatch(NamedTuple):
-    records: list[tuple[Record, bytes]]  # each with its compressed body, or none
+    records: list[tuple[Record, bytes | None]]  # each with its body, if it has one
     scope_extensions: list[ScopeExtension]
 
     @property
@@ -57,15 +56,7 @@ class WriteBuffer:
             timer.cancel()
 
     def take(self) -> LogBatch:
-        """The batch with its bodies compressed, which is quicker all at once than between requests."""
-        packed = [(record, _packed(record, body)) for record, body in self.records]
-        taken = LogBatch(packed, self.scope_extensions)
+        taken = LogBatch(self.records, self.scope_extensions)
         self.records, self.scope_extensions, self.fullness = [], [], 0.0
         self._deadline = self._now() + SYNC_EVERY_S
         return taken
-
-
-def _packed(record: Record, body: bytes | None) -> bytes:
-    if body is None:
-        return b""
-    return body if isinstance(record, Visit) and record.coding else compress(body)

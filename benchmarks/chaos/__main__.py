@@ -116,9 +116,9 @@ def main() -> None:
         trial.wait_for_end()
         verdict = trial.judge(poisoned)
         breaches = dict(verdict.breaches)
-        # Each damaged segment costs a record that may have been synced long before.
+        # A damaged record may have been synced long before.
         unexplained = _unexplained_repeats(trial, strikes, poisoned)
-        if len(unexplained) > sum(fault.__name__ == "damage_segment" for fault in faults):
+        if len(unexplained) > sum(machine.damaged_records for machine in trial.machines):
             breaches["repeated without a fault to explain it"] = unexplained
         require(breaches)
         last_request = served.requests()[-1].arrived

@@ -109,12 +109,13 @@ def damage_segment(machine: Machine, random: Random) -> None:
     """One byte of a record or a body changes while the machine is down."""
     machine.crash()
     segments = segments_in([machine.folder.pages])
-    paths = [path for segment in segments for path in (segment.log_path, segment.bodies_path)]
-    if large := [path for path in paths if path.exists() and path.stat().st_size > 2000]:
-        path = random.choice(large)
+    files = [(each, path) for each in segments for path in (each.log_path, each.bodies_path)]
+    if large := [(each, path) for each, path in files if path.exists() and path.stat().st_size > 2000]:
+        segment, path = random.choice(large)
         content = bytearray(path.read_bytes())
         content[random.randrange(len(HEADER), len(content))] ^= 0x55
         path.write_bytes(content)
+        machine.damaged_records += len(segment.damage()) or 1  # an unsealed log's last passes for a torn tail
     machine.revive()
 
 

@@ -56,6 +56,7 @@ class Machine:
         self._variables = plain_environment(variables)
         self._disk = scratch / self.name
         self.folder = Folder(self._disk / "crawl")
+        self.damaged_records = 0  # by faults, so far
         self._instance_file = scratch / f"instanceInfo{number}.txt"
         self._instance_file.write_text(f"numInstances={count}\ninstanceId={number}\n")
 

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-import zstandard
-
 from checkpoint.content_encoding import decode
+from checkpoint.log.bodies import BodyReader
 from checkpoint.log.labels import UNLABELLED, PageLabels
 from checkpoint.log.records import RENDERED_TYPE, Page, Visit
-from checkpoint.log.segment import Segment, stored_body
+from checkpoint.log.segment import Segment
 
 
 class Place(NamedTuple):
@@ -23,15 +22,15 @@ class Place(NamedTuple):
         """None if the visit has no body, or a damaged one. Raises StoreError if a store cannot give it."""
         if not (visit := self.visit()).body_at:
             return None
-        with self.segment.open_bodies() as bodies:
-            packed = stored_body(bodies, visit)
-        return None if packed is None else page_of(visit, packed, zstandard.ZstdDecompressor())
+        with self.segment.open_bodies() as file:
+            return page_of(visit, BodyReader(file))
 
 
-def page_of(
-    visit: Visit, packed: bytes, decompressor: zstandard.ZstdDecompressor, labels: PageLabels = UNLABELLED
-) -> Page:
-    body = decode(packed, visit.coding) if visit.coding else decompressor.decompress(packed)
+def page_of(visit: Visit, bodies: BodyReader, labels: PageLabels = UNLABELLED) -> Page | None:
+    """None if the body is damaged."""
+    if (stored := bodies.read(visit)) is None:
+        return None
+    body = decode(stored, visit.coding) if visit.coding else stored
     content_type, served = visit.header("Content-Type"), None
     if visit.rendered:
         end = len(body) - visit.served_bytes

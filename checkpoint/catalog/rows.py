@@ -5,6 +5,7 @@ from enum import IntEnum, StrEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from checkpoint.log.bodies import stored_size
 from checkpoint.log.identity import fingerprint, short_digest
 from checkpoint.log.labels import UNLABELLED, PageLabels, robots_tags_in
 from checkpoint.log.outcome import CONCLUSIVE, Outcome
@@ -175,7 +176,7 @@ def row_of(
         flags,
         target,
         target_host,
-        record_bytes + (visit.body_at[1] if visit.body_at else 0),
+        record_bytes + stored_size(visit),
     )
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
-import zstandard
 from numpy.typing import NDArray
 
 from checkpoint.catalog.place import page_of
+from checkpoint.log.bodies import BodyReader
 from checkpoint.log.frames import Damage, OnDamage, ignore_damage, payload_at
 from checkpoint.log.labels import PageLabels
 from checkpoint.log.records import Page, Visit, unpack
-from checkpoint.log.segment import Segment, stored_body
+from checkpoint.log.segment import Segment
 
 _FIRST_READ_BYTES = 8192
 
@@ -65,17 +65,17 @@ def _payload_at(log: BinaryIO, offset: int) -> bytes | None:
 def read_pages(selection: SegmentSelection, on_damage: OnDamage = ignore_damage) -> Iterator[Page]:
     """A damaged page is reported and left out, and the next crawl fetches it again."""
     segment = selection.segment
-    decompressor = zstandard.ZstdDecompressor()
-    with segment.log_path.open("rb") as log, segment.open_bodies() as bodies:
+    with segment.log_path.open("rb") as log, segment.open_bodies() as file:
+        bodies = BodyReader(file)
         for offset, key in zip(selection.offsets.tolist(), selection.label_keys.tolist(), strict=True):
             payload = _payload_at(log, offset)
             visit = unpack(payload) if payload else None
             if not isinstance(visit, Visit):
                 damage = Damage(segment.log_path, offset)
-            elif (packed := stored_body(bodies, visit)) is None:
+            elif (page := page_of(visit, bodies, selection.labels[key])) is None:
                 damage = Damage(segment.bodies_path, visit.body_at[0], visit.url)
             else:
-                yield page_of(visit, packed, decompressor, selection.labels[key])
+                yield page
                 continue
             segment.mark_suspect()
             on_damage(damage)

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-import zstandard
-
 from checkpoint.catalog.place import page_of
+from checkpoint.log.bodies import BodyReader
 from checkpoint.log.control import ControlLog, EventKind
 from checkpoint.log.frames import Damage
 from checkpoint.log.outcome import Outcome
 from checkpoint.log.records import Page, Visit
-from checkpoint.log.segment import Segment, segments_in, stored_body
+from checkpoint.log.segment import Segment, segments_in
 
 _RECORDS_AT_ONCE = 256
 _OVERRULING = (EventKind.BLOCK, EventKind.UNBLOCK, EventKind.GENERATION, EventKind.REBUILD)
@@ -28,7 +27,6 @@ class LogTail:
         self._folder, self._control, self._known_events = folder, control, len(control.events)
         self._read_until = dict(read_until)
         self._finished: set[str] = set()
-        self._decompressor = zstandard.ZstdDecompressor()
 
     def pages(self) -> Iterator[Page]:
         """Those stored since the last call. Raises TailLost, or FileNotFoundError during a rewrite."""
@@ -49,12 +47,13 @@ class LogTail:
             self._check_events()
             visits = [record for _, _, record in batch if isinstance(record, Visit)]
             retracted = {visit.fingerprint for visit in visits if visit.retracts}
-            with segment.open_bodies() as bodies:
+            with segment.open_bodies() as file:
+                bodies = BodyReader(file)
                 for visit in visits:
                     if visit.outcome is Outcome.PAGE and visit.body_at and visit.fingerprint not in retracted:
-                        if (packed := stored_body(bodies, visit)) is None:
+                        if (page := page_of(visit, bodies, visit.labels)) is None:
                             raise TailLost
-                        yield page_of(visit, packed, self._decompressor, visit.labels)
+                        yield page
             self._read_until[segment.name] = batch[-1][1]
         if is_sealed:
             self._finished.add(segment.name)

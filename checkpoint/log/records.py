@@ -54,7 +54,7 @@ class Visit(NamedTuple):
     login_form: bool = False  # the page is only a login form
     prior: Sequence[Any] = ()  # in a refresh, what was known of the page; another try needs it
     coding: str = ""  # the Content-Encoding in which the body is stored; "" for a zstd frame of our own
-    body_at: Sequence[int] = ()  # (offset, length, CRC-32) in the bodies file; the writer sets it
+    body_at: Sequence[int] = ()  # its place in the bodies file; the writer sets it
     private: bool | None = None  # it was made with a login; None in format 1, which did not say
     content_signals: str = ""  # what robots.txt says of the page's use
     retracts: str = ""  # the outcome of this generation's earlier visit, whose page proved to be a soft 404

@@ -15,8 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from zlib_ng.zlib_ng import crc32
-
+from checkpoint.log.bodies import BodyReader
 from checkpoint.log.frames import (
     HEADER,
     Damage,
@@ -138,19 +137,23 @@ class Segment:
                 raise
             return open(os.devnull, "rb")
 
-    def sound_records(self, on_damage: OnDamage) -> Iterator[tuple[int, bytes, Record | None, bytes]]:
-        """(offset, payload, record, compressed body) for all that can be read whole, of unknown types too."""
-        with self.open_bodies() as bodies:
+    def sound_records(
+        self, on_damage: OnDamage, with_bodies: bool = False
+    ) -> Iterator[tuple[int, bytes, Record | None, bytes | None]]:
+        """(offset, payload, record, body) for all that can be read whole, of unknown types too."""
+        with self.open_bodies() as file:
+            bodies = BodyReader(file)
             for offset, _, payload in read_frames(self.log_path, 0, self.sealed_end(), on_damage):
                 if payload.startswith(_SEAL_TAG):
                     continue
                 record = unpack(payload)
-                if not isinstance(record, Visit) or not record.body_at:
-                    yield offset, payload, record, b""
-                elif (body := stored_body(bodies, record)) is not None:
-                    yield offset, payload, record, body
-                else:
-                    on_damage(Damage(self.bodies_path, record.body_at[0], record.url))
+                body = None
+                if isinstance(record, Visit) and record.body_at:
+                    body = bodies.read(record) if with_bodies else None
+                    if not (body is not None if with_bodies else bodies.is_sound(record)):
+                        on_damage(Damage(self.bodies_path, record.body_at[0], record.url))
+                        continue
+                yield offset, payload, record, body
 
     def damage(self) -> list[Damage]:
         """Found by reading every byte."""
@@ -191,14 +194,6 @@ class Segment:
 
 #: Where the first record of a segment lies.
 FIRST_OFFSET = len(HEADER)
-
-
-def stored_body(bodies: BinaryIO, visit: Visit) -> bytes | None:
-    """The compressed body of a visit, or None when it is damaged."""
-    offset, length, checksum = visit.body_at
-    bodies.seek(offset)
-    packed = bodies.read(length)
-    return packed if len(packed) == length and crc32(packed) == checksum else None
 
 
 def all_revisions(folder: Path) -> list[Segment]:

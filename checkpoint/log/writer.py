@@ -9,25 +9,18 @@ from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
-import zstandard
-from zlib_ng.zlib_ng import crc32
-
 from checkpoint.atomic import sync_folder
+from checkpoint.log.bodies import BodyPacker
 from checkpoint.log.frames import HEADER, frame, ignore_damage, read_frames, write_synced
-from checkpoint.log.records import Record, pack
+from checkpoint.log.records import Record, Visit, pack, unpack
 from checkpoint.log.segment import FIRST_OFFSET, Seal, Segment
 
 # Small enough to upload, repair or read into memory in a moment; 50 million pages make some thousands.
 _MAX_BODIES_BYTES = 128 << 20
 _MAX_LOG_BYTES = 32 << 20
 
-# Level 1 costs half the time of level 3 on HTML, for a tenth more disk.
-_COMPRESSOR = zstandard.ZstdCompressor(level=1)
-
-
-def compress(body: bytes) -> bytes:
-    """A body in the form that `append` takes. Call it from one thread only."""
-    return _COMPRESSOR.compress(body)
+#: A record, which may be packed already, and its body if it has one.
+Entry = tuple[Record | bytes, bytes | None]
 
 
 class SegmentWriter:
@@ -44,6 +37,7 @@ class SegmentWriter:
         self._bodies_end = 0
         self._log_path = log_path
         self._log = self._bodies = -1
+        self._packer = BodyPacker()
 
     @classmethod
     def create(cls, folder: Path, generation: int = 1, instance: int = 0, worker: int = 0) -> "SegmentWriter":
@@ -63,21 +57,20 @@ class SegmentWriter:
     def full(self) -> bool:
         return self._bodies_end >= _MAX_BODIES_BYTES or self.end >= _MAX_LOG_BYTES
 
-    def append(self, batch: Sequence[tuple[Record | bytes, bytes]]) -> int:
-        """Write and sync records, each with its compressed body or b"". Returns the log's new end."""
+    def append(self, batch: Sequence[Entry]) -> int:
+        """Compress the bodies, and write and sync them and the records. Returns the log's new end."""
         if self._log < 0:
             self._open()
-        frames = []
-        bodies_end = self._bodies_end
-        for record, body in batch:
-            frames.append(frame(pack(record, (bodies_end, len(body), crc32(body)) if body else ())))
-            bodies_end += len(body)
-        if bodies_end > self._bodies_end:
-            write_synced(self._bodies, b"".join([body for _, body in batch]), self._bodies_end)
+        bodies = [(_visit_of(record), body) for record, body in batch if body is not None]
+        packed = self._packer.pack(bodies, self._bodies_end)
+        places = iter(packed.places)
+        frames = [frame(pack(record, () if body is None else next(places))) for record, body in batch]
+        if packed.data:
+            write_synced(self._bodies, packed.data, self._bodies_end)
         data = b"".join(frames)
         write_synced(self._log, data, self.end)
         *self.offsets, self.end = accumulate(map(len, frames), initial=self.end)
-        self._bodies_end = bodies_end
+        self._bodies_end += len(packed.data)
         return self.end
 
     def seal(self) -> None:
@@ -120,6 +113,12 @@ class SegmentWriter:
             os.close(log)
             raise
         self._log = log
+
+
+def _visit_of(record: Record | bytes) -> Visit:
+    visit = unpack(record) if isinstance(record, bytes) else record
+    assert isinstance(visit, Visit), "only a visit has a body"
+    return visit
 
 
 def _write_seal(log: int, end: int, bodies_bytes: int) -> Seal:

@@ -8,7 +8,7 @@ from pathlib import Path
 from checkpoint.log.frames import OnDamage, ignore_damage
 from checkpoint.log.records import Record, repack
 from checkpoint.log.segment import Segment, all_revisions, segments_in
-from checkpoint.log.writer import SegmentWriter, seal_abandoned
+from checkpoint.log.writer import Entry, SegmentWriter, seal_abandoned
 from checkpoint.maintenance.offload import NameTaken, move_to_store
 from checkpoint.remote.pointer import RemotePointer
 
@@ -20,7 +20,7 @@ def rewrite(
 ) -> None:
     """Replace a segment by its sound records as `revise` returns them. A kill leaves the old or the new.
 
-    Types and fields from a later release stay as they are.
+    Types and fields from a later release stay as they are. Runs are made anew, without the dropped bodies.
     """
     writer = SegmentWriter.revise(segment)
     try:
@@ -37,14 +37,14 @@ def rewrite(
 
 def _revised(
     segment: Segment, revise: Callable[[int, Record], Record | None], on_damage: OnDamage
-) -> Iterator[list[tuple[bytes, bytes]]]:
-    batch, size = [], 0
-    for offset, payload, record, body in segment.sound_records(on_damage):
+) -> Iterator[list[Entry]]:
+    batch, size = list[Entry](), 0
+    for offset, payload, record, body in segment.sound_records(on_damage, with_bodies=True):
         if record is None or (revised := revise(offset, record)) is record:
             batch.append((payload, body))
-            size += len(payload) + len(body)
+            size += len(payload) + len(body or b"")
         elif revised:
-            batch.append((repack(payload, revised), b""))
+            batch.append((repack(payload, revised), None))
         if size >= _BATCH_BYTES:
             yield batch
             batch, size = [], 0

@@ -15,6 +15,7 @@ from checkpoint.catalog.current import Catalog
 from checkpoint.catalog.fold import UrlFold
 from checkpoint.catalog.rows import NO_BODY, NO_BODY_DETAIL, TOUCH, Finding, VisitRow
 from checkpoint.catalog.view import Folding
+from checkpoint.log.bodies import stored_size
 from checkpoint.log.frames import Damage, OnDamage
 from checkpoint.log.outcome import Outcome
 from checkpoint.log.records import RESOURCE_KINDS, Record, Visit, pack
@@ -57,7 +58,7 @@ class _Thinning:
         for offset, end, record in segment.records():
             if isinstance(record, Visit):
                 revised = self._revised(record, number, offset)
-                size = end - offset + (record.body_at[1] if record.body_at else 0)
+                size = end - offset + stored_size(record)
                 if revised is not record and (not revised or pack(revised) != pack(record)):
                     yield offset, revised, size - (len(pack(revised)) if revised else 0)
             elif (segment, offset) not in self._host_records:

@@ -69,7 +69,7 @@ def log_exclusions(
             places = catalog.rows(f"SELECT segment, offset {_PAGES_OF_SITE}", site)
             stored = (catalog.place(*place).visit() for place in places)
             excluded = (_excluded(visit) for visit in stored if not state.scope.covers(visit.url))
-            while batch := [(visit, b"") for visit in islice(excluded, _BATCH)]:
+            while batch := [(visit, None) for visit in islice(excluded, _BATCH)]:
                 writer.append(batch)
     finally:
         writer.seal()

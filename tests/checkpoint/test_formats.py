@@ -7,6 +7,7 @@ import zlib
 
 import msgpack
 import pytest
+import zstandard
 
 from checkpoint import (
     ControlLog,
@@ -49,6 +50,7 @@ def write_by_hand(folder, version, visit_payload, other_payloads, sealed=True):
     payloads, bodies = [b"seine-log %04d" % version, *other_payloads], b""
     for url, text in PAGES.items():
         visit, body = page(url, text, links=["http://a.test/unvisited"])
+        body = zstandard.compress(body)
         payloads.append(visit_payload(visit._replace(body_at=(len(bodies), len(body), zlib.crc32(body)))))
         bodies += body
     if sealed:
@@ -78,7 +80,9 @@ def flip(path, at):
 
 
 def records(folder):
-    return [record for segment in segments_in([folder]) for _, _, record in segment.records()]
+    """Without the places of their bodies, which a rewrite changes."""
+    found = [record for segment in segments_in([folder]) for _, _, record in segment.records()]
+    return [each._replace(body_at=()) if isinstance(each, Visit) else each for each in found]
 
 
 def test_records_have_the_documented_bytes():

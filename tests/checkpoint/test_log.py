@@ -42,9 +42,8 @@ def test_a_tail_torn_at_any_byte_is_cut_off_and_is_not_damage(tmp_path):
         assert (report.pages, report.damage) == (sum(end <= length for end in ends), [])
 
 
-@pytest.mark.parametrize("suffix", ["log", "bodies"])
-def test_any_changed_byte_costs_at_most_one_page_and_is_reported_if_it_does(tmp_path, suffix):
-    path = getattr(write_pages(tmp_path, PAGES), f"{suffix}_path")
+def test_a_changed_byte_of_the_records_costs_at_most_one_page_and_is_reported_if_it_does(tmp_path):
+    path = write_pages(tmp_path, PAGES).log_path
     whole, rng = path.read_bytes(), random.Random(1)
     for at in rng.sample(range(len(whole)), 150):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ rng.randrange(1, 256)]) + whole[at + 1 :])

@@ -61,8 +61,9 @@ def test_a_copied_segment_is_checked_and_then_moves(pages, store):
     assert segment.looks_untouched()
 
 
-def test_open_and_damaged_segments_stay(pages, store):
-    os.truncate(segments_in([pages])[0].bodies_path, 100)
+def test_open_and_damaged_segments_stay(tmp_path, store):
+    path = write_pages(pages := tmp_path / "crawl/pages", PAGES | {"http://other.test/": "last"}).bodies_path
+    os.truncate(path, path.stat().st_size - 1)
     writer = SegmentWriter.create(pages)
     writer.append([page("http://site.test/new", "new")])
     uploader = Uploader(pages, store)
@@ -145,13 +146,14 @@ def test_a_lost_object_counts_as_damage_only_once_the_user_says_so(pages, store)
     assert len(verify([pages]).damage) == 20
 
 
-def test_damage_inside_a_stored_segment_costs_one_page(pages, store):
+def test_damage_inside_a_stored_segment_costs_one_run(tmp_path, store):
+    write_pages(pages := tmp_path / "crawl/pages", PAGES | {"http://other.test/": "last"})
     Uploader(pages, store).push()
     (name,) = (f"pages/{name}" for name in store.names("pages") if name.endswith(".bodies"))
     store.put(name, io.BytesIO(store.read(name)[:-1]))
-    assert [damage.url for damage in verify([pages]).damage] == ["http://site.test/19"]
+    assert [damage.url for damage in verify([pages]).damage] == ["http://other.test/"]
     repair(pages, lambda damage: None)
-    assert len(read(pages)) == 19
+    assert read(pages) == PAGES
     assert all("-r1." in name for name in store.names("pages"))
 
 

@@ -49,7 +49,7 @@ def edited(tmp_path):
     """Pages of 100 KB, of which the second refresh finds all but one as the first one changed them."""
     rng, pages = random.Random(0), tmp_path / "pages"
     bodies = [{url: rng.randbytes(100_000) for url in URLS} for _ in range(2)]
-    polite = HostPoliteness("a.test", 5.0, 0.0), b""
+    polite = HostPoliteness("a.test", 5.0, 0.0), None
     write_segment(pages, [polite, *(page(*each, links=[f"{each[0]}/left"]) for each in bodies[0].items())])
     write_pages(pages, bodies[1], 2)
     same = [visit(url, Outcome.UNCHANGED, digest=digest_of(bodies[1][url]), status=200) for url in URLS[1:]]

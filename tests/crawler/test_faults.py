@@ -10,6 +10,7 @@ from collections import Counter
 import psutil
 import pytest
 
+from checkpoint.log.bodies import MAX_RUN_PAGES
 from crawler.http.response import ErrorKind
 from crawler.politeness.offline import OfflineDetector
 from crawler.recovery.outages import wait_for_outage
@@ -138,8 +139,8 @@ def test_a_disk_that_takes_no_more_pauses_the_crawl_until_there_is_room(sites, b
     assert_whole(crawl, sites, most_repeats=60)
 
 
-@pytest.mark.parametrize("suffix", ["log", "bodies"])
-def test_damage_costs_one_record_is_reported_and_its_page_is_fetched_again(new_site, crawl, suffix):
+@pytest.mark.parametrize(("suffix", "most_lost"), [("log", 1), ("bodies", MAX_RUN_PAGES)])
+def test_damage_is_reported_and_its_pages_are_fetched_again(new_site, crawl, suffix, most_lost):
     site = new_site(tree(SIZE))
     crawl.run(site.url())
     path = next(crawl.folder.pages.glob(f"*.{suffix}"))
@@ -149,9 +150,9 @@ def test_damage_costs_one_record_is_reported_and_its_page_is_fetched_again(new_s
     path.write_bytes(data)
     os.utime(path, (times.st_atime, times.st_mtime))  # as rot on the disk would leave it
     verdict = crawl.json("verify", expect=1)
-    assert (verdict["damaged"], verdict["pages"]) == (1, SIZE - 1)
+    assert 1 <= verdict["damaged"] == SIZE - verdict["pages"] <= most_lost
     assert "fetched again" in crawl.run()
-    assert_whole(crawl, [site], most_repeats=1)
+    assert_whole(crawl, [site], most_repeats=verdict["damaged"])
 
 
 @pytest.mark.parametrize("loss", ["torn", "deleted", "snapshot"])

@@ -145,7 +145,7 @@ def test_a_released_frontier_is_rebuilt_from_a_log_with_its_trap_cuts(new_redis,
     cuts = [(f"http://a.test/{rule}", rule) for rule in rules]
     visit = Visit("http://a.test/", 1, Outcome.PAGE, 0.0, links=["http://a.test/next"], cuts=cuts)
     writer = SegmentWriter.create(pages)
-    writer.append([(visit, b"")])
+    writer.append([(visit, None)])
     writer.seal()
     settings = CrawlSettings(pages, tmp_path, "", "test", "seinebot", 0, 1, 30, 10**6)
     with Connection(new_redis().url, "test") as connection:

@@ -44,7 +44,7 @@ class Crawl:
         for url, depth, links in found:
             judged = [(link, state.scope.reject_reason(link, depth + 1)) for link in links]
             fields = {"links": [x for x, rule in judged if not rule], "cuts": [x for x in judged if x[1]]}
-            visits.append((Visit(url, fingerprint(url), Outcome.PAGE, 0.0, depth, **fields), b""))
+            visits.append((Visit(url, fingerprint(url), Outcome.PAGE, 0.0, depth, **fields), None))
         me, sync = SimpleNamespace(instance=0), SimpleNamespace(state=state)
         writer = RollingLogWriter(
             SimpleNamespace(settings=self.settings, registration=me, worker=0, sync=sync), 1

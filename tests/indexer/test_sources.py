@@ -176,11 +176,11 @@ def test_the_later_source_holds_a_url_and_the_earlier_gets_it_back(tmp_path, ind
 
 
 def test_a_damaged_page_in_the_log_is_reported_and_the_rest_indexed(tmp_path, indexed, problems):
-    segment = write_pages(tmp_path / "pages", {f"http://a.test/{n}": f"<p>page {n}" for n in range(3)})
+    segment = write_pages(tmp_path / "pages", {f"http://a{n}.test/": f"<p>page {n}" for n in range(3)})
     data = segment.bodies_path.read_bytes()
     segment.bodies_path.write_bytes(data.replace(b"page 1", b"page X"))
-    assert urls(indexed(crawls=[tmp_path / "pages"])[0]) == ["http://a.test/0", "http://a.test/2"]
-    assert ["http://a.test/1" in problem for problem in problems] == [True]
+    assert urls(indexed(crawls=[tmp_path / "pages"])[0]) == ["http://a0.test/", "http://a2.test/"]
+    assert ["http://a1.test/" in problem for problem in problems] == [True]
 
 
 def test_documents_of_other_kinds_and_a_folder_without_pages_are_mentioned(tmp_path, indexed, problems):

@@ -15,12 +15,11 @@ from checkpoint import (
     segments_in,
     visits_in,
 )
-from checkpoint.log.writer import compress
 
 
 def visit(url, outcome, **fields):
     """A batch entry without a body."""
-    return Visit(url, fingerprint(url), outcome, time.time(), **fields), b""
+    return Visit(url, fingerprint(url), outcome, time.time(), **fields), None
 
 
 def page(url, body, content_type="text/html; charset=utf-8", **fields):
@@ -28,7 +27,7 @@ def page(url, body, content_type="text/html; charset=utf-8", **fields):
     body = body.encode() if isinstance(body, str) else body
     headers = f"Content-Type: {content_type}"
     record, _ = visit(url, Outcome.PAGE, status=200, headers=headers, digest=digest_of(body), **fields)
-    return record, compress(body)
+    return record, body
 
 
 def write_segment(pages_dir, batch, generation=1, instance=0):
@@ -61,7 +60,7 @@ def random_generation(rng, pages_dir, generation, steady=0.0):
         record, body = rng.choice([stored] * 6 + moves + others)
         if url in last and rng.random() < steady:
             outcome = Outcome.UNCHANGED if last[url].digest else last[url].outcome
-            record, body = last[url]._replace(outcome=outcome, time=record.time, body_at=(), links=()), b""
+            record, body = last[url]._replace(outcome=outcome, time=record.time, body_at=(), links=()), None
         batch.append((record._replace(private=rng.random() < 0.1, time=time.time()), body))
     segment, control = write_segment(pages_dir, batch, generation), ControlLog(pages_dir)
     yield segment
