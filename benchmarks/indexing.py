@@ -13,10 +13,8 @@ from sys import executable
 from benchmarks.corpus import QUICK, ROOTS
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.texts import corpus_pages, corpus_passages, corpus_text, write_log
-from benchmarks.timing import ROOT, SEINE, Command, Run, alternate, cores, run, scratch_folder
+from benchmarks.timing import SEINE, Command, Run, alternate, cores, run, scratch_folder
 from indexer.codec.manifest import Manifest
-
-_PEER = [executable, "-P", str(ROOT / "benchmarks" / "peers" / "tantivy_index.py")]
 
 
 def seine_index(source: Path, out: Path, workers: int = 1, fresh: bool = True, seine: Command = SEINE) -> Run:
@@ -28,7 +26,8 @@ def seine_index(source: Path, out: Path, workers: int = 1, fresh: bool = True, s
 
 def _tantivy(source: Path, out: Path) -> Run:
     shutil.rmtree(out, ignore_errors=True)
-    return run([*_PEER, source / "pages" if source.is_dir() else source, out], on=cores()[0])
+    peer, given = ("tantivy_pages", source / "pages") if source.is_dir() else ("tantivy_index", source)
+    return run([executable, "-m", f"benchmarks.peers.{peer}", given, out], on=cores()[0])
 
 
 def _megabytes(folder: Path) -> float:

@@ -1,8 +1,8 @@
 """tantivy indexing on one thread, with stemming and positions. It prints the number of pages.
 
 It stores and indexes each page's URL, title and text. Its store is LZ4, the only codec in the wheel, where
-Seine's is zstd. Unlike Seine it keeps no links, headings, words of the URL or parts of identifiers, finds no
-copies or boilerplate, and takes a page's text from turbohtml as it comes, hidden parts included.
+Seine's is zstd. Unlike Seine it keeps no links, headings, words of the URL or parts of identifiers, and finds
+no copies or boilerplate.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import tantivy
 
-_HEAP_BYTES = 500_000_000  # about what one of Seine's workers uses; more is no faster
+HEAP_BYTES = 500_000_000  # about what one of Seine's workers uses; more is no faster
 _ONE_SEGMENT_HEAP_BYTES = 4_000_000_000  # the binding has no call that merges segments
 
 
@@ -22,19 +22,8 @@ def _lines(path: Path) -> Iterator[str]:
         yield from map(bytes.decode, file)
 
 
-def _pages(folder: Path) -> Iterator[tantivy.Document]:
-    import turbohtml
-
-    from checkpoint import current_pages
-
-    for page in current_pages([folder]):
-        tree = turbohtml.parse(page.body, encoding="utf-8", positions=False)
-        title = tree.select_one("title")
-        yield tantivy.Document(url=page.url, title=title.text if title else "", text=tree.to_text())
-
-
 @contextmanager
-def _writing(folder: Path, schema: tantivy.SchemaBuilder, heap_bytes: int) -> Iterator[tantivy.IndexWriter]:
+def writing(folder: Path, schema: tantivy.SchemaBuilder, heap_bytes: int) -> Iterator[tantivy.IndexWriter]:
     folder.mkdir()
     tantivy.Index(schema.build(), str(folder))
     # On one core a thread for compression only adds switches. The binding has no argument for this setting.
@@ -52,20 +41,16 @@ def _index_and_store(source: Path, folder: Path) -> None:
     schema.add_text_field("url", stored=True, tokenizer_name="raw", index_option="basic")
     schema.add_text_field("title", stored=True, tokenizer_name="en_stem")
     schema.add_text_field("text", stored=True, tokenizer_name="en_stem")
-    with _writing(folder, schema, _HEAP_BYTES) as writer:
-        if source.is_dir():
-            for document in _pages(source):
-                writer.add_document(document)
-        else:
-            for line in _lines(source):
-                writer.add_json(line)
+    with writing(folder, schema, HEAP_BYTES) as writer:
+        for line in _lines(source):
+            writer.add_json(line)
 
 
 def _index_for_search(source: Path, folder: Path) -> None:
     """In a single segment, documents are numbered in the order of their arrival, as the table's lines are."""
     schema, urls = tantivy.SchemaBuilder(), []
     schema.add_text_field("text", tokenizer_name="en_stem")
-    with _writing(folder, schema, _ONE_SEGMENT_HEAP_BYTES) as writer:
+    with writing(folder, schema, _ONE_SEGMENT_HEAP_BYTES) as writer:
         for record in map(json.loads, _lines(source)):
             urls.append(record["url"].replace(" ", "%20"))
             writer.add_document(tantivy.Document(text=[record["title"], record["text"]]))
@@ -76,7 +61,7 @@ def _index_for_search(source: Path, folder: Path) -> None:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("source", type=Path, help="JSON Lines, or a crawl's `pages` folder")
+    parser.add_argument("source", type=Path, help="JSON Lines")
     parser.add_argument("index", type=Path, help="a new folder")
     parser.add_argument(
         "--for-search",
