@@ -27,7 +27,7 @@ class PackedBodies(NamedTuple):
 
 
 def _runs(bodies: Sequence[tuple[Visit, bytes]]) -> list[list[int]]:
-    """The bodies' numbers, by run. Runs are in the order of their first pages, so readers never seek back."""
+    """The bodies' numbers, by run. Runs are in the order of their first pages, so a scan never seeks back."""
     runs: list[list[int]] = []
     latest: dict[str, tuple[list[int], int]] = {}  # each host's last run, and its size
     for number, (visit, body) in enumerate(bodies):
