@@ -16,8 +16,8 @@ from querier.kernels.sections import (
 
 # Reading a name costs as much as scoring ten pages from positions. It is done for this many of the sections
 # whose headings match. The first few sections, and pages, are read in any case: an anchor may still match.
-_MOST_READ, _ALWAYS_READ = 20, 3
-MAX_CELLS = _MOST_READ + 2 * _ALWAYS_READ
+_MOST_READ, ALWAYS_READ = 20, 3
+MAX_CELLS = _MOST_READ + 2 * ALWAYS_READ
 PER_PAGE = 6  # rows
 _LEAST_IN_HEADING = 0.25  # of the query
 _UNREAD = 0.5  # of the shares of query and heading that match, in place of a name's score
@@ -42,14 +42,14 @@ def worth_reading(rows: Floats, docs: Int32s, chosen: Int64s) -> int:
     for place in range(MAX_CELLS):
         cells[place] = -1
     for first in range(0, len(rows), PER_PAGE):
-        if pages < _ALWAYS_READ and rows[first, SCORE]:
+        if pages < ALWAYS_READ and rows[first, SCORE]:
             cells[pages], pages = first, pages + 1
         for cell in range(first, first + PER_PAGE):
             if not rows[cell, SCORE]:
                 break
-            _offer(rows, cells[_ALWAYS_READ : 2 * _ALWAYS_READ], cell)
+            _offer(rows, cells[ALWAYS_READ : 2 * ALWAYS_READ], cell)
             if rows[cell, IN_HEADING] >= _LEAST_IN_HEADING:
-                _offer(rows, cells[2 * _ALWAYS_READ :], cell)
+                _offer(rows, cells[2 * ALWAYS_READ :], cell)
     for cell in cells:
         is_new = cell >= 0
         for earlier in cells[:count]:

@@ -14,6 +14,7 @@ from indexer.codec.postings_reader import HEADING, TEXT
 from indexer.kernels.arrays import Array, Int32s
 from querier.kernels.features import SIGNALS, TITLE_START, add_signals
 from querier.kernels.layout import OPTIONAL, Floats, QueryPlan
+from querier.kernels.section_scores import ALWAYS_READ
 from querier.kernels.sections import SCORE
 from querier.planning.engine import Engine, TopDocs
 from querier.planning.planner import Planner
@@ -61,7 +62,7 @@ def rescore(
         titled |= _titled(index, _without_names(text, query, query.site_names))
     window = rescore_window(engine, query)
     docs, scores, depth = found.docs, found.scores, min(window, len(found.docs))
-    if titled and not titled.issubset(docs[:depth].tolist()):
+    if titled and not titled.issubset(docs[:ALWAYS_READ].tolist()):
         docs, scores, depth = _with_titled(engine, plan, found, titled, window)
     parts, sections = np.zeros((len(docs), len(WEIGHTS))), []
     for context, rows in by_context(engine, query, docs[:depth]):
@@ -141,7 +142,7 @@ def _titled(index: IndexReader, text: str) -> set[int]:
 def _with_titled(
     engine: Engine, plan: QueryPlan, found: TopDocs, titled: set[int], window: int
 ) -> tuple[Int32s, Floats, int]:
-    """Bring in the matching pages whose title is the query, in place of their duplicates."""
+    """Put first, where names are read, the matching pages whose title is the query. Their duplicates go."""
 
     def groups(docs: Int32s) -> Array:
         return np.where(engine.index.groups[docs] < 0, docs, engine.index.groups[docs])

@@ -214,3 +214,14 @@ def test_a_top_section_without_text_still_gives_a_snippet(tmp_path):
     elsewhere = f"<h2>Glaze notes</h2><p>{prose(1)} cobalt"
     searcher = html(tmp_path, {"a": page + elsewhere, "b": f"<p>kiln {prose(2)}", "c": "<p>cobalt"})
     assert all(hit.snippet for hit in searcher.search("kiln cobalt").hits)
+
+
+def test_the_page_with_the_query_for_its_title_is_first_among_many_with_its_words(tmp_path):
+    def page(title, text):
+        return f"<title>{title}</title><h1>{title}</h1><p>{text}"
+
+    rivals = {f"r{n}": page(f"alpha beta x{n}", f"beta {prose(n)} beta") for n in range(40)}
+    others = {f"o{n}": page(f"y{n}", f"alpha {prose(-n)}") for n in range(1, 200)}
+    query = "alpha beta alpha alpha"
+    searcher = html(tmp_path, {**rivals, **others, "exact": page(query, prose(99, 200))})
+    assert first(searcher, query).url == SITE + "exact"
