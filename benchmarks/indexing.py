@@ -105,7 +105,6 @@ def checkpoint(packages: Collection[str], scratch: Path, rounds: int) -> None:
     share = update_s / (ours.wall_s - _sidecar_s(ours))
     figure = f"{update_s:.2f} s, {share:.1%} of a full build"
     report(Figure("Add 1% more pages", figure, target="under 5%", met=share < 0.05))
-    report(Figure("The sidecar of those pages", f"{_sidecar_s(runs['1% more']):.2f} s"))
 
 
 def million(packages: Collection[str], scratch: Path, rounds: int) -> None:
