@@ -213,6 +213,14 @@ def test_the_dashboard_signs_in_adds_a_seed_pauses_and_explains(serve, visit, cr
     assert crawl.status["state"] == "paused"
     page.get_by_role("button", name="Resume").click()
     expect(page.locator("#state")).to_contain_text("running")
+
+    def answer_after_a_poll(route):
+        with page.expect_response(lambda response: response.status == 401):
+            answer = route.fetch(max_redirects=0)
+        page.wait_for_timeout(200)
+        route.fulfill(response=answer)
+
+    page.route("**/sign-out", answer_after_a_poll)
     page.get_by_role("button", name="Sign out").click()
     expect(page).to_have_url(server.origin + "/")
     assert page.goto(server.origin + "/dashboard").status == 401

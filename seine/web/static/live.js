@@ -1,9 +1,13 @@
 // The server renders every page. Scripts fetch one again and swap in the parts that changed.
 
+// A request that is refused during Sign out must not turn the browser from where that leads.
+let isLeaving = false;
+addEventListener("submit", (event) => (isLeaving = event.target.method === "post" && !event.defaultPrevented));
+
 /** The page at an address. Rejects if the server is away; loads the sign-in form if the token is needed. */
 export async function fetchPage(address, signal) {
   const response = await fetch(address, { signal, headers: { Accept: "text/html" } });
-  if (response.status === 401) location.assign(address);
+  if (response.status === 401 && !isLeaving) location.assign(address);
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
