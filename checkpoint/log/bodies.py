@@ -58,7 +58,8 @@ class BodyPacker:
             stored, start = (offset, len(packed), crc32(packed)), 0
             for number in run:
                 end = start + len(bodies[number][1])
-                places[number], start = (*stored, start, end, len(joined)) if len(run) > 1 else stored, end
+                places[number] = (*stored, start, end, len(joined)) if len(run) > 1 else stored
+                start = end
             offset += len(packed)
         return PackedBodies(b"".join(pieces), places)
 

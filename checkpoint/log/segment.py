@@ -149,8 +149,12 @@ class Segment:
                 record = unpack(payload)
                 body = None
                 if isinstance(record, Visit) and record.body_at:
-                    body = bodies.read(record) if with_bodies else None
-                    if not (body is not None if with_bodies else bodies.is_sound(record)):
+                    if with_bodies:
+                        body = bodies.read(record)
+                        is_sound = body is not None
+                    else:
+                        is_sound = bodies.is_sound(record)
+                    if not is_sound:
                         on_damage(Damage(self.bodies_path, record.body_at[0], record.url))
                         continue
                 yield offset, payload, record, body
