@@ -109,6 +109,7 @@ class CrawlSettings:
     render: str = "never"  # or "auto" or "always"
     hooks: HookFile | None = None
     queue_bytes: int = QUEUE_BYTES  # of Redis, for the whole crawl's queued URLs
+    has_spare_core: bool = False  # for each worker
 
     def address_gap_s(self, site_delay_s: float) -> float:
         """How much of its address's time a request takes. By default a shorter delay shortens that too."""

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from parser.html.directives import ROBOTS_TOKEN, Directives, robots_directives
     from parser.html.dom import LoginForm, find_login_form, reads_as_utf8
     from parser.html.dom.selectors import Elements, SelectedElement, SelectorTree
-    from parser.html.links import LinkFinder, Outlinks, needs_scripts
+    from parser.html.links import LinkFinder, Markup, Outlinks, PageHrefs, needs_scripts, read_distinct_hrefs
     from parser.html.login import is_login_page, is_login_url
     from parser.html.scripts import has_few_links, script_outline, script_use
     from parser.restrictions import UNRESTRICTED, Restrictions
@@ -62,8 +62,10 @@ __all__ = [
     "Link",
     "LinkFinder",
     "LoginForm",
+    "Markup",
     "MediaKind",
     "Outlinks",
+    "PageHrefs",
     "ParseError",
     "Restrictions",
     "Section",
@@ -83,6 +85,7 @@ __all__ = [
     "normalize",
     "origin_of",
     "port_of",
+    "read_distinct_hrefs",
     "read_sitemap",
     "reads_as_utf8",
     "registered_domain",

@@ -12,9 +12,9 @@ import select
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -31,7 +31,8 @@ class WorkerDied(BrokenExecutor):
 class WorkerProcess:
     """One process, for one thread at a time. A call is a function, its arguments and its keywords."""
 
-    def __init__(self) -> None:
+    def __init__(self, pipe_bytes: int = -1) -> None:
+        self._pipe_bytes = pipe_bytes
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> "subprocess.Popen[bytes]":
@@ -43,26 +44,49 @@ class WorkerProcess:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env={"OPENBLAS_NUM_THREADS": "1", **os.environ},  # it does no linear algebra
+                pipesize=self._pipe_bytes,
                 process_group=0,  # Ctrl-C is the owner's to handle
             )
         return self._process
 
     def run(self, call: object) -> Any:
-        process, request = self.start(), pickle.dumps(call)
-        assert process.stdin and process.stdout
-        try:
+        self.send(call)
+        return self.receive()
+
+    def send(self, call: object) -> None:
+        """Calls are answered in order."""
+        request = pickle.dumps(call)
+        with self._exchange(self.start()) as process:
+            assert process.stdin
             process.stdin.write(request)
             process.stdin.flush()
+
+    def has_answer(self) -> bool:
+        """True only if one has begun to arrive. One that was read along with the last is not seen."""
+        assert self._process and self._process.stdout
+        arrival = select.poll()
+        arrival.register(self._process.stdout, select.POLLIN)
+        return bool(arrival.poll(0))
+
+    def receive(self) -> Any:
+        assert self._process
+        with self._exchange(self._process) as process:
+            assert process.stdout
             result, error = pickle.load(process.stdout)
+        if error:
+            raise error
+        return result
+
+    @contextmanager
+    def _exchange(self, process: "subprocess.Popen[bytes]") -> Iterator["subprocess.Popen[bytes]"]:
+        try:
+            yield process
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             self.stop()
             raise WorkerDied(process.returncode) from None
         except BaseException:  # an interrupt; the answer must not be taken for that of the next call
             self.stop()
             raise
-        if error:
-            raise error
-        return result
 
     def kill(self) -> None:
         if process := self._process:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from checkpoint import Outcome
 from crawler.http.bot_checks import is_bot_check
 from crawler.http.headers import Headers
-from parser import MediaKind, normalize, origin_of
+from parser import MediaKind, PageHrefs, normalize, origin_of
 
 
 class ErrorKind(StrEnum):
@@ -73,6 +73,7 @@ class Response(NamedTuple):
     served: bytes = b""  # the body before that was undone
     jar_versions: tuple[int, int] = (0, 0)  # of its site's cookie jar, before the request and after it
     rendering: Rendering | None = None
+    hrefs: PageHrefs | None = None  # if the body was parsed ahead
 
     @property
     def as_served(self) -> "Response":

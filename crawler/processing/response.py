@@ -14,6 +14,7 @@ from crawler.processing.visits import directives_of, failed_visit, unchanged_vis
 from crawler.task import CrawlTask
 from parser import (
     LinkFinder,
+    Markup,
     MediaKind,
     Outlinks,
     ParseError,
@@ -38,6 +39,13 @@ def wanted_kind(task: CrawlTask, keeps_json: bool, content_type: str, body: byte
     if found is None and keeps_json and is_json(content_type, task.url):
         return MediaKind.JSON
     return None if found is MediaKind.GZIP and task.depth and "sitemap" not in task.url.lower() else found
+
+
+def markup_of(task: CrawlTask, response: Response) -> Markup:
+    refresh, link = response.headers.get(b"refresh"), ",".join(response.headers.all(b"link"))
+    return Markup(
+        response.body, response.content_type, task.url, refresh, link, response.as_served is not response
+    )
 
 
 class ResponseProcessor:
@@ -122,11 +130,7 @@ class ResponseProcessor:
         found, login_form, links = _NO_LINKS, False, {}
         if response.media_kind is MediaKind.HTML:
             finder = LinkFinder(remember=False) if asked.nofollow else self._finder
-            refresh, link = response.headers.get(b"refresh"), ",".join(response.headers.all(b"link"))
-            rendered = response.as_served is not response
-            found = finder.find(
-                body, response.content_type, task.url, refresh=refresh, link=link, rendered=rendered
-            )
+            found = finder.find(markup_of(task, response), response.hrefs)
             if rendering := response.rendering:
                 pages = (rendering.page_of(url, task.url) for url in (*found.urls, *rendering.links))
                 found = found._replace(

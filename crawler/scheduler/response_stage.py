@@ -15,6 +15,7 @@ from crawler.scheduler.consumers import Consumers
 from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.host_requests import HUNGRY_WAIT_S
 from crawler.scheduler.hosts import Host
+from crawler.scheduler.parse_ahead import ParseAhead
 from crawler.scheduler.site_access import SiteAccess
 from crawler.scheduler.soft_404_probes import Soft404Prober
 from crawler.scheduler.trap_guard import TrapGuard
@@ -63,6 +64,7 @@ class ResponseStage:
         self.selector = RenderSelector(settings)
         self.pending: list[tuple[Host, CrawlTask, Response]] = []
         self._bytes = 0
+        self._ahead = ParseAhead() if settings.has_spare_core else None
 
     @cached_property
     def renders(self) -> "RenderQueue":
@@ -78,6 +80,8 @@ class ResponseStage:
         )
 
     async def close(self) -> None:
+        if self._ahead:
+            self._ahead.close()
         if "renders" in self.__dict__:
             await self.renders.close()
 
@@ -92,16 +96,19 @@ class ResponseStage:
         is_full = len(self.pending) >= _MAX_PENDING or self._bytes >= _MAX_PENDING_BYTES
         if is_full or host.site.gap_s or self._limiter.counts_pages or self._is_ordered:
             self.process()
+        elif self._ahead:
+            self._ahead.add(task, response)
 
     def process(self) -> None:
         pending, self.pending, self._bytes = self.pending, [], 0
         for host, task, response in pending:
+            parsed = self._ahead.take(response) if self._ahead else response
             self._heartbeat.beat(parsing=task.fingerprint)
             if need := self.selector.need(host.name, task, response):
                 if not self._limiter.closed:
                     self._consumers.spawn(self.renders.add(need, host, task, response))
                 continue
-            effects = self._pipeline.process(self._pool.state, task, response)
+            effects = self._pipeline.process(self._pool.state, task, parsed)
             if effects.probe:
                 self._consumers.spawn(self._prober.hold(effects.probe, host, task, response))
             elif self._hooks and not host.lane:

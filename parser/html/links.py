@@ -33,6 +33,53 @@ class Outlinks(NamedTuple):
     has_password_field: bool
 
 
+class Markup(NamedTuple):
+    """An HTML page at a normalised URL, with its Refresh and Link headers."""
+
+    body: bytes
+    content_type: str
+    url: str
+    refresh: str = ""
+    link: str = ""
+    rendered: bool = False  # only where scripts have run does a bare route, such as `#/guide`, lead elsewhere
+
+
+class PageHrefs(NamedTuple):
+    """What a page says, whatever pages came before it. So another process can read it."""
+
+    hrefs: list[str]
+    base: str
+    encoding: str
+    outlinks: Outlinks  # but for their `urls`
+
+
+def read_hrefs(page: Markup) -> PageHrefs:
+    body, content_type, url, refresh, link, rendered = page
+    dom = Dom(body, content_type)
+    if refresh or link:
+        _add_headers(dom, url, refresh, link)
+    base, encoding = base_url(url, dom.base, dom.encoding), dom.encoding
+    rules = robots_directives(dom.robots)
+    hrefs = dom.followed_hrefs(jumps=rendered or base != url)
+    related, target = dom.related, forwarded_to(dom, url, base)
+    if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
+        related = [*related, dom.refresh.href]
+    password = dom.has("input[type=password i]")
+    shell = len(hrefs) <= MAX_SHELL_LINKS and not rendered and target is None and is_shell(dom)
+    if rules.nofollow:
+        return PageHrefs([], base, encoding, Outlinks([], [], target, rules.noindex, shell, password))
+    feeds = _distinct([resolve(base, href, encoding) or "" for href in dom.feeds]) if dom.feeds else []
+    return PageHrefs(
+        related + hrefs, base, encoding, Outlinks([], feeds, target, rules.noindex, shell, password)
+    )
+
+
+def read_distinct_hrefs(page: Markup) -> PageHrefs:
+    """There is less of them to send to another process."""
+    read = read_hrefs(page)
+    return read._replace(hrefs=list(dict.fromkeys(read.hrefs)))
+
+
 class LinkFinder:
     """Finds the links of HTML pages.
 
@@ -48,36 +95,10 @@ class LinkFinder:
     def forget(self) -> None:
         self._memory.forget()
 
-    def find(
-        self,
-        body: bytes,
-        content_type: str,
-        url: str,
-        *,
-        refresh: str = "",
-        link: str = "",
-        rendered: bool = False,
-    ) -> Outlinks:
-        """The links of the HTML page at the normalised `url`, and of its Refresh and Link headers.
-
-        An href that is only a route, such as `#/guide`, leads to another page only where scripts have run.
-        """
-        dom = Dom(body, content_type)
-        if refresh or link:
-            _add_headers(dom, url, refresh, link)
-        base, encoding = base_url(url, dom.base, dom.encoding), dom.encoding
-        rules = robots_directives(dom.robots)
-        hrefs = dom.followed_hrefs(jumps=rendered or base != url)
-        related, target = dom.related, forwarded_to(dom, url, base)
-        if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
-            related = [*related, dom.refresh.href]
-        password = dom.has("input[type=password i]")
-        shell = len(hrefs) <= MAX_SHELL_LINKS and not rendered and target is None and is_shell(dom)
-        if rules.nofollow:
-            return Outlinks([], [], target, rules.noindex, shell, password)
-        urls = self._resolve_new(related + hrefs, url, base, encoding)
-        feeds = _distinct([resolve(base, href, encoding) or "" for href in dom.feeds]) if dom.feeds else []
-        return Outlinks(urls, feeds, target, rules.noindex, shell, password)
+    def find(self, page: Markup, read: PageHrefs | None = None) -> Outlinks:
+        """`read` spares the parse."""
+        hrefs, base, encoding, outlinks = read or read_hrefs(page)
+        return Outlinks(self._resolve_new(hrefs, page.url, base, encoding), *outlinks[1:])
 
     def _resolve_new(self, hrefs: list[str], url: str, base: str, encoding: str) -> list[str]:
         known = HrefResolver(self._memory if self._remember else HrefCache(), base, encoding)

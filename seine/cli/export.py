@@ -1,6 +1,5 @@
 """`seine export`."""
 
-import os
 import signal
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from seine.cli.options import Chunks, Dirs, folders_of
+from seine.cores import usable_cores
 from seine.errors import BadInput, Failure
 from seine.exports.formats import BROKEN_LINKS, FORMATS, PASSAGE_CHARS, REDIRECTS
 from seine.terminal import count, say
@@ -96,7 +96,7 @@ def export(
         folders,
         sites=[site_named(each) for each in site or ()],
         chunks=chunks or [folder.chunks for folder in folders],
-        workers=workers or min(os.cpu_count() or 1, _MAX_USEFUL_WORKERS),
+        workers=workers or min(usable_cores(), _MAX_USEFUL_WORKERS),
         # What goes to a pipe may well reach the same terminal, where a progress line would wipe it.
         shows_progress=out not in (None, "-") or chosen.to_url or Path("/dev/stdout").is_file(),
         replaces=None if chosen.to_url else earlier_output(out),

@@ -8,6 +8,7 @@ from typing import Any
 
 from crawler.settings import CrawlRules, CrawlSettings
 from parser import ROBOTS_TOKEN
+from seine.cores import usable_cores
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings, environment
@@ -81,6 +82,7 @@ def crawl_config(
         render=settings.render or ("never" if settings.scope == "web" else "auto"),
         hooks=hooks,
         queue_bytes=_queue_bytes(settings),
+        has_spare_core=usable_cores() >= 2 * settings.workers,
     )
     rules = CrawlRules(
         settings.scope,

@@ -4,7 +4,6 @@ It is what `seine index`, the server and the Python API call.
 """
 
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ import psutil
 from indexer import IndexWriter, Observer, Update, UpdateMode
 from indexer.analysis.analyzer import language_named
 from indexer.codec.manifest import VECTORS_NAME, stamp_of
+from seine.cores import usable_cores
 from seine.errors import BadInput
 from seine.extras import awaits_extra, install_command
 from seine.indexing.inputs import IndexInputs
@@ -40,8 +40,7 @@ _EAGER_PAGES = 10_000  # a smaller index rests less: its first hits are worth hu
 
 
 def _default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, psutil.virtual_memory().available // _WORKER_BYTES))
+    return max(1, min(usable_cores(), psutil.virtual_memory().available // _WORKER_BYTES))
 
 
 class Indexing:

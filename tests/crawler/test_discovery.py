@@ -8,14 +8,14 @@ from crawler.http.routes import route_to
 from crawler.policy.actions import action_in
 from crawler.policy.scope import Scope
 from crawler.settings import CrawlRules, CrawlSettings, OriginSettings
-from parser import LinkFinder
+from parser import LinkFinder, Markup
 from tests.support.sites import Reply, links
 
 PAGE = "http://a.test/docs/page"
 
 
 def found(body="", **headers):
-    outlinks = LinkFinder().find(body.encode(), "text/html", PAGE, **headers)
+    outlinks = LinkFinder().find(Markup(body.encode(), "text/html", PAGE, **headers))
     return [url.removeprefix("http://a.test") for url in outlinks.urls]
 
 

@@ -170,17 +170,19 @@ def test_what_the_disk_lost_is_made_good(new_site, crawl, loss):
     assert_whole(crawl, [site], most_repeats={"torn": 10, "deleted": SIZE, "snapshot": 0}[loss])
 
 
-def test_a_page_that_crashes_the_parser_is_set_aside_while_the_others_go_on(new_site, crawl, tmp_path):
+@pytest.mark.parametrize("size", [20, 900])  # the larger site is parsed ahead, where there are two cores
+def test_a_page_that_crashes_the_parser_is_set_aside_while_the_others_go_on(new_site, crawl, tmp_path, size):
+    last = f"/p{size - 1}"
     (tmp_path / "sitecustomize.py").write_text(
         "import os\n"
-        "from parser import LinkFinder\n"
-        "find = LinkFinder.find\n"
-        "LinkFinder.find = lambda *a, **k: os.abort() if b'page 7<' in a[1] else find(*a, **k)\n"
+        "from parser.html import links\n"
+        "read = links.read_hrefs\n"
+        f"links.read_hrefs = lambda page: os.abort() if page.url.endswith({last!r}) else read(page)\n"
     )
-    site = new_site(tree(20))
+    site = new_site(tree(size))
     crawl.run(site.url(), env={"PYTHONPATH": str(tmp_path)})
-    assert crawl.paths(site) == set(tree(20)) - {"/p7"}
-    assert (crawl.outcomes(site)["/p7"], site.asked.count("/p7")) == ("unreadable", 3)
+    assert crawl.paths(site) == set(tree(size)) - {last}
+    assert (crawl.outcomes(site)[last], site.asked.count(last)) == ("unreadable", 3)
 
 
 def test_an_outage_does_not_use_up_the_retries_for_good(new_site, crawl):

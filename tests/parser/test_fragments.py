@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawler.policy.robots_txt import RobotsRules
-from parser import LinkFinder, document_of, extract, normalize, section_link
+from parser import LinkFinder, Markup, document_of, extract, normalize, section_link
 from seine.exports.file_names import FileNames
 
 APP = "https://a.test/app/"
@@ -33,8 +33,8 @@ def test_a_route_never_changes_what_is_requested(fragment):
 def test_routes_of_one_document_are_distinct_links_but_a_static_page_has_none_of_its_own():
     body = b'<a href="#/a">a</a><a href="x.html#/b">b</a><a href="x.html#/c">c</a><a href="x.html#d">d</a>'
     others = [f"{APP}x.html#/b", f"{APP}x.html#/c", f"{APP}x.html"]
-    assert LinkFinder().find(body, "text/html", APP).urls == others
-    assert LinkFinder().find(body, "text/html", APP, rendered=True).urls == [f"{APP}#/a", *others]
+    assert LinkFinder().find(Markup(body, "text/html", APP)).urls == others
+    assert LinkFinder().find(Markup(body, "text/html", APP, rendered=True)).urls == [f"{APP}#/a", *others]
     assert [link.url for link in extract(body, "text/html", APP).links] == [f"{APP}#/a", *others]
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from parser import LinkFinder, resolve, robots_directives
+from parser import LinkFinder, Markup, resolve, robots_directives
 from parser.html.dom import anchors
 from parser.urls import href_cache
 
@@ -14,7 +14,7 @@ HTML = "text/html; charset=utf-8"
 
 def find(markup, path="/a/b/page", content_type=HTML, finder=None):
     body = markup if isinstance(markup, bytes) else markup.encode()
-    return (finder or LinkFinder()).find(body, content_type, SITE + path)
+    return (finder or LinkFinder()).find(Markup(body, content_type, SITE + path))
 
 
 def paths(*args, **kwargs):
@@ -228,7 +228,7 @@ def test_remembering_never_loses_a_url():
             hrefs, encoding = rng.sample(pool, 4), rng.choice(["utf-8", "windows-1252"])
             base = rng.choice([None, None, "/d/other", "http://g/d/"])
             markup = (f'<base href="{base}">' if base else "") + "".join(f'<a href="{h}">' for h in hrefs)
-            found = finder.find(markup.encode(encoding), f"text/html; charset={encoding}", url).urls
+            found = finder.find(Markup(markup.encode(encoding), f"text/html; charset={encoding}", url)).urls
             expected = {resolve(resolve(url, base or ""), href, encoding) for href in hrefs} - {None}
             yielded.update(found)
             assert set(found) <= expected <= yielded | {url}, (url, markup)

@@ -2,18 +2,17 @@
 
 import os
 import signal
-from typing import Any
 
-from parser import LinkFinder, Outlinks
+from parser.html import links
 
 _POISONED = os.environ["PYTHON_POISONED_URLS"].split()
-_find = LinkFinder.find
+_read_hrefs = links.read_hrefs
 
 
-def _find_or_crash(self: LinkFinder, body: bytes, content_type: str, url: str, **options: Any) -> Outlinks:
-    if url in _POISONED:
+def _read_or_crash(page: links.Markup) -> links.PageHrefs:
+    if page.url in _POISONED:
         os.kill(os.getpid(), signal.SIGSEGV)
-    return _find(self, body, content_type, url, **options)
+    return _read_hrefs(page)
 
 
-LinkFinder.find = _find_or_crash  # type: ignore[method-assign]
+links.read_hrefs = _read_or_crash
