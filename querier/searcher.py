@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from querier.semantic.hybrid import Hybrid
 
 _FEW_RESULTS = 3  # up to this many, another spelling may be what was meant
+_REMEMBERED_URLS = 32_768  # about 8 MB. Decoding ten takes as long as planning a query.
 
 
 class Searcher:
@@ -58,7 +59,7 @@ class Searcher:
         self.pages, self.version = self.index.pages, self.index.version
         self._engine = Engine(self.index, tuning)
         self._suggester = Suggester(self._engine)
-        self._tuning = tuning
+        self._tuning, self._url = tuning, lru_cache(_REMEMBERED_URLS)(self.index.url)
         if tuning.synonyms or tuning.boosts:
             self.version += xxhash.xxh3_64_hexdigest(ascii((tuning.synonyms, tuning.boosts)).encode())
         self._vector_stamps = {Path(each).resolve(): stamp_of(Path(each), VECTORS_NAME) for each in folders}
@@ -106,7 +107,7 @@ class Searcher:
             docs, scores = shown_as(ranking, request.page)
         else:
             return []
-        return list(zip(map(self.index.url, docs), scores, strict=True))
+        return list(zip(map(self._url, docs), scores, strict=True))
 
     def count_wider(self, results: SearchResults, **options: Any) -> int:
         """How many pages `match="any"` finds, where `auto` has left fewer than were asked for. Else 0."""

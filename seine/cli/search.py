@@ -88,8 +88,8 @@ def search(
     batch = read_queries(queries) if queries else None
     folders = folders_of(dirs) if dirs or not chunks else []
     options = {"limit": limit, "offset": offset, "match": match, "syntax": syntax, "partial": partial}
-    options |= {"strict": strict, "rank": rank, "site": site}
-    options |= {"type": kind, "lang": lang, "after": after, "before": before}
+    filters = {"site": site, "type": kind, "lang": lang, "after": after, "before": before}
+    options |= {"strict": strict, "rank": rank} | {name: value for name, value in filters.items() if value}
     # A crawl that was indexed into --chunks has none of its own.
     own = [folder.chunks for folder in folders if not chunks or folder.chunks.exists()]
     printer = _Printer([*own, *(path.expanduser() for path in chunks or [])], form, explain, options)

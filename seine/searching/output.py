@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
 from urllib.parse import quote
 
 import typer
@@ -21,19 +23,26 @@ def as_json(results: SearchResults, query_id: str | None) -> str:
     return json.dumps(fields if query_id is None else {"id": query_id, **fields}) + "\n"
 
 
-def as_trec(query_id: str, pages: Iterable[tuple[str, float]], first_rank: int = 1) -> str:
-    name = _field(query_id)
-    return "".join(
-        [
-            f"{name} Q0 {_field(url)} {rank} {score:.8g} seine\n"
-            for rank, (url, score) in enumerate(pages, first_rank)
-        ]
-    )
+def as_trec(query_id: str, pages: list[tuple[str, float]], first_rank: int = 1) -> str:
+    if not _is_one_field("".join([url for url, _ in pages])):
+        pages = [(_field(url), score) for url, score in pages]
+    # Writing these lines is a fifth of a small query, and one `%` for all of them is the quickest way.
+    template = _trec_template(first_rank, len(pages)).replace("ID", _field(query_id).replace("%", "%%"))
+    return template % tuple(chain.from_iterable(pages))
+
+
+@lru_cache(maxsize=16)
+def _trec_template(first_rank: int, lines: int) -> str:
+    return "".join(f"ID Q0 %s {rank} %.8g seine\n" for rank in range(first_rank, first_rank + lines))
+
+
+def _is_one_field(text: str) -> bool:
+    return text.isprintable() and " " not in text
 
 
 def _field(text: str) -> str:
     """TREC lines are split at white space, so any inside a field is percent-encoded."""
-    if text.isprintable() and " " not in text:
+    if _is_one_field(text):
         return text
     return _BREAKS_A_FIELD.sub(lambda found: quote(found.group(), errors="replace"), text)
 
