@@ -129,7 +129,7 @@ precompile() {
     local stamp=$venv/precompiled wanted
     wanted=$({ cat "$venv/installed-base"; find "$root"/{indexer,querier} -name '*.py' -exec cat {} +; } | cksum)
     [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || return 0
-    say "Compiling the search kernels. This takes up to half a minute, once."
+    say "Compiling the search code. This takes up to half a minute, once."
     "$venv/bin/python" -P -m seine.precompile && echo "$wanted" >"$stamp"
 }
 

@@ -100,7 +100,7 @@ class WorkerContext:
         shards = deal(state.instances, me.instance, me.workers, self.worker)
         while not frontier.acquire(lease, shards, me.machine, me.run, self.worker):
             barrier.check_layout()
-            self.pause(Wait(WaitReason.LEASE, "another worker's lease on its sites to end"))
+            self.pause(Wait(WaitReason.LEASE, "another worker to hand over its sites"))
         is_first_run = state.generation == 1 and not (self.heartbeat.used_before or frontier.offsets())
         return lease, not is_first_run or len(self.sync.state.roster) > 1
 

@@ -31,7 +31,7 @@ def _source_digest(package: str) -> str:
 
 @functools.cache
 def _announce() -> None:
-    logging.getLogger("seine").info("Compiling the search kernels. This happens once, after installing.")
+    logging.getLogger("seine").info("Compiling the search code. This happens once, after installing.")
 
 
 class _Cache(_caching.FunctionCache):  # type: ignore[misc]

@@ -53,7 +53,7 @@ def compact(
         bool, typer.Option("--auto", help="Only where it pays, and keep blocked sites and the history.")
     ] = False,
 ) -> None:
-    """Drop superseded visits and blocked sites from the log."""
+    """Free disk space: drop earlier versions and blocked sites."""
     from checkpoint import ControlLog
     from checkpoint.maintenance import compaction, thinning
     from crawler.policy.crawl_state import CrawlState

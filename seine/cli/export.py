@@ -39,11 +39,11 @@ def export(
     redirects: Annotated[bool, typer.Option("--redirects", help=f"With links: {REDIRECTS.summary}.")] = False,
     columns: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="With jsonl, parquet and csv: the columns, such as url,markdown."),
+        typer.Option(metavar="A,B", help="With jsonl, parquet and csv: the columns to write."),
     ] = None,
     select: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=CSS", help="With those too: a column of what a CSS selector matches."),
+        typer.Option(metavar="NAME=CSS", help="With jsonl, parquet and csv: a column from a CSS selector."),
     ] = None,
     max_chars: Annotated[
         int | None,
@@ -51,7 +51,7 @@ def export(
     ] = None,
     since: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="With those four: only what has changed since, and removals."),
+        typer.Option(metavar="TIME", help="With jsonl, parquet, csv and passages: only changes since then."),
     ] = None,
     private: Annotated[
         bool, typer.Option("--private", help="With opensearch: pages from behind a login too.")

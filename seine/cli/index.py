@@ -97,7 +97,8 @@ def index(
     ] = None,
     dirs: Dirs = None,
     chunks: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A chunk folder, in place of the crawl folder's own.")
+        Path | None,
+        typer.Option(metavar="DIR", help="An index's chunk folder, in place of the crawl's own."),
     ] = None,
     url_prefix: Annotated[
         str | None, typer.Option(metavar="URL", help="The address at which these files are published.")
@@ -106,7 +107,7 @@ def index(
         list[str] | None, typer.Option(metavar="SOURCE", help="Take a source and its pages out of the index.")
     ] = None,
     language: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The language to stem in, or `none` (english).")
+        str | None, typer.Option(metavar="NAME", help="For pages with no language of their own (english).")
     ] = None,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Worker processes (one a core).")] = None,
     follow: Annotated[bool, typer.Option("--follow", help="Keep indexing changes until stopped.")] = False,
@@ -115,7 +116,7 @@ def index(
         bool, typer.Option("--catch-up", help="Analyse links, copies and boilerplate now, if they lag.")
     ] = False,
     cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Build the chunks on this Dask scheduler's workers.")
+        str | None, typer.Option(metavar="ADDRESS", help="Build the index on this Dask scheduler's workers.")
     ] = None,
     publish: Annotated[bool, typer.Option("--publish", help="Upload the index to the `store`.")] = False,
     semantic: Annotated[
@@ -131,7 +132,7 @@ def index(
         typer.Option(metavar="NAME|DIR", help="The model for --semantic: on Hugging Face, or in a folder."),
     ] = None,
 ) -> None:
-    """Build or update the index, from the crawl and from other sources."""
+    """Build or update the index, from the crawl and other sources."""
     began = time.monotonic()
     if follow and (rebuild or catch_up):
         flag = "--rebuild" if rebuild else "--catch-up"

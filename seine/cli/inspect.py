@@ -46,7 +46,7 @@ def why(
 
 @app.command()
 def verify(directories: Dirs = None, chunks: Chunks = None, as_json: Json = False) -> None:
-    """Check the log and the chunks. Exits with 1 on damage."""
+    """Check the stored pages and the index. Exits with 1 on damage."""
     from checkpoint.maintenance.verify import verify as verify_log
     from seine.status.store import absent_instances
 

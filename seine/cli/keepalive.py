@@ -39,7 +39,7 @@ def start(
         typer.Option("--cron/--no-cron", help="Have cron restart it after a reboot (if cron is installed)."),
     ] = None,
 ) -> None:
-    """Crawl in the background, and come back after any crash or reboot."""
+    """Crawl in the background, through crashes and reboots."""
     from seine.keepalive import cron, starting
 
     if due and not refresh:
@@ -104,7 +104,7 @@ def redis(
     ] = None,
     directory: Dir = None,
 ) -> None:
-    """Run the Redis that several instances share, and have cron keep it up. Prints their setting."""
+    """Run the Redis that several instances share. Cron keeps it up. Prints their setting."""
     from seine.keepalive import shared_redis
 
     folder = folder_of(directory)

@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
+from seine.cli.help import GroupedCommands, SectionedCommand
 from seine.extras import explaining_extras
 from seine.parent_watch import end_at_lost_interrupt
 from seine.terminal import say
 
-# In the order of `--help`.
 _MODULES = (
     "serve",
     "crawl",
@@ -28,7 +28,9 @@ _MODULES = (
 )
 
 app = typer.Typer(
-    help="Crawl sites, index them and search them.",
+    cls=GroupedCommands,
+    help="Crawl sites, index them and search them.\n\nTo begin: seine go https://docs.example.org/",
+    epilog="`seine COMMAND --help` shows a command's options.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -36,7 +38,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for _name in _MODULES:
-    app.add_typer(import_module(f"seine.cli.{_name}").app)
+    _commands: typer.Typer = import_module(f"seine.cli.{_name}").app
+    for _command in _commands.registered_commands:
+        _command.cls = SectionedCommand
+    app.add_typer(_commands)
 
 
 def _print_version(wanted: bool) -> None:

@@ -20,7 +20,7 @@ def mcp(
         bool, typer.Option("--private", help="Show pages that came from behind a login too.")
     ] = False,
 ) -> None:
-    """Let an assistant search the index and read its pages: an MCP server on standard input and output."""
+    """Let an assistant search and read pages. This is an MCP server on standard input and output."""
     from indexer.codec.manifest import stamp_of
     from seine.mcp_server import AssistantIndex, serve
 

@@ -26,7 +26,7 @@ Dirs = Annotated[
 ]
 Chunks = Annotated[
     list[Path] | None,
-    typer.Option("--chunks", metavar="DIR", help="A chunk folder, in place of the crawl folder's own."),
+    typer.Option("--chunks", metavar="DIR", help="An index's chunk folder, in place of the crawl's own."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seeds = Annotated[list[str] | None, typer.Argument(metavar="[URL]...", help="Seeds, added to earlier ones.")]
@@ -66,9 +66,10 @@ CRAWL_FLAGS = {
     "redis_memory_mb": ("MB", "The private Redis's memory limit (2000); a known URL takes up to 15 bytes."),
     "queue_memory_mb": ("MB", "How much of Redis queued URLs may take before they move to disk (32)."),
     "name": ("NAME", "The crawl's name on a shared Redis (default)."),
-    "store": ("URL", "Move finished segments to s3://BUCKET/PREFIX."),
+    "store": ("URL", "Move stored pages to s3://BUCKET/PREFIX as the crawl goes."),
     "instance_file": ("FILE", "A file with numInstances=N and instanceId=I."),
 }
+_CRAWL_SECTION = "Crawl flags, which the folder remembers (defaults in brackets)"
 _REPEATABLE = ("include", "exclude", "no_keep", "allow_private")
 
 
@@ -97,7 +98,7 @@ def with_crawl_flags(command: Callable[..., None]) -> Callable[..., None]:
     for name, (metavar, text) in added.items():
         flag = name.replace("_", "-")
         names = f"--{flag}" if metavar else f"--{flag}/--no-{flag}"
-        option = typer.Option(names, metavar=metavar or None, help=text, rich_help_panel="Crawl")
+        option = typer.Option(names, metavar=metavar or None, help=text, rich_help_panel=_CRAWL_SECTION)
         kind = list[str] if name in _REPEATABLE else str if metavar else bool
         annotation: Any = Annotated[kind | None, option]
         parameters.append(

@@ -32,8 +32,8 @@ class OutputFormat(StrEnum):
     TREC = "trec"
 
 
-def _choice(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, case_sensitive=False)
+def _choice(values: type[StrEnum], text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar="|".join(values), help=text, case_sensitive=False)
 
 
 # `-word` is part of a query, so the command has no short options, and lets unknown ones through.
@@ -51,16 +51,20 @@ def search(
     ] = None,
     limit: Annotated[int, typer.Option(metavar="N", min=0, help="Results to show.")] = 10,
     offset: Annotated[int, typer.Option(metavar="N", min=0, help="Results to skip.")] = 0,
-    match: Annotated[Match, _choice("The words a page needs; auto is all, or else some.")] = Match.AUTO,
-    syntax: Annotated[Syntax, _choice("a & (b | c), or & a | b c, or no operators.")] = Syntax.INFIX,
+    match: Annotated[
+        Match, _choice(Match, "The words a page needs; auto is all, or else some.")
+    ] = Match.AUTO,
+    syntax: Annotated[
+        Syntax, _choice(Syntax, "infix is a & (b | c); prefix is & a | b c; words has no operators.")
+    ] = Syntax.INFIX,
     partial: Annotated[bool, typer.Option("--partial", help="Take each word as a prefix.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Reject a malformed query.")] = False,
-    rank: Annotated[Rank, _choice("The scoring formula.")] = Rank.DEFAULT,
+    rank: Annotated[Rank, _choice(Rank, "The scoring formula.")] = Rank.DEFAULT,
     site: Annotated[
         str | None, typer.Option(metavar="HOST", help="Only this site and its subdomains.")
     ] = None,
     kind: Annotated[
-        str | None, typer.Option("--type", metavar="TYPE", help="Only this kind of file, such as pdf.")
+        str | None, typer.Option("--type", metavar="TYPE", help="Only this kind of file.")
     ] = None,
     lang: Annotated[str | None, typer.Option(metavar="CODE", help="Only this language, such as de.")] = None,
     after: Annotated[
@@ -70,7 +74,9 @@ def search(
         str | None, typer.Option(metavar="DATE", help="Only pages published before this day.")
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the parts of each score.")] = False,
-    form: Annotated[OutputFormat, _choice("How to print results.", "--format")] = OutputFormat.TEXT,
+    form: Annotated[
+        OutputFormat, _choice(OutputFormat, "How to print results.", "--format")
+    ] = OutputFormat.TEXT,
 ) -> None:
     """Search the index: one query, a file of them, or at a prompt.
 

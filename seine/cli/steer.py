@@ -91,7 +91,10 @@ def accept(
 def retry(
     sites: Annotated[list[str], typer.Argument(metavar="SITE...", help="Host names.")], directory: Dir = None
 ) -> None:
-    """Read sites' robots.txt again, and ask for their URLs that failed, were forbidden or were not found."""
+    """Give sites another try.
+
+    Reads their robots.txt again, and asks for their URLs that failed, were forbidden or were not found.
+    """
     from seine.crawling.control import retry_sites
 
     folder = folder_of(directory)

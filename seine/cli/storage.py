@@ -17,7 +17,7 @@ StoreUrl = Annotated[
 
 @app.command()
 def push(store: StoreUrl = None, directory: Dir = None) -> None:
-    """Move the crawl's finished segments to object storage."""
+    """Move the crawl's stored pages to object storage."""
     from seine.settings import load_settings, remember
     from seine.storage.publishing import Offloader
 
@@ -35,7 +35,7 @@ def push(store: StoreUrl = None, directory: Dir = None) -> None:
 
 @app.command()
 def pull(store: StoreUrl = None, directory: Dir = None) -> None:
-    """Fetch every instance's log, and the published index, from object storage."""
+    """Fetch a crawl and its published index from object storage."""
     from checkpoint.maintenance import offload
     from seine.settings import load_settings, remember
     from seine.storage import chunk_store

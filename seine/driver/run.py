@@ -223,7 +223,7 @@ def _opening(config: CrawlConfig, state: CrawlState) -> str:
     seeds = next(iter(state.seeds)) if len(state.seeds) == 1 else count(len(state.seeds), "seed")
     if sites := sorted(state.coverage.selection.sites) * (not state.coverage.is_continued):
         seeds = sites[0] if len(sites) == 1 else count(len(sites), "site")
-    verb = f"Refreshing (generation {state.generation})" if state.generation > 1 else "Crawling"
+    verb = "Refreshing" if state.generation > 1 else "Crawling"
     place = f" as instance {config.instance.id} of {config.instance.of}" if config.instance.of > 1 else ""
     return (
         f"{verb} {seeds} into {config.folder.root}{place}. Scope: {state.rules.scope} (change with --scope). "

@@ -25,6 +25,7 @@ _VIEW_OF = dict.fromkeys(DEFAULT_COLUMNS, NO_VIEW) | {
     "published": View.PUBLISHED,
     "data": View.DATA,
 }
+COLUMN_NAMES = tuple(_VIEW_OF)
 _LABELS = ("private", "content_signals")
 _SELECT = re.compile(r"\s*(\w[\w.-]*)\s*=(.*?)(?:::attr\(([^\s()]+)\))?\s*", re.DOTALL)
 # Matches can lie inside each other, and so add up to far more than their page.
@@ -61,7 +62,7 @@ class Columns:
             selectors[name] = selector
         for name in names:
             if name not in _VIEW_OF and name not in selectors:
-                raise BadInput(f"--columns: {name!r} is not a column: choose from {', '.join(_VIEW_OF)}")
+                raise BadInput(f"--columns: {name!r} is not a column: choose from {', '.join(COLUMN_NAMES)}")
         return cls(list(dict.fromkeys([*names, *selectors])), selectors)
 
     def with_labels_of(self, parts: Sequence[SegmentSelection]) -> "Columns":

@@ -53,8 +53,8 @@ FORMATS = {
     "raw": ExportFormat(
         "raw:export", "page", r"a line for each page: title, text and URL with \3 between them"
     ),
-    "index": ExportFormat("words:export_index", "word", "JSON of word -> URL -> positions, from the chunks"),
-    "counts": ExportFormat("words:export_counts", "page", "JSON of URL -> number of words, from the chunks"),
+    "index": ExportFormat("words:export_index", "word", "JSON of word -> URL -> positions, from the index"),
+    "counts": ExportFormat("words:export_counts", "page", "JSON of URL -> number of words, from the index"),
     "sql": ExportFormat("sql:export", "page", "pages, words and links, in the database OUT", to_url=True),
     "opensearch": ExportFormat(
         "opensearch.mirror:export",

@@ -163,7 +163,7 @@ def describe(status: CrawlStatus) -> Iterator[str]:
     facts = [f"{status.state}{_but(status) * status.incomplete}"]
     facts += [f"process {status.pid}"] if status.pid else []
     facts += ["under supervisor"] if status.supervised else []
-    facts += [f"generation {status.generation}"] if status.generation > 1 else []
+    facts += [f"refresh {status.generation - 1}"] if status.generation > 1 else []
     yield f"{status.folder}: {', '.join(facts)}"
     yield progress(status)
     yield from _accounts(status)

@@ -22,7 +22,7 @@ def tour(folder, *arguments, **variables):
 def test_a_program_gets_results_from_the_sample_site_and_a_server_that_stays_up(folder, crontab, tmp_path):
     done = tour(folder, NUMBA_CACHE_DIR=str(tmp_path / "kernels"))  # a first run, with all to compile
     assert done.returncode == 0, done.stderr
-    assert "Compiling the search kernels" not in done.stderr  # the server has, so the command need not
+    assert "Compiling the search code" not in done.stderr  # the server has, so the command need not
     assert "/frontier.html" in done.stdout
     assert "drafts" not in done.stdout
     address = re.search(r"background at (\S+)", done.stdout)[1]
