@@ -83,3 +83,7 @@ def test_the_status_file_of_the_first_release_is_read(tmp_path):
     assert "  a.test: connection refused (2 URLs left)" in describe(status)
     (folder.run / "status.json").write_text(json.dumps(saved | {"pages": "many"}))
     assert read_status(folder).state is RunState.STOPPED
+
+
+def test_status_counts_refreshes_as_the_dashboard_does():
+    assert next(describe(CrawlStatus(folder="crawl", generation=3))).endswith(", refresh 2")
