@@ -7,8 +7,9 @@ from typing import Any
 
 import typer
 
+from seine.cli.help import GROUPS
 from seine.cli.main import app
-from seine.cli.options import CRAWL_FLAGS
+from seine.cli.options import CRAWL_FLAGS, CRAWL_SECTION
 from seine.settings import Settings
 
 PATH = Path(__file__).parent.parent / "docs" / "reference.md"
@@ -21,7 +22,11 @@ _INTRODUCTION = """\
 Results go to stdout, and progress to stderr. The exit code is 0 on success, 2 for bad input, 130 after
 Ctrl-C and 1 otherwise. `go`, `serve` and `index --follow` run until they are stopped, and then exit 0.
 
-A crawl folder holds `seine.toml`, `pages/` (the log), `pages.catalog`, `chunks/` (the index), `redis/`,
+## The crawl folder
+
+Every command takes `--dir DIR`. Without it the folder is `SEINE_DIR`, or else `./seine-data`.
+
+It holds `seine.toml`, `pages/` (the log), `pages.catalog`, `chunks/` (the index), `redis/`,
 `queues/`, `readers/` (what named readers of a stream have finished), `logs/` and `run/`.
 It can be moved or copied while nothing runs in it. All but `pages/`, `readers/` and `seine.toml` can be
 rebuilt.
@@ -31,15 +36,15 @@ rebuilt.
 A flag counts first, then the variable `SEINE_NAME`, then that variable in the crawl folder's `.env` or the
 working folder's, then `seine.toml`, then the default. In a variable, a list has commas or spaces between its
 items. A mistyped name is an error. Crawl flags are remembered in `seine.toml`; `none` lifts one.
-"""
 
-# The other settings are crawl flags, and have their meaning from there.
+Each [crawl flag](#crawl-flags) is a setting. These are the others:"""
+
 _MEANINGS = {
     "sites": "Logins, certificates and pace for single sites: [sites.md](sites.md).",
     "sources": "What the index holds beside the crawl: [indexing.md](indexing.md).",
     "language": "The stemmer's language, or `none`.",
-    "synonyms": "Words that find each other: [search.md](search.md#synonyms).",
-    "boosts": "Factors for the scores of pages, by address: [search.md](search.md#boosts).",
+    "synonyms": "Words that find each other: [ranking.md](ranking.md#synonyms).",
+    "boosts": "Factors for the scores of pages, by address: [ranking.md](ranking.md#boosts).",
     "exclude_selectors": "Parts of pages not to index: [indexing.md](indexing.md#parts-to-leave-out).",
     "semantic": "Keep vectors for [search by meaning](semantic-search.md). `false` deletes them.",
     "semantic_model": "Their model: a name on Hugging Face, or a folder.",
@@ -65,39 +70,48 @@ def _row(*cells: str) -> str:
 
 
 def _settings() -> Iterator[str]:
-    yield from (_row("Setting", "Default", "Meaning"), "|---|---|---|")
-    for name in sorted(Settings.model_fields):
+    yield from ("", _row("Setting", "Default", "Meaning"), "|---|---|---|")
+    for name in sorted(Settings.model_fields.keys() - CRAWL_FLAGS.keys()):
         default = getattr(Settings(), name)
         shown = "" if default in (None, (), {}) else f"`{str(default).lower()}`"
-        yield _row(f"`{name}`", shown, _MEANINGS.get(name) or CRAWL_FLAGS[name][1])
+        yield _row(f"`{name}`", shown, _MEANINGS[name])
 
 
-def _options(options: list[Any]) -> Iterator[str]:
-    yield from ("", _row("Option", "Meaning"), "|---|---|")
-    for option in options:
-        value = "" if option.is_flag else f" {option.metavar or option.name.upper()}"
-        names = ", ".join(f"`{name}{value}`" for name in [option.opts[0], *option.secondary_opts])
-        yield _row(names, option.help or "")
+def _names(option: Any) -> str:
+    value = "" if option.is_flag else f" {option.metavar}"
+    return ", ".join(f"`{name}{value}`" for name in [option.opts[0], *option.secondary_opts])
 
 
-def _commands() -> Iterator[str]:
-    group: Any = typer.main.get_command(app)
-    flags = [each for each in group.commands["crawl"].params if each.name in CRAWL_FLAGS]
-    yield from ("", "## Crawl flags", *_options(flags), "", "## Commands")
-    for name, command in group.commands.items():
-        if command.hidden:
-            continue
-        arguments = [each for each in command.params if each.param_type_name == "argument"]
-        options = [each for each in command.params if each not in arguments and not each.hidden]
-        takes_flags = CRAWL_FLAGS.keys() <= {each.name for each in options}
-        usage = " ".join(["seine", name, *(each.metavar or each.name.upper() for each in arguments)])
-        summary = inspect.cleandoc(command.help) + (" Takes the crawl flags." if takes_flags else "")
-        yield from ("", f"### `{usage}`", "", summary)
-        yield from _options([each for each in options if not (takes_flags and each.name in CRAWL_FLAGS)])
+def _is_crawl_flag(option: Any) -> bool:
+    return bool(option.rich_help_panel == CRAWL_SECTION)
+
+
+def _crawl_flags(crawl: Any) -> Iterator[str]:
+    yield from ("", "## Crawl flags", "", _row("Flag", "Setting", "Meaning (default)"), "|---|---|---|")
+    for flag in filter(_is_crawl_flag, crawl.params):
+        yield _row(_names(flag), f"`{flag.name}`", flag.help)
+
+
+def _command(name: str, command: Any) -> Iterator[str]:
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    options = [each for each in command.params if each not in arguments and not each.hidden]
+    (folder,) = (each for each in options if each.opts == ["--dir"])
+    summary = inspect.cleandoc(command.help)
+    summary += " Takes the crawl flags." * any(map(_is_crawl_flag, options))
+    summary += " `--dir` can be repeated." * folder.multiple
+    yield from ("", f"### `{' '.join(['seine', name, *(each.metavar for each in arguments)])}`", "", summary)
+    if own := [each for each in options if each is not folder and not _is_crawl_flag(each)]:
+        yield from ("", _row("Option", "Meaning"), "|---|---|")
+        yield from (_row(_names(each), each.help) for each in own)
 
 
 def reference() -> str:
-    return "\n".join([_INTRODUCTION, *_settings(), *_commands(), ""])
+    group: Any = typer.main.get_command(app)
+    lines = [_INTRODUCTION, *_settings(), *_crawl_flags(group.commands["crawl"])]
+    for title, names in GROUPS.items():
+        lines += ["", f"## {title}"]
+        lines += [line for name in names for line in _command(name, group.commands[name])]
+    return "\n".join([*lines, ""])
 
 
 if __name__ == "__main__":

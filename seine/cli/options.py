@@ -69,7 +69,7 @@ CRAWL_FLAGS = {
     "store": ("URL", "Move stored pages to s3://BUCKET/PREFIX as the crawl goes."),
     "instance_file": ("FILE", "A file with numInstances=N and instanceId=I."),
 }
-_CRAWL_SECTION = "Crawl flags, which the folder remembers (defaults in brackets)"
+CRAWL_SECTION = "Crawl flags, which the folder remembers (defaults in brackets)"
 _REPEATABLE = ("include", "exclude", "no_keep", "allow_private")
 
 
@@ -98,7 +98,7 @@ def with_crawl_flags(command: Callable[..., None]) -> Callable[..., None]:
     for name, (metavar, text) in added.items():
         flag = name.replace("_", "-")
         names = f"--{flag}" if metavar else f"--{flag}/--no-{flag}"
-        option = typer.Option(names, metavar=metavar or None, help=text, rich_help_panel=_CRAWL_SECTION)
+        option = typer.Option(names, metavar=metavar or None, help=text, rich_help_panel=CRAWL_SECTION)
         kind = list[str] if name in _REPEATABLE else str if metavar else bool
         annotation: Any = Annotated[kind | None, option]
         parameters.append(
