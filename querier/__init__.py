@@ -1,7 +1,7 @@
 """Query engine: parsing, planning, top-k retrieval, rescoring and snippets.
 
 It reads pages only through `indexer`. To follow one search, start at `searcher.py`; the kernels' arrays are
-described in `kernels/layout.py`. docs/search.md has the query language and the formulas.
+described in `kernels/layout.py`. docs/search.md has the query language, docs/ranking.md the formulas.
 """
 
 from importlib import import_module

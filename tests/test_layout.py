@@ -36,7 +36,7 @@ def test_every_file_that_a_comment_or_a_doc_names_exists():
     }
     missing = [
         (path.name, name)
-        for path in [*MODULES, ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md")]
+        for path in [*MODULES, ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/**/*.md")]
         for name in re.findall(r"`([\w/]+\.(?:py|lua))`", path.read_text())
         if not any(each.endswith(f"/{name}") for each in known)
     ]

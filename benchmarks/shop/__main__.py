@@ -1,4 +1,4 @@
-"""Scrape a generated shop to CSV with the recipe of docs/python-api.md, on one core, beside tuned Scrapy.
+"""Scrape a generated shop to CSV with the recipe of docs/guides/scrape.md, on one core, beside tuned Scrapy.
 
 Every run must give each product's row exactly once. So must the recipe when it is killed half way and run
 again, and when it does not exclude the filters, which then have to end as traps. Scrapy runs no

@@ -1,4 +1,4 @@
-"""The recipes of docs/python-api.md, as they are written there."""
+"""The recipes of docs/guides/scrape.md and docs/python-api.md, as they are written there."""
 
 import csv
 import sqlite3

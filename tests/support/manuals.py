@@ -1,4 +1,4 @@
-"""A small manual that Sphinx generates, with the widget's tag added as docs/widget.md says."""
+"""A small manual that Sphinx generates, with the widget's tag added as docs/guides/search-box.md says."""
 
 import mimetypes
 from io import StringIO

@@ -1,4 +1,4 @@
-"""Boilerplate, copies and links by brute force, from the rules of docs/indexing.md.
+"""Boilerplate, copies and links by brute force, from the rules of docs/analysis.md.
 
 It takes pages whose words are lower case and parted by white space, and that have under 200 lines.
 """

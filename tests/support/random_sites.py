@@ -1,4 +1,4 @@
-"""Random sites with boilerplate, copies and links, on both sides of each rule in docs/indexing.md."""
+"""Random sites with boilerplate, copies and links, on both sides of each rule in docs/analysis.md."""
 
 from indexer import Document, Link
 from tests.support.naive_search import HOSTS, WORDS, random_words
