@@ -18,6 +18,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from parser.allocator import keep_freed_memory
+
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
 
@@ -145,6 +147,7 @@ def _end_with_owner() -> None:
 
 def serve() -> None:
     """A worker's loop."""
+    keep_freed_memory()
     threading.Thread(target=_end_with_owner, daemon=True).start()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not get into an answer

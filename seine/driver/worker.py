@@ -3,11 +3,9 @@
 The program reads its arguments, which may hold secrets, from standard input, and ends when that pipe closes.
 """
 
-import ctypes
 import os
 import pickle
 import sys
-from contextlib import suppress
 from threading import Thread
 from typing import NoReturn
 
@@ -16,19 +14,14 @@ from setproctitle import setproctitle
 from crawler.settings import CrawlSettings
 from crawler.worker import run_worker
 from frontier import Registration
+from parser.allocator import keep_freed_memory
 from seine.terminal import log, log_to_stderr
-
-# glibc would hand the memory of each large page back to the kernel, and fault it in again for the next.
-# The keys are M_TRIM_THRESHOLD and M_MMAP_THRESHOLD of <malloc.h>.
-_MALLOC_OPTIONS = {-1: 128 << 20, -3: 32 << 20}
 
 
 def work(settings: CrawlSettings, registration: Registration, number: int) -> NoReturn:
     log_to_stderr("%(asctime)s %(message)s")
     setproctitle(f"seine.worker {number}")
-    with suppress(AttributeError):  # another C library
-        for option, value in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
+    keep_freed_memory()
     try:
         run_worker(settings, registration, number)
     except OSError as error:
