@@ -34,6 +34,7 @@ NAMES = (
     "exports",
     "archives",
     "growth",
+    "interfaces",
     "scale",
     "due",
     "startup",

@@ -22,6 +22,8 @@ ROOTS = {
     "linux-doc-6.1": "linux-doc-6.1/html",
     "openjdk-17-doc": "openjdk-17-jre-headless/api",
 }
+#: Sites that nothing was tuned on.
+UNSEEN_ROOTS = {"git-doc": "git-doc", "rust-doc": "rust-doc/html"}
 QUICK = ("postgresql-doc-15",)
 
 _NGINX = """\
@@ -42,7 +44,7 @@ http {{
 def html_root(package: str) -> Path:
     """The folder of a package's pages. The first call fetches and unpacks it, which needs Debian 12."""
     cache = cache_folder()
-    root = cache / "corpus" / "usr" / "share" / "doc" / ROOTS[package]
+    root = cache / "corpus" / "usr" / "share" / "doc" / (ROOTS | UNSEEN_ROOTS)[package]
     if not root.is_dir():
         with scratch_folder() as scratch:
             subprocess.run(["apt-get", "download", package], cwd=scratch, check=True, stdout=2)
