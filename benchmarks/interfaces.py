@@ -22,7 +22,7 @@ from benchmarks.corpus import UNSEEN_ROOTS, html_root, serve_corpus
 from benchmarks.crawlers import FLAT_OUT
 from benchmarks.figures import Figure, arguments, report
 from benchmarks.serving import serving
-from benchmarks.timing import SEINE, Command, cores, run, scratch_folder
+from benchmarks.timing import SEINE, Command, cores, plain_environment, run, scratch_folder
 
 _CALLS = 200
 _NO_NAMED_HOSTS = ("--exclude", "https://*", "--exclude", "http://[a-z]*")
@@ -30,6 +30,7 @@ _HOOKS = "def follow(url):\n    return True\ndef keep(page):\n    return bool(pa
 # What each does with every stored page.
 _IN_A_LOOP = {
     "`page.body`": "page.body",
+    "`page.title`": "page.title",
     "`page.text`": "page.text",
     "`page.css`": "page.css('h1').text",
     "`page.markdown` and `sections`": "page.markdown, page.sections",
@@ -107,7 +108,9 @@ def _over_http(folder: Path, searches: Sequence[Call], reads: Sequence[Call]) ->
 
 async def _over_mcp(folder: Path, tools: Mapping[str, Sequence[Call]]) -> dict[str, str]:
     loop, others = asyncio.get_running_loop(), set(psutil.Process().children())
-    program = StdioServerParameters(command=SEINE[0], args=[*SEINE[1:], "mcp", "--dir", str(folder)])
+    program = StdioServerParameters(
+        command=SEINE[0], args=[*SEINE[1:], "mcp", "--dir", str(folder)], env=plain_environment()
+    )
     async with Client(program) as client:
         (server,) = set(psutil.Process().children()) - others
 

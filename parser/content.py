@@ -58,6 +58,7 @@ class ExtractOptions(NamedTuple):
     """Which of the parts that cost extra are wanted, and what is known of the page's site."""
 
     links: bool = True
+    text: bool = True  # without this, the text and all that lies in it may be missing
     facts: bool = True  # language and date
     navigation: bool = True  # without this, each menu and footer is one line of the text
     main_content: bool = True  # without this, all the text counts as main content

@@ -13,6 +13,7 @@ import xxhash
 from indexer import IndexFailure, IndexInputError, open_index
 from indexer.analysis.longer_words import INSIDE
 from indexer.codec.manifest import VECTORS_NAME, stamp_of
+from indexer.codec.postings_reader import spread_counts
 from indexer.kernels.arrays import Int32s
 from indexer.read.opening import Hides
 from querier.language.ast import Field, TextQuery
@@ -185,7 +186,9 @@ class Searcher:
         self.search("b c")
         self.correct("xseine")
         self.index.pattern_pages(f"{INSIDE}b_c")
-        self.index.count_live(self.index.postings(word).blocks)
+        blocks = self.index.postings(word).blocks
+        self.index.count_live(blocks)
+        spread_counts(blocks[:0], np.zeros(1, np.uint16), np.zeros(1, np.int32))
 
     @cached_property
     def _sites(self) -> list[tuple[str, int]]:

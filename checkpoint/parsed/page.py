@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from checkpoint.log.records import Page
-from checkpoint.parsed.views import MAIN_VIEWS, View, extraction_for, options_for
+from checkpoint.parsed.views import MAIN_VIEWS, WHOLE_PAGE, View, extraction_for, options_for
 from parser import (
     Content,
     Elements,
@@ -64,6 +64,8 @@ class ParsedPage:
 
     def _read(self, view: View) -> Content:
         views = extraction_for(view, self._planned)
+        if views is View.HEAD and WHOLE_PAGE in self._extracted:
+            views = WHOLE_PAGE
         if views not in self._extracted:
             options, content = options_for(views), Content()
             if options.main_content:
@@ -229,4 +231,5 @@ class ParsedPage:
 
     def row(self) -> dict[str, Any]:
         """The default columns of the `jsonl`, `parquet` and `csv` exports."""
+        self._read(View.TEXT)  # first, as it gives the title too
         return {name: getattr(self, name) for name in DEFAULT_COLUMNS}

@@ -21,7 +21,8 @@ class View(Flag):
 
 NO_VIEW = View(0)
 MAIN_VIEWS = View.MAIN_TEXT | View.MARKDOWN | View.LANGUAGE
-_ON_DEMAND = (View.HEAD | View.TEXT | View.LINKS, MAIN_VIEWS, View.PUBLISHED | View.DATA)
+WHOLE_PAGE = View.HEAD | View.TEXT | View.LINKS
+_ON_DEMAND = (View.HEAD, WHOLE_PAGE, MAIN_VIEWS, View.PUBLISHED | View.DATA)
 
 
 @cache
@@ -37,8 +38,9 @@ def extraction_for(view: View, planned: View | None) -> View:
 def options_for(views: View) -> ExtractOptions:
     return ExtractOptions(
         links=View.LINKS in views,
+        text=bool(views & (View.TEXT | MAIN_VIEWS)),
         facts=bool(views & (View.LANGUAGE | View.PUBLISHED)),
-        navigation=View.TEXT in views,
+        navigation=not views & MAIN_VIEWS,
         main_content=bool(views & MAIN_VIEWS),
         markdown=View.MARKDOWN in views,
         data=View.DATA in views,

@@ -1,6 +1,7 @@
 """The HTML extractor."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 
 from parser.content import Content, ExtractOptions, Heading, no_data, one_line
@@ -32,6 +33,21 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
     links = dom.links(HrefResolver(_hrefs, base, dom.encoding)) if options.links else ()
     if rules.nofollow:
         links = tuple(dict.fromkeys(link._replace(nofollow=True) for link in links))
+    canonical = resolve(base, dom.canonical, dom.encoding) if dom.canonical else None
+    noindex = rules.noindex or forwarded_to(dom, url, base) is not None
+    head = Content(
+        title=title,
+        description=description,
+        links=links,
+        canonical=canonical,
+        noindex=noindex,
+        restrictions=rules.restrictions,
+        published=published,
+        data=data,
+    )
+    # A title may come from the first heading, and the restrictions name ranges of the text.
+    if not options.text and title and not dom.has("[data-nosnippet]"):
+        return head
     to_routes = dom.followed_hrefs() if _ROUTE_HREF in body or "#" in url else []
     has_exclusions = options.for_search and dom.exclude(options.excluded)
     page = dom.visible(navigation=options.navigation, hints=options.main_content)
@@ -44,14 +60,11 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
     restrictions, declared = rules.restrictions, layout.declared_main()
     if withheld := layout.exact_ranges(Label.NOSNIPPET):
         restrictions = restrictions._replace(nosnippet_ranges=withheld)
-    return Content(
+    return replace(
+        head,
         title=title or (page.headings[0].text if page.headings else ""),
-        description=description,
         text=layout.text,
         headings=_linkable(page.headings, to_routes) if to_routes else tuple(page.headings),
-        links=links,
-        canonical=resolve(base, dom.canonical, dom.encoding) if dom.canonical else None,
-        noindex=rules.noindex or forwarded_to(dom, url, base) is not None,
         landmarks=layout.ranges(layout.runs(Label.LANDMARK)),
         restrictions=restrictions,
         blocks=layout.typed_blocks(),
@@ -60,9 +73,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
         marked_content=layout.ranges(marked),
         has_exclusions=has_exclusions,
         language=language_of(language, _paragraphs_of(layout, main)) if options.facts else "",
-        published=published,
         markdown_parts=page.markdown_parts(main, base) if options.markdown else (),
-        data=data,
     )
 
 

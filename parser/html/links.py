@@ -132,15 +132,21 @@ def _distinct(urls: list[str]) -> list[str]:
 
 
 def needs_scripts(body: bytes, content_type: str) -> bool:
-    """Whether scripts are to fill in the page, however much of a frame stands around their place."""
-    dom = Dom(body, content_type)
+    return is_unfinished(Dom(body, content_type))
+
+
+def is_unfinished(dom: Dom) -> bool:
+    """Whether scripts are to fill in the page, however much of a frame stands around their place.
+
+    Like `is_shell` it changes the tree, so it is the last thing to ask.
+    """
     return (dom.has("script") and dom.has(f"{_MOUNT_POINTS}, main:empty")) or is_shell(dom)
 
 
 def is_shell(dom: Dom) -> bool:
     if not dom.has("script:not([type*=json i])") or dom.has("frameset"):
         return False
-    if len(dom.followed_hrefs()) > MAX_SHELL_LINKS:
+    if len(dom.followed_hrefs()) > MAX_SHELL_LINKS or dom.has_plain_block(_MAX_SHELL_WORDS + 1):
         return False
     mounts, shows_media = (
         dom.has(_MOUNT_POINTS),

@@ -10,8 +10,9 @@ from checkpoint.log.outcome import UNSTORED
 from checkpoint.parsed.page import ParsedPage
 from checkpoint.parsed.views import View
 from crawler.policy.crawl_state import CrawlState
-from parser import MediaKind, media_kind_of, needs_scripts
+from parser import MediaKind, media_kind_of
 from parser.html.dom.references import Reference, ReferenceDom
+from parser.html.links import is_unfinished
 from seine.exports.selection import Selection, any_private
 
 _UNSTORED = (
@@ -53,9 +54,8 @@ def _source_of(is_scanned: bool, page: ParsedPage) -> LinkSource:
     if not is_scanned or kind is not MediaKind.HTML or page.is_given_up:
         return LinkSource(page.url, [Reference(link.url, "", link.text, False) for link in page.links])
     dom = ReferenceDom(page.body, page.content_type)
-    is_unfinished = not page.page.rendered and needs_scripts(page.body, page.content_type)
-    references = dom.references(page.url)
+    references, anchors = dom.references(page.url), dom.anchors()
     if page.page.rendered:  # its frames have given way to their content
         served = page.page.as_served()
         references += ReferenceDom(served.body, served.content_type).frames(page.url)
-    return LinkSource(page.url, references, None if is_unfinished else dom.anchors())
+    return LinkSource(page.url, references, anchors if page.page.rendered or not is_unfinished(dom) else None)

@@ -176,6 +176,8 @@ def test_feeds_are_reported_apart():
         ("<p>Hello</p><script src=/stats.js></script>", False),
         ("<p><img src=/photo.jpg></p><script src=/stats.js></script>", False),
         ("<div id=root></div><p>" + "word " * 50 + "</p><script src=/app.js></script>", False),
+        ("<div id=root></div><div hidden><p>" + "word " * 50 + "</p></div><script src=/a.js></script>", True),
+        ("<div id=root></div><footer><p>" + "word " * 50 + "</p></footer><script src=/a.js></script>", True),
         ("<div id=root></div><script type=application/ld+json>{}</script>", False),
         ("", False),
     ],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from itertools import islice
 from typing import Any
 
 from turbohtml import Element, Namespace
@@ -30,6 +31,11 @@ _ROBOTS_NAMES = ("robots", ROBOTS_TOKEN)
 _TELLING_METAS = "meta[name*=bot i], meta[property*=bot i], meta[http-equiv=refresh i]"
 _FOLLOWED_TO_PAGES = 'a[href]:not([href^="#"], [rel*=nofollow i])'
 _TELLING_LINKS = "link[rel*=canonical i], link[rel*=next i], link[rel*=prev i], link[rel*=alternate i]"
+_FIRST_BLOCKS = 5
+_MAY_HIDE = (
+    "[hidden], [style], [role]:not([role=main]), nav, header, footer, aside, noscript, script, style, "
+    "video, audio, datalist, svg, math"
+)
 
 
 class Dom:
@@ -109,6 +115,15 @@ class Dom:
 
     def has(self, selector: str) -> bool:
         return self._document.select_one(selector) is not None
+
+    def has_plain_block(self, words: int) -> bool:
+        """Whether one of the first paragraphs or listings surely shows so many words."""
+        blocks = islice(self._document.iter_elements(("p", "pre")), _FIRST_BLOCKS)
+        return any(
+            len(block.text.split(maxsplit=words)) >= words
+            and not (block.closest(_MAY_HIDE) or block.select_one(_MAY_HIDE))
+            for block in blocks
+        )
 
     def language(self) -> str:
         return declared_language(self._document)

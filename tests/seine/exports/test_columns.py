@@ -115,10 +115,10 @@ def extractions(monkeypatch):
     ("names", "expected"),
     [
         ("url,digest", []),
-        ("title", [set()]),
-        ("title,text,data", [{"navigation", "data"}]),
-        ("title,main_text,markdown,published", [{"main_content", "markdown", "facts"}]),
-        ("text,main_text", [{"navigation"}, {"main_content"}]),
+        ("title", [{"navigation"}]),
+        ("title,text,data", [{"text", "navigation", "data"}]),
+        ("title,main_text,markdown,published", [{"text", "main_content", "markdown", "facts"}]),
+        ("text,main_text", [{"text", "navigation"}, {"text", "main_content"}]),
     ],
 )
 def test_a_page_is_extracted_only_as_far_as_its_columns_need(crawl, extractions, names, expected):
@@ -126,6 +126,11 @@ def test_a_page_is_extracted_only_as_far_as_its_columns_need(crawl, extractions,
         Selection([Folder(crawl)]), str(crawl / "out"), columns=Columns.named([names], [])
     )
     assert extractions == expected
+
+
+def test_a_title_spares_the_text_and_the_text_gives_the_title(crawl, extractions):
+    assert next(iter(seine.pages(crawl))).title == next(iter(seine.pages(crawl))).row()["title"]
+    assert ["text" in each for each in extractions] == [False, True]
 
 
 def test_the_python_page_has_the_same_attributes_on_first_use(crawl, extractions):
