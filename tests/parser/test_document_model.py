@@ -263,6 +263,14 @@ def test_every_view_of_a_random_page_has_the_same_words(seed):
         ("<p><br>one<br>two<br><br>three<br></p>", "one\\\ntwo\n\nthree"),
         ("<span><p>one</p></span><span> </span><ul><li><li>two</ul>", "one\n\n- two"),
         ("<ul><li><h2>Method</h2><p>Does it</ul>", "## Method\n\nDoes it"),
+        ("<p>sqlite3_open_v2, a__b, _c_ and __init__", r"sqlite3_open_v2, a__b, \_c\_ and \_\_init\_\_"),
+        (r"<p>site_name <code>a\_b</code> c\_d", r"site_name `a\_b` c\\\_d"),
+        (r"<p>x_y <script type=math/tex>a\_b</script>", r"x_y $a\_b$"),
+        ("<h2 id=use><a href='#/nets?id=use'>Use</a></h2><p>Cast", "## Use\n\nCast"),
+        (
+            "<div class=language-js><span class=lang>js</span><pre>a</pre><div aria-hidden=true>1<br>2</div>",
+            "```js\na\n```",
+        ),
     ],
 )
 def test_markdown_is_plain_where_the_markup_is_untidy(markup, markdown):

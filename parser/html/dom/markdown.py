@@ -19,6 +19,8 @@ _SECTION_MARK = f"section{secrets.token_hex(8)}x"  # which no page can know
 _FENCE_OR_BLANK_LINES = re.compile(
     r"(?P<fence>^[-*+>.\d ]*+(?P<ticks>```++)[^`\n]*+\n(?:.*+\n)*?[> ]*+(?P=ticks)$)|\\?\n{3,}", re.MULTILINE
 )
+# Between letters or digits an underscore is no emphasis (CommonMark, 6.2), so it needs no backslash.
+_ESCAPED_IN_WORD = re.compile(r"\\_(?<=([^\W_])\\_)(?:\\_)*+(?=([^\W_]))")
 
 
 def _formula(element: Element, drawn: str) -> str:
@@ -73,9 +75,18 @@ def render_markdown(
         if heading.text.strip():
             heading.insert(0, Text(f"{_SECTION_MARK}{number}x "))
     marked = without_controls(document.to_markdown(_STYLE))
+    if "\\_" in marked:
+        marked = _with_whole_names(marked, document)
     if "\n\n\n" in marked:
         marked = _FENCE_OR_BLANK_LINES.sub(lambda found: found["fence"] or "\n\n", marked)
     return _cut(f"{marked}\n" if marked else "", len(headings) + 1)
+
+
+def _with_whole_names(markdown: str, document: Document) -> str:
+    """So that a search for `site_name` finds it. The backslashes of the page's own code and formulas stay."""
+    sources = [document.text, *(each.attr("tex") or "" for each in document.iter_elements(FORMULA))]
+    own = set(_ESCAPED_IN_WORD.findall(" ".join(sources)))
+    return _ESCAPED_IN_WORD.sub(lambda found: found[0] if found.groups() in own else found[0][1::2], markdown)
 
 
 def _prune(root: Node, edges: Sequence[int]) -> None:

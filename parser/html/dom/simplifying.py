@@ -16,12 +16,15 @@ _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
 _PLAIN_INLINE = "span, font, label, small, u, sub, sup, picture, source, svg, i:empty, b:empty"
 _EMPHASIS = frozenset({"b", "strong", "i", "em", "var"})
 _WITH_NO_BREAK_SPACE = "//text()[contains(., '\xa0')]/parent::*[not(self::pre)]"
+# A fence names its language and has no line numbers. VitePress writes both beside the code.
+_BESIDE_CODE = "span.lang:has(+ pre), pre + [aria-hidden=true]"
 _MAX_BLANKS = 8  # siblings that are looked past
 
 
 def simplify(document: Document, base: str) -> None:
     for element in document.select("[style*=white-space i]"):  # which the renderer would take for code
         del element.attrs["style"]
+    document.remove(_BESIDE_CODE)
     document.resolve_links(base)
     _simplify_links(document)
     for element in list(document.iter_elements(("img", "tt", "samp", "kbd", "table", *HEADINGS))):
@@ -101,7 +104,8 @@ def _is_break(node: Node) -> bool:
 
 def _simplify_heading(heading: Element, base: str) -> None:
     for link in list(heading.iter_elements("a")):
-        if (link.attr("href") or "").startswith(f"{base}#"):  # a permalink
+        href = link.attr("href") or ""
+        if href.startswith(f"{base}#") or href.endswith(f"?id={heading.attr('id')}"):  # a permalink
             link.tag = "span"
     if not heading.text.strip() or next(heading.iter_elements("pre"), None):
         heading.tag = "div"
