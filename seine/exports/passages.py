@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from urllib.parse import quote
 
@@ -19,6 +19,9 @@ from seine.exports.selection import Selection
 
 _INDENT = re.compile("[ >]*  ")  # of a block in a list, with the quotations around that list
 _RULE = "---"
+# A line that belongs to what follows: one that ends in a colon, or a term or a label, which is short and no
+# sentence. Not an item of a list, a row or a quotation.
+_LEAD_IN = re.compile(r"(?![-*+] |\d+[.)] |[ >|])(?:.{1,300}:|.{1,80}(?<![.!?\u3002]))")
 SAFE_IN_FRAGMENT = "/?:@!$&'()*+,;=%"
 _MAX_REPEATED_CHARS = 1000  # of a title or an anchor, which every passage repeats
 
@@ -58,13 +61,30 @@ def cut_passages(sections: Iterable[Section], max_chars: int) -> list[tuple[Sect
     """Each passage with the section in which it ends. Only bare headings come from an earlier one."""
     packer = _Packer(max_chars)
     for section in sections:
-        for number, block in enumerate(each for each in blocks_of(section.markdown) if each.text != _RULE):
-            is_heading = bool(section.heading) and number == 0 and block.kind is BlockKind.PARAGRAPH
-            packer.add(block, section, is_heading)
+        blocks = [each for each in blocks_of(section.markdown) if each.text != _RULE]
+        has_heading = bool(section.heading and blocks) and blocks[0].kind is BlockKind.PARAGRAPH
+        if has_heading:
+            packer.add(blocks[0], section, is_heading=True)
+        for run in _runs(blocks[has_heading:]):
+            packer.make_room(run)
+            for block in run:
+                packer.add(block, section, is_heading=False)
         if not packer.has_only_headings:
             packer.flush()
     packer.flush()
     return packer.passages
+
+
+def _runs(blocks: Iterable[MarkdownBlock]) -> Iterator[list[MarkdownBlock]]:
+    """Each block with the lines that lead in to it."""
+    run: list[MarkdownBlock] = []
+    for block in blocks:
+        run.append(block)
+        if not _LEAD_IN.fullmatch(block.text):
+            yield run
+            run = []
+    if run:
+        yield run
 
 
 class _Packer:
@@ -75,6 +95,13 @@ class _Packer:
         self._open: list[str] = []
         self._sections: list[Section] = []  # of each open piece
         self._size = self._indent = 0
+
+    def make_room(self, run: Sequence[MarkdownBlock]) -> None:
+        """Start a new passage if that keeps these blocks together."""
+        size = sum(len(block.gap + block.text) for block in run)
+        fits_alone = size - len(run[0].gap) <= self._max_chars
+        if len(run) > 1 and fits_alone and self._size + size > self._max_chars and not self.has_only_headings:
+            self.flush()
 
     def add(self, block: MarkdownBlock, section: Section, is_heading: bool) -> None:
         room = self._max_chars - self._size - len(block.gap.ljust(2)) * bool(self._open)

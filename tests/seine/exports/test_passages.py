@@ -138,3 +138,14 @@ def test_documents_that_are_not_html_have_passages_too(tmp_path):
         (f"{URL}.md#firing", source.strip()),
         (f"{URL}.txt", "Plain notes"),
     ]
+
+
+def test_a_term_or_a_line_that_ends_in_a_colon_stays_with_what_follows():
+    options = (
+        "<dl><dt>quiet<dd>Say nothing while it runs.<dt>n<dt>dry-run<dd>Only show what would be done.</dl>"
+    )
+    assert cut(f"{options}<p>Like this:<pre>add dry-run</pre>", 60) == [
+        "quiet\n\nSay nothing while it runs.",
+        "n\n\ndry-run\n\nOnly show what would be done.",
+        "Like this:\n\n```\nadd dry-run\n```",
+    ]
