@@ -15,27 +15,31 @@ LLMS_TXT = "llms.txt"
 _SUMMARY = b"> The main content of each page as Markdown, exported by Seine.\n"
 _ENTRY = re.compile(rb"- \[[^]]*\]\(([^)]+)\)")
 _MAX_TEXT_CHARS = 300
+# A description that three pages of a host share is their template's, and tells none of them apart.
+_LINES = """
+SELECT host, link || CASE WHEN count(*) OVER (PARTITION BY host, note) < 3 THEN note ELSE '' END
+FROM entries ORDER BY host, path
+"""
 # Readers of the format take the first `]` for the end of a title, escaped or not.
 _ESCAPES = str.maketrans({"[": "(", "]": ")"} | {each: f"\\{each}" for each in "\\`*<"})
 
 
 class LlmsTxt:
     def __init__(self) -> None:
-        self._database = scratch_database("CREATE TABLE entries (host TEXT, path TEXT, line TEXT)")
+        self._database = scratch_database("CREATE TABLE entries (host TEXT, path TEXT, link TEXT, note TEXT)")
 
     def add(self, host: str, path: str, title: str, note: str) -> None:
-        line = f"- [{_plain(title)}]({path})" + (f": {_plain(note)}\n" if note and note != title else "\n")
-        self._database.execute("INSERT INTO entries VALUES (?, ?, ?)", [host, path, line])
+        link, note = f"- [{_plain(title)}]({path})", f": {_plain(note)}" if note and note != title else ""
+        self._database.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", [host, path, link, note])
 
     def write(self, file: BinaryIO) -> None:
         hosts, first = self._database.execute(
             "SELECT count(DISTINCT host), min(host) FROM entries"
         ).fetchone()
         file.write(f"# {first if hosts == 1 else count(hosts, 'site')}\n\n".encode() + _SUMMARY)
-        rows = self._database.execute("SELECT host, line FROM entries ORDER BY host, path")
-        for host, lines in groupby(rows, itemgetter(0)):
+        for host, lines in groupby(self._database.execute(_LINES), itemgetter(0)):
             file.write(f"\n## {host}\n\n".encode())
-            file.writelines(line.encode() for _, line in lines)
+            file.writelines(f"{line}\n".encode() for _, line in lines)
 
     def close(self) -> None:
         self._database.close()

@@ -204,3 +204,14 @@ def test_the_sample_is_small_changes_little_and_is_read_only_for_main_content(tm
     before, after = sample_of(200), sample_of(220)
     assert len(before) == len(after) == 40 and len(before & after) >= 32
     assert all("shop.test" in url for url in before)
+
+
+def test_llms_txt_leaves_out_the_description_of_a_template(tmp_path):
+    notes = {"a": "A pottery", "b": "A pottery", "c": "A pottery", "d": "On glazes"}
+    pages = {
+        f"{SITE}/{name}": f"<meta name=description content='{note}'>Text" for name, note in notes.items()
+    }
+    write_pages(tmp_path / "pages", pages)
+    commands.seine("export", "markdown", tmp_path / "out", "--dir", tmp_path)
+    entries = (tmp_path / "out/llms.txt").read_text().splitlines()[-4:]
+    assert [entry.partition(".md)")[2] for entry in entries] == ["", "", "", ": On glazes"]
