@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import re
 import shutil
 import stat
 import sys
@@ -28,7 +29,8 @@ GZIP_LEVEL = 6
 # JSON allows these raw, but a terminal obeys the controls and some readers end a line at the separators.
 # YAML, which reads JSON's strings, refuses the last two.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
-_FORMULA_STARTS = ("=", "+", "-", "@")
+# A negative number is no formula. A plus sign is kept as text, as it may begin a telephone number.
+_FORMULA = re.compile(r'[ "]*(?!-[0-9]+(?:[.,][0-9]+)*%?$)[=+@-]')
 
 
 def file_path(out: str | None) -> Path | None:
@@ -216,4 +218,4 @@ def text_cell(text: str) -> str:
     if text.isprintable() and ";" not in text and text[:1] not in ' "=+-@':
         return text
     pieces = printable(text).split(";")
-    return ";".join("'" * piece.lstrip(' "').startswith(_FORMULA_STARTS) + piece for piece in pieces)
+    return ";".join("'" * bool(_FORMULA.match(piece)) + piece for piece in pieces)

@@ -291,3 +291,8 @@ def test_html_never_replaces_a_users_own_files(crawl, tmp_path, names):
     with pytest.raises(BadInput, match="not from an export"):
         export("html", crawl, out)
     assert os.listdir(out) == names
+
+
+def test_a_negative_number_stays_a_number():
+    assert list(map(text_cell, ["-3.50", "-1.299,00", "-15%"])) == ["-3.50", "-1.299,00", "-15%"]
+    assert list(map(text_cell, ["-3+A1", "-3,=A1", "-3;=A1"])) == ["'-3+A1", "'-3,=A1", "-3;'=A1"]
