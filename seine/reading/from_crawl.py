@@ -3,27 +3,48 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from checkpoint import Catalog, fingerprint
+from checkpoint import Catalog, Page, fingerprint
 from checkpoint.remote.object_store import StoreError
 from indexer import Document
-from parser import ExtractOptions, ParseError, Section, extract, sections_of
+from parser import ExtractOptions, ParseError, Section, SelectorTree, extract, sections_of
 
 _KINDS = ("html", "markdown")  # other files can take minutes to read, and gain little by it
 _MAX_BODY_BYTES = 16_000_000  # a second's work
 _OPTIONS = ExtractOptions(links=False, facts=False, navigation=False, markdown=True, for_search=True)
+# The anchors that start before the first text at or after the one called `$name`.
+_TARGET = "(//*[@id=$name] | //a[@name=$name])[1]"
+_TEXT = f"({_TARGET}//text()[normalize-space()] | {_TARGET}/following::text()[normalize-space()][1])[1]"
+_ANCHORS_BEFORE = " | ".join(
+    f"{_TEXT}/{axis}::{names}" for axis in ("preceding", "ancestor") for names in ("*/@id", "a/@name")
+)
 
 
 def stored_sections(logs: Sequence[Path], document: Document, excluded: str) -> list[Section]:
     """Empty unless a log has the very body that was indexed. `excluded` is the index's selector."""
-    if document.kind not in _KINDS or document.path or document.restrictions.nosnippet_ranges or not logs:
+    if (page := _stored_page(logs, document)) is None:
         return []
+    try:
+        return sections_of(
+            extract(page.body, page.content_type, page.url, _OPTIONS._replace(excluded=excluded))
+        )
+    except ParseError:
+        return []
+
+
+def anchors_up_to(logs: Sequence[Path], document: Document, name: str) -> set[str]:
+    """The anchors of the stored page as far as where `name` leads. Empty if it has no such anchor."""
+    if document.kind != "html" or (page := _stored_page(logs, document)) is None:
+        return set()
+    return set(SelectorTree(page.body, page.content_type).xpath(_ANCHORS_BEFORE, name=name))
+
+
+def _stored_page(logs: Sequence[Path], document: Document) -> Page | None:
+    if document.kind not in _KINDS or document.path or document.restrictions.nosnippet_ranges or not logs:
+        return None
     try:
         with Catalog(logs) as catalog:
             found = catalog.page_of(fingerprint(document.url))
             page = found[1].page() if found else None
-        if page is None or page.time != document.time or len(page.body) > _MAX_BODY_BYTES:
-            return []
-        options = _OPTIONS._replace(excluded=excluded)
-        return sections_of(extract(page.body, page.content_type, page.url, options))
-    except (OSError, ImportError, ParseError, StoreError):  # the body is in a store that is out of reach
-        return []
+    except (OSError, ImportError, StoreError):  # the body is in a store that is out of reach
+        return None
+    return page if page and page.time == document.time and len(page.body) <= _MAX_BODY_BYTES else None

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from parser import Restrictions, Section, normalize
 from seine.errors import BadInput
 from seine.folder import Folder
-from seine.reading.from_crawl import stored_sections
+from seine.reading.from_crawl import anchors_up_to, stored_sections
 from seine.reading.from_index import indexed_sections
 from seine.reading.pieces import piece_end
 
@@ -49,14 +49,19 @@ class PageReader:
         document = next(chunk.documents([number]))
         if refusal := _refusal(document.restrictions):
             raise Unreadable(f"the owner of this page asks that it not be read here ({refusal})")
+        logs = [folder.pages for folder in self._folders if folder.pages.is_dir()]
         if (sections := self._recent.get(key := (index.version, doc))) is None:
-            logs = [folder.pages for folder in self._folders if folder.pages.is_dir()]
             sections = stored_sections(logs, document, chunk.sections.notes.get("excluded", ""))
             sections = sections or indexed_sections(document)
             self._recent = dict([*self._recent.items(), (key, sections)][-_REMEMBERED_PAGES:])
         if name := section.strip() or fragment:
-            # A search may lead to a section that is no part of the main content.
-            sections = _section(sections, name) or _section(indexed_sections(document), name)
+            sections = (
+                _section(sections, name)
+                or _section(indexed_sections(document), name)  # a search may lead outside the main content
+                or _section_after(
+                    sections, anchors_up_to(logs, document, _bare(name))
+                )  # a link, to any place
+            )
         if name and not sections:
             raise Unreadable(f"the page has no section {name[:_MAX_NAME_CHARS]!r}: read it whole for a list")
         markdown = "\n\n".join(each.markdown for each in sections if each.markdown) + "\n"
@@ -99,6 +104,13 @@ def _section(sections: Sequence[Section], name: str) -> list[Section]:
         return []
     first, *rest = sections[places[0] :]
     return [first, *takewhile(lambda each: first.heading and len(each.path) > len(first.path), rest)]
+
+
+def _section_after(sections: Sequence[Section], passed: set[str]) -> list[Section]:
+    """The one that is open after these anchors of the page; before the first section's, the whole page."""
+    if begun := [each.anchor for each in sections if _bare(each.anchor) in passed]:
+        return _section(sections, begun[-1])
+    return list(sections) if passed else []
 
 
 def _bare(anchor: str) -> str:

@@ -23,12 +23,12 @@ from tests.support.sites import links, text
 
 CODE = 'def cast(net):\n    if net:\n\n        return "```" * 2  # | <b>'
 GUIDE = f"""<title>Nets</title><nav><a href="/">Home port</a></nav><main><h1>Nets</h1>
-<p>A net takes <a href="/fish">herring</a> with <code>cast()</code>.</p>
-<h2 id="casting">Casting</h2><p>Throw it wide.</p>
+<p>A net takes <a id="fish" href="/fish">herring</a> with <code>cast()</code>.</p>
+<h2 id="casting">Casting</h2><p>Throw it <b id="wide">wide</b>.</p>
 <pre><code class="language-python">{CODE.replace("<", "&lt;")}</code></pre>
 <h3 id="sizes">Sizes</h3>
 <table><tr><th>Mesh</th><th>Catch</th></tr><tr><td>2 | 3 cm</td><td>sprat</td></tr></table>
-<h2 id="mending">Mending</h2>
+<a name="repairs"></a><h2 id="mending">Mending</h2>
 {"".join(f"<p>Knot number {n} closes a tear in the twine.</p>" for n in range(40))}</main>"""
 
 
@@ -102,6 +102,13 @@ def test_a_hit_leads_to_its_section_and_the_tools_only_read(harbour, call):
     assert_code_and_table_are_intact(piece["markdown"])
     assert call("read", url=hit["url"], section="casting") == piece
     assert len(harbour[0].requests) == asked
+
+
+@pytest.mark.parametrize(
+    ("anchor", "heading"), [("wide", "Casting"), ("repairs", "Mending"), ("fish", "Nets")]
+)
+def test_a_link_to_any_place_in_a_page_gives_the_section_there(harbour, call, anchor, heading):
+    assert call("read", url=harbour[0].url(f"/guide#{anchor}"))["section"] == heading
 
 
 def test_pieces_join_to_the_whole_page_with_its_links_and_without_its_menu(harbour, call):
