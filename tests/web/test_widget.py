@@ -218,6 +218,16 @@ def test_it_lives_in_a_single_page_application_that_includes_it_twice(manual, ho
     expect(page.get_by_role("dialog")).to_have_count(0)
 
 
+def test_a_router_sees_a_result_as_a_click_on_a_link_of_the_page(manual, host_page):
+    page = host_page('<base target="_blank">')
+    page.evaluate("""() => addEventListener("click", event => {
+        sessionStorage.clicked = event.target.closest("a")?.href ?? "";
+    })""")
+    search(page, "carries").get_by_role("option").click()
+    expect(page).to_have_url(re.compile("/boats/canoe.html"))
+    assert page.evaluate("sessionStorage.clicked") == page.url
+
+
 def test_it_works_behind_a_proxy_under_a_path_of_the_site_itself(manual, host_page):
     def proxy(request):
         headers = {"Host": manual.site.host, "X-Forwarded-For": "127.0.0.1"}

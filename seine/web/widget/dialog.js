@@ -22,6 +22,13 @@ function keyHints() {
   return element("div", { class: "hints", "aria-hidden": true }, ...hints, element("span", {}, "Search by ", element("b", {}, "Seine")));
 }
 
+/** By a click on a link of the page's own. Without one, docsify takes it for Back, and scrolls to no section. */
+function follow(href) {
+  const link = document.body.appendChild(element("a", { href, target: "_self", hidden: "" }));
+  link.click();
+  link.remove();
+}
+
 export class SearchDialog {
   #input = element("input", {
     type: "text",
@@ -154,6 +161,6 @@ export class SearchDialog {
     event.stopPropagation();
     this.close();
     const leaving = new CustomEvent("seine:navigate", { cancelable: true, detail: { url: link.href } });
-    if (document.dispatchEvent(leaving)) location.assign(link.href);
+    if (document.dispatchEvent(leaving)) follow(link.href);
   }
 }
