@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from aiohttp import web
 
+from crawler.lanes import LANES
 from parser import without_www
 from seine.exports.output import csv_bytes, text_cell
 from seine.folder import Folder
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from querier import Searcher
 
 SEARCH_LISTS = {"searches": "Frequent searches", "empty-searches": "Searches that found nothing"}
+_WITHOUT_SITES = frozenset({"searchable", *SEARCH_LISTS, *LANES.values()})
 _ROWS_AT_ONCE = 2000  # of a download
 
 
@@ -35,6 +37,8 @@ def request_for(name: str, site: str, after: str = "", limit: int = 100) -> List
 
 
 async def url_list(service: Service, request: ListRequest) -> UrlList:
+    if request.site and request.name.partition(":")[0] in _WITHOUT_SITES:
+        raise HttpError(400, f"the list {request.name!r} is not kept by site: ask for it without `site`")
     if request.name in SEARCH_LISTS:
         return await asyncio.to_thread(_searches, service.config.folder, request)
     if request.name == "searchable":
