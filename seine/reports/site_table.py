@@ -60,6 +60,7 @@ class SiteRow:
     gone: int
     last_good_refresh: float | None
     actions: list[SiteAction]  # those that apply, the likeliest first
+    failed_seed: str  # the URL, in the state SEED_FAILED
 
 
 class _Diagnosis(NamedTuple):
@@ -89,9 +90,9 @@ class SiteTable:
         counts = self._survey.sites[site]
         found = self._diagnose(site, counts)
         figures = counts.pages, counts.queued, counts.errors, counts.gone
-        return SiteRow(
-            site, *found, *figures, self._last_good(site, counts), self._actions(site, found.state, counts)
-        )
+        actions = self._actions(site, found.state, counts)
+        seed = counts.failed_seed.url if counts.failed_seed and found.state is SiteState.SEED_FAILED else ""
+        return SiteRow(site, *found, *figures, self._last_good(site, counts), actions, seed)
 
     def _last_good(self, site: str, counts: SiteCounts) -> float | None:
         """Events name only the first thousand seeds' sites. The rest go by their least confirmed page."""

@@ -54,7 +54,7 @@ API = (
             f"/api/{order.__name__}",
             Need.OPERATE,
             order,
-            crawl_forms.SiteForm,
+            crawl_forms.RemoveForm if order is orders.remove else crawl_forms.SiteForm,
             crawl_forms.OrderTaken,
         )
         for order in (orders.retry, orders.accept, orders.remove, orders.block, orders.unblock)

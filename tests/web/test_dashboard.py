@@ -21,6 +21,12 @@ from tests.support.sites import Reply, links, text
 
 MARKUP = "<img src=x onerror=document.title=1>"
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
+LINES_OF = """(element, text) => {
+    element.textContent = text;
+    const range = new Range();
+    range.selectNodeContents(element);
+    return range.getClientRects().length;
+}"""
 
 
 @dataclass
@@ -122,12 +128,13 @@ def test_a_seed_that_gives_no_page_says_why_and_is_crawled_once_it_is_mended(own
 
     del shut.routes["/robots.txt"]
     add_seed(page, shut.url())
+    add_seed(page, mistyped.url("/docs"))
     owner.ends()
     expect(row_of(page, shut).locator(".pill")).to_have_text("ok")
-    assert (shut.asked, mistyped.asked) == (["/", "/in"], ["/dcos"])
-    for site in (refusing, mistyped, absent):
-        order(page, site, "Remove", confirm="Remove")
-        expect(row_of(page, site).locator(".pill")).to_have_text("removed")
+    assert (shut.asked, mistyped.asked) == (["/", "/in"], ["/dcos", "/docs"])
+    for site, state in {refusing: "removed", mistyped: "ok", absent: "removed"}.items():
+        order(page, site, "Remove seed", confirm="Remove")
+        expect(row_of(page, site).locator(".pill")).to_have_text(state)
 
 
 def test_a_site_that_goes_down_is_named_and_comes_back_with_retry(owner, page, new_site):
@@ -298,6 +305,8 @@ def test_every_count_is_the_length_of_its_list_and_the_page_suits_a_phone(owner,
     expect(page.locator("#outcomes")).to_contain_text("Not followed")
     assert serious_findings(page) == {}
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.set_viewport_size({"width": 1180, "height": 740})
+    assert page.locator(".name div").first.evaluate(LINES_OF, "staff.handbook.example.org") == 1
 
     def disagreements():
         counts = owner.server.get("/api/sites").json["overview"]["counts"]
@@ -313,3 +322,9 @@ def test_every_count_is_the_length_of_its_list_and_the_page_suits_a_phone(owner,
 def test_an_order_is_refused_from_another_page_and_without_the_token(owner, name):
     for headers in ({"Origin": "https://other.test"}, {"X-Forwarded-For": "192.0.2.1"}):
         assert owner.server.post(f"/api/{name}", {"site": "fish.test"}, headers).status == 401
+
+
+@pytest.mark.parametrize("name", ["searchable", "searches", "asset:timeout"])
+def test_a_list_that_knows_no_sites_is_not_given_as_one_sites(owner, name):
+    answer = owner.server.get("/api/urls", list=name, site="example.org")
+    assert answer.status == 400 and "not kept by site" in answer.json["error"]

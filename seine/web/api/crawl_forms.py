@@ -25,6 +25,10 @@ class SiteForm(Form):
         return _url_of(self.site)
 
 
+class RemoveForm(SiteForm):
+    seed: Url = Field("", description="Only this seed. Without it, all of the site's.")
+
+
 class RefreshForm(Form):
     model_config = ConfigDict(extra="forbid")  # a mistyped field would refresh everything
 

@@ -14,7 +14,7 @@ from seine.crawling.refreshing import selection_of
 from seine.shared_state import state_of
 from seine.terminal import count
 from seine.web.api.crawl import require_crawl
-from seine.web.api.crawl_forms import RefreshForm, SiteForm
+from seine.web.api.crawl_forms import RefreshForm, RemoveForm, SiteForm
 from seine.web.api.errors import HttpError, json_reply
 from seine.web.jobs.refresh_orders import RefreshOrders
 from seine.web.service import SERVICE, Service
@@ -77,12 +77,14 @@ async def accept(request: web.Request, form: SiteForm) -> web.Response:
     return await _taken(request, order)
 
 
-async def remove(request: web.Request, form: SiteForm) -> web.Response:
-    """Remove a site's seeds. Its pages leave the index with the next refresh."""
+async def remove(request: web.Request, form: RemoveForm) -> web.Response:
+    """Remove a site's seeds, or one. Pages then out of scope leave the index with the next refresh."""
 
     async def order(service: Service) -> str:
-        seeds = await _steer(service, control.remove_site, form.url)
-        return f"Removed {count(seeds, 'seed')}. Pages now out of scope leave search with the next refresh."
+        if form.seed:
+            await _steer(service, control.remove_seeds, [form.seed])
+        removed = form.seed or count(await _steer(service, control.remove_site, form.url), "seed")
+        return f"Removed {removed}. Pages now out of scope leave search with the next refresh."
 
     return await _taken(request, order)
 

@@ -137,8 +137,8 @@ document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-post]");
   closeMenus(button ? null : event.target.closest("details"));
   if (!button) return;
-  const { post, site, ...asking } = button.dataset;
-  if (!asking.question || (await confirmed(asking))) order(post, { site });
+  const { post, site, seed, ...asking } = button.dataset;
+  if (!asking.question || (await confirmed(asking))) order(post, { site, seed });
 });
 
 addEventListener("keydown", (event) => event.key === "Escape" && closeMenus());
