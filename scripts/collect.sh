@@ -53,8 +53,10 @@ for source in "${sources[@]}"; do
     case $source in /* | ./* | ../* | *:*) ;; *) source=$source:$from ;; esac
     mkdir -p "$into/$name"
     # A worker writes a page's body before its record. Copying records first keeps that true of the copy.
+    # The status file says whose folder it is, even if that instance has stored nothing.
     if copy --exclude '*.bodies' "$source/pages/" "$into/$name/pages/" &&
-        copy --include '*.bodies' --exclude '*' "$source/pages/" "$into/$name/pages/"; then
+        copy --include '/pages/' --include '/pages/*.bodies' --include '/run/' --include '/run/status.json' \
+            --exclude '*' "$source/" "$into/$name/"; then
         echo "Collected $source." >&2
     else
         echo "collect.sh: could not collect $source" >&2

@@ -5,10 +5,12 @@ import subprocess
 import pytest
 
 from benchmarks.timing import ROOT
-from checkpoint import current_pages
+from checkpoint import ControlLog, EventKind, current_pages
 from seine.folder import Folder
 from seine.keepalive.supervisor import shut_down
 from seine.locks import driver_pid
+from seine.status.model import CrawlStatus
+from seine.status.store import absent_instances, save_status
 from tests.support.commands import clean_environment
 from tests.support.keepalive import ENDLESS
 from tests.support.logs import write_pages
@@ -110,6 +112,22 @@ def test_collecting_again_adds_what_is_new_and_survives_a_lost_host(tmp_path, cr
     again = collect()
     assert (again.returncode, "could not collect one" in again.stderr) == (1, True)
     assert collected() == ["http://a.test/", "http://b.test/", "http://c.test/"]
+
+
+def test_an_instance_that_stored_nothing_is_not_missed_once_it_is_collected(tmp_path):
+    require_program("rsync")
+    busy, idle = Folder(tmp_path / "busy"), Folder(tmp_path / "idle")
+    write_pages(busy.pages, {"http://a.test/": "<p>a"})
+    for instance in (0, 1):
+        ControlLog(idle.pages).record(EventKind.JOINED, instance=instance, count=2)
+    ControlLog(busy.pages).merge(ControlLog(idle.pages).events)
+    save_status(idle, CrawlStatus(instance=1))
+    (idle.run / "token").write_text("secret")
+    run(ROOT / "scripts/collect.sh", "./idle", cwd=tmp_path)
+    (copy,) = map(Folder, (tmp_path / "collected").iterdir())
+    assert "instance 1 are not here" in absent_instances([busy])
+    assert absent_instances([busy, copy]) == ""
+    assert os.listdir(copy.run) == ["status.json"]
 
 
 def test_collecting_keeps_odd_folders_apart_and_names_this_machines_own(tmp_path):
