@@ -15,7 +15,7 @@ from frontier import deal, parked_hosts
 from parser import host_of
 from seine.driver.config import CrawlConfig
 from seine.status.cluster_view import failing_among, largest_holds
-from seine.status.model import CrawlStatus
+from seine.status.model import CrawlStatus, Doubt
 
 _LISTED = 10
 _MAX_VISITS_READ = 100_000  # to explain a crawl without a page
@@ -47,10 +47,20 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
         parked=failing_among(parked),
         left=dict(left),
         lost_logins=lost_logins,
+        doubts=_doubts(config, status) if status.assets or status.checks else (),
         no_pages=None if status.pages or (refresh and refresh.pages) else _why_no_pages(config),
         refresh=refresh,
         held=largest_holds(sync.control.events),
     )
+
+
+def _doubts(config: CrawlConfig, status: CrawlStatus) -> list[Doubt]:
+    """Redis counts only outcomes. Their causes are in the log."""
+    from crawler.resources.doubts import AMBIGUOUS, doubts_in
+
+    if {*status.assets, *status.checks}.isdisjoint(AMBIGUOUS):
+        return []
+    return [Doubt(*key, urls) for key, urls in doubts_in(config.folder.pages, status.generation).items()]
 
 
 def _record_finish(

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from checkpoint import MAX_REDIRECTS, Catalog, Outcome, Visit, fingerprint
 from checkpoint.catalog.resources import ResourceCatalog
-from crawler.http.address_guard import REFUSAL
-from crawler.politeness.offline import MAY_BE_OFFLINE
+from crawler.resources.doubts import doubt_about
 from parser import host_of, origin_of
 from parser.urls.fragments import document_of, without_anchor
 
@@ -15,11 +14,6 @@ _REDIRECTS = frozenset({Outcome.MOVED, Outcome.REDIRECT})
 _SILENT = frozenset({Outcome.NETWORK_ERROR, Outcome.TIMEOUT})
 _DEAD = _SILENT | {Outcome.GONE, Outcome.SOFT_404, Outcome.REDIRECT_LOOP}
 _ERRORS = frozenset({Outcome.CLIENT_ERROR, Outcome.SERVER_ERROR})
-_UNASKED = frozenset(
-    {Outcome.DISALLOWED, Outcome.EXCLUDED, Outcome.ACTION, Outcome.SUSPENDED, Outcome.NOT_FOLLOWED}
-)
-# These turn the client away, and say nothing of the URL. So does LinkedIn's 999, which is no status at all.
-_ABOUT_THE_CLIENT = frozenset({406, 418, 425, 429, 451})
 _CACHED = 50_000
 
 
@@ -31,19 +25,7 @@ class LinkTarget(NamedTuple):
     @property
     def doubt(self) -> str:
         """Why nobody can tell whether it is there, or ""."""
-        if (end := self.end) is None:
-            return "not visited"
-        if end.outcome in _UNASKED or end.outcome in (Outcome.LOGIN, Outcome.BOT_CHECK):
-            return end.outcome.value
-        if end.outcome not in _SILENT | _ERRORS:  # the detail of a rendered page may name a failed request
-            return ""
-        if end.detail == REFUSAL:
-            return "private address"
-        if end.detail.endswith(MAY_BE_OFFLINE):
-            return "offline"
-        if end.detail.startswith("robots.txt"):
-            return "robots.txt fails"
-        return f"HTTP {end.status}" if end.status in _ABOUT_THE_CLIENT or end.status > 599 else ""
+        return doubt_about(self.end) if self.end else "not visited"
 
     def failure(self, is_asset: bool = False) -> Visit | None:
         """The visit that shows it to be broken, if one does."""

@@ -65,6 +65,16 @@ class FailedSeed:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """Assets or link checks that failed for a reason that is no fault of their URLs."""
+
+    lane: str  # "asset" or "check"
+    outcome: str
+    reason: str
+    urls: int
+
+
+@dataclass(frozen=True)
 class RefreshReport:
     pages: int
     added: int
@@ -136,6 +146,7 @@ class CrawlStatus:
     took_s: float | None = None
     left: Mapping[ParkReason, int] = field(default_factory=dict)
     lost_logins: Mapping[str, str] = field(default_factory=dict)  # why, by host
+    doubts: Sequence[Doubt] = ()  # this instance's
     no_pages: Sequence[str] | None = None  # why, if there are none
     refresh: RefreshReport | None = None
     # From whoever reads it

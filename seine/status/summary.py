@@ -2,14 +2,15 @@
 
 import shlex
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 
 from checkpoint import Outcome
 from checkpoint.log.hold import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import HostStatus, PaceCause
 from seine.extras import browser_install_command
-from seine.status.model import CrawlStatus, FailingHost, InstanceStatus
+from seine.status.model import CrawlStatus, Doubt, FailingHost, InstanceStatus
 from seine.terminal import count, duration
 
 _LONG_S = 30
@@ -108,10 +109,8 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
             yield f"{'':12}{advice}"
     if status.shells:
         yield f"{status.shells:>10,}  of the pages are only JavaScript shells, with no text to index"
-    for item, counts in (("asset", status.assets), ("link check", status.checks)):
-        if total := sum(counts.values()):
-            each = ", ".join(f"{urls:,} {name}" for name, urls in counts.items()).replace(" asset", " stored")
-            yield f"{total:>10,}  {item}{'s' * (total > 1)}: {each}"
+    yield from _resources("asset", status.assets, (each for each in status.doubts if each.lane == "asset"))
+    yield from _resources("link check", status.checks, (x for x in status.doubts if x.lane == "check"))
     if status.checks:
         yield f"{'':12}`seine export links --broken` lists the broken links with their pages"
     for rule, urls in status.cuts.items():
@@ -146,6 +145,17 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
         if refresh.failed:
             hosts = ", ".join(refresh.failed[:10])
             yield f"Could not refresh {hosts}: {count(refresh.kept, 'stored page')} kept as before."
+
+
+def _resources(item: str, outcomes: Mapping[str, int], doubts: Iterable[Doubt]) -> Iterator[str]:
+    """A doubt stands in place of its outcome, in the words of the report of broken links."""
+    counts = Counter({"stored" if name == Outcome.ASSET else name: urls for name, urls in outcomes.items()})
+    for doubt in doubts:
+        urls = min(doubt.urls, counts[doubt.outcome])  # another instance may have asked again since
+        counts.update({doubt.outcome: -urls, doubt.reason: urls})
+    if total := counts.total():
+        each = ", ".join(f"{urls:,} {name}" for name, urls in (+counts).most_common())
+        yield f"{total:>10,}  {item}{'s' * (total > 1)}: {each}"
 
 
 def _browser_advice(next_step: str) -> str:

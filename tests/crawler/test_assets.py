@@ -90,6 +90,14 @@ def test_assets_are_no_pages_but_one_url_can_be_both(guarded):
     assert "11  assets: 4 stored" in said and "3  link checks: " in said
 
 
+def test_the_summary_and_the_status_call_a_private_address_by_its_name(guarded):
+    crawl, *_, said = guarded
+    for lines in (said.splitlines(), crawl.seine("status").stdout.splitlines()):
+        assets, checks = (line for line in lines if "assets: " in line or "link checks: " in line)
+        assert "2 private address" in assets and "1 private address" in checks
+        assert "network-error" not in assets + checks
+
+
 def test_why_explains_an_asset_and_a_check(guarded):
     crawl, site, cdn, private, _ = guarded
     answer = crawl.json("why", cdn.url("/b.png"))
