@@ -10,7 +10,7 @@ from checkpoint.log.hold import Hold
 from crawler.politeness.health import ParkReason
 from crawler.status import HostStatus, PaceCause
 from seine.extras import browser_install_command
-from seine.status.model import CrawlStatus, Doubt, FailingHost, InstanceStatus
+from seine.status.model import CrawlStatus, Doubt, FailingHost, InstanceStatus, RunState
 from seine.terminal import count, duration
 
 _LONG_S = 30
@@ -62,7 +62,10 @@ def _failed_seeds(status: CrawlStatus) -> Iterator[str]:
 
 
 def _but(status: CrawlStatus) -> str:
-    return f", but {count(status.unreached, 'URL')} could not be reached" if status.unreached else ""
+    unreached = status.left.get(ParkReason.FAILING, 0)
+    faults = [f"{count(unreached, 'URL')} could not be reached"] if unreached else []
+    faults += [f"{count(len(status.lost_logins), 'login')} failed"] if status.lost_logins else []
+    return f", but {' and '.join(faults)}" if faults else ""
 
 
 def loss_of(hold: Hold) -> str:
@@ -170,7 +173,7 @@ def _failing(host: FailingHost) -> str:
 
 def describe(status: CrawlStatus) -> Iterator[str]:
     """The text of `seine status`."""
-    facts = [f"{status.state}{_but(status) * status.incomplete}"]
+    facts = [f"{status.state}{_but(status) * (status.state is RunState.FINISHED)}"]
     facts += [f"process {status.pid}"] if status.pid else []
     facts += ["under supervisor"] if status.supervised else []
     facts += [f"refresh {status.generation - 1}"] if status.generation > 1 else []

@@ -239,6 +239,7 @@ def test_a_later_run_with_a_good_password_gets_the_pages_and_no_secret_is_writte
     said = crawl.run(site.url(), env={"WORD": "bad-secret"}, expect=1)
     assert f"No login at {site.host}" in said and "refused" in crawl.status["lost_logins"][site.host]
     assert "refused" in crawl.json("why", site.url())["rule"]
+    assert crawl.seine("status").stdout.partition("\n")[0].endswith("finished, but 1 login failed")
     written = [path.read_bytes() for path in crawl.root.rglob("*") if path.is_file()]
     said += crawl.run(env={"WORD": "good-secret"})
     assert crawl.paths(site) == ALL and not crawl.status["lost_logins"]
