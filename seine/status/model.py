@@ -174,4 +174,14 @@ class CrawlStatus:
         return sum(self.left.get(reason, 0) for reason in (ParkReason.FAILING, ParkReason.LOGIN))
 
     def stalled(self, wait: Wait) -> "CrawlStatus":
-        return replace(self, waiting=wait.text, wait_reason=wait.reason, rate=0.0, eta_s=None)
+        status = replace(self, waiting=wait.text, wait_reason=wait.reason, rate=0.0, eta_s=None)
+        is_blind = self.shared and wait.reason is WaitReason.REDIS
+        return status.with_running_as(InstanceState.UNKNOWN) if is_blind else status
+
+    def with_running_as(self, state: InstanceState) -> "CrawlStatus":
+        """For when the last look at the instances no longer holds."""
+        instances = [
+            replace(each, state=state, workers=()) if each.state is InstanceState.RUNNING else each
+            for each in self.instances
+        ]
+        return replace(self, instances=instances)

@@ -81,7 +81,9 @@ def _without_driver(folder: Folder, saved: CrawlStatus) -> CrawlStatus:
     instances = [replace(each, workers=()) for each in saved.instances]
     status = replace(saved.stalled(NOT_WAITING), slowed=(), busiest=(), worker_pids=(), instances=instances)
     status = replace(status, parked=[replace(host, next_try=None) for host in saved.parked])
-    if status.shared and not status.finished:
+    if status.finished:  # the instances end together, but this one may have been the first to sign off
+        status = status.with_running_as(InstanceState.FINISHED)
+    elif status.shared:
         return _from_shared_redis(folder, status)
     if not (status.pages or status.instances) and folder.pages.is_dir():  # no driver has counted them
         from checkpoint import Catalog
@@ -101,8 +103,7 @@ def _from_shared_redis(folder: Folder, status: CrawlStatus) -> CrawlStatus:
         with shared_crawl(folder) as sync:
             view = ClusterView.of(sync) if sync else None
     except REDIS_ERRORS as error:
-        instances = [replace(each, state=InstanceState.UNKNOWN) for each in status.instances]
-        return replace(status.stalled(Wait(WaitReason.REDIS, f"Redis: {error}")), instances=instances)
+        return status.stalled(Wait(WaitReason.REDIS, f"Redis: {error}"))
     return view.update(status) if view and view.stats.epoch else status
 
 

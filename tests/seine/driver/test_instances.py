@@ -62,6 +62,7 @@ def test_instances_start_in_any_order_name_a_missing_one_and_end_together(fleet)
     fleet.assert_whole(0, 1)
     assert fleet.requests == SIZE * len(fleet.sites)
     assert first.pages and second.pages
+    assert {each["state"] for crawl in (first, second) for each in crawl.status["instances"]} == {"finished"}
     assert "pages of instance 1 are not here" in first.seine("export", "raw").stderr
     assert "not here" not in first.seine("export", "raw", "--dir", second.root).stderr
     assert "pages of instance 1 are not here" in first.seine("index").stderr

@@ -8,7 +8,7 @@ from dataclasses import replace
 from crawler.status import FailedVisit, HostStatus, PaceCause, Wait, WaitReason
 from seine.folder import Folder
 from seine.locks import driver_lock
-from seine.status.model import CrawlStatus, RunState
+from seine.status.model import CrawlStatus, InstanceState, InstanceStatus, RunState, WorkerSummary
 from seine.status.rate import RateMeter
 from seine.status.store import read_status, save_status, saved_status
 from seine.status.summary import describe
@@ -87,3 +87,13 @@ def test_the_status_file_of_the_first_release_is_read(tmp_path):
 
 def test_status_counts_refreshes_as_the_dashboard_does():
     assert next(describe(CrawlStatus(folder="crawl", generation=3))).endswith(", refresh 2")
+
+
+def test_no_instance_is_shown_as_running_after_the_end_or_while_redis_is_away(tmp_path):
+    running = InstanceStatus(1, "c1", InstanceState.RUNNING, [WorkerSummary(0, "", 9, 1, 1)])
+    status = CrawlStatus(shared=True, instances=[running, InstanceStatus(2, "c2", InstanceState.RETIRED, ())])
+    blind = status.stalled(Wait(WaitReason.REDIS, "Redis: refused"))
+    assert list(describe(blind))[2:] == ["instance 1 on c1: unknown", "instance 2 on c2: retired"]
+    save_status(Folder(tmp_path), replace(status, finished=True))
+    ended = read_status(Folder(tmp_path))
+    assert list(describe(ended))[2:] == ["instance 1 on c1: finished", "instance 2 on c2: retired"]
