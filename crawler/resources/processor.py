@@ -98,7 +98,7 @@ class ResourceProcessor:
             return Effects(end(Outcome.REACHABLE) if response.status < 300 else failed_visit(task, response))
         if task.kind == UrlKind.SCAN:  # its page is not on this disk, or is not stored at all
             page = end(Outcome.PAGE, digest=previous.digest) if previous else end(Outcome.NOINDEX)
-            return Effects(scan_of(state.scope, page, response, (), task.document_links))
+            return Effects(scan_of(state, page, response, (), task.document_links))
         digest = digest_of(response.body)
         if previous and previous.digest == digest:
             return self._unchanged(task, response, previous)
@@ -118,7 +118,7 @@ class ResourceProcessor:
         if visit.outcome is Outcome.UNCHANGED:
             return self._scan_stored(state, task, visit)
         if response.body and visit.outcome in (Outcome.PAGE, *UNSTORED):
-            return scan_of(state.scope, visit, response, visit.assets, task.document_links)
+            return scan_of(state, visit, response, visit.assets, task.document_links)
         return None
 
     def _scan_stored(self, state: CrawlState, task: CrawlTask, now: Visit) -> Visit | None:
@@ -126,7 +126,7 @@ class ResourceProcessor:
             return None
         stored, page = found
         visit = stored._replace(time=now.time, depth=now.depth)
-        return scan_of(state.scope, visit, page, [*stored.assets, *now.assets], task.document_links)
+        return scan_of(state, visit, page, [*stored.assets, *now.assets], task.document_links)
 
     def _unchanged(self, task: CrawlTask, response: Response, previous: PreviousVisit) -> Effects:
         earlier = self.earlier_assets.visit_of(task.fingerprint)

@@ -1,7 +1,8 @@
 """The scan of a page: all of its assets, and all of its links that the crawl does not follow.
 
 Both lists of an HTML page are made whichever flag is on, so that the other needs no second scan. They are
-whole, and not only what is new, as exports and compaction learn from them which assets are needed.
+whole, and not only what is new, as exports and compaction learn from them which assets are needed. Only
+linked files wait for `--assets`: without it each would be checked, though the crawl has just asked for it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,7 +11,8 @@ from checkpoint import Outcome, Page, UrlKind, Visit
 from checkpoint.log.labels import robots_tags_in
 from checkpoint.log.outcome import UNSTORED
 from crawler.http.response import Response
-from crawler.policy.scope import MAX_URL_CHARS, RejectReason, Scope
+from crawler.policy.crawl_state import CrawlState
+from crawler.policy.scope import MAX_URL_CHARS, RejectReason
 from parser import MediaKind, document_of, media_kind_of, needs_scripts, robots_directives
 from parser.html.dom.references import Reference, ReferenceDom
 
@@ -27,10 +29,10 @@ def bounded(urls: Iterable[str]) -> list[str]:
 
 
 def scan_of(
-    scope: Scope, page: Visit, file: Page | Response, fetched: Sequence[str], document_links: Sequence[str]
+    state: CrawlState, page: Visit, file: Page | Response, fetched: Sequence[str], document_links: Sequence[str]
 ) -> Visit:
     """`fetched` is what a browser asked for. The assets of a page that is not stored are only checked."""
-    content_type, body = file.content_type, file.body
+    scope, content_type, body = state.scope, file.content_type, file.body
     scan = Visit(
         page.url, page.fingerprint, Outcome.SCANNED, page.time, page.depth, page.referrer, UrlKind.SCAN
     )
@@ -46,12 +48,18 @@ def scan_of(
         reason = scope.reject_reason(link.url, page.depth + 1)
         return reason not in _NOT_CHECKED or not (reason or (follows and link.is_followed))
 
+    def is_download(link: Reference) -> bool:
+        """A link that the crawl follows, to a file that by its name will be no page."""
+        is_file = follows and link.is_followed and media_kind_of("", link.url) is None
+        return is_file and not scope.reject_reason(link.url, page.depth + 1)
+
     assets = [each.url for each in references if each.is_asset]
     checks = [
         each.url for each in references if not each.is_asset and each.url != page.url and is_unfollowed(each)
     ]
     if is_stored:
-        return scan._replace(assets=bounded([*assets, *fetched]), checks=bounded(checks))
+        downloads = [each.url for each in references if state.rules.assets and is_download(each)]
+        return scan._replace(assets=bounded([*assets, *fetched, *downloads]), checks=bounded(checks))
     kept = [each for each in references if len(each.url) <= MAX_URL_CHARS][:MAX_REFERENCES]
     return scan._replace(
         checks=bounded([*assets, *checks]),

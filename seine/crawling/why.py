@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from checkpoint import Catalog, Outcome, Visit, fingerprint
+from checkpoint import Catalog, Outcome, UrlKind, Visit, fingerprint
 from checkpoint.catalog.resources import ResourceCatalog
 from checkpoint.catalog.rows import Finding, UrlState
 from checkpoint.log.outcome import HAS_PAGE
@@ -26,9 +26,11 @@ _MAX_PATH = 10_000
 
 
 def _last_visit(catalog: Catalog, urls: Sequence[str]) -> Visit | None:
-    """As a page, or else as an asset or a check."""
+    """As a page, or else as an asset or a check. Of a linked file, the visit as an asset says more."""
     lasts = list(filter(None, (catalog.last_visit(fingerprint(url)) for url in urls)))
-    lasts = lasts or [place.visit() for place in map(ResourceCatalog(catalog).last_request, urls) if place]
+    if all(visit.outcome is Outcome.UNSUPPORTED for visit in lasts):
+        requests = [place.visit() for place in map(ResourceCatalog(catalog).last_request, urls) if place]
+        lasts = [visit for visit in requests if not lasts or visit.kind == UrlKind.ASSET] or lasts
     return max(lasts, key=lambda visit: visit.time, default=None)
 
 

@@ -33,10 +33,16 @@ _ASSET_SUFFIXES = frozenset(
     | {"woff", "woff2", "ttf", "otf", "eot"}
     | {"mp4", "webm", "ogg", "ogv", "oga", "mp3", "m4a", "wav", "flac", "mov", "vtt"}
 )
+# Linked files go by their names, as one type such as application/zip serves for many.
+_DOWNLOAD_SUFFIXES = frozenset(
+    {"zip", "7z", "rar", "tar", "tgz", "gz", "bz2", "xz", "zst", "iso", "img", "dmg", "bin"}
+    | {"deb", "rpm", "apk", "msi", "exe", "dll", "so", "jar", "class", "whl", "nupkg", "vsix"}
+    | {"tif", "tiff", "svgz", "xps", "3mf", "avi", "mkv", "m4v"}
+)
 _SUFFIX_BY_SUBTYPE = {"svg+xml": "svg", "jpeg": "jpg", "x-icon": "ico", "vnd.microsoft.icon": "ico"}
 _ALL_SUFFIXES = tuple(
     f".{name}"
-    for name in sorted({*_ASSET_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf", "bin", "csv"})
+    for name in sorted({*_ASSET_SUFFIXES, *_DOWNLOAD_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf", "csv"})
 )
 
 
@@ -88,6 +94,8 @@ def _asset_suffix(asset: Page) -> str | None:
     typed = _SUFFIX_BY_SUBTYPE.get(subtype, subtype)
     if "script" in subtype or "json" in subtype:
         return None
+    if named in _DOWNLOAD_SUFFIXES and typed not in _ASSET_SUFFIXES:
+        return named
     # An image of no stated type is sniffed, whatever kind of image its suffix names.
     untyped = "png" if subtype in ("", "octet-stream") and named not in ("js", "mjs", "wasm") else None
     return next((each for each in (typed, named) if each in _ASSET_SUFFIXES), untyped)

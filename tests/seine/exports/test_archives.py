@@ -41,7 +41,8 @@ HOME = """<!doctype html><title>Home</title><base href=/static/><link rel=manife
     <img src=Case.png><img src=case.png><img src=/notes>
     <svg><use href="drawing.svg#dot"/></svg><template><img src="{{name}}.png"></template>
     <a href="/old#part">old</a> <a href="javascript:alert(1)">run</a> <a href="git://site.test/a">clone</a>
-    <a href="http://elsewhere.invalid/#x">out</a>"""
+    <a href="http://elsewhere.invalid/#x">out</a> <a href=full.png>large</a> <a href=src.tar.gz>source</a>
+    <a href=kept-out.zip rel=nofollow>not for crawlers</a>"""
 PAGES = [
     "/a.html",
     "/a.html/b",
@@ -65,6 +66,7 @@ IMAGES = [
     "case",
     "back",
     "app-icon",
+    "full",
 ]
 
 
@@ -83,6 +85,7 @@ def archive(new_site, new_crawl):
         "app.webmanifest": Reply('{"icons": [{"src": "app-icon.png"}]}', type="application/manifest+json"),
         "drawing.svg": Reply(SVG, type="image/svg+xml"),
         "moved.png": redirect("target.png"),
+        "src.tar.gz": Reply(b"\0source", type="application/octet-stream"),
     } | {f"{name}.png": Reply(PNG + name.encode(), type="image/png") for name in IMAGES}
     site = new_site(
         {
@@ -126,7 +129,7 @@ def test_every_way_to_name_an_asset_is_asked_for_and_nothing_else(archive):
 def test_a_wacz_holds_the_warc_with_assets_and_redirects_and_only_pages_are_indexed(archive, tmp_path):
     crawl, site, cdn = archive
     said = crawl.seine("export", "wacz", tmp_path / "site.wacz", "--workers", 1).stderr
-    assert "Exported 8 pages, with 21 assets and 3 redirects." in said
+    assert "Exported 8 pages, with 23 assets and 3 redirects." in said
     with ZipFile(tmp_path / "site.wacz") as package:
         members = {name: package.read(name) for name in package.namelist()}
         assert package.getinfo("archive/data.warc.gz").compress_type == ZIP_STORED
@@ -178,6 +181,14 @@ def test_a_mirror_opens_from_disk_with_all_that_the_original_showed(archive, mir
         assert page.get_by_role("link", name="clone").get_attribute("href") == "git://site.test/a"
         page.get_by_role("link", name="old").click()
         page.wait_for_url(files["/a.html"].as_uri() + "#part")
+
+
+def test_files_that_are_only_linked_are_archived_under_their_own_names(archive, mirror):
+    (crawl, site, _), (_, files) = archive, mirror
+    assert files["/static/full.png"].read_bytes() == PNG + b"full"
+    assert files["/static/src.tar.gz"].read_bytes() == b"\0source"
+    assert 'href="static/src.tar.gz"' in files["/"].read_text()
+    assert crawl.json("why", site.url("/static/src.tar.gz"))["outcome"] == "asset"
 
 
 def test_a_mirrors_names_are_safe_and_distinct_on_any_disk_and_no_file_has_a_script(mirror):
