@@ -1,7 +1,7 @@
 """A view of all instances at one moment, read from Redis: the crawl's status, and whether it is over."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from heapq import nlargest
 
@@ -11,7 +11,7 @@ from checkpoint import Event, Hold, Holds, Outcome
 from checkpoint.log.outcome import FAILURES
 from crawler.lanes import host_of_queue
 from crawler.policy.crawl_state import CrawlState
-from crawler.policy.leftovers import urls_left
+from crawler.policy.leftovers import finish_of, urls_left
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import ControlLogSync, rescope_stamp
@@ -121,9 +121,15 @@ class ClusterView:
             busiest=nlargest(_LISTED, (host for each in live for host in each.busiest), lambda x: x.queued),
             slowed=nlargest(_LISTED, slowed, lambda x: (bool(x.failure), x.delay_s)),
             recent_errors=nlargest(_LISTED, (url for each in live for url in each.errors), lambda x: x.time),
-            sites=sorted(site_refreshes(state).values(), key=lambda x: (not x.failing, x.site))[:100],
+            sites=self._sites(status.finished),
             held=self.held,
         )
+
+    def _sites(self, is_last_look: bool) -> list[SiteStatus]:
+        """The last look leaves out those of instances that have yet to record their end, as stale."""
+        state = self.state
+        late = {x for x in state.instances if is_last_look and not finish_of(state, state.generation, x)}
+        return sorted(site_refreshes(state, late).values(), key=lambda x: (not x.failing, x.site))[:100]
 
     def _backlog(self) -> int:
         """A refresh queues it only for all sites, and only if the page limit leaves room."""
@@ -192,11 +198,11 @@ def failing_among(parked: Iterable[ParkedHost], next_try: float | None = None) -
     return [FailingHost(host_of_queue(host.host), host.detail, host.urls, next_try) for host in failing]
 
 
-def site_refreshes(state: CrawlState) -> dict[str, SiteStatus]:
+def site_refreshes(state: CrawlState, but_instances: Container[int] = ()) -> dict[str, SiteStatus]:
     """For the seeds' sites: when a generation last covered each without a failure."""
     last_good: dict[str, float] = {}
     failing: dict[str, bool] = {}
-    for event in state.finishes:
+    for event in (each for each in state.finishes if each.data.get("instance") not in but_instances):
         last_good |= dict.fromkeys(event.data["good"], event.time)
         failing |= dict.fromkeys(event.data["good"], False) | dict.fromkeys(event.data["failed"], True)
     return {name: SiteStatus(name, last_good.get(name), fails) for name, fails in failing.items()}

@@ -142,7 +142,9 @@ def _accounts(status: CrawlStatus) -> Iterator[str]:
     if status.set_aside:
         yield "The same command tries failed URLs again. `seine why URL` explains one."
     if refresh := status.refresh:
-        yield f"Refresh: {refresh.added:,} added, {refresh.changed:,} changed, {refresh.removed:,} removed."
+        whose = " of this instance's sites" * (len(status.instances) > 1)
+        changes = f"{refresh.added:,} added, {refresh.changed:,} changed, {refresh.removed:,} removed"
+        yield f"Refresh{whose}: {changes}."
         if refresh.pages > status.pages:
             yield f"With those that are held or kept, the crawl has {count(refresh.pages, 'page')}."
         if refresh.failed:

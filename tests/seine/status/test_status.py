@@ -5,10 +5,20 @@ import random
 import time
 from dataclasses import replace
 
+from checkpoint import ControlLog, EventKind
+from crawler.policy.crawl_state import CrawlState
 from crawler.status import FailedVisit, HostStatus, PaceCause, Wait, WaitReason
 from seine.folder import Folder
 from seine.locks import driver_lock
-from seine.status.model import CrawlStatus, InstanceState, InstanceStatus, RunState, WorkerSummary
+from seine.status.cluster_view import site_refreshes
+from seine.status.model import (
+    CrawlStatus,
+    InstanceState,
+    InstanceStatus,
+    RefreshReport,
+    RunState,
+    WorkerSummary,
+)
 from seine.status.rate import RateMeter
 from seine.status.store import read_status, save_status, saved_status
 from seine.status.summary import describe
@@ -97,3 +107,16 @@ def test_no_instance_is_shown_as_running_after_the_end_or_while_redis_is_away(tm
     save_status(Folder(tmp_path), replace(status, finished=True))
     ended = read_status(Folder(tmp_path))
     assert list(describe(ended))[2:] == ["instance 1 on c1: finished", "instance 2 on c2: retired"]
+
+
+def test_the_changes_of_a_refresh_are_not_passed_off_as_those_of_all_instances():
+    instances = [InstanceStatus(each, None, InstanceState.FINISHED, ()) for each in (0, 1)]
+    status = CrawlStatus(finished=True, instances=instances, refresh=RefreshReport(0, 1, 2, 3, 0, []))
+    assert "Refresh of this instance's sites: 1 added, 2 changed, 3 removed." in describe(status)
+
+
+def test_the_sites_of_an_instance_that_is_still_concluding_can_be_left_out(tmp_path):
+    control = ControlLog(tmp_path)
+    for instance, site in enumerate(["a.test", "b.test"]):
+        control.record(EventKind.FINISHED, number=1, instance=instance, good=[site], failed=[], retries=[])
+    assert list(site_refreshes(CrawlState.of(control.events), but_instances={1})) == ["a.test"]
