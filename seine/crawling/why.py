@@ -18,11 +18,12 @@ from seine.crawling.searchability import EMPTY_SHELL
 from seine.crawling.stored_robots import forbidding_rule
 from seine.folder import Folder
 from seine.settings.seeds import Seed, parse_seed
-from seine.status.store import read_status
+from seine.status.store import absent_instances, read_status
 from seine.status.summary import held_site
 from seine.terminal import count
 
 _MAX_PATH = 10_000
+_ELSEWHERE = "or fetched by another instance: name its folder with another --dir"
 
 
 def _last_visit(catalog: Catalog, urls: Sequence[str]) -> Visit | None:
@@ -81,11 +82,11 @@ def explain(folders: Sequence[Folder], text: str) -> dict[str, Any]:
         folder.require_crawl()
     seed = parse_seed(text)
     with Catalog([folder.pages for folder in folders]) as catalog:
-        return _explain(catalog, folders[0], seed)
+        return _explain(catalog, folders, seed)
 
 
-def _explain(catalog: Catalog, folder: Folder, seed: Seed) -> dict[str, Any]:
-    state = CrawlState.of(catalog.view.events)
+def _explain(catalog: Catalog, folders: Sequence[Folder], seed: Seed) -> dict[str, Any]:
+    folder, state = folders[0], CrawlState.of(catalog.view.events)
     answer: dict[str, Any] = {"url": seed.url, "status": None, "time": None, "depth": None}
     answer |= {"stored": False, "held": "", "search": "", "searchable": False, "linked_from": []}
     if last := _last_visit(catalog, seed.spellings):
@@ -104,7 +105,7 @@ def _explain(catalog: Catalog, folder: Folder, seed: Seed) -> dict[str, Any]:
     else:
         source, answer["url"], cut = _mention(catalog, seed.spellings)
         referrer = short_fingerprint(source.fingerprint) if source else 0
-        answer |= _unfetched(folder, state, answer["url"], cut, linked=source is not None)
+        answer |= _unfetched(folders, state, answer["url"], cut, linked=source is not None)
         rules = ((url, forbidding_rule(catalog, url)) for url in seed.spellings if answer["outcome"] != "cut")
         if forbidden := next(((url, rule) for url, rule in rules if rule), None):
             answer |= {"url": forbidden[0], "rule": forbidden[1]}
@@ -126,13 +127,15 @@ def _explain(catalog: Catalog, folder: Folder, seed: Seed) -> dict[str, Any]:
 
 
 def _unfetched(
-    folder: Folder, state: CrawlState, url: str, cut: RejectReason | None, linked: bool
+    folders: Sequence[Folder], state: CrawlState, url: str, cut: RejectReason | None, linked: bool
 ) -> dict[str, str]:
     if cut or (not linked and url not in state.seeds and (cut := state.scope.reject_reason(url, 1))):
         return {"outcome": "cut", "meaning": "not followed", "rule": f"{cut}: {cut.meaning}"}
+    elsewhere = _ELSEWHERE if state.count > 1 and absent_instances(folders) else ""
     if not linked and url not in state.seeds:
-        return {"outcome": "unknown", "meaning": "in scope, but no followed link to it was found", "rule": ""}
-    status = read_status(folder)
+        meaning = "in scope, but no followed link to it was found"
+        return {"outcome": "unknown", "meaning": meaning, "rule": elsewhere}
+    status = read_status(folders[0])
     rule = next((host.reason for host in status.failing_hosts if host.host == host_of(url)), "")
     if lost := status.lost_logins.get(host_of(url)):
         rule = f"no login: {lost}"
@@ -140,9 +143,7 @@ def _unfetched(
         rule = f"--max-pages {state.rules.max_pages}"
     elif not rule and ParkReason.LIMIT in status.left:
         rule = f"--max-pages-per-host {state.rules.site_budget}"
-    elif not rule and state.count > 1:
-        rule = "or fetched by another instance: name its folder with another --dir"
-    return {"outcome": "queued", "meaning": "not fetched yet", "rule": rule}
+    return {"outcome": "queued", "meaning": "not fetched yet", "rule": rule or elsewhere}
 
 
 def describe(answer: dict[str, Any]) -> Iterator[str]:

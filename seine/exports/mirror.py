@@ -42,7 +42,9 @@ _DOWNLOAD_SUFFIXES = frozenset(
 _SUFFIX_BY_SUBTYPE = {"svg+xml": "svg", "jpeg": "jpg", "x-icon": "ico", "vnd.microsoft.icon": "ico"}
 _ALL_SUFFIXES = tuple(
     f".{name}"
-    for name in sorted({*_ASSET_SUFFIXES, *_DOWNLOAD_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf", "csv"})
+    for name in sorted(
+        {*_ASSET_SUFFIXES, *_DOWNLOAD_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf", "csv"}
+    )
 )
 
 

@@ -63,6 +63,7 @@ def test_instances_start_in_any_order_name_a_missing_one_and_end_together(fleet)
     assert fleet.requests == SIZE * len(fleet.sites)
     assert first.pages and second.pages
     assert {each["state"] for crawl in (first, second) for each in crawl.status["instances"]} == {"finished"}
+    assert "another instance" in first.json("why", next(url for url in second.pages if "/p" in url))["rule"]
     assert "pages of instance 1 are not here" in first.seine("export", "raw").stderr
     assert "not here" not in first.seine("export", "raw", "--dir", second.root).stderr
     assert "pages of instance 1 are not here" in first.seine("index").stderr
