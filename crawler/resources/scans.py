@@ -29,7 +29,11 @@ def bounded(urls: Iterable[str]) -> list[str]:
 
 
 def scan_of(
-    state: CrawlState, page: Visit, file: Page | Response, fetched: Sequence[str], document_links: Sequence[str]
+    state: CrawlState,
+    page: Visit,
+    file: Page | Response,
+    fetched: Sequence[str],
+    document_links: Sequence[str],
 ) -> Visit:
     """`fetched` is what a browser asked for. The assets of a page that is not stored are only checked."""
     scope, content_type, body = state.scope, file.content_type, file.body
