@@ -20,6 +20,8 @@ from parser.html.dom.references import Reference, ReferenceDom
 MAX_REFERENCES = 20_000
 
 _NOT_CHECKED = (None, RejectReason.EXCLUDE, RejectReason.TOO_LONG)
+# Sniffing cannot rule these out by name, as one may be served as text or hold a sitemap. Few are.
+_DATA_FILES = (".csv", ".tsv", ".gz", ".ps", ".eps")
 
 
 def bounded(urls: Iterable[str]) -> list[str]:
@@ -54,8 +56,8 @@ def scan_of(
 
     def is_download(link: Reference) -> bool:
         """A link that the crawl follows, to a file that by its name will be no page."""
-        is_file = follows and link.is_followed and media_kind_of("", link.url) is None
-        return is_file and not scope.reject_reason(link.url, page.depth + 1)
+        is_file = media_kind_of("", link.url) is None or link.url.lower().endswith(_DATA_FILES)
+        return is_file and follows and link.is_followed and not scope.reject_reason(link.url, page.depth + 1)
 
     assets = [each.url for each in references if each.is_asset]
     checks = [

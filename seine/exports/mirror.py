@@ -37,14 +37,12 @@ _ASSET_SUFFIXES = frozenset(
 _DOWNLOAD_SUFFIXES = frozenset(
     {"zip", "7z", "rar", "tar", "tgz", "gz", "bz2", "xz", "zst", "iso", "img", "dmg", "bin"}
     | {"deb", "rpm", "apk", "msi", "exe", "dll", "so", "jar", "class", "whl", "nupkg", "vsix"}
-    | {"tif", "tiff", "svgz", "xps", "3mf", "avi", "mkv", "m4v"}
+    | {"tif", "tiff", "svgz", "xps", "3mf", "avi", "mkv", "m4v", "csv", "tsv", "ps", "eps"}
 )
 _SUFFIX_BY_SUBTYPE = {"svg+xml": "svg", "jpeg": "jpg", "x-icon": "ico", "vnd.microsoft.icon": "ico"}
 _ALL_SUFFIXES = tuple(
     f".{name}"
-    for name in sorted(
-        {*_ASSET_SUFFIXES, *_DOWNLOAD_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf", "csv"}
-    )
+    for name in sorted({*_ASSET_SUFFIXES, *_DOWNLOAD_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf"})
 )
 
 

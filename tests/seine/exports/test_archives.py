@@ -42,7 +42,7 @@ HOME = """<!doctype html><title>Home</title><base href=/static/><link rel=manife
     <svg><use href="drawing.svg#dot"/></svg><template><img src="{{name}}.png"></template>
     <a href="/old#part">old</a> <a href="javascript:alert(1)">run</a> <a href="git://site.test/a">clone</a>
     <a href="http://elsewhere.invalid/#x">out</a> <a href=full.png>large</a> <a href=src.tar.gz>source</a>
-    <a href=kept-out.zip rel=nofollow>not for crawlers</a>"""
+    <a href=table.csv>figures</a> <a href=kept-out.zip rel=nofollow>not for crawlers</a>"""
 PAGES = [
     "/a.html",
     "/a.html/b",
@@ -85,6 +85,7 @@ def archive(new_site, new_crawl):
         "app.webmanifest": Reply('{"icons": [{"src": "app-icon.png"}]}', type="application/manifest+json"),
         "drawing.svg": Reply(SVG, type="image/svg+xml"),
         "moved.png": redirect("target.png"),
+        "table.csv": Reply("a,b", type="text/csv"),
         "src.tar.gz": Reply(b"\0source", type="application/octet-stream"),
     } | {f"{name}.png": Reply(PNG + name.encode(), type="image/png") for name in IMAGES}
     site = new_site(
@@ -129,7 +130,7 @@ def test_every_way_to_name_an_asset_is_asked_for_and_nothing_else(archive):
 def test_a_wacz_holds_the_warc_with_assets_and_redirects_and_only_pages_are_indexed(archive, tmp_path):
     crawl, site, cdn = archive
     said = crawl.seine("export", "wacz", tmp_path / "site.wacz", "--workers", 1).stderr
-    assert "Exported 8 pages, with 23 assets and 3 redirects." in said
+    assert "Exported 8 pages, with 24 assets and 3 redirects." in said
     with ZipFile(tmp_path / "site.wacz") as package:
         members = {name: package.read(name) for name in package.namelist()}
         assert package.getinfo("archive/data.warc.gz").compress_type == ZIP_STORED
@@ -187,6 +188,7 @@ def test_files_that_are_only_linked_are_archived_under_their_own_names(archive, 
     (crawl, site, _), (_, files) = archive, mirror
     assert files["/static/full.png"].read_bytes() == PNG + b"full"
     assert files["/static/src.tar.gz"].read_bytes() == b"\0source"
+    assert (files["/static/table.csv"].name, files["/static/table.csv"].read_text()) == ("table.csv", "a,b")
     assert 'href="static/src.tar.gz"' in files["/"].read_text()
     assert crawl.json("why", site.url("/static/src.tar.gz"))["outcome"] == "asset"
 
