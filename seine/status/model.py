@@ -65,6 +65,16 @@ class FailedSeed:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """Assets or link checks that failed for a reason that is no fault of their URLs."""
+
+    lane: str  # "asset" or "check"
+    outcome: str
+    reason: str
+    urls: int
+
+
+@dataclass(frozen=True)
 class RefreshReport:
     pages: int
     added: int
@@ -136,6 +146,7 @@ class CrawlStatus:
     took_s: float | None = None
     left: Mapping[ParkReason, int] = field(default_factory=dict)
     lost_logins: Mapping[str, str] = field(default_factory=dict)  # why, by host
+    doubts: Sequence[Doubt] = ()  # this instance's
     no_pages: Sequence[str] | None = None  # why, if there are none
     refresh: RefreshReport | None = None
     # From whoever reads it
@@ -163,4 +174,14 @@ class CrawlStatus:
         return sum(self.left.get(reason, 0) for reason in (ParkReason.FAILING, ParkReason.LOGIN))
 
     def stalled(self, wait: Wait) -> "CrawlStatus":
-        return replace(self, waiting=wait.text, wait_reason=wait.reason, rate=0.0, eta_s=None)
+        status = replace(self, waiting=wait.text, wait_reason=wait.reason, rate=0.0, eta_s=None)
+        is_blind = self.shared and wait.reason is WaitReason.REDIS
+        return status.with_running_as(InstanceState.UNKNOWN) if is_blind else status
+
+    def with_running_as(self, state: InstanceState) -> "CrawlStatus":
+        """For when the last look at the instances no longer holds."""
+        instances = [
+            replace(each, state=state, workers=()) if each.state is InstanceState.RUNNING else each
+            for each in self.instances
+        ]
+        return replace(self, instances=instances)
