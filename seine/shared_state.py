@@ -26,8 +26,16 @@ def connect_redis(folder: Folder, settings: Settings) -> RedisConnection:
 
 @contextmanager
 def shared_crawl(folder: Folder) -> Iterator[ControlLogSync | None]:
-    """The state of a crawl that has joined a shared Redis, for a process that is not its driver."""
+    """The state of a crawl that has joined a shared Redis, for a process that is not its driver.
+
+    None if another crawl has taken its name there since the Redis lost its data: their events must not mix.
+    """
     settings = load_settings(folder)
     with connect_redis(folder, settings) as connection:
         sync = ControlLogSync(folder.pages, connection) if settings.redis else None
-        yield sync if sync and sync.state.roster else None
+        yield sync if sync and sync.state.roster and not _holds_another_crawl(sync) else None
+
+
+def _holds_another_crawl(sync: ControlLogSync) -> bool:
+    theirs = sync.membership.event_ids()
+    return bool(theirs) and theirs.isdisjoint(sync.control.ids)

@@ -75,7 +75,11 @@ def failure_of(error: Exception | None, transfer: Transfer, proxied: bool) -> Fe
 
 def _not_connected(code: int, message: str, transfer: Transfer, proxied: bool) -> tuple[str, ErrorKind]:
     if code == pycurl.E_PEER_FAILED_VERIFICATION:
-        return f"bad TLS certificate: {message.rpartition(': ')[2]}", ErrorKind.HOPELESS
+        reason = message.rpartition(": ")[2]
+        remedy = "; `ca_file` trusts an authority of your own" * (
+            "issuer" in reason or "self-signed" in reason
+        )
+        return f"bad TLS certificate: {reason}{remedy}", ErrorKind.HOPELESS
     if (status := transfer.curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
         return f"the proxy answered HTTP {status}", ErrorKind.HOST
     if code == pycurl.E_SSL_CONNECT_ERROR:

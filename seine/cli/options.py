@@ -53,7 +53,7 @@ CRAWL_FLAGS = {
     "max_pages": ("N", "Stop at this many pages; `none` lifts the limit."),
     "max_pages_per_host": ("N", "The same for each host (10,000 a site with --scope web)."),
     "max_depth": ("N", "Links to follow from a seed, which is at depth 0."),
-    "assets": ("", "Also store what pages need to be shown: styles, scripts, images and fonts."),
+    "assets": ("", "Also store what pages need to be shown, such as styles and images, and linked files."),
     "check_links": ("", "Also ask once for each asset, and each link's target that is not crawled."),
     "render": ("auto|always|never", "When a browser runs a page's scripts (auto; never with --scope web)."),
     "contact": ("URL-or-EMAIL", "How site owners can reach you; sent in the User-Agent."),

@@ -125,6 +125,8 @@ def _listed_seeds(path: Path | None, control: ControlLog, named_now: bool) -> li
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
     text = " ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
     return without_password(text) or "none"
 

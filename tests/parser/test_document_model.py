@@ -188,6 +188,25 @@ def test_the_publication_date_is_one_that_the_markup_states(markup, published):
     assert read(markup).published == published
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        '{"name": "Mug,]\n", "sizes": [1, 2]}',
+        '{"name": "Mug,]\\n", "sizes": [1, 2,],\n};',
+        '/*<![CDATA[*/ [{"name": "Mug,]\\n", "sizes": [1, 2]}] /*]]>*/',
+        '<!--\n{"name": "Mug,]\\n", "sizes": [1, 2]}\n-->',
+    ],
+)
+def test_json_ld_is_read_as_templates_write_it(script):
+    found = read(f"<script type=application/ld+json>{script}</script>").data["jsonld"]
+    assert found == [{"name": "Mug,]\n", "sizes": [1, 2]}]
+
+
+def test_the_label_and_line_numbers_beside_code_are_no_text():
+    code = "<span class=lang>sh</span><pre>npm add mug</pre><div aria-hidden=true>1</div>"
+    assert read(f"<div class=language-sh>{code}</div>").text == "npm add mug"
+
+
 def test_structured_data_is_plain_json_and_a_broken_block_costs_only_itself():
     assert read(
         "<meta property=og:image content=/k.png>"

@@ -28,6 +28,7 @@ def normalize_code(block: Element) -> None:
     if block.closest(_GUTTERS):
         block.extract()
         return
+    _remove_labels(block)
     language = _language_of([*islice(block.iter_elements("code"), 1), block, *wrappers])
     if len(block) != 1 or type(block[0]) is not Text:
         if block.select_one("[data-nosnippet]"):
@@ -41,6 +42,19 @@ def normalize_code(block: Element) -> None:
     for wrapper in wrappers[:2]:
         if wrapper.tag == "code":  # in which it would be inline code
             wrapper.tag = "div"
+
+
+def _remove_labels(block: Element) -> None:
+    """VitePress writes the language before the code, and the line numbers after it."""
+    before, after = block.previous_sibling, block.next_sibling
+    if type(before) is Element and before.tag == "span" and before.has_class("lang"):
+        before.extract()
+    if (
+        type(after) is Element
+        and after.attr("aria-hidden") == "true"
+        and "".join(after.text.split()).isdigit()
+    ):
+        after.extract()
 
 
 def _end_lines(block: Element) -> None:

@@ -15,6 +15,11 @@ _DATE_HOLDERS = (
     'script[type="application/ld+json" i], time, [itemprop=datePublished]'
 )
 _MAX_DATE_HOLDERS = 20
+_JSON_LD = 'script[type*="application/ld+json" i]'
+_JSON_OPENING = re.compile(r"\{|(?<!<!)(?<!CDATA)\[")
+_TRAILING_COMMA = re.compile(
+    r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL
+)  # strings are kept as they are
 # In schema.org, what others wrote about a page. Their dates are not its own.
 _RESPONSE_NAMES = ("review", "reviews", "comment")
 _RESPONSES = ", ".join(f"[itemprop~={name}]" for name in _RESPONSE_NAMES)
@@ -40,8 +45,8 @@ def published_on(document: Document) -> date | None:
 def _own_markup(holder: Element) -> str:
     """JSON-LD is given without the reviews and comments in it."""
     if holder.tag == "script" and _RESPONSE_KEY.search(holder.text):
-        with suppress(ValueError, RecursionError):
-            own = json.dumps(json.loads(holder.text, object_hook=_without_responses, strict=False))
+        with suppress(RecursionError):
+            own = json.dumps(_json_in(holder.text, object_hook=_without_responses))
             return Element("script", {"type": "application/ld+json"}, [Text(own.replace("<", ""))]).html
     return holder.html
 
@@ -50,12 +55,21 @@ def _without_responses(item: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in item.items() if key not in _RESPONSE_NAMES}
 
 
+def _json_in(script: str, **options: Any) -> Any:
+    """The first object or array, or None. Templates wrap it in comments, and leave line breaks and commas."""
+    if opening := _JSON_OPENING.search(script):
+        with suppress(ValueError, RecursionError):
+            text = _TRAILING_COMMA.sub(r"\1", script[opening.start() :])
+            return json.JSONDecoder(strict=False, **options).raw_decode(text)[0]
+    return None
+
+
 def structured_data(document: Document, base: str) -> dict[str, Any]:
     try:
         microdata = list(map(_item, document.microdata(base)))
     except RecursionError:  # items that refer to each other
         microdata = []
-    blocks = document.json_ld()
+    blocks = [block for script in document.select(_JSON_LD) if (block := _json_in(script.text)) is not None]
     return {
         "jsonld": [item for block in blocks for item in (block if isinstance(block, list) else [block])],
         "microdata": microdata,

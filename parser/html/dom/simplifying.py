@@ -16,15 +16,12 @@ _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original")
 _PLAIN_INLINE = "span, font, label, small, u, sub, sup, picture, source, svg, i:empty, b:empty"
 _EMPHASIS = frozenset({"b", "strong", "i", "em", "var"})
 _WITH_NO_BREAK_SPACE = "//text()[contains(., '\xa0')]/parent::*[not(self::pre)]"
-# A fence names its language and has no line numbers. VitePress writes both beside the code.
-_BESIDE_CODE = "span.lang:has(+ pre), pre + [aria-hidden=true]"
 _MAX_BLANKS = 8  # siblings that are looked past
 
 
 def simplify(document: Document, base: str) -> None:
     for element in document.select("[style*=white-space i]"):  # which the renderer would take for code
         del element.attrs["style"]
-    document.remove(_BESIDE_CODE)
     document.resolve_links(base)
     _simplify_links(document)
     for element in list(document.iter_elements(("img", "tt", "samp", "kbd", "table", *HEADINGS))):

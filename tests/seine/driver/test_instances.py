@@ -7,6 +7,8 @@ import pytest
 
 from checkpoint import locate_pages
 from frontier import deal, shard_of
+from seine.folder import Folder
+from seine.shared_state import state_of
 from tests.support.commands import seine, wait_until
 from tests.support.crawls import Brake, tree
 from tests.support.sites import redirect, text
@@ -135,6 +137,20 @@ def test_conflicting_instances_are_refused(fleet):
     other.run("--scope", "host")
     first.finish()
     fleet.assert_whole(0, 1)
+
+
+def test_commands_leave_alone_a_crawl_that_took_the_name_in_a_wiped_redis(new_site, new_crawl, new_redis):
+    server, earlier, later = new_redis(), new_crawl(), new_crawl()
+    sites = [new_site(tree(3)), new_site(tree(3))]
+    earlier.run(sites[0].url(), "--redis", server.url)
+    server.client.flushall()
+    later.run(sites[1].url(), "--redis", server.url)
+    for command in ("pause", "status"):
+        seine(command, "--dir", earlier.root)
+    later.run()
+    assert [set(state_of(Folder(each.root)).seeds) for each in (earlier, later)] == [
+        {it.url()} for it in sites
+    ]
 
 
 def test_a_redis_that_evicts_or_holds_another_crawl_is_refused(new_site, new_crawl, new_redis):
