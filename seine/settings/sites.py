@@ -17,6 +17,8 @@ from seine.settings.seeds import parse_seed
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+# Unix time, which Chrome's extensions write with a fraction. A session's cookie has 0, -1 or nothing.
+_EXPIRY = re.compile(r"(?:-?\d+(?:\.\d+)?)?")
 
 
 def site_access(
@@ -106,7 +108,10 @@ def _reveal(value: str | Secret, environment: Mapping[str, str]) -> str:
     if isinstance(value, str):
         return value
     if value.file:
-        return read_text(value.file).strip("\r\n")
+        # Blank lines are an editor's, but a password may begin or end with a space.
+        if not (lines := list(filter(str.strip, read_text(value.file).split("\n")))):
+            raise BadInput(f"{value.file} should hold a secret, and is empty")
+        return "\n".join(lines)
     if not value.env:
         raise BadInput('a secret looks like {env = "NAME"} or {file = "PATH"}')
     if not environment.get(value.env):
@@ -122,17 +127,13 @@ def _read_cookies(path: Path, hostname: str) -> tuple[tuple[str, str, str], ...]
         fields = text.split("\t") if "\t" in text else text.split(None, 6)
         if not text or text.startswith("#") or (not cookies and len(fields) < 6 and "\t" not in text):
             continue
-        if (
-            len(fields) not in (6, 7)
-            or not re.fullmatch(r"[\d.-]*", fields[4].strip())
-            or _CONTROL.search(text)
-        ):
+        if len(fields) not in (6, 7) or not _EXPIRY.fullmatch(fields[4].strip()) or _CONTROL.search(text):
             raise BadInput(f"{path}, line {number}: not a cookies.txt line of seven fields")
         domain, for_subdomains, under, _, expires, name, value = [*map(str.strip, fields), ""][:7]
         shared = (for_subdomains.upper() == "TRUE" or domain.startswith(".")) and not hostname[-1].isdigit()
         domain = domain.lower().lstrip(".")
         applies = domain == hostname or (shared and hostname.endswith(f".{domain}"))
-        expired = expires.isdigit() and 0 < int(expires) < time.time()
+        expired = 0 < float(expires or 0) < time.time()
         cookies.append((applies, expired, (under.rstrip("/") + "/", name, value)))
     if not any(applies for applies, _, _ in cookies):
         raise BadInput(f"{path} holds no cookie for {hostname} in Netscape's cookies.txt format")

@@ -244,6 +244,28 @@ def test_credentials_for_a_bare_host_go_over_https_and_with_its_own_live_cookies
 
 
 @pytest.mark.parametrize(
+    ("expires", "is_live"), [("1000.25", False), ("4102444800.25", True), ("-1", True), ("", True)]
+)
+def test_a_cookie_expires_however_its_time_is_written(folder, expires, is_live):
+    (folder.root / "cookies.txt").write_text(f"a.test\tFALSE\t/\tTRUE\t{expires}\tsession\t1\n")
+    folder.settings_file.write_text('[sites."a.test"]\ncookies = "cookies.txt"')
+    [access] = site_access(load_settings(folder), {}).values()
+    assert access.cookies_txt == ((("/", "session", "1"),) if is_live else ())
+
+
+def test_a_secret_in_a_file_is_without_its_blank_lines_and_cannot_be_empty(folder):
+    folder.settings_file.write_text(
+        '[sites."a.test"]\nlogin_url = "/in"\nusername = "bot"\npassword = { file = "secret" }'
+    )
+    (folder.root / "secret").write_bytes(b"\r\nopen sesame \r\n  \r\n")
+    [access] = site_access(load_settings(folder), {}).values()
+    assert access.form.password == "open sesame "
+    (folder.root / "secret").write_text(" \n")
+    with pytest.raises(BadInput, match="secret, and is empty"):
+        site_access(load_settings(folder), {})
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ([], "no seeds"),
