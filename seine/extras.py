@@ -80,7 +80,8 @@ def install_command(extra: str) -> str:
     origin = json.loads(next(filter(None, records), "{}"))
     url = origin.get("url", "file:///PATH/TO/SEINE")
     if checkout := origin.get("vcs_info"):
-        url = f"{checkout['vcs']}+{url}@{checkout['commit_id']}"
+        # pip 23, which Debian 12 has, refuses a repository's URL that has no host.
+        url = f"{checkout['vcs']}+{url.replace('file:///', 'file://localhost/')}@{checkout['commit_id']}"
     installer = (
         [sys.executable, "-m", "pip", "install"]
         if find_spec("pip")
