@@ -12,7 +12,8 @@ export VIRTUAL_ENV=$scratch/venv PATH=$scratch/venv/bin:$PATH
 export NUMBA_CACHE_DIR=$scratch/kernels # or the two versions of numba would overwrite each other's
 
 extras=browser,office,parquet,sql,mysql,postgresql,mssql,s3,cluster,semantic,opensearch
-python - "$extras" >"$scratch/floors.in" <<'PYTHON'
+pins() {
+    python - "$1" <<'PYTHON'
 import re, sys, tomllib
 with open("pyproject.toml", "rb") as file:
     project = tomllib.load(file)["project"]
@@ -24,6 +25,8 @@ for line in project["dependencies"] + optional:
     elif not line.startswith("seine["):
         sys.exit(f"{line} has no lower bound")
 PYTHON
+}
+pins "$extras" >"$scratch/floors.in"
 printf '%s\n' duckdb flask flask-cors h2 hypothesis 'moto[s3]' pytest pytest-timeout pytest-xdist trustme \
     >"$scratch/tools.in"
 
@@ -41,11 +44,19 @@ uv pip freeze -q >"$scratch/installed.txt"
 pip install -q --disable-pip-version-check --editable ".[$extras]"
 uv pip freeze -q --exclude-editable | diff "$scratch/installed.txt" -
 
-if [ $# = 0 ]; then
-    set -- tests/checkpoint tests/frontier tests/parser tests/stored --ignore tests/seine/exports/test_since.py \
-        tests/crawler/test_{dns,fetcher,http2,issuers,robots}.py tests/indexer/test_warc_source.py \
-        tests/seine/{exports,searching,semantic,status,indexing/test_cluster.py,test_api.py} tests/web/test_{access,api}.py \
-        tests/ops/test_keepalive.py::test_a_finished_crawl_leaves_nothing_running_and_stays_so
+run_tests() { python -m pytest -q -rfEs -p no:cacheprovider "$@"; }
+in_parallel=(--numprocesses 2 --dist loadfile) # two, since each compiles the kernels
+if [ $# != 0 ]; then
+    run_tests "${in_parallel[@]}" "$@"
+    exit
 fi
-# Two processes, since each compiles the kernels.
-python -m pytest -q -rfEs -p no:cacheprovider --numprocesses 2 --dist loadfile "$@"
+run_tests "${in_parallel[@]}" tests/checkpoint tests/frontier tests/parser tests/stored \
+    --ignore tests/seine/exports/test_since.py \
+    tests/crawler/test_{dns,fetcher,http2,issuers,robots}.py tests/indexer/test_warc_source.py \
+    tests/seine/{exports,searching,semantic,status,indexing/test_cluster.py,test_api.py} tests/web/test_{access,api}.py \
+    tests/ops/test_keepalive.py::test_a_finished_crawl_leaves_nothing_running_and_stays_so
+
+# mcp comes last, as it needs a newer pydantic than Seine does. It gets the oldest that it takes.
+pins mcp | sed 's/^pydantic==/pydantic>=/' >"$scratch/mcp.in"
+uv pip install -q --only-binary :all: --resolution lowest-direct --requirement "$scratch/mcp.in"
+run_tests tests/seine/reading/test_mcp.py
