@@ -85,6 +85,18 @@ def _documents(records: Sequence[dict[str, Any]], time: float) -> Iterator[Docum
     return (document._replace(restrictions=restrictions) for document, restrictions in pairs)
 
 
+def unread_date(line: bytes) -> str:
+    """The line's `published`, if it has one that gives no date."""
+    try:
+        record = _decode(line)
+    except (ValueError, RecursionError):  # which is reported when the line is read
+        return ""
+    fields = record.items() if isinstance(record, dict) else ()
+    written = next((value for name, value in fields if name.strip().lower() == "published"), None)
+    text = str(written or "")[:_MAX_FACT_CHARS].strip()
+    return "" if read_date(text) else text
+
+
 def parse_lines(lines: Sequence[bytes], time: float) -> list[Document]:
     """A document for each line. Raises `ValueError` with what is wrong with one of them."""
     records = list(map(_decode, lines))

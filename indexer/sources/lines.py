@@ -13,7 +13,7 @@ from indexer.codec.verified import stamp_of_file
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s, offsets_of, run_starts
 from indexer.kernels.hash_table import keys_of
-from indexer.sources.line_records import parse_lines
+from indexer.sources.line_records import parse_lines, unread_date
 from indexer.sources.source import ItemGroup, OnProblem, SourceItem, SourceScan
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -61,7 +61,7 @@ class LinesSource:
             status = self._path.stat()
             stamp = stamp_of_file(status)
             if not self._last or self._last[0] != stamp:
-                if not len(rows := self._rows()):
+                if not len(rows := self._rows(report)):
                     report(f"{self._path}: the file is empty")
                 batch = lambda places: _Lines(self.name, status.st_mtime, rows[places])  # noqa: E731
                 self._last = stamp, SourceScan(rows[:, _KEY], rows[:, _SIZE], batch)
@@ -81,14 +81,25 @@ class LinesSource:
         if b"}\r{" in head:
             raise IndexInputError(f"{self._path} ends its lines with CR alone. Save it with LF or CRLF.")
 
-    def _rows(self) -> Int64s:
+    def _check_dates(self, first_lines: list[bytes], report: OnProblem) -> None:
+        """A file writes its dates in one way, so its start speaks for the rest."""
+        for number, line in enumerate(first_lines, 1):
+            if written := unread_date(line):
+                report(
+                    f"{self._path} line {number}: {written!r} is not a clear date, so pages like it "
+                    "are indexed without one. Write `published` as YYYY-MM-DD."
+                )
+                return
+
+    def _rows(self, report: OnProblem) -> Int64s:
         blocks, number = [np.zeros((0, _NUMBER + 1), np.int64)], 1
         with self._path.open("rb") as file:
             offset = file.seek(len(codecs.BOM_UTF8) * file.peek().startswith(codecs.BOM_UTF8))
             while block := file.read(_BLOCK):
+                lines = io.BytesIO(block).readlines()
                 if number == 1:
                     self._check_start(block)
-                lines = io.BytesIO(block).readlines()
+                    self._check_dates(lines, report)
                 if not block.endswith(b"\n"):
                     lines[-1] += file.readline(MAX_LINE_BYTES + 1 - len(lines[-1]))
                 if len(lines[-1]) > MAX_LINE_BYTES:

@@ -158,6 +158,15 @@ def test_an_empty_file_of_lines_is_mentioned(tmp_path, indexed, problems):
     )
 
 
+def test_the_first_unclear_date_is_mentioned_and_its_page_is_kept(tmp_path, indexed, problems):
+    dates = ["25/03/2024", None, "", "05/04/2024", "06/04/2024"]
+    records = [{"_id": number, "text": "a", "Published": date} for number, date in enumerate(dates)]
+    (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert indexed(tmp_path / "d.jsonl")[0].pages == 5
+    [problem] = problems
+    assert "d.jsonl line 4: '05/04/2024' is not a clear date" in problem
+
+
 def test_a_missing_source_is_an_error_and_costs_no_page(tmp_path, indexed):
     docs = write(tmp_path / "docs", {"a.txt": "acorn"})
     indexed(docs)
