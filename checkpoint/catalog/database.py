@@ -104,7 +104,7 @@ def _mark(path: Path) -> int:
 
 
 def _connection(path: Path | str) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, _WAIT_S, isolation_level=None, check_same_thread=False)
+    connection = sqlite3.connect(path, timeout=_WAIT_S, isolation_level=None, check_same_thread=False)
     try:
         # A power cut may cost the last transactions, which the log still has.
         connection.executescript(

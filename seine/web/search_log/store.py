@@ -53,7 +53,10 @@ def add_searches(folder: Folder, searches: Sequence[NotedSearch], due: float, tr
         folder.root.mkdir(parents=True, exist_ok=True)
         if not path.exists():  # closing a descriptor would drop the locks of this process's readers
             os.close(os.open(path, os.O_CREAT, file_mode(private=True)))
-        with closing(sqlite3.connect(path, _WAIT_S, isolation_level="IMMEDIATE")) as database, database:
+        with (
+            closing(sqlite3.connect(path, timeout=_WAIT_S, isolation_level="IMMEDIATE")) as database,
+            database,
+        ):
             # The times of single searches must not linger in free pages.
             database.executescript(f"PRAGMA secure_delete = ON; {_statement('schema')}")
             database.executemany("INSERT INTO recent VALUES (?, ?, ?, ?, ?)", searches)
@@ -90,7 +93,7 @@ def top_searches(
     try:
         if not path.exists():
             return []
-        with closing(sqlite3.connect(path, _WAIT_S)) as database:
+        with closing(sqlite3.connect(path, timeout=_WAIT_S)) as database:
             database.executescript(_statement("schema"))  # its first writer may not have got so far
             return [
                 SearchCount(*row) for row in database.execute(query, (_first_day(), empty, limit, offset))
