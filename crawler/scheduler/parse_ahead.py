@@ -17,7 +17,7 @@ from parser.process_pool import WorkerDied, WorkerProcess
 _FIRST_PAGES = 500  # a smaller crawl would not earn back the helper's start
 _PIPE_BYTES = 1 << 20  # the most that Linux allows by default
 # Pages without an answer must fit the pipe, or both sides could wait to write. A page takes up to two of the
-# pipe's buffers more than its size.
+# pipe's buffers more than its size, and a header's byte that is not UTF-8 takes three.
 _SLACK_BYTES = 8192
 
 
@@ -37,7 +37,7 @@ class ParseAhead:
         self._pages += 1
         if self._pages <= _FIRST_PAGES:
             return
-        size = len(response.body) + len(response.headers.lines) + len(task.url) + _SLACK_BYTES
+        size = len(response.body) + 3 * len(response.headers.lines) + len(task.url) + _SLACK_BYTES
         while self._sent and self._sent_bytes + size > _PIPE_BYTES:
             if not (self._helper and self._helper.has_answer()):
                 return  # it is behind, so the worker does this page

@@ -102,8 +102,8 @@ class ResponseStage:
     def process(self) -> None:
         pending, self.pending, self._bytes = self.pending, [], 0
         for host, task, response in pending:
+            self._heartbeat.beat(parsing=task.fingerprint)  # a hang of the helper is this page's doing too
             parsed = self._ahead.take(response) if self._ahead else response
-            self._heartbeat.beat(parsing=task.fingerprint)
             if need := self.selector.need(host.name, task, response):
                 if not self._limiter.closed:
                     self._consumers.spawn(self.renders.add(need, host, task, response))

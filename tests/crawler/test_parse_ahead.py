@@ -58,3 +58,15 @@ def test_after_the_helper_dies_pages_are_left_to_the_worker(ahead):
     ahead.add(*(third := page(2)))
     assert ahead.take(third[1]) is third[1]
     assert set(psutil.Process().children()) <= before
+
+
+def test_headers_that_grow_on_their_way_to_the_helper_cannot_block_both_pipes(ahead):
+    """A byte of 0x80 takes three in a pickled string, so the first page's answer alone fills its pipe."""
+    task, plain = page(0)
+    body = b"".join(b'<a href="%d%b">x</a>' % (number, b"\x80" * 1000) for number in range(400))
+    large = plain._replace(body=body, content_type="text/html; charset=windows-1252")
+    lines = [b"HTTP/1.1 200 OK\r\n", *[b"Link: <%b>\r\n" % (b"\x80" * 95_000)] * 3, b"\r\n"]
+    batch = [large, *(plain._replace(headers=Headers(lines)) for _ in range(2))]
+    for response in batch:
+        ahead.add(task, response)
+    assert len(ahead.take(large).hrefs.hrefs) == 1 + 400
