@@ -1,7 +1,7 @@
 """What a refresh takes from one instance's catalogue to the frontier. Each of them can be repeated."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from checkpoint import Visit
@@ -11,10 +11,11 @@ from checkpoint.catalog.verdicts import controls_wanted
 from crawler.recovery.frontier_updates import add_links, add_rescoped, queue_for
 from crawler.recovery.log_share import LogShare
 from crawler.recovery.resource_updates import link_scan
-from crawler.refresh.known_urls import KnownUrls
+from crawler.refresh.known_urls import KnownUrls, with_only
 from crawler.refresh.revisits import kind_of, revisit_of
 from crawler.task import pack_extra
 from frontier import FrontierUpdate, Part, Span, deal
+from parser import host_of
 
 _BATCH_SIZE = 1000  # Redis serves nobody else while it applies one
 
@@ -79,13 +80,37 @@ class CatalogFeeds:
             span = Span(f"kept/{self._share.instance}", number, number + 1)
             self._share.send(update, span, Part.COMPLETIONS)
 
-    def open_urls(self) -> None:
+    def backlog(self, with_links: bool) -> bool:
+        """The open URLs and the links of earlier visits, in a busy crawl. Returns whether that was all.
+
+        A site with a page budget is left out until its stored pages have been asked for, or they would lose
+        their places to it.
+        """
+        state = self._state
+        unasked = self._known.unasked_pages() if state.rules.site_budget else ()
+        busy = {state.site_of(host) for host, _ in unasked}
+
+        def is_wanted(url: str) -> bool:
+            return not busy or state.site_of(host_of(url)) not in busy
+
+        self.open_urls(is_wanted)
+        earlier = (each for each in self._share.on_disk if with_links and each.generation < state.generation)
+        update = FrontierUpdate()
+        for visit in (visit for segment in earlier for visit in segment.visits()):
+            add_rescoped(update, with_only(visit, is_wanted), state, {}, False)
+            if update.size + sum(map(len, update.cuts.values())) >= 10 * _BATCH_SIZE:
+                update = self._share.send(update)
+        self._share.send(update)
+        return not busy
+
+    def open_urls(self, is_wanted: Callable[[str], bool] = bool) -> None:
         """Those that have never given a conclusive answer. They are no revisits, and have no page to lose."""
         known = self._known
         urls = known.selected("NOT decided", everywhere=self._state.coverage.takes_backlog)
         for batch in _batches(urls):
             update = FrontierUpdate()
-            for visit in filter(None, map(known.open_visit, batch)):
+            visits = filter(None, map(known.open_visit, batch))
+            for visit in (each for each in visits if is_wanted(each.url)):
                 extra, queue = pack_extra(visit.kind, visit.chain, (), visit.is_exempt), _queue_of(visit)
                 update.link(visit.fingerprint, visit.url, visit.depth, visit.referrer, extra, queue)
             self._share.send(update)

@@ -1,7 +1,7 @@
 """The URLs that earlier generations visited, as the catalogue has them, and which of them are selected."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from checkpoint import Catalog, Outcome, Visit, fingerprint
 from checkpoint.catalog.place import Place
@@ -19,6 +19,18 @@ _ROWS_AT_ONCE = 1000
 _URLS = f"SELECT {', '.join(UrlState._fields)} FROM urls"
 _NOT_URLS = (Outcome.ROBOTS_FILE, Outcome.NO_SITEMAP)  # each generation looks for these by itself
 _WORTH_A_RETRY = RETRIABLE | FAILURES
+
+
+def with_only(visit: Visit, is_wanted: Callable[[str], bool]) -> Visit:
+    """A visit with some of its links, whether they were followed or cut."""
+    cuts = [cut for cut in visit.cuts if is_wanted(cut[0])]
+    return _with_links(visit, list(filter(is_wanted, visit.links)))._replace(cuts=cuts)
+
+
+def _with_links(visit: Visit, links: list[str]) -> Visit:
+    vouched = {visit.links[place] for place in visit.vouched}
+    places = [place for place, url in enumerate(links) if url in vouched]
+    return visit._replace(links=links, vouched=places, priorities=())
 
 
 class KnownUrls:
@@ -42,9 +54,7 @@ class KnownUrls:
         """The claim screen would drop the others too, but only after a turn through the frontier."""
         if visit.location or not (visit.links and self.state.coverage.selection.is_partial):
             return visit
-        vouched, links = {visit.links[place] for place in visit.vouched}, self.wanted_among(visit.links)
-        places = [place for place, url in enumerate(links) if url in vouched]
-        return visit._replace(links=links, vouched=places, priorities=())
+        return _with_links(visit, self.wanted_among(visit.links))
 
     def batch(self, host: str, after: float, condition: str = "1") -> list[UrlState]:
         """The next few in the order of their fingerprints, of one host or, with "", of all."""

@@ -2,7 +2,7 @@
 
 The feeding has stages. The first queues the revisits, beside the fetching. Each later one waits until every
 instance has done the one before, and the queues have run dry. Redis holds each instance's progress, so it is
-lost together with what was queued.
+lost together with what was queued. Queues that never run dry get their backlog from `take_up_backlog`.
 """
 
 import json
@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from checkpoint import Catalog
 from crawler.policy.leftovers import was_drained
@@ -21,6 +21,8 @@ from crawler.refresh.known_urls import START, KnownUrls
 from crawler.refresh.screen import screened
 from frontier import FrontierStats, FrontierUpdate, Membership, Part
 from frontier.messages import Claim
+
+T = TypeVar("T")
 
 _SLICE_S = 1.0  # of feeding, before a worker's other jobs get their turn
 _POLL_S = 0.03
@@ -51,6 +53,7 @@ class WorkerRefresh:
         ]
         self._feeds = self._is_feeding = share.worker == 0
         self._stage = 0  # that all instances had reached at the last look
+        self._has_backlog = self._feeds  # that it has not taken up
 
     def close(self) -> None:
         self._open.close()
@@ -84,11 +87,7 @@ class WorkerRefresh:
 
     def step(self, is_dry: bool) -> None:
         """Feed for a moment, or look how far the others are. `is_dry` is newer than the last step."""
-        me, state = self._share.instance, self._share.state
-        progress = {
-            each: _Progress(*json.loads(self._note("fed", each) or "[]"))
-            for each in {me, *state.roster.intersection(state.instances)}
-        }
+        me, progress = self._share.instance, self._progress()
         stage, self._stage = self._stage, min(each.stage for each in progress.values())
         self._is_feeding = self._feeds and progress[me].stage == 0
         if self._is_feeding:
@@ -100,6 +99,16 @@ class WorkerRefresh:
             self._save("fed", json.dumps(_Progress(stage + 1)))
         else:
             time.sleep(_POLL_S)
+
+    def take_up_backlog(self, share: LogShare) -> None:
+        """Queue what waits for dry queues, as far as it takes no stored page's place under a limit."""
+        state, stage = share.state, min(each.stage for each in self._progress().values())
+        if state.known_pages_first:
+            if stage > len(self._later):  # the revisits are done
+                self.rescope(share, has_suspended=False)
+        elif stage and self._has_backlog:
+            with_links = not was_drained(state, share.instance, share.on_disk)
+            self._has_backlog = not _with_fresh_catalog(share, lambda feeds: feeds.backlog(with_links))
 
     def rescope(self, share: LogShare, has_suspended: bool) -> None:
         """Earlier generations are read only for links that they may have left undone."""
@@ -134,6 +143,11 @@ class WorkerRefresh:
             number, after = (number, urls[-1].fingerprint) if urls else (number + 1, START)
         self._save("fed", json.dumps(_Progress(0, number, after) if number < len(hosts) else _Progress(1)))
 
+    def _progress(self) -> dict[int, _Progress]:
+        state = self._share.state
+        instances = {self._share.instance, *state.roster.intersection(state.instances)}
+        return {each: _Progress(*json.loads(self._note("fed", each) or "[]")) for each in instances}
+
     def _note(self, name: str, instance: int) -> str:
         return self._membership.rescoped(self._share.frontier.edition, f"{name} {self._epoch} {instance}")
 
@@ -142,6 +156,6 @@ class WorkerRefresh:
         self._membership.note_rescoped(self._share.frontier.edition, key, value)
 
 
-def _with_fresh_catalog(share: LogShare, feed: Callable[[CatalogFeeds], None]) -> None:
+def _with_fresh_catalog(share: LogShare, feed: Callable[[CatalogFeeds], T]) -> T:
     with Catalog([share.settings.pages]) as catalog:
-        feed(CatalogFeeds(KnownUrls(catalog, share.state), share))
+        return feed(CatalogFeeds(KnownUrls(catalog, share.state), share))
