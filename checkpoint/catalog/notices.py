@@ -3,16 +3,14 @@
 A signature ignores numbers, so it is also shared by an honest site's tables, galleries and script shells.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from urllib.parse import unquote_plus
 
 from checkpoint.catalog.place import Place
 from checkpoint.errors import CheckpointError
 from parser import TEXT_KINDS, TEXT_ONLY, ParseError, extract, media_kind_of
+from parser.echoes import echoes_of, words_in
 
-_WORD = re.compile(r"\w+")
 _WORDS_OF_A_NOTICE = 3
 _SHRINKAGE = 3  # an edit or a translation leaves a page more than a third as many words of its own
 
@@ -57,4 +55,4 @@ def _words_at(place: Place) -> set[str] | None:
         text = extract(page.body, page.content_type, page.url, TEXT_ONLY).text
     except (CheckpointError, ParseError):
         return None
-    return set(_WORD.findall(text.casefold())) - set(_WORD.findall(unquote_plus(page.url).casefold()))
+    return words_in(text) - echoes_of(page.url)

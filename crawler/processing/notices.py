@@ -7,13 +7,12 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from crawler.http.response import Response
 from crawler.processing.headlines import headline_of, says_not_found
 from parser import TEXT_ONLY, MediaKind, ParseError, extract, is_login_page, needs_scripts
+from parser.echoes import echoes_of, words_in
 
-_WORD = re.compile(r"[^\W_\u2e80-\ud7ff]+|[^\W_]")  # Chinese, Japanese and Korean go by characters
 _TIME = re.compile(r"\d+:\d\d(?::[\d.]+)?|\d{4}-\d\d-\d\d|(?<![^\W_])\d{10,}(?![^\W_])")
 _ECHOES = 8  # of its URL in one page: the text, the canonical link, a language menu
 # In distinct words. A scrap that does not say "not found" is no evidence against pages that equal it.
@@ -26,7 +25,7 @@ class Answer(NamedTuple):
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(unquote(_TIME.sub(" ", text)).casefold()))
+    return words_in(_TIME.sub(" ", text))
 
 
 class _Sample:
@@ -37,7 +36,7 @@ class _Sample:
             response.body, response.content_type, url, TEXT_ONLY._replace(links=True)
         )
         self._body, self.text = response.body, f"{content.title}\n{content.text}"
-        self.echoes = _words(url) | set(_WORD.findall(url.casefold()))
+        self.echoes = echoes_of(url)
         self.words = set(filter(str.isalpha, _words(self.text)))
         headline = b" ".join(headline_of(response.body)).decode(errors="replace")
         self.headline = _words(headline)
