@@ -5,6 +5,8 @@ Vendors' sensors and captcha widgets are on real pages too, and articles quote t
 
 import re
 
+from parser import has_few_links
+
 #: Besides those of a page, the statuses that challenges come with, and how much of their bodies is read.
 CHALLENGE_STATUSES = frozenset({202, 403, 429, 503})
 MAX_CHALLENGE_BYTES = 300_000
@@ -45,7 +47,7 @@ _HEADING = re.compile(rb"<(?:title|h1)\b[^<>]*>([^<]{1,200})<")
 
 
 def is_bot_check(status: int, body: bytes) -> bool:
-    if len(body) > MAX_CHALLENGE_BYTES or len(body.split(b"<a ", _MAX_LINKS + 1)) > _MAX_LINKS + 1:
+    if len(body) > MAX_CHALLENGE_BYTES or not has_few_links(body, _MAX_LINKS):
         return False
     body, is_refusal = body.lower(), status in CHALLENGE_STATUSES
     if not (is_refusal or b"<script" in body or b"<iframe" in body or b"refresh" in body):

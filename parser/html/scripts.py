@@ -49,9 +49,9 @@ class ScriptUse(NamedTuple):
     signature: int  # equal, within a process, for pages with the same scripts and places for them to fill
 
 
-def has_few_links(body: bytes) -> bool:
+def has_few_links(body: bytes, most: int = MAX_SHELL_LINKS) -> bool:
     """A quick test that nearly every shell passes, and few other pages."""
-    return next(islice(_ANCHOR.finditer(body), MAX_SHELL_LINKS, None), None) is None
+    return next(islice(_ANCHOR.finditer(body), most, None), None) is None
 
 
 def script_outline(body: bytes, with_places: bool) -> int:
