@@ -1,6 +1,5 @@
 """Log replay: bringing Redis up to this generation's records in a worker's share of the log."""
 
-import gc
 import sys
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -14,6 +13,7 @@ from checkpoint.log.records import RESOURCE_KINDS
 from crawler.recovery.frontier_updates import add_completion, add_links
 from crawler.recovery.log_share import LogShare
 from frontier import FrontierUpdate, Part, Span
+from parser.garbage_collection import collecting_after
 
 _SIEVE_FROM_BYTES = 1 << 20  # of the log; for less, the sieve saves less than numpy takes to load
 _SWITCH_S = 0.0002  # the sender needs the GIL for each socket buffer that it fills, and Redis waits meanwhile
@@ -25,14 +25,13 @@ _Updates = Generator[tuple[FrontierUpdate, Span], None, None]
 
 @contextmanager
 def _tuned_for_bulk() -> Iterator[None]:
-    switch_s, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    switch_s = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_S)
-    gc.set_threshold(_YOUNG_OBJECTS)
     try:
-        yield
+        with collecting_after(_YOUNG_OBJECTS):
+            yield
     finally:
         sys.setswitchinterval(switch_s)
-        gc.set_threshold(*thresholds)
 
 
 class Replay:

@@ -1,6 +1,5 @@
 """Chunk build task: items in, chunks out. It writes nothing, so it can run anywhere, or twice."""
 
-import gc
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -13,10 +12,12 @@ from indexer.chunk.writer import pack_chunk
 from indexer.codec.compressed_strings import encode
 from indexer.document import EXCLUDED, MAX_TEXT_CHARS, Document
 from indexer.sources.source import ItemBatch, ItemGroup, SourceItem
+from parser.garbage_collection import collecting_after
 
 CHUNK_BYTES = 48_000_000  # of text. Packing takes about ten times this in memory.
 _OVERFLOW_BYTES = CHUNK_BYTES * 4 // 3  # a batch's size is an estimate; past this it makes another chunk
 ITEM_BYTES, LINK_BYTES = 100, 30  # what these cost in memory, as bytes of text
+_YOUNG_OBJECTS = 500_000  # a buffer is a million objects, which the collector would walk again and again
 MAX_ITEM_CPU_S = 300.0  # far more than the largest page takes; PDFs have a limit of their own
 _SAMPLE_EVERY = 61  # characters, to estimate a text's size in UTF-8 without encoding it
 
@@ -55,17 +56,6 @@ def _add(item: SourceItem | ItemGroup, buffer: DocumentBuffer, result: TaskResul
     return size + ITEM_BYTES
 
 
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """A buffer is a million objects without cycles, which the collector would walk again and again."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(500_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
 def _watched(items: ItemBatch) -> ItemBatch:
     """End the process if one item stalls it: nothing gentler stops a loop inside a C library."""
     if threading.current_thread() is not threading.main_thread():  # the process is someone else's
@@ -92,7 +82,7 @@ def build_chunks(batch: ItemBatch, language: str, excluded: str = "") -> TaskRes
     """For a machine that does not share the source's disk, pass `list(batch)`."""
     analyzer, result = Analyzer(language), TaskResult()
     buffer, size = DocumentBuffer(analyzer), 0
-    with _seldom_collecting(), _excluding(excluded):
+    with collecting_after(_YOUNG_OBJECTS), _excluding(excluded):
         for item in _watched(fetched(batch)):
             if isinstance(item, str):
                 result.problems.append(item)

@@ -5,15 +5,13 @@ from typing import Annotated
 
 import typer
 
+from parser.garbage_collection import START_UP_OBJECTS
 from seine.cli.options import CrawlFlags, Dir, Due, Seeds, folder_of, with_crawl_flags
 from seine.errors import BadInput
 from seine.locks import driver_lock, refuse_if_busy
 from seine.terminal import count, say
 
 app = typer.Typer()
-
-# Start-up makes this many objects and hardly any garbage, which Python would look for after every 700.
-_YOUNG_OBJECTS = 100_000
 
 
 @app.command()
@@ -30,7 +28,7 @@ def crawl(
     ] = None,
 ) -> None:
     """Crawl in the foreground to the end. The same command resumes."""
-    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.set_threshold(START_UP_OBJECTS)
     from seine.crawling.refreshing import selection_of
     from seine.crawling.starting import prepare, run_crawl
 

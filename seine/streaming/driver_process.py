@@ -19,6 +19,7 @@ from typing import NoReturn
 from setproctitle import setproctitle
 
 from checkpoint.log.refresh_selection import RefreshSelection
+from parser.garbage_collection import START_UP_OBJECTS
 from seine.crawling.starting import run_crawl
 from seine.driver.processes import Fork, Process, can_fork, last_words, spawn
 from seine.errors import BadInput, Failure
@@ -32,7 +33,6 @@ _NOT_OK = 3  # the crawl came to its end, and `seine crawl` would exit 1
 _STOPPED = 128 + signal.SIGINT
 _LEVELS = logging.getLevelNamesMapping()
 _POLL_S = 0.005
-_YOUNG_OBJECTS = 100_000  # as in `seine crawl`
 
 
 class DriverProcess:
@@ -113,7 +113,7 @@ class DriverProcess:
 def _drive(folder: Folder, refresh: RefreshSelection | None, settings: Settings) -> NoReturn:
     log_to_stderr("%(levelname)s %(message)s")
     setproctitle("seine.driver")
-    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.set_threshold(START_UP_OBJECTS)
     try:
         with explaining_extras():
             os._exit(_NOT_OK if run_crawl(folder, refresh, settings=settings) else 0)
