@@ -52,10 +52,6 @@ def html_root(package: str) -> Path:
     return root
 
 
-def html_files(packages: Collection[str] = ROOTS) -> list[Path]:
-    return [path for package in packages for path in sorted(html_root(package).rglob("*.html"))]
-
-
 @dataclass(frozen=True)
 class ServedCorpus:
     seeds: Sequence[str]

@@ -87,15 +87,6 @@ def selections_of(catalog: Catalog, fingerprints: ArrayLike) -> list[SegmentSele
     return catalog.read(partial(selections_from, catalog), query, keys)
 
 
-def stream_versions(catalog: Catalog) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
-    """The fingerprints of the current pages in ascending order, with their `SegmentSelection.versions`."""
-    query = f"SELECT {PAGE_COLUMNS} {_PAGES} AND fingerprint > ? ORDER BY fingerprint LIMIT {BATCH}"
-    after = -inf
-    while len(pages := catalog.read(_arrays_of, query, after)[0]):
-        yield pages["fingerprint"].copy(), pages["fingerprint"] ^ pages["digest"] ^ pages["labels"]
-        after = int(pages["fingerprint"][-1])
-
-
 def gone_in(catalog: Catalog) -> NDArray[np.int64]:
     """The fingerprints of the URLs that are known to hold no page."""
     query = "SELECT fingerprint FROM urls WHERE decided AND segment IS NULL AND outcome != 'unchanged'"

@@ -14,7 +14,6 @@ AND: Final = "and"
 OR: Final = "or"
 NOT: Final = "not"
 BOOST: Final = "boost"
-FIELD: Final = "field"
 END: Final = "end"
 
 #: Kind, text, and offset in the query.

@@ -15,7 +15,6 @@ from checkpoint.catalog.pages import (
     selections_in,
     selections_of,
     stream_selections,
-    stream_versions,
 )
 from checkpoint.maintenance.repair import rewrite
 from tests.support.logs import page, random_generation, visit, write_pages, write_segment
@@ -104,7 +103,4 @@ def test_the_streamed_listings_have_every_current_page_in_their_order(tmp_path, 
         whole, streamed = versions(selections_in(catalog)), list(stream_selections(catalog))
         assert len(whole) == 21 and versions(streamed) == whole and max(map(len, streamed)) == 4
         assert len([each for part in streamed for each in read_pages(part, pytest.fail)]) == 21
-        assert [pair for each in stream_versions(catalog) for pair in zip(*each, strict=True)] == sorted(
-            whole
-        )
         assert versions(selections_of(catalog, [whole[5][0], 7, whole[2][0]])) == [whole[2], whole[5]]
