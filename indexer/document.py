@@ -12,7 +12,6 @@ from parser import (
     Link,
     MediaKind,
     Restrictions,
-    extract,
     media_kind_of,
 )
 from parser.sniffing import OFFICE_TYPES, media_type, office_extension
@@ -68,6 +67,8 @@ def parse_documents(
 
     `restrictions` are those that the body does not show.
     """
+    from parser import extract  # a search parses no page
+
     options = _FOR_INDEXING._replace(excluded=selector) if (selector := EXCLUDED.get()) else _FOR_INDEXING
     content = extract(body, content_type, url, options)
     if content.noindex:

@@ -10,7 +10,7 @@ import numpy as np
 
 from indexer.analysis.tokenizer import find_words
 from indexer.chunk.inverter import PARTS
-from indexer.chunk.writer import MARK_EVERY, fingerprints_of
+from indexer.chunk.url_keys import fingerprints_of
 from indexer.codec.block_table import BlockTable
 from indexer.codec.compressed_strings import BlockStore, Strings, pack_strings
 from indexer.codec.container import SectionFile, pack_sections
@@ -27,6 +27,7 @@ from indexer.kernels.scratch import kept
 from parser import Heading
 
 SUFFIX = ".chunk"
+MARK_EVERY = 64  # words between two stored byte offsets; a snippet scans at most twice this many spare words
 _TITLE, _BODY, _DESCRIPTION = range(3)  # parts of a document
 _UNKNOWN_LEVEL = 2  # of a heading in format 1: just below the title
 

@@ -1,16 +1,14 @@
 """Chunk writer: serialises a `DocumentBuffer` into sections."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from checkpoint import fingerprint
 from indexer.analysis.analyzer import Analyzer
 from indexer.analysis.vocabulary import Vocabulary
 from indexer.chunk.buffer import DocumentBuffer
 from indexer.chunk.content_lines import content_sections
 from indexer.chunk.inverter import LIST_SECTIONS, PARTS, TokenizedText, invert, tokenize
 from indexer.chunk.minhash import hash_runs, sketch_runs
+from indexer.chunk.reader import MARK_EVERY
 from indexer.chunk.structure import (
     heading_sections,
     line_sections,
@@ -19,6 +17,7 @@ from indexer.chunk.structure import (
     word_ranges,
     words_in,
 )
+from indexer.chunk.url_keys import fingerprints_of
 from indexer.codec.block_table import pack_blocks
 from indexer.codec.compressed_strings import pack_frames, pack_strings
 from indexer.codec.container import pack_sections
@@ -26,16 +25,11 @@ from indexer.codec.fact_table import pack_facts
 from indexer.codec.front_coding import pack_front_coded
 from indexer.codec.link_table import pack_links
 from indexer.codec.restriction_table import pack_restrictions
-from indexer.kernels.arrays import Array, Flags, Int32s, Int64s, array_of
+from indexer.kernels.arrays import Array, Flags, Int32s, array_of
 from parser.extractors.registry import EXTRACTOR_VERSION
 
-MARK_EVERY = 64  # words between two stored byte offsets; a snippet scans at most twice this many spare words
 _SMALL_FRAME = 1024  # for strings that a query fetches one at a time
 _MAPPED = (*LIST_SECTIONS, "items", "body_keys", "url_keys", ".packed")
-
-
-def fingerprints_of(urls: Iterable[str]) -> Int64s:
-    return np.fromiter(map(fingerprint, urls), np.int64)
 
 
 def _address_sections(buffer: DocumentBuffer) -> dict[str, Array]:

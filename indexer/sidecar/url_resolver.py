@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from checkpoint.catalog.redirects import VisitKeys, follow_redirects
-from indexer.chunk.writer import fingerprints_of
+from indexer.chunk.url_keys import fingerprints_of
 from indexer.kernels import scratch
 from indexer.kernels.arrays import Flags, Int32s, Int64s, joined, places_of
 from indexer.kernels.hash_table import KeyIndex

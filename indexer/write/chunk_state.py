@@ -11,7 +11,7 @@ import numpy as np
 from indexer.chunk.inverter import PARTS
 from indexer.chunk.multi_reader import expiries_of
 from indexer.chunk.reader import ChunkReader
-from indexer.chunk.writer import fingerprints_of
+from indexer.chunk.url_keys import fingerprints_of
 from indexer.codec.fact_table import read_exclusions
 from indexer.kernels.arrays import Array, Flags, Int64s, joined, offsets_of
 from indexer.write.chunk_task import ITEM_BYTES, LINK_BYTES
