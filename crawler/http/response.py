@@ -10,7 +10,8 @@ from typing import NamedTuple
 from checkpoint import Outcome
 from crawler.http.bot_checks import is_bot_check
 from crawler.http.headers import Headers
-from parser import MediaKind, PageHrefs, normalize, origin_of
+from parser import MediaKind, PageHrefs, ParseError, normalize, origin_of
+from parser.sitemaps import Sitemap
 
 
 class ErrorKind(StrEnum):
@@ -74,6 +75,7 @@ class Response(NamedTuple):
     jar_versions: tuple[int, int] = (0, 0)  # of its site's cookie jar, before the request and after it
     rendering: Rendering | None = None
     hrefs: PageHrefs | None = None  # if the body was parsed ahead
+    sitemap: Sitemap | ParseError | None = None  # the same
 
     @property
     def as_served(self) -> "Response":

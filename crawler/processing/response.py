@@ -98,9 +98,11 @@ class ResponseProcessor:
         if not (surely_no_page or is_text_seed or task.kind == UrlKind.LISTING):
             return None
         try:
-            sitemap = read_sitemap(response.body, task.url)
+            sitemap = response.sitemap or read_sitemap(response.body, task.url)
         except ParseError as error:
-            return visit_of(task, response, Outcome.UNREADABLE, str(error))
+            sitemap = error
+        if isinstance(sitemap, ParseError):
+            return visit_of(task, response, Outcome.UNREADABLE, str(sitemap))
         if sitemap is not None:
             self.links.forget(sitemap.pages)  # a link does not exempt them from suspension
             links = self.links.sort(state.scope, task.depth, sitemap.pages, sitemap.listings)

@@ -25,6 +25,7 @@ from crawler.scheduler.consumers import Consumers
 from crawler.scheduler.host_pool import HostPool
 from crawler.scheduler.host_requests import HostRequests
 from crawler.scheduler.hosts import Host
+from crawler.scheduler.large_listings import LargeListings, may_be_large_listing
 from crawler.scheduler.redirect_targets import PolitenessReader
 from crawler.scheduler.response_stage import ResponseStage
 from crawler.scheduler.site_access import SiteAccess
@@ -74,6 +75,7 @@ class HostScheduler:
 
             self.hooks = hook_stage.HookStage(self, settings)
         self._order = self.hooks.order if self.hooks else None
+        self._large_listings = LargeListings()
         self._responses = ResponseStage(
             self, settings, self._pipeline, self._access, heartbeat, self._new_subrequests
         )
@@ -173,6 +175,8 @@ class HostScheduler:
         if isinstance(result, Response):
             if self.state.rules.check_links and result.media_kind is not MediaKind.HTML:
                 task = await self._with_document_links(host, task, result)
+            if may_be_large_listing(result) and not host.lane:
+                result = await self._large_listings.read(task.url, result)
             self._responses.add(host, task, result)
         elif result:
             self.apply(host, task, after_error(task, result, host.health, unix_time()))
