@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from parser import BlockKind, ExtractOptions, ParseError, extract, sections_of
+from parser import BlockKind, ExtractOptions, extract, sections_of
 from parser.extractors import limited_process, markdown
 
 URL = "http://site.test/docs/kilns.md"
@@ -71,10 +71,9 @@ def test_a_very_long_file_is_read_as_plain_text(monkeypatch):
     assert read("*kiln*").text == "*kiln*"
 
 
-def test_a_file_that_takes_too_long_is_refused(monkeypatch):
+def test_a_file_that_takes_too_long_is_read_as_plain_text(monkeypatch):
     monkeypatch.setattr(limited_process, "MAX_CPU_S", 0.05)
-    with pytest.raises(ParseError, match="the Markdown file needs more than"):
-        read("![" * 100_000)
+    assert read("*kiln* " + "![" * 100_000).text.startswith("*kiln* ![")
 
 
 def test_plain_text_has_a_language_and_paragraphs():
