@@ -69,7 +69,7 @@ class Maintenance:
             job = partial(frontier.requeue, self._lease, [Outcome.SUSPENDED])
         elif reply.open_hosts and monotonic() - self._began > self._requeue_after_s:
             self._requeue_after_s *= 2
-            job = partial(self._take_up_waiting, state, at_limit)
+            job = partial(self._take_up_waiting, state, at_limit, reply.suspended > 0)
         elif refresh and refresh.has_step(is_dry):
             job = partial(refresh.step, is_dry)
         elif not (reply.open_hosts or at_limit or self._rescoped == stamp):
@@ -106,12 +106,13 @@ class Maintenance:
             frontier.requeue(self._lease, RETRIABLE, [*sites, *(f"www.{site}" for site in sites)])
             self._retried.update(state.retries)
 
-    def _take_up_waiting(self, state: CrawlState, at_limit: bool) -> None:
-        """Failures and a refresh's backlog cannot wait for the end of a crawl that may have none."""
+    def _take_up_waiting(self, state: CrawlState, at_limit: bool, has_suspended: bool) -> None:
+        """Failures and links that were left out cannot wait for the end of a crawl that may have none."""
         context = self._context
         context.sync.frontier(state).requeue(self._lease, [ParkReason.FAILING, *FAILURES - {Outcome.LOGIN}])
-        if context.refresh and not at_limit:
-            context.refresh.take_up_backlog(context.log_share(state))
+        if not at_limit:
+            take_up = context.refresh.take_up_backlog if context.refresh else rescope
+            take_up(context.log_share(state), has_suspended)
 
     def _rescope(self, state: CrawlState, stamp: str, has_suspended: bool) -> None:
         context, edition = self._context, state.edition

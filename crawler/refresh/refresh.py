@@ -100,13 +100,15 @@ class WorkerRefresh:
         else:
             time.sleep(_POLL_S)
 
-    def take_up_backlog(self, share: LogShare) -> None:
+    def take_up_backlog(self, share: LogShare, has_suspended: bool) -> None:
         """Queue what waits for dry queues, as far as it takes no stored page's place under a limit."""
         state, stage = share.state, min(each.stage for each in self._progress().values())
         if state.known_pages_first:
             if stage > len(self._later):  # the revisits are done
-                self.rescope(share, has_suspended=False)
-        elif stage and self._has_backlog:
+                self.rescope(share, has_suspended)
+            return
+        rescope(share, has_suspended)
+        if stage and self._has_backlog:
             with_links = not was_drained(state, share.instance, share.on_disk)
             self._has_backlog = not _with_fresh_catalog(share, lambda feeds: feeds.backlog(with_links))
 

@@ -1,7 +1,6 @@
 """`seine crawl --refresh --site`, and what a refresh reads and needs of earlier generations."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -133,23 +132,34 @@ def test_a_site_that_cannot_be_refreshed_is_refused_in_a_line(new_site, crawl):
     assert crawl.status["generation"] == 1
 
 
-def test_a_refresh_whose_queues_never_run_dry_takes_up_the_backlog_after_a_sites_stored_pages(
-    new_site, crawl, tmp_path
-):
-    def endless(request):
-        return Reply(f"<p>{request.target}</p>" + links(f"/{len(busy.requests)}"), after_s=0.1)
+@pytest.fixture
+def early_retries(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "from crawler.recovery import maintenance\nmaintenance._FIRST_REQUEUE_S = 0.2"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
 
+
+def endless(request):
+    return Reply(f"<p>{request.target}</p>" + links(f"/{request.began}"), after_s=0.1)
+
+
+def test_a_crawl_whose_queues_never_run_dry_takes_up_what_new_rules_admit(new_site, crawl, early_retries):
+    site = new_site({"/": links("/cut"), "/cut": "<p>cut</p>"})
+    crawl.run(site.url(), "--exclude", "/cut")
+    crawl.start(new_site({"*": endless}).url(), "--exclude", "none")
+    wait_until(lambda: "/cut" in site.asked)
+    assert crawl.processes[-1].poll() is None
+
+
+def test_a_busy_refresh_takes_up_a_sites_backlog_after_its_stored_pages(new_site, crawl, early_retries):
     busy = new_site({"/": "<p>home</p>"})
     quiet = new_site({"/": tagged(links("/a", "/b")), "/a": links("/left"), "*": "<p>plain</p>"})
     crawl.run(busy.url(), quiet.url(), "--max-pages-per-host", 3)
     busy.routes["*"] = busy.routes["/"] = endless
     quiet.routes["/a"] = Reply("<p>edited, and without its link</p>", after_s=2)
     quiet.routes["/b"] = Reply("<p>plain</p>", after_s=1)  # its end lets the host claim more
-    (tmp_path / "sitecustomize.py").write_text(
-        "from crawler.recovery import maintenance\nmaintenance._FIRST_REQUEUE_S = 0.2"
-    )
-    flags = "--refresh", "--max-pages-per-host", 10**6, "--per-host", 4
-    crawl.start(*flags, env={"PYTHONPATH": f"{tmp_path}:{Path(seine.__file__).parents[1]}"})
+    crawl.start("--refresh", "--max-pages-per-host", 10**6, "--per-host", 4)
     wait_until(lambda: "/left" in quiet.asked)
     last = {request.target: request for request in quiet.requests}
     assert last["/a"].answered < last["/left"].began and crawl.processes[-1].poll() is None
