@@ -64,6 +64,8 @@ class Spellings:
             others += [(_catenation(each), share if is_word else max(share, _AS_TYPED)) for each in whole]
         if is_word:
             others += [(each, share) for each in self._other_number(text, word)]
+            if "I" in text:  # in Turkish it is the capital of the dotless i
+                others += [(each, share) for each in self._joined([text.replace("I", "\u0131")], "")]
         phrases = self._apart_or_inside(parts, share, pages) if is_word else []
         return self._on_pages(others, tokens[0], pages), phrases
 

@@ -236,3 +236,9 @@ def test_a_part_is_found_anywhere_in_a_large_vocabulary(tmp_path):
     for wanted in ("retry_delay", "max_ms", "y_relay"):
         holding = {word for word in words if f"_{wanted}_" in f"_{word}_"}
         assert set(names(searcher, wanted, limit=500)) == holding
+
+
+@pytest.mark.parametrize("language", ["english", "turkish"])
+def test_a_capital_i_in_a_query_is_also_the_dotless_one_of_turkish(tmp_path, language):
+    searcher = in_language(tmp_path, language, a=("tr", "bu \u0131\u015f\u0131k"), z=("tr", "bu kitap"))
+    assert names(searcher, "I\u015f\u0131k") == names(searcher, "I\u015eIK") == ["a"]
