@@ -40,8 +40,10 @@ def read_limited(noun: str, module: str, body: bytes, *arguments: object) -> Con
         try:
             with turn:
                 return cast(Content, reader.run((_read_within, (*limits, module, body, *arguments), {})))
-        except (WorkerDied, MemoryError) as death:
-            if isinstance(death, MemoryError) or -death.status not in (signal.SIGKILL, signal.SIGTERM):
+        except (MemoryError, SystemError):  # the second is how a C library may pass on the first
+            break
+        except WorkerDied as death:
+            if -death.status not in (signal.SIGKILL, signal.SIGTERM):
                 break
     most = f"{MAX_MEMORY_MB:,} MB of memory or {MAX_CPU_S:g} s"
     raise ParseError(f"the {noun} needs more than {most}, or crashes its reader")
