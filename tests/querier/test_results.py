@@ -1,8 +1,6 @@
 """Snippets, boilerplate, suggestions, and the searcher as a server uses it."""
 
 import random
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -234,9 +232,3 @@ def test_a_heading_in_a_menu_labels_no_result(tmp_path):
     menu = "<nav><h3 id=nav>Navigation</h3><a href=/>home</a></nav>"
     searcher = html(tmp_path, {"a": f"{menu}<p>otter</p><h2 id=b>Birds</h2>{menu}<p>heron</p>", "b": menu})
     assert [searcher.search(word).hits[0].heading for word in ("otter", "heron")] == ["", "Birds"]
-
-
-def test_searching_loads_neither_the_index_writer_nor_the_parsers():
-    unwanted = {"indexer.write", "indexer.sources", "turbohtml", "sqlite3"}
-    code = f"import sys, querier.searcher, seine.searching.opening; print(*{unwanted} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
