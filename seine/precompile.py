@@ -6,11 +6,7 @@ from pathlib import Path
 from seine.api import build_index, open_index
 
 _WORDS = " ".join(f"word{number}" for number in range(100))
-_PAGE = (
-    '<title>Page</title><nav>Menu</nav><h1 id="top">Wi-Fi and snake_case</h1>'
-    f'<p>{_WORDS} <a href="0.html">café</a>'
-)
-_PAGES = 4  # one is deleted, and a menu is boilerplate on three
+_PAGE = f'<title>Page</title><h1 id="top">Wi-Fi and snake_case</h1><p>{_WORDS} <a href="0.html">café</a>'
 
 
 def precompile() -> None:
@@ -18,14 +14,12 @@ def precompile() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         pages, chunks = Path(scratch, "pages"), Path(scratch, "chunks")
         pages.mkdir()
-        for number in range(_PAGES):
-            (pages / f"{number}.html").write_text(f"{_PAGE} {number}", encoding="utf-8")
+        for number in range(3):
+            (pages / f"{number}.html").write_text(_PAGE, encoding="utf-8")
         build_index(sources=pages, chunks=chunks, workers=1, progress=False)
         (pages / "2.html").unlink()  # so that its chunk is merged
         build_index(sources=pages, chunks=chunks, workers=1, progress=False)
-        index = open_index(chunks=chunks)
-        index.warm_up()
-        index.search("menu")  # only a word of the boilerplate has its repeats counted
+        open_index(chunks=chunks).warm_up()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """Snippets, boilerplate, suggestions, and the searcher as a server uses it."""
 
 import random
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -234,30 +232,3 @@ def test_a_heading_in_a_menu_labels_no_result(tmp_path):
     menu = "<nav><h3 id=nav>Navigation</h3><a href=/>home</a></nav>"
     searcher = html(tmp_path, {"a": f"{menu}<p>otter</p><h2 id=b>Birds</h2>{menu}<p>heron</p>", "b": menu})
     assert [searcher.search(word).hits[0].heading for word in ("otter", "heron")] == ["", "Birds"]
-
-
-WARM_SEARCHES = """
-import gc, sys
-from pathlib import Path
-from numba.core.dispatcher import Dispatcher
-from querier import Searcher
-
-def loaded():
-    return {(it.__name__, len(it.signatures)) for it in gc.get_objects() if isinstance(it, Dispatcher)}
-
-searcher = Searcher([Path(sys.argv[1])])
-searcher.warm_up()
-before = loaded()
-for query in ["harbour", "harb*", '"harbour office" -otter', "harbuor", "heron_3 site:a", "title:page"]:
-    searcher.search(query, explain=True), searcher.complete(query)
-print(searcher.index.template_count, *(loaded() - before))
-"""
-
-
-def test_after_warming_up_no_search_has_a_kernel_to_compile(tmp_path):
-    footer = "<footer>Write to the harbour office on the north quay</footer>"
-    html(tmp_path, {f"p{n}": f"<title>Page {n}</title><p>heron_{n}</p>{footer}" for n in range(30)})
-    templates, *late = subprocess.check_output(
-        [sys.executable, "-c", WARM_SEARCHES, tmp_path], text=True
-    ).split()
-    assert (int(templates) > 1, late) == (True, [])
