@@ -34,8 +34,8 @@ def main() -> None:
         seeds = folder / "seeds.txt"
         seeds.write_text("\n".join(corpus.seeds))
 
-        def seine() -> Run:
-            timing, stored = seine_crawl(seeds, FLAT_OUT, measured)
+        def seine(on: set[int]) -> Run:
+            timing, stored = seine_crawl(seeds, FLAT_OUT, on)
             served["Seine"] = corpus.take_pages()
             require_same("Seine's log", stored, served["Seine"])
             return timing
@@ -53,8 +53,11 @@ def main() -> None:
             return timing
 
         contestants: dict[str, Callable[[], Run]] = {name: partial(peer, name) for name in peers}
-        runs = alternate({"Seine": seine} | contestants, options.rounds)
+        ours = {"Seine": partial(seine, measured), "two cores": partial(seine, measured | {min(servers)})}
+        runs = alternate({**ours, **contestants}, options.rounds)
 
+    rate = len(served["Seine"]) / runs.pop("two cores").wall_s
+    report(Figure("Crawl with a second core, which nginx also uses", f"{rate:,.0f} pages/s"))
     rates = {name: len(served[name]) / timing.wall_s for name, timing in runs.items()}
     for name in peers:
         ratio, target = rates["Seine"] / rates[name], _TARGETS[name]
