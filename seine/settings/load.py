@@ -22,6 +22,7 @@ from seine.settings.tuning import TuningFields
 
 VERSION = 1
 _PREFIX = "SEINE_"
+_SHOWN_CHARS = 100  # of a refused value
 _URL_PASSWORD = re.compile(r"(?<=://)[^/@]*:\S*(?=@)|(?<=://)[^/]*(?=@)|(?<=password=)[^&\s]*")
 
 
@@ -69,9 +70,17 @@ def load_settings(folder: Folder, **flags: Any) -> Settings:
         if problem["type"] == "extra_forbidden":
             known = [*SiteFields.model_fields, *Secret.model_fields] if inner else Settings.model_fields
             raise BadInput(f"{where} is not a setting{_suggestion(str(problem['loc'][-1]), known)}") from None
-        given = "" if inner else f", not {without_password(repr(problem['input']))}"
+        if problem["type"] == "too_long":
+            most, found = problem["ctx"]["max_length"], len(problem["input"])
+            raise BadInput(f"{where}: should have at most {most:,} entries, not {found:,}") from None
+        given = "" if inner else f", not {_shown(problem['input'])}"
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
         raise BadInput(f"{where}: {reason}{given}") from None
+
+
+def _shown(value: object) -> str:
+    text = without_password(repr(value))  # before the cut, which could leave a password without its @
+    return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}…"
 
 
 def _suggestion(name: str, known: Iterable[str]) -> str:

@@ -158,3 +158,17 @@ def test_the_terminal_uses_synonyms_and_lists_other_versions(tuned, tmp_path):
     tuned('synonyms = ["sofa, couch"]', **{"1.0/a": "a couch", "latest/a": "a couch"})
     printed = seine("search", "sofa", "--dir", tmp_path).stdout
     assert printed.endswith("http://site.test/latest/a\n    a couch\n    also 1.0: http://site.test/1.0/a\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "most", "entries"),
+    [
+        ("synonyms", 20_000, lambda count: ["sofa, couch"] * count),
+        ("boosts", 1000, lambda count: {f"/{number}/": 2 for number in range(count)}),
+        ("exclude_selectors", 200, lambda count: ["nav"] * count),
+    ],
+)
+def test_one_entry_too_many_is_refused_with_both_counts(tmp_path, name, most, entries):
+    assert len(getattr(load_settings(Folder(tmp_path), **{name: entries(most)}), name)) == most
+    with pytest.raises(BadInput, match=f": should have at most {most:,} entries, not {most + 1:,}$"):
+        load_settings(Folder(tmp_path), **{name: entries(most + 1)})
