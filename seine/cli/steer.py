@@ -34,7 +34,8 @@ def add(
     folder = folder_of(directory)
     seeds = [*map(parse_seed, urls or []), *(read_seed_list(seed_list) if seed_list else [])]
     if not seeds:
-        raise BadInput("no seeds: give a URL, or a list with --seeds")
+        lacking = f"{seed_list} lists none" if seed_list else "give a URL, or a list with --seeds"
+        raise BadInput(f"no seeds: {lacking}")
     added = add_seeds(folder, seeds)
     known = len(set(seeds)) - added
     again = f" The sites of {count(known, 'known seed')} get another try." if known else ""

@@ -46,7 +46,8 @@ def read_seed_list(path: Path) -> list[Seed]:
             titles.append((number, text, problem))
             if len(titles) > _MAX_TITLE_LINES:
                 break
-    if titles and not seeds:
+    is_only_a_header = len(titles) == 1 and is_table and not layout
+    if titles and not seeds and not is_only_a_header:
         raise titles[0][2]
     for number, text, _ in titles:
         log.warning(f"{path}, line {number}: taking {text[:60]!r} for a title, as it is no URL")

@@ -84,6 +84,12 @@ def test_a_bad_seed_list_names_the_cause(tmp_path, content, cause):
         read_seed_list(tmp_path / "seeds.txt")
 
 
+@pytest.mark.parametrize("header", ["url,name\r\n", "Company;Homepage\n;\n", "URL\n"])
+def test_a_table_with_only_a_header_lists_no_seeds(tmp_path, header):
+    (tmp_path / "seeds.csv").write_text(header)
+    assert read_seed_list(tmp_path / "seeds.csv") == []
+
+
 def test_any_seed_list_gives_seeds_or_a_clear_error(tmp_path):
     rng = random.Random(1)
     pieces = [A, B, "url", "a.test", "[::1]", "http:", *',;\t|"\n\r#@:/?% \\', "\ufeff", "é", "9" * 7, "\x1b"]
@@ -158,6 +164,7 @@ def test_a_flag_beats_a_variable_which_beats_env_files_which_beat_the_settings_f
         ("max_page = 3", "did you mean max_pages"),
         ('[sites."a.test"]\npasword = "x"', "did you mean password"),
         ("delay = -1", "delay in .*greater than or equal to 0"),
+        pytest.param(f"delay = {[1] * 1000}", r"number, not \[.{99}…$", id="a long value"),
         ("delay = ", "not valid TOML"),
         ("version = 2", "newer Seine"),
     ],
