@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -22,19 +23,34 @@ _EXTRA_OF_MODULE = {
     "mcp": "mcp",
     "opensearchpy": "opensearch",
 }
+# Each of these extras brings SQLAlchemy along with its driver.
+_EXTRA_OF_SCHEME = {
+    "mysql": "mysql",
+    "mariadb": "mysql",
+    "postgres": "postgresql",
+    "postgresql": "postgresql",
+    "mssql": "mssql",
+    "sqlserver": "mssql",
+}
 _INSTALL_CHROMIUM = {"darwin": "brew install --cask chromium"}
 
 
 @contextmanager
-def explaining_extras() -> Iterator[None]:
-    """Turn a failed import of an optional dependency into the command that installs it."""
+def explaining_extras(database: str | None = None) -> Iterator[None]:
+    """Turn a failed import of an optional dependency into the command that installs it.
+
+    Given the URL of the `database` that is wanted, the command installs its driver too.
+    """
     try:
         yield
     except ModuleNotFoundError as error:
         module = (error.name or "").partition(".")[0]
         if module not in _EXTRA_OF_MODULE:
             raise
-        command = install_command(_EXTRA_OF_MODULE[module])
+        extra = _EXTRA_OF_MODULE[module]
+        if extra == "sql" and database and "://" in database:
+            extra = _EXTRA_OF_SCHEME.get(re.split("[+:]", database.lower())[0], extra)
+        command = install_command(extra)
         raise Failure(f"this needs {module}, which is not installed: run {command}") from error
 
 

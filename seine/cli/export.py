@@ -64,7 +64,9 @@ def export(
     from seine.exports.columns import Columns
     from seine.exports.output import earlier_output, refuse_crawl_files
     from seine.exports.selection import Selection, site_named
+    from seine.extras import explaining_extras
     from seine.moments import moment_text, read_moment
+    from seine.settings import load_settings
     from seine.status.store import absent_instances
 
     chosen = FORMATS.get(format_name.lower())
@@ -104,7 +106,8 @@ def export(
     )
     # Unwind, so that the unfinished file is removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    written = chosen.load()(selection, out, **options)
+    with explaining_extras((out or load_settings(selection.folders[0]).sql) if chosen.to_url else None):
+        written = chosen.load()(selection, out, **options)
     unparsed = f"; {count(selection.unparsed, 'page')} could not be parsed" if selection.unparsed else ""
     removals = "" if since is None else f" and {count(selection.removals.count, 'removal')}"
     say(f"Exported {count(written, chosen.item)}{removals}{selection.account}{unparsed}.")

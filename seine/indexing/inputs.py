@@ -9,6 +9,7 @@ from indexer.codec.manifest import Manifest
 from indexer.sources import OnProblem, Source, open_sources
 from indexer.sources.crawl import CrawlSource
 from seine.errors import BadInput
+from seine.extras import explaining_extras
 from seine.folder import Folder
 from seine.indexing.request import IndexRequest
 from seine.indexing.source_list import SourceList
@@ -71,7 +72,8 @@ class IndexInputs:
                 migrate_privacy(folder)
             if notice := absent_instances(folders):
                 self._report(notice)
-            self._opened = wanted, open_sources(crawls, listed.locations(), listed.database, self.chunks)
+            with explaining_extras(listed.database):
+                self._opened = wanted, open_sources(crawls, listed.locations(), listed.database, self.chunks)
         return self._opened[1]
 
     def _refuse_to_drop_the_crawl(self) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from checkpoint.maintenance.offload import Uploader
 from checkpoint.remote.object_store import ObjectStore, StoreError
 from seine.errors import BadInput
+from seine.extras import explaining_extras
 from seine.folder import Folder
 from seine.privacy import migrate_privacy
 from seine.settings import Settings
@@ -70,7 +71,9 @@ class Copies:
             publish(self._chunks, object_store(self._home, settings))
         if settings.sql and logs:
             from seine.exports.selection import Selection
-            from seine.exports.sql import mirror, setting_url
+
+            with explaining_extras(settings.sql):
+                from seine.exports.sql import mirror, setting_url
 
             crawls = [Folder(pages.parent) for pages in logs]
             mirror(Selection(crawls, workers=1), setting_url(settings.sql, self._home))

@@ -210,12 +210,21 @@ def test_duckdb_reads_the_parquet_and_finds_what_jsonl_has(crawl, tmp_path, monk
     assert rows == lines_of(export("jsonl", crawl, tmp_path / "out.jsonl").read_text())
 
 
-def test_a_missing_extra_is_explained(crawl):
-    hide = "import sys; sys.modules['pyarrow'] = None; from seine.cli.main import main; main()"
-    command = [sys.executable, "-c", hide, "export", "parquet", "--dir", crawl.root]
+@pytest.mark.parametrize(
+    ("arguments", "module", "extra"),
+    [
+        (["export", "parquet"], "pyarrow", "parquet"),
+        (["export", "sql", "mysql.db"], "sqlalchemy", "sql"),
+        (["export", "sql", "mysql://127.0.0.1/crawl"], "sqlalchemy", "mysql"),
+        (["index", "postgres://127.0.0.1/crawl"], "sqlalchemy", "postgresql"),
+    ],
+)
+def test_a_missing_extra_is_explained(crawl, arguments, module, extra):
+    hide = f"import sys; sys.modules['{module}'] = None; from seine.cli.main import main; main()"
+    command = [sys.executable, "-c", hide, *arguments, "--dir", crawl.root]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 1
-    assert all(part in done.stderr for part in ("needs pyarrow", "install", "[parquet]", "://"))
+    assert all(part in done.stderr for part in (f"needs {module}", "install", f"[{extra}]", "://"))
 
 
 def test_raw_has_three_fields_on_each_line(crawl, tmp_path):
