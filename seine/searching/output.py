@@ -10,6 +10,7 @@ from urllib.parse import quote
 import typer
 
 from querier import SearchHit, SearchResults
+from seine.searching.titles import name_in
 from seine.terminal import count, printable
 
 _INDENT = "    "
@@ -71,7 +72,7 @@ def _summary(results: SearchResults) -> str:
 
 
 def _hit_lines(rank: int, hit: SearchHit) -> Iterator[str]:
-    title = typer.style(printable(hit.title or hit.url), bold=True)
+    title = typer.style(printable(hit.title or name_in(hit.url)), bold=True)
     section = f" › {printable(hit.heading)}" if hit.heading and hit.heading not in hit.title else ""
     yield f"{rank:>2}. {title}{section}"
     yield _INDENT + typer.style(printable(hit.link), fg="cyan")

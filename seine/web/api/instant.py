@@ -9,12 +9,13 @@ from aiohttp import web
 from pydantic_core import to_json
 
 from querier import SearchHit
+from seine.searching.titles import name_in
 from seine.web.api import requests
 from seine.web.api.errors import json_reply
 from seine.web.completion import completions_of, results_as_meant
 from seine.web.documents import as_served
 from seine.web.pages.highlight import Pieces, pieces_of
-from seine.web.pages.rendering import address, crumbs, href
+from seine.web.pages.rendering import address, href
 from seine.web.search_executor import load_of
 from seine.web.service import SERVICE
 
@@ -27,7 +28,7 @@ _SITE_NAME = re.compile(r" [—–|·:»-]+ (?:(?! [—–|·:»-]+ ).)+$")
 
 def _short_titles(hits: Sequence[SearchHit]) -> list[str]:
     """Without an ending such as " — Acme 2.1 documentation", where several have it."""
-    titles = [hit.title or crumbs(hit.url)[-1] for hit in hits]
+    titles = [hit.title or name_in(hit.url) for hit in hits]
     endings = [found[0] if (found := _SITE_NAME.search(title)) else "" for title in titles]
     return [
         title.removesuffix(ending) if endings.count(ending) > 1 else title

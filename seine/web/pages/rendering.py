@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlencode
 import jinja2
 from aiohttp import web
 
+from seine.searching.titles import name_in
 from seine.terminal import count, duration, printable
 from seine.web.api.errors import POLICY, WITH_OUR_SCRIPTS, WITHOUT_SCRIPTS, HttpError
 from seine.web.documents import PREFIX
@@ -51,6 +52,7 @@ def _size(size_bytes: float) -> str:
 _FILTERS: dict[str, Callable[..., Any]] = {
     "href": href,
     "crumbs": crumbs,
+    "name_in": name_in,
     "counted": count,
     "duration": duration,
     "size": _size,

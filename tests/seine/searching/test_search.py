@@ -186,3 +186,9 @@ def test_text_results_list_more_sections_and_count_the_pages_with_every_word(tmp
     assert "2 results for: firing a slow kiln\nWith all of these words: 1." in out
     assert " 1. Pots › Glaze firing\n    http://site.test/a#g\n" in out
     assert "    › Bisque firing  http://site.test/a#b\n" in out
+
+
+def test_a_page_without_a_title_is_shown_by_its_name(tmp_path):
+    url = "file:///srv/Caf%C3%A9%20plan.xlsx"
+    write_index(tmp_path, [[Document(url, "", "Kettles 12")]])
+    assert f" 1. Café plan.xlsx\n    {url}\n" in seine("search", "kettle", "--chunks", tmp_path).stdout
