@@ -56,8 +56,10 @@ def read_hooks(folder: Folder, path: Path) -> HookFile:
     root, path = folder.root.resolve(), Path(os.path.realpath(path))
     is_named = (root, path) in _named
     try:
-        if not path.is_file() or path.stat().st_size > _MAX_BYTES:
+        if not path.is_file():
             raise BadInput(f"--hooks: there is no Python file at {path}; name one, or give --hooks none")
+        if path.stat().st_size > _MAX_BYTES:
+            raise BadInput(f"--hooks: {path} is over {_MAX_BYTES // 10**6} MB: keep its data in another file")
         source = path.read_bytes()
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None

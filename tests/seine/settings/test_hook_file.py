@@ -140,3 +140,9 @@ def test_instances_share_only_the_hash_and_need_the_same_file(tmp_path, new_site
     assert all(sorted(site.asked) == ["/", "/a"] for site in sites)
     shared = (second.folder.pages / "control.events").read_bytes()
     assert b"sha256:" in shared and b"walrus" not in shared and b"rules" not in shared
+
+
+def test_a_file_that_is_too_large_is_refused_for_its_size(tmp_path):
+    (tmp_path / "rules.py").write_bytes(b"#" * 10_000_001)
+    with pytest.raises(BadInput, match=r"rules\.py is over 10 MB"):
+        prepare(Folder(tmp_path / "crawl"), [SEED], {"hooks": tmp_path / "rules.py"})
