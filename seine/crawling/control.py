@@ -10,7 +10,6 @@ from checkpoint.atomic import atomic_write
 from crawler.policy.crawl_state import CrawlState
 from frontier import REDIS_ERRORS
 from parser import host_of, without_www
-from seine.driver.config import instance_of
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
 from seine.locks import driver_pid
@@ -165,6 +164,8 @@ def set_paused(folder: Folder, paused: bool) -> None:
 
 def retire(folder: Folder, instance: int, adopt: Path | None) -> None:
     """Give up an instance for good. Unless its folder is adopted, the others fetch its pages again."""
+    from seine.driver.config import instance_of
+
     folder.require_crawl()
     if instance == instance_of(load_settings(folder)).id:
         raise BadInput(f"this is instance {instance}: retire it from one of the others")

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from frontier import REDIS_ERRORS, RedisConnection
-from seine.crawling.starting import prepare
-from seine.driver.config import crawl_config, with_named_hooks
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings, load_settings
@@ -66,10 +64,13 @@ def config_for_serve(
         raise BadInput(f"{files[0]} is a file, not a chunk folder")
     if settings.redis and settings.cache:
         _refuse_malformed(settings.redis)
-    given = with_named_hooks(folders[0], {name: value for name, value in flags.items() if value is not None})
+    given = {name: value for name, value in flags.items() if value is not None}
     # A server that only searches has a use for these two as well.
     means_to_crawl = bool(given.keys() - {"redis", "store"})
     if means_to_crawl:
+        from seine.driver.config import crawl_config, with_named_hooks
+
+        given = with_named_hooks(folders[0], given)
         checked = load_settings(folders[0], **given)
         crawl_config(folders[0], checked, state_of(folders[0]).seeds)  # refuse bad flags now
     has_crawl = named or follow or means_to_crawl or not chunks
@@ -97,6 +98,8 @@ def config_for_go(
     _refuse_unwritable(folder.chunks)
     crawl_now = False
     if urls or known or settings.seeds or settings.instance_file:
+        from seine.crawling.starting import prepare
+
         now, state = prepare(folder, urls, flags), state_of(folder)
         is_changed = now != before or state.seeds != known
         if now.hooks:
