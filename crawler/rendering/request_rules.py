@@ -47,8 +47,10 @@ def is_needless(request: BrowserRequest, page_url: str) -> bool:
 def objection_to(request: BrowserRequest, has_login: bool, may_post: bool) -> str:
     """Why it must not be made, or ""."""
     method = _intended_method(request)
-    if len(request.url) > MAX_URL_CHARS or len(request.body) > MAX_POST_BYTES:
-        return "it is too long"
+    if len(request.url) > MAX_URL_CHARS:
+        return f"its address has over {MAX_URL_CHARS:,} characters"
+    if len(request.body) > MAX_POST_BYTES:
+        return f"its body is over {MAX_POST_BYTES >> 10} KB"
     if action := action_in(request.url, has_login):
         return f"it has {action}"
     if method not in ("GET", "HEAD", "POST") or (method == "POST" and request.kind == "Document"):
