@@ -16,12 +16,13 @@ from crawler.heartbeat import Heartbeat
 from crawler.settings import CrawlSettings
 from frontier import REDIS_ERRORS, EmbeddedRedis, RedisConnection, Registration
 from frontier.embedded_redis import snapshot_rule
+from seine.driver.hangs import Silence
 from seine.driver.processes import Fork, Process, can_fork, end, last_words, spawn
 from seine.errors import Failure
 from seine.folder import Folder
 from seine.terminal import log
 
-HANG_S = 10.0  # a worker beats four times a second, and for every page
+HANG_S = 10.0  # of `Silence`; a worker beats four times a second, and for every page
 
 _START_UP_S = 30.0
 _STOP_S = 10.0
@@ -42,10 +43,14 @@ class SupervisedWorker:
         self._arguments = settings, registration, number
         self._pipe: IO[bytes] | None = None
         self._errors: deque[float] = deque(maxlen=_MAX_ERRORS_A_MINUTE)
-        self.process = self._start()
+        self._start()
 
-    def _start(self) -> Process:
+    def _start(self) -> None:
         self._started_at = time.monotonic()
+        self.process = self._new_process()
+        self._silence = Silence(self.process.pid)
+
+    def _new_process(self) -> Process:
         if can_fork():
             from seine.driver.worker import work  # here, so that all workers share the one import
 
@@ -67,9 +72,11 @@ class SupervisedWorker:
         now, beat = time.monotonic(), self.heartbeat.last_beat
         if (code := self.process.poll()) is None:
             has_beaten = self._started_at < beat <= now + 1
-            if now > (beat + HANG_S if has_beaten else self._started_at + _START_UP_S):
+            since, limit_s = (beat, HANG_S) if has_beaten else (self._started_at, _START_UP_S)
+            if self._silence.charged_s(since, now) > limit_s:
                 log.warning(f"worker {self.number} hangs; ending it")
                 self.process.send_signal(signal.SIGKILL)
+                self._silence = Silence(self.process.pid)  # it may be slow to die
             return
         if code == os.EX_IOERR:
             raise Failure(f"worker {self.number} cannot go on: {last_words(self._log)}")
@@ -82,7 +89,7 @@ class SupervisedWorker:
         cause = signal.strsignal(-code) if code < 0 else f"exit {code}"
         log.warning(f"worker {self.number} ended ({cause}); restarting it")
         self.close_pipe()
-        self.process = self._start()
+        self._start()
 
     def close_pipe(self) -> None:
         if self._pipe:
