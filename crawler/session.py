@@ -13,7 +13,7 @@ from crawler.recovery.maintenance import Maintenance
 from crawler.scheduler.host_scheduler import HostScheduler
 from crawler.scheduler.report import status_of
 from crawler.write_buffer import SYNC_EVERY_S, LogBatch
-from frontier import REDIS_ERRORS, CommitReply, CommitRequest, Lease, LeaseLost
+from frontier import REDIS_ERRORS, CommitReply, CommitRequest, FrontierUpdate, Lease, LeaseLost
 
 _GRACE_S = 2.0  # for requests in flight when a session ends
 _REPORT_EVERY_S = 0.4
@@ -93,7 +93,7 @@ class LeaseSession:
     ) -> tuple[CrawlState, CommitReply, dict[str, int]]:
         """The blocking half of a commit. The log comes first: Redis never knows what the log does not."""
         if monotonic() >= self._lease.valid_until:
-            raise LeaseLost(data_lost=False)
+            self._renew(state)
         sync, span = self._context.sync, self._log_writer.append(batch)
         if batch.scope_extensions:
             sync.exchange()
@@ -103,6 +103,17 @@ class LeaseSession:
             reply = reply._replace(claims=self._context.refresh.screen(reply.claims))
         sites = {state.site_of(claim.host) for claim in reply.claims if claim.host not in request.refill}
         return sync.catch_up(reply.events), reply, frontier.pages_of(sites)
+
+    def _renew(self, state: CrawlState) -> None:
+        """A lease that ran out stands until another worker takes its shards, and the commit fails if one has.
+
+        So a worker that is short of CPU keeps its batch, which it might never finish sooner.
+        """
+        sync = self._context.sync
+        reply = sync.frontier(state).commit(self._lease, FrontierUpdate(), None, CommitRequest())
+        if layout_of(sync.catch_up(reply.events)) != layout_of(state):
+            self._lease.valid_until = 0.0
+            raise LeaseLost(data_lost=False)
 
     def _page_quota(self) -> tuple[str, int, int, int, int] | None:
         """Keep the quota that the next moment needs, and no more, as other workers may want it."""

@@ -275,3 +275,21 @@ def test_a_full_redis_that_evicts_keys_with_a_ttl_loses_none_of_ours(sites, brak
     crawl.finish()
     assert server.client.info("stats")["evicted_keys"] == 1
     assert_whole(crawl, sites, most_repeats=0)
+
+
+def test_a_page_that_takes_longer_than_the_lease_is_stored(new_site, crawl, tmp_path, monkeypatch):
+    """As on a machine that is short of CPU. Every new attempt would take as long."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import time\n"
+        "from crawler.processing.pipeline import VisitPipeline\n"
+        "from frontier import client\n"
+        "client.LEASE_S, process = 0.6, VisitPipeline.process\n"
+        "VisitPipeline.process = lambda *arguments: time.sleep(0.6) or process(*arguments)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    site = new_site({"/": "<p>large</p>"})
+    process = crawl.start(site.url(), "--workers", 1)
+    wait_until(lambda: process.poll() is not None or site.asked.count("/") > 1)
+    assert site.asked.count("/") == 1
+    crawl.finish()
+    assert crawl.paths(site) == {"/"}
