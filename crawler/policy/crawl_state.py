@@ -116,8 +116,15 @@ class CrawlState:
     def known_pages_first(self) -> bool:
         """Whether new links wait until the revisits are done.
 
-        Under a page limit they would take the places of stored pages. A partial refresh must first know which
-        pages it leaves out.
+        Under a page limit, the crawl's or a site's, they would take the places of stored pages.
+        """
+        return self.awaits_all_revisits or (self.generation > 1 and self.rules.site_budget is not None)
+
+    @property
+    def awaits_all_revisits(self) -> bool:
+        """Whether a site's new links wait for the revisits of other sites too.
+
+        All sites share `max_pages`, and a partial refresh must first know which pages it leaves out.
         """
         return self.coverage.selection.is_partial or (
             self.generation > 1 and self.rules.max_pages is not None

@@ -80,8 +80,8 @@ class CatalogFeeds:
             span = Span(f"kept/{self._share.instance}", number, number + 1)
             self._share.send(update, span, Part.COMPLETIONS)
 
-    def backlog(self, with_links: bool) -> bool:
-        """The open URLs and the links of earlier visits, in a busy crawl. Returns whether that was all.
+    def backlog(self, with_earlier: bool) -> None:
+        """In a busy crawl: the open URLs, the links that wait, and perhaps those of earlier generations.
 
         A site with a page budget is left out until its stored pages have been asked for, or they would lose
         their places to it.
@@ -94,14 +94,17 @@ class CatalogFeeds:
             return not busy or state.site_of(host_of(url)) not in busy
 
         self.open_urls(is_wanted)
-        earlier = (each for each in self._share.on_disk if with_links and each.generation < state.generation)
+        segments = (
+            each
+            for each in self._share.on_disk
+            if (with_earlier if each.generation < state.generation else state.known_pages_first)
+        )
         update = FrontierUpdate()
-        for visit in (visit for segment in earlier for visit in segment.visits()):
+        for visit in (visit for segment in segments for visit in segment.visits()):
             add_rescoped(update, with_only(visit, is_wanted), state, {}, False)
             if update.size + sum(map(len, update.cuts.values())) >= 10 * _BATCH_SIZE:
                 update = self._share.send(update)
         self._share.send(update)
-        return not busy
 
     def open_urls(self, is_wanted: Callable[[str], bool] = bool) -> None:
         """Those that have never given a conclusive answer. They are no revisits, and have no page to lose."""

@@ -103,14 +103,15 @@ class WorkerRefresh:
     def take_up_backlog(self, share: LogShare, has_suspended: bool) -> None:
         """Queue what waits for dry queues, as far as it takes no stored page's place under a limit."""
         state, stage = share.state, min(each.stage for each in self._progress().values())
-        if state.known_pages_first:
-            if stage > len(self._later):  # the revisits are done
-                self.rescope(share, has_suspended)
+        if not state.known_pages_first:
+            rescope(share, has_suspended)
+        elif stage > len(self._later):  # the revisits are done
+            self.rescope(share, has_suspended)
             return
-        rescope(share, has_suspended)
-        if stage and self._has_backlog:
-            with_links = not was_drained(state, share.instance, share.on_disk)
-            self._has_backlog = not _with_fresh_catalog(share, lambda feeds: feeds.backlog(with_links))
+        if stage and self._has_backlog and not state.awaits_all_revisits:
+            with_earlier = not was_drained(state, share.instance, share.on_disk)
+            _with_fresh_catalog(share, lambda feeds: feeds.backlog(with_earlier))
+            self._has_backlog = state.known_pages_first  # a site's links may still be waiting
 
     def rescope(self, share: LogShare, has_suspended: bool) -> None:
         """Earlier generations are read only for links that they may have left undone."""

@@ -163,3 +163,12 @@ def test_a_busy_refresh_takes_up_a_sites_backlog_after_its_stored_pages(new_site
     wait_until(lambda: "/left" in quiet.asked)
     last = {request.target: request for request in quiet.requests}
     assert last["/a"].answered < last["/left"].began and crawl.processes[-1].poll() is None
+
+
+def test_under_a_limit_for_each_host_a_new_link_waits_for_no_other_site(new_site, crawl, early_retries):
+    site = new_site({"/": "<p>home</p>", "/new": "<p>new</p>"})
+    crawl.run(site.url(), "--max-pages-per-host", 10**6)
+    site.routes["/"] = links("/new")
+    crawl.start(new_site({"*": endless}).url(), "--refresh")
+    wait_until(lambda: "/new" in site.asked)
+    assert crawl.processes[-1].poll() is None

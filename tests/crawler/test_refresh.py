@@ -195,6 +195,15 @@ def test_under_a_page_limit_stored_pages_are_refreshed_before_new_ones_are_taken
     assert "1 added, 2 changed" in crawl.run("--refresh")
 
 
+def test_under_a_limit_for_each_host_new_links_take_no_stored_pages_place(new_site, crawl):
+    old, new = [f"/old{n}" for n in range(8)], [f"/new{n}" for n in range(8)]
+    site = new_site({"/": links(*old), "*": lambda request: Reply(f"<p>{request.target}</p>")})
+    crawl.run(site.url(), "--max-pages-per-host", 11)
+    site.routes["/"] = links(*new, *old)
+    assert "2 added, 1 changed" in crawl.run("--refresh")
+    assert len(crawl.pages) == 11 and all(site.asked.count(path) == 2 for path in old)
+
+
 def test_a_site_that_never_answered_is_not_refreshed_well(new_site, crawl):
     site = new_site({"/": Reply(status=404)})
     crawl.run(site.url(), expect=1)
