@@ -23,6 +23,12 @@ def was_drained(state: CrawlState, instance: int, segments: Iterable[Segment]) -
     return end is not None and end.data["drained"] == drain_mark(state, state.generation - 1, segments)
 
 
+def logged_nothing(state: CrawlState, instance: int) -> bool:
+    """Whether an instance ended every generation without a segment. One that a limit ended does not say."""
+    ends = (finish_of(state, number, instance) for number in range(1, state.generation + 1))
+    return all(end and (mark := end.data["drained"]) and not mark[-1] for end in ends)
+
+
 def urls_left(state: CrawlState) -> int:
     """How many the generation before this one left unfetched."""
     ends = (each.data for each in reversed(state.finishes) if each.data["number"] == state.generation - 1)

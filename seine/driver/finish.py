@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from checkpoint import EventKind, UrlKind, segments_in, visits_in
 from crawler.access.lost_logins import LostLogins
-from crawler.policy.leftovers import drain_mark, was_drained
+from crawler.policy.leftovers import drain_mark, finish_of, was_drained
 from crawler.policy.scope import RejectReason
 from crawler.politeness.health import ParkReason
 from crawler.recovery.control_sync import ControlLogSync
@@ -38,7 +38,9 @@ def conclude(config: CrawlConfig, sync: ControlLogSync, status: CrawlStatus) -> 
         from seine.driver.refresh import end_refresh  # a first crawl has no use for the catalogue
 
         refresh = end_refresh(config, sync, down)
-    if status.did_work or state.retries or not state.finished:
+    # An instance without a segment leaves no other trace in a store, so it does not rely on another's event.
+    has_trace = finish_of(state, state.generation, config.instance.id) or segments_in([config.folder.pages])
+    if status.did_work or state.retries or not (state.finished and has_trace):
         unrefreshed = [*refresh.failed, *refresh.held] if refresh else ()
         _record_finish(config, sync, status, down, unrefreshed)
     return replace(

@@ -112,13 +112,21 @@ def absent_instances(folders: Sequence[Folder]) -> str:
     from checkpoint import ControlLog, EventKind, segments_in
 
     roster: set[int] = set()
-    for event in sorted(event for folder in folders for event in ControlLog(folder.pages).events):
+    by_id = {event.id: event for folder in folders for event in ControlLog(folder.pages).events}
+    for event in (events := sorted(by_id.values())):
         if event.kind is EventKind.JOINED:
             roster.add(event.data["instance"])
         elif event.kind is EventKind.RETIRED:
             roster.discard(event.data["instance"])
     present = {segment.instance for segment in segments_in([folder.pages for folder in folders])}
-    present.update(status.instance for status in map(saved_status, folders) if status.updated)
+    crawled_here = {status.instance for status in map(saved_status, folders) if status.updated}
+    present |= crawled_here
+    if roster - present and not crawled_here:  # a pull has all instances' last events; one's folder may not
+        from crawler.policy.crawl_state import CrawlState
+        from crawler.policy.leftovers import logged_nothing
+
+        state = CrawlState.of(events)
+        present.update(instance for instance in roster if logged_nothing(state, instance))
     if len(roster) < 2 or not (absent := sorted(roster - present)):
         return ""
     return (

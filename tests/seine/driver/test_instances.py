@@ -9,6 +9,7 @@ from checkpoint import locate_pages
 from frontier import deal, shard_of
 from seine.folder import Folder
 from seine.shared_state import state_of
+from seine.status.store import absent_instances
 from tests.support.commands import seine, wait_until
 from tests.support.crawls import Brake, tree
 from tests.support.sites import redirect, text
@@ -212,3 +213,19 @@ def test_a_stopped_instance_without_its_redis_keeps_its_counts_and_knows_nothing
     status = crawl.json("status")
     assert status["pages"] >= 5 and status["waiting"].startswith("Redis")
     assert [each["state"] for each in status["instances"]] == ["unknown"]
+
+
+def test_a_pulled_crawl_lacks_nothing_for_an_instance_without_pages(new_site, new_crawl, new_redis, tmp_path):
+    site, server, crawls, pulled = new_site({"/": "<p>only</p>"}), new_redis(), [], new_crawl()
+    for instance in range(2):
+        (path := tmp_path / f"{instance}.txt").write_text(f"numInstances=2\ninstanceId={instance}\n")
+        crawls.append(crawl := new_crawl())
+        shared = "--redis", server.url, "--store", (tmp_path / "store").as_uri()
+        crawl.start(site.url(), *shared, "--instance-file", path, "--workers", 1)
+    for crawl in crawls:
+        crawl.finish()
+    pulled.seine("pull", (tmp_path / "store").as_uri())
+    assert absent_instances([pulled.folder]) == ""
+    for path in pulled.folder.pages.glob("*.log"):
+        path.unlink()
+    assert "only part of the crawl" in absent_instances([pulled.folder])
