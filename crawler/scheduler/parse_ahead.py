@@ -15,6 +15,7 @@ from parser import MediaKind, PageHrefs, read_distinct_hrefs
 from parser.process_pool import WorkerDied, WorkerProcess
 
 _FIRST_PAGES = 500  # a smaller crawl would not earn back the helper's start
+_MIN_BYTES = 6000  # a smaller page costs the worker as much to send as to parse
 _PIPE_BYTES = 1 << 20  # the most that Linux allows by default
 # Pages without an answer must fit the pipe, or both sides could wait to write. A page takes up to two of the
 # pipe's buffers more than its size, and a header's byte that is not UTF-8 takes three.
@@ -32,7 +33,7 @@ class ParseAhead:
     def add(self, task: CrawlTask, response: Response) -> None:
         """A revisit is left out, as it needs no tree if its bytes are the same."""
         is_page = response.media_kind is MediaKind.HTML and response.status in CONTENT
-        if not is_page or task.kind != UrlKind.PAGE or task.previous:
+        if not is_page or task.kind != UrlKind.PAGE or task.previous or len(response.body) < _MIN_BYTES:
             return
         self._pages += 1
         if self._pages <= _FIRST_PAGES:

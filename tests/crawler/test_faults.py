@@ -170,19 +170,20 @@ def test_what_the_disk_lost_is_made_good(new_site, crawl, loss):
     assert_whole(crawl, [site], most_repeats={"torn": 10, "deleted": SIZE, "snapshot": 0}[loss])
 
 
-@pytest.mark.parametrize("size", [20, 900])  # the larger site is parsed ahead, where there are two cores
-def test_a_page_that_crashes_the_parser_is_set_aside_while_the_others_go_on(new_site, crawl, tmp_path, size):
-    last = f"/p{size - 1}"
+def test_a_page_that_crashes_the_parser_is_set_aside_while_the_others_go_on(new_site, crawl, tmp_path):
+    """Where there are two cores, it first crashes the process that parses ahead."""
     (tmp_path / "sitecustomize.py").write_text(
         "import os\n"
+        "from crawler.scheduler import parse_ahead\n"
         "from parser.html import links\n"
+        "parse_ahead._FIRST_PAGES = parse_ahead._MIN_BYTES = 0\n"
         "read = links.read_hrefs\n"
-        f"links.read_hrefs = lambda page: os.abort() if page.url.endswith({last!r}) else read(page)\n"
+        "links.read_hrefs = lambda page: os.abort() if b'page 7<' in page.body else read(page)\n"
     )
-    site = new_site(tree(size))
+    site = new_site(tree(20))
     crawl.run(site.url(), env={"PYTHONPATH": str(tmp_path)})
-    assert crawl.paths(site) == set(tree(size)) - {last}
-    assert (crawl.outcomes(site)[last], site.asked.count(last)) == ("unreadable", 3)
+    assert crawl.paths(site) == set(tree(20)) - {"/p7"}
+    assert (crawl.outcomes(site)["/p7"], site.asked.count("/p7")) == ("unreadable", 3)
 
 
 def test_an_outage_does_not_use_up_the_retries_for_good(new_site, crawl):

@@ -17,6 +17,7 @@ HEADERS = Headers([b"HTTP/1.1 200 OK\r\n", b"Link: </next>; rel=next\r\n", b"\r\
 @pytest.fixture
 def ahead(monkeypatch):
     monkeypatch.setattr(parse_ahead, "_FIRST_PAGES", 0)
+    monkeypatch.setattr(parse_ahead, "_MIN_BYTES", 0)
     yield (made := parse_ahead.ParseAhead())
     made.close()
 
