@@ -218,7 +218,7 @@ class ParsedPage:
 
     @property
     def error(self) -> str:
-        self._read(View.HEAD)
+        self._read(View.HEAD if self._planned else View.TEXT)
         return self._error
 
     @property
