@@ -13,8 +13,9 @@ from checkpoint.log.outcome import UNSTORED
 from crawler.http.response import Response
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import MAX_URL_CHARS, RejectReason
-from parser import MediaKind, document_of, media_kind_of, needs_scripts, robots_directives
+from parser import MediaKind, document_of, media_kind_of, robots_directives
 from parser.html.dom.references import Reference, ReferenceDom
+from parser.html.links import is_unfinished
 
 #: Of the assets of one page or file, and of a page's links to check.
 MAX_REFERENCES = 20_000
@@ -67,7 +68,7 @@ def scan_of(
         downloads = [each.url for each in references if state.rules.assets and is_download(each)]
         return scan._replace(assets=bounded([*assets, *fetched, *downloads]), checks=bounded(checks))
     kept = [each for each in references if len(each.url) <= MAX_URL_CHARS][:MAX_REFERENCES]
+    anchors = dom.anchors()  # first, as `is_unfinished` changes the tree
     return scan._replace(
-        checks=bounded([*assets, *checks]),
-        unstored=(kept, None if needs_scripts(body, content_type) else dom.anchors()),
+        checks=bounded([*assets, *checks]), unstored=(kept, None if is_unfinished(dom) else anchors)
     )

@@ -17,9 +17,8 @@ _DATE_HOLDERS = (
 _MAX_DATE_HOLDERS = 20
 _JSON_LD = 'script[type*="application/ld+json" i]'
 _JSON_OPENING = re.compile(r"\{|(?<!<!)(?<!CDATA)\[")
-_TRAILING_COMMA = re.compile(
-    r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL
-)  # strings are kept as they are
+# It matches strings too, as its group, so that a comma inside one is kept.
+_TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL)
 # In schema.org, what others wrote about a page. Their dates are not its own.
 _RESPONSE_NAMES = ("review", "reviews", "comment")
 _RESPONSES = ", ".join(f"[itemprop~={name}]" for name in _RESPONSE_NAMES)
