@@ -1,7 +1,6 @@
 """Whole crawls whose backlog is on disk."""
 
 import shutil
-from collections import Counter
 
 import pytest
 
@@ -15,7 +14,9 @@ PATHS = [f"/part{number % 7}/{number}" for number in range(400)]
 
 @pytest.fixture
 def site(new_site):
-    return new_site({"/": links(*PATHS), "*": "<p>leaf</p>"})
+    """Pages of one title would wait for a soft 404 probe, and a rebuild just then asks for them again."""
+    leaves = {path: f"<title>Leaf {number}</title>" for number, path in enumerate(PATHS)}
+    return new_site({"/": links(*PATHS), **leaves})
 
 
 def queue_files(crawl):
@@ -31,7 +32,8 @@ def test_a_backlog_goes_on_from_its_files_or_else_from_the_log(site, crawl, harm
     for path in queue_files(crawl) * (harm == "damaged"):
         path.write_bytes(path.read_bytes()[:-8] + bytes(8))
     crawl.run("--max-pages", "none")
-    assert crawl.paths(site) == {"/", *PATHS} and set(Counter(pages_asked(site, 0)).values()) == {1}
+    assert crawl.paths(site) == {"/", *PATHS}
+    assert pages_asked(site, 0) == sorted(["/", *PATHS])
     assert ControlLog(crawl.folder.pages).has(EventKind.REBUILD) == (harm != "none")
     assert not queue_files(crawl)
 
