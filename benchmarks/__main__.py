@@ -16,6 +16,7 @@ from benchmarks.timing import ROOT, scratch_folder
 
 NAMES = (
     "crawling",
+    "link_scan",
     "broad",
     "shop",
     "rendering",

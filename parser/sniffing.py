@@ -121,6 +121,10 @@ def media_type(content_type: str) -> tuple[str, str | None]:
     return essence[1].lower() if essence else "", charset[1] if charset else None
 
 
+def is_xml(essence: str) -> bool:
+    return essence == XHTML or essence.endswith("/xml")
+
+
 def media_kind_of(content_type: str, url: str, head: bytes | None = None) -> MediaKind | None:
     """The format of a response, or None if we cannot use it.
 

@@ -1,5 +1,6 @@
 """The link filter: which of a page's links go to the frontier, and which a scope rule cuts."""
 
+from collections.abc import Container
 from typing import Any
 
 from checkpoint import UrlKind
@@ -15,6 +16,11 @@ class LinkFilter:
         self._keeps_all_links = keeps_all_links
         self._recent = SeenCache()
         self._recent_sitemaps = SeenCache()  # apart, as a URL that is cut as a page may pass as a feed
+
+    @property
+    def reported(self) -> Container[str]:
+        """The links to pages that `sort` would leave out."""
+        return self._recent
 
     def forget(self, pages: list[str]) -> None:
         """Report these again."""

@@ -34,9 +34,13 @@ if TYPE_CHECKING:
 
 
 class VisitPipeline:
-    def __init__(self, state: CrawlState, pages: Path, poisoned: Container[int]) -> None:
+    def __init__(
+        self, state: CrawlState, pages: Path, poisoned: Container[int], hooks: Container[str]
+    ) -> None:
         self.soft_404s = Soft404Detector(in_refresh=state.generation > 1)
-        self._processor = ResponseProcessor(state.rules.max_depth is not None, EarlierPages(pages))
+        keeps_all_links = state.rules.max_depth is not None
+        scans_links = not (keeps_all_links or "keep" in hooks)
+        self._processor = ResponseProcessor(keeps_all_links, scans_links, EarlierPages(pages))
         self._poisoned = poisoned
         self._keeps_json = state.rules.keep_json
         self._hops = HopMemory()

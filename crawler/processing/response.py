@@ -51,9 +51,9 @@ def markup_of(task: CrawlTask, response: Response) -> Markup:
 class ResponseProcessor:
     """Like its `LinkFilter`, it must not outlive an unlogged visit."""
 
-    def __init__(self, keeps_all_links: bool, earlier_pages: EarlierPages) -> None:
+    def __init__(self, keeps_all_links: bool, scans_links: bool, earlier_pages: EarlierPages) -> None:
         self.links = LinkFilter(keeps_all_links)
-        self._finder = LinkFinder(remember=not keeps_all_links)
+        self._finder = LinkFinder(not keeps_all_links, self.links.reported if scans_links else None)
         self._earlier_pages = earlier_pages
 
     def process(self, state: CrawlState, task: CrawlTask, response: Response) -> Visit | str:

@@ -61,7 +61,8 @@ class HostScheduler:
         self.limiter = RequestLimiter(state, lease, self.buffer, clock, resumed)
         self.fetcher = PoliteFetcher(fetcher, self.limiter, clock)
         self.pool = HostPool(settings, state, clock, resumed)
-        self._pipeline = VisitPipeline(state, settings.pages, heartbeat.poisoned)
+        hooks = settings.hooks.hooks if settings.hooks else ()
+        self._pipeline = VisitPipeline(state, settings.pages, heartbeat.poisoned, hooks)
         self.traps = TrapGuard(self.buffer)
         self._remote = RemoteRobotsFetches(state, lease.shards, self.buffer, clock)
         parts = self.pool, self.fetcher, self.limiter, self.buffer, self._pipeline, self._remote

@@ -1,16 +1,18 @@
 """Link extraction for the crawler, and JavaScript shell detection."""
 
 import re
+from collections.abc import Container
 from dataclasses import replace
 from itertools import filterfalse
 from typing import NamedTuple
 
 from parser.html.directives import read_refresh, robots_directives
 from parser.html.dom import Dom
+from parser.html.link_scan import LinkScanner, Opening
 from parser.urls.fragments import address_of
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
-from parser.urls.session_tokens import without_session
+from parser.urls.session_tokens import may_have_session, without_session
 
 MAX_SHELL_LINKS = 10  # a skip link and a footer; any page with more is spared the test
 _MAX_SHELL_WORDS = 40
@@ -53,14 +55,14 @@ class PageHrefs(NamedTuple):
     outlinks: Outlinks  # but for their `urls`
 
 
-def read_hrefs(page: Markup) -> PageHrefs:
+def read_hrefs(page: Markup, opening: Opening | None = None) -> PageHrefs:
     body, content_type, url, refresh, link, rendered = page
-    dom = Dom(body, content_type)
+    dom = opening.dom if opening else Dom(body, content_type)
     if refresh or link:
         _add_headers(dom, url, refresh, link)
     base, encoding = base_url(url, dom.base, dom.encoding), dom.encoding
     rules = robots_directives(dom.robots)
-    hrefs = dom.followed_hrefs(jumps=rendered or base != url)
+    hrefs = opening.hrefs if opening else dom.followed_hrefs(jumps=rendered or base != url)
     related, target = dom.related, forwarded_to(dom, url, base)
     if dom.refresh and dom.refresh.href and not dom.refresh.immediate:
         related = [*related, dom.refresh.href]
@@ -88,17 +90,25 @@ class LinkFinder:
     caller must keep every URL it is given, or call `forget`.
     """
 
-    def __init__(self, remember: bool = True) -> None:
+    def __init__(self, remember: bool = True, reported: Container[str] | None = None) -> None:
+        """URLs that are `reported` may be left out too, which lets a scan spare most of a page's tree."""
         self._remember = remember
         self._memory = HrefCache()
+        self._scanner = None if reported is None else LinkScanner(self._memory, reported, MAX_SHELL_LINKS)
 
     def forget(self) -> None:
         self._memory.forget()
 
     def find(self, page: Markup, read: PageHrefs | None = None) -> Outlinks:
         """`read` spares the parse."""
-        hrefs, base, encoding, outlinks = read or read_hrefs(page)
-        return Outlinks(self._resolve_new(hrefs, page.url, base, encoding), *outlinks[1:])
+        opening = None
+        if self._scanner and not (read or page.rendered):
+            opening = self._scanner.opening(page.body, page.content_type, page.url)
+        hrefs, base, encoding, outlinks = read or read_hrefs(page, opening)
+        urls = self._resolve_new(hrefs, page.url, base, encoding)
+        if may_have_session(urls):
+            urls = without_session(urls, read_hrefs(page).hrefs if opening else hrefs, page.url)
+        return Outlinks(urls, *outlinks[1:])
 
     def _resolve_new(self, hrefs: list[str], url: str, base: str, encoding: str) -> list[str]:
         known = HrefResolver(self._memory if self._remember else HrefCache(), base, encoding)
@@ -107,7 +117,7 @@ class LinkFinder:
             address = address_of(href) if "#" in href else href
             if address not in near and address not in far and (address or base != url):
                 urls.append(known.learn(address, href))
-        return without_session(_distinct(urls), hrefs, url)
+        return _distinct(urls)
 
 
 def _add_headers(dom: Dom, url: str, refresh: str, link: str) -> None:

@@ -41,8 +41,10 @@ class HrefResolver:
         self.far = memory.table(origin_of(directory), encoding)  # and of the origin
 
     def learn(self, address: str, href: str) -> str:
-        """Resolve an href, and remember the URL under its address if other pages will agree."""
-        url = resolve(self._base, href, self._encoding) or ""
+        return self.remember(address, resolve(self._base, href, self._encoding) or "")
+
+    def remember(self, address: str, url: str) -> str:
+        """Keep the URL under its address, if other pages will agree."""
         if address.startswith(("/", "http://", "https://")):
             self.far[address] = url
         elif depends_on_page(address):

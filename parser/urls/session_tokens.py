@@ -12,10 +12,12 @@ from parser.urls.tracking_params import AMBIGUOUS_SESSION, TOKEN, without_parame
 _PARAMETER = re.compile(rf"(?<=[?&;])(?:{AMBIGUOUS_SESSION})={TOKEN}(?![^&;#])", re.IGNORECASE)
 
 
+def may_have_session(urls: list[str]) -> bool:
+    return "?" in (joined := "#".join(urls)) and _PARAMETER.search(joined) is not None
+
+
 def without_session(urls: list[str], hrefs: list[str], page_url: str) -> list[str]:
     """Some `urls` of a page that has all these `hrefs`, less the parameter that is its visitor's session."""
-    if "?" not in (joined := "#".join(urls)) or not _PARAMETER.search(joined):
-        return urls
     origin = origin_of(page_url)
     inner = {href for href in hrefs if href.startswith(origin) or not re.match(r"#|//|\w+:|$", href)}
     for parameter, links in Counter(_PARAMETER.findall("#".join(inner))).most_common(1):

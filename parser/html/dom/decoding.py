@@ -6,7 +6,7 @@ import turbohtml
 from turbohtml import Document
 from turbohtml.detect import detect
 
-from parser.sniffing import XHTML, media_type
+from parser.sniffing import is_xml, media_type
 
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)""")
 # In XHTML any element may close itself; to the HTML parser it would swallow what follows. That parser
@@ -45,11 +45,10 @@ def _is_mostly_utf8(body: bytes) -> bool:
 
 def parse(body: bytes, content_type: str) -> Document:
     essence, label = media_type(content_type)
-    is_xml = essence == XHTML or essence.endswith("/xml")
-    if is_xml:
+    if is_xml(essence):
         body = _SELF_CLOSED.sub(rb"<\1\2></\1>", _CDATA.sub(_escaped, body))
     declared = None if label else _XML_ENCODING.match(body)
-    if declared and (is_xml or body.find(b"charset", 0, 1024) < 0) and b"16" not in declared[1]:
+    if declared and (is_xml(essence) or body.find(b"charset", 0, 1024) < 0) and b"16" not in declared[1]:
         label = declared[1].decode()
     try:
         return _parse_as(body, label)

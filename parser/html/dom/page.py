@@ -50,6 +50,7 @@ class Dom:
         for template in document.find_all("template"):
             _settle_template(template)
         self.encoding = (document.encoding or "utf-8").lower()
+        self.declares_encoding = document.encoding_confidence == "certain"
         base = document.select_one("base[href]")
         self.base = base.attr("href") if base else None
         self.robots: list[str] = []
