@@ -82,7 +82,7 @@ def crawl_config(
         render=settings.render or ("never" if settings.scope == "web" else "auto"),
         hooks=hooks,
         queue_bytes=_queue_bytes(settings),
-        has_spare_core=usable_cores() >= 2 * settings.workers,
+        has_spare_core=instance.of == 1 and usable_cores() >= 2 * settings.workers,
     )
     rules = CrawlRules(
         settings.scope,
