@@ -23,6 +23,7 @@ _SLOW_S = 1.0  # then the canary is sent, so that the two do not time out one af
 _CANARY_VALID_S = 2.0  # less than the pause between tries while offline
 _HOSTS_FILE_S = 0.25  # ample for a name that needs no name server
 _FLUSH_EVERY_S = 1.0
+_LONG_ANSWER_CACHED_S = 60.0  # c-ares's own cache would give it again for an hour, past MAX_TTL_S
 
 
 class Resolver:
@@ -30,6 +31,7 @@ class Resolver:
         self._canary: asyncio.Task[None] | None = None
         self._canary_at = self._flush_at = 0.0
         self._is_down = False
+        self._planned_flush: asyncio.TimerHandle | None = None
 
     async def look_up(self, route: Route) -> FetchError | None:
         """Bring the route's addresses up to date. After a failure it has none."""
@@ -60,8 +62,10 @@ class Resolver:
             route.addresses = addresses
         else:
             route.move_to(_routable(addresses))
-        ttl_s = min([MAX_TTL_S, *(each.ttl for each in found.nodes), *(each.ttl for each in found.cnames)])
-        route.look_up_at = monotonic() + max(_MIN_TTL_S, ttl_s)
+        ttl_s = min([*(each.ttl for each in found.nodes), *(each.ttl for each in found.cnames)], default=inf)
+        route.look_up_at = monotonic() + max(_MIN_TTL_S, min(ttl_s, MAX_TTL_S))
+        if ttl_s > MAX_TTL_S and not self._planned_flush:  # ahead of time, as a flush ends in another thread
+            self._planned_flush = asyncio.get_running_loop().call_later(_LONG_ANSWER_CACHED_S, self._flush)
         return None
 
     def forget(self, route: Route) -> None:
@@ -70,13 +74,21 @@ class Resolver:
             route.look_up_at = 0.0
             if monotonic() >= self._flush_at:
                 self._flush_at = monotonic() + _FLUSH_EVERY_S
-                self._resolver._channel.reinit()  # the one way to empty c-ares's own cache
+                self._flush()
 
     async def close(self) -> None:
+        if self._planned_flush:
+            self._planned_flush.cancel()
         if self._canary:
             self._canary.cancel()
         if "_resolver" in vars(self):
             await self._resolver.close()
+
+    def _flush(self) -> None:
+        if self._planned_flush:
+            self._planned_flush.cancel()
+            self._planned_flush = None
+        self._resolver._channel.reinit()  # the one way to empty c-ares's own cache
 
     async def _kind_of(self, error: Exception) -> ErrorKind:
         """SERVFAIL, REFUSED and silence may mean a broken domain, or a resolver that is offline."""

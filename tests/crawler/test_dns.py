@@ -108,11 +108,14 @@ def test_addresses_without_a_route_do_not_hide_why_a_site_is_down(new_site, tmp_
     assert fetch_all(tmp_path, [named(site)])[0].detail == "connection refused"
 
 
-@pytest.mark.parametrize("reason", ["the TTL has passed", "the old address fails"])
-def test_a_site_is_followed_to_its_new_address(new_site, tmp_path, zone, reason):
+@pytest.mark.parametrize("reason", ["the TTL has passed", "our limit has passed", "the old address fails"])
+def test_a_site_is_followed_to_its_new_address(new_site, tmp_path, zone, monkeypatch, reason):
     old = new_site({"/": Reply("old")})
     new_site({"/": Reply("new")}, address="127.0.0.2", port=int(old.host.split(":")[1]))
     zone.names["site.test"], zone.ttl_s = ["127.0.0.1"], 1 if "TTL" in reason else 300
+    if "limit" in reason:
+        monkeypatch.setattr("crawler.http.dns.MAX_TTL_S", 1)
+        monkeypatch.setattr("crawler.http.dns._LONG_ANSWER_CACHED_S", 0.1)
 
     async def run():
         client = Client(tmp_path)
