@@ -7,10 +7,10 @@ from pathlib import Path
 from threading import Lock, Thread
 from typing import TYPE_CHECKING, Annotated, Any
 
-from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
-from pydantic import Field
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+from pydantic import Field, ValidationError
 
 from parser import Restrictions
 from querier import MAX_QUERY_CHARS, SearchHit
@@ -19,6 +19,7 @@ from seine.folder import Folder
 from seine.privacy import may_hold_unmarked_logins
 from seine.reading.pieces import DEFAULT_PIECE_CHARS, MAX_PIECE_CHARS, MIN_PIECE_CHARS
 from seine.reading.reader import PageReader
+from seine.settings.wording import first_problem
 from seine.terminal import log
 
 if TYPE_CHECKING:
@@ -80,6 +81,19 @@ def _as_tool_errors() -> Iterator[None]:
         raise
 
 
+class _Server(MCPServer[Any]):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """The SDK answers a bad argument with pydantic's whole report."""
+        try:
+            return await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            if isinstance(error, UnexpectedToolError) or not isinstance(error.__cause__, ValidationError):
+                raise
+            raise ToolError(" ".join(first_problem(error.__cause__))) from None
+
+
 def _shown(hit: SearchHit) -> dict[str, Any]:
     texts = {"title": hit.title, "heading": hit.heading, "snippet": hit.snippet}
     sections = [{"heading": each.heading[:_MAX_TEXT_CHARS], "link": each.link} for each in hit.sections]
@@ -92,9 +106,7 @@ def _described(text: str, **limits: Any) -> Any:
 
 
 def build_server(index: AssistantIndex) -> MCPServer[Any]:
-    server = MCPServer[Any](
-        "seine", instructions=_INSTRUCTIONS, version=version("seine"), log_level="WARNING"
-    )
+    server = _Server("seine", instructions=_INSTRUCTIONS, version=version("seine"), log_level="WARNING")
     reader = PageReader(index.folders)
 
     @server.tool(annotations=_READ_ONLY)

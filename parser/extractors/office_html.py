@@ -17,6 +17,8 @@ from parser.extractors.properties import described, first_line
 
 _OLE_MAGIC = b"\xd0\xcf\x11\xe0"
 _TAG_OF_STYLE = {"code": "code", "bold": "strong", "italic": "em", "strike": "del"}
+# By the last word of a limit's name in anydoc, such as `max_entry_bytes`. Its other limits are counts.
+_EXCESS_OF_UNIT = {"bytes": "unpacks to too much", "depth": "is nested too deeply"}
 
 
 def content_of(body: bytes, url: str, options: ExtractOptions, max_unpacked_mb: int) -> Content:
@@ -35,7 +37,8 @@ def _html_of(body: bytes) -> str:
     except anydoc.EncryptedError:
         raise ParseError(ENCRYPTED) from None
     except anydoc.ResourceLimitError as error:
-        raise ParseError(f"the document is too large for its reader ({error.limit})") from None
+        excess = _EXCESS_OF_UNIT.get(error.limit.rpartition("_")[2], "has too many cells or other elements")
+        raise ParseError(f"the document {excess} for its reader") from None
     except anydoc.ConvertError:
         raise ParseError("the document is damaged, or in another format than its type says") from None
     return _blocks(document.blocks) + "".join([_blocks(note.blocks) for note in document.notes])

@@ -85,8 +85,10 @@ def test_a_book_with_only_its_fonts_obfuscated_is_read():
 
 
 def test_a_zip_bomb_is_refused_by_our_limit_or_the_librarys(monkeypatch):
-    with pytest.raises(ParseError, match="too large for its reader"):
+    with pytest.raises(ParseError, match=r"has too many cells or other elements for its reader$"):
         read(docx("x", "<w:p/>" * 2_100_000))
+    with pytest.raises(ParseError, match="is nested too deeply"):
+        read(docx("x", "<w:sdt>" * 300 + "</w:sdt>" * 300))
     monkeypatch.setattr(office, "MAX_UNPACKED_MB", 1)
     with pytest.raises(ParseError, match="unpacks to more than 1 MB"):
         read(docx(" " * 10**6))

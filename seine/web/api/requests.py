@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from querier import MAX_QUERY_CHARS, Match, Rank, Syntax
 from seine.reading.pieces import DEFAULT_PIECE_CHARS, MAX_PIECE_CHARS, MIN_PIECE_CHARS
 from seine.settings.fields import AnyCase
+from seine.settings.wording import first_problem
 from seine.web.api.errors import HttpError
 
 # Of an address, a header or a body: the longest query at 12 bytes an escaped character, and some room.
@@ -179,8 +180,7 @@ async def read_form(request: web.Request, form: type[F]) -> F:
             return form.model_validate_json(body or (b"" if form.needs_body() else b"{}"))
         return form.model_validate(dict(request.query))
     except ValidationError as error:
-        problem = error.errors()[0]
-        name = problem["loc"][0] if problem["loc"] else "the body"
-        fault = "is missing" if problem["type"] == "missing" else "is not one that this page can use"
+        name, reason = first_problem(error)
+        fault = reason if reason == "is missing" else "is not one that this page can use"
         plain = f"this link is broken: its value for “{name}” {fault}"
-        raise HttpError(400, f"{name}: {problem['msg']}", for_people=plain) from None
+        raise HttpError(400, f"{name} {reason}", for_people=plain) from None

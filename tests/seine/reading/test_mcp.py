@@ -166,7 +166,10 @@ def test_an_owners_limits_on_copies_and_snippets_hold(harbour, call):
     [
         ({"section": "Rigging"}, "no section 'Rigging'"),
         ({"offset": 10**6}, "under"),
-        ({"max_chars": 5}, "200"),
+        ({"max_chars": 5}, "^max_chars should be at least 200$"),
+        ({"max_chars": 100_001}, "^max_chars should be at most 100,000$"),
+        ({"offset": "next"}, "^offset should be a whole number$"),
+        ({"section": "x" * 16_385}, "^section should have at most 16,384 characters$"),
     ],
 )
 def test_a_bad_argument_is_explained(harbour, call, arguments, message):
