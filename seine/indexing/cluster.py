@@ -11,9 +11,9 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, cast
 
@@ -82,9 +82,15 @@ def portable(batch: ItemBatch) -> ItemBatch:
     )
 
 
+def _require_release(release: str, on_cluster: str) -> None:
+    if on_cluster != release:
+        raise Failure(
+            f"the cluster has Seine {on_cluster}, and this machine {release}: install the same on both"
+        )
+
+
 def _run_on_worker(release: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    if version("seine") != release:
-        raise Failure(f"a worker of the cluster has Seine {version('seine')}, and this machine {release}")
+    _require_release(release, version("seine"))  # it may have joined late
     return function(*arguments)
 
 
@@ -101,9 +107,24 @@ class Cluster(Executor):
             raise BadInput(f"--cluster should be like tcp://HOST:8786, not {address!r}: {error}") from None
         except OSError:
             raise Failure(f"no Dask scheduler answers at {address}") from None
+        self._check_releases()
         #: How many tasks the cluster can run at once.
         self.slots: int = max(1, sum(self._client.nthreads().values()))
         self._threads = ThreadPoolExecutor(max(self.slots + 1, _MAX_TASKS))
+
+    def _check_releases(self) -> None:
+        """With none of Seine's own functions, which another release may be unable to load."""
+        with ExitStack() as undo:
+            undo.callback(self._client.close)
+            try:
+                found = self._client.run(version, "seine").values()
+                for release in (self._client.run_on_scheduler(version, "seine"), *found):
+                    _require_release(version("seine"), release)
+            except PackageNotFoundError:
+                raise Failure("the cluster's scheduler and workers need Seine installed") from None
+            except OSError as error:
+                raise Failure(f"the cluster at {self._address} failed: {error}") from None
+            undo.pop_all()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self._threads.submit(self._run, fn, *args, **kwargs)

@@ -110,6 +110,15 @@ def test_workers_that_join_later_are_all_used(tmp_path):
         assert all(cluster.map(meet, [[]] * 3, range(3)))
 
 
+def test_a_cluster_with_another_release_is_refused_at_once(tmp_path, monkeypatch):
+    (tmp_path / "seine-0.0.7.dist-info").mkdir()
+    (tmp_path / "seine-0.0.7.dist-info" / "METADATA").write_text("Name: seine\nVersion: 0.0.7\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    with dask_cluster() as (address, _), pytest.raises(Failure, match=r"the cluster has Seine 0\.0\.7"):
+        Cluster(address, pytest.fail)
+
+
 def test_a_scheduler_that_does_not_answer_or_a_bad_address_is_one_line(monkeypatch):
     monkeypatch.setattr("seine.indexing.cluster._CONNECT_TIMEOUT_S", 0.2)
     with pytest.raises(Failure, match="no Dask scheduler answers"):
