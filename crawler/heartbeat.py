@@ -1,14 +1,21 @@
 """A worker's heartbeat: a small memory-mapped file that the driver watches, and that outlives a crash."""
 
+import asyncio
 import fcntl
 import mmap
 import os
 import struct
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar, TypeVarTuple
 
 from crawler.status import Wait, WaitReason
 
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+_BEAT_EVERY_S = 1.0  # while a thread blocks
 _CRASHES = struct.Struct("<64q")  # the pages that were being parsed when a worker died, newest first
 _WAITING = struct.Struct("1023sB")  # a `Wait`: its text, and its reason's place in _REASONS
 _REASONS = [None, *WaitReason]
@@ -48,6 +55,23 @@ class Heartbeat:
 
     def beat(self, parsing: int = 0) -> None:
         self._time[0], self._parsing[0] = time.monotonic(), parsing
+
+    async def during(self, blocking: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """Run in a thread what may rightly take long. The event loop beats meanwhile, unless it hangs."""
+        loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
+
+        def beat_again() -> None:
+            nonlocal timer
+            self.beat()
+            timer = loop.call_later(_BEAT_EVERY_S, beat_again)
+
+        self.beat()
+        timer = loop.call_later(_BEAT_EVERY_S, beat_again)
+        try:
+            return await loop.run_in_executor(None, blocking, *arguments)
+        finally:
+            timer.cancel()
 
     @property
     def last_beat(self) -> float:

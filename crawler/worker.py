@@ -4,11 +4,8 @@ import asyncio
 import gc
 import logging
 import signal
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from threading import Event
-from typing import TypeVar
 
 import uvloop
 
@@ -27,7 +24,6 @@ from frontier import REDIS_ERRORS, LeaseLost, QueueFileLost, RedisConnection, Re
 _RETRY_S = 0.5
 _OPEN_FILES = 65_536
 
-T = TypeVar("T")
 _log = logging.getLogger("seine")
 
 
@@ -40,8 +36,7 @@ def run_worker(settings: CrawlSettings, registration: Registration, worker: int)
     async def start(connection: RedisConnection) -> None:
         stop = Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-        read_log = partial(ControlLogSync, settings.pages, connection, settings.queue_bytes)
-        sync = await _with_heartbeat(heartbeat, read_log)
+        sync = await heartbeat.during(ControlLogSync, settings.pages, connection, settings.queue_bytes)
         # Nearly all of a page's objects die by reference counting, and those made so far never die.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
@@ -57,17 +52,15 @@ async def _work(context: WorkerContext) -> None:
     while not context.stop.is_set():
         try:
             if wait.reason is WaitReason.DISK:
-                await _with_heartbeat(context.heartbeat, lambda: require_room(context.settings.pages))
-            lease, resumed = await _with_heartbeat(context.heartbeat, context.join)
+                await context.heartbeat.during(require_room, context.settings.pages)
+            lease, resumed = await context.heartbeat.during(context.join)
             context.heartbeat.used_before, wait = True, NOT_WAITING
             await LeaseSession(context, fetcher, lease, resumed).run()
         except Stopped:
             break
         except QueueFileLost as lost:
             with suppress(OSError):  # such as a full disk; the next claim finds the file lost again
-                await _with_heartbeat(
-                    context.heartbeat, partial(rebuild_without, lost, context.settings.pages)
-                )
+                await context.heartbeat.during(rebuild_without, lost, context.settings.pages)
         except LeaseLost as lost:
             if lost.data_lost:
                 _log.warning(f"{lost}; replaying the log")
@@ -76,7 +69,7 @@ async def _work(context: WorkerContext) -> None:
             if (outage := wait_for_outage(error)) != wait:
                 wait = outage
                 _log.warning(f"waiting for {wait.text}")
-            await _with_heartbeat(context.heartbeat, partial(_sit_out, context, wait))
+            await context.heartbeat.during(_sit_out, context, wait)
     await fetcher.close()
     with suppress(*REDIS_ERRORS):
         context.release()
@@ -86,12 +79,3 @@ def _sit_out(context: WorkerContext, wait: Wait) -> None:
     context.sync.connection.disconnect()
     context.say_waiting(wait)
     context.stop.wait(_RETRY_S)
-
-
-async def _with_heartbeat(heartbeat: Heartbeat, blocking: Callable[[], T]) -> T:
-    """Run something that may rightly take long, without being taken for hung."""
-    running = asyncio.get_running_loop().run_in_executor(None, blocking)
-    while not running.done():
-        heartbeat.beat()
-        await asyncio.wait([running], timeout=1)
-    return running.result()

@@ -1,4 +1,4 @@
-"""Hang detection: the time since a worker's last heartbeat, less what it spent waiting for a CPU."""
+"""Hang detection: the time since a worker's last heartbeat, less its waits for a CPU or a disk."""
 
 import sys
 from contextlib import suppress
@@ -9,8 +9,9 @@ _QUIET_S = 1.0  # a sound worker is seldom silent for longer, so it is seldom lo
 class Silence:
     """How much of a process's silence is its own doing.
 
-    A loop is charged the CPU time that it gets. A deadlock or a stopped process wants no CPU, and is charged
-    the time on the clock. Threads and descendants count too, as the process may be waiting for one of them.
+    A loop is charged the CPU time that it gets, and so is a process that waits for a disk: a new one would
+    wait as long. A deadlock or a stopped process wants neither, and is charged the time on the clock.
+    Threads and descendants count too, as the process may be waiting for one of them.
     """
 
     def __init__(self, pid: int) -> None:
@@ -23,19 +24,19 @@ class Silence:
         if since != self._since:
             self._since, self._looked_at, self._charged_s, self._cpu_s = since, now, 0.0, {}
         if now - since > _QUIET_S:
-            cpu_s, wants_cpu = _usage(self._pid)
+            cpu_s, is_busy = _usage(self._pid)
             used_s = sum(total - self._cpu_s.get(pid, total) for pid, total in cpu_s.items())
             passed_s = now - self._looked_at
-            self._charged_s += min(used_s, passed_s) if wants_cpu else passed_s
+            self._charged_s += min(used_s, passed_s) if is_busy else passed_s
             self._cpu_s, self._looked_at = cpu_s, now
         return self._charged_s
 
 
 def _usage(pid: int) -> tuple[dict[int, float], bool]:
-    """The CPU time of a process and of each descendant, and whether any of their threads is runnable."""
+    """The CPU time of a process and of each descendant, and whether any thread wants a CPU or a disk."""
     import psutil
 
-    cpu_s, wants_cpu = {}, False
+    cpu_s, is_busy, busy = {}, False, (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
     with suppress(psutil.Error):
         root = psutil.Process(pid)
         for process in (root, *root.children(recursive=True)):
@@ -43,7 +44,5 @@ def _usage(pid: int) -> tuple[dict[int, float], bool]:
                 cpu_s[process.pid] = sum(process.cpu_times()[:2])
                 # On Linux, a process's status is that of its first thread.
                 ids = [each.id for each in process.threads()] if sys.platform == "linux" else [process.pid]
-                wants_cpu = wants_cpu or any(
-                    psutil.Process(each).status() == psutil.STATUS_RUNNING for each in ids
-                )
-    return cpu_s, wants_cpu
+                is_busy = is_busy or any(psutil.Process(each).status() in busy for each in ids)
+    return cpu_s, is_busy

@@ -1,13 +1,15 @@
-"""A silent worker is charged for loops and waits, but not for the time that others have its CPU."""
+"""A silent worker is charged for loops and deadlocks, but not for its waits for a CPU or a disk."""
 
 import os
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from seine.driver import hangs
+from seine.driver.children import HANG_S
 from tests.support.commands import wait_until
 
 LOOP = "print(flush=True)\nwhile os.getppid() == parent: pass"
@@ -60,3 +62,17 @@ def test_waiting_for_a_cpu_is_not_charged(start, who):
         silence.charged_s(since, now)
         time.sleep(0.02)
     assert silence.charged_s(since, now) < (now - since) / 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_waiting_for_a_disk_is_not_charged(start, tmp_path):
+    """Until its child runs a program, the caller of `posix_spawn` is in the state of a wait for a disk."""
+    os.mkfifo(gate := tmp_path / "gate")
+    opening = os.POSIX_SPAWN_OPEN, 0, str(gate), os.O_RDONLY, 0
+    pid = start(f"print(flush=True)\nos.posix_spawnp('true', ['true'], {{}}, file_actions=[{opening}])")
+    try:
+        wait_until(lambda: psutil.Process(pid).status() == psutil.STATUS_DISK_SLEEP)
+        silence = hangs.Silence(pid)
+        assert max(silence.charged_s(0.5, now) for now in (1, 60, 120)) < HANG_S
+    finally:
+        gate.write_text("")
