@@ -76,7 +76,9 @@ class LeaseSession:
         request = scheduler.commit_request(is_saturated=self._turn_s > _SATURATED_TURN_S)
         request.page_quota, request.report = self._page_quota(), self._report()
         scheduler.limiter.reconsider()  # the buffer has room again
-        state, reply, pages_by_site = await asyncio.to_thread(self._flush, scheduler.state, batch, request)
+        state, reply, pages_by_site = await self._context.heartbeat.during(
+            self._flush, scheduler.state, batch, request
+        )
         self._context.heartbeat.beat()
         if layout_of(state) != layout_of(scheduler.state):
             raise LeaseLost(data_lost=False)
