@@ -113,8 +113,11 @@ def add_links(
 
 
 def _may_wait(visit: Visit, state: CrawlState) -> bool:
-    """Whether a visit is of those that a refresh starts with. Their links can be left to rescoping."""
-    if state.coverage.selection.is_partial and (visit.is_exempt or not visit.depth):
+    """Whether a visit is of those that a refresh starts with. Their links can be left to rescoping.
+
+    A revisit of a URL that had no page has no `prior`, but it is exempt, as all revisits are.
+    """
+    if visit.is_exempt or (state.coverage.selection.is_partial and not visit.depth):
         return True
     return bool(visit.prior) or visit.kind != UrlKind.PAGE or visit.outcome in _ONLY_FOR_LINKS
 
