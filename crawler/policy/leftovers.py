@@ -24,9 +24,15 @@ def was_drained(state: CrawlState, instance: int, segments: Iterable[Segment]) -
 
 
 def logged_nothing(state: CrawlState, instance: int) -> bool:
-    """Whether an instance ended every generation without a segment. One that a limit ended does not say."""
+    """Whether an instance ended every generation without a segment."""
     ends = (finish_of(state, number, instance) for number in range(1, state.generation + 1))
-    return all(end and (mark := end.data["drained"]) and not mark[-1] for end in ends)
+    return all(end and _segments_at(end) == 0 for end in ends)
+
+
+def _segments_at(end: Event) -> int | None:
+    """An event without the count has it in its drain mark, unless a limit ended the generation."""
+    count: int | None = end.data.get("segments", (end.data["drained"] or [None])[-1])
+    return count
 
 
 def urls_left(state: CrawlState) -> int:

@@ -92,6 +92,7 @@ def _record_finish(
         failed=bad,
         retries=[*state.retries],
         left=status.queued + status.backlog,
+        segments=sum(each.generation == state.generation for each in segments),
         drained=drain_mark(state, state.generation, segments) if is_drained else None,
     )
 

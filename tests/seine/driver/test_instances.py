@@ -221,7 +221,7 @@ def test_a_pulled_crawl_lacks_nothing_for_an_instance_without_pages(new_site, ne
         (path := tmp_path / f"{instance}.txt").write_text(f"numInstances=2\ninstanceId={instance}\n")
         crawls.append(crawl := new_crawl())
         shared = "--redis", server.url, "--store", (tmp_path / "store").as_uri()
-        crawl.start(site.url(), *shared, "--instance-file", path, "--workers", 1)
+        crawl.start(site.url(), *shared, "--instance-file", path, "--workers", 1, "--max-pages", 1)
     for crawl in crawls:
         crawl.finish()
     pulled.seine("pull", (tmp_path / "store").as_uri())
