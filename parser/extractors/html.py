@@ -53,7 +53,7 @@ def read_html(body: bytes, content_type: str, url: str, options: ExtractOptions)
     page = dom.visible(navigation=options.navigation, hints=options.main_content)
     layout = page.layout
     if options.main_content and layout.blocks:
-        main = find_main_content(BlockFeatures(layout, page.heading_blocks, title, kind), options.site_lines)
+        main = find_main_content(BlockFeatures(layout, page.heading_blocks, title, kind, options.site_lines))
     else:
         main = layout.mask([(0, len(layout.blocks))])
     marked = marked_content(layout, page.heading_blocks, title) if options.for_search else []

@@ -26,9 +26,16 @@ _INVERT = bytes([1, 0]) + bytes(254)
 class BlockFeatures:
     """What is known of each block of a page, in lists by block."""
 
-    def __init__(self, layout: Layout, headings: Mapping[int, Heading], title: str, kind: str) -> None:
-        """`kind` is the page's OpenGraph type, if it has one."""
-        self.layout, self.headings, self.kind = layout, headings, kind
+    def __init__(
+        self,
+        layout: Layout,
+        headings: Mapping[int, Heading],
+        title: str,
+        kind: str,
+        site_lines: frozenset[str],
+    ) -> None:
+        """`kind` is the page's OpenGraph type, if it has one. Nearly all of its site has `site_lines`."""
+        self.layout, self.headings, self.kind, self.site_lines = layout, headings, kind, site_lines
         self.count = len(layout.blocks)
         self.code, self.data = layout.marking(layout.listings), layout.marking(layout.listings + layout.rows)
         self.sizes, self.linked = layout.sizes[:], layout.covered_chars(Label.LINK)
@@ -44,8 +51,9 @@ class BlockFeatures:
         self.all_linked = self.linked[:]  # with the links in code and tables
         for block in layout.listings + layout.rows:
             self.prose[block], self.linked[block] = self.sizes[block], 0
-        #: The headings that may be the page's own title.
-        self.titles = title_blocks(headings, title.casefold())
+        own = {block: each for block, each in headings.items() if layout.blocks[block] not in site_lines}
+        #: The headings that may be the page's own title. One that the site repeats is its banner.
+        self.titles = title_blocks(own, title.casefold())
         self.declared_main = layout.declared_main()
 
     def holds_title(self, first: int, end: int) -> bool:
@@ -67,7 +75,7 @@ def totals(values: list[int], mask: BlockMask) -> list[int]:
     return list(accumulate(map(mul, values, mask), initial=0))
 
 
-def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockMask:
+def without_furniture(page: BlockFeatures) -> BlockMask:
     """The blocks that may be content."""
     layout, offsets = page.layout, page.layout.offsets
     main_first, main_end = page.declared_main or (0, page.count)
@@ -98,8 +106,8 @@ def without_furniture(page: BlockFeatures, site_lines: frozenset[str]) -> BlockM
     ]
     for runs in (furniture, named(Label.COMMENTS)):
         content = _less(page, content, runs) if runs else content
-    if site_lines:
-        _drop_template(page, content, site_lines)
+    if page.site_lines:
+        _drop_template(page, content)
     return content
 
 
@@ -133,12 +141,12 @@ def _is_note(page: BlockFeatures, first: int, end: int) -> bool:
     return sum(page.prose[first:end]) > _PROSE_SHARE_OF_NOTE * sum(page.sizes[first:end])
 
 
-def _drop_template(page: BlockFeatures, content: BlockMask, site_lines: frozenset[str]) -> None:
+def _drop_template(page: BlockFeatures, content: BlockMask) -> None:
     """A site's lines are its template around a page's own text, but content amid it or inside `main`.
 
     There they may well be a heading that every entry of a manual has, or a warning on every product.
     """
-    blocks = page.layout.blocks
+    blocks, site_lines = page.layout.blocks, page.site_lines
     own = [
         block
         for block in compress(range(page.count), content)

@@ -31,9 +31,9 @@ _MAX_LINKED_SHARE = 0.5  # of a box in an article
 _MIN_ANCHORED, _ANCHORED_SHARE = 2, 0.5  # of the headings of a manual
 
 
-def find_main_content(page: BlockFeatures, site_lines: frozenset[str]) -> BlockMask:
+def find_main_content(page: BlockFeatures) -> BlockMask:
     """It is never empty for a page that has a block."""
-    content = without_furniture(page, site_lines)
+    content = without_furniture(page)
     boxes = [(0, page.count), *reversed(page.layout.runs(Label.BOX))]  # of equals, the outer one wins
     prose = totals(page.prose, content)
     teasers = _teasers(page, content, boxes, prose)

@@ -87,6 +87,23 @@ def test_what_a_site_repeats_goes_around_a_pages_text_and_stays_inside_it():
     assert motto in read(page(0, "div")).main_text
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        "<title>{0} - Potters' manual</title><div><h1><a href=/>Potters' manual</a></h1></div><div>{1}</div>",
+        "<title>{0}</title><main><aside><h1><a href=/>Potters' manual</a></h1></aside><div>{1}</div></main>",
+    ],
+    ids=["in the title too", "in a sidebar"],
+)
+def test_a_heading_that_a_site_repeats_is_not_a_pages_title(template):
+    def page(number):
+        prose = PROSE.replace("kiln", f"kiln {number}")
+        return template.format(f"No. {number}", f"<h1>Glaze {number}</h1>{prose}")
+
+    lines = site_lines(read(page(number)).text for number in range(4))
+    assert read(page(0), site_lines=lines).main_text.startswith("Glaze 0\nThe kiln 0")
+
+
 @pytest.mark.skipif("SEINE_TEST_DATA" not in os.environ, reason="needs the labelled pages")
 @pytest.mark.parametrize(
     ("name", "metric", "least"), [("wcxb", word_f1, 0.87), ("articles", shingle_f1, 0.95)]
