@@ -8,10 +8,10 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 from operator import itemgetter
 
-from checkpoint import Page, SegmentSelection, read_pages
+from checkpoint import Catalog, Page, SegmentSelection, Visit, read_pages
 from parser import ExtractOptions, MediaKind, extract, host_of, media_kind_of, site_lines
 from parser.site_template import MIN_SAMPLE_PAGES, SAMPLE_PAGES
 from seine.exports.rendering import render_in_workers
@@ -36,6 +36,17 @@ _SAMPLE = """
         FROM pages
     ) WHERE size >= ? AND rank <= ? ORDER BY part, place
 """
+_FIRST_OF_HOST = """
+    SELECT segment, offset FROM urls WHERE host = ? AND segment IS NOT NULL ORDER BY fingerprint LIMIT ?
+"""
+_MAX_CANDIDATES = 25 * SAMPLE_PAGES  # among which one host's HTML pages are looked for
+
+
+def host_lines(catalog: Catalog, host: str) -> frozenset[str]:
+    """One host's lines, from the sample that `SiteTemplates` takes, without a pass over the log."""
+    places = (catalog.place(*row) for row in catalog.rows(_FIRST_OF_HOST, host, _MAX_CANDIDATES))
+    sample = islice((place for place in places if _is_html(place.visit())), SAMPLE_PAGES)
+    return site_lines(_host_and_text(page)[1] for place in sample if (page := place.page()))
 
 
 class SiteTemplates:
@@ -78,7 +89,7 @@ class SiteTemplates:
 
     def _html_pages(self) -> Iterator[tuple[str, int, int, int]]:
         for part, place, visit in located_visits(self._parts):
-            if media_kind_of(visit.header("Content-Type"), visit.url) is MediaKind.HTML:
+            if _is_html(visit):
                 yield host_of(visit.url), visit.fingerprint, part, place
 
     def _sample(self, database: sqlite3.Connection) -> Iterator[Page]:
@@ -90,6 +101,10 @@ class SiteTemplates:
                 if self._shows_progress and done % _PROGRESS_EVERY == 0:
                     progress.show(f"sampled {done:,} pages for what their sites repeat")
                 yield page
+
+
+def _is_html(visit: Visit) -> bool:
+    return media_kind_of(visit.header("Content-Type"), visit.url) is MediaKind.HTML
 
 
 def _host_and_text(page: Page) -> tuple[str, str]:

@@ -51,7 +51,9 @@ class PageReader:
             raise Unreadable(f"the owner of this page asks that it not be read here ({refusal})")
         logs = [folder.pages for folder in self._folders if folder.pages.is_dir()]
         if (sections := self._recent.get(key := (index.version, doc))) is None:
-            sections = stored_sections(logs, document, chunk.sections.notes.get("excluded", ""))
+            sections = stored_sections(
+                logs, document, chunk.sections.notes.get("excluded", ""), index.version
+            )
             sections = sections or indexed_sections(document)
             self._recent = dict([*self._recent.items(), (key, sections)][-_REMEMBERED_PAGES:])
         if name := section.strip() or fragment:

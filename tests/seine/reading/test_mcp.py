@@ -122,6 +122,16 @@ def test_pieces_join_to_the_whole_page_with_its_links_and_without_its_menu(harbo
     assert f"[herring]({harbour[0].url('/fish')}) with `cast()`" in whole and "Home port" not in whole
 
 
+def test_a_page_is_read_without_what_its_site_repeats(new_site, crawl):
+    banner = '<div><h1><a href="/">Harbour guide</a></h1></div>'
+    routes = {f"/{word}": banner + page(word) for word in ("nets", "boats", "tides", "gulls")}
+    site = new_site(routes)
+    crawl.run(*map(site.url, routes))
+    api.build_index(crawl.root, workers=1)
+    piece = PageReader([crawl.folder]).read(open_index([crawl.folder.chunks]), site.url("/nets"), "", 0, 200)
+    assert piece["markdown"] == "# nets\n\nOf herring and nets.\n"
+
+
 def test_a_piece_never_cuts_a_block_that_would_fit():
     generator = random.Random(1)
     for _ in range(200):
