@@ -4,6 +4,8 @@ import re
 from enum import Enum
 from functools import lru_cache
 
+from parser.suffixes import FILE_SUFFIXES, UNSURE_SUFFIXES
+
 GZIP_MAGIC = b"\x1f\x8b"
 UTF16_BOMS = (b"\xff\xfe", b"\xfe\xff")
 XHTML = "application/xhtml+xml"
@@ -85,10 +87,9 @@ _BY_EXTENSION = {
     **_types(MediaKind.XML, "xml rss atom rdf"),
     **_types(MediaKind.GZIP, "gz"),
 }
-_USELESS_FILE = re.compile(
-    r"\.(?:3mf|7z|apk|avi|avif|bin|bmp|bz2|class|css|deb|dll|dmg|eot|exe|flac|gif|ico|img|iso|jar"
-    r"|jpe?g|js|json|m4[av]|map|mjs|mkv|mov|mp[34]|msi|nupkg|og[gv]|otf|png|rar|rpm|so|svgz?|tar"
-    r"|(?:tar|ps|svg|diff|patch|sql|csv|json)\.gz|tgz|tiff?|ttf|vsix|wasm|wav|web[mp]|whl|woff2?|xps|xz|zip|zst)$"
+_USELESS_ENDINGS = (
+    *(f".{suffix}" for suffix in FILE_SUFFIXES - UNSURE_SUFFIXES),
+    *(f".{suffix}.gz" for suffix in ("tar", "ps", "svg", "diff", "patch", "sql", "csv", "json")),
 )
 
 _CHARSET = re.compile(r""";\s*charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
@@ -134,7 +135,7 @@ def media_kind_of(content_type: str, url: str, head: bytes | None = None) -> Med
     named = _BY_EXTENSION.get(name.rpartition(".")[2]) if "." in name else None
     if declared is None and essence not in _GENERIC_TYPES:
         return named if named is MediaKind.OFFICE and essence in _CONTAINER_TYPES else None
-    if declared in (None, MediaKind.GZIP) and _USELESS_FILE.search(name):
+    if declared in (None, MediaKind.GZIP) and name.endswith(_USELESS_ENDINGS):
         return None
     if essence == "text/plain" and named is MediaKind.MARKDOWN:
         declared = named

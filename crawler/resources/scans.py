@@ -16,13 +16,13 @@ from crawler.policy.scope import MAX_URL_CHARS, RejectReason
 from parser import MediaKind, document_of, media_kind_of, robots_directives
 from parser.html.dom.references import Reference, ReferenceDom
 from parser.html.links import is_unfinished
+from parser.suffixes import UNSURE_SUFFIXES
 
 #: Of the assets of one page or file, and of a page's links to check.
 MAX_REFERENCES = 20_000
 
 _NOT_CHECKED = (None, RejectReason.EXCLUDE, RejectReason.TOO_LONG)
-# Sniffing cannot rule these out by name, as one may be served as text or hold a sitemap. Few are.
-_DATA_FILES = (".csv", ".tsv", ".gz", ".ps", ".eps")
+_UNSURE_ENDINGS = tuple(f".{suffix}" for suffix in UNSURE_SUFFIXES)
 
 
 def bounded(urls: Iterable[str]) -> list[str]:
@@ -57,7 +57,7 @@ def scan_of(
 
     def is_download(link: Reference) -> bool:
         """A link that the crawl follows, to a file that by its name will be no page."""
-        is_file = media_kind_of("", link.url) is None or link.url.lower().endswith(_DATA_FILES)
+        is_file = media_kind_of("", link.url) is None or link.url.lower().endswith(_UNSURE_ENDINGS)
         return is_file and follows and link.is_followed and not scope.reject_reason(link.url, page.depth + 1)
 
     assets = [each.url for each in references if each.is_asset]

@@ -17,6 +17,7 @@ from parser.assets.css import decode_css, rewrite_css
 from parser.assets.svg import static_svg
 from parser.html.dom.static_copy import static_html
 from parser.sniffing import OFFICE_TYPES, media_type
+from parser.suffixes import ASSET_SUFFIXES, DOWNLOAD_SUFFIXES
 from seine.exports.archived import Archived
 from seine.exports.html import suffix_of
 from seine.exports.mirror_links import LinksFrom, MirrorFiles
@@ -27,22 +28,10 @@ _INDEX, _LISTING = "index.html", "listing.csv"
 _HEADER = csv_bytes([("file", "url")])
 _MAX_STARTS = 1000
 _CHARSET_RULE = re.compile(r'^@charset "[^"]*";')
-# A browser goes by a file's suffix. An asset of any other type, such as a script, is left out.
-_ASSET_SUFFIXES = frozenset(
-    {"css", "svg", "png", "apng", "gif", "jpg", "jpeg", "webp", "avif", "jxl", "bmp", "ico", "cur"}
-    | {"woff", "woff2", "ttf", "otf", "eot"}
-    | {"mp4", "webm", "ogg", "ogv", "oga", "mp3", "m4a", "wav", "flac", "mov", "vtt"}
-)
-# Linked files go by their names, as one type such as application/zip serves for many.
-_DOWNLOAD_SUFFIXES = frozenset(
-    {"zip", "7z", "rar", "tar", "tgz", "gz", "bz2", "xz", "zst", "iso", "img", "dmg", "bin"}
-    | {"deb", "rpm", "apk", "msi", "exe", "dll", "so", "jar", "class", "whl", "nupkg", "vsix"}
-    | {"tif", "tiff", "svgz", "xps", "3mf", "avi", "mkv", "m4v", "csv", "tsv", "ps", "eps"}
-)
 _SUFFIX_BY_SUBTYPE = {"svg+xml": "svg", "jpeg": "jpg", "x-icon": "ico", "vnd.microsoft.icon": "ico"}
 _ALL_SUFFIXES = tuple(
     f".{name}"
-    for name in sorted({*_ASSET_SUFFIXES, *_DOWNLOAD_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf"})
+    for name in sorted({*ASSET_SUFFIXES, *DOWNLOAD_SUFFIXES, *OFFICE_TYPES, "html", "json", "txt", "pdf"})
 )
 
 
@@ -89,16 +78,17 @@ def _suffixes(selection: Selection, archived: Archived) -> Iterator[tuple[str, s
 
 
 def _asset_suffix(asset: Page) -> str | None:
+    """A browser goes by a file's suffix. An asset of any other type, such as a script, is left out."""
     subtype = media_type(asset.content_type)[0].partition("/")[2]
     named = asset.url.partition("?")[0].rpartition(".")[2].lower()
     typed = _SUFFIX_BY_SUBTYPE.get(subtype, subtype)
     if "script" in subtype or "json" in subtype:
         return None
-    if named in _DOWNLOAD_SUFFIXES and typed not in _ASSET_SUFFIXES:
+    if named in DOWNLOAD_SUFFIXES and typed not in ASSET_SUFFIXES:
         return named
     # An image of no stated type is sniffed, whatever kind of image its suffix names.
     untyped = "png" if subtype in ("", "octet-stream") and named not in ("js", "mjs", "wasm") else None
-    return next((each for each in (typed, named) if each in _ASSET_SUFFIXES), untyped)
+    return next((each for each in (typed, named) if each in ASSET_SUFFIXES), untyped)
 
 
 def _content(page: Page, links: LinksFrom) -> bytes:

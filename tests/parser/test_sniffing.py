@@ -26,6 +26,8 @@ ZIP = b"PK\x03\x04" + bytes(26)
         ("", "/", MediaKind.HTML),
         ("application/gzip", "/source.tar.gz", None),
         (OCTETS, "/disk.iso", None),
+        (OCTETS, "/photo.jxl", None),
+        (OCTETS, "/prices.csv", MediaKind.HTML),
         ("audio/mpeg", "/radio", None),
         ("image/svg+xml", "/logo", None),
         ("text/css", "/style", None),
