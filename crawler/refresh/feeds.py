@@ -47,17 +47,19 @@ class CatalogFeeds:
                         kept.complete(visit.fingerprint, visit.url, visit.depth, visit.referrer)
                 self._share.send(kept, None, Part.COMPLETIONS)
 
-    def revisits(self, urls: Iterable[UrlState]) -> None:
+    def revisits(self, urls: Iterable[UrlState], is_wanted: Callable[[str], bool] = bool) -> None:
         for batch in _batches(urls):
             update = FrontierUpdate()
             for visit, page in filter(None, map(self._known.deciding_visit, batch)):
-                entry = revisit_of(visit, page, self._state)
-                update.link(visit.fingerprint, *entry, queue_for(visit.url, kind_of(visit)))
+                if is_wanted(visit.url):
+                    entry = revisit_of(visit, page, self._state)
+                    update.link(visit.fingerprint, *entry, queue_for(visit.url, kind_of(visit)))
             self._share.send(update)
 
     def late_revisits(self) -> None:
         """Those that the listings of this refresh have made due."""
-        self.revisits(self._known.selected(f"tried < {self._state.generation:d}"))
+        known = self._known
+        self.revisits(filter(known.goes_first, known.selected(f"tried < {self._state.generation:d}")))
 
     def controls(self) -> None:
         """Where most of the pages that were asked for are lost, others tell a bad night from real losses."""
@@ -107,8 +109,9 @@ class CatalogFeeds:
         self._share.send(update)
 
     def open_urls(self, is_wanted: Callable[[str], bool] = bool) -> None:
-        """Those that have never given a conclusive answer. They are no revisits, and have no page to lose."""
+        """Those with no page to lose: the dead ones, and those that have never given a conclusive answer."""
         known = self._known
+        self.revisits(known.unasked_dead(), is_wanted)
         urls = known.selected("NOT decided", everywhere=self._state.coverage.takes_backlog)
         for batch in _batches(urls):
             update = FrontierUpdate()

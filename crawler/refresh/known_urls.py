@@ -19,6 +19,12 @@ _ROWS_AT_ONCE = 1000
 _URLS = f"SELECT {', '.join(UrlState._fields)} FROM urls"
 _NOT_URLS = (Outcome.ROBOTS_FILE, Outcome.NO_SITEMAP)  # each generation looks for these by itself
 _WORTH_A_RETRY = RETRIABLE | FAILURES
+_DEAD = (Outcome.GONE, Outcome.SOFT_404, Outcome.CLIENT_ERROR)
+
+
+def _is_dead(url: UrlState) -> bool:
+    """It has no page to lose, and no hold waits to hear of it."""
+    return url.outcome in _DEAD and url.segment is None and not (url.doubt or url.withdrawn)
 
 
 def with_only(visit: Visit, is_wanted: Callable[[str], bool]) -> Visit:
@@ -103,6 +109,16 @@ class KnownUrls:
             return False
         due = coverage.selection.due  # once the listings are read it may turn true, but never false
         return not due or self._is_always_due(url) or is_due(self.catalog, url, due)
+
+    def goes_first(self, url: UrlState) -> bool:
+        """Under a page limit, a dead URL that answers again would take the place of a stored page."""
+        rules = self.state.rules
+        is_limited = rules.max_pages is not None or rules.site_budget is not None
+        return self.is_selected(url) and not (is_limited and _is_dead(url))
+
+    def unasked_dead(self) -> Iterator[UrlState]:
+        """The selected ones, which `goes_first` may have put off."""
+        return filter(_is_dead, self.selected(f"segment IS NULL AND tried < {self.state.generation:d}"))
 
     def _is_always_due(self, url: UrlState) -> bool:
         """Listings and seeds lead to what is new, and a hold ends only when its pages are heard of."""

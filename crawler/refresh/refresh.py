@@ -142,7 +142,7 @@ class WorkerRefresh:
         feeds, hosts = CatalogFeeds(known, self._share), known.selected_hosts()
         while number < len(hosts) and time.monotonic() < until:
             urls = known.batch(hosts[number], after)
-            feeds.revisits(filter(known.is_selected, urls))
+            feeds.revisits(filter(known.goes_first, urls))
             number, after = (number, urls[-1].fingerprint) if urls else (number + 1, START)
         self._save("fed", json.dumps(_Progress(0, number, after) if number < len(hosts) else _Progress(1)))
 

@@ -204,16 +204,19 @@ def test_under_a_limit_for_each_host_new_links_take_no_stored_pages_place(new_si
     assert len(crawl.pages) == 11 and all(site.asked.count(path) == 2 for path in old)
 
 
-def test_under_a_page_limit_the_links_of_a_revived_url_wait_too(new_site, crawl):
-    old, new = [f"/old{n}" for n in range(3)], [f"/new{n}" for n in range(8)]
-    rest = {"*": lambda request: Reply(f"<p>{request.target}</p>")}
-    quick = new_site({"/": links("/back"), "/back": Reply(status=404), **rest})
+def test_under_a_page_limit_revived_urls_and_their_links_wait_too(new_site, crawl):
+    """A seed is asked for at once, so only its links can wait."""
+    old, back, new = ([f"/{name}{n}" for n in range(4)] for name in ("old", "back", "new"))
+    rest, gone = {"*": lambda request: Reply(f"<p>{request.target}</p>")}, Reply(status=404)
+    quick = new_site({"/": links(*back), **dict.fromkeys([*back, "/seed"], gone)})
     slow = new_site({"/": links(*old), **rest})
-    crawl.run(quick.url(), slow.url(), "--max-pages", 8)
-    quick.routes["/back"] = links(*new)
+    crawl.run(quick.url(), quick.url("/seed"), slow.url(), "--max-pages", 8)
+    quick.routes = {"/": links(*back), "/seed": links(*new), "/robots.txt": gone, **rest}
     slow.routes["/robots.txt"] = Reply(status=404, after_s=0.5)
-    assert "3 added" in crawl.run("--refresh")
+    assert "2 added" in crawl.run("--refresh")
     assert len(crawl.pages) == 8 and all(slow.asked.count(path) == 2 for path in old)
+    crawl.run("--max-pages", "none")
+    assert crawl.paths(quick) == {"/", "/seed", *back, *new}
 
 
 def test_a_site_that_never_answered_is_not_refreshed_well(new_site, crawl):
