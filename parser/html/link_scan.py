@@ -77,28 +77,29 @@ class LinkScanner:
         origin.pages += 1
         if origin.pages <= _FIRST_PAGES or (origin.gain < 0 and origin.pages % _RETRY_EVERY):
             return None
-        found = self._scan(body, content_type, url, origin.encoding)
+        found = self._scan(body, content_type, url, origin)
         spared = len(body) - found.size if found else 0
         origin.gain = _MEMORY * max(origin.gain, 0) + spared - _SCAN_COST * len(body)
-        if found:
-            origin.encoding = found.dom.encoding
         return found
 
-    def _scan(self, body: bytes, content_type: str, url: str, encoding: str) -> Opening | None:
+    def _scan(self, body: bytes, content_type: str, url: str, origin: _Origin) -> Opening | None:
         may_hide_ascii = b"\x1b" in body  # as in ISO-2022-JP
         if may_hide_ascii or is_xml(media_type(content_type)[0]):
             return None
         tags = _TELLING.findall(text := body.decode("latin-1"))
         if "&" in (joined := " ".join(tags)):
             tags = joined.replace("&amp;", "&").split(" ")
-        needed = len(tags) - self._count_known(tags[::-1], url, encoding)
+        needed = len(tags) - self._count_known(tags[::-1], url, origin.encoding)
         if has_scripts := "<script" in text:
             needed = max(needed, tags[:needed].count("") + self._few_links + 1)
         if needed >= len(tags):
             return None
         size = next(islice(_TELLING.finditer(text), needed, None)).start()
         dom = Dom(b"%b<%b>" % (body[:size], _END.encode()), content_type)
-        if not dom.has(_END) or dom.base is not None or not (dom.declares_encoding or body.isascii()):
+        assumed, origin.encoding = origin.encoding, dom.encoding
+        if dom.encoding != assumed or not (dom.declares_encoding or body.isascii()):
+            return None
+        if not dom.has(_END) or dom.base is not None:
             return None
         hrefs = dom.followed_hrefs(jumps=False)
         if len(hrefs) <= self._few_links and (has_scripts or dom.has("script")):

@@ -73,7 +73,7 @@ def random_page(rng):
 
     body = "".join(piece() for _ in range(rng.randint(1, 8))).encode(rng.choice(["utf-8", "latin-1"]))
     url = SITE + rng.choice(["/", "/d/a", "/d/b", "/e/a?x"])
-    return Markup(body, rng.choices(TYPES, [6, 6, 1, 1])[0], url)
+    return Markup(body, rng.choices(TYPES, [2, 12, 1, 1])[0], url)
 
 
 def test_random_markup_gives_what_the_tree_gives(parsed):
@@ -99,9 +99,8 @@ def test_random_markup_gives_what_the_tree_gives(parsed):
 )
 def test_the_end_of_a_page_can_change_what_its_opening_means(markup, content_type):
     for first in MENU, f"{MENU}<a href=a?{SESSION}><a href=b?{SESSION}>":
-        compare_each(
-            [Markup(first.encode(), "text/html", f"{SITE}/"), Markup(markup, content_type, f"{SITE}/p")]
-        )
+        known = Markup(first.encode(), content_type.replace("application/xhtml+xml", "text/html"), f"{SITE}/")
+        compare_each([known, known, Markup(markup, content_type, f"{SITE}/page")])
 
 
 @pytest.mark.skipif("SEINE_TEST_DATA" not in os.environ, reason="needs the labelled pages")
@@ -111,7 +110,7 @@ def test_real_pages_give_what_the_tree_gives(parsed):
 
 
 def test_known_links_need_no_tree_and_a_new_one_at_the_end_is_found(parsed):
-    reader, body = Reader(scans=True), f"<title>Page</title>{MENU}{TEXT}{MENU}"
+    reader, body = Reader(scans=True), f"<meta charset=utf-8><title>Page</title>{MENU}{TEXT}{MENU}"
     for number in range(10):
         reader.read(Markup(body.encode(), "text/html", f"{SITE}/{number}"))
     assert parsed[0] == len(body) and parsed[-1] < 100
