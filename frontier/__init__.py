@@ -4,17 +4,28 @@ All of it can be rebuilt from the crawl's logs. It knows URLs only as hosts, pat
 nothing of HTTP. Start at `lua/keys.lua`, which lists every key, then `client.py`.
 """
 
-from frontier.backlog import Backlog
-from frontier.client import Frontier, Lease
-from frontier.connection import REDIS_ERRORS, FrontierError, RedisConnection
-from frontier.embedded_redis import EmbeddedRedis
-from frontier.entries import FULL_WEIGHT, FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
-from frontier.errors import LeaseLost, QueueFileLost
-from frontier.membership import Membership, Registration
-from frontier.messages import Claim, CommitReply, CommitRequest, RemoteFetch, SlotRequest
-from frontier.shards import SHARDS, deal, shard_of
-from frontier.spiller import Spiller
-from frontier.stats import FrontierStats, parked_hosts
+from typing import TYPE_CHECKING
+
+from parser.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from frontier.backlog import Backlog
+    from frontier.client import Frontier, Lease
+    from frontier.connection import REDIS_ERRORS, FrontierError, RedisConnection
+    from frontier.embedded_redis import EmbeddedRedis
+    from frontier.entries import FULL_WEIGHT, FrontierUpdate, Part, QueueEntry, Span, short_fingerprint
+    from frontier.errors import LeaseLost, QueueFileLost
+    from frontier.membership import Membership, Registration
+    from frontier.messages import Claim, CommitReply, CommitRequest, RemoteFetch, SlotRequest
+    from frontier.shards import SHARDS, deal, shard_of
+    from frontier.spiller import Spiller
+    from frontier.stats import FrontierStats, parked_hosts
+else:
+    # Only the last two import the Redis client, which a server that only searches does without.
+    __getattr__ = lazy_exports(
+        __name__,
+        "errors shards entries messages backlog membership client stats spiller connection embedded_redis",
+    )
 
 __all__ = [
     "FULL_WEIGHT",

@@ -6,14 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from frontier.backlog import Backlog
-from frontier.connection import RedisConnection
 from frontier.entries import FrontierUpdate, Part, Span
 from frontier.errors import LeaseLost
 from frontier.messages import Claim, CommitReply, CommitRequest, RemoteFetch, unpack_politeness
 from frontier.shards import SHARDS
+
+if TYPE_CHECKING:
+    from frontier.connection import RedisConnection
 
 LEASE_S = 15.0
 _CLOCK_MARGIN = 0.9  # the holder stops before Redis's clock lets anyone else start
@@ -39,7 +41,7 @@ class Lease:
 class Frontier:
     """One edition of a crawl's frontier. A refresh or a rebuild starts another."""
 
-    connection: RedisConnection
+    connection: "RedisConnection"
     edition: str
     shard_of: Callable[[str], int]  # of a host or a site
     cut_rules: Sequence[str] = ()

@@ -4,9 +4,10 @@ import json
 import secrets
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from frontier.connection import RedisConnection
+if TYPE_CHECKING:
+    from frontier.connection import RedisConnection
 
 #: An instance that has not renewed its registration for this long counts as down.
 REGISTRATION_S = 10.0
@@ -31,7 +32,7 @@ class Stages(NamedTuple):
 
 
 class Membership:
-    def __init__(self, connection: RedisConnection) -> None:
+    def __init__(self, connection: "RedisConnection") -> None:
         self._connection = connection
 
     def register(self, registration: Registration, for_s: float = REGISTRATION_S) -> Registration | None:

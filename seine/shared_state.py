@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import frontier
 from checkpoint import ControlLog
 from crawler.policy.crawl_state import CrawlState
 from crawler.recovery.control_sync import ControlLogSync
-from frontier import EmbeddedRedis, RedisConnection
 from seine.folder import Folder
 from seine.settings import Settings, load_settings
 
@@ -17,11 +17,11 @@ def state_of(*folders: Folder) -> CrawlState:
 
 
 def redis_url(folder: Folder, settings: Settings) -> str:
-    return settings.redis or EmbeddedRedis(folder.redis).url
+    return settings.redis or frontier.EmbeddedRedis(folder.redis).url
 
 
-def connect_redis(folder: Folder, settings: Settings) -> RedisConnection:
-    return RedisConnection(redis_url(folder, settings), settings.name)
+def connect_redis(folder: Folder, settings: Settings) -> "frontier.RedisConnection":
+    return frontier.RedisConnection(redis_url(folder, settings), settings.name)
 
 
 @contextmanager

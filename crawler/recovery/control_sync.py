@@ -2,18 +2,22 @@
 
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from checkpoint import ControlLog, Event, EventKind
 from crawler.policy.crawl_state import CrawlState
 from crawler.policy.scope import RejectReason
-from frontier import Backlog, Frontier, Membership, QueueFileLost, RedisConnection
+from frontier import Backlog, Frontier, Membership, QueueFileLost
 from frontier.backlog import QUEUE_BYTES
+
+if TYPE_CHECKING:
+    from frontier import RedisConnection
 
 
 class ControlLogSync:
     """One thread at a time may exchange events. Any may read `state`, which is replaced and never changed."""
 
-    def __init__(self, pages: Path, connection: RedisConnection, queue_bytes: int = QUEUE_BYTES) -> None:
+    def __init__(self, pages: Path, connection: "RedisConnection", queue_bytes: int = QUEUE_BYTES) -> None:
         self.connection = connection
         self.membership = Membership(connection)
         self.control = ControlLog(pages)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import frontier
 from checkpoint import ControlLog, EventKind, Hold, Holds
 from checkpoint.atomic import atomic_write
 from crawler.policy.crawl_state import CrawlState
-from frontier import REDIS_ERRORS
 from parser import host_of, without_www
 from seine.errors import BadInput, Failure
 from seine.folder import Folder
@@ -49,7 +49,7 @@ def _steering(folder: Folder) -> Iterator[tuple[ControlLog, CrawlState]]:
         with shared_crawl(folder) as sync:
             if sync:
                 sync.exchange()
-    except REDIS_ERRORS as error:
+    except frontier.REDIS_ERRORS as error:
         log.warning(f"The other instances cannot be reached now, and hear of this at the next start: {error}")
 
 
@@ -171,7 +171,7 @@ def retire(folder: Folder, instance: int, adopt: Path | None) -> None:
         raise BadInput(f"this is instance {instance}: retire it from one of the others")
     try:
         _require_down(folder, instance)
-    except REDIS_ERRORS as error:
+    except frontier.REDIS_ERRORS as error:
         raise Failure(
             f"without Redis there is no telling whether instance {instance} is live: {error}"
         ) from None

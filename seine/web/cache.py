@@ -13,7 +13,7 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from frontier import REDIS_ERRORS, FrontierError, RedisConnection
+import frontier
 from seine.settings import Settings
 from seine.terminal import log
 
@@ -40,7 +40,7 @@ class ResultCache:
     """Without a URL, or while Redis is away, it holds nothing."""
 
     def __init__(self, url: str | None) -> None:
-        self._store = RedisConnection(url, "results") if url else None
+        self._store = frontier.RedisConnection(url, "results") if url else None
         self._threads = ThreadPoolExecutor(4, "cache")
         self._writes: set[asyncio.Task[Any]] = set()
         self._release = version("seine")
@@ -77,7 +77,7 @@ class ResultCache:
         try:
             call = asyncio.get_running_loop().run_in_executor(self._threads, lambda: command(store.client))
             reply = await asyncio.wait_for(call, _PATIENCE_S)
-        except (*REDIS_ERRORS, FrontierError, OSError) as error:
+        except (*frontier.REDIS_ERRORS, frontier.FrontierError, OSError) as error:
             if self._failed_at is None:
                 log.warning(
                     f"Searching without the result cache while Redis fails: {str(error) or 'it is slow'}"

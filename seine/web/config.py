@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from frontier import REDIS_ERRORS, RedisConnection
+import frontier
 from seine.errors import BadInput
 from seine.folder import Folder
 from seine.settings import Settings, load_settings
@@ -125,7 +125,7 @@ def _refuse_unreadable(sources: Sequence[str]) -> None:
 
 def _refuse_malformed(redis_url: str) -> None:
     """Making the client reads the address. A server that is only away is no reason not to serve."""
-    with suppress(*REDIS_ERRORS), RedisConnection(redis_url, "results") as store:
+    with suppress(*frontier.REDIS_ERRORS), frontier.RedisConnection(redis_url, "results") as store:
         _ = store.client
 
 
