@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from indexer.vectors.reader import compile_kernels
 from seine.api import build_index, open_index
 
 _WORDS = " ".join(f"word{number}" for number in range(100))
@@ -10,7 +11,7 @@ _PAGE = f'<title>Page</title><h1 id="top">Wi-Fi and snake_case</h1><p>{_WORDS} <
 
 
 def precompile() -> None:
-    """Build, update and search a small index."""
+    """Build, update and search a small index, and compile what a search by meaning adds to that."""
     with tempfile.TemporaryDirectory() as scratch:
         pages, chunks = Path(scratch, "pages"), Path(scratch, "chunks")
         pages.mkdir()
@@ -20,6 +21,7 @@ def precompile() -> None:
         (pages / "2.html").unlink()  # so that its chunk is merged
         build_index(sources=pages, chunks=chunks, workers=1, progress=False)
         open_index(chunks=chunks).warm_up()
+    compile_kernels()
 
 
 if __name__ == "__main__":

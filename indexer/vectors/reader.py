@@ -43,6 +43,14 @@ def _best_of_each(cosines: Array, rows: Int32s, docs: Int32s, best: Array, passa
             best[docs[passage]], passages[docs[passage]] = cosines[rows[passage]], passage
 
 
+def compile_kernels() -> None:
+    """Call each with the types that a search gives it. This needs no model."""
+    rows, cosines, places = np.zeros((1, 2), np.int8), np.zeros(1, np.float32), np.zeros(1, np.int32)
+    rows.flags.writeable = False  # as a file's are
+    _dot_products(rows, rows[0].copy(), cosines)
+    _best_of_each(cosines, places, places, cosines, places)
+
+
 class _Part(NamedTuple):
     manifest: VectorManifest
     tables: dict[Path, PassageTable]  # by chunk
