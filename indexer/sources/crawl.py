@@ -14,6 +14,7 @@ import checkpoint
 from checkpoint import Damage, SegmentSelection
 from checkpoint.catalog.feed import CursorExpired, cursor_of, feed_since
 from checkpoint.catalog.pages import redirects_in, stream_selections
+from checkpoint.log.bodies import stored_size
 from indexer.document import parse_documents
 from indexer.errors import IndexInputError
 from indexer.kernels.arrays import Int64s, joined, offsets_of
@@ -23,6 +24,9 @@ from indexer.sources.source import ItemBatch, OnProblem, SourceChanges, SourceIt
 # The catalogue has no sizes. A documentation page has about 8 KB of text, and no page has more than its body.
 _TEXT_BYTES, _MIN_TEXT_BYTES = 10_000, 1_000
 _SAMPLED_FROM, _SAMPLE = 500, 8  # pages of one segment
+# By count alone, a few hundred PDFs would be one worker's task. More pages than this make ten tasks anyway.
+_MAX_WEIGHED = 2_000
+_STORED_PER_TEXT = 2  # as the file source guesses
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,16 @@ def _text_bytes(selection: SegmentSelection) -> int:
     return max(sum(sizes) // len(sizes), _MIN_TEXT_BYTES) if sizes else _TEXT_BYTES
 
 
+def _sizes(selection: SegmentSelection, weigh: bool) -> Int64s:
+    """With `weigh`, a large body counts by its size. Records are read only in a segment of large bodies."""
+    sizes, segment = np.full(len(selection), _text_bytes(selection), np.int64), selection.segment
+    with suppress(Exception):  # a damaged record can raise anything, and reading the pages reports it
+        if weigh and (most := segment.bodies_path.stat().st_size // _STORED_PER_TEXT) > sizes.sum():
+            stored = [stored_size(segment.visit_at(offset)) for offset in selection.offsets.tolist()]
+            sizes = np.clip(np.array(stored, np.int64) // _STORED_PER_TEXT, sizes, most)
+    return sizes
+
+
 def _spooled(selections: Iterable[SegmentSelection]) -> list[SegmentSelection]:
     """The same, with their columns in one scratch array."""
     spool, heads = Spool(np.int64), []
@@ -80,9 +94,7 @@ def _spooled(selections: Iterable[SegmentSelection]) -> list[SegmentSelection]:
 
 def _scan_of(selections: Sequence[SegmentSelection], catalog: checkpoint.Catalog) -> SourceScan:
     keys = joined((each.versions for each in selections), np.int64)
-    sizes = np.repeat(
-        np.array(list(map(_text_bytes, selections)), np.int64), np.array(list(map(len, selections)), np.int64)
-    )
+    sizes = joined((_sizes(each, len(keys) <= _MAX_WEIGHED) for each in selections), np.int64)
     blocks = xxhash.xxh3_64_hexdigest(ascii(sorted(catalog.view.blocked.sites)).encode())
     return SourceScan(keys, sizes, partial(_batch, selections), cursor=cursor_of(catalog), blocks=blocks)
 

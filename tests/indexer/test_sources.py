@@ -1,16 +1,20 @@
 import codecs
 import json
 import os
+import random
 import shutil
 
+import numpy as np
 import pytest
 
 from checkpoint import Outcome
 from indexer import IndexInputError, open_index
 from indexer.sources import SourceLocation, files, lines, open_sources
+from indexer.sources.crawl import CrawlSource
 from indexer.write import chunk_task
+from indexer.write.task_runner import plan_tasks
 from tests.support.indexes import holders, updating
-from tests.support.logs import visit, write_pages, write_segment
+from tests.support.logs import page, visit, write_pages, write_segment
 
 
 @pytest.fixture
@@ -268,3 +272,10 @@ def test_a_file_a_text_and_a_line_may_reach_their_limits_but_not_pass_them(
     assert "over.txt: larger than" in problems[0] and "line 2: it has more than 200,000" in problems[1]
     with pytest.raises(IndexInputError, match="line 2 is longer than"):
         indexed(tmp_path / "e.jsonl")
+
+
+def test_a_crawl_of_a_few_large_documents_is_shared_among_the_workers(tmp_path):
+    body = b"%PDF-" + random.Random(0).randbytes(1_500_000)
+    write_segment(tmp_path, [page(f"http://a.test/{n}.pdf", body, "application/pdf") for n in range(4)])
+    scan = CrawlSource([tmp_path]).scan(pytest.fail).listing()
+    assert len(plan_tasks(scan, np.arange(4), workers=2)) == 2
