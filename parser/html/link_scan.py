@@ -54,7 +54,7 @@ class _Origin:
     gain: float = 0.0  # of recent scans: the bytes that they spared, less their cost
 
 
-class Opening(NamedTuple):
+class PageOpening(NamedTuple):
     dom: Dom
     hrefs: list[str]  # as `Dom.followed_hrefs` gives them without jumps
     size: int
@@ -66,7 +66,7 @@ class LinkScanner:
         self._memory, self._reported, self._few_links = memory, reported, few_links
         self._origins: dict[str, _Origin] = {}
 
-    def opening(self, body: bytes, content_type: str, url: str) -> Opening | None:
+    def opening(self, body: bytes, content_type: str, url: str) -> PageOpening | None:
         """A part of the page that has all its directives and new links. None: it must be read whole."""
         if len(body) < _MIN_BYTES:
             return None
@@ -82,7 +82,7 @@ class LinkScanner:
         origin.gain = _MEMORY * max(origin.gain, 0) + spared - _SCAN_COST * len(body)
         return found
 
-    def _scan(self, body: bytes, content_type: str, url: str, origin: _Origin) -> Opening | None:
+    def _scan(self, body: bytes, content_type: str, url: str, origin: _Origin) -> PageOpening | None:
         may_hide_ascii = b"\x1b" in body  # as in ISO-2022-JP
         if may_hide_ascii or is_xml(media_type(content_type)[0]):
             return None
@@ -104,7 +104,7 @@ class LinkScanner:
         hrefs = dom.followed_hrefs(jumps=False)
         if len(hrefs) <= self._few_links and (has_scripts or dom.has("script")):
             return None
-        return Opening(dom, hrefs, size)
+        return PageOpening(dom, hrefs, size)
 
     def _count_known(self, tags: list[str], url: str, encoding: str) -> int:
         """How many of the first tags are anchors that lead to reported URLs, or nowhere."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from parser.html.directives import read_refresh, robots_directives
 from parser.html.dom import Dom
-from parser.html.link_scan import LinkScanner, Opening
+from parser.html.link_scan import LinkScanner, PageOpening
 from parser.urls.fragments import address_of
 from parser.urls.href_cache import HrefCache, HrefResolver
 from parser.urls.normalize import base_url, resolve
@@ -55,7 +55,7 @@ class PageHrefs(NamedTuple):
     outlinks: Outlinks  # but for their `urls`
 
 
-def read_hrefs(page: Markup, opening: Opening | None = None) -> PageHrefs:
+def read_hrefs(page: Markup, opening: PageOpening | None = None) -> PageHrefs:
     body, content_type, url, refresh, link, rendered = page
     dom = opening.dom if opening else Dom(body, content_type)
     if refresh or link:

@@ -178,7 +178,7 @@ def test_a_page_that_crashes_the_parser_is_set_aside_while_the_others_go_on(new_
         "from parser.html import links\n"
         "parse_ahead._FIRST_PAGES = parse_ahead._MIN_BYTES = 0\n"
         "read = links.read_hrefs\n"
-        "links.read_hrefs = lambda page: os.abort() if b'page 7<' in page.body else read(page)\n"
+        "links.read_hrefs = lambda *a: os.abort() if b'page 7<' in a[0].body else read(*a)\n"
     )
     site = new_site(tree(20))
     crawl.run(site.url(), env={"PYTHONPATH": str(tmp_path)})
