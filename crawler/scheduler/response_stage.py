@@ -21,7 +21,7 @@ from crawler.scheduler.soft_404_probes import Soft404Prober
 from crawler.scheduler.trap_guard import TrapGuard
 from crawler.settings import CrawlSettings
 from crawler.task import CrawlTask
-from crawler.write_buffer import WriteBuffer
+from crawler.write_buffer import SYNC_EVERY_S, WriteBuffer
 
 if TYPE_CHECKING:
     from crawler.scheduler.hook_stage import HookStage
@@ -86,7 +86,7 @@ class ResponseStage:
             await self.renders.close()
 
     def add(self, host: Host, task: CrawlTask, response: Response) -> None:
-        """Without a delay or a page limit, responses wait for each other.
+        """Responses wait for each other, except under a page limit or a delay that may end before the commit.
 
         Fetching many pages and then parsing many is faster than taking turns, as the code of each stays in
         the processor's caches.
@@ -94,9 +94,10 @@ class ResponseStage:
         self.pending.append((host, task, response))
         self._bytes += len(response.body)
         is_full = len(self.pending) >= _MAX_PENDING or self._bytes >= _MAX_PENDING_BYTES
-        if is_full or host.site.gap_s or self._limiter.counts_pages or self._is_ordered:
+        gap_s = host.site.gap_s
+        if is_full or 0 < gap_s < 2 * SYNC_EVERY_S or self._limiter.counts_pages or self._is_ordered:
             self.process()
-        elif self._ahead:
+        elif self._ahead and not gap_s:
             self._ahead.add(task, response)
 
     def process(self) -> None:
