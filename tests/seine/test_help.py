@@ -52,10 +52,12 @@ def test_options_list_their_values(command, values):
 
 
 def sentences_in(path):
-    """Strings of several words, other than docstrings."""
+    """Strings of several words, other than docstrings and lists of modules."""
     nodes = list(ast.walk(ast.parse(path.read_text())))
-    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
-    strings = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings)
+    unseen = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    calls = (node for node in nodes if isinstance(node, ast.Call))
+    unseen |= {call.args[1] for call in calls if getattr(call.func, "id", "") == "lazy_exports"}
+    strings = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in unseen)
     return [text for text in strings if isinstance(text, str) and " " in text]
 
 

@@ -37,7 +37,7 @@ def test_a_running_server_takes_up_the_vectors_and_its_download_has_them(folder,
         assert "One automobile." in server.get("/?q=car").text
         assert "autofocus></span>One automobile." in server.get(f"/stored?url={URL}&q=car").text
         with tarfile.open(fileobj=BytesIO(server.get("/index.tar").body)) as archive:
-            archive.extractall(tmp_path, filter="data")
+            archive.extractall(tmp_path)
     finally:
         server.stop()
     assert f"{URL}#ours" in seine("search", "car", "--chunks", tmp_path / "seine-index").stdout
